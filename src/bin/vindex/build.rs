@@ -1,0 +1,102 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use vindex::select::Strategy;
+use vindex::{AnyMeasure, Builder, Matrix, Sample};
+
+use crate::console::describe;
+use crate::context::Context;
+use crate::options::{ChoiceOptions, InputOptions, MeasureOptions, Usage, count, count_up_to};
+
+#[derive(clap::Args)]
+pub struct Build {
+    /// Files and folders; `-` is standard input [default: the current folder, unless --matrix is given]
+    #[arg(value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+    /// Distances that are known already: of the inputs, or with no inputs, all that there is
+    #[arg(long, value_name = "FILE")]
+    matrix: Option<PathBuf>,
+    /// Replace an index that is there
+    #[arg(long)]
+    force: bool,
+    /// Say what the build would cost, and stop
+    #[arg(long)]
+    dry_run: bool,
+    /// The most calls per object, down to the number of vantage objects [default: 200]
+    #[arg(long, value_name = "CALLS", value_parser = count())]
+    build_budget: Option<usize>,
+    /// The number of vantage objects [default: 16]
+    #[arg(short = 'p', long = "vantages", value_name = "N", value_parser = count_up_to(1024))]
+    p: Option<usize>,
+    /// sfloo, cv:T, ncv:T, maximin, cluster, 1loo, random or manual:ID+ID+... [default: sfloo]
+    #[arg(long)]
+    strategy: Option<Strategy>,
+    /// The objects among which all pairs are measured to choose from [default: 300]
+    #[arg(long, value_name = "N|all", value_parser = sample)]
+    sample: Option<Sample>,
+    #[command(flatten)]
+    choice: ChoiceOptions,
+    #[command(flatten)]
+    measure: MeasureOptions,
+    #[command(flatten)]
+    input: InputOptions,
+}
+
+fn sample(text: &str) -> Result<Sample, &'static str> {
+    let size = text.parse().ok().filter(|&size| size > 0).map(Sample::Of);
+    size.or(text.eq_ignore_ascii_case("all").then_some(Sample::All)).ok_or("it has to be a positive number or `all`")
+}
+
+impl Build {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let is_matrix_alone = self.inputs.is_empty() && self.matrix.is_some();
+        let measure = self.measure.measure(!is_matrix_alone)?;
+        if is_matrix_alone && measure.is_some() {
+            return Err(Usage("a measure needs inputs to measure; name them beside --matrix".into()).into());
+        }
+        match self.matrix.as_ref().map(|path| self.choice.read_matrix(path, context)).transpose()? {
+            Some(matrix) if is_matrix_alone => self.build_rows(matrix, context),
+            matrix => self.build_inputs(measure, matrix, context),
+        }
+    }
+
+    fn build_rows(&self, matrix: Matrix, context: &Context) -> Result<()> {
+        self.measure.check_claim(&AnyMeasure::matrix())?;
+        let (labels, objects) = (self.input.labels.of_rows(&matrix, context)?, matrix.len());
+        if self.dry_run {
+            let plan = serde_json::json!({ "objects": objects, "calls": 0, "seconds": 0.0 });
+            return Ok(context
+                .print(&plan, || format!("{objects} objects: no calls, since the matrix holds every distance"))?);
+        }
+        context.print_summary(
+            "built",
+            self.configure(Builder::from_matrix(matrix), context).build_rows(&context.index, &labels)?,
+        )
+    }
+
+    fn build_inputs(&self, measure: Option<AnyMeasure>, matrix: Option<Matrix>, context: &Context) -> Result<()> {
+        let inputs = if self.inputs.is_empty() { &[PathBuf::from(".")] } else { &self.inputs[..] };
+        let entries = self.input.open(inputs, measure.as_ref(), self.matrix.as_slice(), context)?;
+        self.measure.check_claim(entries.measure())?;
+        let builder =
+            self.configure(matrix.into_iter().fold(Builder::new(entries.measure().clone()), Builder::matrix), context);
+        if self.dry_run {
+            let plan = builder.plan(entries)?;
+            return Ok(context.print(&plan, || describe(&plan))?);
+        }
+        context.print_summary("built", builder.try_build(&context.index, entries)?)
+    }
+
+    fn configure(&self, mut builder: Builder<AnyMeasure>, context: &Context) -> Builder<AnyMeasure> {
+        builder = self.p.into_iter().fold(builder, Builder::vantages);
+        builder = self.strategy.clone().into_iter().fold(builder, Builder::strategy);
+        builder = self.choice.loss.clone().into_iter().fold(builder, Builder::loss);
+        builder = self.sample.into_iter().fold(builder, Builder::sample);
+        builder = self.build_budget.into_iter().fold(builder, Builder::budget);
+        builder
+            .selection(self.choice.selection)
+            .seed(self.choice.seed)
+            .force(self.force)
+            .monitor(context.console.clone())
+    }
+}

@@ -1,0 +1,115 @@
+//! Standard error: progress bars on a terminal, advice and errors.
+
+use std::io::Write;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+
+use indicatif::{HumanCount, HumanDuration, ProgressBar, ProgressDrawTarget, ProgressStyle};
+use vindex::{Monitor, Plan};
+
+/// How long interrupted work has to tidy up, should a call be slow to return.
+const GRACE: Duration = Duration::from_secs(1);
+
+pub struct Console {
+    bar: ProgressBar,
+    quiet: bool,
+    interrupted: AtomicBool,
+}
+
+impl Console {
+    pub fn new(quiet: bool) -> Self {
+        let bar = ProgressBar::with_draw_target(
+            None,
+            if quiet { ProgressDrawTarget::hidden() } else { ProgressDrawTarget::stderr() },
+        );
+        bar.finish_and_clear();
+        Self { bar, quiet, interrupted: AtomicBool::new(false) }
+    }
+
+    pub fn clear(&self) {
+        self.bar.finish_and_clear();
+    }
+
+    pub fn aside<T>(&self, work: impl FnOnce() -> T) -> T {
+        self.bar.suspend(work)
+    }
+
+    pub fn error(&self, message: &str) {
+        self.say(&format!("error: {message}"));
+    }
+
+    /// Ending at any point is safe: calls are in the journal, and a commit is atomic.
+    pub fn interrupt(&self) {
+        self.interrupted.store(true, Relaxed);
+        std::thread::sleep(GRACE);
+        let _ = writeln!(std::io::stderr(), "\nerror: {}", vindex::Error::Cancelled);
+        std::process::exit(1);
+    }
+
+    fn say(&self, message: &str) {
+        let lines: Vec<_> = message.lines().map(printable).collect();
+        let _ = self.aside(|| writeln!(std::io::stderr(), "{}", lines.join("\n")));
+    }
+}
+
+impl Monitor for Console {
+    fn stage(&self, name: &str, total: u64) {
+        if !self.bar.is_hidden() {
+            let template =
+                if total > 0 { "{msg} {wide_bar} {human_pos}/{human_len}, {eta} left" } else { "{msg} {spinner}" };
+            self.bar.set_style(ProgressStyle::with_template(template).expect("the templates are valid"));
+            self.bar.set_length(total);
+            self.bar.set_message(printable(name));
+            self.bar.reset();
+            self.bar.enable_steady_tick(Duration::from_millis(200));
+        }
+    }
+
+    fn advance(&self, steps: u64) {
+        self.bar.inc(steps);
+    }
+
+    fn planned(&self, plan: &Plan) {
+        // The cost of a single quick insert is no news.
+        if plan.calls > 0 && (plan.objects > 1 || plan.seconds > 1.0) {
+            self.notice(&describe(plan));
+        }
+    }
+
+    fn notice(&self, message: &str) {
+        if !self.quiet {
+            self.say(message);
+        }
+    }
+
+    fn cancelled(&self) -> bool {
+        self.interrupted.load(Relaxed)
+    }
+}
+
+pub fn describe(plan: &Plan) -> String {
+    let time = match Duration::try_from_secs_f64(plan.seconds) {
+        Ok(time) if plan.seconds >= 1.0 => format!("about {}", HumanDuration(time)),
+        _ => "under a second".into(),
+    };
+    let threads = counted(rayon::current_num_threads() as u64, "thread");
+    let advice = if plan.seconds > 3600.0 {
+        "; paid calls are kept if this is stopped, and --build-budget or --queries lowers the cost"
+    } else {
+        ""
+    };
+    format!(
+        "{}: at most {} to the measure, which take {time} on {threads}{advice}",
+        counted(plan.objects as u64, "object"),
+        counted(plan.calls, "call")
+    )
+}
+
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", HumanCount(count), if count == 1 { "" } else { "s" })
+}
+
+/// Users' text, with nothing in it that a terminal would act on.
+pub fn printable(text: &str) -> String {
+    text.chars().flat_map(|c| if c.is_control() { c.escape_default().collect() } else { vec![c] }).collect()
+}

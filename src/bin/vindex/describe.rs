@@ -1,0 +1,101 @@
+//! The commands that only read: `info`, `list`, `get` and `export`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use indicatif::HumanBytes;
+use serde_json::json;
+use vindex::Replacement;
+
+use crate::console::counted;
+use crate::context::Context;
+use crate::table::aligned;
+
+pub fn info(context: &Context) -> Result<()> {
+    let info = context.open()?.info()?;
+    Ok(context.print(&info, || {
+        let cost = std::time::Duration::try_from_secs_f64(info.traits.seconds_per_call).unwrap_or_default();
+        let removed = if info.removed > 0 {
+            format!(" ({} removed, whose space `compact` frees)", info.removed)
+        } else {
+            String::new()
+        };
+        let mut rows = vec![
+            ("objects", format!("{}{removed}", info.objects)),
+            ("measure", format!("{} ({})", info.measure, if info.metric { "a metric" } else { "no metric" })),
+            ("cost per call", format!("{cost:.1?}")),
+            ("asymmetry", format!("{:.2}% at most, in the sample", info.traits.asymmetry * 100.0)),
+            ("triangle violations", format!("{:.3}% of the sample's triples", info.traits.triangle_violations * 100.0)),
+            (
+                "recall",
+                if info.calibrated { "calibrated" } else { "not calibrated, so --recall searches exactly" }.into(),
+            ),
+            ("on disk", format!("{}, format {}", HumanBytes(info.bytes), info.format)),
+            (
+                "vantage objects",
+                format!(
+                    "{}, by {} with {} and {}, seed {}",
+                    info.vantages.len(),
+                    info.strategy,
+                    info.loss,
+                    info.selection,
+                    info.seed
+                ),
+            ),
+        ];
+        rows.extend(info.vantages.iter().map(|id| ("", id.clone())));
+        rows.extend(info.advice.iter().map(|advice| ("advice", advice.clone())));
+        aligned(&rows.into_iter().map(|(name, value)| vec![name.into(), value]).collect::<Vec<_>>(), |_| true)
+    })?)
+}
+
+pub fn list(context: &Context) -> Result<()> {
+    let ids = context.open()?.ids()?;
+    Ok(context.write(|out| {
+        ids.iter().try_for_each(|id| if context.json { writeln!(out, "{}", json!(id)) } else { writeln!(out, "{id}") })
+    })?)
+}
+
+#[derive(clap::Args)]
+pub struct Get {
+    /// The objects' ids
+    #[arg(required = true, value_name = "ID")]
+    ids: Vec<String>,
+}
+
+impl Get {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let index = context.open()?;
+        for id in self.ids {
+            let entry = index.get(&id)?.ok_or(vindex::Error::UnknownId(id))?;
+            let mut record = json!({ "id": entry.id, "label": entry.label, "meta": entry.meta });
+            for (name, value) in entry.object.to_json().iter().filter_map(|payload| payload.as_object()).flatten() {
+                record[name] = value.clone();
+            }
+            context.write(|out| writeln!(out, "{record}"))?;
+        }
+        Ok(())
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Export {
+    /// The file to write [default: standard output]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+impl Export {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let index = context.open()?;
+        let Some(path) = &self.output else {
+            return Ok(index.export(std::io::BufWriter::new(std::io::stdout())).map(drop)?);
+        };
+        let mut summary = None;
+        Replacement::of(path)?
+            .write(|file| index.export(file).map(|done| summary = Some(done)).map_err(std::io::Error::other))?;
+        context.console.clear();
+        Ok(context
+            .print(&summary, || format!("wrote {} to {}", counted(index.len() as u64, "object"), path.display()))?)
+    }
+}

@@ -1,0 +1,23 @@
+use anyhow::Result;
+
+use crate::context::Context;
+use crate::options::MeasureOptions;
+use crate::query::{Wanted, print_answer};
+
+#[derive(clap::Args)]
+pub struct Graph {
+    #[command(flatten)]
+    wanted: Wanted,
+    #[command(flatten)]
+    measure: MeasureOptions,
+}
+
+impl Graph {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let (index, mut is_first) = (context.open_to_measure(&self.measure)?, true);
+        Ok(self
+            .wanted
+            .query(&index)
+            .to_all(|id, answer| print_answer(context, id, &answer, std::mem::take(&mut is_first)))?)
+    }
+}

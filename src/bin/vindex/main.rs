@@ -1,0 +1,132 @@
+//! The `vindex` program. It uses only the library's public API.
+
+mod build;
+mod console;
+mod context;
+mod describe;
+mod eval;
+mod graph;
+mod insert;
+mod maintain;
+mod manual;
+mod matrix;
+mod options;
+mod query;
+mod report;
+mod select;
+mod table;
+
+use std::io::ErrorKind;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use context::{Context, Global};
+
+/// Finds the nearest images, shapes, series or anything else, with few calls to a costly measure.
+#[derive(Parser)]
+#[command(name = "vindex", version, max_term_width = 100, after_help = EXAMPLE)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    global: Global,
+}
+
+const EXAMPLE: &str = "Example:\n  vindex build shapes/\n  vindex insert image.json\n  vindex query -k 10 fish.png";
+
+#[derive(Subcommand)]
+enum Command {
+    /// Index files and folders, or a matrix
+    Build(build::Build),
+    /// Add objects, all or none
+    Insert(insert::Insert),
+    /// Find the nearest objects
+    Query(query::Query),
+    /// Remove objects, all or none
+    Remove(maintain::Remove),
+    /// Say what the index holds and was built with
+    Info,
+    /// Print the ids, one a line
+    List,
+    /// Print stored objects as JSON
+    Get(describe::Get),
+    /// Measure all pairs into a matrix
+    Matrix(matrix::Matrix),
+    /// Compare strategies for choosing vantage objects on a matrix
+    Select(select::Select),
+    /// Find each stored object's nearest others
+    Graph(graph::Graph),
+    /// Score search and retrieval, per class and overall
+    Eval(eval::Eval),
+    /// Write an HTML page with a map of the objects and their scores
+    Report(report::Report),
+    /// Choose vantage objects again, improve links and calibrate
+    Optimize(maintain::Optimize),
+    /// Check every byte of the index
+    Verify,
+    /// Rebuild what can be rebuilt of a damaged index
+    Repair,
+    /// Free the space of removed objects
+    Compact,
+    /// Write JSON Lines from which `build` makes an equal index
+    Export(describe::Export),
+    /// Print a shell's completion script
+    Completions(manual::Completions),
+    /// Print the man page
+    Man,
+}
+
+impl Command {
+    fn run(self, context: &Context) -> anyhow::Result<()> {
+        match self {
+            Self::Build(command) => command.run(context),
+            Self::Insert(command) => command.run(context),
+            Self::Query(command) => command.run(context),
+            Self::Remove(command) => command.run(context),
+            Self::Info => describe::info(context),
+            Self::List => describe::list(context),
+            Self::Get(command) => command.run(context),
+            Self::Matrix(command) => command.run(context),
+            Self::Select(command) => command.run(context),
+            Self::Graph(command) => command.run(context),
+            Self::Eval(command) => command.run(context),
+            Self::Report(command) => command.run(context),
+            Self::Optimize(command) => command.run(context),
+            Self::Verify => maintain::verify(context),
+            Self::Repair => maintain::repair(context),
+            Self::Compact => maintain::compact(context),
+            Self::Export(command) => command.run(context),
+            Self::Completions(command) => command.run(context),
+            Self::Man => manual::man(context),
+        }
+    }
+}
+
+fn main() -> ExitCode {
+    // The library turns sled's panics at damaged files into errors, which are reported below.
+    let report_panic = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !panic.location().is_some_and(|location| location.file().contains("sled-")) {
+            report_panic(panic);
+        }
+    }));
+
+    let Cli { command, global } = Cli::parse();
+    let parallel_calls = if let Command::Query(query) = &command { query.parallel_calls() } else { 1 };
+    let context = Context::new(global);
+    let result = context.start(parallel_calls).and_then(|()| command.run(&context));
+    context.console.clear();
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            context.console.error(&error.to_string());
+            ExitCode::from(if error.is::<options::Usage>() { 2 } else { 1 })
+        }
+    }
+}
+
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    matches!(error.downcast_ref(), Some(vindex::Error::Io { cause, .. }) if cause.kind() == ErrorKind::BrokenPipe)
+}

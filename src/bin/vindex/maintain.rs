@@ -1,0 +1,85 @@
+//! The commands that look after an index: `remove`, `optimize`, `compact`, `verify` and `repair`.
+
+use anyhow::Result;
+
+use crate::console::{counted, describe, printable};
+use crate::context::Context;
+use crate::options::MeasureOptions;
+
+#[derive(clap::Args)]
+pub struct Remove {
+    /// The objects' ids
+    #[arg(required = true, value_name = "ID")]
+    ids: Vec<String>,
+}
+
+impl Remove {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let summary = context.open()?.remove(&self.ids)?;
+        let count = self.ids.iter().collect::<std::collections::HashSet<_>>().len();
+        context.print_summary(&format!("removed {}", counted(count as u64, "object")), summary)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Optimize {
+    /// Say what it would cost, and stop
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    measure: MeasureOptions,
+}
+
+impl Optimize {
+    pub fn run(self, context: &Context) -> Result<()> {
+        if self.dry_run {
+            let plan = context.open()?.plan_optimize();
+            return Ok(context.print(&plan, || describe(&plan))?);
+        }
+        context.print_summary("optimized", context.open_to_measure(&self.measure)?.optimize()?)
+    }
+}
+
+pub fn compact(context: &Context) -> Result<()> {
+    context.print_summary("compacted", context.open()?.compact()?)
+}
+
+pub fn verify(context: &Context) -> Result<()> {
+    let objects = vindex::verify(&context.index, &*context.console)?;
+    context.console.clear();
+    let text = || format!("{} is sound, and holds {}", context.index.display(), counted(objects as u64, "object"));
+    Ok(context.print(&serde_json::json!({ "objects": objects }), text)?)
+}
+
+pub fn repair(context: &Context) -> Result<()> {
+    let repair = vindex::repair(&context.index, &*context.console)?;
+    context.console.clear();
+    Ok(context.print(&repair, || {
+        let listed = |what: &'static str, items: &[String]| {
+            items.iter().map(|item| format!("{what}: {}", printable(item))).collect::<Vec<_>>()
+        };
+        let mut lines = [
+            listed("found", &repair.damage),
+            listed("lost, to be inserted again", &repair.lost),
+            listed("saved without its meta and thumbnail", &repair.lost_details),
+        ]
+        .concat();
+        lines.extend(
+            repair
+                .set_aside
+                .iter()
+                .map(|path| format!("the damaged files are kept in {}, which you may delete", path.display())),
+        );
+        let outcome = match (&repair.damage[..], &repair.set_aside) {
+            ([], _) => "nothing to repair",
+            (_, None) => "repaired, and nothing was lost",
+            _ => "repaired",
+        };
+        lines.push(format!(
+            "{outcome}; {} holds {}",
+            context.index.display(),
+            counted(repair.objects as u64, "object")
+        ));
+        lines.join("\n")
+    })?)
+}

@@ -1,0 +1,130 @@
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use serde::Serialize;
+use vindex::{Answer, AnyMeasure, Entry, Index, Object, Replacement};
+
+use crate::console::{counted, printable};
+use crate::context::Context;
+use crate::options::{InputOptions, MeasureOptions, ModeOptions, count, count_up_to, not_negative};
+use crate::table::{aligned, number_format};
+
+/// Queries from files that are answered together.
+const BATCH: usize = 256;
+
+#[derive(clap::Args)]
+pub struct Query {
+    /// Files and folders whose objects are the queries [default: standard input]
+    #[arg(value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+    /// Query with a stored object, which is left out (may be repeated)
+    #[arg(long, conflicts_with = "inputs", allow_hyphen_values = true)]
+    id: Vec<String>,
+    /// Also write a page that shows each query beside its results
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Calls that one query may have under way: a few more calls, and less waiting
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = count_up_to(1024))]
+    parallel_calls: usize,
+    #[command(flatten)]
+    wanted: Wanted,
+    #[command(flatten)]
+    measure: MeasureOptions,
+    #[command(flatten)]
+    input: InputOptions,
+}
+
+/// What `query` and `graph` look for.
+#[derive(clap::Args)]
+pub struct Wanted {
+    /// The number of neighbours [default: 10, or with --radius all]
+    #[arg(short, value_name = "N", value_parser = count())]
+    k: Option<usize>,
+    /// Only objects within this distance, inclusive
+    #[arg(long, value_name = "R", value_parser = not_negative, conflicts_with = "vantage_only")]
+    radius: Option<f64>,
+    /// Only objects with this label
+    #[arg(long, allow_hyphen_values = true)]
+    label: Option<String>,
+    #[command(flatten)]
+    mode: ModeOptions,
+}
+
+impl Wanted {
+    pub fn query<'a>(&self, index: &'a Index<AnyMeasure>) -> vindex::Query<'a, AnyMeasure> {
+        let query =
+            index.nearest(self.k.unwrap_or(if self.radius.is_some() { usize::MAX } else { 10 })).mode(self.mode.mode());
+        self.label.iter().fold(self.radius.into_iter().fold(query, vindex::Query::radius), vindex::Query::label)
+    }
+}
+
+impl Query {
+    pub fn parallel_calls(&self) -> usize {
+        self.parallel_calls
+    }
+
+    pub fn run(self, context: &Context) -> Result<()> {
+        let page = self.html.as_deref().map(Replacement::of).transpose()?;
+        let index = context.open_to_measure(&self.measure)?;
+        let query = self.wanted.query(&index).parallel_calls(self.parallel_calls);
+        let (mut answered, mut shown) = (0, vec![]);
+        let mut deliver = |entry: Entry<Object>, answer: Answer| {
+            print_answer(context, &entry.id, &answer, answered == 0)?;
+            answered += 1;
+            shown.extend(page.is_some().then_some((entry, answer)));
+            Ok::<_, vindex::Error>(())
+        };
+        for id in &self.id {
+            let answer = query.to_id(id)?;
+            index.get(id)?.map(|entry| deliver(entry, answer)).transpose()?;
+        }
+        if self.id.is_empty() {
+            let mut entries = self.input.open(&self.inputs, Some(index.measure()), &[], context)?;
+            // A program at the other end of a pipe may wait for each answer.
+            let size = if self.inputs.iter().all(|path| path.as_os_str() == "-") { 1 } else { BATCH };
+            while let batch @ [_, ..] = &entries.by_ref().take(size).collect::<vindex::Result<Vec<_>>>()?[..] {
+                let answers = if index.spec().is_matrix() {
+                    batch.iter().map(|entry| query.to_distances(&entry.id, &entry.distances)).collect()
+                } else {
+                    query.to_each(&batch.iter().map(|entry| (entry.id.as_str(), &entry.object)).collect::<Vec<_>>())
+                };
+                batch.iter().cloned().zip(answers?).try_for_each(|(entry, answer)| deliver(entry, answer))?;
+            }
+        }
+        ensure!(answered > 0, "the input holds no object to query with");
+        if let Some(page) = page {
+            let html = vindex::report::answers(&index, &shown)?;
+            page.write(|file| file.write_all(html.as_bytes()))?;
+        }
+        Ok(())
+    }
+}
+
+pub fn print_answer(context: &Context, query: &str, answer: &Answer, is_first: bool) -> vindex::Result<()> {
+    #[derive(Serialize)]
+    struct Line<'a> {
+        query: &'a str,
+        #[serde(flatten)]
+        answer: &'a Answer,
+    }
+    context.print(&Line { query, answer }, || {
+        let distances = || answer.neighbors.iter().filter_map(|neighbor| neighbor.distance);
+        let (largest, are_whole) =
+            (distances().fold(0.0, f32::max), distances().all(|distance| distance.fract() == 0.0));
+        let number = number_format(largest.into(), if are_whole && largest < 1e9 { 1 } else { 4 });
+        let row = |(rank, neighbor): (usize, &vindex::Neighbor)| {
+            let distance = neighbor.distance.map_or("-".into(), |distance| number(distance.into()));
+            vec![format!("{rank:>4}"), distance, neighbor.id.clone(), neighbor.label.clone().unwrap_or_default()]
+        };
+        let rows: Vec<_> = (1..).zip(&answer.neighbors).map(row).collect();
+        format!(
+            "{}{}: {}, {}\n{}",
+            if is_first { "" } else { "\n" },
+            printable(query),
+            if answer.exact { "exact" } else { "approximate" },
+            counted(answer.calls, "call"),
+            if rows.is_empty() { "      no object found".into() } else { aligned(&rows, |column| column >= 2) }
+        )
+    })
+}

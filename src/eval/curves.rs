@@ -1,0 +1,132 @@
+//! The curves and confusions that a report draws.
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::Truth;
+use crate::error::Result;
+use crate::index::{Index, Mode};
+use crate::measure::Measure;
+use crate::search::Method;
+
+/// The queries that a sweep over many settings is run on.
+const SWEEP_QUERIES: usize = 400;
+const STEPS: usize = 20;
+const MOST_CONFUSIONS: usize = 12;
+
+type Point = [f64; 2];
+
+#[derive(Serialize)]
+pub(crate) struct Curves {
+    /// Recall, and the best precision at that recall or more.
+    precision_recall: Vec<Point>,
+    /// The shares of other classes and of the query's own that have been returned.
+    roc: Vec<Point>,
+    confusions: Vec<Confusion>,
+    /// Calls and recall: by rising `--recall`, of the paper's rule, and of an exact search.
+    guided: Vec<Point>,
+    vantage_only: Point,
+    exact: Point,
+    /// The loss l_0 after each vantage object, and that of the true nearest.
+    losses: Vec<f64>,
+    optimal_loss: f64,
+}
+
+/// The share of class `class`'s first results that are of class `mistaken_for`.
+#[derive(Serialize)]
+struct Confusion {
+    class: usize,
+    mistaken_for: usize,
+    share: f64,
+}
+
+impl Truth {
+    pub(crate) fn curves<M: Measure>(&self, index: &Index<M>, k: usize) -> Result<Curves> {
+        let some: Vec<_> = self.queries.iter().copied().step_by(self.queries.len().div_ceil(SWEEP_QUERIES)).collect();
+        let point = |mode| self.try_mode(index, &some, mode, k).map(|(search, _)| [search.calls, search.recall]);
+        let exact = point(Mode::Exact)?;
+        let mut guided = [0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.98, 0.99]
+            .map(Mode::Recall)
+            .map(point)
+            .into_iter()
+            .collect::<Result<Vec<_>>>()?;
+        guided.retain(|&point| point != exact);
+
+        let vantages = index.usable_vantages(|node| index.snapshot.contents.graph.removed.contains(node))?;
+        let method = Method::Vantages(index.snapshot.manifest.settings.selection);
+        let mean_distance = |best: &(dyn Fn(usize) -> Result<Vec<usize>> + Sync)| {
+            let distances = some
+                .par_iter()
+                .map(|&query| Ok(best(query)?.first().map_or(0.0, |&place| f64::from(self.row(query)[place]))));
+            Ok(distances.collect::<Result<Vec<_>>>()?.iter().sum::<f64>() / some.len() as f64)
+        };
+        let loss =
+            |count: usize| mean_distance(&|query| Ok(self.search(index, &vantages[..count], query, method, 1)?.0));
+
+        let scored: Vec<_> = self
+            .queries
+            .iter()
+            .copied()
+            .filter(|&query| self.objects.can_be_scored() && self.objects.fellows(query) > 0)
+            .collect();
+        let (precision_recall, roc) = self.retrieval_curves(&scored);
+        Ok(Curves {
+            precision_recall,
+            roc,
+            confusions: self.confusions(&scored, k),
+            guided,
+            vantage_only: point(Mode::VantageOnly)?,
+            exact,
+            losses: (1..=vantages.len().min(64)).map(loss).collect::<Result<_>>()?,
+            optimal_loss: mean_distance(&|query| Ok(self.ranking(query, 1)))?,
+        })
+    }
+
+    fn retrieval_curves(&self, queries: &[usize]) -> (Vec<Point>, Vec<Point>) {
+        let recalls: Vec<_> = (0..=STEPS).map(|step| step as f64 / STEPS as f64).collect();
+        // Most of what an ROC curve says is near its start.
+        let false_rates: Vec<_> = recalls.iter().map(|share| share.powi(3)).collect();
+        let curves_of = |&query: &usize| {
+            let hits = self.hits(query, &self.ranking(query, usize::MAX));
+            let found = || (1..).zip(&hits.ranks).map(|(count, &rank)| (f64::from(count), rank as f64));
+            let (r, negatives) = (hits.fellows as f64, (hits.others - hits.fellows) as f64);
+            let precision = |recall: &f64| {
+                found().filter(|(count, _)| count / r >= *recall).map(|(count, rank)| count / rank).fold(0.0, f64::max)
+            };
+            let true_rate = |false_rate: &f64| {
+                found().filter(|(count, rank)| rank - count <= false_rate * negatives).count() as f64 / r
+            };
+            [recalls.iter().map(precision).collect::<Vec<_>>(), false_rates.iter().map(true_rate).collect()]
+        };
+        let curves: Vec<_> = queries.par_iter().map(curves_of).collect();
+        let mean = |which: usize, xs: &[f64]| {
+            let y = |step: usize| curves.iter().map(|curves| curves[which][step]).sum::<f64>() / curves.len() as f64;
+            xs.iter().enumerate().filter(|_| !curves.is_empty()).map(|(step, &x)| [x, y(step)]).collect()
+        };
+        (mean(0, &recalls), mean(1, &false_rates))
+    }
+
+    /// No more results are counted than the class could fill.
+    fn confusions(&self, queries: &[usize], k: usize) -> Vec<Confusion> {
+        let results: Vec<_> =
+            queries.par_iter().map(|&query| self.ranking(query, k.min(self.objects.fellows(query)))).collect();
+        let (mut counts, mut totals) = (BTreeMap::<_, f64>::new(), vec![0.0; self.objects.labels.len()]);
+        for (class, place) in queries.iter().zip(&results).flat_map(|(&query, places)| {
+            places.iter().filter_map(move |&place| Some((self.objects.classes[query]?, place)))
+        }) {
+            totals[class] += 1.0;
+            if let Some(other) = self.objects.classes[place].filter(|&other| other != class) {
+                *counts.entry((class, other)).or_default() += 1.0;
+            }
+        }
+        let mut confusions: Vec<_> = counts
+            .into_iter()
+            .map(|((class, mistaken_for), count)| Confusion { class, mistaken_for, share: count / totals[class] })
+            .collect();
+        confusions.sort_by(|a, b| b.share.total_cmp(&a.share));
+        confusions.truncate(MOST_CONFUSIONS);
+        confusions
+    }
+}

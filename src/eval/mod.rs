@@ -1,0 +1,166 @@
+//! How good search and retrieval are on an index's own objects, as plain data.
+//!
+//! *Search* quality compares answers with the true nearest neighbours. *Retrieval* quality
+//! compares them with the labels. Every labelled object is a query, with its own node hidden, so
+//! that the figures hold for new objects. `docs/evaluation.md` defines the metrics.
+//!
+//! ```
+//! # let folder = tempfile::tempdir()?;
+//! # let path = folder.path().join("index");
+//! # let gap = vindex::measure::from_fn("gap/1", |a: &f64, b: &f64| Ok((a - b).abs()));
+//! # let entries = (0..20).map(|n| vindex::Entry::new(n.to_string(), f64::from(n % 2 * 100 + n)).label(["even", "odd"][n as usize % 2]));
+//! # vindex::Builder::new(gap.clone()).build(&path, entries)?;
+//! # let index = vindex::Index::open(&path, gap)?;
+//! let evaluation = index.evaluate(&vindex::eval::Options::new(5))?;
+//! assert_eq!(evaluation.overall.precision, 1.0);
+//! assert_eq!(evaluation.classes["odd"].first_tier, 1.0);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+#[cfg(feature = "report")]
+pub(crate) mod curves;
+mod quality;
+mod trial;
+mod truth;
+
+pub use quality::Quality;
+pub(crate) use truth::{Objects, Truth};
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+use crate::error::{Error, Result};
+use crate::index::{Index, Mode};
+use crate::measure::Measure;
+use quality::Hits;
+
+/// What to evaluate.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// The results that precision, recall and their kin are taken at.
+    pub k: usize,
+    /// The mode of the queries.
+    pub mode: Mode,
+    /// Use only a sample of this many queries, stratified by class.
+    pub queries: Option<usize>,
+    /// Count the query as its own first result in the metrics at `k`.
+    pub include_query: bool,
+    /// The seed of the sample and of the report's map.
+    pub seed: u64,
+}
+
+impl Options {
+    /// All labelled objects as queries, in the default mode.
+    pub fn new(k: usize) -> Self {
+        Self { k, mode: Mode::Default, queries: None, include_query: false, seed: 0 }
+    }
+}
+
+/// The result of [`Index::evaluate`].
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Evaluation {
+    /// As asked for.
+    pub k: usize,
+    /// The queries made.
+    pub queries: usize,
+    /// Objects that are no queries because they have no label. They can still be results.
+    pub unlabelled: usize,
+    /// Objects that are no queries because they are alone in their class.
+    pub singletons: usize,
+    /// How well the mode finds the true neighbours.
+    pub search: SearchQuality,
+    /// The mean over all queries.
+    pub overall: Quality,
+    /// The mean over each class's queries.
+    pub classes: BTreeMap<String, Quality>,
+}
+
+/// How a mode compares with the truth.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct SearchQuality {
+    /// The mean share of the true `k` nearest found. An object that ties with the `k`-th counts.
+    pub recall: f64,
+    /// The mean calls that a new object's query would take.
+    pub calls: f64,
+}
+
+impl<M: Measure> Index<M> {
+    /// Measures each query against every object, and judges search and retrieval by that. The
+    /// monitor is told the number of calls first.
+    pub fn evaluate(&self, options: &Options) -> Result<Evaluation> {
+        let objects = Objects::of(self)?;
+        if !objects.can_be_scored() {
+            return Err(Error::invalid(
+                "scoring needs two classes of at least two objects each; give labels when building, with --labels or as sub-folders",
+            ));
+        }
+        let queries = objects.sample(options, |place| objects.fellows(place) > 0)?;
+        Truth::measure(self, objects, queries)?.evaluate(self, options)
+    }
+}
+
+impl Truth {
+    pub(crate) fn evaluate<M: Measure>(&self, index: &Index<M>, options: &Options) -> Result<Evaluation> {
+        let objects = &self.objects;
+        let queries: Vec<_> = self.queries.iter().copied().filter(|&place| objects.fellows(place) > 0).collect();
+        let (search, rankings) = self.try_mode(index, &queries, options.mode, options.k)?;
+        let others = objects.len() - 1;
+        let qualities: Vec<_> = match options.mode {
+            Mode::Default | Mode::Exact => queries
+                .par_iter()
+                .map(|&query| self.hits(query, &self.ranking(query, others)).quality(options, None))
+                .collect(),
+            Mode::VantageOnly => self.try_each(
+                index,
+                &queries,
+                options.mode,
+                |_| others,
+                |query, ranked, _| self.hits(query, &ranked).quality(options, None),
+            )?,
+            mode => {
+                let deep = self.try_each(
+                    index,
+                    &queries,
+                    mode,
+                    |query| Hits::depth_needed(objects.fellows(query)),
+                    |query, ranked, _| self.hits(query, &ranked),
+                )?;
+                queries
+                    .iter()
+                    .zip(rankings)
+                    .zip(deep)
+                    .map(|((&query, ranked), deep)| deep.quality(options, Some(&self.hits(query, &ranked))))
+                    .collect()
+            }
+        };
+        let mut by_class = BTreeMap::<_, Vec<_>>::new();
+        for (&query, quality) in queries.iter().zip(&qualities) {
+            by_class.entry(objects.label(query).unwrap_or_default()).or_default().push(*quality);
+        }
+        let unlabelled = (0..objects.len()).filter(|&place| objects.label(place).is_none()).count();
+        Ok(Evaluation {
+            k: options.k,
+            queries: queries.len(),
+            unlabelled,
+            singletons: objects.class_sizes.iter().filter(|&&size| size == 1).count(),
+            search,
+            overall: Quality::mean(&qualities),
+            classes: by_class
+                .into_iter()
+                .map(|(label, qualities)| (label.to_owned(), Quality::mean(&qualities)))
+                .collect(),
+        })
+    }
+
+    fn hits(&self, query: usize, ranked: &[usize]) -> Hits {
+        let classes = &self.objects.classes;
+        let ranks =
+            (1..).zip(ranked).filter(|&(_, &place)| classes[place] == classes[query]).map(|(rank, _)| rank).collect();
+        Hits { ranks, fellows: self.objects.fellows(query), others: self.objects.len() - 1 }
+    }
+}

@@ -1,0 +1,105 @@
+//! Searches for stored objects as if they were new. Distances are looked up, and counted as calls.
+
+use rayon::prelude::*;
+
+use super::{SearchQuality, Truth};
+use crate::error::Result;
+use crate::index::{Index, Mode};
+use crate::measure::{Measure, Oracle, Pair};
+use crate::monitor::go_on;
+use crate::search::{Goal, Method, Search, drive};
+
+/// Pairs are a query's place and a node.
+struct Lookup<'a> {
+    truth: &'a Truth,
+    /// For removed vantage objects, which have no place.
+    graph: &'a crate::graph::Graph,
+    vantages: &'a [Option<u32>],
+}
+
+impl Oracle for Lookup<'_> {
+    fn distances(&self, pairs: &[Pair]) -> Result<Vec<f32>> {
+        let distance = |&(query, node): &Pair| match self.truth.places.get(&node) {
+            Some(&place) => Ok(self.truth.row(query as usize)[place]),
+            None => {
+                let column = self.vantages.iter().position(|&vantage| vantage == Some(node));
+                Ok(self.graph.point(self.truth.objects.nodes[query as usize])?.vector[column.unwrap_or(0)])
+            }
+        };
+        pairs.iter().map(distance).collect()
+    }
+}
+
+impl Truth {
+    /// A mode's recall and calls for the `k` nearest, and the places that it found.
+    pub(crate) fn try_mode<M: Measure>(
+        &self,
+        index: &Index<M>,
+        queries: &[usize],
+        mode: Mode,
+        k: usize,
+    ) -> Result<(SearchQuality, Vec<Vec<usize>>)> {
+        let k = k.min(self.objects.len() - 1);
+        index.method(mode, k, k)?;
+        let recall = |query: usize, ranked: &[usize]| {
+            let (row, truth) = (self.row(query), self.ranking(query, k));
+            let last = truth.last().map_or(0.0, |&place| row[place]);
+            let ties = |places: &[usize]| places.iter().filter(|&&place| row[place] == last).count();
+            (ranked.iter().filter(|&&place| row[place] < last).count() + ties(ranked).min(ties(&truth))) as f64
+                / k.max(1) as f64
+        };
+        let trials = self.try_each(
+            index,
+            queries,
+            mode,
+            |_| k,
+            |query, ranked, calls| (recall(query, &ranked), calls as f64, ranked),
+        )?;
+        let mean = |value: fn(&(f64, f64, Vec<usize>)) -> f64| {
+            trials.iter().map(value).sum::<f64>() / trials.len().max(1) as f64
+        };
+        Ok((
+            SearchQuality { recall: mean(|trial| trial.0), calls: mean(|trial| trial.1) },
+            trials.into_iter().map(|trial| trial.2).collect(),
+        ))
+    }
+
+    /// Searches for each query's `depth` nearest, and gives `judge` the places found and the calls.
+    pub(super) fn try_each<M: Measure, T: Send>(
+        &self,
+        index: &Index<M>,
+        queries: &[usize],
+        mode: Mode,
+        depth: impl Fn(usize) -> usize + Sync,
+        judge: impl Fn(usize, Vec<usize>, usize) -> T + Sync,
+    ) -> Result<Vec<T>> {
+        let vantages = index.usable_vantages(|node| index.snapshot.contents.graph.removed.contains(node))?;
+        index.monitor.stage("trying queries", queries.len() as u64);
+        let trial = |&query: &usize| {
+            go_on(&*index.monitor)?;
+            let k = if let Mode::Budget(calls) = mode { depth(query).min(calls) } else { depth(query) };
+            let (ranked, calls) =
+                self.search(index, &vantages, query, index.method(mode, k, self.objects.len() - 1)?, k)?;
+            index.monitor.advance(1);
+            Ok(judge(query, ranked, calls))
+        };
+        queries.par_iter().map(trial).collect()
+    }
+
+    pub(super) fn search<M: Measure>(
+        &self,
+        index: &Index<M>,
+        vantages: &[Option<u32>],
+        query: usize,
+        method: Method,
+        k: usize,
+    ) -> Result<(Vec<usize>, usize)> {
+        let goal = Goal { hidden: Some(self.objects.nodes[query]), ..Goal::nearest(k) };
+        let mut searches = [Search::new(index.space(vantages), goal, method, 1)];
+        drive(&mut searches, &Lookup { truth: self, graph: &index.snapshot.contents.graph, vantages }, |_, node| {
+            (query as u32, node)
+        })?;
+        let (ranked, _) = index.ranking(&searches[0], k)?;
+        Ok((ranked.into_iter().filter_map(|(node, _)| self.places.get(&node).copied()).collect(), searches[0].calls()))
+    }
+}

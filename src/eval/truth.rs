@@ -1,0 +1,139 @@
+//! The true distances from the queries to every object, in a mapped file.
+//!
+//! Objects are known here by their *place*: their position in the order of input.
+
+use std::collections::{BTreeSet, HashMap};
+
+use memmap2::MmapMut;
+
+use super::Options;
+use crate::error::{Error, Result};
+use crate::format;
+use crate::graph::Link;
+use crate::index::Index;
+use crate::measure::{Measure, Oracle};
+use crate::monitor::Plan;
+use crate::select::draw;
+
+const TILE: usize = 256;
+
+/// The live objects, and their classes.
+pub(crate) struct Objects {
+    pub nodes: Vec<u32>,
+    /// Each object's place in `labels`, which is sorted.
+    pub classes: Vec<Option<usize>>,
+    pub labels: Vec<String>,
+    pub class_sizes: Vec<usize>,
+}
+
+impl Objects {
+    pub fn of<M: Measure>(index: &Index<M>) -> Result<Self> {
+        let contents = &index.snapshot.contents;
+        let nodes = contents.in_order()?;
+        let own_labels =
+            nodes.iter().map(|&node| Ok(contents.catalog.card(node)?.label)).collect::<Result<Vec<_>>>()?;
+        let labels: Vec<_> = own_labels.iter().flatten().copied().collect::<BTreeSet<_>>().into_iter().collect();
+        let classes: Vec<_> = own_labels.iter().map(|label| labels.binary_search(&(*label)?).ok()).collect();
+        let mut class_sizes = vec![0; labels.len()];
+        classes.iter().flatten().for_each(|&class| class_sizes[class] += 1);
+        Ok(Self { nodes, classes, labels: labels.into_iter().map(str::to_owned).collect(), class_sizes })
+    }
+
+    pub fn len(&self) -> usize {
+        self.nodes.len()
+    }
+
+    pub fn label(&self, place: usize) -> Option<&str> {
+        self.classes[place].map(|class| self.labels[class].as_str())
+    }
+
+    /// The other members of an object's class.
+    pub fn fellows(&self, place: usize) -> usize {
+        self.classes[place].map_or(0, |class| self.class_sizes[class] - 1)
+    }
+
+    pub fn can_be_scored(&self) -> bool {
+        self.class_sizes.iter().filter(|&&size| size > 1).count() > 1
+    }
+
+    /// The eligible places, or a sample of them that has each class in proportion.
+    pub fn sample(&self, options: &Options, is_eligible: impl Fn(usize) -> bool) -> Result<Vec<usize>> {
+        if options.k == 0 || options.queries == Some(0) {
+            return Err(Error::invalid("k and the number of queries have to be at least 1"));
+        }
+        let mut places = draw(self.len(), self.len(), &mut fastrand::Rng::with_seed(options.seed));
+        places.retain(|&place| is_eligible(place));
+        places.sort_by_key(|&place| self.classes[place]);
+        let count = options.queries.unwrap_or(usize::MAX).min(places.len());
+        let mut sample: Vec<_> = (0..count).map(|i| places[(2 * i + 1) * places.len() / (2 * count)]).collect();
+        sample.sort_unstable();
+        Ok(sample)
+    }
+}
+
+pub(crate) struct Truth {
+    pub objects: Objects,
+    /// Rising places.
+    pub queries: Vec<usize>,
+    /// The place of each node, and the row of each place that is a query.
+    pub(super) places: HashMap<u32, usize, rustc_hash::FxBuildHasher>,
+    rows: Vec<Option<usize>>,
+    distances: MmapMut,
+}
+
+impl Truth {
+    /// Under a symmetric measure, a pair of two queries is measured once.
+    pub fn measure<M: Measure>(index: &Index<M>, objects: Objects, queries: Vec<usize>) -> Result<Self> {
+        let (n, q, monitor, traits) = (objects.len(), queries.len(), &*index.monitor, index.snapshot.manifest.traits);
+        let pairs =
+            (q * n.saturating_sub(1) - if traits.is_symmetric() { q * q.saturating_sub(1) / 2 } else { 0 }) as u64;
+        monitor.planned(&Plan::new(q, if index.spec().is_matrix() { 0 } else { pairs }, traits.seconds_per_call));
+        let mut rows = vec![None; n];
+        queries.iter().enumerate().for_each(|(row, &place)| rows[place] = Some(row));
+        let too_large = |cause| Error::invalid(format!("{cause}; evaluate a sample with --queries"));
+        let mut distances = format::scratch_map(&std::env::temp_dir(), (q * n).max(1) as u64 * 4).map_err(too_large)?;
+        let (cells, shelf) = (bytemuck::cast_slice_mut::<_, f32>(&mut distances), index.shelf(&[]));
+        let oracle = index.distances(&shelf);
+        let mirror = |place: usize| rows[place].filter(|_| traits.is_symmetric());
+        monitor.stage("finding the true neighbours", pairs);
+        for (top, left) in (0..q).step_by(TILE).flat_map(|top| (0..n).step_by(TILE).map(move |left| (top, left))) {
+            let tile =
+                (top..q.min(top + TILE)).flat_map(|row| (left..n.min(left + TILE)).map(move |place| (row, place)));
+            let tile: Vec<_> = tile
+                .filter(|&(row, place)| place != queries[row] && mirror(place).is_none_or(|other| other < row))
+                .collect();
+            let pairs: Vec<_> =
+                tile.iter().map(|&(row, place)| (objects.nodes[queries[row]], objects.nodes[place])).collect();
+            for (&(row, place), distance) in tile.iter().zip(oracle.distances_with_progress(&pairs, monitor)?) {
+                cells[row * n + place] = distance;
+                mirror(place).inspect(|other| cells[other * n + queries[row]] = distance);
+            }
+        }
+        Ok(Self { places: objects.nodes.iter().copied().zip(0..).collect(), objects, queries, rows, distances })
+    }
+
+    /// The distances from a query, by place.
+    pub fn row(&self, query: usize) -> &[f32] {
+        let (row, n) = (self.rows[query].expect("only queries have rows"), self.objects.len());
+        &bytemuck::cast_slice(&self.distances)[row * n..][..n]
+    }
+
+    /// The places of a query's `count` truly nearest, in order.
+    pub fn ranking(&self, query: usize, count: usize) -> Vec<usize> {
+        self.ranking_among(query, count, 0..self.objects.len())
+    }
+
+    pub fn ranking_among(&self, query: usize, count: usize, places: impl Iterator<Item = usize>) -> Vec<usize> {
+        let row = self.row(query);
+        let mut keys: Vec<_> = places
+            .filter(|&place| place != query)
+            .map(|place| Link { node: place as u32, distance: row[place] }.key())
+            .collect();
+        if count < keys.len() {
+            keys.select_nth_unstable(count);
+            keys.truncate(count);
+        }
+        keys.sort_unstable();
+        keys.iter().map(|&key| Link::from_key(key).node as usize).collect()
+    }
+}

@@ -1,0 +1,39 @@
+//! Users' files, as inputs and matrices share them: lines of text, tables, `.npy` arrays, outputs.
+
+mod lines;
+mod npy;
+mod number;
+mod replace;
+mod table;
+
+pub(crate) use lines::{LONGEST_LINE, Lines};
+pub(crate) use npy::Npy;
+pub use replace::Replacement;
+pub(crate) use replace::{UNFINISHED, sync};
+pub(crate) use table::{Row, Table};
+
+use std::borrow::Cow;
+
+const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
+
+/// A user's text as a CSV cell that a spreadsheet shows and does not run.
+///
+/// ```
+/// assert_eq!(vindex::spreadsheet_text("=1+1"), "'=1+1");
+/// assert_eq!(vindex::spreadsheet_text("-1"), "-1");
+/// ```
+pub fn spreadsheet_text(text: &str) -> Cow<'_, str> {
+    let is_formula =
+        text.trim_start_matches(' ').starts_with(FORMULA_STARTS) && !text.parse().is_ok_and(f64::is_finite);
+    if is_formula { format!("'{text}").into() } else { text.into() }
+}
+
+/// Undoes [`spreadsheet_text`].
+fn plain_text(cell: &str) -> &str {
+    cell.strip_prefix('\'').filter(|rest| rest.starts_with(FORMULA_STARTS)).unwrap_or(cell)
+}
+
+/// A file's extension in lower case.
+pub(crate) fn extension(path: &std::path::Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}

@@ -1,0 +1,39 @@
+//! The only place where files are mapped.
+#![allow(unsafe_code)]
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use memmap2::{Mmap, MmapMut, MmapOptions};
+
+use crate::error::{At, Error, Result};
+
+/// Maps the first `length` bytes of a file, which must have that many.
+pub(crate) fn map(path: &Path, length: u64) -> Result<Mmap> {
+    let file = File::open(path).at(path)?;
+    let found = file.metadata().at(path)?.len();
+    if found < length {
+        return Err(Error::damaged(path, format!("it has {found} bytes of {length}")));
+    }
+    // SAFETY: the range exists, and vindex never changes or cuts off bytes that it has published.
+    // As with any mapping, another program must not do so while it is in use.
+    unsafe { MmapOptions::new().len(length as usize).map(&file) }.at(path)
+}
+
+/// Maps `length` zero bytes of a nameless file in `folder`, for writing.
+pub(crate) fn scratch_map(folder: &Path, length: u64) -> Result<MmapMut> {
+    let space = rustix::fs::statvfs(folder).at(folder)?;
+    if length > space.f_bavail.saturating_mul(space.f_frsize) {
+        let cause = format!("no space for a matrix of {} MB", length.div_ceil(1_000_000));
+        return Err(io::Error::new(io::ErrorKind::StorageFull, cause)).at(folder);
+    }
+    let mut file = tempfile::tempfile_in(folder).at(folder)?;
+    // Real zeros and not a hole: a full disk is then an error here, not a signal later.
+    io::copy(&mut io::repeat(0).take(length), &mut io::BufWriter::with_capacity(1 << 20, &mut file)).at(folder)?;
+    if file.metadata().at(folder)?.len() < length {
+        return Err(io::ErrorKind::StorageFull).at(folder);
+    }
+    // SAFETY: the file has no name, so nothing but this mapping reaches it.
+    unsafe { MmapMut::map_mut(&file) }.at(folder)
+}

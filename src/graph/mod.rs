@@ -1,0 +1,261 @@
+//! What a search walks: each node's vantage vector and links, and a tree over the vectors.
+//!
+//! Nodes are numbered in the order that they were linked in. Most are in an immutable *base*,
+//! which may be mapped from a file. The newest are in a *tail* in memory, until the two are folded.
+
+mod fold;
+mod tree;
+
+pub(crate) use tree::{Norm, Walk};
+
+use bytemuck::{Pod, Zeroable};
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+
+use crate::error::{Error, Result};
+use crate::format::{CheckedFile, Column, ColumnWriter};
+use tree::Tree;
+
+/// A node links to this many of the nearest that it was ever measured against.
+pub(crate) const NEAR: usize = 32;
+/// The link whose length stands for the scale around a node.
+const TYPICAL_LINK: usize = 10;
+/// Values that follow a node's vector in its row: its typical link and its reach.
+const SCALES: usize = 2;
+
+/// A node at a known distance.
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable, Serialize, Deserialize)]
+#[repr(C)]
+pub(crate) struct Link {
+    pub node: u32,
+    pub distance: f32,
+}
+
+impl Link {
+    /// Orders by distance, which is never negative, then by node.
+    pub fn key(&self) -> u64 {
+        u64::from(self.distance.to_bits()) << 32 | u64::from(self.node)
+    }
+
+    pub fn from_key(key: u64) -> Self {
+        Self { node: key as u32, distance: f32::from_bits((key >> 32) as u32) }
+    }
+}
+
+/// A node's place among the others.
+#[derive(Clone, Copy)]
+pub(crate) struct Point<'a> {
+    pub vector: &'a [f32],
+    /// The length of its tenth link.
+    pub typical: f32,
+    /// The length of its last near link: what it does not link to is likely to be farther.
+    pub reach: f32,
+}
+
+/// A set of nodes.
+#[derive(Clone, Default)]
+pub(crate) struct Nodes {
+    words: Vec<u64>,
+    count: usize,
+}
+
+impl Nodes {
+    pub fn contains(&self, node: u32) -> bool {
+        self.words.get(node as usize / 64).is_some_and(|word| word >> (node % 64) & 1 == 1)
+    }
+
+    pub fn insert(&mut self, node: u32) {
+        self.count += usize::from(!self.contains(node));
+        self.words.resize(self.words.len().max(node as usize / 64 + 1), 0);
+        self.words[node as usize / 64] |= 1 << (node % 64);
+    }
+
+    pub fn len(&self) -> usize {
+        self.count
+    }
+}
+
+#[derive(Clone, Default)]
+struct Base {
+    len: usize,
+    points: Column<f32>,
+    /// Each node's near links, then those back to nodes that have it as a near link; by distance.
+    links: Column<Link>,
+    link_starts: Column<u64>,
+    tree: Tree,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Graph {
+    /// The length of a vantage vector.
+    pub p: usize,
+    base: Base,
+    tail_points: Vec<f32>,
+    /// The nearest links that each node has gained since the last fold.
+    tail_links: FxHashMap<u32, Vec<Link>>,
+    /// Each tree is more than twice as large as the next.
+    tail_trees: Vec<Tree>,
+    /// Removed nodes keep their number, and are passed over, until the index is compacted.
+    pub removed: Nodes,
+}
+
+impl Graph {
+    pub const COLUMNS: usize = 7;
+
+    pub fn new(p: usize) -> Self {
+        Self { p, ..Self::default() }
+    }
+
+    /// Maps the base from the first columns of a file.
+    pub fn open(file: &Arc<CheckedFile>, p: usize) -> Result<Self> {
+        let points: Column<f32> = file.column(0)?;
+        let len = points.len() / (p + SCALES);
+        let words = file.column::<u64>(3)?.all()?.to_vec();
+        let removed = Nodes { count: words.iter().map(|word| word.count_ones() as usize).sum(), words };
+        let tree = Tree { nodes: file.column(4)?, leaves: file.column(5)?, boxes: file.column(6)? };
+        if tree.nodes.len() != len || removed.len() > len {
+            return Err(points.fault("its columns differ in length"));
+        }
+        Ok(Self {
+            base: Base { len, points, links: file.column(1)?, link_starts: file.column(2)?, tree },
+            removed,
+            ..Self::new(p)
+        })
+    }
+
+    /// Writes a graph that has been folded.
+    pub fn write(&self, file: &mut ColumnWriter) -> Result<()> {
+        let Base { points, links, link_starts, tree, .. } = &self.base;
+        file.add(points)?;
+        file.add(links)?;
+        file.add(link_starts)?;
+        file.add(&Column::from(self.removed.words.clone()))?;
+        file.add(&tree.nodes)?;
+        file.add(&tree.leaves)?;
+        file.add(&tree.boxes)
+    }
+
+    /// All nodes, removed ones included.
+    pub fn len(&self) -> usize {
+        self.base.len + self.tail_len()
+    }
+
+    pub fn tail_len(&self) -> usize {
+        self.tail_points.len() / (self.p + SCALES)
+    }
+
+    pub fn live_len(&self) -> usize {
+        self.len() - self.removed.len()
+    }
+
+    pub fn live(&self) -> impl Iterator<Item = u32> {
+        (0..self.len() as u32).filter(|&node| !self.removed.contains(node))
+    }
+
+    #[inline]
+    pub fn point(&self, node: u32) -> Result<Point<'_>> {
+        let width = self.p + SCALES;
+        let row = match (node as usize).checked_sub(self.base.len) {
+            None => self.base.points.row(node as usize, width)?,
+            Some(index) => {
+                self.tail_points.get(index * width..(index + 1) * width).ok_or_else(|| self.no_such_node())?
+            }
+        };
+        Ok(Point { vector: &row[..self.p], typical: row[self.p], reach: row[self.p + 1] })
+    }
+
+    fn no_such_node(&self) -> Error {
+        self.base.links.fault("a link leads to no object")
+    }
+
+    /// A node's links: those of the base, and those gained since.
+    #[inline]
+    pub fn links(&self, node: u32) -> Result<impl Iterator<Item = Link> + Clone> {
+        let gained = self.tail_links.get(&node).map_or(&[][..], Vec::as_slice);
+        Ok(self.base_links(node)?.iter().chain(gained).copied())
+    }
+
+    fn base_links(&self, node: u32) -> Result<&[Link]> {
+        if (node as usize) < self.base.len {
+            self.base.links.ragged_row(node as usize, &self.base.link_starts)
+        } else {
+            Ok(&[])
+        }
+    }
+
+    /// Of the distances that a node has measured, those that enter its links or the other end's.
+    pub fn worth_linking(&self, mut measured: Vec<Link>) -> Result<Vec<Link>> {
+        measured.sort_unstable_by_key(Link::key);
+        let mut edges = Vec::with_capacity(NEAR + 8);
+        for (rank, link) in measured.into_iter().enumerate() {
+            if rank < NEAR || link.distance < self.point(link.node)?.reach {
+                edges.push(link);
+            }
+        }
+        Ok(edges)
+    }
+
+    /// Adds a node with edges, by distance, to nodes that are there. [`plant`](Self::plant) must
+    /// follow before the next search.
+    pub fn push(&mut self, vector: &[f32], edges: &[Link]) -> Result<u32> {
+        let node = self.len() as u32;
+        if vector.len() != self.p {
+            return Err(self.base.points.fault("a vantage vector has the wrong length"));
+        }
+        self.tail_points.extend(vector.iter().chain(&scales(edges)));
+        self.connect(node, edges).map(|()| node)
+    }
+
+    /// Offers each edge to both of its ends.
+    pub fn connect(&mut self, node: u32, edges: &[Link]) -> Result<()> {
+        for &edge in edges {
+            if edge.node as usize >= self.len() {
+                return Err(self.no_such_node());
+            }
+            // Only an edge between two nodes of the base can be in the base already.
+            let in_base = (node.max(edge.node) as usize) < self.base.len;
+            for (from, link) in [(node, edge), (edge.node, Link { node, ..edge })] {
+                if in_base && self.base_links(from)?.iter().any(|held| held.node == link.node) {
+                    continue;
+                }
+                let gained = self.tail_links.entry(from).or_default();
+                if let Err(place @ ..NEAR) = gained.binary_search_by_key(&link.key(), Link::key) {
+                    gained.truncate(NEAR - 1);
+                    gained.insert(place, link);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Puts the nodes that were pushed into a tree.
+    pub fn plant(&mut self) -> Result<()> {
+        let mut start = self.base.len + self.tail_trees.iter().map(|tree| tree.nodes.len()).sum::<usize>();
+        if start < self.len() {
+            let len = self.len();
+            while let Some(tree) = self.tail_trees.pop_if(|tree| tree.nodes.len() <= 2 * (len - start)) {
+                start -= tree.nodes.len();
+            }
+            let width = self.p + SCALES;
+            self.tail_trees.push(Tree::over(
+                &self.tail_points[(start - self.base.len) * width..],
+                width,
+                self.p,
+                start as u32,
+            ));
+        }
+        Ok(())
+    }
+
+    fn trees(&self) -> impl Iterator<Item = &Tree> {
+        std::iter::once(&self.base.tree).chain(&self.tail_trees)
+    }
+}
+
+/// The typical link and the reach, from links by distance. A node with room for more links
+/// reaches everything.
+fn scales(links: &[Link]) -> [f32; SCALES] {
+    let typical = links.get(TYPICAL_LINK - 1).or(links.last()).map_or(0.0, |link| link.distance);
+    [typical, links.get(NEAR - 1).map_or(f32::MAX, |link| link.distance)]
+}

@@ -1,0 +1,244 @@
+//! The VP tree over the vantage vectors.
+//!
+//! Each split takes the vantage object that spreads a branch's members most, and divides them at
+//! their median distance to it. Each branch keeps the least and the largest distance to every
+//! vantage object. That one box bounds d_V, any prefix of it, w_V and the triangle bound alike.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::{Graph, Link};
+use crate::error::Result;
+use crate::format::Column;
+
+const LEAF: usize = 32;
+
+/// The shape follows from the size: all leaves but the last are full, a branch's first half has
+/// the larger share of them, and branches are numbered depth first.
+#[derive(Clone, Default)]
+pub(super) struct Tree {
+    /// The nodes, leaf by leaf.
+    pub nodes: Column<u32>,
+    /// Their vectors, by leaf and then by vantage object, so that a leaf is scored in SIMD lanes.
+    pub leaves: Column<f32>,
+    /// For each branch, the `p` least distances and then the `p` largest.
+    pub boxes: Column<f32>,
+}
+
+impl Tree {
+    /// The tree over rows of `width` values that start with a vector, numbered from `first`.
+    pub fn over(rows: &[f32], width: usize, p: usize, first: u32) -> Self {
+        let vector = |member: u32| &rows[member as usize * width..][..p];
+        let mut members: Vec<_> = (0..(rows.len() / width) as u32).collect();
+        let leaf_count = members.len().div_ceil(LEAF);
+        let mut boxes = vec![0.0; (2 * leaf_count).saturating_sub(1) * 2 * p];
+        if p > 0 && leaf_count > 0 {
+            grow(&mut members, &mut boxes, p, &vector);
+        }
+        let mut leaves = vec![0.0; leaf_count * LEAF * p];
+        for (place, &member) in members.iter().enumerate() {
+            for (column, &distance) in vector(member).iter().enumerate() {
+                leaves[(place / LEAF * p + column) * LEAF + place % LEAF] = distance;
+            }
+        }
+        let nodes: Vec<_> = members.into_iter().map(|member| first + member).collect();
+        Self { nodes: nodes.into(), leaves: leaves.into(), boxes: boxes.into() }
+    }
+}
+
+fn grow<'a>(members: &mut [u32], boxes: &mut [f32], p: usize, vector: &(impl Fn(u32) -> &'a [f32] + Sync)) {
+    let (own, below) = boxes.split_at_mut(2 * p);
+    let (low, high) = own.split_at_mut(p);
+    low.fill(f32::MAX);
+    let mut widen = |least: &[f32], largest: &[f32]| {
+        low.iter_mut().zip(least).for_each(|(low, &value)| *low = low.min(value));
+        high.iter_mut().zip(largest).for_each(|(high, &value)| *high = high.max(value));
+    };
+    if members.len() <= LEAF {
+        return members.iter().for_each(|&member| widen(vector(member), vector(member)));
+    }
+    let sample: Vec<_> = members.iter().step_by(members.len().div_ceil(128)).map(|&member| vector(member)).collect();
+    let spread = |column: usize| {
+        let mean = sample.iter().map(|vector| f64::from(vector[column])).sum::<f64>() / sample.len() as f64;
+        // Guided search often uses only the first vantage objects, so those are favoured.
+        sample.iter().map(|vector| (f64::from(vector[column]) - mean).powi(2)).sum::<f64>() / (8 + column) as f64
+    };
+    let column =
+        (0..p).map(|column| (column, spread(column))).max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |widest| widest.0);
+    let first_leaves = members.len().div_ceil(LEAF).div_ceil(2);
+    let mut keys: Vec<_> = members.iter().map(|&node| Link { node, distance: vector(node)[column] }.key()).collect();
+    keys.select_nth_unstable(first_leaves * LEAF);
+    members.iter_mut().zip(keys).for_each(|(member, key)| *member = key as u32);
+
+    let (inner, outer) = members.split_at_mut(first_leaves * LEAF);
+    let (inner_boxes, outer_boxes) = below.split_at_mut((2 * first_leaves - 1) * 2 * p);
+    if inner.len() > 2048 {
+        rayon::join(|| grow(inner, inner_boxes, p, vector), || grow(outer, outer_boxes, p, vector));
+    } else {
+        grow(inner, inner_boxes, p, vector);
+        grow(outer, outer_boxes, p, vector);
+    }
+    for child in [inner_boxes, outer_boxes] {
+        widen(&child[..p], &child[p..2 * p]);
+    }
+}
+
+/// How a walk rates a vector, from its gaps to the query's, each times a factor.
+#[derive(Clone, Copy)]
+pub(crate) enum Norm {
+    /// d_V, squared.
+    Squares,
+    /// w_V.
+    Sum,
+    /// The triangle bound.
+    Largest,
+}
+
+impl Norm {
+    #[inline(always)]
+    fn add(self, total: f32, gap: f32) -> f32 {
+        match self {
+            Self::Squares => total + gap * gap,
+            Self::Sum => total + gap,
+            Self::Largest => {
+                if gap > total {
+                    gap
+                } else {
+                    total
+                }
+            }
+        }
+    }
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Branch {
+    /// The bits of a value that no member is below.
+    bound: u32,
+    leaves: u32,
+    tree: u32,
+    number: u32,
+    first_leaf: u32,
+}
+
+/// The nodes in order of their vectors' likeness to a query's.
+pub(crate) struct Walk<'a> {
+    graph: &'a Graph,
+    norm: Norm,
+    /// For each vantage object in use: its column, the query's distance to it, and the factor.
+    terms: Vec<(usize, f32, f32)>,
+    branches: BinaryHeap<Reverse<Branch>>,
+    members: BinaryHeap<Reverse<u64>>,
+    leaves_opened: usize,
+}
+
+impl<'a> Walk<'a> {
+    pub fn new(graph: &'a Graph, norm: Norm, terms: Vec<(usize, f32, f32)>) -> Self {
+        let roots = graph.trees().zip(0..).filter(|(tree, _)| tree.nodes.len() > 0);
+        let root = |(tree, number): (&Tree, _)| {
+            Reverse(Branch {
+                bound: 0,
+                leaves: tree.nodes.len().div_ceil(LEAF) as u32,
+                tree: number,
+                number: 0,
+                first_leaf: 0,
+            })
+        };
+        Self { graph, norm, terms, branches: roots.map(root).collect(), members: BinaryHeap::new(), leaves_opened: 0 }
+    }
+
+    /// The next node, with its value as the distance.
+    pub fn next(&mut self) -> Result<Option<Link>> {
+        self.next_within(usize::MAX)
+    }
+
+    /// The same, but once `most_leaves` are open it takes the best of those. The order is then
+    /// rough, and the work is bounded whatever the size of the tree.
+    pub fn next_within(&mut self, most_leaves: usize) -> Result<Option<Link>> {
+        while let Some(Reverse(branch)) = self.branches.peek() {
+            let is_settled = |&Reverse(best): &Reverse<u64>| {
+                self.leaves_opened >= most_leaves || ((best >> 32) as u32) < branch.bound
+            };
+            if self.members.peek().is_some_and(is_settled) {
+                break;
+            }
+            if let Some(Reverse(branch)) = self.branches.pop() {
+                self.open(branch)?;
+            }
+        }
+        Ok(self.members.pop().map(|Reverse(key)| Link::from_key(key)))
+    }
+
+    /// Goes down to the nearest leaf, and keeps the other halves for later.
+    fn open(&mut self, mut branch: Branch) -> Result<()> {
+        let (p, Some(tree)) = (self.graph.p, self.graph.trees().nth(branch.tree as usize)) else { return Ok(()) };
+        while branch.leaves > 1 {
+            let half = |number: u32, first_leaf, leaves| -> Result<Branch> {
+                let (low, high) = tree.boxes.row(number as usize, 2 * p)?.split_at(p);
+                let gaps = self
+                    .terms
+                    .iter()
+                    .map(|&(column, own, factor)| (low[column] - own).max(own - high[column]).max(0.0) * factor);
+                let bound = gaps.fold(0.0, |total, gap| self.norm.add(total, gap)).to_bits();
+                Ok(Branch { bound, leaves, tree: branch.tree, number, first_leaf })
+            };
+            let first = branch.leaves.div_ceil(2);
+            let inner = half(branch.number + 1, branch.first_leaf, first)?;
+            let outer = half(branch.number + 2 * first, branch.first_leaf + first, branch.leaves - first)?;
+            let farther;
+            (branch, farther) = if inner.bound <= outer.bound { (inner, outer) } else { (outer, inner) };
+            self.branches.push(Reverse(farther));
+        }
+        let start = branch.first_leaf as usize * LEAF;
+        let (columns, _) = tree.leaves.row(branch.first_leaf as usize, LEAF * p)?.as_chunks::<LEAF>();
+        let mut totals = [0.0; LEAF];
+        for &(column, own, factor) in &self.terms {
+            for (total, &distance) in totals.iter_mut().zip(&columns[column]) {
+                *total = self.norm.add(*total, (distance - own).abs() * factor);
+            }
+        }
+        let nodes = tree.nodes.get(start..tree.nodes.len().min(start + LEAF))?;
+        self.members.extend(nodes.iter().zip(totals).map(|(&node, distance)| Reverse(Link { node, distance }.key())));
+        self.leaves_opened += 1;
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_walk_over_base_and_tail_gives_every_node_in_sorted_order() {
+        let rng = &mut fastrand::Rng::with_seed(1);
+        for (len, p) in [(0, 3), (1, 1), (33, 0), (500, 5), (700, 2)] {
+            let mut graph = Graph::new(p);
+            let vectors: Vec<Vec<f32>> =
+                (0..=len).map(|_| (0..p).map(|_| f32::from(rng.u8(0..20))).collect()).collect();
+            for (count, vector) in vectors[1..].iter().enumerate() {
+                graph.push(vector, &[]).unwrap();
+                if count == len / 2 {
+                    graph.fold().unwrap()
+                } else if count % 37 == 0 {
+                    graph.plant().unwrap()
+                }
+            }
+            graph.plant().unwrap();
+            for norm in [Norm::Squares, Norm::Sum, Norm::Largest] {
+                let mut walk =
+                    Walk::new(&graph, norm, (0..p).map(|column| (column, vectors[0][column], 0.5)).collect());
+                let walked: Vec<_> = std::iter::from_fn(|| walk.next().unwrap()).map(|link| link.key()).collect();
+                let value = |vector: &[f32]| {
+                    vector.iter().zip(&vectors[0]).fold(0.0, |total, (a, b)| norm.add(total, (a - b).abs() * 0.5))
+                };
+                let mut sorted: Vec<_> = vectors[1..]
+                    .iter()
+                    .zip(0..)
+                    .map(|(vector, node)| Link { node, distance: value(vector) }.key())
+                    .collect();
+                sorted.sort_unstable();
+                assert_eq!(walked, sorted);
+            }
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! What an index holds and was built with.
+
+use serde::Serialize;
+
+use super::Index;
+use crate::error::Result;
+use crate::format::FORMAT;
+use crate::measure::{Measure, Traits};
+use crate::store::Manifest;
+
+/// New objects that need this many times the calls of the old ones are of another kind.
+const DRIFT: f32 = 1.4;
+
+/// A description of an index.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Info {
+    /// The number of objects.
+    pub objects: usize,
+    /// The measure's name, or its command line.
+    pub measure: String,
+    /// Whether the measure is a metric.
+    pub metric: bool,
+    /// The ids of the vantage objects, in the order chosen. Removed ones have no id.
+    pub vantages: Vec<String>,
+    /// The format version.
+    pub format: u32,
+    /// The strategy that chose the vantage objects.
+    pub strategy: String,
+    /// The loss that it minimised.
+    pub loss: String,
+    /// The selection function.
+    pub selection: String,
+    /// The seed.
+    pub seed: u64,
+    /// What the sample showed of the measure.
+    #[serde(flatten)]
+    pub traits: Traits,
+    /// Whether a recall can be kept short of an exact search.
+    pub calibrated: bool,
+    /// Removed objects whose space `compact` would free.
+    pub removed: usize,
+    /// The size on disk.
+    pub bytes: u64,
+    /// Why `optimize` would pay, if it would.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub advice: Option<String>,
+}
+
+impl<M: Measure> Index<M> {
+    /// Describes the index.
+    pub fn info(&self) -> Result<Info> {
+        let (Manifest { spec, settings, traits, tuning, .. }, contents) =
+            (&self.snapshot.manifest, &self.snapshot.contents);
+        Ok(Info {
+            objects: self.len(),
+            measure: spec.to_string(),
+            metric: spec.metric,
+            vantages: self
+                .live_vantages()
+                .map(|node| Ok(contents.catalog.card(node)?.id.to_owned()))
+                .collect::<Result<_>>()?,
+            format: FORMAT,
+            strategy: settings.strategy.to_string(),
+            loss: settings.loss.to_string(),
+            selection: settings.selection.to_string(),
+            seed: settings.seed,
+            traits: *traits,
+            calibrated: !tuning.calibration.is_empty(),
+            removed: contents.graph.removed.len(),
+            bytes: self.folder.size(),
+            advice: self.advice(),
+        })
+    }
+
+    pub(crate) fn live_vantages(&self) -> impl Iterator<Item = u32> {
+        self.snapshot
+            .manifest
+            .vantages
+            .iter()
+            .map(|vantage| vantage.node)
+            .filter(|&node| !self.snapshot.contents.graph.removed.contains(node))
+    }
+
+    pub(super) fn advice(&self) -> Option<String> {
+        let Manifest { settings, tuning, upkeep, .. } = &self.snapshot.manifest;
+        let reason = if self.len() <= settings.fully_known_size() {
+            return None;
+        } else if self.live_vantages().count() * 2 <= settings.p {
+            "half of the vantage objects or more have been removed".into()
+        } else if tuning.calibration.drift > DRIFT {
+            format!("objects like the latest need {:.1} times the calls of earlier ones", tuning.calibration.drift)
+        } else if self.len() >= 2 * upkeep.chosen_at {
+            format!("the vantage objects were chosen when the index had {} objects", upkeep.chosen_at)
+        } else if tuning.calibration.is_empty() && settings.insert_calls().0 > 0 {
+            "recall is no longer calibrated, so queries are exact".into()
+        } else {
+            return None;
+        };
+        Some(format!("{reason}; `vindex optimize` would make queries cheaper"))
+    }
+}

@@ -1,0 +1,206 @@
+//! Checks every byte of an index, and rebuilds what can be rebuilt. Neither needs the measure.
+//!
+//! The record and the read files each hold all but the objects themselves, so either can stand in
+//! for the other.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::compact::rewrite;
+use crate::error::{At, Error, Result};
+use crate::graph::Nodes;
+use crate::monitor::{Monitor, go_on};
+use crate::store::{Contents, Folder, Manifest, ObjectMap, Record, Snapshot, Writer};
+
+/// What [`repair`] found and did.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Repair {
+    /// The objects in the index afterwards.
+    pub objects: usize,
+    /// The damage found; none if the index was sound, and so was left alone.
+    pub damage: Vec<String>,
+    /// The ids of objects that could not be saved, and have to be inserted again.
+    pub lost: Vec<String>,
+    /// The ids of objects that were saved without their meta and thumbnail.
+    pub lost_details: Vec<String>,
+    /// Where the damaged files were put, if anything was or may have been lost.
+    pub set_aside: Option<PathBuf>,
+}
+
+/// Checks all that an index holds, and returns its number of objects. It changes nothing, works
+/// on a read-only folder, and waits for a writer to finish.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("index");
+/// # vindex::Builder::new("edit".parse::<vindex::AnyMeasure>()?).build(&path, [vindex::Entry::new("a", "a".into())])?;
+/// if vindex::verify(&path, &()).is_err() {
+///     let repair = vindex::repair(&path, &())?;
+///     println!("insert these again: {:?}", repair.lost);
+/// }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn verify(path: impl AsRef<Path>, monitor: &dyn Monitor) -> Result<usize> {
+    let folder = Folder(path.as_ref().to_owned());
+    let _lock = folder.lock(false, monitor)?;
+    let snapshot = Snapshot::open(&folder)?;
+    let contents = read_files(&folder, &snapshot.manifest)?;
+    check_record(&folder, &snapshot.manifest, &contents)?;
+    snapshot.probes()?;
+    let harm = Harm::to(&snapshot, monitor)?;
+    harm.first.map_or(Ok(contents.graph.live_len()), Err)
+}
+
+/// Makes a damaged index whole again from its record or its read files, and says what was lost.
+pub fn repair(path: impl AsRef<Path>, monitor: &dyn Monitor) -> Result<Repair> {
+    let folder = Folder(path.as_ref().to_owned());
+    let lock = folder.lock(false, monitor)?;
+    let mut repair = Repair::default();
+    let mut note = |error: Error| match error {
+        Error::Damaged { path, cause } => Ok(repair.damage.push(format!("{}: {cause}", path.display()))),
+        Error::Io { path, cause } if cause.kind() == std::io::ErrorKind::NotFound => {
+            Ok(repair.damage.push(format!("{}: it is missing", path.display())))
+        }
+        other => Err(other),
+    };
+    let (contents, manifest, is_manifest_sound) = match Manifest::read(&folder) {
+        Ok(manifest) => match read_files(&folder, &manifest) {
+            Ok(contents) => {
+                check_record(&folder, &manifest, &contents).or_else(&mut note)?;
+                (contents, manifest, true)
+            }
+            Err(error) => {
+                let recorded = Record::read(&folder.record(manifest.files.generation), Some(&manifest));
+                let (contents, manifest) = recorded.map_err(|second| beyond_repair(&error, &second))?;
+                note(error).map(|()| (contents, manifest, true))?
+            }
+        },
+        Err(error @ Error::Damaged { .. }) => {
+            // The oldest generation is the one that was current: a later one never took its place.
+            let mut recorded =
+                folder.generations().into_iter().map(|generation| Record::read(&folder.record(generation), None));
+            let first = recorded.next().unwrap_or(Err(Error::NoIndex(folder.0.clone())));
+            let (contents, manifest) = first.map_err(|second| beyond_repair(&error, &second))?;
+            note(error).map(|()| (contents, manifest, false))?
+        }
+        Err(error) => return Err(error),
+    };
+
+    let generation = manifest.files.generation;
+    let (objects_path, objects_bytes) = (folder.objects(generation), manifest.files.objects_bytes);
+    ObjectMap::open(&objects_path, objects_bytes).map(drop).or_else(&mut note)?;
+    let mut snapshot = Snapshot { objects: ObjectMap::salvage(&objects_path)?, manifest, contents };
+    let (probes, broken): (Vec<_>, Vec<_>) =
+        snapshot.manifest.probes.iter().map(|stored| snapshot.probe(stored)).partition(Result::is_ok);
+    let harm = Harm::to(&snapshot, monitor)?;
+    broken.into_iter().find_map(Result::err).into_iter().chain(harm.first).try_for_each(&mut note)?;
+    let may_have_lost = !is_manifest_sound
+        && (folder.generations().len() > 1 || objects_path.metadata().is_ok_and(|file| file.len() > objects_bytes));
+    if may_have_lost {
+        repair.damage.push("there are traces of a later change, which was never committed or is lost".into());
+    }
+
+    let mut bare = Nodes::default();
+    for (nodes, ids, marks) in [
+        (harm.objects, &mut repair.lost, &mut snapshot.contents.graph.removed),
+        (harm.details, &mut repair.lost_details, &mut bare),
+    ] {
+        for node in nodes {
+            ids.extend((!marks.contains(node)).then_some(snapshot.contents.catalog.card(node)?.id.to_owned()));
+            marks.insert(node);
+        }
+    }
+    repair.objects = snapshot.contents.graph.live_len();
+    if repair.damage.is_empty() {
+        return Ok(repair);
+    }
+    let keeps_remains = may_have_lost || !repair.lost.is_empty() || !repair.lost_details.is_empty();
+    let remains = folder.generations();
+    let writer = Writer::replacing(&folder, &lock, monitor)?;
+    if keeps_remains {
+        // Links, so that the old files outlast the commit and the index is never without them.
+        let aside = folder.set_aside(snapshot.manifest.commit);
+        for file in
+            remains.into_iter().flat_map(|generation| walkdir::WalkDir::new(folder.generation(generation))).flatten()
+        {
+            let target = aside.join(file.path().strip_prefix(&folder.0).unwrap_or(file.path()));
+            let keep =
+                || std::fs::hard_link(file.path(), &target).or_else(|_| std::fs::copy(file.path(), &target).map(drop));
+            if file.file_type().is_dir() || target.exists() {
+                std::fs::create_dir_all(if target.is_file() { &aside } else { &target })
+            } else {
+                keep()
+            }
+            .at(&target)?;
+        }
+        repair.set_aside = Some(aside);
+    }
+    rewrite(&snapshot, probes.into_iter().flatten().collect(), &bare, writer, monitor).map(|()| repair)
+}
+
+fn beyond_repair(first: &Error, second: &Error) -> Error {
+    let brief = |error: &Error| error.to_string().replace("; run `vindex repair`", "");
+    Error::invalid(format!(
+        "the index cannot be repaired, and was left as it is: {}, and the record that could stand in for it fails too: {}; restore a backup, or build it again",
+        brief(first),
+        brief(second)
+    ))
+}
+
+fn read_files(folder: &Folder, manifest: &Manifest) -> Result<Contents> {
+    let (contents, base) = Contents::read(folder, manifest)?;
+    base.check_all().map(|()| contents)
+}
+
+/// Fails unless the record is whole and adds up to `contents`.
+fn check_record(folder: &Folder, manifest: &Manifest, contents: &Contents) -> Result<()> {
+    let path = folder.record(manifest.files.generation);
+    let (recorded, _) = Record::read(&path, Some(manifest))?;
+    let describe = |contents: &Contents, node| -> Result<_> {
+        let graph = &contents.graph;
+        Ok((
+            contents.catalog.encoded(node)?.to_vec(),
+            graph.point(node)?.vector.to_vec(),
+            graph.near_links(node)?,
+            graph.removed.contains(node),
+        ))
+    };
+    for node in 0..contents.graph.len().max(recorded.graph.len()) as u32 {
+        if describe(&recorded, node).ok() != Some(describe(contents, node)?) {
+            return Err(Error::damaged(&path, format!("it differs from the read files at object {node}")));
+        }
+    }
+    Ok(())
+}
+
+/// The nodes whose pieces of the objects file are damaged.
+#[derive(Default)]
+struct Harm {
+    objects: Vec<u32>,
+    details: Vec<u32>,
+    first: Option<Error>,
+}
+
+impl Harm {
+    fn to(snapshot: &Snapshot, monitor: &dyn Monitor) -> Result<Self> {
+        let (graph, mut harm) = (&snapshot.contents.graph, Self::default());
+        monitor.stage("checking objects", graph.live_len() as u64);
+        let hidden =
+            snapshot.manifest.vantages.iter().map(|vantage| vantage.node).filter(|&node| graph.removed.contains(node));
+        for node in snapshot.contents.in_order()?.into_iter().chain(hidden) {
+            go_on(monitor)?;
+            let card = snapshot.contents.catalog.card(node)?;
+            let details = card.details.filter(|_| !graph.removed.contains(node));
+            let (error, nodes) = match (snapshot.objects.get(card.descriptor), snapshot.objects.details(details)) {
+                (Err(error), _) => (Some(error), &mut harm.objects),
+                (_, details) => (details.err(), &mut harm.details),
+            };
+            nodes.extend(error.is_some().then_some(node));
+            harm.first = harm.first.or(error);
+            monitor.advance(1);
+        }
+        Ok(harm)
+    }
+}

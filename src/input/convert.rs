@@ -1,0 +1,98 @@
+//! Makes an entry for a measure out of a raw object. This is the part that runs in parallel.
+
+use super::choose::usual_measure;
+use super::json::{Payload, Record};
+use super::record::{Content, Raw};
+use crate::error::{Error, Failure, Result};
+use crate::index::Entry;
+use crate::measure::Measure;
+use crate::measures::{AnyMeasure, External, Kind, Object};
+
+#[cfg(feature = "images")]
+pub use super::image::{describe as describe_picture, measure_for as picture_measure};
+
+#[cfg(not(feature = "images"))]
+pub fn picture_measure(_: &Content) -> Option<&'static str> {
+    None
+}
+
+#[cfg(not(feature = "images"))]
+fn describe_picture(_: &Content, _: &Converter) -> Result<(Object, Option<Vec<u8>>), Failure> {
+    Err("this vindex was built without its `images` feature".into())
+}
+
+pub struct Converter {
+    pub measure: AnyMeasure,
+    /// Whether the objects chose the measure, so that one of another kind is a mixture.
+    pub is_guessed: bool,
+}
+
+pub struct Converted {
+    pub place: String,
+    pub entry: Entry<Object>,
+    pub unknown_field: Option<String>,
+}
+
+impl Converter {
+    pub fn convert(&self, raw: Raw) -> Result<Converted> {
+        let mut entry = Entry { label: raw.label, ..Entry::new(raw.id, Object::Nothing) };
+        match self.fill(&mut entry, raw.content) {
+            Ok(unknown_field) => Ok(Converted { place: raw.place, entry, unknown_field }),
+            Err(cause) => Err(Error::input(raw.place, cause)),
+        }
+    }
+
+    pub fn mixture(&self, other: &str) -> Failure {
+        format!("the inputs are a mixture: this one calls for the measure `{other}`, and others for `{}`; choose with --measure", self.measure.spec()).into()
+    }
+
+    fn fill(&self, entry: &mut Entry<Object>, content: Content) -> Result<Option<String>, Failure> {
+        let (is_program, mut unknown_field) = (matches!(self.measure.kind, Kind::Program(_)), None);
+        let object = match content {
+            Content::File(path) if is_program => Object::External(External::file(&entry.id, &path)?),
+            Content::Object(object) if is_program => Object::External(External::record(&entry.id, &object)?),
+            Content::Object(object) => self.unmixed(object, entry)?,
+            Content::File(_) | Content::Piped(_) => {
+                let (object, thumbnail) = describe_picture(&content, self)?;
+                entry.thumbnail = thumbnail;
+                object
+            }
+            Content::Json { text, folder } => {
+                let mut record = Record::parse(&text)?;
+                let payload = record.take_payload(&folder)?;
+                unknown_field = record.fill(entry)?;
+                match payload {
+                    Payload::Path(path) => {
+                        self.fill(entry, Content::File(path.clone()))
+                            .map_err(|cause| format!("{}: {cause}", path.display()))?;
+                        return Ok(unknown_field);
+                    }
+                    Payload::Descriptor(bytes) => self
+                        .measure
+                        .decode(&bytes)
+                        .map_err(|cause| format!("the descriptor cannot be read: {cause}"))?,
+                    Payload::Object(object, fields) if is_program && object != Object::Nothing => {
+                        Object::External(External::from_json(&entry.id, &fields))
+                    }
+                    Payload::Object(..)
+                        if matches!(self.measure.kind, Kind::Matrix)
+                            && !self.is_guessed
+                            && !entry.distances.is_empty() =>
+                    {
+                        Object::Nothing
+                    }
+                    Payload::Object(object, _) => self.unmixed(object, entry)?,
+                }
+            }
+        };
+        entry.object = self.measure.accept(object)?;
+        Ok(unknown_field)
+    }
+
+    fn unmixed(&self, object: Object, entry: &Entry<Object>) -> Result<Object, Failure> {
+        match usual_measure(&object).filter(|_| self.is_guessed && entry.exported.is_none()) {
+            Some(other) if other != self.measure.spec().name => Err(self.mixture(other)),
+            _ => Ok(object),
+        }
+    }
+}

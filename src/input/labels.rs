@@ -1,0 +1,176 @@
+//! A file of labels: a table of id and label, or one label a line.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use super::rows::{ID_NAMES, LABEL_NAMES, column_among, column_named};
+use crate::error::{Error, Result};
+use crate::files::{Lines, Npy, Row, Table};
+use crate::monitor::Monitor;
+
+/// Labels from a file, to be matched to objects by id, by unique file name, or by order.
+pub struct Labels {
+    path: PathBuf,
+    in_order: Option<Vec<String>>,
+    /// Each key's label, and the object that has claimed it by a part of its id.
+    by_key: HashMap<String, (String, Option<String>)>,
+    /// The key that each file name stands for, where there is just one.
+    by_file_name: HashMap<String, Option<String>>,
+    asked: usize,
+    given: usize,
+    first_unlabelled: Option<String>,
+}
+
+impl Labels {
+    /// Reads the file. `column` names the labels' column where the table has several.
+    pub fn read(path: &Path, column: Option<&str>) -> Result<Self> {
+        let (by_key, by_file_name) = Default::default();
+        let mut labels = Self {
+            path: path.to_owned(),
+            in_order: None,
+            by_key,
+            by_file_name,
+            asked: 0,
+            given: 0,
+            first_unlabelled: None,
+        };
+        if path.is_file() && Npy::is_npy(path)? {
+            let array = Npy::open(path)?;
+            labels.in_order = Some((0..array.shape.iter().product()).map(|row| array.value(row).to_string()).collect());
+            return Ok(labels);
+        }
+        let mut table = Table::new(Lines::open(path)?, false)?;
+        table.skip_titles();
+        let mut rows = table.collect::<Result<Vec<_>>>()?;
+        split_at_spaces(&mut rows);
+        let width = rows.iter().map(|row| row.cells.len()).max().unwrap_or(0);
+        let names_labels = column_among(&LABEL_NAMES, rows.first());
+        if width <= 1 {
+            labels.in_order =
+                Some(rows.into_iter().skip(names_labels.iter().len()).flat_map(|row| row.cells).collect());
+            return Ok(labels);
+        }
+        let column = match (column, names_labels) {
+            (Some(name), _) => column_named(name, rows.first(), width).map_err(|cause| labels.fault(cause))?,
+            (None, Some(column)) => column,
+            (None, None) if rows[rows.len() / 2].cells.len() <= 2 => 1,
+            (None, None) => {
+                return Err(labels.fault(format!(
+                    "it has several columns ({}); say which holds the labels with --label-column",
+                    rows[0].cells.join(", ")
+                )));
+            }
+        };
+        let key_column =
+            column_among(&ID_NAMES, rows.first()).filter(|&key| key != column).unwrap_or(usize::from(column == 0));
+        for row in &rows {
+            let (key, label) = (row.cell(key_column).trim_start_matches("./").replace('\\', "/"), row.cell(column));
+            let before = labels.by_key.insert(key.clone(), (label.to_owned(), None));
+            if let Some((other, _)) = before.as_ref().filter(|(other, _)| other != label) {
+                return Err(
+                    labels.fault(format!("line {}: {key:?} is labelled {label:?} here and {other:?} above", row.line))
+                );
+            }
+            if before.is_none() {
+                labels
+                    .by_file_name
+                    .entry(file_name(&key).to_owned())
+                    .and_modify(|key| *key = None)
+                    .or_insert(Some(key));
+            }
+        }
+        Ok(labels)
+    }
+
+    /// The label of each of these objects.
+    pub fn assign(
+        mut self,
+        ids: impl IntoIterator<Item = String>,
+        monitor: &dyn Monitor,
+    ) -> Result<Vec<Option<String>>> {
+        let labels = ids.into_iter().map(|id| self.next(Some(&id))).collect::<Result<_>>()?;
+        self.finish(monitor).map(|()| labels)
+    }
+
+    /// The label of the next object, which has no id if it could not be read.
+    pub(super) fn next(&mut self, id: Option<&str>) -> Result<Option<String>> {
+        self.asked += 1;
+        let Some(id) = id else { return Ok(None) };
+        let label = match &self.in_order {
+            Some(labels) => labels.get(self.asked - 1).cloned(),
+            None => self.claim(id)?.filter(|label| !label.is_empty()),
+        };
+        match label {
+            Some(_) => self.given += 1,
+            None => _ = self.first_unlabelled.get_or_insert(id.to_owned()),
+        }
+        Ok(label)
+    }
+
+    /// Tries the id, its ever shorter endings, its file name under another folder, and its stem.
+    fn claim(&mut self, id: &str) -> Result<Option<String>> {
+        let endings = std::iter::once(id).chain(id.match_indices('/').map(|(slash, _)| &id[slash + 1..]));
+        let elsewhere = self
+            .by_file_name
+            .get(file_name(id))
+            .and_then(Option::as_deref)
+            .filter(|key| key.ends_with(&format!("/{id}")));
+        let stem = file_name(id).rsplit_once('.').map(|(stem, _)| stem);
+        let Some(key) =
+            endings.chain(elsewhere).chain(stem).find(|key| self.by_key.contains_key(*key)).map(str::to_owned)
+        else {
+            return Ok(None);
+        };
+        let Some((label, claimant)) = self.by_key.get_mut(&key) else { return Ok(None) };
+        let label = label.clone();
+        match claimant.replace(id.to_owned()) {
+            Some(other) if other != id => {
+                Err(self.fault(format!("{key:?} could mean {other:?} or {id:?}; give whole ids")))
+            }
+            _ => Ok(Some(label)),
+        }
+    }
+
+    pub(super) fn finish(self, monitor: &dyn Monitor) -> Result<()> {
+        match (&self.in_order, &self.first_unlabelled) {
+            (Some(labels), _) if labels.len() != self.asked => {
+                Err(self.fault(format!("it has {} labels, one a line, for {} objects", labels.len(), self.asked)))
+            }
+            (_, Some(id)) if self.given == 0 => {
+                Err(self.fault(format!("none of its ids is that of an object, such as {id:?}")))
+            }
+            (_, Some(id)) => {
+                monitor.notice(&format!(
+                    "{} labels {} of {} objects, and not {id:?}",
+                    self.path.display(),
+                    self.given,
+                    self.asked
+                ));
+                Ok(())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn fault(&self, cause: String) -> Error {
+        Error::input(self.path.display(), cause)
+    }
+}
+
+fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+/// One column is two where every line has a first word of its own and more after it.
+fn split_at_spaces(rows: &mut [Row]) {
+    let halves = |row: &Row| {
+        row.cell(0)
+            .split_once(' ')
+            .filter(|_| row.cells.len() == 1)
+            .map(|(key, label)| vec![key.to_owned(), label.trim().to_owned()])
+    };
+    let Some(split) = rows.iter().map(halves).collect::<Option<Vec<_>>>() else { return };
+    if split.iter().map(|cells| &cells[0]).collect::<std::collections::HashSet<_>>().len() == rows.len() {
+        rows.iter_mut().zip(split).for_each(|(row, cells)| row.cells = cells);
+    }
+}

@@ -1,0 +1,203 @@
+//! From files and folders to entries: images, JSON, tables, `.npy`, FASTA and text.
+//! `docs/inputs.md` describes the formats.
+//!
+//! ```
+//! # let folder = tempfile::tempdir()?;
+//! # let (table, path) = (folder.path().join("points.csv"), folder.path().join("index"));
+//! # std::fs::write(&table, "id,x,y\na,0,0\nb,3,4\n")?;
+//! use vindex::input::{Entries, Options};
+//! let entries = Entries::open(&[table], None, &Options::default(), &())?;
+//! let measure = entries.measure().clone(); // `l2`, since the rows are vectors
+//! let summary = vindex::Builder::new(measure).try_build(&path, entries)?;
+//! assert_eq!(summary.objects, 2);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod choose;
+mod convert;
+#[cfg(feature = "images")]
+mod image;
+mod json;
+mod labels;
+mod record;
+mod rows;
+#[cfg(feature = "images")]
+mod silhouette;
+mod text;
+mod walk;
+
+pub use labels::Labels;
+
+use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+use crate::error::{Error, Result};
+use crate::index::Entry;
+use crate::measures::{AnyMeasure, Kind, Object};
+use crate::monitor::Monitor;
+use convert::Converter;
+use record::{Raw, Raws};
+
+/// Objects that are decoded in parallel, and about the most bytes of them that are held.
+const CHUNK: usize = 128;
+const CHUNK_BYTES: usize = 32 << 20;
+
+/// How inputs are read.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// Take from folders only the files whose name or path matches one of these patterns.
+    pub include: Vec<String>,
+    /// Pass over objects that cannot be read, with a notice for each.
+    pub skip_bad: bool,
+    /// Under a program, read files as records instead of taking each as one object.
+    pub records: bool,
+    /// A table's column of ids: its name, or its number from 1.
+    pub id_column: Option<String>,
+    /// The column of labels, in the labels file if there is one, and else in a table.
+    pub label_column: Option<String>,
+    /// Whether a table's first row names its columns; `None` to tell from the content.
+    pub header: Option<bool>,
+    /// A file of labels.
+    pub labels: Option<PathBuf>,
+    /// Files and folders to pass over, such as the index itself.
+    pub exclude: Vec<PathBuf>,
+}
+
+/// The entries of some inputs, read as they are needed. The path `-` is standard input.
+pub struct Entries<'a> {
+    raws: Raws,
+    converter: Converter,
+    labels: Option<Labels>,
+    ready: VecDeque<Result<Entry<Object>>>,
+    /// Someone may be waiting for an answer to each line.
+    one_by_one: bool,
+    skip_bad: bool,
+    skipped: usize,
+    vector_length: Option<usize>,
+    unknown_field: Option<String>,
+    monitor: &'a dyn Monitor,
+}
+
+impl<'a> Entries<'a> {
+    /// Finds the files. With no `measure`, the first objects decide which it is to be.
+    pub fn open(
+        paths: &[impl AsRef<Path>],
+        measure: Option<&AnyMeasure>,
+        options: &Options,
+        monitor: &'a dyn Monitor,
+    ) -> Result<Self> {
+        let kind = measure.map(|measure| measure.kind.clone());
+        let sources = walk::sources(paths, options, matches!(kind, Some(Kind::Program(_))), monitor)?;
+        let labels =
+            options.labels.as_ref().map(|path| Labels::read(path, options.label_column.as_deref())).transpose()?;
+        let one_by_one = sources.iter().any(|source| source.format == walk::Format::Stdin);
+        let table_options =
+            Options { label_column: options.label_column.clone().filter(|_| labels.is_none()), ..options.clone() };
+        let mut raws: Raws =
+            Box::new(sources.into_iter().flat_map(move |source| record::read(source, &table_options, kind.as_ref())));
+        let converter = match measure {
+            Some(measure) => Converter { measure: measure.clone(), is_guessed: false },
+            None => {
+                let first: Vec<_> = raws.by_ref().take(choose::VOTERS).collect();
+                let measure = choose::measure(&first)?;
+                raws = Box::new(first.into_iter().chain(raws));
+                Converter { measure, is_guessed: true }
+            }
+        };
+        let (ready, skip_bad) = (VecDeque::new(), options.skip_bad);
+        Ok(Self {
+            raws,
+            converter,
+            labels,
+            ready,
+            one_by_one,
+            skip_bad,
+            skipped: 0,
+            vector_length: None,
+            unknown_field: None,
+            monitor,
+        })
+    }
+
+    /// The measure that the entries are made for.
+    pub fn measure(&self) -> &AnyMeasure {
+        &self.converter.measure
+    }
+
+    /// Returns whether there may be more.
+    fn read_chunk(&mut self) -> bool {
+        let (mut raws, mut bytes) = (vec![], 0);
+        let most = if self.one_by_one { 1 } else { CHUNK };
+        while raws.len() < most && bytes < CHUNK_BYTES {
+            let Some(raw) = self.raws.next() else { break };
+            bytes += raw.as_ref().map_or(0, Raw::size);
+            raws.push(raw);
+        }
+        if raws.is_empty() {
+            self.finish();
+            return false;
+        }
+        let converter = &self.converter;
+        for converted in raws.into_par_iter().map(|raw| converter.convert(raw?)).collect::<Vec<_>>() {
+            let entry = converted.and_then(|converted| self.check(converted));
+            // A bad object takes its turn too, so that labels by order stay aligned.
+            let label =
+                self.labels.as_mut().map(|labels| labels.next(entry.as_ref().ok().map(|entry| entry.id.as_str())));
+            match (entry, label.transpose()) {
+                (_, Err(error)) => self.ready.push_back(Err(error)),
+                (Ok(entry), Ok(label)) => {
+                    self.ready.push_back(Ok(Entry { label: label.flatten().or(entry.label), ..entry }))
+                }
+                (Err(error), _) if self.skip_bad => {
+                    self.skipped += 1;
+                    self.monitor.notice(&format!("skipped {error}"));
+                }
+                (Err(error), _) => self.ready.push_back(Err(error)),
+            }
+        }
+        true
+    }
+
+    /// What shows only beside other objects.
+    fn check(&mut self, converted: convert::Converted) -> Result<Entry<Object>> {
+        if let (None, Some(field)) = (&self.unknown_field, converted.unknown_field) {
+            self.monitor.notice(&format!(
+                "{}: the field {field:?} is not one that vindex reads; to keep it, put it under \"meta\"",
+                converted.place
+            ));
+            self.unknown_field = Some(field);
+        }
+        if let Object::Vector(values) = &converted.entry.object {
+            let expected = *self.vector_length.get_or_insert(values.len());
+            if values.len() != expected {
+                let cause = format!(
+                    "it has {} values where those before it have {expected} (for series of unequal length, pass --measure dtw)",
+                    values.len()
+                );
+                return Err(Error::input(converted.place, cause));
+            }
+        }
+        Ok(converted.entry)
+    }
+
+    fn finish(&mut self) {
+        match std::mem::take(&mut self.skipped) {
+            0 => {}
+            1 => self.monitor.notice("skipped 1 bad object"),
+            count => self.monitor.notice(&format!("skipped {count} bad objects")),
+        }
+        self.ready.extend(self.labels.take().and_then(|labels| labels.finish(self.monitor).err()).map(Err));
+    }
+}
+
+impl Iterator for Entries<'_> {
+    type Item = Result<Entry<Object>>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        while self.ready.is_empty() && self.read_chunk() {}
+        self.ready.pop_front()
+    }
+}

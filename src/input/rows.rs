@@ -1,0 +1,181 @@
+//! Tables and `.npy` arrays with an object a row.
+
+use super::Options;
+use super::record::{Content, Raw, Raws};
+use super::walk::Source;
+use crate::error::{Error, Result};
+use crate::files::{Lines, Npy, Row, Table};
+use crate::measures::{Object, Series};
+
+pub const ID_NAMES: [&str; 6] = ["id", "name", "file", "filename", "#sampleid", "sample"];
+pub const LABEL_NAMES: [&str; 4] = ["label", "class", "labels", "category"];
+
+/// The column that the user names, by its header or its number from 1.
+pub fn column_named(name: &str, header: Option<&Row>, width: usize) -> Result<usize, String> {
+    let by_number =
+        name.trim().parse::<usize>().ok().filter(|number| (1..=width).contains(number)).map(|number| number - 1);
+    by_number.or_else(|| column_among(&[name.trim()], header)).ok_or_else(|| match header {
+        Some(header) => format!(
+            "there is no column {name:?}; the first are {}",
+            header.cells[..header.cells.len().min(12)].join(", ")
+        ),
+        None => format!("there is no column {name:?}; the {width} columns have no names, so give a number from 1"),
+    })
+}
+
+pub fn column_among(names: &[&str], header: Option<&Row>) -> Option<usize> {
+    names.iter().find_map(|name| header?.cells.iter().position(|cell| cell.to_lowercase() == name.to_lowercase()))
+}
+
+struct Columns {
+    id: Option<usize>,
+    label: Option<usize>,
+    /// Row numbers beside the ids, as pandas and R write them.
+    ignored: Option<usize>,
+    width: usize,
+}
+
+impl Columns {
+    fn new(options: &Options, header: Option<&Row>, width: usize) -> Result<Self, String> {
+        let named = |name: &Option<String>| name.as_deref().map(|name| column_named(name, header, width)).transpose();
+        let (id, label) = (named(&options.id_column)?, named(&options.label_column)?);
+        let unnamed_first = header.filter(|header| header.cell(0).is_empty()).map(|_| 0);
+        let id = id.or(column_among(&ID_NAMES, header).or(unnamed_first).filter(|&column| Some(column) != label));
+        let label = label.or(column_among(&LABEL_NAMES, header).filter(|&column| Some(column) != id));
+        Ok(Self { id, label, ignored: unnamed_first, width })
+    }
+
+    fn holds_values(&self, column: usize) -> bool {
+        ![self.id, self.label, self.ignored].contains(&Some(column))
+    }
+
+    fn name(&self, raw: Raw, cell: impl Fn(usize) -> String) -> Raw {
+        Raw { id: self.id.map_or(raw.id, &cell), label: self.label.map(&cell).filter(|label| !label.is_empty()), ..raw }
+    }
+}
+
+pub fn of_table(source: Source, options: &Options, is_series: bool) -> Result<Raws> {
+    let is_spreadsheet = crate::files::extension(&source.path) == "csv";
+    let mut table = Table::new(Lines::open(&source.path)?, true)?;
+    // Spaces separate numbers, but not the words of a single column of text.
+    if is_spreadsheet
+        && table.is_split_by_spaces()
+        && table.preview().last().is_some_and(|row| row.numbers() * 2 <= row.cells.len())
+    {
+        table = Table::new(Lines::open(&source.path)?, false)?;
+    }
+    table.skip_titles();
+    let (width, in_file) = (table.width(), |cause| Error::input(source.path.display(), cause));
+    let has_header = match options.header {
+        Some(has_header) => has_header,
+        None => starts_with_header(table.preview()).map_err(in_file)?,
+    };
+    let mut header = if has_header { table.next().transpose()? } else { None };
+    // R leaves out the corner above its row names.
+    if let Some(header) = header.as_mut().filter(|header| header.cells.len() + 1 == width && !is_series) {
+        header.cells.insert(0, String::new());
+    }
+    let columns = Columns::new(options, header.as_ref(), header.as_ref().map_or(width, |header| header.cells.len()))
+        .map_err(in_file)?;
+    let value_columns: Vec<_> = (0..columns.width).filter(|&column| columns.holds_values(column)).collect();
+    let is_text = |column: usize, table: &mut Table| {
+        column_among(&["text"], header.as_ref()) == Some(column)
+            || table.preview().iter().all(|row| !row.has_number(column))
+    };
+    let text_column = Some(&value_columns)
+        .filter(|columns| columns.len() == 1)
+        .map(|columns| columns[0])
+        .filter(|&column| is_text(column, &mut table));
+
+    let mut rows = 0;
+    Ok(Box::new(std::iter::from_fn(move || {
+        rows += 1;
+        Some(table.next()?.and_then(|row| {
+            let object = match text_column {
+                Some(column) if row.cells.len() <= columns.width => Object::Text(row.cell(column).to_owned()),
+                _ => Object::Vector(values(&table, &row, &columns, header.as_ref(), is_series)?),
+            };
+            Ok(columns.name(source.raw(rows, table.place(&row), Content::Object(object)), |column| {
+                row.cell(column).to_owned()
+            }))
+        }))
+    })))
+}
+
+fn values(table: &Table, row: &Row, columns: &Columns, header: Option<&Row>, is_series: bool) -> Result<Vec<f64>> {
+    if row.cells.len() > columns.width && (header.is_some() || !is_series) {
+        return Err(table.fault(
+            row,
+            format!("the row has {} cells where the table has {} columns", row.cells.len(), columns.width),
+        ));
+    }
+    let mut places: Vec<_> =
+        (0..columns.width.max(row.cells.len())).filter(|&column| columns.holds_values(column)).collect();
+    // Shorter series are padded at their end.
+    while places
+        .pop_if(|&mut column| is_series && ["", "nan", "na"].contains(&row.cell(column).to_lowercase().as_str()))
+        .is_some()
+    {}
+    let value = |column: usize| {
+        let number = table.number(row.cell(column)).and_then(|number| {
+            if number.is_finite() { Ok(number) } else { Err(format!("{number} is not a finite number")) }
+        });
+        number.map_err(|cause| {
+            let name = header.map_or(String::new(), |header| format!(" ({})", header.cell(column)));
+            let hint = if cause.ends_with("is not a number") {
+                "; if the column holds ids or labels, name it with --id-column or --label-column"
+            } else {
+                ""
+            };
+            table.fault(row, format!("column {}{name}: {cause}{hint}", column + 1))
+        })
+    };
+    places.into_iter().map(value).collect()
+}
+
+fn starts_with_header(rows: &[Row]) -> Result<bool, String> {
+    let Some((first, below)) = rows.split_first() else { return Ok(false) };
+    let names_a_column = column_among(&[&ID_NAMES[..], &LABEL_NAMES, &["text"]].concat(), Some(first)).is_some();
+    let is_numeric = |column: &usize| below.iter().filter(|row| row.has_number(*column)).count() * 2 > below.len();
+    let numeric: Vec<_> = (0..first.cells.len()).filter(is_numeric).collect();
+    let names_above_numbers = numeric.iter().filter(|&&column| !first.has_number(column)).count();
+    if names_a_column
+        || names_above_numbers * 2 > numeric.len()
+        || first.counts_up() && first.numbers() < first.cells.len() && first.cell(0).is_empty()
+    {
+        return Ok(true);
+    }
+    // pandas names columns 0, 1, 2, ...
+    let has_fractions = below.iter().flat_map(|row| &row.cells).any(|cell| cell.contains(['.', ',']));
+    match first.counts_up() && first.cell(0) == "0" && first.cells.len() > 3 && !below.is_empty() {
+        true if !has_fractions => Err("its first row, 0, 1, 2, ..., could name the columns or be an object; say which with --header or --no-header".into()),
+        counts_up => Ok(counts_up),
+    }
+}
+
+/// The first axis counts the objects. A third holds a series' channels, or else is flattened.
+pub fn of_array(source: Source, options: &Options, is_series: bool) -> Result<Raws> {
+    let array = Npy::open(&source.path)?;
+    let (rows, width, channels) = match array.shape[..] {
+        [] => (1, 1, 1),
+        [width] => (1, width, 1),
+        [rows, steps, channels] if is_series => (rows, steps * channels, channels),
+        [rows, ref rest @ ..] => (rows, rest.iter().product(), 1),
+    };
+    if width == 0 {
+        return Err(Error::input(source.path.display(), "its rows hold no values"));
+    }
+    let columns = Columns::new(options, None, width).map_err(|cause| Error::input(source.path.display(), cause))?;
+    Ok(Box::new((0..rows).map(move |row| {
+        let (place, cell) =
+            (format!("{}, row {}", source.path.display(), row + 1), |column| array.value(row * width + column));
+        let mut values: Vec<_> = (0..width).filter(|&column| columns.holds_values(column)).map(cell).collect();
+        while values.pop_if(|value| is_series && value.is_nan()).is_some() {}
+        let object = if channels > 1 {
+            Object::Series(Series::new(values, channels).map_err(|cause| Error::input(&place, cause))?)
+        } else {
+            Object::Vector(values)
+        };
+        Ok(columns.name(source.raw(row + 1, place, Content::Object(object)), |column| cell(column).to_string()))
+    })))
+}

@@ -1,0 +1,67 @@
+//! An embedded, on-disk index that finds the nearest objects under a dissimilarity that is
+//! expensive and often no metric. The cost that counts is calls to that measure, and every answer
+//! reports its calls and whether it is exact.
+//!
+//! ```
+//! # let folder = tempfile::tempdir()?;
+//! # let path = folder.path().join("tracks.vindex");
+//! use vindex::{Builder, Entry, Index};
+//!
+//! type Track = Vec<u8>;
+//! fn align(a: &Track, b: &Track) -> f64 {
+//!     a.iter().zip(b).map(|(x, y)| f64::from(x.abs_diff(*y)).sqrt()).sum()
+//! }
+//!
+//! let measure = vindex::measure::from_fn("my-alignment/1", |a: &Track, b: &Track| Ok(align(a, b)));
+//! let entries = (0..200).map(|n| Entry::new(format!("track-{n}"), vec![n, n / 2, n % 7]));
+//! Builder::new(measure.clone()).build(&path, entries)?;
+//!
+//! let mut index = Index::open(&path, measure)?;
+//! index.insert([Entry::new("new", vec![9, 90, 9]).label("jazz")])?;
+//! let answer = index.nearest(10).recall(0.95).to(&vec![9, 90, 9])?;
+//! assert_eq!(answer.neighbors[0].id, "new");
+//! println!("{} calls, exact: {}", answer.calls, answer.exact);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! | to | see |
+//! |---|---|
+//! | build, change and query an index | [`Builder`], [`Index`], [`Query`] |
+//! | compare your own objects | [`Measure`], [`measure::from_fn`] |
+//! | use a built-in measure or a program | [`measures`] |
+//! | read images, JSON, tables and text | [`input`] |
+//! | study vantage objects on a matrix | [`select`], [`Matrix`] |
+//! | judge search and retrieval | [`eval`] |
+//!
+//! The features `images` (image files as inputs), `report` (HTML pages) and `cli` (the program)
+//! are on by default; a host that needs none of them sets `default-features = false`.
+#![deny(unsafe_code)]
+#![warn(missing_docs)]
+
+mod error;
+pub mod eval;
+mod files;
+mod format;
+mod graph;
+mod index;
+pub mod input;
+mod matrix;
+pub mod measure;
+pub mod measures;
+mod monitor;
+#[cfg(feature = "report")]
+pub mod report;
+mod search;
+pub mod select;
+mod store;
+
+pub use error::{Error, Result};
+pub use files::{Replacement, spreadsheet_text};
+pub use format::FORMAT;
+pub use index::{
+    Answer, Builder, Entry, Existing, Index, Info, Mode, Neighbor, Query, Repair, Sample, Summary, repair, verify,
+};
+pub use matrix::Matrix;
+pub use measure::{Measure, Spec};
+pub use measures::{AnyMeasure, Object};
+pub use monitor::{Monitor, Plan};

@@ -1,0 +1,166 @@
+//! The dissimilarity matrix: square, symmetric, `f32`, and always in a mapped file.
+
+mod check;
+mod compute;
+mod pairs;
+mod phylip;
+mod read;
+mod square;
+mod write;
+
+use std::path::Path;
+
+use memmap2::{Mmap, MmapMut};
+use ndarray::ArrayView2;
+use rayon::prelude::*;
+
+use crate::error::{At, Error, Result};
+use crate::format;
+
+/// The most objects in a matrix, which then takes 160 GB.
+const MOST_OBJECTS: usize = 200_000;
+
+/// All distances among some objects. It is checked when it is made: no holes, nothing negative,
+/// zeros on the diagonal, and symmetric.
+///
+/// ```
+/// let matrix = vindex::Matrix::from_fn(3, |a, b| a.abs_diff(b) as f64)?;
+/// assert_eq!(matrix.view()[[0, 2]], 2.0);
+/// assert_eq!(matrix.name(2), "2");
+/// # Ok::<(), vindex::Error>(())
+/// ```
+pub struct Matrix {
+    map: Mmap,
+    start: usize,
+    len: usize,
+    names: Option<Vec<String>>,
+}
+
+impl Matrix {
+    /// Reads a matrix in any format that `docs/matrices.md` lists. A square `f32` `.npy` file is
+    /// mapped in place; the others go into a file in the temporary folder.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
+        read::any(path.as_ref())?.checked(path.as_ref(), false)
+    }
+
+    /// Like [`read`](Self::read), but takes the mean of the two directions of each pair.
+    pub fn read_symmetrized(path: impl AsRef<Path>) -> Result<Self> {
+        read::any(path.as_ref())?.checked(path.as_ref(), true)
+    }
+
+    /// The matrix of `distance(row, column)`.
+    pub fn from_fn(len: usize, distance: impl Fn(usize, usize) -> f64 + Sync) -> Result<Self> {
+        let source = Path::new("the matrix");
+        read::from_fn(source, len, distance)?.checked(source, false)
+    }
+
+    /// Names the objects.
+    pub fn named(self, names: Vec<String>) -> Result<Self> {
+        if names.len() != self.len {
+            return Err(Error::invalid(format!(
+                "there are {} names for a matrix of {} objects",
+                names.len(),
+                self.len
+            )));
+        }
+        check::distinct(&names).map_err(Error::Invalid)?;
+        Ok(Self { names: Some(names), ..self })
+    }
+
+    /// The number of objects.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are no objects.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// The distances.
+    pub fn view(&self) -> ArrayView2<'_, f32> {
+        ArrayView2::from_shape((self.len, self.len), self.cells()).expect("the cells are len by len")
+    }
+
+    /// The distances from one object.
+    pub fn row(&self, row: usize) -> &[f32] {
+        &self.cells()[row * self.len..][..self.len]
+    }
+
+    /// The objects' names, if the file had any.
+    pub fn names(&self) -> Option<&[String]> {
+        self.names.as_deref()
+    }
+
+    /// An object's name, or else its row number from 0.
+    pub fn name(&self, row: usize) -> String {
+        self.names().map_or_else(|| row.to_string(), |names| names[row].clone())
+    }
+
+    /// A copy with these objects in this order.
+    pub(crate) fn subset(&self, rows: &[usize], folder: &Path) -> Result<Self> {
+        let mut draft = Draft::new(folder, rows.len())?;
+        draft.rows().zip(rows).for_each(|(cells, &row)| {
+            cells.iter_mut().zip(rows).for_each(|(cell, &column)| *cell = self.row(row)[column]);
+        });
+        draft.finish(Some(rows.iter().map(|&row| self.name(row)).collect()))
+    }
+
+    pub(crate) fn largest(&self) -> f32 {
+        self.cells()
+            .par_chunks(1 << 16)
+            .map(|cells| cells.iter().fold(0.0, |largest, &cell| if cell > largest { cell } else { largest }))
+            .reduce(|| 0.0, f32::max)
+    }
+
+    fn cells(&self) -> &[f32] {
+        bytemuck::cast_slice(&self.map[self.start..][..self.len * self.len * size_of::<f32>()])
+    }
+}
+
+/// A matrix that is being filled. It starts as zeros.
+struct Draft {
+    map: MmapMut,
+    len: usize,
+}
+
+impl Draft {
+    fn new(folder: &Path, len: usize) -> Result<Self> {
+        if len > MOST_OBJECTS {
+            return Err(Error::invalid(format!("a matrix of {len} objects is over the limit of {MOST_OBJECTS}")));
+        }
+        Ok(Self { map: format::scratch_map(folder, ((len * len).max(1) * size_of::<f32>()) as u64)?, len })
+    }
+
+    fn temporary(len: usize) -> Result<Self> {
+        Self::new(&std::env::temp_dir(), len)
+    }
+
+    fn cells(&mut self) -> &mut [f32] {
+        &mut bytemuck::cast_slice_mut(&mut self.map)[..self.len * self.len]
+    }
+
+    fn rows(&mut self) -> rayon::slice::ChunksMut<'_, f32> {
+        let len = self.len.max(1);
+        self.cells().par_chunks_mut(len)
+    }
+
+    fn at(&mut self, row: usize, column: usize) -> &mut f32 {
+        let len = self.len;
+        &mut self.cells()[row * len + column]
+    }
+
+    fn set_both(&mut self, a: usize, b: usize, distance: f32) {
+        *self.at(a, b) = distance;
+        *self.at(b, a) = distance;
+    }
+
+    fn finish(self, names: Option<Vec<String>>) -> Result<Matrix> {
+        Ok(Matrix { map: self.map.make_read_only().at(Path::new("the matrix"))?, start: 0, len: self.len, names })
+    }
+}
+
+/// A value from a file in single precision. What is no distance passes, for `checked` to name.
+fn narrowed(value: f64) -> Result<f32, String> {
+    if value.is_finite() && value > 0.0 { crate::measure::checked(value) } else { Ok(value as f32) }
+}

@@ -1,0 +1,111 @@
+//! Lists of `id id distance`, which is also what `mash dist` prints before its other columns.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use super::{Draft, Matrix, narrowed};
+use crate::error::{Error, Result};
+use crate::files::{Row, Table};
+
+/// Where the two ids start, if the table is such a list. Row numbers may come before them.
+pub fn first_id_column(table: &mut Table) -> Option<usize> {
+    let width = table.width();
+    let rows = table.preview();
+    let below_header = rows.get(usize::from(rows.len() > 1)..)?;
+    let mostly =
+        |test: &dyn Fn(&Row) -> bool| below_header.iter().filter(|row| test(row)).count() * 2 > below_header.len();
+    let text_then_number = |column: usize| {
+        mostly(&|row| !row.has_number(column + 1) && !row.cell(column + 1).is_empty() && row.has_number(column + 2))
+    };
+    let whole_ids = mostly(&|row| (0..2).all(|column| row.cell(column).parse::<u64>().is_ok()));
+    // With numbers for ids, a short list is told from a square by an id that comes twice.
+    let cannot_be_square = || match rows {
+        [a, b, c] => {
+            a.cell(0) == b.cell(0) && b.cell(1) == c.cell(1) && a.cell(1) == c.cell(0) && a.cell(0) != a.cell(1)
+        }
+        [_, a, _, c] => a.cell(0) != "0" || c.cell(2) != "0",
+        _ => rows.len() > 4,
+    };
+    match width {
+        3 | 5 if text_then_number(0) => Some(0),
+        3 if whole_ids && cannot_be_square() => Some(0),
+        4 if text_then_number(1) => Some(1),
+        _ => None,
+    }
+}
+
+pub fn read(path: &Path, column: usize) -> Result<Matrix> {
+    let (mut names, mut rows) = (vec![], HashMap::new());
+    let listed = each_pair(path, column, |a, b, _| {
+        for name in [a, b] {
+            if !rows.contains_key(name) {
+                rows.insert(name.to_owned(), names.len());
+                names.push(name.to_owned());
+            }
+        }
+        Ok(())
+    })?;
+    let len = names.len();
+    let incomplete = |what: String| {
+        Error::input(path.display(), format!("{what}; a list has to give every pair of its {len} objects"))
+    };
+    // A sparse list of many objects must not reserve their whole square.
+    if len > 2000 && listed < len * (len - 1) / 2 {
+        return Err(incomplete(format!("it has only {listed} pairs")));
+    }
+    const UNSET: f32 = f32::MAX;
+    let mut draft = Draft::temporary(len)?;
+    draft.cells().fill(UNSET);
+    each_pair(path, column, |a, b, distance| {
+        let cell =
+            rows.get(a).zip(rows.get(b)).map(|(&a, &b)| draft.at(a, b)).ok_or("the file changed while it was read")?;
+        match std::mem::replace(cell, distance) {
+            before if before == UNSET || before == distance => Ok(()),
+            before => Err(format!("{a:?} to {b:?} is {distance} here and {before} above")),
+        }
+    })?;
+    for a in 0..len {
+        for b in 0..=a {
+            match (*draft.at(a, b), *draft.at(b, a)) {
+                (UNSET, UNSET) if a == b => *draft.at(a, a) = 0.0,
+                (UNSET, UNSET) => {
+                    return Err(incomplete(format!(
+                        "the distance between {:?} and {:?} is missing",
+                        names[b], names[a]
+                    )));
+                }
+                (UNSET, distance) | (distance, UNSET) => draft.set_both(a, b, distance),
+                _ => {}
+            }
+        }
+    }
+    draft.finish(Some(names))
+}
+
+fn each_pair(path: &Path, column: usize, mut take: impl FnMut(&str, &str, f32) -> Result<(), String>) -> Result<usize> {
+    let mut table = Table::open(path)?;
+    table.skip_titles();
+    let width = table.width();
+    let is_missing_value = |cell: &str| ["", "na", "nan", "inf", "null"].contains(&cell.to_lowercase().as_str());
+    if table
+        .preview()
+        .first()
+        .is_some_and(|row| row.numbers() == 0 && !is_missing_value(row.cell(row.cells.len().max(3) - 1)))
+    {
+        table.next();
+    }
+    let mut count = 0;
+    while let Some(row) = table.next().transpose()? {
+        let (a, b) = (row.cell(column), row.cell(column + 1));
+        if row.cells.len() > width {
+            return Err(
+                table.fault(&row, format!("the row has {} cells where the others have {width}", row.cells.len()))
+            );
+        }
+        let distance =
+            table.number(row.cell(column + 2)).and_then(narrowed).map_err(|cause| format!("{a:?} to {b:?}: {cause}"));
+        distance.and_then(|distance| take(a, b, distance)).map_err(|cause| table.fault(&row, cause))?;
+        count += 1;
+    }
+    Ok(count)
+}

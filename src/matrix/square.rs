@@ -1,0 +1,115 @@
+//! A square table of text, with or without names above it and beside it.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use super::{Draft, Matrix, check, narrowed};
+use crate::error::{Error, Result};
+use crate::files::{Lines, Row, Table};
+
+pub fn read(path: &Path, mut table: Table) -> Result<Matrix> {
+    let width = table.width();
+    let first =
+        table.preview().first().cloned().ok_or_else(|| Error::input(path.display(), "the file holds no matrix"))?;
+    let rows = count_rows(path, first.line)?;
+    let (has_header, has_row_names) = names_present(table.preview(), width, rows);
+    let margin = usize::from(has_row_names);
+    let header = has_header.then(|| {
+        let corner = usize::from(has_row_names && (first.cells.len() >= width || first.cell(0).is_empty()));
+        first.cells[corner..].to_vec()
+    });
+    let len = header.as_ref().map_or(width - margin, Vec::len);
+    if has_header {
+        table.next();
+    }
+    if rows - usize::from(has_header) != len {
+        // A row that is ragged or no row at all is the likelier cause, so that is looked for first.
+        while let Some(row) = table.next().transpose()? {
+            if row.cells.len() != len + margin {
+                return Err(table.fault(
+                    &row,
+                    format!("the row has {} values where the matrix has {len} columns", row.cells.len() - margin),
+                ));
+            }
+        }
+        let rows = rows - usize::from(has_header);
+        return Err(Error::input(
+            path.display(),
+            format!("it has {rows} rows and {len} columns, and a matrix of distances is square"),
+        ));
+    }
+
+    let mut draft = Draft::temporary(len)?;
+    let mut row_names = vec![];
+    let columns: HashMap<_, _> = header.iter().flatten().zip(0..).collect();
+    let mut filled = vec![false; len];
+    for position in 0..len {
+        let Some(row) = table.next().transpose()? else { break };
+        let name = row.cell(0);
+        // Rows may come in another order than the columns.
+        let index = match header.as_ref().filter(|_| has_row_names) {
+            Some(header) if header[position] != name => match columns.get(&name.to_owned()) {
+                Some(&index) => index,
+                None if loosely(&header[position]) == loosely(name) => position,
+                None => return Err(table.fault(&row, format!("the row is named {name:?}, but no column is"))),
+            },
+            _ => position,
+        };
+        if std::mem::replace(&mut filled[index], true) {
+            return Err(table.fault(&row, format!("there is a second row named {name:?}")));
+        }
+        let fault = |column: usize, cause| {
+            table.fault(&row, format!("{}: {cause}", check::place(header.as_deref(), index, column)))
+        };
+        if row.cells.len() != len + margin {
+            let found = row.cells.len() - margin;
+            return Err(fault(
+                found.min(len),
+                format!("the row has {found} values where the matrix has {len} columns"),
+            ));
+        }
+        for (column, cell) in row.cells[margin..].iter().enumerate() {
+            *draft.at(index, column) = table.number(cell).and_then(narrowed).map_err(|cause| fault(column, cause))?;
+        }
+        row_names.push((index, name.to_owned()));
+    }
+    row_names.sort_unstable();
+    draft.finish(if has_row_names { Some(row_names.into_iter().map(|(_, name)| name).collect()) } else { header })
+}
+
+/// The lines from `first` on that hold anything but separators.
+fn count_rows(path: &Path, first: usize) -> Result<usize> {
+    let holds_a_row = |(number, line): (usize, String)| {
+        number >= first && line.contains(|c: char| !c.is_whitespace() && !",;|\"".contains(c))
+    };
+    Lines::open(path)?.map(|line| line.map(holds_a_row).map(usize::from)).sum()
+}
+
+/// Whether there are names above and beside the matrix. Names may be numbers; then the count of
+/// rows and the place of the diagonal's zeros tell.
+fn names_present(preview: &[Row], width: usize, rows: usize) -> (bool, bool) {
+    let (first, below) = (&preview[0], &preview[1..]);
+    let is_zero = |row: Option<&Row>, column| {
+        row.is_some_and(|row| row.has_number(column) && !row.cell(column).contains(|c| ('1'..='9').contains(&c)))
+    };
+    let text_beside = below.iter().filter(|row| !row.has_number(0)).count() * 2 > below.len();
+    let text_above =
+        (1..first.cells.len()).filter(|&column| !first.has_number(column)).count() * 2 >= first.cells.len();
+    let zeros_from = |row: usize, column: usize| {
+        (0..3.min(preview.len().saturating_sub(row))).all(|i| is_zero(preview.get(row + i), column + i))
+    };
+    let has_corner =
+        rows == width && width > 1 && (!first.has_number(0) || first.cells.len() + 1 == width) && zeros_from(1, 1);
+    let has_header = text_above
+        || has_corner
+        || first.cell(0).is_empty() && first.counts_up()
+        || rows == width + 1 && zeros_from(1, 0)
+        || width == 1 && !first.has_number(0);
+    let numbered_beside = rows - usize::from(has_header) + 1 == width && zeros_from(has_header.into(), 1);
+    (has_header, width > 1 && (text_beside || numbered_beside || has_header && first.cell(0).is_empty()))
+}
+
+/// A name without what R and spreadsheets change in column names.
+fn loosely(name: &str) -> String {
+    name.trim_start_matches(['X', 'V']).to_lowercase().replace(|c: char| !c.is_alphanumeric(), "")
+}

@@ -1,0 +1,63 @@
+//! Writes a matrix, whole or not at all.
+
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use npyz::WriterBuilder;
+
+use super::Matrix;
+use crate::error::{Error, Result};
+use crate::files::{Replacement, extension, spreadsheet_text};
+
+impl Matrix {
+    /// Writes a square `f32` `.npy` file, or a `.csv` or `.tsv` table with names.
+    pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
+        Destination::new(path.as_ref())?.write(self)
+    }
+
+    fn write_npy(&self, file: impl Write) -> io::Result<()> {
+        let mut array =
+            npyz::WriteOptions::new().default_dtype().shape(&[self.len as u64; 2]).writer(file).begin_nd()?;
+        array.extend(self.cells().iter().copied())?;
+        array.finish()
+    }
+
+    fn write_table(&self, file: impl Write, separator: u8) -> io::Result<()> {
+        let mut table = csv::WriterBuilder::new().delimiter(separator).from_writer(file);
+        let name = |row| spreadsheet_text(&self.name(row)).into_owned();
+        table.write_record(std::iter::once(String::new()).chain((0..self.len).map(name)))?;
+        for row in 0..self.len {
+            table.write_record(std::iter::once(name(row)).chain(self.row(row).iter().map(f32::to_string)))?;
+        }
+        table.flush()
+    }
+}
+
+/// An output that has been tried before the slow work.
+pub(super) struct Destination {
+    file: Replacement,
+    separator: Option<u8>,
+}
+
+impl Destination {
+    pub fn new(path: &Path) -> Result<Self> {
+        let separator = match extension(path).as_str() {
+            "npy" => None,
+            "csv" => Some(b','),
+            "tsv" => Some(b'\t'),
+            _ => return Err(Error::input(path.display(), "a matrix is written as .npy, .csv or .tsv")),
+        };
+        Ok(Self { file: Replacement::of(path)?, separator })
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.file.folder()
+    }
+
+    pub fn write(self, matrix: &Matrix) -> Result<()> {
+        self.file.write(|file: &mut BufWriter<_>| match self.separator {
+            None => matrix.write_npy(file),
+            Some(separator) => matrix.write_table(file, separator),
+        })
+    }
+}

@@ -1,0 +1,152 @@
+//! Calls that unfinished work has paid for, keyed by the content of both objects.
+
+use std::fs::{self, File};
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use bytemuck::{Pod, Zeroable};
+use rayon::prelude::*;
+
+use crate::error::{At, Result};
+use crate::format;
+
+/// At most this much work is lost when the process is killed.
+const WRITE_EVERY: Duration = Duration::from_millis(10);
+/// At most this much is lost with the power.
+const SYNC_EVERY: Duration = Duration::from_secs(5);
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, packed(4))]
+struct Record {
+    key: u64,
+    distance: f32,
+}
+
+/// Known distances by key, at 12 bytes each.
+#[derive(Default)]
+pub(crate) struct PairTable(Vec<Record>);
+
+impl PairTable {
+    /// The key of an ordered pair of content hashes, under the measure that `salt` stands for.
+    pub fn key(salt: u64, a: u64, b: u64) -> u64 {
+        format::hash(bytemuck::bytes_of(&[salt, a, b]))
+    }
+
+    /// Adds a pair. [`sort`](Self::sort) must follow before any look-up.
+    pub fn push(&mut self, key: u64, distance: f32) {
+        self.0.push(Record { key, distance });
+    }
+
+    pub fn sort(&mut self) {
+        self.0.par_sort_unstable_by_key(|record| (record.key, record.distance.to_bits()));
+        self.0.dedup_by_key(|record| record.key);
+    }
+
+    pub fn get(&self, key: u64) -> Option<f32> {
+        let found = self.0.binary_search_by_key(&key, |record| record.key);
+        found.ok().map(|index| self.0[index].distance)
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+}
+
+/// An append-only file of calls. It is created by the first call that is written.
+pub(crate) struct Journal {
+    path: PathBuf,
+    /// The bytes that earlier runs left.
+    inherited: u64,
+    pending: Mutex<Pending>,
+}
+
+struct Pending {
+    file: Option<File>,
+    records: Vec<Record>,
+    written: Instant,
+    synced: Instant,
+}
+
+impl Journal {
+    /// Opens a journal and returns the calls in it. A torn end is cut off.
+    pub fn open(path: &Path) -> Result<(Self, PairTable)> {
+        let bytes = match fs::read(path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => vec![],
+            other => other.at(path)?,
+        };
+        let (mut table, mut rest) = (PairTable::default(), &bytes[..]);
+        while let Some(payload) = format::unframe(&mut rest) {
+            table.0.extend(payload.chunks_exact(size_of::<Record>()).map(bytemuck::pod_read_unaligned::<Record>));
+        }
+        table.sort();
+        let now = Instant::now();
+        let pending = Mutex::new(Pending { file: None, records: vec![], written: now, synced: now });
+        let journal = Self { path: path.to_owned(), inherited: (bytes.len() - rest.len()) as u64, pending };
+        if !rest.is_empty() {
+            journal.cut_back()?;
+        }
+        Ok((journal, table))
+    }
+
+    pub fn record(&self, key: u64, distance: f32) -> Result<()> {
+        let mut pending = self.lock();
+        pending.records.push(Record { key, distance });
+        if pending.written.elapsed() >= WRITE_EVERY { self.write(&mut pending) } else { Ok(()) }
+    }
+
+    pub fn flush(&self) -> Result<()> {
+        self.write(&mut self.lock())
+    }
+
+    /// Moves the calls of a measure that has since changed out of the way, and says where to.
+    pub fn set_aside(&self) -> Result<PathBuf> {
+        let aside = self.aside();
+        self.lock().file = None;
+        fs::rename(&self.path, &aside).at(&self.path)?;
+        Ok(aside)
+    }
+
+    /// Drops this run's calls. What earlier runs left goes too, unless it is to be kept.
+    pub fn close(&self, keep_inherited: bool) {
+        // The work is committed: a journal that stays behind only takes space.
+        if keep_inherited && self.inherited > 0 {
+            let _ = self.cut_back();
+        } else {
+            let _ = (fs::remove_file(&self.path), fs::remove_file(self.aside()));
+        }
+    }
+
+    fn aside(&self) -> PathBuf {
+        let mut name = self.path.clone().into_os_string();
+        name.push(".old");
+        name.into()
+    }
+
+    fn cut_back(&self) -> Result<()> {
+        File::options().write(true).open(&self.path).and_then(|file| file.set_len(self.inherited)).at(&self.path)
+    }
+
+    fn lock(&self) -> std::sync::MutexGuard<'_, Pending> {
+        self.pending.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
+    }
+
+    fn write(&self, pending: &mut Pending) -> Result<()> {
+        if pending.records.is_empty() {
+            return Ok(());
+        }
+        let file = match &mut pending.file {
+            Some(file) => file,
+            none => none.insert(File::options().append(true).create(true).open(&self.path).at(&self.path)?),
+        };
+        file.write_all(&format::frame(bytemuck::cast_slice(&pending.records))).at(&self.path)?;
+        pending.records.clear();
+        pending.written = Instant::now();
+        if pending.synced.elapsed() >= SYNC_EVERY {
+            file.sync_data().at(&self.path)?;
+            pending.synced = Instant::now();
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,54 @@
+//! How long work reports to its caller. The library itself never prints.
+
+use crate::error::{Error, Result};
+
+/// Receives progress and advice, and can cancel. Every method does nothing by default, and `()`
+/// is the monitor that ignores everything.
+///
+/// ```
+/// struct Deadline(std::time::Instant);
+/// impl vindex::Monitor for Deadline {
+///     fn cancelled(&self) -> bool {
+///         std::time::Instant::now() > self.0
+///     }
+/// }
+/// ```
+pub trait Monitor: Send + Sync {
+    /// A stage of `total` steps begins; 0 means that their number is unknown.
+    fn stage(&self, _name: &str, _total: u64) {}
+    /// The current stage is `steps` further on.
+    fn advance(&self, _steps: u64) {}
+    /// Expensive work is about to start.
+    fn planned(&self, _plan: &Plan) {}
+    /// Something that the user would want to know, in one sentence.
+    fn notice(&self, _message: &str) {}
+    /// Polled often, from any thread. True stops the work with [`Error::Cancelled`].
+    fn cancelled(&self) -> bool {
+        false
+    }
+}
+
+impl Monitor for () {}
+
+/// What a piece of work will cost.
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
+#[non_exhaustive]
+pub struct Plan {
+    /// The objects concerned.
+    pub objects: usize,
+    /// The most calls to the measure that it will take.
+    pub calls: u64,
+    /// The time that those calls take on all threads, judged from a few of them.
+    pub seconds: f64,
+}
+
+impl Plan {
+    pub(crate) fn new(objects: usize, calls: u64, seconds_per_call: f64) -> Self {
+        let seconds = calls as f64 * seconds_per_call / rayon::current_num_threads() as f64;
+        Self { objects, calls, seconds }
+    }
+}
+
+pub(crate) fn go_on(monitor: &dyn Monitor) -> Result<()> {
+    if monitor.cancelled() { Err(Error::Cancelled) } else { Ok(()) }
+}

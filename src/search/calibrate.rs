@@ -1,0 +1,171 @@
+//! From a recall that the user asks for to the score at which a search stops.
+//!
+//! A replay notes for each true neighbour the lowest score that the search had accepted by the
+//! time that it found it. A search that stops below a threshold finds exactly the neighbours whose
+//! *level* is at least that, so the threshold for a recall is a quantile of the levels.
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::Space;
+use super::probe::{DEEP, Probe};
+use crate::error::Result;
+
+/// The values of k that are calibrated. Others lie between two, or take the last with a margin.
+const RUNGS: [usize; 6] = [1, 2, 4, 10, 25, DEEP];
+/// The shares of the answer missed for which thresholds are kept.
+const MISSES: [f32; 14] = [0.9, 0.5, 0.3, 0.2, 0.15, 0.1, 0.07, 0.05, 0.03, 0.02, 0.01, 0.005, 0.002, 0.0005];
+/// With fewer probes than this, a recall is not promised.
+pub(crate) const FEWEST_PROBES: usize = 24;
+/// Standard errors by which the miss that is aimed at stays below the one asked for.
+const CAUTION: f32 = 1.8;
+/// Probes count as one cohort while the index grows by less than this factor.
+const COHORT_GROWTH: f32 = 1.3;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Calibration {
+    /// The live objects at the time.
+    objects: u64,
+    /// For the first few of `RUNGS`, a threshold for each of `MISSES`.
+    thresholds: Vec<[f32; MISSES.len()]>,
+    /// The calls that the newest cohort needs, over those of the oldest.
+    pub drift: f32,
+}
+
+/// What the replay of one probe showed.
+pub(super) struct Trace {
+    horizon: u32,
+    /// The level of each true neighbour; minus infinity if the search never came to it.
+    levels: Vec<f32>,
+    /// The lowest score accepted up to each call.
+    floors: Vec<f32>,
+}
+
+/// Replays the probes that know their `k` nearest, at least as far as the score `floor`.
+pub(super) fn traces(space: Space<'_>, probes: &[(&Probe, Vec<f32>)], k: usize, floor: f32) -> Result<Vec<Trace>> {
+    let trace = |(probe, truth): &(&Probe, Vec<f32>)| {
+        let mut trace = Trace { horizon: probe.horizon, levels: vec![], floors: vec![] };
+        let mut level = f32::INFINITY;
+        probe.replay(space, k, |guided, tally, link| {
+            level = level.min(guided.map_or(level, |guided| guided.score));
+            trace.floors.push(level);
+            // A tie with the k-th is as good as the k-th, but stands in for nothing nearer.
+            let ties_allowed = truth[..k].iter().filter(|&&distance| distance == truth[k - 1]).count();
+            let ties_found = || tally.seen.iter().filter(|seen| seen.distance == truth[k - 1]).count();
+            let is_hit = link.distance < truth[k - 1] || link.distance == truth[k - 1] && ties_found() < ties_allowed;
+            if is_hit && tally.is_visible(link.node) && trace.levels.len() < k {
+                trace.levels.push(level);
+            }
+            (trace.levels.len() < k || level >= floor) && trace.floors.len() < 2 * probe.known.len()
+        })?;
+        trace.levels.resize(k, f32::NEG_INFINITY);
+        Ok(trace)
+    };
+    probes.par_iter().filter(|(_, truth)| truth.len() >= k).map(trace).collect()
+}
+
+fn sorted_levels<'a>(traces: impl IntoIterator<Item = &'a Trace>) -> Vec<f32> {
+    let mut levels: Vec<_> = traces.into_iter().flat_map(|trace| trace.levels.iter().copied()).collect();
+    levels.sort_unstable_by(f32::total_cmp);
+    levels
+}
+
+/// The highest threshold under which a new query is expected to miss no more than `miss`.
+fn quantile(levels: &[f32], miss: f32) -> f32 {
+    levels[((miss * (levels.len() + 1) as f32) as usize).clamp(1, levels.len()) - 1]
+}
+
+/// The geometric mean of the calls per query at several high recalls: how good a tuning is.
+pub(super) fn effort(traces: &[Trace]) -> f32 {
+    let levels = sorted_levels(traces);
+    let misses = [0.15, 0.1, 0.07, 0.05, 0.035, 0.02];
+    let calls = |miss: f32| {
+        let threshold = quantile(&levels, miss);
+        traces.iter().map(|trace| trace.floors.partition_point(|&floor| floor >= threshold)).sum::<usize>() as f32
+            / traces.len() as f32
+    };
+    if levels.is_empty() {
+        f32::INFINITY
+    } else {
+        (misses.map(|miss| calls(miss).ln()).iter().sum::<f32>() / misses.len() as f32).exp()
+    }
+}
+
+impl Calibration {
+    pub(super) fn new(space: Space<'_>, probes: &[(&Probe, Vec<f32>)]) -> Result<Self> {
+        let mut calibration = Self { objects: space.graph.live_len() as u64, thresholds: vec![], drift: 1.0 };
+        for k in RUNGS {
+            let mut traces = traces(space, probes, k, if k == 10 { -4.5 } else { f32::INFINITY })?;
+            if traces.len() < FEWEST_PROBES.max(probes.len() / 2) {
+                break;
+            }
+            traces.sort_by_key(|trace| trace.horizon);
+            let cohorts = cohorts(&traces);
+            if let (10, [oldest, .., newest]) = (k, &cohorts[..]) {
+                calibration.drift = effort(newest) / effort(oldest);
+            }
+            // A query's neighbours are found or missed together, so they count as fewer than k.
+            let samples = traces.len() as f32 * (k as f32).sqrt();
+            let growth = |trace: &Trace| (space.graph.len() as f32 / trace.horizon as f32).ln();
+            let shift = GROWTH_SHIFT * traces.iter().map(growth).sum::<f32>() / traces.len() as f32;
+            let (all, cohorts) = (sorted_levels(&traces), cohorts.into_iter().map(sorted_levels).collect::<Vec<_>>());
+            calibration.thresholds.push(MISSES.map(|miss| {
+                let error = CAUTION / samples.sqrt();
+                let cautious = ((error * error / 4.0 + miss).sqrt() - error / 2.0).powi(2);
+                // Past the worst case seen, each halving of the miss is taken to cost as much.
+                let unseen = (1.0 / (miss * samples)).ln().max(0.0);
+                // Queries of a kind that came later must be served as well as the others.
+                cohorts.iter().map(|levels| quantile(levels, miss)).fold(quantile(&all, cautious), f32::min)
+                    - 1.5 * unseen
+                    - shift
+            }));
+        }
+        Ok(calibration)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.thresholds.is_empty()
+    }
+
+    /// The score below which a search for the `k` nearest of `objects` may stop; `None` where
+    /// nothing short of an exact search can be vouched for.
+    pub fn threshold(&self, k: usize, recall: f32, objects: usize) -> Option<f32> {
+        let thresholds = &self.thresholds[..self.thresholds.len().min(RUNGS.len())];
+        let miss = Some(1.0 - recall).filter(|&miss| miss >= MISSES[MISSES.len() - 1] * 0.999)?;
+        let by_rung: Vec<_> =
+            thresholds.iter().map(|row| interpolate(&MISSES.map(|miss| -miss.ln()), row, -miss.ln())).collect();
+        let top = RUNGS[by_rung.len().checked_sub(1)?];
+        let threshold = interpolate(&RUNGS.map(|k| (k as f32).ln())[..by_rung.len()], &by_rung, (k as f32).ln());
+        let beyond_top = (k as f32 / top as f32).ln().clamp(0.0, 1.0) / 2.0;
+        let change = (objects.max(1) as f32 / self.objects.max(1) as f32).ln().abs();
+        Some(threshold - beyond_top - GROWTH_SHIFT * change).filter(|threshold| threshold.is_finite())
+    }
+}
+
+/// Without structure, the odds of a hit fall in step with the size of the index. So a threshold
+/// falls by the logarithm of the growth since it was measured.
+const GROWTH_SHIFT: f32 = 1.0;
+
+/// Runs of traces, by rising horizon, that are each large enough to judge by.
+fn cohorts(mut traces: &[Trace]) -> Vec<&[Trace]> {
+    let mut cohorts = vec![];
+    while let Some(newest) = traces.last() {
+        let start = traces.partition_point(|trace| trace.horizon as f32 * COHORT_GROWTH < newest.horizon as f32);
+        let (older, cohort) = traces.split_at(start);
+        cohorts.splice(..0, (cohort.len() >= FEWEST_PROBES / 2).then_some(cohort));
+        traces = older;
+    }
+    cohorts
+}
+
+/// The value at `x` of the broken line through rising `xs`, level beyond its ends.
+fn interpolate(xs: &[f32], ys: &[f32], x: f32) -> f32 {
+    let after = xs.partition_point(|&known| known < x - 1e-4);
+    match (after.checked_sub(1), xs.get(after)) {
+        (Some(before), Some(&next)) if next > x + 1e-4 => {
+            let share = (x - xs[before]) / (next - xs[before]);
+            ys[before] * (1.0 - share) + ys[after] * share
+        }
+        _ => ys[after.min(ys.len() - 1)],
+    }
+}

@@ -1,0 +1,210 @@
+//! The evidence about a candidate, and the features that the model reads from it.
+//!
+//! Measuring e at distance d says something about each r that e has a link of length x with.
+//! Every length is divided by the current radius, so the measure's scale does not matter.
+
+use fearless_simd::{f32x16, i32x16, prelude::*};
+
+pub const LANES: usize = 16;
+pub const FEATURES: usize = 24;
+const FIELDS: usize = 16;
+
+/// One cache line per candidate. Lengths are in the search's unit.
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Evidence {
+    /// Of the gaps between its vantage vector and the query's: RMS, mean and largest.
+    vector_rms: f32,
+    vector_mean: f32,
+    vector_largest: f32,
+    /// The length of its own tenth link.
+    typical: f32,
+    count: f32,
+    /// Sums over the links to it, weighted so that near objects say most.
+    weight: f32,
+    d: f32,
+    x: f32,
+    squared_gap: f32,
+    /// How much shorter those links are than the longest of their objects.
+    closeness: f32,
+    sharp_weight: f32,
+    /// d and x of the nearest object that links to it.
+    nearest_d: f32,
+    nearest_x: f32,
+    /// The least d + x, the largest d - x and the largest x - d: bounds, under a metric.
+    upper: f32,
+    lower: f32,
+    beyond: f32,
+}
+
+/// A measured object, as its links pass it on.
+#[derive(Clone, Copy)]
+pub struct Witness {
+    d: f32,
+    reach: f32,
+    weight: f32,
+    sharp_weight: f32,
+}
+
+/// Stands for a length that nothing has given yet.
+const FAR: f32 = 1e6;
+
+impl Witness {
+    pub fn new(d: f32, reach: f32) -> Self {
+        let d = d.min(FAR);
+        let weight = (d + 0.2).powi(-4);
+        Self { d, reach: reach.min(FAR), weight, sharp_weight: (d.min(100.0) + 1.0).powi(-16) }
+    }
+}
+
+impl Evidence {
+    #[inline]
+    pub fn new(gaps: impl ExactSizeIterator<Item = f32>, typical: f32) -> Self {
+        let share = 1.0 / gaps.len().max(1) as f32;
+        let add = |(squares, sum, largest): (f32, f32, f32), gap: f32| {
+            (squares + gap * gap, sum + gap, if gap.abs() > largest { gap.abs() } else { largest })
+        };
+        let (squares, sum, vector_largest) = gaps.fold((0.0, 0.0, 0.0), add);
+        let (vector_rms, vector_mean) = ((squares * share).sqrt(), sum * share);
+        Self {
+            vector_rms,
+            vector_mean,
+            vector_largest,
+            typical,
+            nearest_d: FAR,
+            upper: FAR,
+            lower: -FAR,
+            beyond: -FAR,
+            ..bytemuck::Zeroable::zeroed()
+        }
+    }
+
+    pub fn vector_rms(&self) -> f32 {
+        self.vector_rms
+    }
+
+    #[inline]
+    pub fn add(&mut self, witness: &Witness, x: f32) {
+        let Witness { d, reach, weight, sharp_weight } = *witness;
+        let larger = |a: f32, b: f32| if a > b { a } else { b };
+        self.count += 1.0;
+        self.weight += weight;
+        self.d += weight * d;
+        self.x += weight * x;
+        self.squared_gap += weight * (d - x) * (d - x);
+        self.closeness += weight * larger(reach - x, 0.0);
+        self.sharp_weight += sharp_weight;
+        (self.nearest_d, self.nearest_x) = if d < self.nearest_d { (d, x) } else { (self.nearest_d, self.nearest_x) };
+        self.upper = -larger(-self.upper, -d - x);
+        self.lower = larger(self.lower, d - x);
+        self.beyond = larger(self.beyond, x - d);
+    }
+}
+
+/// The weights of all witnesses together.
+#[derive(Clone, Copy, Default)]
+pub struct Totals {
+    weight: f32,
+    sharp_weight: f32,
+}
+
+impl Totals {
+    pub fn add(&mut self, witness: &Witness) {
+        self.weight += witness.weight;
+        self.sharp_weight += witness.sharp_weight;
+    }
+}
+
+/// Where the search stands. It is the same for all candidates, so that their scores compare.
+#[derive(Clone, Copy, Default)]
+pub struct Situation {
+    pub radius: f32,
+    pub totals: Totals,
+    /// `vector_rms` of the tenth best start.
+    pub usual_rms: f32,
+    pub nearest: f32,
+    pub log_steps: f32,
+    pub log_k: f32,
+    /// The logarithm of the steps so far over the steps until the last improvement.
+    pub staleness: f32,
+    /// The share of recent steps that improved the result.
+    pub luck: f32,
+    pub log_prefix: f32,
+}
+
+/// The features of up to 16 candidates.
+#[inline(always)]
+pub fn features<S: Simd>(simd: S, candidates: &[Evidence], slots: &[u32], now: &Situation) -> [f32x16<S>; FEATURES] {
+    let splat = |value: f32| f32x16::splat(simd, value);
+    let mut fields = [splat(0.0); FIELDS];
+    for (row, &slot) in fields.iter_mut().zip(slots) {
+        *row = f32x16::from_slice(simd, bytemuck::cast_ref::<_, [f32; FIELDS]>(&candidates[slot as usize]));
+    }
+    // Four rounds of interleaving transpose 16 rows of 16.
+    for _ in 0..4 {
+        let rows = fields;
+        for row in 0..FIELDS / 2 {
+            (fields[2 * row], fields[2 * row + 1]) = rows[row].interleave(rows[row + FIELDS / 2]);
+        }
+    }
+    let [
+        rms,
+        mean,
+        largest,
+        typical,
+        count,
+        weight,
+        d,
+        x,
+        squared_gap,
+        closeness,
+        sharp,
+        nearest_d,
+        nearest_x,
+        upper,
+        lower,
+        beyond,
+    ] = fields;
+
+    let (zero, per_radius) = (splat(0.0), 1.0 / now.radius);
+    let is_linked = count.min(splat(1.0));
+    let per_weight = splat(1.0) / (weight + 1e-30);
+    let per_total = 1.0 / (now.totals.weight + 1e-30);
+    macro_rules! clipped {
+        ($value:expr) => {
+            ($value * per_radius).min(splat(4.0)).max(splat(-4.0))
+        };
+    }
+    [
+        log2((rms * (1.0 / now.usual_rms) + 0.05).min(splat(100.0))),
+        clipped!(rms),
+        clipped!(mean),
+        clipped!(largest),
+        clipped!(typical),
+        is_linked,
+        log2(count + 1.0),
+        clipped!(d * per_weight),
+        clipped!(x * per_weight),
+        clipped!((squared_gap * per_weight).sqrt()),
+        clipped!(nearest_d) * is_linked,
+        clipped!(nearest_x),
+        clipped!(upper) * is_linked,
+        clipped!(lower) * is_linked,
+        clipped!(beyond) * is_linked,
+        (weight * per_total).min(splat(2.0)).sqrt(),
+        (sharp * (1.0 / (now.totals.sharp_weight + 1e-37))).min(splat(2.0)).sqrt(),
+        clipped!(closeness * per_total).max(zero).sqrt(),
+        splat((now.nearest * per_radius).min(4.0)),
+        splat(now.log_steps),
+        splat(now.log_k),
+        splat(now.staleness),
+        splat(now.luck),
+        splat(now.log_prefix),
+    ]
+}
+
+/// A float's bits, read as an integer, are its logarithm to within a tenth.
+#[inline(always)]
+fn log2<S: Simd>(value: f32x16<S>) -> f32x16<S> {
+    value.bitcast::<i32x16<S>>().to_float::<f32x16<S>>() * (1.0 / (1 << 23) as f32) - 127.0
+}

@@ -1,0 +1,365 @@
+//! Guided search, for any measure: measure next whichever candidate the model rates most likely
+//! to be in the answer, and stop when even the best is unlikely enough.
+//!
+//! Candidates come from the tree of vantage vectors and from the links of each object measured.
+//! A candidate is rated again when it gains evidence, and all are when the situation has moved.
+
+use std::collections::BinaryHeap;
+
+use fearless_simd::{Level, dispatch, prelude::*};
+use rustc_hash::FxHashMap;
+
+use super::features::{Evidence, FEATURES, LANES, Situation, Totals, Witness, features};
+use super::probe::DEEP;
+use super::tally::{Tally, keep_least};
+use super::{Space, euclidean_walk};
+use crate::error::Result;
+use crate::graph::{Link, Walk};
+
+/// Candidates taken from the tree at the start; each step then takes one more.
+const STARTS: usize = 40;
+/// Leaves of the tree that may be opened for the starts; every fourth step allows one more.
+const FIRST_LEAVES: usize = 24;
+
+/// When a guided search ends.
+#[derive(Clone, Copy)]
+pub(crate) enum Stop {
+    /// After this many calls in all.
+    Budget(usize),
+    /// When the calibration says that this share of the answer has been found, on average.
+    Recall(f32),
+    /// After all vantage objects and this many more: the search of an insert.
+    Steps(usize),
+    /// When it has long stopped finding anything: the reference for a calibration.
+    Converged,
+    /// Not before its caller stops feeding it.
+    Never,
+}
+
+pub(super) enum Verdict {
+    GoOn,
+    Enough,
+    ScanTheRest,
+}
+
+pub(super) struct Guided<'a> {
+    space: Space<'a>,
+    stop: Stop,
+    walk: Walk<'a>,
+    columns: Vec<(usize, f32)>,
+    /// Multiplies a distance into the search's unit: a typical link near the query.
+    per_unit: f32,
+
+    slots: FxHashMap<u32, u32>,
+    nodes: Vec<u32>,
+    evidence: Vec<Evidence>,
+    /// The current key of each candidate in `queue`; older entries there are stale.
+    keys: Vec<u64>,
+    queue: BinaryHeap<u64>,
+    /// Candidates with evidence that their key does not reflect yet.
+    touched: Vec<u32>,
+    /// Nodes asked for, whose links are still to be followed.
+    pending: Vec<u32>,
+
+    situation: Situation,
+    totals: Totals,
+    steps: usize,
+    steps_when_rated: usize,
+    /// The number of nearest objects that the search is after at present, and the best of them.
+    k: usize,
+    nearest: BinaryHeap<u64>,
+    /// The steps that improved on those, with what they found.
+    finds: Vec<(usize, f32)>,
+    counted: usize,
+    threshold: Option<f32>,
+    /// The score of the candidate last taken.
+    pub score: f32,
+}
+
+const CLOSED: u64 = 0;
+const TOUCHED: u64 = 1;
+
+impl<'a> Guided<'a> {
+    pub fn new(space: Space<'a>, tally: &Tally<'_>, columns: Vec<(usize, f32)>, stop: Stop) -> Result<Self> {
+        const EXPECTED: usize = 800;
+        let (walk, factor) = euclidean_walk(space.graph, &columns);
+        let situation = Situation { log_prefix: (columns.len() as f32).ln_1p(), ..Situation::default() };
+        let mut search = Self {
+            space,
+            stop,
+            walk,
+            columns,
+            per_unit: factor,
+            slots: FxHashMap::with_capacity_and_hasher(EXPECTED, Default::default()),
+            nodes: Vec::with_capacity(EXPECTED),
+            evidence: Vec::with_capacity(EXPECTED),
+            keys: Vec::with_capacity(EXPECTED),
+            queue: BinaryHeap::with_capacity(2 * EXPECTED),
+            touched: vec![],
+            pending: vec![],
+            situation,
+            totals: Totals::default(),
+            steps: 0,
+            steps_when_rated: 0,
+            k: 0,
+            nearest: BinaryHeap::new(),
+            finds: vec![],
+            counted: 0,
+            threshold: None,
+            score: f32::INFINITY,
+        };
+        let starts = (0..STARTS).map_while(|_| search.next_from_tree(tally).transpose()).collect::<Result<Vec<_>>>()?;
+        let best = &starts[..starts.len().min(10)];
+        let typical =
+            best.iter().map(|&node| Ok(space.graph.point(node)?.typical / best.len() as f32)).sum::<Result<f32>>()?;
+        if typical.is_normal() {
+            search.per_unit = 1.0 / typical;
+        }
+        for &node in &starts {
+            search.slot(node)?;
+        }
+        search.situation.usual_rms =
+            best.len().checked_sub(1).map_or(0.0, |tenth| search.evidence[tenth].vector_rms()).max(1e-3);
+        search.count_news(tally);
+        search.rate_all(tally);
+        Ok(search)
+    }
+
+    pub fn ask(&mut self, tally: &Tally<'_>, width: usize, asked: &mut Vec<u32>) -> Result<Verdict> {
+        let width = match self.stop {
+            Stop::Budget(calls) => width.min(calls.saturating_sub(tally.calls)),
+            Stop::Steps(steps) => width.min(steps.saturating_sub(self.steps)),
+            _ => width,
+        };
+        if width == 0 || tally.is_complete() {
+            return Ok(Verdict::Enough);
+        }
+        self.digest(tally)?;
+        let threshold = match self.stop {
+            Stop::Converged if self.has_converged() => return Ok(Verdict::Enough),
+            // Others' evidence is no longer worth more than measuring the wanted ones outright.
+            Stop::Recall(_) if tally.goal.among.is_some() && tally.calls >= tally.unmeasured() => {
+                return Ok(Verdict::ScanTheRest);
+            }
+            // Nothing is nearer than copies of the query.
+            Stop::Recall(_) if tally.bound() == 0.0 && tally.best().len() >= tally.goal.k => {
+                return Ok(Verdict::Enough);
+            }
+            Stop::Recall(_) if self.threshold.is_none() => return Ok(Verdict::ScanTheRest),
+            Stop::Recall(_) => self.threshold.filter(|_| tally.bound().is_finite() && self.nearest.len() >= self.k),
+            _ => None,
+        };
+        while asked.len() < width {
+            let Some((slot, score)) = self.best_candidate(tally)? else { break };
+            let node = self.nodes[slot];
+            // A budget with a label is spent on that label alone.
+            let is_wanted = tally.may_answer(node) || !matches!(self.stop, Stop::Budget(_));
+            let is_known = tally.distance(node).is_some();
+            if !is_known && threshold.is_some_and(|threshold| score < threshold) {
+                break;
+            }
+            self.keys[slot] = CLOSED;
+            if is_known {
+                self.pending.push(node);
+                return Ok(Verdict::GoOn);
+            } else if is_wanted {
+                self.score = score;
+                self.pending.push(node);
+                asked.push(node);
+            }
+        }
+        Ok(if asked.is_empty() { Verdict::Enough } else { Verdict::GoOn })
+    }
+
+    /// Follows the links of what has been measured, and brings the scores up to date.
+    fn digest(&mut self, tally: &Tally<'_>) -> Result<()> {
+        while let Some(node) = self.pending.pop() {
+            self.steps += 1;
+            // A replay may not know a distance, and gives infinity.
+            if let Some(distance) = tally.distance(node).filter(|distance| distance.is_finite()) {
+                self.follow_links(node, distance, tally)?;
+            }
+            if let Some(node) = self.next_from_tree(tally)? {
+                self.slot(node)?;
+            }
+        }
+        self.count_news(tally);
+        let (since, has_found) =
+            (self.steps - self.steps_when_rated, self.finds.last().is_some_and(|find| find.0 > self.steps_when_rated));
+        if since > self.steps / if has_found { 10 } else { 4 } {
+            self.rate_all(tally);
+        } else {
+            self.rate_touched();
+        }
+        Ok(())
+    }
+
+    fn follow_links(&mut self, node: u32, distance: f32, tally: &Tally<'_>) -> Result<()> {
+        let graph = self.space.graph;
+        let witness = Witness::new(distance * self.per_unit, graph.point(node)?.reach * self.per_unit);
+        self.totals.add(&witness);
+        for link in graph.links(node)?.filter(|link| tally.is_visible(link.node)) {
+            let slot = self.slot(link.node)?;
+            self.evidence[slot].add(&witness, link.distance * self.per_unit);
+            if self.keys[slot] > TOUCHED {
+                self.keys[slot] = TOUCHED;
+                self.touched.push(slot as u32);
+            }
+        }
+        Ok(())
+    }
+
+    /// A node's place among the candidates, which it joins if it is new.
+    #[inline]
+    fn slot(&mut self, node: u32) -> Result<usize> {
+        let next = self.nodes.len() as u32;
+        let slot = *self.slots.entry(node).or_insert(next);
+        if slot == next {
+            let point = self.space.graph.point(node)?;
+            let gaps = self.columns.iter().map(|&(column, own)| (point.vector[column] - own) * self.per_unit);
+            self.evidence.push(Evidence::new(gaps, point.typical * self.per_unit));
+            self.nodes.push(node);
+            self.keys.push(TOUCHED);
+            self.touched.push(slot);
+        }
+        Ok(slot as usize)
+    }
+
+    fn next_from_tree(&mut self, tally: &Tally<'_>) -> Result<Option<u32>> {
+        while let Some(Link { node, .. }) = self.walk.next_within(FIRST_LEAVES + self.steps / 4)? {
+            if tally.is_visible(node) {
+                return Ok(Some(node));
+            }
+        }
+        Ok(None)
+    }
+
+    fn best_candidate(&mut self, tally: &Tally<'_>) -> Result<Option<(usize, f32)>> {
+        loop {
+            while let Some(&key) = self.queue.peek() {
+                let slot = !(key as u32) as usize;
+                if self.keys[slot] == key {
+                    return Ok(Some((slot, score_of(key))));
+                }
+                self.queue.pop();
+            }
+            let Some(node) = self.next_from_tree(tally)? else { return Ok(None) };
+            self.slot(node)?;
+            self.rate_touched();
+        }
+    }
+
+    fn count_news(&mut self, tally: &Tally<'_>) {
+        for link in &tally.seen[std::mem::replace(&mut self.counted, tally.seen.len())..] {
+            if keep_least(&mut self.nearest, self.k, link.key()) {
+                self.finds.push((self.steps, link.distance));
+            }
+        }
+    }
+
+    /// Under a radius or a label, the answer is part of the k nearest for a k that shows only as
+    /// the search goes. It is overstated, since the answer may lie at the far end of those.
+    fn needed_k(&self, tally: &Tally<'_>) -> usize {
+        let (goal, bound) = (&tally.goal, tally.bound());
+        if goal.among.is_none() && goal.radius.is_infinite() {
+            return goal.k.min(tally.population());
+        }
+        let within = tally.seen.iter().filter(|link| link.distance <= bound).count();
+        let k = within + within / 2 + 2;
+        if goal.among.is_some() { k } else { k.min(goal.k) }
+    }
+
+    fn rate_all(&mut self, tally: &Tally<'_>) {
+        let k = self.needed_k(tally).max(1);
+        if k != self.k {
+            (self.k, self.counted) = (k, 0);
+            self.nearest.clear();
+            tally.seen.iter().for_each(|link| _ = keep_least(&mut self.nearest, k, link.key()));
+            self.counted = tally.seen.len();
+            if let Stop::Recall(recall) = self.stop {
+                self.threshold = self.space.tuning.calibration.threshold(k, recall, self.space.graph.live_len());
+            }
+        }
+        // Early on the k-th best is far too far, and one nearer the front says more.
+        let mut nearest = self.nearest.clone().into_vec();
+        let length = |key: u64| Link::from_key(key).distance * self.per_unit;
+        let rank = (self.steps * 2 / 3).min(nearest.len().saturating_sub(1));
+        let radius =
+            if nearest.is_empty() || self.steps == 0 { 1.0 } else { length(*nearest.select_nth_unstable(rank).1) };
+        // The model knows k up to DEEP; a longer search looks to it like a slower one.
+        let pace = (DEEP as f32 / k as f32).min(1.0);
+        let recent = self.finds.iter().rev().take_while(|find| find.0 * 3 > self.steps * 2).count();
+        self.situation = Situation {
+            radius: radius.clamp(1e-3, 1e6),
+            totals: self.totals,
+            nearest: nearest.iter().min().map_or(1.0, |&key| length(key)),
+            log_steps: (self.steps as f32 * pace).ln_1p(),
+            log_k: (k.min(DEEP) as f32).ln(),
+            staleness: ((self.steps + 1) as f32 / (self.finds.last().map_or(0, |find| find.0) + 1) as f32).ln(),
+            luck: (3.0 * recent as f32 / (self.steps + 3) as f32).sqrt(),
+            ..self.situation
+        };
+        self.steps_when_rated = self.steps;
+        self.touched = self.open_slots();
+        self.queue.clear();
+        self.rate_touched();
+    }
+
+    fn open_slots(&self) -> Vec<u32> {
+        (0..self.keys.len() as u32).filter(|&slot| self.keys[slot as usize] != CLOSED).collect()
+    }
+
+    fn rate_touched(&mut self) {
+        dispatch!(Level::new(), simd => self.rate_in_lanes(simd));
+        self.queue.extend(self.touched.drain(..).map(|slot| self.keys[slot as usize]));
+    }
+
+    #[inline(always)]
+    fn rate_in_lanes<S: Simd>(&mut self, simd: S) {
+        for slots in self.touched.chunks(LANES) {
+            let scores = self.space.tuning.model.score(simd, &features(simd, &self.evidence, slots, &self.situation));
+            for (&slot, &score) in slots.iter().zip(scores.as_slice()) {
+                self.keys[slot as usize] = key_of(score, slot);
+            }
+        }
+    }
+
+    /// Whether the second half of the search has added next to nothing to the result.
+    fn has_converged(&self) -> bool {
+        let radius = self.nearest.peek().map_or(0.0, |&key| Link::from_key(key).distance);
+        let late = self.finds.iter().rev().take_while(|find| find.0 * 2 > self.steps).filter(|find| find.1 <= radius);
+        self.steps >= 4 * self.k + 50 && late.count() <= self.k / 50
+    }
+
+    /// The open candidates and their scores, if all have just been rated: what training sees.
+    pub fn freshly_rated(&self) -> Option<impl Iterator<Item = (u32, u32, f32)>> {
+        let rated = |slot: u32| (slot, self.nodes[slot as usize], score_of(self.keys[slot as usize]));
+        (self.steps == self.steps_when_rated).then(|| self.open_slots().into_iter().map(rated))
+    }
+
+    pub fn slot_of(&self, node: u32) -> u32 {
+        self.slots[&node]
+    }
+
+    pub fn features_of(&self, slots: &[u32]) -> Vec<[f32; FEATURES]> {
+        let mut rows = Vec::with_capacity(slots.len());
+        for slots in slots.chunks(LANES) {
+            let lanes = dispatch!(Level::new(), simd => features(simd, &self.evidence, slots, &self.situation).map(|lanes| lanes.to_array()));
+            rows.extend((0..slots.len()).map(|lane| lanes.map(|feature| feature[lane])));
+        }
+        rows
+    }
+}
+
+/// Scores are brought into a positive range, where they order as their bits do. Among equals the
+/// earlier candidate comes first.
+const SCORE_RANGE: f32 = 60.0;
+
+fn key_of(score: f32, slot: u32) -> u64 {
+    let shifted = if score > 1.0 - SCORE_RANGE { score + SCORE_RANGE } else { 1.0 };
+    u64::from(shifted.to_bits()) << 32 | u64::from(!slot)
+}
+
+fn score_of(key: u64) -> f32 {
+    Link::from_key(key).distance - SCORE_RANGE
+}

@@ -1,0 +1,167 @@
+//! Examples from replayed searches, and the fitting of a model to them (logistic loss, Adam).
+
+use fearless_simd::{Level, dispatch};
+use rayon::prelude::*;
+
+use super::Space;
+use super::features::FEATURES;
+use super::model::{HIDDEN, Model};
+use super::probe::Probe;
+use crate::error::Result;
+
+/// Of all candidates at one moment, about this many of the best become examples, and as many of
+/// the rest.
+const PER_MOMENT: usize = 6;
+/// A replay ends when the best candidate's log-odds fall below this.
+const HOPELESS: f32 = -7.0;
+const BATCH: usize = 128;
+/// Examples shown in all, and the most passes over them.
+const PRESENTATIONS: usize = 600_000;
+const MOST_PASSES: usize = 12;
+const LEARNING_RATE: f32 = 0.01;
+const WEIGHT_DECAY: f32 = 0.02;
+
+#[derive(Clone)]
+pub(super) struct Example {
+    features: [f32; FEATURES],
+    is_hit: bool,
+}
+
+/// The examples of one replay. Which candidates are taken never depends on the truth, so that the
+/// model's odds stay honest.
+pub(super) fn examples(space: Space<'_>, probe: &Probe, truth: &[f32], k: usize, seed: u64) -> Result<Vec<Example>> {
+    let (mut examples, mut rng) = (vec![], fastrand::Rng::with_seed(seed));
+    probe.replay(space, k, |guided, tally, asked| {
+        let Some(guided) = guided else { return true };
+        let mut picked = vec![];
+        // Long searches would drown out their own beginnings.
+        if rng.usize(..=tally.calls) < 40 + 2 * k {
+            picked.push((guided.slot_of(asked.node), asked.node));
+        }
+        if let Some(rated) = guided.freshly_rated() {
+            let mut rated: Vec<_> = rated.filter(|&(_, node, _)| tally.distance(node).is_none()).collect();
+            rated.sort_unstable_by(|a, b| b.2.total_cmp(&a.2).then(a.0.cmp(&b.0)));
+            let taken = rated.iter().enumerate().filter(|&(rank, _)| rng.usize(..=rank * rank / 16) < PER_MOMENT);
+            picked.extend(taken.map(|(_, &(slot, node, _))| (slot, node)));
+        }
+        let slots: Vec<_> = picked.iter().map(|&(slot, _)| slot).collect();
+        for (features, (_, node)) in guided.features_of(&slots).into_iter().zip(picked) {
+            let distance = probe.distance(node);
+            examples.push(Example { features, is_hit: distance <= truth[k - 1] && distance < tally.bound() });
+        }
+        guided.score > HOPELESS && tally.calls < (probe.known.len() * 2 / 3).max(8 * k)
+    })?;
+    examples.retain(|example| example.features.iter().all(|feature| feature.is_finite()));
+    Ok(examples)
+}
+
+pub(super) fn fit(examples: &[Example], seed: u64) -> Model {
+    // Features are standardised for the fit; the result takes that into its own weights.
+    let moment = |feature: usize, power| {
+        examples.iter().map(|example| f64::from(example.features[feature]).powi(power)).sum::<f64>()
+            / examples.len() as f64
+    };
+    let scaling: Vec<(f32, f32)> = (0..FEATURES)
+        .into_par_iter()
+        .map(|feature| {
+            let mean = moment(feature, 1);
+            (mean as f32, 1.0 / ((moment(feature, 2) - mean * mean).max(0.0).sqrt() as f32).max(0.05))
+        })
+        .collect();
+    let standardised = |example: &Example| Example {
+        features: std::array::from_fn(|i| (example.features[i] - scaling[i].0) * scaling[i].1),
+        ..*example
+    };
+    let mut examples: Vec<_> = examples.iter().map(standardised).collect();
+
+    let rng = &mut fastrand::Rng::with_seed(seed);
+    let mut model = Model::ZERO;
+    model
+        .input
+        .as_flattened_mut()
+        .iter_mut()
+        .chain(&mut model.output)
+        .for_each(|weight| *weight = (rng.f32() - 0.5) * 0.5);
+    model.output_bias = -2.0;
+    let passes = PRESENTATIONS.div_ceil(examples.len()).min(MOST_PASSES);
+    let mut adam =
+        Adam { mean: Model::ZERO, square: Model::ZERO, step: 0, steps: passes * examples.len().div_ceil(BATCH) };
+    for _ in 0..passes {
+        rng.shuffle(&mut examples);
+        for batch in examples.chunks(BATCH) {
+            dispatch!(Level::new(), _ => { let gradient = gradient(&model, batch); adam.update(&mut model, gradient) });
+        }
+    }
+    for (weights, (mean, factor)) in model.input.iter_mut().zip(scaling) {
+        for (weight, bias) in weights.iter_mut().zip(&mut model.hidden_bias) {
+            *weight *= factor;
+            *bias -= *weight * mean;
+        }
+    }
+    model
+}
+
+#[inline(always)]
+fn gradient(model: &Model, batch: &[Example]) -> Model {
+    let mut gradient = Model::ZERO;
+    for example in batch {
+        let mut hidden = model.hidden_bias;
+        for (feature, weights) in example.features.iter().zip(&model.input) {
+            for unit in 0..HIDDEN {
+                hidden[unit] += feature * weights[unit];
+            }
+        }
+        let score = model.output_bias
+            + hidden.iter().zip(&model.output).map(|(unit, weight)| unit.max(0.0) * weight).sum::<f32>();
+        let error = (1.0 / (1.0 + (-score.clamp(-20.0, 20.0)).exp()) - f32::from(example.is_hit)) / BATCH as f32;
+        gradient.output_bias += error;
+        let mut errors = [0.0; HIDDEN];
+        for unit in 0..HIDDEN {
+            errors[unit] = if hidden[unit] > 0.0 { error * model.output[unit] } else { 0.0 };
+            gradient.output[unit] += error * hidden[unit].max(0.0);
+            gradient.hidden_bias[unit] += errors[unit];
+        }
+        for (feature, weights) in example.features.iter().zip(&mut gradient.input) {
+            for unit in 0..HIDDEN {
+                weights[unit] += feature * errors[unit];
+            }
+        }
+    }
+    gradient
+}
+
+struct Adam {
+    mean: Model,
+    square: Model,
+    step: usize,
+    steps: usize,
+}
+
+impl Adam {
+    #[inline(always)]
+    fn update(&mut self, model: &mut Model, mut gradient: Model) {
+        self.step += 1;
+        let warm_up = (self.step as f32 / 50.0).min(1.0);
+        let rate = LEARNING_RATE * warm_up * (1.0 - self.step as f32 / (self.steps + 1) as f32);
+        let parts =
+            parts(model).into_iter().zip(parts(&mut gradient)).zip(parts(&mut self.mean)).zip(parts(&mut self.square));
+        for (((weights, gradients), means), squares) in parts {
+            for (((weight, gradient), mean), square) in weights.iter_mut().zip(gradients).zip(means).zip(squares) {
+                // The constants keep a dead unit's averages from decaying into slow subnormals.
+                *mean += 0.1 * (*gradient - *mean) + 1e-20;
+                *square += 0.01 * (*gradient * *gradient - *square) + 1e-20;
+                *weight -= rate * (*mean / (square.sqrt() + 1e-6) + WEIGHT_DECAY * *weight);
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn parts(model: &mut Model) -> [&mut [f32]; 4] {
+    [
+        model.input.as_flattened_mut(),
+        &mut model.hidden_bias,
+        &mut model.output,
+        std::slice::from_mut(&mut model.output_bias),
+    ]
+}

@@ -1,0 +1,110 @@
+//! The loss of each object as the only vantage object.
+//!
+//! With one vantage object all objects lie on a line, and the best matches are next door.
+
+use rayon::prelude::*;
+
+use super::loss::{Judge, key, unkey};
+
+/// The total loss of each candidate.
+pub(super) fn losses(judge: &Judge<'_>) -> Vec<f64> {
+    (0..judge.matrix.len()).into_par_iter().map_init(Line::default, |line, vantage| line.loss(judge, vantage)).collect()
+}
+
+#[derive(Default)]
+struct Line {
+    /// Keys of the scaled distance and the row, sorted.
+    points: Vec<u64>,
+    /// Where each run of equal distances starts, and where the last ends.
+    runs: Vec<usize>,
+    spare: Vec<u64>,
+    /// For each row, the rows of its matches.
+    matches: Vec<u32>,
+}
+
+impl Line {
+    fn loss(&mut self, judge: &Judge<'_>, vantage: usize) -> f64 {
+        let n = judge.matrix.len();
+        let count = judge.weights.len().min(n - 1);
+        self.points.clear();
+        self.points.extend(
+            judge.matrix.row(vantage).iter().enumerate().map(|(row, distance)| key(distance * judge.scale, row)),
+        );
+        self.sort();
+        self.runs.clear();
+        self.runs.extend((0..=n).filter(|&i| i == 0 || i == n || self.points[i] >> 32 != self.points[i - 1] >> 32));
+        self.matches.resize(n * count, 0);
+        for run in 0..self.runs.len() - 1 {
+            if count > 1 || !self.match_lone_point(judge, run) {
+                self.match_run(judge, run, count);
+            }
+        }
+        let cost = |(row, matches): (usize, &[u32])| {
+            judge.cost(matches.iter().map(|&other| judge.matrix.row(row)[other as usize]))
+        };
+        self.matches.chunks_exact(count).enumerate().map(cost).sum()
+    }
+
+    /// A radix sort of the distances, which keeps equal ones in the order of their rows.
+    fn sort(&mut self) {
+        const BITS: usize = 11;
+        self.spare.resize(self.points.len(), 0);
+        for shift in [32, 32 + BITS, 32 + 2 * BITS] {
+            let digit = |point: u64| (point >> shift) as usize & ((1 << BITS) - 1);
+            let mut starts = [0u32; 1 << BITS];
+            self.points.iter().for_each(|&point| starts[digit(point)] += 1);
+            starts.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
+            for &point in &self.points {
+                self.spare[starts[digit(point)] as usize] = point;
+                starts[digit(point)] += 1;
+            }
+            std::mem::swap(&mut self.points, &mut self.spare);
+        }
+    }
+
+    /// The key that the first point of `run` has as a match for the distance `own`.
+    fn offer(&self, judge: &Judge<'_>, own: f32, run: usize) -> u64 {
+        let (distance, row) = unkey(self.points[self.runs[run]]);
+        key(judge.term(own, distance), row)
+    }
+
+    /// The usual case: one point, one match, and no tie with the next run but one.
+    fn match_lone_point(&mut self, judge: &Judge<'_>, run: usize) -> bool {
+        if run < 2 || run + 3 >= self.runs.len() || self.runs[run + 1] - self.runs[run] > 1 {
+            return false;
+        }
+        let (own, row) = unkey(self.points[self.runs[run]]);
+        let best = self.offer(judge, own, run - 1).min(self.offer(judge, own, run + 1));
+        self.matches[row] = best as u32;
+        best >> 32 < self.offer(judge, own, run - 2).min(self.offer(judge, own, run + 2)) >> 32
+    }
+
+    /// Takes the nearest runs until none can hold a better match. One more than `count` are
+    /// found, since each point of the run has to leave itself out.
+    fn match_run(&mut self, judge: &Judge<'_>, run: usize, count: usize) {
+        let own = unkey(self.points[self.runs[run]]).0;
+        let mut best = std::mem::take(&mut self.spare);
+        best.clear();
+        let (mut next, mut below, mut above) = (run, run, run + 1);
+        loop {
+            let points = self.points[self.runs[next]..self.runs[next + 1]].iter().take(count + 1);
+            best.extend(points.map(|&point| key(judge.term(own, unkey(point).0), unkey(point).1)));
+            let left = below.checked_sub(1).map_or(u64::MAX, |run| self.offer(judge, own, run));
+            let right = if above + 1 < self.runs.len() { self.offer(judge, own, above) } else { u64::MAX };
+            // Runs come by rising term, so the entry at `count` has the largest that matters.
+            if left.min(right) == u64::MAX || best.get(count).is_some_and(|last| left.min(right) >> 32 > last >> 32) {
+                break;
+            }
+            (next, below, above) = if left < right { (below - 1, below - 1, above) } else { (above, below, above + 1) };
+        }
+        best.sort_unstable();
+        for &point in &self.points[self.runs[run]..self.runs[run + 1]] {
+            let others = best.iter().map(|&key| key as u32).filter(|&other| other != point as u32);
+            self.matches[unkey(point).1 * count..][..count]
+                .iter_mut()
+                .zip(others)
+                .for_each(|(slot, other)| *slot = other);
+        }
+        self.spare = best;
+    }
+}

@@ -1,0 +1,230 @@
+//! The overall loss of a vantage set (equations 3 and 8) and its retrieval rate (equation 7).
+//!
+//! Equation 6 prints the selection function inside l_k. The true distance is used here, since a
+//! loss in the selection function would reward vantage objects that tell nothing apart.
+
+use fearless_simd::{Level, dispatch};
+use rayon::prelude::*;
+
+use super::{Loss, Selection};
+use crate::error::{Error, Result};
+use crate::matrix::Matrix;
+
+/// A matrix with the rules by which vantage sets are judged on it.
+pub(crate) struct Judge<'a> {
+    pub matrix: &'a Matrix,
+    /// A power of two that brings the distances to where their squares fit an `f32`.
+    pub(super) scale: f32,
+    /// The scaled offset of w_V, or `None` for d_V.
+    pub(super) offset: Option<f32>,
+    pub(super) cutoff: f64,
+    /// A weight per match.
+    pub(super) weights: Vec<f64>,
+}
+
+/// Objects to find matches for, and objects to find them among, by rising row. No object is its
+/// own match.
+#[derive(Clone)]
+pub(super) struct Sets {
+    pub queries: Vec<usize>,
+    pub database: Vec<usize>,
+}
+
+impl Sets {
+    pub fn leave_one_out(rows: impl IntoIterator<Item = usize>) -> Self {
+        let rows: Vec<_> = rows.into_iter().collect();
+        Self { queries: rows.clone(), database: rows }
+    }
+
+    /// Two disjoint sets from the halves of `rows`.
+    pub fn halves(rows: &[usize]) -> Self {
+        let (mut queries, mut database) = (rows[..rows.len() / 2].to_vec(), rows[rows.len() / 2..].to_vec());
+        queries.sort_unstable();
+        database.sort_unstable();
+        Self { queries, database }
+    }
+
+    /// The number of objects that a query can be matched to.
+    pub fn choices(&self) -> usize {
+        self.database.len() - usize::from(self.queries == self.database)
+    }
+}
+
+/// Orders matches by their value of the selection function, which is never negative, then by place.
+pub(super) fn key(value: f32, place: usize) -> u64 {
+    u64::from(value.to_bits()) << 32 | place as u64
+}
+
+pub(super) fn unkey(key: u64) -> (f32, usize) {
+    (f32::from_bits((key >> 32) as u32), key as u32 as usize)
+}
+
+/// The keys of the `count` least values, in order.
+pub(super) fn least_keys(values: &[f32], count: usize) -> Vec<u64> {
+    if count == 1 {
+        let least = dispatch!(Level::new(), _ => values.iter().map(|value| value.to_bits()).fold(u32::MAX, u32::min));
+        let place = values.iter().position(|value| value.to_bits() == least);
+        return place.map(|place| key(values[place], place)).into_iter().collect();
+    }
+    // The running bound lets most values be passed over with one comparison.
+    let (mut keys, mut bound) = (Vec::with_capacity(4 * count + 64), u64::MAX);
+    let trim = |keys: &mut Vec<u64>| {
+        let bound = *keys.select_nth_unstable(count).1;
+        keys.truncate(count);
+        bound
+    };
+    for (chunk, start) in values.chunks(64).zip((0..).step_by(64)) {
+        let mut kept = keys.len();
+        keys.resize(kept + chunk.len(), 0);
+        for (place, &value) in (start..).zip(chunk) {
+            keys[kept] = key(value, place);
+            kept += usize::from(keys[kept] < bound);
+        }
+        keys.truncate(kept);
+        if kept > 3 * count {
+            bound = trim(&mut keys);
+        }
+    }
+    if keys.len() > count {
+        trim(&mut keys);
+    }
+    keys.sort_unstable();
+    keys
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(matrix: &'a Matrix, loss: &Loss, selection: Selection) -> Result<Self> {
+        let exponent = f64::from(matrix.largest()).log2().floor().clamp(-80.0, 127.0);
+        let scale = (40.0 - exponent).exp2();
+        let (cutoff, weights) = match loss {
+            Loss::Nearest => (f64::INFINITY, vec![1.0]),
+            Loss::Cutoff(cutoff) => (*cutoff, vec![1.0]),
+            Loss::Weighted(weights) => (f64::INFINITY, weights.clone()),
+        };
+        let offset = match selection {
+            Selection::Euclidean => None,
+            Selection::Weighted(offset) => Some(offset),
+        };
+        let is_positive = |number: &f64| *number > 0.0;
+        if weights.is_empty() || !weights.iter().chain([&cutoff]).chain(&offset).all(is_positive) {
+            return Err(Error::invalid("weights, cutoffs and offsets have to be positive"));
+        }
+        let offset = offset.map(|offset| (offset * scale).clamp(1e-15, 1e30) as f32);
+        Ok(Self { matrix, scale: scale as f32, offset, cutoff, weights })
+    }
+
+    /// The matches that count, which are fewer than the weights in a tiny database.
+    pub(super) fn matches(&self, sets: &Sets) -> usize {
+        self.weights.len().min(sets.choices())
+    }
+
+    /// The loss of one query, given the true distances to its matches, best first.
+    pub(super) fn cost(&self, distances: impl Iterator<Item = f32>) -> f64 {
+        let weighted = distances
+            .zip(&self.weights)
+            .map(|(distance, weight)| (f64::from(distance).min(self.cutoff) * weight, weight));
+        let (sum, weight) = weighted.fold((0.0, 0.0), |(sum, total), (cost, weight)| (sum + cost, total + weight));
+        if weight > 0.0 { sum / weight } else { 0.0 }
+    }
+
+    /// What one vantage object adds to the selection function, from scaled distances to it.
+    #[inline(always)]
+    pub(super) fn term(&self, query: f32, other: f32) -> f32 {
+        match self.offset {
+            None => (other - query) * (other - query),
+            Some(offset) => (other - query).abs() * (1.0 / (offset + query)),
+        }
+    }
+
+    /// A vantage object's scaled distances to the database.
+    pub(super) fn column(&self, vantage: usize, sets: &Sets) -> Vec<f32> {
+        let distances = self.matrix.row(vantage);
+        sets.database.iter().map(|&row| distances[row] * self.scale).collect()
+    }
+
+    /// The selection function of `query` over the database, with no vantage object yet.
+    pub(super) fn start_sums(&self, query: usize, sets: &Sets) -> Vec<f32> {
+        let mut sums = vec![0.0; sets.database.len()];
+        if let Ok(own) = sets.database.binary_search(&query) {
+            sums[own] = f32::INFINITY;
+        }
+        sums
+    }
+
+    pub(super) fn add_vantage(&self, sums: &mut [f32], query: usize, vantage: usize, column: &[f32]) {
+        let own = self.matrix.row(vantage)[query] * self.scale;
+        dispatch!(Level::new(), _ => self.add_terms(sums, own, column));
+    }
+
+    #[inline(always)]
+    fn add_terms(&self, sums: &mut [f32], own: f32, column: &[f32]) {
+        for (sum, &other) in sums.iter_mut().zip(column) {
+            *sum += self.term(own, other);
+        }
+    }
+
+    /// The selection function of `query` over the database.
+    pub(super) fn sums(&self, query: usize, vantages: &[usize], columns: &[Vec<f32>], sets: &Sets) -> Vec<f32> {
+        let mut sums = self.start_sums(query, sets);
+        vantages.iter().zip(columns).for_each(|(&vantage, column)| self.add_vantage(&mut sums, query, vantage, column));
+        sums
+    }
+
+    pub(super) fn cost_of_least(&self, query: usize, sums: &[f32], matches: usize, sets: &Sets) -> f64 {
+        self.cost(least_keys(sums, matches).into_iter().map(|key| self.matrix.row(query)[sets.database[unkey(key).1]]))
+    }
+
+    /// The overall loss after each of `vantages`.
+    pub(super) fn losses_on(&self, vantages: &[usize], sets: &Sets) -> Vec<f64> {
+        let columns: Vec<_> = vantages.iter().map(|&vantage| self.column(vantage, sets)).collect();
+        let matches = self.matches(sets);
+        let after_each = |&query: &usize| {
+            let mut sums = self.start_sums(query, sets);
+            let step = |(&vantage, column): (_, &Vec<f32>)| {
+                self.add_vantage(&mut sums, query, vantage, column);
+                self.cost_of_least(query, &sums, matches, sets)
+            };
+            vantages.iter().zip(&columns).map(step).collect::<Vec<_>>()
+        };
+        let costs: Vec<_> = sets.queries.par_iter().map(after_each).collect();
+        (0..vantages.len())
+            .map(|step| costs.iter().map(|costs| costs[step]).sum::<f64>() / costs.len() as f64)
+            .collect()
+    }
+
+    pub(super) fn retrieval_rate(&self, vantages: &[usize], sets: &Sets, classes: &Classes) -> Option<f64> {
+        let columns: Vec<_> = vantages.iter().map(|&vantage| self.column(vantage, sets)).collect();
+        let rate = |&query: &usize| {
+            classes.rate(query, sets, |count| least_keys(&self.sums(query, vantages, &columns, sets), count))
+        };
+        mean(sets.queries.par_iter().filter_map(rate).collect())
+    }
+}
+
+pub(super) fn mean(values: Vec<f64>) -> Option<f64> {
+    (!values.is_empty()).then(|| values.iter().sum::<f64>() / values.len() as f64)
+}
+
+/// A class number per row, for the rows that have a label.
+pub(super) struct Classes(pub Vec<Option<usize>>);
+
+impl Classes {
+    /// The other members of the query's class in the database.
+    pub fn fellows(&self, query: usize, sets: &Sets) -> usize {
+        let class = self.0[query];
+        sets.database.iter().filter(|&&row| row != query && class.is_some() && self.0[row] == class).count()
+    }
+
+    /// The share of the query's class among as many results as that class has members. A query
+    /// in the database counts as its own first result, as in the paper.
+    pub fn rate(&self, query: usize, sets: &Sets, first: impl FnOnce(usize) -> Vec<u64>) -> Option<f64> {
+        let fellows = Some(self.fellows(query, sets)).filter(|&fellows| fellows > 0)?;
+        let hits = first(fellows)
+            .into_iter()
+            .take(fellows)
+            .filter(|&key| self.0[sets.database[unkey(key).1]] == self.0[query])
+            .count();
+        let itself = usize::from(sets.database.binary_search(&query).is_ok());
+        Some((hits + itself) as f64 / (fellows + itself) as f64)
+    }
+}

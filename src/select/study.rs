@@ -1,0 +1,279 @@
+//! The paper's study on one matrix: strategies side by side, with the reference rows.
+
+use std::collections::HashMap;
+
+use serde::Serialize;
+
+use super::loss::{Classes, Judge, Sets, mean};
+use super::{Loss, Selection, Strategy, draw, reference};
+use crate::error::{Error, Result};
+use crate::matrix::Matrix;
+use crate::monitor::Monitor;
+
+/// What to compare, and how. See the [module](super) for an example.
+#[derive(Clone, Debug)]
+pub struct Study {
+    p: usize,
+    strategies: Vec<Strategy>,
+    loss: Loss,
+    selection: Selection,
+    labels: Vec<Option<String>>,
+    runs: usize,
+    splits: usize,
+    penalty: Option<f64>,
+    stop_early: bool,
+    seed: u64,
+}
+
+/// The result of a [`Study`].
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Findings {
+    /// The size of the matrix.
+    pub objects: usize,
+    /// The loss when every object is matched to its truly nearest.
+    pub optimal: f64,
+    /// The loss when every object is a vantage object.
+    pub all_vantages: f64,
+    /// The retrieval rate of the true ranking, given labels.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub optimal_retrieval_rate: Option<f64>,
+    /// The retrieval rate when every object is a vantage object, given labels.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub all_vantages_retrieval_rate: Option<f64>,
+    /// An outcome per strategy.
+    pub results: Vec<Outcome>,
+}
+
+/// How one strategy did.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// The strategy's name.
+    pub strategy: String,
+    /// The best run's vantage objects, in the order chosen.
+    pub vantages: Vec<String>,
+    /// The overall loss: the mean of the runs.
+    pub loss: f64,
+    /// The best run's overall loss after each vantage object.
+    pub losses: Vec<f64>,
+    /// The number of runs: 1 for a strategy that does not depend on chance.
+    pub runs: usize,
+    /// The least loss of a run.
+    pub min: f64,
+    /// The largest loss of a run.
+    pub max: f64,
+    /// Equation 7, given labels: the mean of the runs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retrieval_rate: Option<f64>,
+    /// The double cross-validation, if that was asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub validation: Option<Validation>,
+}
+
+/// Section 7: vantage objects are chosen on half of the objects, and tried on the other half.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Validation {
+    /// The mean leave-one-out loss within the training half.
+    pub training_loss: f64,
+    /// The mean loss of matching the other half to the training half (equation 8).
+    pub validation_loss: f64,
+    /// The retrieval rate within the training half, given labels.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub training_retrieval_rate: Option<f64>,
+    /// The retrieval rate of the other half, given labels.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub validation_retrieval_rate: Option<f64>,
+}
+
+impl Study {
+    /// A study of `p` vantage objects by SFLOO, under l_0 and d_V.
+    pub fn new(p: usize) -> Self {
+        let (loss, selection, labels) = Default::default();
+        Self {
+            p,
+            strategies: vec![Strategy::Sfloo],
+            loss,
+            selection,
+            labels,
+            runs: 1,
+            splits: 0,
+            penalty: None,
+            stop_early: false,
+            seed: 0,
+        }
+    }
+
+    /// The strategies to compare.
+    pub fn strategies(self, strategies: impl IntoIterator<Item = Strategy>) -> Self {
+        Self { strategies: strategies.into_iter().collect(), ..self }
+    }
+
+    /// Every strategy but the manual one, with test sets that fit a matrix of `objects`.
+    pub fn all_strategies(&self, objects: usize) -> Vec<Strategy> {
+        let halves = if self.splits > 0 { 2 } else { 1 };
+        let t = ((objects / halves).saturating_sub(self.p) / 4).min(100 / halves);
+        let with_test_sets = [Strategy::Cv(t), Strategy::Ncv(t)].into_iter().filter(|_| t > 0);
+        let first = [Strategy::Sfloo, Strategy::Maximin, Strategy::Cluster];
+        first.into_iter().chain(with_test_sets).chain([Strategy::OneLoo, Strategy::Random]).collect()
+    }
+
+    /// The loss that is minimised and reported.
+    pub fn loss(self, loss: Loss) -> Self {
+        Self { loss, ..self }
+    }
+
+    /// The selection function.
+    pub fn selection(self, selection: Selection) -> Self {
+        Self { selection, ..self }
+    }
+
+    /// A label per row, for retrieval rates and stratified splits.
+    pub fn labels(self, labels: Vec<Option<String>>) -> Self {
+        Self { labels, ..self }
+    }
+
+    /// Runs each strategy that depends on chance this often.
+    pub fn runs(self, runs: usize) -> Self {
+        Self { runs: runs.max(1), ..self }
+    }
+
+    /// Adds a double cross-validation over this many random splits.
+    pub fn validate(self, splits: usize) -> Self {
+        Self { splits, ..self }
+    }
+
+    /// Keeps the number of vantage objects, up to p, with the least loss plus `cost` for each.
+    pub fn penalty(self, cost: f64) -> Self {
+        Self { penalty: Some(cost), ..self }
+    }
+
+    /// The paper's "stopped" variant: ends before the first vantage object that raises the loss.
+    pub fn stop_early(self, stop_early: bool) -> Self {
+        Self { stop_early, ..self }
+    }
+
+    /// The seed of all random choices.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Only the choice: the rows of the first strategy's vantage objects, in order.
+    pub fn choose(&self, matrix: &Matrix, monitor: &dyn Monitor) -> Result<Vec<usize>> {
+        let judge = Judge::new(matrix, &self.loss, self.selection)?;
+        self.strategies.first().unwrap_or(&Strategy::Sfloo).choose(&judge, self.p, self.seed, monitor)
+    }
+
+    /// Runs the study.
+    pub fn run(&self, matrix: &Matrix, monitor: &dyn Monitor) -> Result<Findings> {
+        let (n, least) = (matrix.len(), if self.splits > 0 { 4 } else { 2 });
+        if n < least || self.p == 0 {
+            return Err(Error::invalid(format!(
+                "this study needs at least {least} objects and 1 vantage object; the matrix has {n} and p is {}",
+                self.p
+            )));
+        }
+        if !self.labels.is_empty() && self.labels.len() != n {
+            return Err(Error::invalid(format!("there are {} labels for a matrix of {n} objects", self.labels.len())));
+        }
+        if self.penalty.is_some_and(|cost| !(0.0..f64::INFINITY).contains(&cost)) {
+            return Err(Error::invalid("the penalty has to be a number that is not negative"));
+        }
+        let mut numbers = HashMap::new();
+        let mut number = |label| {
+            let next = numbers.len();
+            *numbers.entry(label).or_insert(next)
+        };
+        let classes =
+            Classes((0..n).map(|row| self.labels.get(row).and_then(Option::as_ref).map(&mut number)).collect());
+        let judge = Judge::new(matrix, &self.loss, self.selection)?;
+        let results = self
+            .strategies
+            .iter()
+            .map(|strategy| self.outcome(strategy, &judge, &classes, monitor))
+            .collect::<Result<_>>()?;
+        let (optimal, optimal_retrieval_rate) = reference::optimal(&judge, &classes);
+        let (all_vantages, all_vantages_retrieval_rate) = reference::all_vantages(&judge, &classes, monitor)?;
+        Ok(Findings { objects: n, optimal, all_vantages, optimal_retrieval_rate, all_vantages_retrieval_rate, results })
+    }
+
+    fn outcome(
+        &self,
+        strategy: &Strategy,
+        judge: &Judge<'_>,
+        classes: &Classes,
+        monitor: &dyn Monitor,
+    ) -> Result<Outcome> {
+        let everything = Sets::leave_one_out(0..judge.matrix.len());
+        let run = |run| {
+            let vantages = strategy.choose(judge, self.p, self.seed.wrapping_add(run as u64), monitor)?;
+            Ok(self.shortened(vantages, judge, &everything))
+        };
+        let mut runs = (0..if strategy.is_random() { self.runs } else { 1 }).map(run).collect::<Result<Vec<_>>>()?;
+        let last = |(_, losses): &(_, Vec<f64>)| losses.last().copied().unwrap_or(0.0);
+        runs.sort_by(|a, b| last(a).total_cmp(&last(b)));
+        let validated = self.splits > 0 && !matches!(strategy, Strategy::Manual(_));
+        Ok(Outcome {
+            strategy: strategy.to_string(),
+            vantages: runs[0].0.iter().map(|&row| judge.matrix.name(row)).collect(),
+            loss: mean(runs.iter().map(last).collect()).unwrap_or(0.0),
+            losses: runs[0].1.clone(),
+            runs: runs.len(),
+            min: last(&runs[0]),
+            max: last(&runs[runs.len() - 1]),
+            retrieval_rate: mean(
+                runs.iter().filter_map(|(vantages, _)| judge.retrieval_rate(vantages, &everything, classes)).collect(),
+            ),
+            validation: validated.then(|| self.validation(strategy, judge, classes, monitor)).transpose()?,
+        })
+    }
+
+    /// The vantage objects that the stopping rules keep, with the loss after each.
+    fn shortened(&self, mut vantages: Vec<usize>, judge: &Judge<'_>, sets: &Sets) -> (Vec<usize>, Vec<f64>) {
+        let mut losses = judge.losses_on(&vantages, sets);
+        if let Some(last) = losses.windows(2).position(|pair| self.stop_early && pair[1] > pair[0]) {
+            losses.truncate(last + 1);
+        }
+        if let Some(cost) = self.penalty.filter(|_| !losses.is_empty()) {
+            losses.truncate(super::least(losses.iter().zip(1..).map(|(loss, p)| (p, loss + cost * p as f64))));
+        }
+        vantages.truncate(losses.len());
+        (vantages, losses)
+    }
+
+    fn validation(
+        &self,
+        strategy: &Strategy,
+        judge: &Judge<'_>,
+        classes: &Classes,
+        monitor: &dyn Monitor,
+    ) -> Result<Validation> {
+        let rng = &mut fastrand::Rng::with_seed(self.seed);
+        let mut columns: [Vec<f64>; 4] = Default::default();
+        for _ in 0..self.splits {
+            let across = split(classes, rng);
+            let within = Sets::leave_one_out(across.database.clone());
+            let half = judge.matrix.subset(&within.database, &std::env::temp_dir())?;
+            let chosen =
+                strategy.choose(&Judge::new(&half, &self.loss, self.selection)?, self.p, rng.u64(..), monitor)?;
+            let (vantages, losses) =
+                self.shortened(chosen.into_iter().map(|row| within.database[row]).collect(), judge, &within);
+            columns[0].extend(losses.last());
+            columns[1].extend(judge.losses_on(&vantages, &across).last());
+            columns[2].extend(judge.retrieval_rate(&vantages, &within, classes));
+            columns[3].extend(judge.retrieval_rate(&vantages, &across, classes));
+        }
+        let [training, validation, training_retrieval_rate, validation_retrieval_rate] = columns.map(mean);
+        let (training_loss, validation_loss) = (training.unwrap_or(0.0), validation.unwrap_or(0.0));
+        Ok(Validation { training_loss, validation_loss, training_retrieval_rate, validation_retrieval_rate })
+    }
+}
+
+/// Random halves, each with half of every class. The database is the training half.
+pub(super) fn split(classes: &Classes, rng: &mut fastrand::Rng) -> Sets {
+    let mut rows = draw(classes.0.len(), classes.0.len(), rng);
+    rows.sort_by_key(|&row| classes.0[row]);
+    let dealt: Vec<_> = rows.iter().skip(1).step_by(2).chain(rows.iter().step_by(2)).copied().collect();
+    Sets::halves(&dealt)
+}

@@ -1,0 +1,112 @@
+//! Each node's id, label and place in the objects file, and the way from an id to its node.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::Extent;
+use crate::error::Result;
+use crate::format::{self, CheckedFile, Column, ColumnWriter};
+use crate::graph::{Graph, Nodes};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Card<'a> {
+    /// The place in the order of input. It breaks ties, and says which of two objects is newer.
+    pub serial: u32,
+    pub id: &'a str,
+    pub label: Option<&'a str>,
+    pub descriptor: Extent,
+    pub details: Option<Extent>,
+}
+
+/// Like the graph, a base that may be mapped and a tail in memory.
+#[derive(Clone, Default)]
+pub(crate) struct Catalog {
+    cards: Column<u8>,
+    starts: Column<u64>,
+    /// The nodes that were live at the last fold, by id.
+    by_id: Column<u32>,
+    tail: Vec<Box<[u8]>>,
+    /// The latest node of each id in the tail.
+    tail_ids: HashMap<Box<str>, u32>,
+}
+
+impl Catalog {
+    pub fn open(file: &Arc<CheckedFile>) -> Result<Self> {
+        let first = Graph::COLUMNS;
+        Ok(Self {
+            cards: file.column(first)?,
+            starts: file.column(first + 1)?,
+            by_id: file.column(first + 2)?,
+            ..Self::default()
+        })
+    }
+
+    /// Writes a catalog that has been folded.
+    pub fn write(&self, file: &mut ColumnWriter) -> Result<()> {
+        file.add(&self.cards)?;
+        file.add(&self.starts)?;
+        file.add(&self.by_id)
+    }
+
+    fn base_len(&self) -> usize {
+        self.starts.len().saturating_sub(1)
+    }
+
+    pub fn len(&self) -> usize {
+        self.base_len() + self.tail.len()
+    }
+
+    pub fn encoded(&self, node: u32) -> Result<&[u8]> {
+        match (node as usize).checked_sub(self.base_len()).and_then(|index| self.tail.get(index)) {
+            Some(card) => Ok(card),
+            None => self.cards.ragged_row(node as usize, &self.starts),
+        }
+    }
+
+    pub fn card(&self, node: u32) -> Result<Card<'_>> {
+        format::decode(self.encoded(node)?).map_err(|_| self.cards.fault("an object's card cannot be read"))
+    }
+
+    /// Adds an encoded card.
+    pub fn push(&mut self, card: Box<[u8]>) -> Result<()> {
+        let node = self.len() as u32;
+        self.tail.push(card);
+        let id = self.card(node)?.id.into();
+        self.tail_ids.insert(id, node);
+        Ok(())
+    }
+
+    /// The live node with this id.
+    pub fn find(&self, id: &str, removed: &Nodes) -> Result<Option<u32>> {
+        let mut found = self.tail_ids.get(id).copied();
+        let (mut low, mut high) = (0, self.by_id.len());
+        while found.is_none() && low < high {
+            let middle = low.midpoint(high);
+            let node = self.by_id.row(middle, 1)?[0];
+            match self.card(node)?.id.cmp(id) {
+                std::cmp::Ordering::Less => low = middle + 1,
+                std::cmp::Ordering::Equal => found = Some(node),
+                std::cmp::Ordering::Greater => high = middle,
+            }
+        }
+        Ok(found.filter(|&node| !removed.contains(node)))
+    }
+
+    pub fn fold(&mut self, removed: &Nodes) -> Result<()> {
+        let (mut cards, mut starts, mut ids) = (vec![], vec![0], vec![]);
+        for node in 0..self.len() as u32 {
+            cards.extend_from_slice(self.encoded(node)?);
+            starts.push(cards.len() as u64);
+            if !removed.contains(node) {
+                ids.push((self.card(node)?.id, node));
+            }
+        }
+        ids.par_sort_unstable();
+        let by_id: Vec<_> = ids.into_iter().map(|(_, node)| node).collect();
+        *self = Self { cards: cards.into(), starts: starts.into(), by_id: by_id.into(), ..Self::default() };
+        Ok(())
+    }
+}

@@ -1,0 +1,181 @@
+//! The names in an index's folder, its lock, and the clearing of what unfinished work left there.
+
+use std::fs::{self, File, TryLockError};
+use std::io::ErrorKind;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::Manifest;
+use crate::error::{At, Error, Result};
+use crate::files::UNFINISHED;
+use crate::monitor::{Monitor, go_on};
+
+const MANIFEST: &str = "manifest";
+const JOURNAL: &str = "calls.journal";
+/// Present until the first commit, which tells a build that was stopped from a lost manifest.
+const FIRST_BUILD: &str = "first-build";
+const GENERATION: &str = "generation-";
+const SET_ASIDE: &str = "damaged-";
+
+#[derive(Clone)]
+pub(crate) struct Folder(pub PathBuf);
+
+/// Held for the length of one change.
+pub(crate) struct Lock {
+    _folder: File,
+}
+
+impl Folder {
+    pub fn manifest(&self) -> PathBuf {
+        self.0.join(MANIFEST)
+    }
+
+    pub fn journal(&self) -> PathBuf {
+        self.0.join(JOURNAL)
+    }
+
+    pub fn first_build(&self) -> PathBuf {
+        self.0.join(FIRST_BUILD)
+    }
+
+    pub fn generation(&self, generation: u64) -> PathBuf {
+        self.0.join(format!("{GENERATION}{generation}"))
+    }
+
+    pub fn set_aside(&self, generation: u64) -> PathBuf {
+        self.0.join(format!("{SET_ASIDE}{generation}"))
+    }
+
+    pub fn objects(&self, generation: u64) -> PathBuf {
+        self.generation(generation).join("objects")
+    }
+
+    pub fn record(&self, generation: u64) -> PathBuf {
+        self.generation(generation).join("sled")
+    }
+
+    pub fn base(&self, manifest: &Manifest) -> PathBuf {
+        self.generation(manifest.files.generation).join(format!("base-{}", manifest.files.base_commit))
+    }
+
+    pub fn tail(&self, manifest: &Manifest) -> PathBuf {
+        self.generation(manifest.files.generation).join(format!("tail-{}", manifest.files.base_commit))
+    }
+
+    /// The numbers of the generations that are there, in order.
+    pub fn generations(&self) -> Vec<u64> {
+        let mut numbers: Vec<_> =
+            names(&self.0).filter_map(|name| name.strip_prefix(GENERATION)?.parse().ok()).collect();
+        numbers.sort_unstable();
+        numbers
+    }
+
+    /// Whether an index was ever committed here, be it whole or not.
+    pub fn holds_index(&self) -> bool {
+        let has_own_files =
+            self.generations().iter().any(|&number| self.record(number).exists() || self.objects(number).exists());
+        Manifest::is_at(&self.manifest()) || has_own_files && !self.first_build().exists()
+    }
+
+    /// Fails unless a build may write here: nothing but vindex's own files is ever replaced.
+    pub fn check_is_ours(&self) -> Result<()> {
+        let is_ours = |name: &String| {
+            let started = self.first_build().exists();
+            name.starts_with('.')
+                || name == "lost+found"
+                || name == FIRST_BUILD
+                || name.strip_suffix(".old").unwrap_or(name) == JOURNAL
+                || started && name.starts_with(GENERATION)
+        };
+        match names(&self.0).find(|name| !is_ours(name)) {
+            _ if self.0.exists() && !self.0.is_dir() => {
+                Err(Error::input(self.0.display(), "this is a file, not an index; name a new or empty folder"))
+            }
+            Some(name) if !self.holds_index() => Err(Error::input(
+                self.0.display(),
+                format!(
+                    "this folder is not an index and holds other files, such as {name:?}; name a new or empty folder"
+                ),
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    /// Waits until no other process changes the index. The lock is on the folder itself, so it
+    /// needs no file and ends with the process.
+    pub fn lock(&self, create: bool, monitor: &dyn Monitor) -> Result<Lock> {
+        let mut has_said = false;
+        loop {
+            if create {
+                fs::create_dir_all(&self.0).at(&self.0)?;
+            }
+            let folder = match File::open(&self.0) {
+                Err(error) if error.kind() == ErrorKind::NotFound => return Err(Error::NoIndex(self.0.clone())),
+                folder => folder.at(&self.0)?,
+            };
+            match folder.try_lock() {
+                // A first build that fails removes the folder, and with it the meaning of its lock.
+                Ok(()) if self.0.metadata().ok().map(|now| now.ino()) == Some(folder.metadata().at(&self.0)?.ino()) => {
+                    return Ok(Lock { _folder: folder });
+                }
+                Ok(()) | Err(TryLockError::WouldBlock) => {}
+                Err(TryLockError::Error(error)) => return Err(error).at(&self.0),
+            }
+            if !std::mem::replace(&mut has_said, true) {
+                monitor.notice(&format!("waiting for another writer to finish with {}", self.0.display()));
+            }
+            go_on(monitor)?;
+            std::thread::sleep(Duration::from_millis(20));
+        }
+    }
+
+    /// Removes whatever the current manifest does not name, the journal aside. Where the manifest
+    /// is damaged, everything stays for `repair`.
+    pub fn tidy(&self, _: &Lock) -> Result<()> {
+        let manifest = match Manifest::read(self) {
+            Ok(manifest) => Some(manifest),
+            Err(Error::NoIndex(_)) => None,
+            Err(_) => return Ok(()),
+        };
+        let current = manifest.as_ref().map(|manifest| manifest.files.generation);
+        // A manifest whose own generation is gone may be the one thing that is wrong.
+        if current.is_some_and(|current| !self.generation(current).exists()) {
+            return Ok(());
+        }
+        for number in self.generations().into_iter().filter(|&number| Some(number) != current) {
+            fs::remove_dir_all(self.generation(number)).at(&self.generation(number))?;
+        }
+        let mut unwanted: Vec<_> = names(&self.0)
+            .filter(|name| name.starts_with(UNFINISHED) || name == FIRST_BUILD)
+            .map(|name| self.0.join(name))
+            .collect();
+        if let Some(manifest) = &manifest {
+            let (generation, files) = (self.generation(manifest.files.generation), &manifest.files);
+            let read_files = names(&generation).filter(|name| name.starts_with("base-") || name.starts_with("tail-"));
+            unwanted.extend(
+                read_files
+                    .map(|name| generation.join(name))
+                    .filter(|path| ![self.base(manifest), self.tail(manifest)].contains(path)),
+            );
+            for (path, length) in
+                [(self.objects(files.generation), files.objects_bytes), (self.tail(manifest), files.tail_bytes)]
+            {
+                if path.metadata().is_ok_and(|file| file.len() > length) {
+                    File::options().write(true).open(&path).and_then(|file| file.set_len(length)).at(&path)?;
+                }
+            }
+        }
+        unwanted.iter().try_for_each(|path| fs::remove_file(path).at(path))
+    }
+
+    /// The bytes of all files.
+    pub fn size(&self) -> u64 {
+        let files = walkdir::WalkDir::new(&self.0).into_iter().filter_map(|entry| entry.ok()?.metadata().ok());
+        files.filter(|file| file.is_file()).map(|file| file.len()).sum()
+    }
+}
+
+pub(super) fn names(folder: &Path) -> impl Iterator<Item = String> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.file_name().to_string_lossy().into_owned())
+}

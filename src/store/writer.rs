@@ -1,0 +1,168 @@
+//! One change to an index, from the lock to the commit. Dropped before that, it leaves no trace
+//! but the journal.
+
+use std::fs::{self, File};
+
+use super::objects::Appender;
+use super::{Change, Contents, Extent, Folder, Lock, Manifest, ObjectMap, Record};
+use crate::error::{At, Result};
+use crate::files::sync;
+use crate::format::{self, ColumnWriter};
+use crate::monitor::Monitor;
+
+/// Every reader replays the tail, so past this many changes it is folded into a new base.
+const LONGEST_TAIL: u64 = 512;
+
+pub(crate) struct Writer<'a> {
+    folder: &'a Folder,
+    monitor: &'a dyn Monitor,
+    generation: u64,
+    commit: u64,
+    objects: Appender,
+    /// `None` until a new generation is committed.
+    record: Option<Record>,
+    // Last, so that the files above are closed before the folder is tidied.
+    _tidy: Tidy<'a>,
+}
+
+struct Tidy<'a> {
+    folder: &'a Folder,
+    lock: &'a Lock,
+    new_generation: Option<u64>,
+}
+
+impl Drop for Tidy<'_> {
+    fn drop(&mut self) {
+        // What cannot be removed now is removed by the next writer.
+        let _ = self.folder.tidy(self.lock);
+        // Beside a damaged manifest nothing is tidied, and `repair` must not take this for the index.
+        if let (Some(generation), Err(crate::Error::Damaged { .. })) =
+            (self.new_generation, Manifest::read(self.folder))
+        {
+            let _ = fs::remove_dir_all(self.folder.generation(generation));
+        }
+    }
+}
+
+impl<'a> Writer<'a> {
+    /// Adds to the current generation.
+    pub fn appending(
+        folder: &'a Folder,
+        lock: &'a Lock,
+        manifest: &Manifest,
+        monitor: &'a dyn Monitor,
+    ) -> Result<Self> {
+        folder.tidy(lock)?;
+        let generation = manifest.files.generation;
+        let objects = Appender::open(&folder.objects(generation), manifest.files.objects_bytes)?;
+        let record = Some(Record::resume(&folder.record(generation), manifest)?);
+        Ok(Self {
+            folder,
+            monitor,
+            generation,
+            commit: manifest.commit + 1,
+            objects,
+            record,
+            _tidy: Tidy { folder, lock, new_generation: None },
+        })
+    }
+
+    /// Starts a generation that will replace the current one, if there is one.
+    pub fn replacing(folder: &'a Folder, lock: &'a Lock, monitor: &'a dyn Monitor) -> Result<Self> {
+        let last_commit = Manifest::read(folder).map_or(0, |manifest| manifest.commit);
+        let generation = folder.generations().into_iter().fold(last_commit, u64::max) + 1;
+        let _tidy = Tidy { folder, lock, new_generation: Some(generation) };
+        if !folder.holds_index() {
+            folder.tidy(lock)?;
+            File::create(folder.first_build()).at(&folder.first_build())?;
+            sync(&folder.0)?;
+        }
+        fs::create_dir(folder.generation(generation)).at(&folder.generation(generation))?;
+        let objects = Appender::open(&folder.objects(generation), 0)?;
+        Ok(Self { folder, monitor, generation, commit: generation, objects, record: None, _tidy })
+    }
+
+    pub fn append(&mut self, bytes: &[u8]) -> Result<Extent> {
+        self.objects.append(bytes)
+    }
+
+    /// The objects file with all that has been appended.
+    pub fn objects(&mut self) -> Result<ObjectMap> {
+        self.objects.map()
+    }
+
+    /// Commits `changes`, which `contents` already reflects, to the current generation.
+    pub fn commit_changes(self, mut manifest: Manifest, mut contents: Contents, changes: Vec<Change>) -> Result<()> {
+        manifest.files.tail_changes += changes.len() as u64;
+        if manifest.files.tail_changes > LONGEST_TAIL {
+            contents.fold()?;
+            return self.commit(manifest, changes.into_iter().map(Ok), |writer, manifest| {
+                writer.write_base(manifest, &contents)
+            });
+        }
+        let frame = format::frame(&format::encode(&changes));
+        self.commit(manifest, changes.into_iter().map(Ok), |writer, manifest| {
+            let mut tail = Appender::open(&writer.folder.tail(manifest), manifest.files.tail_bytes)?;
+            tail.append(&frame)?;
+            manifest.files.tail_bytes = tail.length;
+            tail.sync()
+        })
+    }
+
+    /// Commits `contents`, which has been folded and has no removed node, as a new generation.
+    pub fn commit_generation(self, mut manifest: Manifest, contents: &Contents) -> Result<()> {
+        manifest.files = Default::default();
+        let edges = contents.graph.edges_by_later_end()?;
+        let rows = (0..).zip(edges).map(|(node, edges)| {
+            Ok(Change::Add {
+                card: contents.catalog.encoded(node)?.to_vec(),
+                vector: contents.graph.point(node)?.vector.to_vec(),
+                edges,
+            })
+        });
+        self.commit(manifest, rows, |writer, manifest| writer.write_base(manifest, contents))
+    }
+
+    /// Until the last step, nothing that the current manifest names has changed.
+    fn commit(
+        mut self,
+        mut manifest: Manifest,
+        changes: impl Iterator<Item = Result<Change>>,
+        write_read_files: impl FnOnce(&Self, &mut Manifest) -> Result<()>,
+    ) -> Result<()> {
+        self.monitor.stage("saving", 5);
+        self.objects.sync()?;
+        (manifest.commit, manifest.files.generation, manifest.files.objects_bytes) =
+            (self.commit, self.generation, self.objects.length);
+        self.monitor.advance(1);
+
+        let record = self.record.take().map_or_else(|| Record::create(&self.folder.record(self.generation)), Ok)?;
+        record.write_changes(&mut manifest, changes)?;
+        self.monitor.advance(1);
+
+        write_read_files(&self, &mut manifest)?;
+        sync(&self.folder.generation(self.generation))?;
+        sync(&self.folder.0)?;
+        self.monitor.advance(1);
+
+        record.finish(&manifest)?;
+        self.monitor.advance(1);
+
+        manifest.publish(self.folder)?;
+        if self.generation == 1 {
+            // The index's own name has to be on disk too. Its parent may be unreadable.
+            let _ = sync(&self.folder.0.join(".."));
+        }
+        self.monitor.advance(1);
+        Ok(())
+    }
+
+    fn write_base(&self, manifest: &mut Manifest, contents: &Contents) -> Result<()> {
+        (manifest.files.base_commit, manifest.files.tail_bytes, manifest.files.tail_changes) = (self.commit, 0, 0);
+        let mut base = ColumnWriter::create(&self.folder.base(manifest), manifest.files.record_hash as u32)?;
+        contents.graph.write(&mut base)?;
+        contents.catalog.write(&mut base)?;
+        manifest.files.base = base.finish()?;
+        Appender::open(&self.folder.tail(manifest), 0)?.sync()
+    }
+}
