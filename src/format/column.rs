@@ -101,7 +101,7 @@ impl CheckedFile {
         Error::damaged(&self.path, cause)
     }
 
-    #[inline]
+    #[inline(always)]
     fn bytes(&self, range: Range<usize>) -> Result<&[u8]> {
         for block in range.start / BLOCK..range.end.div_ceil(BLOCK) {
             if !self.checked[block].load(Relaxed) {
@@ -114,7 +114,7 @@ impl CheckedFile {
     #[cold]
     fn check(&self, block: usize) -> Result<()> {
         let stored = &self.map[self.checked.len() * BLOCK + block * 4..][..4];
-        if stored != self.layout.checksum(block, &self.map[block * BLOCK..][..BLOCK]) {
+        if !super::sums_match(stored, &self.layout.checksum(block, &self.map[block * BLOCK..][..BLOCK])) {
             return Err(self.fault(format!("the block at byte {} fails its checksum", block * BLOCK)));
         }
         self.checked[block].store(true, Relaxed);
@@ -149,7 +149,7 @@ impl<T: Pod> Column<T> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, range: Range<usize>) -> Result<&[T]> {
         if range.start > range.end || range.end > self.len() {
             return Err(self.fault("a reference leads outside its column"));
@@ -164,13 +164,13 @@ impl<T: Pod> Column<T> {
     }
 
     /// Row `index` of a column that holds rows of `width` values.
-    #[inline]
+    #[inline(always)]
     pub fn row(&self, index: usize, width: usize) -> Result<&[T]> {
         self.get(index * width..(index + 1) * width)
     }
 
     /// Row `index` of a column whose rows begin at `starts`.
-    #[inline]
+    #[inline(always)]
     pub fn ragged_row(&self, index: usize, starts: &Column<u64>) -> Result<&[T]> {
         let bounds = starts.get(index..index + 2)?;
         self.get(bounds[0] as usize..bounds[1] as usize)

@@ -37,6 +37,11 @@ pub(crate) fn hash(bytes: &[u8]) -> u64 {
     xxhash_rust::xxh3::xxh3_64(bytes)
 }
 
+/// Compares checksums. A fuzzer could never get past one, so there every checksum holds.
+pub(crate) fn sums_match<T: PartialEq>(stored: T, computed: T) -> bool {
+    cfg!(fuzzing) || stored == computed
+}
+
 /// `payload` behind its length and a checksum of both.
 pub(crate) fn frame(payload: &[u8]) -> Vec<u8> {
     let length = (payload.len() as u64).to_le_bytes();
@@ -48,7 +53,7 @@ pub(crate) fn unframe<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
     let (length, rest) = bytes.split_first_chunk::<8>()?;
     let (checksum, rest) = rest.split_first_chunk::<4>()?;
     let (payload, rest) = rest.split_at_checked(u64::from_le_bytes(*length).try_into().ok()?)?;
-    (*checksum == frame_checksum(length, payload)).then(|| {
+    sums_match(*checksum, frame_checksum(length, payload)).then(|| {
         *bytes = rest;
         payload
     })

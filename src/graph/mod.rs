@@ -153,7 +153,7 @@ impl Graph {
         (0..self.len() as u32).filter(|&node| !self.removed.contains(node))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn point(&self, node: u32) -> Result<Point<'_>> {
         let width = self.p + SCALES;
         let row = match (node as usize).checked_sub(self.base.len) {

@@ -83,6 +83,10 @@ impl<'a, M: Measure> Distances<'a, M> {
 }
 
 impl<M: Measure> Oracle for Distances<'_, M> {
+    fn is_quick(&self) -> bool {
+        matches!(self, Self::Measured(meter) if meter.is_quick())
+    }
+
     fn distances(&self, pairs: &[Pair]) -> Result<Vec<f32>> {
         match self {
             Self::Measured(meter) => meter.distances(pairs),

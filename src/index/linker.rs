@@ -41,6 +41,10 @@ pub(super) struct Linker<'a> {
 pub(super) struct NewerFirst<'a>(pub &'a dyn Oracle, pub &'a Catalog);
 
 impl Oracle for NewerFirst<'_> {
+    fn is_quick(&self) -> bool {
+        self.0.is_quick()
+    }
+
     fn distances(&self, pairs: &[Pair]) -> Result<Vec<f32>> {
         let ordered =
             |&(a, b): &Pair| Ok(if self.1.card(a)?.serial > self.1.card(b)?.serial { (a, b) } else { (b, a) });

@@ -14,7 +14,7 @@ use crate::search::{Goal, Method, Search, Stop, drive};
 /// The recall of a query under a non-metric that names no mode.
 const DEFAULT_RECALL: f64 = 0.99;
 /// Queries that advance in lockstep.
-const TOGETHER: usize = 64;
+const TOGETHER: usize = 32;
 
 /// How hard a query looks.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -107,9 +107,8 @@ impl<M: Measure> Index<M> {
                 return Err(Error::invalid(format!("a recall is above 0 and at most 1, not {recall}")));
             }
             Mode::Recall(recall) => {
-                let threshold =
-                    manifest.tuning.calibration.threshold(k.min(population).max(1), recall as f32, self.len());
-                if threshold.is_some() { Method::Guided(Stop::Recall(recall as f32)) } else { exact }
+                let limits = manifest.tuning.calibration.limits(k.min(population).max(1), recall as f32, self.len());
+                if limits.is_some() { Method::Guided(Stop::Recall(recall as f32)) } else { exact }
             }
             Mode::Budget(calls) if calls < k.min(population) => {
                 return Err(Error::invalid(format!(

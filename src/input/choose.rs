@@ -33,7 +33,7 @@ pub fn measure(first: &[Result<Raw>]) -> Result<AnyMeasure> {
 
 fn vote(content: &Content) -> Option<String> {
     let name = match content {
-        Content::File(_) | Content::Piped(_) => picture_measure(content)?,
+        Content::File(_) | Content::Image(_) => picture_measure(content)?,
         Content::Object(object) => usual_measure(object)?,
         Content::Json { text, folder } => {
             let mut record = Record::parse(text).ok()?;

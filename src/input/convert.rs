@@ -52,7 +52,7 @@ impl Converter {
             Content::File(path) if is_program => Object::External(External::file(&entry.id, &path)?),
             Content::Object(object) if is_program => Object::External(External::record(&entry.id, &object)?),
             Content::Object(object) => self.unmixed(object, entry)?,
-            Content::File(_) | Content::Piped(_) => {
+            Content::File(_) | Content::Image(_) => {
                 let (object, thumbnail) = describe_picture(&content, self)?;
                 entry.thumbnail = thumbnail;
                 object

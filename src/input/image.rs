@@ -57,7 +57,7 @@ fn decode(content: &Content) -> Result<RgbaImage, Failure> {
             return Err("the file is larger than the limit of 1 GiB".into());
         }
         Content::File(path) => &std::fs::read(path)?,
-        Content::Piped(bytes) => bytes,
+        Content::Image(bytes) => bytes,
         _ => return Err("it is not an image".into()),
     };
     let mut reader = ImageReader::new(Cursor::new(bytes)).with_guessed_format()?;

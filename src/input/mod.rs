@@ -38,11 +38,26 @@ use crate::index::Entry;
 use crate::measures::{AnyMeasure, Kind, Object};
 use crate::monitor::Monitor;
 use convert::Converter;
-use record::{Raw, Raws};
+use record::{Content, Raw, Raws};
 
 /// Objects that are decoded in parallel, and about the most bytes of them that are held.
 const CHUNK: usize = 128;
 const CHUNK_BYTES: usize = 32 << 20;
+
+/// The entry for the bytes of an image file, under `shape` or `color`.
+pub fn from_image(id: &str, bytes: Vec<u8>, measure: &AnyMeasure) -> Result<Entry<Object>> {
+    convert_one(id, Content::Image(bytes), measure)
+}
+
+/// The entry for one JSON record, which takes `id` if it has none of its own.
+pub fn from_json(id: &str, record: &str, measure: &AnyMeasure) -> Result<Entry<Object>> {
+    convert_one(id, Content::Json { text: record.to_owned(), folder: PathBuf::new() }, measure)
+}
+
+fn convert_one(id: &str, content: Content, measure: &AnyMeasure) -> Result<Entry<Object>> {
+    let raw = Raw { place: id.to_owned(), id: id.to_owned(), label: None, content };
+    Ok(Converter { measure: measure.clone(), is_guessed: false }.convert(raw)?.entry)
+}
 
 /// How inputs are read.
 #[derive(Clone, Debug, Default)]

@@ -23,8 +23,8 @@ pub struct Raw {
 pub enum Content {
     /// An image, or under a program any file.
     File(PathBuf),
-    /// An image that came through a pipe.
-    Piped(Vec<u8>),
+    /// The bytes of an image file.
+    Image(Vec<u8>),
     /// One JSON object, whose paths are relative to `folder`.
     Json {
         text: String,
@@ -96,7 +96,7 @@ fn piped(source: Source) -> Result<Raws> {
             | [b'P', b'1'..=b'7']
     ) {
         pipe.take(LARGEST_IMAGE).read_to_end(&mut start).at(path)?;
-        return Ok(whole(&source, Content::Piped(start)));
+        return Ok(whole(&source, Content::Image(start)));
     }
     let lines = Lines::new(path, std::io::Cursor::new(start).chain(pipe));
     Ok(json::split(source, lines))

@@ -69,6 +69,13 @@ struct Pending {
     synced: Instant,
 }
 
+impl Drop for Journal {
+    fn drop(&mut self) {
+        // Work that fails reports its own error; this only saves its last few calls.
+        let _ = self.flush();
+    }
+}
+
 impl Journal {
     /// Opens a journal and returns the calls in it. A torn end is cut off.
     pub fn open(path: &Path) -> Result<(Self, PairTable)> {
@@ -110,6 +117,7 @@ impl Journal {
 
     /// Drops this run's calls. What earlier runs left goes too, unless it is to be kept.
     pub fn close(&self, keep_inherited: bool) {
+        self.lock().records.clear();
         // The work is committed: a journal that stays behind only takes space.
         if keep_inherited && self.inherited > 0 {
             let _ = self.cut_back();

@@ -48,6 +48,11 @@ pub(crate) fn agree(a: f32, b: f32) -> bool {
 pub(crate) trait Oracle: Sync {
     fn distances(&self, pairs: &[Pair]) -> Result<Vec<f32>>;
 
+    /// See [`Measure::is_quick`].
+    fn is_quick(&self) -> bool {
+        false
+    }
+
     /// The same for a long batch, with a step of progress per pair.
     fn distances_with_progress(&self, pairs: &[Pair], monitor: &dyn Monitor) -> Result<Vec<f32>> {
         // Parts double while they are quick, so that a slow measure shows signs of life.
@@ -188,6 +193,7 @@ impl<'a, M: Measure> Meter<'a, M> {
         let now = self.afresh(&pairs)?;
         let changed = (0..pairs.len()).find(|&i| !agree(before[i], now[i]));
         match changed {
+            _ if self.journal_holds.set(changed.is_none()).is_err() => {}
             None => self.monitor.notice("going on with the calls that an earlier run paid for"),
             Some(i) => self.monitor.notice(&format!(
                 "the measure has changed since the interrupted run ({:?} to {:?} was {} and is {}): starting \
@@ -199,7 +205,7 @@ impl<'a, M: Measure> Meter<'a, M> {
                 journal.set_aside()?.display(),
             )),
         }
-        Ok(*self.journal_holds.get_or_init(|| changed.is_none()))
+        Ok(self.journal_holds.get() == Some(&true))
     }
 
     fn pay(&self, pairs: &[Pair], journal: Option<(&Journal, &[u64])>) -> Result<Vec<f32>> {
@@ -234,11 +240,13 @@ impl<'a, M: Measure> Meter<'a, M> {
         };
         let start = Instant::now();
         self.measure.distances(&Batch::new(&objects, &report));
-        let threads = rayon::current_num_threads().min(pairs.len());
+        // A quick measure's small batch stays on the thread of its search.
+        let threads =
+            if self.is_quick() && pairs.len() <= 64 { 1 } else { rayon::current_num_threads().min(pairs.len()) };
         self.thread_nanos.fetch_add(start.elapsed().as_nanos() as u64 * threads as u64, Relaxed);
         self.calls.fetch_add(pairs.len() as u64, Relaxed);
 
-        journal.map_or(Ok(()), |(journal, _)| journal.flush())?;
+        journal.filter(|_| !self.is_quick()).map_or(Ok(()), |(journal, _)| journal.flush())?;
         // An interrupt also breaks the calls under way, and is then the true cause.
         go_on(self.monitor)?;
         if let Some(error) = failure.into_inner() {
@@ -257,6 +265,10 @@ impl<'a, M: Measure> Meter<'a, M> {
 }
 
 impl<M: Measure> Oracle for Meter<'_, M> {
+    fn is_quick(&self) -> bool {
+        self.measure.is_quick()
+    }
+
     fn distances(&self, pairs: &[Pair]) -> Result<Vec<f32>> {
         go_on(self.monitor)?;
         let worth_keeping = self.calls() < ALWAYS_JOURNALLED || self.seconds_per_call() > CHEAP_SECONDS;

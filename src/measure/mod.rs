@@ -44,6 +44,12 @@ pub trait Measure: Send + Sync {
         let _ = batch.pairs().par_iter().enumerate().try_for_each(each);
     }
 
+    /// Whether a call takes only microseconds, in this process. Each thread then runs whole
+    /// searches by itself, with small batches, instead of pooling its calls with the others'.
+    fn is_quick(&self) -> bool {
+        false
+    }
+
     /// The bytes to store for an object, or the reason why this measure cannot take it.
     fn encode(&self, object: &Self::Object) -> Result<Vec<u8>, Failure>;
 

@@ -190,6 +190,10 @@ impl Measure for AnyMeasure {
         });
     }
 
+    fn is_quick(&self) -> bool {
+        self.spec.built_in
+    }
+
     fn encode(&self, object: &Object) -> Result<Vec<u8>, Failure> {
         let object = self.prepare(object)?;
         self.check(&object)?;

@@ -187,10 +187,8 @@ mod compact {
 
     #[inline(always)]
     fn widen(bytes: &[u8]) -> Vec<f64> {
-        let mut values = vec![0.0; bytes.len()];
-        for (value, &byte) in values.iter_mut().zip(bytes) {
-            *value = byte.into();
-        }
+        let mut values = Vec::with_capacity(bytes.len());
+        values.extend(bytes.iter().map(|&byte| f64::from(byte)));
         values
     }
 }

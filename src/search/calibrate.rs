@@ -19,6 +19,8 @@ const MISSES: [f32; 14] = [0.9, 0.5, 0.3, 0.2, 0.15, 0.1, 0.07, 0.05, 0.03, 0.02
 pub(crate) const FEWEST_PROBES: usize = 24;
 /// Standard errors by which the miss that is aimed at stays below the one asked for.
 const CAUTION: f32 = 1.8;
+/// But it stays above this share of it: the far tail of a few hundred probes is mostly noise.
+const MOST_CAUTION: f32 = 0.6;
 /// Probes count as one cohort while the index grows by less than this factor.
 const COHORT_GROWTH: f32 = 1.3;
 
@@ -26,10 +28,27 @@ const COHORT_GROWTH: f32 = 1.3;
 pub(crate) struct Calibration {
     /// The live objects at the time.
     objects: u64,
-    /// For the first few of `RUNGS`, a threshold for each of `MISSES`.
-    thresholds: Vec<[f32; MISSES.len()]>,
+    /// One for each of the first few of `RUNGS`.
+    rungs: Vec<Rung>,
     /// The calls that the newest cohort needs, over those of the oldest.
     pub drift: f32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Rung {
+    /// For each of `MISSES`.
+    thresholds: [f32; MISSES.len()],
+    /// The most calls that any probe needed for its whole answer.
+    most_calls: f32,
+}
+
+/// When a search may stop.
+#[derive(Clone, Copy)]
+pub(crate) struct Limits {
+    /// When the best candidate's score is below this.
+    pub score: f32,
+    /// Or after this many calls. The model has seen no search so long, and its scores can level off.
+    pub calls: usize,
 }
 
 /// What the replay of one probe showed.
@@ -39,12 +58,13 @@ pub(super) struct Trace {
     levels: Vec<f32>,
     /// The lowest score accepted up to each call.
     floors: Vec<f32>,
+    calls_to_last_hit: usize,
 }
 
 /// Replays the probes that know their `k` nearest, at least as far as the score `floor`.
 pub(super) fn traces(space: Space<'_>, probes: &[(&Probe, Vec<f32>)], k: usize, floor: f32) -> Result<Vec<Trace>> {
     let trace = |(probe, truth): &(&Probe, Vec<f32>)| {
-        let mut trace = Trace { horizon: probe.horizon, levels: vec![], floors: vec![] };
+        let mut trace = Trace { horizon: probe.horizon, levels: vec![], floors: vec![], calls_to_last_hit: 0 };
         let mut level = f32::INFINITY;
         probe.replay(space, k, |guided, tally, link| {
             level = level.min(guided.map_or(level, |guided| guided.score));
@@ -55,6 +75,7 @@ pub(super) fn traces(space: Space<'_>, probes: &[(&Probe, Vec<f32>)], k: usize, 
             let is_hit = link.distance < truth[k - 1] || link.distance == truth[k - 1] && ties_found() < ties_allowed;
             if is_hit && tally.is_visible(link.node) && trace.levels.len() < k {
                 trace.levels.push(level);
+                trace.calls_to_last_hit = trace.floors.len();
             }
             (trace.levels.len() < k || level >= floor) && trace.floors.len() < 2 * probe.known.len()
         })?;
@@ -72,7 +93,9 @@ fn sorted_levels<'a>(traces: impl IntoIterator<Item = &'a Trace>) -> Vec<f32> {
 
 /// The highest threshold under which a new query is expected to miss no more than `miss`.
 fn quantile(levels: &[f32], miss: f32) -> f32 {
-    levels[((miss * (levels.len() + 1) as f32) as usize).clamp(1, levels.len()) - 1]
+    let place = (miss * (levels.len() + 1) as f32 - 1.0).clamp(0.0, (levels.len() - 1) as f32);
+    let (below, above) = (levels[place as usize], levels[place.ceil() as usize]);
+    if below.is_finite() && above.is_finite() { below + (above - below) * place.fract() } else { below }
 }
 
 /// The geometric mean of the calls per query at several high recalls: how good a tuning is.
@@ -93,7 +116,7 @@ pub(super) fn effort(traces: &[Trace]) -> f32 {
 
 impl Calibration {
     pub(super) fn new(space: Space<'_>, probes: &[(&Probe, Vec<f32>)]) -> Result<Self> {
-        let mut calibration = Self { objects: space.graph.live_len() as u64, thresholds: vec![], drift: 1.0 };
+        let mut calibration = Self { objects: space.graph.live_len() as u64, rungs: vec![], drift: 1.0 };
         for k in RUNGS {
             let mut traces = traces(space, probes, k, if k == 10 { -4.5 } else { f32::INFINITY })?;
             if traces.len() < FEWEST_PROBES.max(probes.len() / 2) {
@@ -105,46 +128,50 @@ impl Calibration {
                 calibration.drift = effort(newest) / effort(oldest);
             }
             // A query's neighbours are found or missed together, so they count as fewer than k.
-            let samples = traces.len() as f32 * (k as f32).sqrt();
+            let samples = traces.len() as f32 * (k as f32).cbrt();
+            // Without structure, the odds of a hit fall in step with the size of the index. So a
+            // threshold falls by the logarithm of the growth since it was measured.
             let growth = |trace: &Trace| (space.graph.len() as f32 / trace.horizon as f32).ln();
-            let shift = GROWTH_SHIFT * traces.iter().map(growth).sum::<f32>() / traces.len() as f32;
+            let shift = traces.iter().map(growth).sum::<f32>() / traces.len() as f32;
             let (all, cohorts) = (sorted_levels(&traces), cohorts.into_iter().map(sorted_levels).collect::<Vec<_>>());
-            calibration.thresholds.push(MISSES.map(|miss| {
+            let thresholds = MISSES.map(|miss| {
                 let error = CAUTION / samples.sqrt();
-                let cautious = ((error * error / 4.0 + miss).sqrt() - error / 2.0).powi(2);
+                let cautious = ((error * error / 4.0 + miss).sqrt() - error / 2.0).powi(2).max(miss * MOST_CAUTION);
                 // Past the worst case seen, each halving of the miss is taken to cost as much.
                 let unseen = (1.0 / (miss * samples)).ln().max(0.0);
                 // Queries of a kind that came later must be served as well as the others.
                 cohorts.iter().map(|levels| quantile(levels, miss)).fold(quantile(&all, cautious), f32::min)
                     - 1.5 * unseen
                     - shift
-            }));
+            });
+            let most_calls =
+                traces.iter().map(|trace| trace.calls_to_last_hit as f32 * growth(trace).exp()).fold(0.0, f32::max);
+            calibration.rungs.push(Rung { thresholds, most_calls });
         }
         Ok(calibration)
     }
 
     pub fn is_empty(&self) -> bool {
-        self.thresholds.is_empty()
+        self.rungs.is_empty()
     }
 
-    /// The score below which a search for the `k` nearest of `objects` may stop; `None` where
-    /// nothing short of an exact search can be vouched for.
-    pub fn threshold(&self, k: usize, recall: f32, objects: usize) -> Option<f32> {
-        let thresholds = &self.thresholds[..self.thresholds.len().min(RUNGS.len())];
+    /// The limits of a search for the `k` nearest of `objects`; `None` where nothing short of an
+    /// exact search can be vouched for.
+    pub fn limits(&self, k: usize, recall: f32, objects: usize) -> Option<Limits> {
         let miss = Some(1.0 - recall).filter(|&miss| miss >= MISSES[MISSES.len() - 1] * 0.999)?;
-        let by_rung: Vec<_> =
-            thresholds.iter().map(|row| interpolate(&MISSES.map(|miss| -miss.ln()), row, -miss.ln())).collect();
-        let top = RUNGS[by_rung.len().checked_sub(1)?];
-        let threshold = interpolate(&RUNGS.map(|k| (k as f32).ln())[..by_rung.len()], &by_rung, (k as f32).ln());
-        let beyond_top = (k as f32 / top as f32).ln().clamp(0.0, 1.0) / 2.0;
+        let (log_ks, rungs): (Vec<_>, Vec<_>) = RUNGS.iter().map(|&k| (k as f32).ln()).zip(&self.rungs).unzip();
+        let (log_k, log_misses) = ((k as f32).ln(), MISSES.map(|miss| -miss.ln()));
+        let beyond_top = (log_k - log_ks.last()?).max(0.0);
+        let at_k = |value: &dyn Fn(&Rung) -> f32| {
+            interpolate(&log_ks, &rungs.iter().map(|rung| value(rung)).collect::<Vec<_>>(), log_k)
+        };
         let change = (objects.max(1) as f32 / self.objects.max(1) as f32).ln().abs();
-        Some(threshold - beyond_top - GROWTH_SHIFT * change).filter(|threshold| threshold.is_finite())
+        let score =
+            at_k(&|rung| interpolate(&log_misses, &rung.thresholds, -miss.ln())) - beyond_top.min(1.0) / 2.0 - change;
+        let calls = 2.0 * at_k(&|rung| rung.most_calls) * (beyond_top + change).exp() * (0.01 / miss).max(1.0).sqrt();
+        (score > f32::NEG_INFINITY).then_some(Limits { score, calls: (calls as usize).saturating_add(DEEP) })
     }
 }
-
-/// Without structure, the odds of a hit fall in step with the size of the index. So a threshold
-/// falls by the logarithm of the growth since it was measured.
-const GROWTH_SHIFT: f32 = 1.0;
 
 /// Runs of traces, by rising horizon, that are each large enough to judge by.
 fn cohorts(mut traces: &[Trace]) -> Vec<&[Trace]> {

@@ -58,25 +58,35 @@ impl Witness {
 }
 
 impl Evidence {
+    pub const NONE: Self = Self {
+        nearest_d: FAR,
+        upper: FAR,
+        lower: -FAR,
+        beyond: -FAR,
+        vector_rms: 0.0,
+        vector_mean: 0.0,
+        vector_largest: 0.0,
+        typical: 0.0,
+        count: 0.0,
+        weight: 0.0,
+        d: 0.0,
+        x: 0.0,
+        squared_gap: 0.0,
+        closeness: 0.0,
+        sharp_weight: 0.0,
+        nearest_x: 0.0,
+    };
+
+    /// Takes the gaps between the candidate's vantage vector and the query's.
     #[inline]
-    pub fn new(gaps: impl ExactSizeIterator<Item = f32>, typical: f32) -> Self {
+    pub fn place(&mut self, gaps: impl ExactSizeIterator<Item = f32>, typical: f32) {
         let share = 1.0 / gaps.len().max(1) as f32;
         let add = |(squares, sum, largest): (f32, f32, f32), gap: f32| {
-            (squares + gap * gap, sum + gap, if gap.abs() > largest { gap.abs() } else { largest })
+            (squares + gap * gap, sum + gap, larger(gap.abs(), largest))
         };
-        let (squares, sum, vector_largest) = gaps.fold((0.0, 0.0, 0.0), add);
-        let (vector_rms, vector_mean) = ((squares * share).sqrt(), sum * share);
-        Self {
-            vector_rms,
-            vector_mean,
-            vector_largest,
-            typical,
-            nearest_d: FAR,
-            upper: FAR,
-            lower: -FAR,
-            beyond: -FAR,
-            ..bytemuck::Zeroable::zeroed()
-        }
+        let (squares, sum, largest) = gaps.fold((0.0, 0.0, 0.0), add);
+        (self.vector_rms, self.vector_mean, self.vector_largest, self.typical) =
+            ((squares * share).sqrt(), sum * share, largest, typical);
     }
 
     pub fn vector_rms(&self) -> f32 {
@@ -86,7 +96,6 @@ impl Evidence {
     #[inline]
     pub fn add(&mut self, witness: &Witness, x: f32) {
         let Witness { d, reach, weight, sharp_weight } = *witness;
-        let larger = |a: f32, b: f32| if a > b { a } else { b };
         self.count += 1.0;
         self.weight += weight;
         self.d += weight * d;
@@ -94,11 +103,18 @@ impl Evidence {
         self.squared_gap += weight * (d - x) * (d - x);
         self.closeness += weight * larger(reach - x, 0.0);
         self.sharp_weight += sharp_weight;
-        (self.nearest_d, self.nearest_x) = if d < self.nearest_d { (d, x) } else { (self.nearest_d, self.nearest_x) };
+        self.nearest_x = [self.nearest_x, x][usize::from(d < self.nearest_d)];
+        self.nearest_d = -larger(-self.nearest_d, -d);
         self.upper = -larger(-self.upper, -d - x);
         self.lower = larger(self.lower, d - x);
         self.beyond = larger(self.beyond, x - d);
     }
+}
+
+/// One instruction, unlike `f32::max`, which minds NaN.
+#[inline(always)]
+fn larger(a: f32, b: f32) -> f32 {
+    if a > b { a } else { b }
 }
 
 /// The weights of all witnesses together.

@@ -9,8 +9,10 @@ use std::collections::BinaryHeap;
 use fearless_simd::{Level, dispatch, prelude::*};
 use rustc_hash::FxHashMap;
 
+use super::calibrate::Limits;
 use super::features::{Evidence, FEATURES, LANES, Situation, Totals, Witness, features};
 use super::probe::DEEP;
+use super::queue::Queue;
 use super::tally::{Tally, keep_least};
 use super::{Space, euclidean_walk};
 use crate::error::Result;
@@ -19,7 +21,9 @@ use crate::graph::{Link, Walk};
 /// Candidates taken from the tree at the start; each step then takes one more.
 const STARTS: usize = 40;
 /// Leaves of the tree that may be opened for the starts; every fourth step allows one more.
-const FIRST_LEAVES: usize = 24;
+const FIRST_LEAVES: usize = 12;
+/// A candidate this far below the last one taken, in log-odds, is rated again only on new evidence.
+const OUT_OF_REACH: f32 = 4.5;
 
 /// When a guided search ends.
 #[derive(Clone, Copy)]
@@ -53,11 +57,13 @@ pub(super) struct Guided<'a> {
     slots: FxHashMap<u32, u32>,
     nodes: Vec<u32>,
     evidence: Vec<Evidence>,
-    /// The current key of each candidate in `queue`; older entries there are stale.
-    keys: Vec<u64>,
-    queue: BinaryHeap<u64>,
-    /// Candidates with evidence that their key does not reflect yet.
+    /// The candidates whose vectors have been read.
+    placed: usize,
+    queue: Queue,
+    /// Candidates with evidence that their score does not reflect yet.
     touched: Vec<u32>,
+    /// Whether a candidate is in neither `touched` nor the past.
+    is_rated: Vec<bool>,
     /// Nodes asked for, whose links are still to be followed.
     pending: Vec<u32>,
 
@@ -71,13 +77,10 @@ pub(super) struct Guided<'a> {
     /// The steps that improved on those, with what they found.
     finds: Vec<(usize, f32)>,
     counted: usize,
-    threshold: Option<f32>,
+    limits: Option<Limits>,
     /// The score of the candidate last taken.
     pub score: f32,
 }
-
-const CLOSED: u64 = 0;
-const TOUCHED: u64 = 1;
 
 impl<'a> Guided<'a> {
     pub fn new(space: Space<'a>, tally: &Tally<'_>, columns: Vec<(usize, f32)>, stop: Stop) -> Result<Self> {
@@ -93,9 +96,10 @@ impl<'a> Guided<'a> {
             slots: FxHashMap::with_capacity_and_hasher(EXPECTED, Default::default()),
             nodes: Vec::with_capacity(EXPECTED),
             evidence: Vec::with_capacity(EXPECTED),
-            keys: Vec::with_capacity(EXPECTED),
-            queue: BinaryHeap::with_capacity(2 * EXPECTED),
-            touched: vec![],
+            placed: 0,
+            queue: Queue::default(),
+            touched: Vec::with_capacity(EXPECTED),
+            is_rated: Vec::with_capacity(EXPECTED),
             pending: vec![],
             situation,
             totals: Totals::default(),
@@ -105,7 +109,7 @@ impl<'a> Guided<'a> {
             nearest: BinaryHeap::new(),
             finds: vec![],
             counted: 0,
-            threshold: None,
+            limits: None,
             score: f32::INFINITY,
         };
         let starts = (0..STARTS).map_while(|_| search.next_from_tree(tally).transpose()).collect::<Result<Vec<_>>>()?;
@@ -116,8 +120,9 @@ impl<'a> Guided<'a> {
             search.per_unit = 1.0 / typical;
         }
         for &node in &starts {
-            search.slot(node)?;
+            search.slot(node);
         }
+        search.place_new()?;
         search.situation.usual_rms =
             best.len().checked_sub(1).map_or(0.0, |tenth| search.evidence[tenth].vector_rms()).max(1e-3);
         search.count_news(tally);
@@ -135,7 +140,7 @@ impl<'a> Guided<'a> {
             return Ok(Verdict::Enough);
         }
         self.digest(tally)?;
-        let threshold = match self.stop {
+        let limits = match self.stop {
             Stop::Converged if self.has_converged() => return Ok(Verdict::Enough),
             // Others' evidence is no longer worth more than measuring the wanted ones outright.
             Stop::Recall(_) if tally.goal.among.is_some() && tally.calls >= tally.unmeasured() => {
@@ -145,8 +150,8 @@ impl<'a> Guided<'a> {
             Stop::Recall(_) if tally.bound() == 0.0 && tally.best().len() >= tally.goal.k => {
                 return Ok(Verdict::Enough);
             }
-            Stop::Recall(_) if self.threshold.is_none() => return Ok(Verdict::ScanTheRest),
-            Stop::Recall(_) => self.threshold.filter(|_| tally.bound().is_finite() && self.nearest.len() >= self.k),
+            Stop::Recall(_) if self.limits.is_none() => return Ok(Verdict::ScanTheRest),
+            Stop::Recall(_) => self.limits.filter(|_| tally.bound().is_finite() && self.nearest.len() >= self.k),
             _ => None,
         };
         while asked.len() < width {
@@ -155,10 +160,11 @@ impl<'a> Guided<'a> {
             // A budget with a label is spent on that label alone.
             let is_wanted = tally.may_answer(node) || !matches!(self.stop, Stop::Budget(_));
             let is_known = tally.distance(node).is_some();
-            if !is_known && threshold.is_some_and(|threshold| score < threshold) {
+            if !is_known && limits.is_some_and(|limits| score < limits.score || tally.calls >= limits.calls) {
                 break;
             }
-            self.keys[slot] = CLOSED;
+            self.queue.close(slot);
+            self.is_rated[slot] = false;
             if is_known {
                 self.pending.push(node);
                 return Ok(Verdict::GoOn);
@@ -180,13 +186,14 @@ impl<'a> Guided<'a> {
                 self.follow_links(node, distance, tally)?;
             }
             if let Some(node) = self.next_from_tree(tally)? {
-                self.slot(node)?;
+                self.slot(node);
             }
         }
+        self.place_new()?;
         self.count_news(tally);
         let (since, has_found) =
             (self.steps - self.steps_when_rated, self.finds.last().is_some_and(|find| find.0 > self.steps_when_rated));
-        if since > self.steps / if has_found { 10 } else { 4 } {
+        if since > self.steps / if has_found { 6 } else { 3 } {
             self.rate_all(tally);
         } else {
             self.rate_touched();
@@ -198,31 +205,40 @@ impl<'a> Guided<'a> {
         let graph = self.space.graph;
         let witness = Witness::new(distance * self.per_unit, graph.point(node)?.reach * self.per_unit);
         self.totals.add(&witness);
-        for link in graph.links(node)?.filter(|link| tally.is_visible(link.node)) {
-            let slot = self.slot(link.node)?;
+        // `for_each` runs the base's links and the tail's as two plain loops.
+        graph.links(node)?.filter(|link| tally.is_visible(link.node)).for_each(|link| {
+            let slot = self.slot(link.node);
             self.evidence[slot].add(&witness, link.distance * self.per_unit);
-            if self.keys[slot] > TOUCHED {
-                self.keys[slot] = TOUCHED;
+            if std::mem::take(&mut self.is_rated[slot]) {
                 self.touched.push(slot as u32);
             }
-        }
+        });
         Ok(())
     }
 
     /// A node's place among the candidates, which it joins if it is new.
-    #[inline]
-    fn slot(&mut self, node: u32) -> Result<usize> {
+    #[inline(always)]
+    fn slot(&mut self, node: u32) -> usize {
         let next = self.nodes.len() as u32;
         let slot = *self.slots.entry(node).or_insert(next);
         if slot == next {
-            let point = self.space.graph.point(node)?;
-            let gaps = self.columns.iter().map(|&(column, own)| (point.vector[column] - own) * self.per_unit);
-            self.evidence.push(Evidence::new(gaps, point.typical * self.per_unit));
+            self.evidence.push(Evidence::NONE);
             self.nodes.push(node);
-            self.keys.push(TOUCHED);
+            self.is_rated.push(false);
             self.touched.push(slot);
         }
-        Ok(slot as usize)
+        slot as usize
+    }
+
+    /// Reads the vectors of the candidates that have joined. Done in one loop, their cache misses overlap.
+    fn place_new(&mut self) -> Result<()> {
+        let placed = std::mem::replace(&mut self.placed, self.nodes.len());
+        for (&node, evidence) in self.nodes[placed..].iter().zip(&mut self.evidence[placed..]) {
+            let point = self.space.graph.point(node)?;
+            let gaps = self.columns.iter().map(|&(column, own)| (point.vector[column] - own) * self.per_unit);
+            evidence.place(gaps, point.typical * self.per_unit);
+        }
+        Ok(())
     }
 
     fn next_from_tree(&mut self, tally: &Tally<'_>) -> Result<Option<u32>> {
@@ -236,15 +252,12 @@ impl<'a> Guided<'a> {
 
     fn best_candidate(&mut self, tally: &Tally<'_>) -> Result<Option<(usize, f32)>> {
         loop {
-            while let Some(&key) = self.queue.peek() {
-                let slot = !(key as u32) as usize;
-                if self.keys[slot] == key {
-                    return Ok(Some((slot, score_of(key))));
-                }
-                self.queue.pop();
+            if let Some(best) = dispatch!(Level::new(), simd => self.queue.best(simd)) {
+                return Ok(Some(best));
             }
             let Some(node) = self.next_from_tree(tally)? else { return Ok(None) };
-            self.slot(node)?;
+            self.slot(node);
+            self.place_new()?;
             self.rate_touched();
         }
     }
@@ -277,7 +290,7 @@ impl<'a> Guided<'a> {
             tally.seen.iter().for_each(|link| _ = keep_least(&mut self.nearest, k, link.key()));
             self.counted = tally.seen.len();
             if let Stop::Recall(recall) = self.stop {
-                self.threshold = self.space.tuning.calibration.threshold(k, recall, self.space.graph.live_len());
+                self.limits = self.space.tuning.calibration.limits(k, recall, self.space.graph.live_len());
             }
         }
         // Early on the k-th best is far too far, and one nearer the front says more.
@@ -300,18 +313,15 @@ impl<'a> Guided<'a> {
             ..self.situation
         };
         self.steps_when_rated = self.steps;
-        self.touched = self.open_slots();
-        self.queue.clear();
+        let floor = if self.steps < 3 { f32::MIN } else { self.score.min(0.0) - OUT_OF_REACH };
+        let matters = |&slot: &usize| self.is_rated[slot] & self.queue.get(slot).is_some_and(|score| score > floor);
+        self.touched.extend((0..self.nodes.len()).filter(matters).map(|slot| slot as u32));
         self.rate_touched();
-    }
-
-    fn open_slots(&self) -> Vec<u32> {
-        (0..self.keys.len() as u32).filter(|&slot| self.keys[slot as usize] != CLOSED).collect()
     }
 
     fn rate_touched(&mut self) {
         dispatch!(Level::new(), simd => self.rate_in_lanes(simd));
-        self.queue.extend(self.touched.drain(..).map(|slot| self.keys[slot as usize]));
+        self.touched.clear();
     }
 
     #[inline(always)]
@@ -319,7 +329,8 @@ impl<'a> Guided<'a> {
         for slots in self.touched.chunks(LANES) {
             let scores = self.space.tuning.model.score(simd, &features(simd, &self.evidence, slots, &self.situation));
             for (&slot, &score) in slots.iter().zip(scores.as_slice()) {
-                self.keys[slot as usize] = key_of(score, slot);
+                self.queue.set(slot as usize, score);
+                self.is_rated[slot as usize] = true;
             }
         }
     }
@@ -333,8 +344,8 @@ impl<'a> Guided<'a> {
 
     /// The open candidates and their scores, if all have just been rated: what training sees.
     pub fn freshly_rated(&self) -> Option<impl Iterator<Item = (u32, u32, f32)>> {
-        let rated = |slot: u32| (slot, self.nodes[slot as usize], score_of(self.keys[slot as usize]));
-        (self.steps == self.steps_when_rated).then(|| self.open_slots().into_iter().map(rated))
+        let rated = |(slot, &node): (u32, &u32)| Some((slot, node, self.queue.get(slot as usize)?));
+        (self.steps == self.steps_when_rated).then(|| (0..).zip(&self.nodes).filter_map(rated))
     }
 
     pub fn slot_of(&self, node: u32) -> u32 {
@@ -349,17 +360,4 @@ impl<'a> Guided<'a> {
         }
         rows
     }
-}
-
-/// Scores are brought into a positive range, where they order as their bits do. Among equals the
-/// earlier candidate comes first.
-const SCORE_RANGE: f32 = 60.0;
-
-fn key_of(score: f32, slot: u32) -> u64 {
-    let shifted = if score > 1.0 - SCORE_RANGE { score + SCORE_RANGE } else { 1.0 };
-    u64::from(shifted.to_bits()) << 32 | u64::from(!slot)
-}
-
-fn score_of(key: u64) -> f32 {
-    Link::from_key(key).distance - SCORE_RANGE
 }

@@ -9,6 +9,7 @@ mod features;
 mod guided;
 mod model;
 mod probe;
+mod queue;
 mod tally;
 mod train;
 mod tune;
@@ -164,6 +165,7 @@ impl<'a> Search<'a> {
                 }
             };
             if let Some(next) = next {
+                // This also frees the candidates of a search that is done.
                 self.phase = next;
             }
         }
@@ -240,7 +242,20 @@ fn euclidean_walk<'a>(graph: &'a Graph, columns: &[(usize, f32)]) -> (Walk<'a>, 
 }
 
 /// Runs searches to their end. `pair` gives the oracle's pair for a search's place and a node.
-pub(crate) fn drive(searches: &mut [Search<'_>], oracle: &dyn Oracle, pair: impl Fn(usize, u32) -> Pair) -> Result<()> {
+pub(crate) fn drive(
+    searches: &mut [Search<'_>],
+    oracle: &dyn Oracle,
+    pair: impl Fn(usize, u32) -> Pair + Sync,
+) -> Result<()> {
+    if !oracle.is_quick() {
+        return in_lockstep(searches, oracle, pair);
+    }
+    // One at a time, a search's state stays in its core's cache.
+    let alone = |(place, search)| in_lockstep(std::slice::from_mut(search), oracle, |_, node| pair(place, node));
+    searches.par_iter_mut().enumerate().try_for_each(alone)
+}
+
+fn in_lockstep(searches: &mut [Search<'_>], oracle: &dyn Oracle, pair: impl Fn(usize, u32) -> Pair) -> Result<()> {
     let mut active: Vec<_> = searches.iter_mut().enumerate().map(|(place, search)| (place, search, 0)).collect();
     let (mut pairs, mut distances) = (vec![], vec![]);
     loop {

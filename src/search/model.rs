@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::features::FEATURES;
 
-pub const HIDDEN: usize = 32;
+pub const HIDDEN: usize = 16;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Model {

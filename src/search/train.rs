@@ -1,10 +1,10 @@
 //! Examples from replayed searches, and the fitting of a model to them (logistic loss, Adam).
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use rayon::prelude::*;
 
 use super::Space;
-use super::features::FEATURES;
+use super::features::{FEATURES, LANES};
 use super::model::{HIDDEN, Model};
 use super::probe::Probe;
 use crate::error::Result;
@@ -89,7 +89,8 @@ pub(super) fn fit(examples: &[Example], seed: u64) -> Model {
     for _ in 0..passes {
         rng.shuffle(&mut examples);
         for batch in examples.chunks(BATCH) {
-            dispatch!(Level::new(), _ => { let gradient = gradient(&model, batch); adam.update(&mut model, gradient) });
+            let gradient = dispatch!(Level::new(), simd => gradient(simd, &model, batch));
+            adam.update(&mut model, gradient);
         }
     }
     for (weights, (mean, factor)) in model.input.iter_mut().zip(scaling) {
@@ -101,33 +102,52 @@ pub(super) fn fit(examples: &[Example], seed: u64) -> Model {
     model
 }
 
+/// The hidden units are in the lanes.
 #[inline(always)]
-fn gradient(model: &Model, batch: &[Example]) -> Model {
-    let mut gradient = Model::ZERO;
-    for example in batch {
-        let mut hidden = model.hidden_bias;
-        for (feature, weights) in example.features.iter().zip(&model.input) {
-            for unit in 0..HIDDEN {
-                hidden[unit] += feature * weights[unit];
+fn gradient<S: Simd>(simd: S, model: &Model, batch: &[Example]) -> Model {
+    const VECTORS: usize = HIDDEN / LANES;
+    let (mut gradient, zero) = (Model::ZERO, f32x16::splat(simd, 0.0));
+    let mut hidden = [[zero; VECTORS]; BATCH];
+    for (example, hidden) in batch.iter().zip(&mut hidden) {
+        let mut score = zero;
+        for (vector, unit) in hidden.iter_mut().enumerate() {
+            *unit = lanes(simd, &model.hidden_bias, vector);
+            for (&feature, weights) in example.features.iter().zip(&model.input) {
+                *unit = lanes(simd, weights, vector).mul_add(feature, *unit);
             }
+            score = unit.max(zero).mul_add(lanes(simd, &model.output, vector), score);
         }
-        let score = model.output_bias
-            + hidden.iter().zip(&model.output).map(|(unit, weight)| unit.max(0.0) * weight).sum::<f32>();
-        let error = (1.0 / (1.0 + (-score.clamp(-20.0, 20.0)).exp()) - f32::from(example.is_hit)) / BATCH as f32;
+        let score = (model.output_bias + score.reduce_sum()).clamp(-20.0, 20.0);
+        let error = (1.0 / (1.0 + (-score).exp()) - f32::from(example.is_hit)) / BATCH as f32;
         gradient.output_bias += error;
-        let mut errors = [0.0; HIDDEN];
-        for unit in 0..HIDDEN {
-            errors[unit] = if hidden[unit] > 0.0 { error * model.output[unit] } else { 0.0 };
-            gradient.output[unit] += error * hidden[unit].max(0.0);
-            gradient.hidden_bias[unit] += errors[unit];
+        // From here on `hidden` holds each unit's error.
+        for (vector, unit) in hidden.iter_mut().enumerate() {
+            unit.max(zero)
+                .mul_add(error, lanes(simd, &gradient.output, vector))
+                .store_slice(&mut gradient.output[vector * LANES..][..LANES]);
+            *unit = unit.simd_gt(zero).select(lanes(simd, &model.output, vector) * error, zero);
         }
-        for (feature, weights) in example.features.iter().zip(&mut gradient.input) {
-            for unit in 0..HIDDEN {
-                weights[unit] += feature * errors[unit];
+    }
+    for vector in 0..VECTORS {
+        let (mut bias, mut input) = (zero, [zero; FEATURES]);
+        for (example, errors) in batch.iter().zip(&hidden) {
+            bias += errors[vector];
+            for (sum, &feature) in input.iter_mut().zip(&example.features) {
+                *sum = errors[vector].mul_add(feature, *sum);
             }
+        }
+        for (sum, weights) in
+            input.iter().chain([&bias]).zip(gradient.input.iter_mut().chain([&mut gradient.hidden_bias]))
+        {
+            sum.store_slice(&mut weights[vector * LANES..][..LANES]);
         }
     }
     gradient
+}
+
+#[inline(always)]
+fn lanes<S: Simd>(simd: S, weights: &[f32; HIDDEN], vector: usize) -> f32x16<S> {
+    f32x16::from_slice(simd, &weights[vector * LANES..][..LANES])
 }
 
 struct Adam {
@@ -138,7 +158,6 @@ struct Adam {
 }
 
 impl Adam {
-    #[inline(always)]
     fn update(&mut self, model: &mut Model, mut gradient: Model) {
         self.step += 1;
         let warm_up = (self.step as f32 / 50.0).min(1.0);
@@ -156,7 +175,6 @@ impl Adam {
     }
 }
 
-#[inline(always)]
 fn parts(model: &mut Model) -> [&mut [f32]; 4] {
     [
         model.input.as_flattened_mut(),

@@ -6,9 +6,38 @@ use rayon::prelude::*;
 
 use super::loss::{Judge, key, unkey};
 
+const TOGETHER: usize = 128;
+
 /// The total loss of each candidate.
 pub(super) fn losses(judge: &Judge<'_>) -> Vec<f64> {
-    (0..judge.matrix.len()).into_par_iter().map_init(Line::default, |line, vantage| line.loss(judge, vantage)).collect()
+    let (n, count) = (judge.matrix.len(), judge.weights.len().min(judge.matrix.len() - 1));
+    let losses_of = |(line, matches): &mut (Line, Vec<u32>), candidates: Vec<usize>| {
+        matches.clear();
+        for &candidate in &candidates {
+            matches.extend_from_slice(line.matches(judge, candidate, count));
+        }
+        // Row by row, so that the true distances of many candidates come from the same few pages.
+        let (mut losses, mut distances) = (vec![0.0; candidates.len()], vec![]);
+        for row in 0..n {
+            let (cells, own) = (
+                judge.matrix.row(row),
+                matches.chunks_exact(n * count).flat_map(|matches| &matches[row * count..][..count]),
+            );
+            distances.clear();
+            own.for_each(|&other| distances.push(cells[other as usize]));
+            losses
+                .iter_mut()
+                .zip(distances.chunks_exact(count))
+                .for_each(|(loss, distances)| *loss += judge.cost(distances.iter().copied()));
+        }
+        losses
+    };
+    (0..n)
+        .into_par_iter()
+        .chunks(TOGETHER.div_ceil(count))
+        .map_init(Default::default, losses_of)
+        .flatten_iter()
+        .collect()
 }
 
 #[derive(Default)]
@@ -23,9 +52,8 @@ struct Line {
 }
 
 impl Line {
-    fn loss(&mut self, judge: &Judge<'_>, vantage: usize) -> f64 {
+    fn matches(&mut self, judge: &Judge<'_>, vantage: usize, count: usize) -> &[u32] {
         let n = judge.matrix.len();
-        let count = judge.weights.len().min(n - 1);
         self.points.clear();
         self.points.extend(
             judge.matrix.row(vantage).iter().enumerate().map(|(row, distance)| key(distance * judge.scale, row)),
@@ -39,10 +67,7 @@ impl Line {
                 self.match_run(judge, run, count);
             }
         }
-        let cost = |(row, matches): (usize, &[u32])| {
-            judge.cost(matches.iter().map(|&other| judge.matrix.row(row)[other as usize]))
-        };
-        self.matches.chunks_exact(count).enumerate().map(cost).sum()
+        &self.matches
     }
 
     /// A radix sort of the distances, which keeps equal ones in the order of their rows.

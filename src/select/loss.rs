@@ -10,6 +10,8 @@ use super::{Loss, Selection};
 use crate::error::{Error, Result};
 use crate::matrix::Matrix;
 
+pub(super) const MOST_WEIGHTS: usize = 1000;
+
 /// A matrix with the rules by which vantage sets are judged on it.
 pub(crate) struct Judge<'a> {
     pub matrix: &'a Matrix,
@@ -63,17 +65,23 @@ pub(super) fn unkey(key: u64) -> (f32, usize) {
 pub(super) fn least_keys(values: &[f32], count: usize) -> Vec<u64> {
     if count == 1 {
         let least = dispatch!(Level::new(), _ => values.iter().map(|value| value.to_bits()).fold(u32::MAX, u32::min));
-        let place = values.iter().position(|value| value.to_bits() == least);
+        let holds = |chunk: &[f32]| chunk.iter().fold(false, |any, value| any | (value.to_bits() == least));
+        let start = values.chunks(32).position(holds).unwrap_or(0) * 32;
+        let place = (start..values.len()).find(|&place| values[place].to_bits() == least);
         return place.map(|place| key(values[place], place)).into_iter().collect();
     }
-    // The running bound lets most values be passed over with one comparison.
+    // Most values are passed over by the running bound. One that ties with it comes later, and loses.
     let (mut keys, mut bound) = (Vec::with_capacity(4 * count + 64), u64::MAX);
     let trim = |keys: &mut Vec<u64>| {
         let bound = *keys.select_nth_unstable(count).1;
         keys.truncate(count);
         bound
     };
-    for (chunk, start) in values.chunks(64).zip((0..).step_by(64)) {
+    for (chunk, start) in values.chunks(16).zip((0..).step_by(16)) {
+        let limit = (bound >> 32) as u32;
+        if bound != u64::MAX && !chunk.iter().fold(false, |any, &value| any | (value < f32::from_bits(limit))) {
+            continue;
+        }
         let mut kept = keys.len();
         keys.resize(kept + chunk.len(), 0);
         for (place, &value) in (start..).zip(chunk) {
@@ -106,8 +114,12 @@ impl<'a> Judge<'a> {
             Selection::Weighted(offset) => Some(offset),
         };
         let is_positive = |number: &f64| *number > 0.0;
-        if weights.is_empty() || !weights.iter().chain([&cutoff]).chain(&offset).all(is_positive) {
-            return Err(Error::invalid("weights, cutoffs and offsets have to be positive"));
+        if !(1..=MOST_WEIGHTS).contains(&weights.len())
+            || !weights.iter().chain([&cutoff]).chain(&offset).all(is_positive)
+        {
+            return Err(Error::invalid(format!(
+                "cutoffs, offsets and weights have to be positive, and the weights at most {MOST_WEIGHTS}"
+            )));
         }
         let offset = offset.map(|offset| (offset * scale).clamp(1e-15, 1e30) as f32);
         Ok(Self { matrix, scale: scale as f32, offset, cutoff, weights })
@@ -139,6 +151,9 @@ impl<'a> Judge<'a> {
     /// A vantage object's scaled distances to the database.
     pub(super) fn column(&self, vantage: usize, sets: &Sets) -> Vec<f32> {
         let distances = self.matrix.row(vantage);
+        if sets.database.len() == distances.len() {
+            return distances.iter().map(|distance| distance * self.scale).collect();
+        }
         sets.database.iter().map(|&row| distances[row] * self.scale).collect()
     }
 

@@ -3,11 +3,11 @@
 use std::fmt;
 use std::str::FromStr;
 
+use super::loss::MOST_WEIGHTS;
 use super::{Loss, Selection, Strategy};
 use crate::error::{Error, Result};
 
 const DEFAULT_OFFSET: f64 = 0.3;
-const MOST_WEIGHTS: usize = 1000;
 
 fn name_and_parameter(text: &str) -> (String, Option<&str>) {
     let (name, parameter) = text.split_once(':').map_or((text, None), |(name, parameter)| (name, Some(parameter)));

@@ -88,6 +88,7 @@ fn each_setting(n: usize, mut test: impl FnMut(&Plain<'_>, &Judge<'_>)) {
     }
 }
 
+#[track_caller]
 fn assert_close(found: f64, expected: f64) {
     assert!((found - expected).abs() <= 1e-9 * expected, "{found} is not {expected}");
 }

@@ -24,7 +24,7 @@ const STRIDE: usize = 8;
 /// A visit's tag is its place in the database above its place in the query's list. The lower tag
 /// wins a tie, and the winner's true distance is then at hand in the list.
 const LIST_BITS: u32 = 11;
-const UNLISTED: usize = (1 << LIST_BITS) - 1;
+const LONGEST_LIST: usize = 1 << LIST_BITS;
 const SHORTEST_LIST: usize = 48;
 
 #[derive(Clone, Copy, Default)]
@@ -53,6 +53,8 @@ pub(super) struct Stepper<'a> {
     columns: Vec<Vec<f32>>,
     /// The first `list_len` visits of each query.
     lists: Vec<Visit>,
+    /// The queries, with their places, in the order of `lists`.
+    order: Vec<(usize, usize)>,
     list_len: usize,
     overruns: AtomicUsize,
 }
@@ -66,13 +68,13 @@ impl<'a> Stepper<'a> {
             chosen: vec![],
             columns: vec![],
             lists: vec![],
-            list_len: UNLISTED,
+            order: sets.queries.iter().copied().enumerate().collect(),
+            list_len: LONGEST_LIST,
             overruns: 0.into(),
         }
     }
 
     pub fn choose(&mut self, vantage: usize) {
-        self.candidates.retain(|&candidate| candidate != vantage);
         self.columns.push(self.judge.column(vantage, self.sets));
         self.chosen.push(vantage);
     }
@@ -88,23 +90,31 @@ impl<'a> Stepper<'a> {
             // Lists follow the need, which changes the time and never the result.
             let scans = self.sets.queries.len() * self.candidates.len().div_ceil(TILE);
             match self.overruns.swap(0, Relaxed) * 1000 / scans {
-                0..10 => self.list_len = self.list_len * 2 / 3,
-                10..30 => {}
+                0..12 => self.list_len = self.list_len * 2 / 3,
+                12..30 => {}
                 _ => self.list_len *= 2,
             }
-            self.choose(least(self.candidates.iter().copied().zip(losses.into_iter().flatten())));
+            // Chosen objects stay in their lanes, which keeps a tile's columns side by side.
+            let losses = self.candidates.iter().copied().zip(losses.into_iter().flatten());
+            self.choose(least(losses.filter(|(candidate, _)| !self.chosen.contains(candidate))));
             monitor.advance(1);
         }
         Ok(self.chosen)
     }
 
     fn make_lists(&mut self) {
-        // A tenth of the database keeps the lists under a third of the matrix's size.
-        let longest = (self.sets.database.len() / 10).min(UNLISTED - 1);
-        self.list_len = self.list_len.min(longest).max(SHORTEST_LIST).min(self.sets.choices());
+        // An eighth of the database keeps the lists at three eighths of the matrix's size.
+        let longest = (self.sets.database.len() / 8).min(LONGEST_LIST);
+        self.list_len =
+            self.list_len.min(longest).max(SHORTEST_LIST + self.judge.weights.len()).min(self.sets.choices());
+        self.order.sort_unstable();
+        arrange(
+            &mut self.order,
+            &self.chosen.iter().map(|&vantage| self.judge.matrix.row(vantage)).collect::<Vec<_>>(),
+        );
         let mut lists = std::mem::take(&mut self.lists);
         lists.resize(self.sets.queries.len() * self.list_len, Visit::default());
-        lists.par_chunks_mut(self.list_len).zip(&self.sets.queries).for_each(|(list, &query)| {
+        lists.par_chunks_mut(self.list_len).zip(&self.order).for_each(|(list, &(_, query))| {
             let distances = self.judge.matrix.row(query);
             for (listed, (visit, key)) in list.iter_mut().zip(least_keys(&self.sums(query), self.list_len)).enumerate()
             {
@@ -126,6 +136,16 @@ impl<'a> Stepper<'a> {
     #[inline(always)]
     fn tile_row(&self, row: usize, candidates: &[usize]) -> TileRow {
         let (distances, mut lanes) = (self.judge.matrix.row(row), TileRow([[0.0; LANES]; VECTORS]));
+        if let Some(side_by_side) = distances
+            .get(candidates[0]..=candidates[candidates.len() - 1])
+            .and_then(|cells| <&[f32; TILE]>::try_from(cells).ok())
+            .filter(|_| candidates.len() == TILE)
+        {
+            for (lane, distance) in lanes.0.as_flattened_mut().iter_mut().zip(side_by_side) {
+                *lane = distance * self.judge.scale;
+            }
+            return lanes;
+        }
         // Spare lanes hold zeros, which end their scan at once.
         for (lane, &candidate) in lanes.0.as_flattened_mut().iter_mut().zip(candidates) {
             *lane = distances[candidate] * self.judge.scale;
@@ -162,67 +182,68 @@ impl<'a> Stepper<'a> {
         none: Match<S>,
         mut best: [impl AsMut<[Match<S>]>; VECTORS],
     ) -> [f64; TILE] {
-        let Judge { matrix, weights, cutoff, offset, .. } = self.judge;
+        let Judge { weights, cutoff, offset, .. } = self.judge;
         let (leave_one_out, choices) = (self.sets.queries == self.sets.database, self.sets.choices());
         let mut losses = [0.0; TILE];
-        for (position, (&query, list)) in
-            self.sets.queries.iter().zip(self.lists.chunks_exact(self.list_len)).enumerate()
-        {
+        for (&(position, query), list) in self.order.iter().zip(self.lists.chunks_exact(self.list_len)) {
             let own_row = if leave_one_out { tile[position] } else { self.tile_row(query, candidates) };
-            let mut rest = None;
             for (vector, best) in best.iter_mut().enumerate() {
                 let best = best.as_mut();
                 best.fill(none);
                 let own = f32x16::from_slice(simd, &own_row.0[vector]);
                 let factor = if WEIGHTED { f32x16::splat(simd, 1.0) / (own + offset.unwrap_or(0.0)) } else { own };
                 let mut lanes = Lanes::<S, WEIGHTED> { simd, tile, vector, own, factor, best };
-                if !lanes.scan(list) && list.len() < choices {
-                    let bound = lanes.best[lanes.best.len() - 1].total.reduce_max();
-                    let sums = rest.get_or_insert_with(|| self.overrun(query, list));
-                    for visit in &unlisted_within(sums, bound) {
-                        lanes.visit(visit);
+                let unsettled = lanes.scan(list);
+                let mut costs = [0.0; LANES];
+                for (found, weight) in best.iter().zip(weights) {
+                    for (cost, &tag) in costs.iter_mut().zip(found.tag.as_slice()) {
+                        let distance =
+                            f64::from(list.get(tag as usize % LONGEST_LIST).map_or(0.0, |visit| visit.distance));
+                        *cost += weight * if distance < *cutoff { distance } else { *cutoff };
                     }
                 }
-                for (found, weight) in best.iter().zip(weights) {
-                    for (loss, &tag) in losses[vector * LANES..][..LANES].iter_mut().zip(found.tag.as_slice()) {
-                        let distance = match list.get(tag as usize & UNLISTED) {
-                            Some(visit) => visit.distance,
-                            None => matrix.row(query)[self.sets.database[Visit::place(tag)]],
-                        };
-                        let distance = f64::from(distance);
-                        *loss += weight * if distance < *cutoff { distance } else { *cutoff };
-                    }
+                if unsettled != 0 && list.len() < choices {
+                    self.settle(query, &candidates[candidates.len().min(vector * LANES)..], unsettled, &mut costs);
+                }
+                for (loss, cost) in losses[vector * LANES..].iter_mut().zip(costs) {
+                    *loss += cost;
                 }
             }
         }
         losses
     }
 
-    /// S for a query whose list has run out, with what is listed struck off.
+    /// Where the list ran out too soon, as it does when the candidate is the query itself, the
+    /// cost comes from the plain formula.
     #[cold]
-    fn overrun(&self, query: usize, list: &[Visit]) -> Vec<f32> {
-        self.overruns.fetch_add(1, Relaxed);
-        let mut sums = self.sums(query);
-        list.iter().for_each(|visit| sums[Visit::place(visit.tag)] = f32::INFINITY);
-        sums
+    fn settle(&self, query: usize, candidates: &[usize], unsettled: u64, costs: &mut [f64; LANES]) {
+        let (judge, sums) = (self.judge, self.sums(query));
+        let matches = judge.matches(self.sets);
+        for (lane, (&candidate, cost)) in candidates.iter().zip(costs).enumerate() {
+            if unsettled >> lane & 1 == 1 {
+                self.overruns.fetch_add(1, Relaxed);
+                let mut sums = sums.clone();
+                judge.add_vantage(&mut sums, query, candidate, &judge.column(candidate, self.sets));
+                *cost = judge.cost_of_least(query, &sums, matches, self.sets)
+                    * judge.weights[..matches].iter().sum::<f64>();
+            }
+        }
     }
 }
 
-#[inline(always)]
-fn unlisted_within(sums: &[f32], bound: f32) -> Vec<Visit> {
-    let bound = bound.min(f32::MAX);
-    let mut visits = vec![];
-    for (chunk, start) in sums.chunks(LANES).zip((0..).step_by(LANES)) {
-        if chunk.iter().fold(false, |any, &sum| any | (sum <= bound)) {
-            let within = (start..).zip(chunk).filter(|&(_, &sum)| sum <= bound);
-            visits.extend(within.map(|(place, &sum): (usize, _)| Visit {
-                sum,
-                tag: (place << LIST_BITS | UNLISTED) as i32,
-                distance: 0.0,
-            }));
-        }
+/// Puts like queries next to each other, so that each finds the tile's rows that it needs in cache.
+fn arrange(queries: &mut [(usize, usize)], columns: &[&[f32]]) {
+    let spread = |column: &[f32]| {
+        queries.windows(2).take(64).map(|pair| f64::from(column[pair[0].1] - column[pair[1].1]).abs()).sum::<f64>()
+    };
+    let widest = columns.iter().map(|column| (spread(column), column)).max_by(|a, b| a.0.total_cmp(&b.0));
+    if let Some((_, column)) = widest.filter(|_| queries.len() > 8) {
+        let half = queries.len() / 2;
+        queries.select_nth_unstable_by_key(half, |&(_, query)| (column[query].to_bits(), query));
+        let (near, far) = queries.split_at_mut(half);
+        arrange(near, columns);
+        arrange(far, columns);
     }
-    visits
 }
 
 #[derive(Clone, Copy)]
@@ -251,27 +272,55 @@ struct Lanes<'a, S: Simd, const WEIGHTED: bool> {
 }
 
 impl<S: Simd, const WEIGHTED: bool> Lanes<'_, S, WEIGHTED> {
-    /// Returns whether the rest of the database can be skipped.
+    /// Returns a bit for each lane in which something beyond the list could still be better.
     #[inline(always)]
-    fn scan(&mut self, list: &[Visit]) -> bool {
+    fn scan(&mut self, list: &[Visit]) -> u64 {
+        let mut unsettled = 0;
         for visits in list.chunks(STRIDE) {
-            for visit in visits {
-                self.visit(visit);
+            match <&[Visit; STRIDE]>::try_from(visits) {
+                Ok(visits) if self.best.len() == 1 => self.visit_together(visits),
+                _ => {
+                    for visit in visits {
+                        self.visit(visit);
+                    }
+                }
             }
             let last = visits[visits.len() - 1];
             let floor = Match { total: f32x16::splat(self.simd, last.sum), tag: i32x16::splat(self.simd, last.tag) };
-            if floor.beats(self.best[self.best.len() - 1]).all_false() {
-                return true;
+            unsettled = floor.beats(self.best[self.best.len() - 1]).to_bitmask();
+            if unsettled == 0 {
+                break;
             }
         }
-        false
+        unsettled
+    }
+
+    #[inline(always)]
+    fn total(&self, visit: &Visit) -> f32x16<S> {
+        let gap = f32x16::from_slice(self.simd, &self.tile[Visit::place(visit.tag)].0[self.vector]) - self.own;
+        (if WEIGHTED { gap.abs() * self.factor } else { gap * gap }) + visit.sum
+    }
+
+    /// For one match. The least total is found first and its tag after, so no visit waits on another.
+    #[inline(always)]
+    fn visit_together(&mut self, visits: &[Visit; STRIDE]) {
+        let (held, none) = (self.best[0], i32x16::splat(self.simd, i32::MAX));
+        let mut totals = [held.total; STRIDE];
+        for (total, visit) in totals.iter_mut().zip(visits) {
+            *total = self.total(visit);
+        }
+        let [a, b, c, d, e, f, g, h] = totals;
+        let total = a.min(b).min(c.min(d)).min(e.min(f).min(g.min(h))).min(held.total);
+        let mut tag = held.total.simd_eq(total).select(held.tag, none);
+        for (offered, visit) in totals.iter().zip(visits) {
+            tag = offered.simd_eq(total).select(tag.min(visit.tag), tag);
+        }
+        self.best[0] = Match { total, tag };
     }
 
     #[inline(always)]
     fn visit(&mut self, visit: &Visit) {
-        let gap = f32x16::from_slice(self.simd, &self.tile[Visit::place(visit.tag)].0[self.vector]) - self.own;
-        let term = if WEIGHTED { gap.abs() * self.factor } else { gap * gap };
-        let mut offered = Match { total: term + visit.sum, tag: i32x16::splat(self.simd, visit.tag) };
+        let mut offered = Match { total: self.total(visit), tag: i32x16::splat(self.simd, visit.tag) };
         if self.best.len() > 1 && offered.beats(self.best[self.best.len() - 1]).all_false() {
             return;
         }

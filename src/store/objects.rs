@@ -45,7 +45,11 @@ impl ObjectMap {
 
     pub fn get(&self, extent: Extent) -> Result<&[u8]> {
         let bytes = self.locate(extent)?;
-        if format::hash(bytes) == extent.hash { Ok(bytes) } else { Err(self.fault(extent, "fails its checksum")) }
+        if format::sums_match(extent.hash, format::hash(bytes)) {
+            Ok(bytes)
+        } else {
+            Err(self.fault(extent, "fails its checksum"))
+        }
     }
 
     fn locate(&self, extent: Extent) -> Result<&[u8]> {

@@ -19,7 +19,7 @@ const RUNS: usize = (POINTS - 1) / RUN;
 /// Heights are integers, this many to a unit of cost: sums are then exact in any order.
 const UNIT: f64 = 640.0;
 /// Keeps the division by complexity from favouring intricate shapes too much.
-const BASE_COMPLEXITY: f64 = 0.5;
+const BASE_COMPLEXITY: f64 = 1.0;
 
 /// Weighted heights, a row per run and a column per point.
 type Heights = [[i16; POINTS]; RUNS];

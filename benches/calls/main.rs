@@ -1,0 +1,65 @@
+//! Calls, recall and time per query: vindex beside HNSW, a classic VP tree, the paper's rule with
+//! re-ranking, and a full scan. All pay for a pair once per query.
+//!
+//!     cargo bench --bench calls -- FOLDER [SET...] [--no-peers] [--plot=FILE.svg]
+//!
+//! The set `random` is a matrix with no structure, and needs no data.
+
+#[path = "../data/mod.rs"]
+mod data;
+mod ours;
+mod peers;
+mod plot;
+mod task;
+
+use task::{Curve, Task};
+
+const RECALLS: [f64; 3] = [0.9, 0.95, 0.99];
+
+fn calls_at_recalls(curves: &[Curve]) -> [Option<f64>; 3] {
+    RECALLS.map(|recall| curves.iter().filter_map(|curve| curve.at(recall)).map(|point| point.calls).reduce(f64::min))
+}
+
+fn row(name: &str, curves: &[Curve], milliseconds: Option<f64>) {
+    let calls = calls_at_recalls(curves).map(|calls| calls.map_or("-".into(), |calls| format!("{calls:.0}")));
+    println!("| {name} | {} | {} |", calls.join(" / "), milliseconds.map_or("-".into(), |time| format!("{time:.2}")));
+}
+
+fn main() -> anyhow::Result<()> {
+    let (folder, arguments) = data::arguments()?;
+    let (flags, mut names): (Vec<_>, Vec<_>) =
+        arguments.iter().map(String::as_str).partition(|argument| argument.starts_with("--"));
+    if names.is_empty() {
+        names = data::SETS.iter().map(|set| set.name).chain(["random"]).collect();
+    }
+    let mut panels = vec![];
+    for name in names {
+        let task = Task::load(&folder, name)?;
+        let ours = ours::run(&task)?;
+        println!("\n### {name}: {} objects, {} queries\n", task.database.len(), task.queries.len());
+        println!("| method | calls for recall@10 of 0.90 / 0.95 / 0.99 | ms at 0.95 |\n|---|---|---|");
+        row("vindex", std::slice::from_ref(&ours.curve), Some(ours.milliseconds));
+        if !flags.contains(&"--no-peers") && name != "random" {
+            let (hnsw, paper) = (peers::hnsw(&task), peers::paper(&task)?);
+            row("hnsw_rs, best M", &hnsw.curves, Some(hnsw.milliseconds));
+            row("the paper's rule with re-ranking, best p", &paper, None);
+            let (tree, scan) = (peers::vp_tree(&task), peers::scan_milliseconds(&task));
+            println!("| vpsearch | {:.0} for {:.3} | {:.2} |", tree.0.calls, tree.0.recall, tree.1);
+            println!("| full scan | {} | {scan:.2} |", task.database.len());
+            let ratios =
+                calls_at_recalls(&hnsw.curves).into_iter().zip(calls_at_recalls(std::slice::from_ref(&ours.curve)));
+            let ratios: Vec<_> = ratios
+                .map(|(theirs, ours)| {
+                    theirs.zip(ours).map_or("-".into(), |(theirs, ours)| format!("{:.2}", theirs / ours))
+                })
+                .collect();
+            println!("| hnsw_rs over vindex | {} | {:.2} |", ratios.join(" / "), hnsw.milliseconds / ours.milliseconds);
+            panels.push((name, [vec![ours.curve.clone()], hnsw.curves, paper]));
+        }
+        println!("\n{}", ours.notes);
+    }
+    if let Some(path) = flags.iter().find_map(|flag| flag.strip_prefix("--plot=")) {
+        std::fs::write(path, plot::svg(&panels))?;
+    }
+    Ok(())
+}

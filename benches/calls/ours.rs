@@ -1,0 +1,66 @@
+//! vindex with default settings.
+
+use std::fmt::Write;
+
+use vindex::{Builder, Entry, Index, Mode};
+
+use crate::RECALLS;
+use crate::data::timed;
+use crate::task::{Curve, K, Point, Stored, Task};
+
+const SWEEP: [f64; 17] =
+    [0.3, 0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.88, 0.9, 0.92, 0.94, 0.96, 0.97, 0.98, 0.99, 0.995, 0.998];
+
+pub struct Outcome {
+    pub curve: Curve,
+    pub milliseconds: f64,
+    pub notes: String,
+}
+
+fn trial(task: &Task, index: &Index<Stored<'_>>, k: usize, mode: Mode) -> Point {
+    task.mean(|query| {
+        let answer = index.nearest(k).mode(mode).to(&task.object(query)).expect("the index is sound");
+        let found = answer.neighbors.iter().filter_map(|neighbor| neighbor.id.parse().ok());
+        Point {
+            effort: if let Mode::Recall(recall) = mode { recall } else { 1.0 },
+            calls: answer.calls as f64,
+            recall: task.recall(query, k, found),
+        }
+    })
+}
+
+pub fn run(task: &Task) -> anyhow::Result<Outcome> {
+    let folder = tempfile::tempdir()?;
+    let entries = task.database.iter().map(|&number| Entry::new(number.to_string(), task.object(number)));
+    let (summary, build_seconds) =
+        timed(|| Builder::new(Stored { task, looks_up: false }).build(folder.path(), entries));
+    let [real, quick] = [false, true].map(|looks_up| Index::open(folder.path(), Stored { task, looks_up }));
+    let (real, quick) = (real?, quick?);
+    let curve = Curve(SWEEP.iter().map(|&recall| trial(task, &quick, K, Mode::Recall(recall))).collect());
+
+    // The peers run on one thread too.
+    let (alone, at_95) = (
+        rayon::ThreadPoolBuilder::new().num_threads(1).build()?,
+        Mode::Recall(curve.at(0.95).map_or(1.0, |point| point.effort)),
+    );
+    let [(_, seconds), (point, own_seconds)] =
+        [&real, &quick].map(|index| alone.install(|| timed(|| trial(task, index, K, at_95))));
+    let per_query = 1e3 / task.queries.len() as f64;
+
+    let (calls_per_object, own_work) =
+        (summary?.calls as f64 / task.database.len() as f64, own_seconds * per_query * 1e3 / point.calls);
+    let mut notes = format!(
+        "Build: {calls_per_object:.0} calls per object, {build_seconds:.1} s. Own work: {own_work:.1} µs per call."
+    );
+    if real.spec().metric {
+        write!(notes, " Exact: {:.0} calls.", trial(task, &quick, K, Mode::Exact).calls)?;
+    }
+    notes += "\nRecall delivered (calls) for 0.90 / 0.95 / 0.99:";
+    for k in [1, 10, 50] {
+        let delivered = RECALLS
+            .map(|recall| trial(task, &quick, k, Mode::Recall(recall)))
+            .map(|point| format!("{:.3} ({:.0})", point.recall, point.calls));
+        write!(notes, "\n- k = {k}: {}", delivered.join(" / "))?;
+    }
+    Ok(Outcome { curve, milliseconds: seconds * per_query, notes })
+}

@@ -1,0 +1,124 @@
+//! The program at growing sizes, on 8 x 8 colour patches cut from photos, under `l2`.
+//!
+//!     cargo bench --bench scale -- FOLDER [SIZE...]
+
+mod data;
+
+use std::io::BufWriter;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use anyhow::{Result, ensure};
+use data::timed;
+use npyz::WriterBuilder;
+use rayon::prelude::*;
+use serde_json::{Value, json};
+
+const SIDE: u32 = 8;
+const VALUES: usize = (SIDE * SIDE * 3) as usize;
+const QUERIES: usize = 200;
+const PROCESSES: usize = 21;
+
+fn patches(photos: &[image::RgbImage], count: usize, seed: u64) -> Vec<u8> {
+    let rng = &mut fastrand::Rng::with_seed(seed);
+    let patch = |number: usize| {
+        let photo = &photos[number % photos.len()];
+        image::imageops::crop_imm(photo, rng.u32(..photo.width() - SIDE), rng.u32(..photo.height() - SIDE), SIDE, SIDE)
+            .to_image()
+            .into_raw()
+    };
+    (0..count).flat_map(patch).collect()
+}
+
+fn write_npy(path: &Path, patches: &[u8]) -> Result<()> {
+    let file = BufWriter::new(std::fs::File::create(path)?);
+    let mut array = npyz::WriteOptions::new()
+        .default_dtype()
+        .shape(&[(patches.len() / VALUES) as u64, VALUES as u64])
+        .writer(file)
+        .begin_nd()?;
+    array.extend(patches.iter().copied())?;
+    Ok(array.finish()?)
+}
+
+/// The program's lines of JSON, its seconds and its peak megabytes.
+fn vindex(folder: &Path, arguments: &str) -> Result<(Vec<Value>, f64, f64)> {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_vindex"));
+    command.current_dir(folder).args(["--json", "--quiet"]).args(arguments.split(' ')).stdout(Stdio::piped());
+    let (finished, seconds) =
+        timed(|| command.spawn().map(|child| data::with_peak_megabytes(child.id(), || child.wait_with_output())));
+    let (output, peak) = finished?;
+    let output = output?;
+    ensure!(output.status.success(), "vindex {arguments} failed");
+    Ok((serde_json::Deserializer::from_slice(&output.stdout).into_iter().collect::<Result<_, _>>()?, seconds, peak))
+}
+
+/// The median milliseconds of a command that is given one new object.
+fn from_new_process(folder: &Path, command: &str, objects: &[u8]) -> Result<f64> {
+    let mut times = vec![];
+    for (number, object) in objects.chunks(VALUES).take(PROCESSES).enumerate() {
+        std::fs::write(folder.join("one.json"), json!({ "id": number, "vector": object }).to_string())?;
+        times.push(vindex(folder, &format!("{command} one.json"))?.1 * 1e3);
+    }
+    times.sort_by(f64::total_cmp);
+    Ok(times[PROCESSES / 2])
+}
+
+fn tenth_distance(query: &[u8], database: &[u8]) -> f64 {
+    let squared = |other: &[u8]| query.iter().zip(other).map(|(&a, &b)| u32::from(a.abs_diff(b)).pow(2)).sum::<u32>();
+    f64::from(*database.chunks(VALUES).map(squared).collect::<Vec<_>>().select_nth_unstable(9).1).sqrt()
+}
+
+fn main() -> Result<()> {
+    let (folder, sizes) = data::arguments()?;
+    let sizes = if sizes.is_empty() {
+        vec![10_000, 100_000, 1_000_000]
+    } else {
+        sizes.iter().map(|size| size.parse()).collect::<Result<_, _>>()?
+    };
+    let mut files = std::fs::read_dir(folder.join("wang1000/images"))?
+        .map(|entry| Ok(entry?.path()))
+        .collect::<Result<Vec<_>>>()?;
+    files.sort();
+    let photos = files.par_iter().map(|path| Ok(image::open(path)?.into_rgb8())).collect::<Result<Vec<_>>>()?;
+    let queries = patches(&photos.iter().step_by(photos.len() / QUERIES).cloned().collect::<Vec<_>>(), QUERIES, 1);
+
+    println!(
+        "| objects | build: calls and µs per object | memory | disk per object, beyond it | calls (recall) at `--recall 0.95` | exact: calls | new process: query, exact query, insert |"
+    );
+    println!("|---|---|---|---|---|---|---|");
+    for size in sizes {
+        let (scratch, database) = (tempfile::tempdir()?, patches(&photos, size, 0));
+        let folder = scratch.path();
+        write_npy(&folder.join("patches.npy"), &database)?;
+        write_npy(&folder.join("queries.npy"), &queries)?;
+        let (built, seconds, megabytes) = vindex(folder, "build patches.npy")?;
+        let number = |value: &Value| value.as_f64().unwrap_or(f64::NAN);
+        let disk = number(&vindex(folder, "info")?.0[0]["bytes"]) / size as f64 - VALUES as f64;
+
+        let limits: Vec<_> =
+            queries.par_chunks(VALUES).map(|query| tenth_distance(query, &database) * (1.0 + 1e-6)).collect();
+        let (guided, exact) =
+            (vindex(folder, "query queries.npy --recall 0.95")?.0, vindex(folder, "query queries.npy")?.0);
+        let calls =
+            |answers: &[Value]| answers.iter().map(|answer| number(&answer["calls"])).sum::<f64>() / QUERIES as f64;
+        let hits = |(answer, &limit): (&Value, _)| {
+            (0..10).filter(|&rank| number(&answer["neighbors"][rank]["distance"]) <= limit).count()
+        };
+        let recall =
+            |answers: &[Value]| answers.iter().zip(&limits).map(hits).sum::<usize>() as f64 / (10 * QUERIES) as f64;
+        ensure!(recall(&exact) == 1.0, "an exact answer is wrong");
+        let times = ["query --recall 0.95", "query", "insert"]
+            .map(|command| from_new_process(folder, command, &queries).map(|time| format!("{time:.1}")));
+        println!(
+            "| {size} | {:.0}, {:.0} | {megabytes:.0} MB | {disk:.0} B | {:.0} ({:.3}) | {:.0} | {} ms |",
+            number(&built[0]["calls"]) / size as f64,
+            seconds * 1e6 / size as f64,
+            calls(&guided),
+            recall(&guided),
+            calls(&exact),
+            times.into_iter().collect::<Result<Vec<_>>>()?.join(", "),
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,163 @@
+//! An open index, which any number of Python threads may use.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use pyo3::prelude::*;
+use serde::Deserialize;
+use vindex::{Existing, Mode, Object, Query};
+
+use crate::entries::{Entries, Record, entry};
+use crate::measure::Measure;
+use crate::watch::{Watch, from_json, to_json};
+
+type Inner = vindex::Index<Measure>;
+
+#[pyclass(frozen)]
+pub struct Index(Mutex<Inner>);
+
+#[derive(Deserialize)]
+struct Wanted {
+    k: Option<usize>,
+    radius: Option<f64>,
+    label: Option<String>,
+    exact: bool,
+    recall: Option<f64>,
+    budget: Option<usize>,
+    vantage_only: bool,
+}
+
+impl Wanted {
+    fn query(self, index: &Inner) -> Query<'_, Measure> {
+        let modes = [
+            self.exact.then_some(Mode::Exact),
+            self.recall.map(Mode::Recall),
+            self.budget.map(Mode::Budget),
+            self.vantage_only.then_some(Mode::VantageOnly),
+        ];
+        let query =
+            index.nearest(self.k.unwrap_or(usize::MAX)).mode(modes.into_iter().flatten().next().unwrap_or_default());
+        self.label.into_iter().fold(self.radius.into_iter().fold(query, Query::radius), Query::label)
+    }
+}
+
+impl Index {
+    /// The lock is never held across work, so it cannot deadlock with the GIL.
+    fn current(&self) -> Inner {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    fn read<T: Send>(
+        &self,
+        py: Python<'_>,
+        work: impl FnOnce(Inner, &Arc<Watch>) -> vindex::Result<T> + Send,
+    ) -> PyResult<T> {
+        let watch = Watch::new();
+        watch.run(py, || work(self.current().monitor(watch.clone()), &watch))
+    }
+
+    fn change<T: Send>(
+        &self,
+        py: Python<'_>,
+        work: impl FnOnce(&mut Inner, &Watch) -> vindex::Result<T> + Send,
+    ) -> PyResult<T> {
+        static SWAP: Mutex<()> = Mutex::new(());
+        self.read(py, |mut index, watch| {
+            let result = work(&mut index, watch)?;
+            // Another thread's later commit must not be replaced by this one.
+            let _one_at_a_time = SWAP.lock().unwrap_or_else(PoisonError::into_inner);
+            index.refresh()?;
+            *self.0.lock().unwrap_or_else(PoisonError::into_inner) = index;
+            Ok(result)
+        })
+    }
+}
+
+#[pymethods]
+impl Index {
+    #[new]
+    fn open(py: Python<'_>, path: PathBuf, measure: Measure) -> PyResult<Self> {
+        Watch::new().run(py, || Inner::open(path, measure)).map(Mutex::new).map(Self)
+    }
+
+    fn __len__(&self) -> usize {
+        self.current().len()
+    }
+
+    fn contains(&self, py: Python<'_>, id: &str) -> PyResult<bool> {
+        self.read(py, |index, _| index.contains(id))
+    }
+
+    fn ids(&self, py: Python<'_>) -> PyResult<Vec<String>> {
+        self.read(py, |index, _| index.ids())
+    }
+
+    fn info(&self, py: Python<'_>) -> PyResult<String> {
+        to_json(&self.read(py, |index, _| index.info())?)
+    }
+
+    /// The label, meta and payload as JSON, and the bytes of a callable's object.
+    fn get(&self, py: Python<'_>, id: &str) -> PyResult<(String, Option<Vec<u8>>)> {
+        let entry = self.read(py, |index, _| index.get(id)?.ok_or_else(|| vindex::Error::UnknownId(id.into())))?;
+        let json = to_json(&(entry.label, entry.meta, entry.object.to_json()))?;
+        Ok((json, if let Object::Opaque(bytes) = entry.object { Some(bytes) } else { None }))
+    }
+
+    fn query(&self, py: Python<'_>, record: Record, wanted: &str) -> PyResult<String> {
+        let wanted: Wanted = from_json(wanted)?;
+        to_json(&self.read(py, |index, _| {
+            let entry = entry(record, index.measure())?;
+            let query = wanted.query(&index);
+            if index.spec().is_matrix() {
+                query.to_distances(&entry.id, &entry.distances)
+            } else {
+                query.to(&entry.object)
+            }
+        })?)
+    }
+
+    fn query_id(&self, py: Python<'_>, id: &str, wanted: &str) -> PyResult<String> {
+        let wanted: Wanted = from_json(wanted)?;
+        to_json(&self.read(py, |index, _| wanted.query(&index).to_id(id))?)
+    }
+
+    /// Each object's id, with the ids and distances of its nearest.
+    #[expect(clippy::type_complexity)]
+    fn graph(&self, py: Python<'_>, wanted: &str) -> PyResult<Vec<(String, Vec<(String, Option<f32>)>)>> {
+        let (wanted, mut rows): (Wanted, _) = (from_json(wanted)?, vec![]);
+        self.read(py, |index, _| {
+            wanted.query(&index).to_all(|id, answer| {
+                rows.push((
+                    id.to_owned(),
+                    answer.neighbors.into_iter().map(|neighbor| (neighbor.id, neighbor.distance)).collect(),
+                ));
+                Ok(())
+            })
+        })?;
+        Ok(rows)
+    }
+
+    fn insert(&self, py: Python<'_>, records: Py<PyAny>, replace: bool) -> PyResult<u64> {
+        self.change(py, |index, watch| {
+            let (measure, existing) =
+                (index.measure().clone(), if replace { Existing::Replace } else { Existing::Refuse });
+            Ok(index.try_insert(Entries::new(records, &measure, watch), existing)?.calls)
+        })
+    }
+
+    fn remove(&self, py: Python<'_>, ids: Vec<String>) -> PyResult<()> {
+        self.change(py, |index, _| index.remove(ids).map(drop))
+    }
+
+    fn optimize(&self, py: Python<'_>) -> PyResult<u64> {
+        self.change(py, |index, _| Ok(index.optimize()?.calls))
+    }
+
+    fn compact(&self, py: Python<'_>) -> PyResult<()> {
+        self.change(py, |index, _| index.compact().map(drop))
+    }
+
+    fn refresh(&self, py: Python<'_>) -> PyResult<bool> {
+        self.change(py, |index, _| index.refresh())
+    }
+}

@@ -1,0 +1,111 @@
+//! The native part of the Python package. Options and results cross as JSON, and the package's
+//! Python half gives them their types and their documentation.
+
+mod entries;
+mod index;
+mod measure;
+mod watch;
+
+use std::path::PathBuf;
+
+use pyo3::prelude::*;
+use serde::Deserialize;
+use vindex::select::Study;
+use vindex::{Builder, Matrix, Sample};
+
+use entries::Entries;
+use measure::Measure;
+use watch::{VindexError, Watch, from_json, raise, to_json};
+
+#[derive(Deserialize)]
+struct BuildOptions {
+    p: Option<usize>,
+    strategy: Option<String>,
+    /// 0 for all.
+    sample: Option<usize>,
+    build_budget: Option<usize>,
+    seed: u64,
+    force: bool,
+}
+
+#[pyfunction]
+fn build(py: Python<'_>, path: PathBuf, measure: Measure, records: Py<PyAny>, options: &str) -> PyResult<u64> {
+    let (options, watch) = (from_json::<BuildOptions>(options)?, Watch::new());
+    watch.run(py, || {
+        let mut builder = Builder::new(measure.clone()).seed(options.seed).force(options.force).monitor(watch.clone());
+        builder = options.p.into_iter().fold(builder, Builder::vantages);
+        builder = options.strategy.map(|name| name.parse()).transpose()?.into_iter().fold(builder, Builder::strategy);
+        builder = options
+            .sample
+            .map(|size| if size == 0 { Sample::All } else { Sample::Of(size) })
+            .into_iter()
+            .fold(builder, Builder::sample);
+        builder = options.build_budget.into_iter().fold(builder, Builder::budget);
+        Ok(builder.try_build(path, Entries::new(records, &measure, &watch))?.calls)
+    })
+}
+
+#[pyfunction]
+fn matrix(py: Python<'_>, output: PathBuf, measure: Measure, records: Py<PyAny>) -> PyResult<u64> {
+    let watch = Watch::new();
+    watch.run(py, || {
+        let objects = Entries::new(records, &measure, &watch).map(|entry| entry.map(|entry| (entry.id, entry.object)));
+        Matrix::compute(&measure, &objects.collect::<vindex::Result<Vec<_>>>()?, &output, &*watch)
+    })
+}
+
+#[derive(Deserialize)]
+struct SelectOptions {
+    p: usize,
+    strategies: Vec<String>,
+    loss: String,
+    selection: String,
+    names: Option<Vec<String>>,
+    labels: Vec<Option<String>>,
+    runs: usize,
+    validate: usize,
+    penalty: Option<f64>,
+    stop_early: bool,
+    symmetrize: bool,
+    seed: u64,
+}
+
+#[pyfunction]
+fn select(py: Python<'_>, path: PathBuf, options: &str) -> PyResult<String> {
+    let (options, watch) = (from_json::<SelectOptions>(options)?, Watch::new());
+    let findings = watch.run_aside(py, || {
+        let matrix = if options.symmetrize { Matrix::read_symmetrized(path) } else { Matrix::read(path) }?;
+        let matrix = options.names.into_iter().try_fold(matrix, Matrix::named)?;
+        let study = Study::new(options.p)
+            .loss(options.loss.parse()?)
+            .selection(options.selection.parse()?)
+            .labels(options.labels);
+        let study =
+            study.runs(options.runs).validate(options.validate).stop_early(options.stop_early).seed(options.seed);
+        let mut strategies = vec![];
+        for name in &options.strategies {
+            strategies.extend(if name == "all" { study.all_strategies(matrix.len()) } else { vec![name.parse()?] });
+        }
+        options.penalty.into_iter().fold(study.strategies(strategies), Study::penalty).run(&matrix, &*watch)
+    })?;
+    to_json(&findings)
+}
+
+/// The name of the measure that an index records, and whether that is a built-in one.
+#[pyfunction]
+fn stored_measure(path: PathBuf) -> PyResult<(String, bool)> {
+    let index = vindex::Index::open_stored(path).map_err(raise)?;
+    Ok((index.spec().name.clone(), index.spec().is_built_in()))
+}
+
+#[pymodule]
+fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("VindexError", module.py().get_type::<VindexError>())?;
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<Measure>()?;
+    module.add_class::<index::Index>()?;
+    module.add_function(wrap_pyfunction!(build, module)?)?;
+    module.add_function(wrap_pyfunction!(matrix, module)?)?;
+    module.add_function(wrap_pyfunction!(select, module)?)?;
+    module.add_function(wrap_pyfunction!(stored_measure, module)?)
+}

@@ -1,0 +1,118 @@
+//! A built-in measure or a Python callable, either of which an executor may run.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use pyo3::exceptions::PyBaseException;
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+use vindex::measure::{Batch, Failure};
+use vindex::{AnyMeasure, Measure as _, Object, Spec};
+
+use crate::watch::raise;
+
+#[pyclass(frozen, from_py_object)]
+#[derive(Clone)]
+pub struct Measure {
+    /// For a callable, the stand-in that passes stored bytes through.
+    pub inner: AnyMeasure,
+    /// Given encoded objects and pairs of their places, yields each pair's number with its
+    /// distance or its exception.
+    runner: Option<Arc<Py<PyAny>>>,
+}
+
+#[pymethods]
+impl Measure {
+    #[staticmethod]
+    fn built_in(name: &str) -> PyResult<Self> {
+        Ok(Self { inner: name.parse().map_err(raise)?, runner: None })
+    }
+
+    #[staticmethod]
+    fn stored(path: std::path::PathBuf) -> PyResult<Self> {
+        Ok(Self { inner: vindex::Index::open_stored(path).map_err(raise)?.measure().clone(), runner: None })
+    }
+
+    #[staticmethod]
+    fn function(name: &str, metric: bool, revision: u64) -> PyResult<Self> {
+        Ok(Self {
+            inner: AnyMeasure::from_spec(&Spec::new(name).metric(metric).revision(revision)).map_err(raise)?,
+            runner: None,
+        })
+    }
+
+    fn run_by(&self, runner: Py<PyAny>) -> Self {
+        Self { runner: Some(Arc::new(runner)), inner: self.inner.clone() }
+    }
+
+    #[getter]
+    fn name(&self) -> String {
+        self.inner.spec().name
+    }
+
+    /// What a worker runs for a built-in measure.
+    fn between(&self, py: Python<'_>, a: &[u8], b: &[u8]) -> PyResult<f64> {
+        let distance = py.detach(|| self.inner.distance(&self.inner.decode(a)?, &self.inner.decode(b)?));
+        distance.map_err(|cause| pyo3::exceptions::PyValueError::new_err(cause.to_string()))
+    }
+}
+
+impl Measure {
+    fn run(&self, py: Python<'_>, runner: &Py<PyAny>, batch: &Batch<'_, Object>) -> Result<(), Failure> {
+        let (mut places, mut encoded, mut pairs) = (HashMap::new(), vec![], vec![]);
+        let mut place = |object: &Object| -> Result<usize, Failure> {
+            let place = *places.entry(std::ptr::from_ref(object)).or_insert(encoded.len());
+            if place == encoded.len() {
+                encoded.push(PyBytes::new(py, &self.inner.encode(object)?));
+            }
+            Ok(place)
+        };
+        for (a, b) in batch.pairs() {
+            pairs.push((place(a)?, place(b)?));
+        }
+        for item in runner.bind(py).call1((encoded, pairs))?.try_iter()? {
+            let (number, value): (usize, Bound<'_, PyAny>) = item?.extract()?;
+            let distance =
+                if value.is_instance_of::<PyBaseException>() { Err(PyErr::from_value(value)) } else { value.extract() };
+            if batch.report(number, distance.map_err(Failure::from)).is_break() {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl vindex::Measure for Measure {
+    type Object = Object;
+
+    fn spec(&self) -> Spec {
+        self.inner.spec()
+    }
+
+    /// The index measures only in batches.
+    fn distance(&self, a: &Object, b: &Object) -> Result<f64, Failure> {
+        self.inner.distance(a, b)
+    }
+
+    fn distances(&self, batch: &Batch<'_, Object>) {
+        match &self.runner {
+            None => self.inner.distances(batch),
+            Some(_) if batch.pairs().is_empty() => {}
+            Some(runner) => {
+                Python::attach(|py| self.run(py, runner, batch)).unwrap_or_else(|cause| _ = batch.report(0, Err(cause)))
+            }
+        }
+    }
+
+    fn is_quick(&self) -> bool {
+        self.runner.is_none()
+    }
+
+    fn encode(&self, object: &Object) -> Result<Vec<u8>, Failure> {
+        self.inner.encode(object)
+    }
+
+    fn decode(&self, bytes: &[u8]) -> Result<Object, Failure> {
+        self.inner.decode(bytes)
+    }
+}

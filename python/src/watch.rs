@@ -1,0 +1,126 @@
+//! Runs native work without the GIL, lets Ctrl-C stop it, and turns its errors into exceptions.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread::ThreadId;
+use std::time::{Duration, Instant};
+
+use pyo3::exceptions::{PyException, PyKeyError, PyOSError, PyValueError};
+use pyo3::prelude::*;
+use vindex::{Error, Monitor, Plan};
+
+pyo3::create_exception!(vindex, VindexError, PyException, "An index, or what was asked of it, is at fault.");
+
+const POLL: Duration = Duration::from_millis(50);
+
+/// Only the thread that came from Python can see its signals.
+pub struct Watch {
+    caller: ThreadId,
+    polled: Mutex<Instant>,
+    is_stopped: AtomicBool,
+    cause: Mutex<Option<PyErr>>,
+}
+
+impl Watch {
+    pub fn new() -> Arc<Self> {
+        Arc::new(Self {
+            caller: std::thread::current().id(),
+            polled: Mutex::new(Instant::now()),
+            is_stopped: false.into(),
+            cause: None.into(),
+        })
+    }
+
+    /// Stops the work, which then ends with this exception.
+    pub fn stop(&self, cause: PyErr) {
+        self.cause.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert(cause);
+        self.is_stopped.store(true, Relaxed);
+    }
+
+    /// On the caller's thread, which is thus also the one that a callable runs on.
+    pub fn run<T: Send>(&self, py: Python<'_>, work: impl FnOnce() -> vindex::Result<T> + Send) -> PyResult<T> {
+        let result = py.detach(work);
+        self.cause.lock().unwrap_or_else(PoisonError::into_inner).take().map_or_else(|| result.map_err(raise), Err)
+    }
+
+    /// For work that leaves the caller's thread waiting on others for long.
+    pub fn run_aside<T: Send>(&self, py: Python<'_>, work: impl FnOnce() -> vindex::Result<T> + Send) -> PyResult<T> {
+        self.run(py, || {
+            std::thread::scope(|scope| {
+                let worker = scope.spawn(work);
+                while !worker.is_finished() && !self.cancelled() {
+                    std::thread::sleep(Duration::from_millis(2));
+                }
+                worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            })
+        })
+    }
+}
+
+impl Monitor for Watch {
+    fn planned(&self, plan: &Plan) {
+        self.notice(&format!("{} objects: at most {} calls to the measure", plan.objects, plan.calls));
+    }
+
+    fn notice(&self, message: &str) {
+        let log = |py: Python<'_>| {
+            py.import("logging")?
+                .call_method1("getLogger", ("vindex",))?
+                .call_method1("info", ("%s", message))
+                .map(drop)
+        };
+        Python::attach(log).unwrap_or_else(|cause| self.stop(cause));
+    }
+
+    fn cancelled(&self) -> bool {
+        if std::thread::current().id() == self.caller {
+            let mut polled = self.polled.lock().unwrap_or_else(PoisonError::into_inner);
+            if polled.elapsed() >= POLL {
+                *polled = Instant::now();
+                Python::attach(|py| py.check_signals()).unwrap_or_else(|cause| self.stop(cause));
+            }
+        }
+        self.is_stopped.load(Relaxed)
+    }
+}
+
+/// A callable's exception comes back as itself, with a note of the pair where Python has notes.
+pub fn raise(error: Error) -> PyErr {
+    // The library's remedies name the program's options.
+    let spellings = [
+        ("--force", "force=True"),
+        ("--replace", "replace=True"),
+        ("--metric", "metric=True"),
+        ("--symmetrize", "symmetrize=True"),
+        ("`vindex build`", "vindex.build()"),
+        ("`vindex list`", "`Index.ids`"),
+    ];
+    let message =
+        spellings.iter().fold(error.to_string(), |message, (option, keyword)| message.replace(option, keyword));
+    match error {
+        Error::Measure { a, b, cause } => match cause.downcast::<PyErr>() {
+            Ok(exception) => {
+                let _ = Python::attach(|py| {
+                    exception
+                        .value(py)
+                        .call_method1("add_note", (format!("while measuring {a:?} against {b:?}"),))
+                        .map(drop)
+                });
+                *exception
+            }
+            Err(_) => PyValueError::new_err(message),
+        },
+        Error::Io { cause, .. } => PyOSError::new_err((cause.raw_os_error(), message)),
+        Error::UnknownId(id) => PyKeyError::new_err(id),
+        Error::Input { .. } | Error::Invalid(_) | Error::DuplicateId(_) => PyValueError::new_err(message),
+        _ => VindexError::new_err(message),
+    }
+}
+
+pub fn from_json<T: serde::de::DeserializeOwned>(json: &str) -> PyResult<T> {
+    serde_json::from_str(json).map_err(|cause| PyValueError::new_err(format!("a faulty option: {cause}")))
+}
+
+pub fn to_json(value: &impl serde::Serialize) -> PyResult<String> {
+    serde_json::to_string(value).map_err(|cause| PyValueError::new_err(cause.to_string()))
+}

@@ -1,0 +1,85 @@
+"""Whole matrices: measuring one, and the study of vantage objects on one."""
+
+import itertools
+import json
+import os
+import tempfile
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _native
+from ._measure import Converter, Function, Measure, to_json
+
+
+def matrix(
+    objects: Iterable[Any],
+    measure: str | Function,
+    *,
+    output: str | os.PathLike[str] | None = None,
+    encoder: Converter | None = None,
+    decoder: Converter | None = None,
+    executor: Any = None,
+) -> NDArray[np.float32]:
+    """The distances of all pairs, each measured once, with the later object as the first argument.
+
+    With `output`, a .npy file, the result is written there and mapped, and a run that is stopped
+    goes on where it was. The other arguments are as for `build`.
+    """
+    if output is not None and not os.fspath(output).endswith(".npy"):
+        raise ValueError(f"the output has to be a .npy file, not {output}")
+    prepared = Measure(measure, encoder=encoder, decoder=decoder)
+    with tempfile.TemporaryDirectory() as folder:
+        path = output or os.path.join(folder, "matrix.npy")
+        _native.matrix(path, prepared.native(executor), prepared.records(objects, itertools.count(), None, None))
+        distances: NDArray[np.float32] = np.load(path, mmap_mode="r" if output else None)
+        return distances
+
+
+def select(
+    matrix: Any,
+    p: int = 16,
+    strategy: str | Iterable[str] = "sfloo",
+    *,
+    loss: str = "l0",
+    selection: str = "euclidean",
+    ids: Iterable[Any] | None = None,
+    labels: Iterable[Any] | None = None,
+    runs: int = 1,
+    validate: int = 0,
+    penalty: float | None = None,
+    stop_early: bool = False,
+    symmetrize: bool = False,
+    seed: int = 0,
+) -> dict[str, Any]:
+    """Compares strategies for choosing `p` vantage objects, as `vindex select` does.
+
+    `matrix` is a square or condensed array of distances, or the path of a matrix file. The result
+    is what `vindex select --json` prints: `result["results"][0]["vantages"]` holds the first
+    strategy's choice, as `ids` or else as row numbers from 0, in strings.
+    """
+    options = {
+        "p": p,
+        "strategies": strategy.split(",") if isinstance(strategy, str) else list(strategy),
+        "loss": loss,
+        "selection": selection,
+        "names": None if ids is None else [str(id) for id in ids],
+        "labels": [] if labels is None else [None if label is None else str(label) for label in labels],
+        "runs": runs,
+        "validate": validate,
+        "penalty": penalty,
+        "stop_early": bool(stop_early),
+        "symmetrize": bool(symmetrize),
+        "seed": seed,
+    }
+    if isinstance(matrix, str | os.PathLike):
+        return dict(json.loads(_native.select(matrix, to_json(options))))
+    with tempfile.NamedTemporaryFile(suffix=".npy") as file:
+        np.save(file, np.asarray(matrix), allow_pickle=False)
+        file.flush()
+        try:
+            return dict(json.loads(_native.select(file.name, to_json(options))))
+        except ValueError as error:
+            raise ValueError(str(error).replace(file.name, "the matrix")) from None
