@@ -9,7 +9,11 @@ import numpy as np
 
 def encode(value: Any) -> bytes:
     """A tag and the content, from which `decode` gives an equal value of the same types."""
-    if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "biufcSUmM" and not np.ma.isMaskedArray(value):
+    if (
+        isinstance(value, np.ndarray | np.generic)
+        and value.dtype.kind in "biufcSUmM"
+        and not np.ma.isMaskedArray(value)
+    ):
         array = np.asarray(value)
         header = json.dumps([array.dtype.str, array.shape]).encode()
         return (b"A" if isinstance(value, np.ndarray) else b"N") + header + b"\n" + array.tobytes()
@@ -55,7 +59,9 @@ def decode(data: bytes) -> Any:
 def _consists_of(value: Any, *containers: type, keys: type) -> bool:
     if type(value) is dict:
         parts = [*value, *value.values()]
-        return all(isinstance(key, keys) for key in value) and all(_consists_of(p, *containers, keys=keys) for p in parts)
+        return all(isinstance(key, keys) for key in value) and all(
+            _consists_of(p, *containers, keys=keys) for p in parts
+        )
     if type(value) in containers:
         return all(_consists_of(item, *containers, keys=keys) for item in value)
     return value is None or type(value) in (bool, int, str) or isinstance(value, float)

@@ -104,7 +104,9 @@ class Index:
             answer = json.loads(self._native.query(("the query", None, None, self._measure.payload(obj)), wanted))
         else:
             answer = json.loads(self._native.query_id(str(id), wanted))
-        ids, distances, labels = ([found[field] for found in answer["neighbors"]] for field in ("id", "distance", "label"))
+        ids, distances, labels = (
+            [found[field] for found in answer["neighbors"]] for field in ("id", "distance", "label")
+        )
         return Answer(ids, distances, labels, answer["calls"], answer["exact"])
 
     def graph(
@@ -136,7 +138,9 @@ class Index:
                 rows[number[id]].setdefault(row, distance)
         cells = [cell for row in rows for cell in sorted(row.items(), key=lambda cell: cell[1])]
         starts = np.cumsum([0, *map(len, rows)])
-        return csr_matrix(([d for _, d in cells], [column for column, _ in cells], starts), (len(rows), len(rows)), float)
+        return csr_matrix(
+            ([d for _, d in cells], [column for column, _ in cells], starts), (len(rows), len(rows)), float
+        )
 
     def insert(
         self,

@@ -91,15 +91,25 @@ class Measure:
         if isinstance(objects, str | bytes | Mapping | os.PathLike) or isinstance(ids, str):
             raise TypeError("objects and ids are sequences with an item per object; for one, write [item]")
         missing = object()
-        columns = {name: iter(items) for name, items in [("ids", ids), ("labels", labels), ("meta", meta)] if items is not None}
+        columns = {
+            name: iter(items) for name, items in [("ids", ids), ("labels", labels), ("meta", meta)] if items is not None
+        }
         for value in _rows(objects):
             row: dict[str, Any] = {name: next(items, missing) for name, items in columns.items()}
             for name in (name for name, item in row.items() if item is missing):
                 raise ValueError(f"there are fewer {name} than objects")
             label, details = row.get("labels"), row.get("meta")
-            yield str(row["ids"]), None if label is None else str(label), None if details is None else to_json(details), self.payload(value)
+            yield (
+                str(row["ids"]),
+                None if label is None else str(label),
+                None if details is None else to_json(details),
+                self.payload(value),
+            )
         for name, items in columns.items():
-            if not (isinstance(items, itertools.count | filter) and name == "ids") and next(items, missing) is not missing:
+            if (
+                not (isinstance(items, itertools.count | filter) and name == "ids")
+                and next(items, missing) is not missing
+            ):
                 raise ValueError(f"there are more {name} than objects")
 
 
@@ -157,7 +167,11 @@ def _portable_image(pixels: Any) -> bytes:
     """Pixels as a PAM file. Masks and floats up to 1 are stretched to 255."""
     kinds = {1: "GRAYSCALE", 3: "RGB", 4: "RGB_ALPHA"}
     pixels = pixels[..., None] if pixels.ndim == 2 else pixels
-    if pixels.ndim != 3 or pixels.shape[2] not in kinds or not (pixels.size and 0 <= pixels.min() <= pixels.max() <= 255):
+    if (
+        pixels.ndim != 3
+        or pixels.shape[2] not in kinds
+        or not (pixels.size and 0 <= pixels.min() <= pixels.max() <= 255)
+    ):
         raise ValueError("an image is an array of height x width (x 3 or 4) values from 0 to 255, or from 0 to 1")
     pixels = np.rint(pixels * (255.0 if pixels.dtype != np.uint8 and pixels.max() <= 1 else 1.0)).astype(np.uint8)
     height, width, depth = pixels.shape

@@ -122,7 +122,11 @@ class Spread:
         try:
             while waiting or running:
                 while waiting and idle:
-                    submit([waiting.popleft() for _ in range(min(share, self.pairs_per_task, len(waiting)))], idle.pop(), set())
+                    submit(
+                        [waiting.popleft() for _ in range(min(share, self.pairs_per_task, len(waiting)))],
+                        idle.pop(),
+                        set(),
+                    )
                 future = finished.get()
                 job, worker, missing = running.pop(future)
                 reply: Reply = future.result()
@@ -131,7 +135,9 @@ class Spread:
                     fitting = TASK_SECONDS * len(reply.results) / max(reply.seconds, 1e-6)
                     self.pairs_per_task = max(1, min(int(fitting), 4 * self.pairs_per_task, 1 << 16))
                 if reply.missing:
-                    submit([item for item in job if not reply.missing.isdisjoint(item[1])], worker, missing | reply.missing)
+                    submit(
+                        [item for item in job if not reply.missing.isdisjoint(item[1])], worker, missing | reply.missing
+                    )
                 else:
                     idle.append(worker)
         finally:

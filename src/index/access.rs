@@ -3,6 +3,7 @@
 use super::Index;
 use super::table::Table;
 use crate::error::{Error, Result};
+use crate::graph::Link;
 use crate::measure::{Loaded, Measure, Meter, Objects, Oracle, Pair, agree};
 use crate::search::Space;
 use crate::store::{Card, Catalog, ObjectMap};
@@ -128,15 +129,17 @@ impl<M: Measure> Index<M> {
         Ok(self.measure.is_available(&*self.shelf(&[]).load(node)?))
     }
 
-    pub(super) fn check_measure(&self) -> Result<()> {
+    /// Returns the calls that it took.
+    pub(super) fn check_measure(&self) -> Result<u64> {
         let (stored, given) = (self.spec(), self.measure.spec());
         if !stored.names_same(&given) {
             return Err(self.wrong_measure(String::new()));
         }
-        if (&stored.program, stored.revision) != (&given.program, given.revision) {
-            self.recheck_measure()?;
+        if (&stored.program, stored.revision) == (&given.program, given.revision) {
+            Ok(0)
+        } else {
+            self.recheck_measure()
         }
-        Ok(())
     }
 
     /// Measures a few known pairs again, and returns the calls that this took.
@@ -145,19 +148,27 @@ impl<M: Measure> Index<M> {
             return Ok(0);
         }
         let (graph, catalog) = (&self.snapshot.contents.graph, &self.snapshot.contents.catalog);
-        let columns = self.snapshot.manifest.vantages.iter().enumerate().filter(|(_, vantage)| !vantage.retired);
-        let (mut pairs, mut before) = (vec![], vec![]);
-        for ((column, vantage), node) in
-            columns.cycle().zip((0..graph.len() as u32).rev().step_by(graph.len() / 16 + 1))
-        {
-            if pairs.len() < RECHECKS
-                && node != vantage.node
+        let (known, mut pairs, mut before) = (self.snapshot.known_distances(&[]), vec![], vec![]);
+        for node in graph.live().step_by(self.len() / 16 + 1) {
+            if pairs.len() == RECHECKS {
+                break;
+            }
+            // The farthest, since a short distance may be 0 under any measure.
+            let farthest =
+                known(node)?.into_iter().filter(|link| !graph.removed.contains(link.node)).max_by_key(Link::key);
+            if let Some(Link { node: other, distance }) = farthest
                 && self.is_available(node)?
-                && self.is_available(vantage.node)?
+                && self.is_available(other)?
             {
-                let is_newer = catalog.card(node)?.serial > catalog.card(vantage.node)?.serial;
-                pairs.push(if is_newer { (node, vantage.node) } else { (vantage.node, node) });
-                before.push(graph.point(node)?.vector[column]);
+                let pair = if catalog.card(node)?.serial > catalog.card(other)?.serial {
+                    (node, other)
+                } else {
+                    (other, node)
+                };
+                if !pairs.contains(&pair) {
+                    pairs.push(pair);
+                    before.push(distance);
+                }
             }
         }
         let shelf = self.shelf(&[]);

@@ -78,7 +78,7 @@ impl<M: Measure> Construction<'_, M> {
             graph: link_sample(&matrix, &vantages)?,
             vantages: vantages.iter().copied().map(Some).collect(),
             tuning: self.previous.map(|previous| previous.manifest.tuning.clone()).unwrap_or_default(),
-            probes: sample_probes(&matrix, self.manifest.settings.seed),
+            probes: sample_probes(&matrix, &vantages, self.manifest.settings.seed),
             spent: 0,
             catalog,
             oracle: if self.manifest.spec.is_built_in() { &distances as &dyn Oracle } else { &newer_first },
@@ -173,11 +173,13 @@ fn link_sample(matrix: &Matrix, vantages: &[u32]) -> Result<Graph> {
     graph.fold().map(|()| graph)
 }
 
-/// The first probes cost nothing: their rows are in the sample's matrix.
-fn sample_probes(matrix: &Matrix, seed: u64) -> Vec<Probe> {
+/// The first probes cost nothing: their rows are in the sample's matrix. A vantage object is none,
+/// since no new object would stand where it does.
+fn sample_probes(matrix: &Matrix, vantages: &[u32], seed: u64) -> Vec<Probe> {
     let probe = |node: usize| {
         let known = row_as_links(matrix, node).map(|link| (link.node, link.distance)).collect();
         Probe { horizon: matrix.len() as u32, radius: f32::INFINITY, known, ..blank_probe(node as u32) }
     };
-    draw(matrix.len(), MOST_PROBES, &mut fastrand::Rng::with_seed(!seed)).into_iter().map(probe).collect()
+    let nodes = draw(matrix.len(), matrix.len(), &mut fastrand::Rng::with_seed(!seed)).into_iter();
+    nodes.filter(|&node| !vantages.contains(&(node as u32))).take(MOST_PROBES).map(probe).collect()
 }

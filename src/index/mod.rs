@@ -60,6 +60,7 @@ pub struct Index<M: Measure> {
     measure: Arc<M>,
     pub(crate) snapshot: Arc<Snapshot>,
     pub(crate) monitor: Arc<dyn Monitor>,
+    calls_to_open: u64,
 }
 
 /// What a change came to.
@@ -79,6 +80,7 @@ impl<M: Measure> Clone for Index<M> {
             measure: self.measure.clone(),
             snapshot: self.snapshot.clone(),
             monitor: self.monitor.clone(),
+            calls_to_open: self.calls_to_open,
         }
     }
 }
@@ -104,13 +106,25 @@ impl<M: Measure> Index<M> {
     pub fn open(path: impl AsRef<Path>, measure: M) -> Result<Self> {
         let folder = Folder(path.as_ref().to_owned());
         let index = Self::new(folder.clone(), measure, Snapshot::open(&folder)?);
-        index.check_measure().map(|()| index)
+        Ok(Self { calls_to_open: index.check_measure()?, ..index })
     }
 
     fn new(folder: Folder, measure: M, snapshot: Snapshot) -> Self {
         // A handle must keep meaning the same folder when the process changes its directory.
         let folder = Folder(std::path::absolute(&folder.0).unwrap_or(folder.0));
-        Self { folder, measure: Arc::new(measure), snapshot: Arc::new(snapshot), monitor: Arc::new(()) }
+        Self {
+            folder,
+            measure: Arc::new(measure),
+            snapshot: Arc::new(snapshot),
+            monitor: Arc::new(()),
+            calls_to_open: 0,
+        }
+    }
+
+    /// The calls that opening took: none, unless the measure's command line or
+    /// [revision](Spec::revision) had changed and a few known pairs were measured again.
+    pub fn calls_to_open(&self) -> u64 {
+        self.calls_to_open
     }
 
     /// Sends progress and advice to `monitor`, and lets it cancel.

@@ -279,7 +279,11 @@ impl<M: Measure> Query<'_, M> {
                     known.extend(table.known(node, index.snapshot.contents.graph.live())?);
                     let is_complete =
                         self.search(&prepared, Some(node), mode)?.knowing(known.iter().copied()).knows_all();
-                    mode = if is_complete || mode == Mode::Exact { Mode::Exact } else { Mode::VantageOnly };
+                    mode = if is_complete || mode == Mode::Exact || self.radius.is_some() {
+                        Mode::Exact
+                    } else {
+                        Mode::VantageOnly
+                    };
                 }
                 searches.push(self.search(&prepared, Some(node), mode)?.knowing(known));
             }

@@ -158,8 +158,13 @@ pub(super) fn matrix<'a, M: Measure>(
             let held = matrix.row(a as usize)[b as usize];
             if !crate::measure::agree(held, measured) {
                 let (a, b) = (order.catalog.card(a)?.id, order.catalog.card(b)?.id);
+                let hint = if (held - measured).abs() < 0.02 * measured {
+                    "; if it is only rounded, save it with six digits or more"
+                } else {
+                    ""
+                };
                 return Err(Error::invalid(format!(
-                    "the matrix does not match these objects under this measure: it has {held} for {a:?} and {b:?}, which measure {measured}"
+                    "the matrix does not match these objects under this measure: it has {held} for {a:?} and {b:?}, which measure {measured}{hint}"
                 )));
             }
         }
@@ -220,6 +225,9 @@ pub(super) fn examine<M: Measure>(
     may_call: bool,
 ) -> Result<()> {
     let is_claimed = manifest.spec.metric && !manifest.spec.is_built_in();
+    if manifest.spec.is_built_in() {
+        manifest.traits.asymmetry = Some(0.0);
+    }
     let id = |node: usize| catalog.card(node as u32).map(|card| card.id);
     if let Some([a, via, b]) = manifest.traits.test_triangles(matrix.view()).filter(|_| is_claimed) {
         let (direct, first, second) = (matrix.row(a)[b], matrix.row(a)[via], matrix.row(via)[b]);
@@ -233,7 +241,8 @@ pub(super) fn examine<M: Measure>(
         let reversed: Vec<_> = some_pairs(matrix.len()).into_iter().map(|(a, b)| (b, a)).collect();
         for (&(a, b), back) in reversed.iter().zip(meter.afresh(&reversed)?) {
             let there = matrix.row(a as usize)[b as usize];
-            manifest.traits.asymmetry = manifest.traits.asymmetry.max(((there - back).abs() / there.max(back)).into());
+            manifest.traits.asymmetry =
+                Some(manifest.traits.asymmetry.unwrap_or(0.0).max(((there - back).abs() / there.max(back)).into()));
             if is_claimed && !manifest.traits.is_symmetric() {
                 let (a, b) = (id(a as usize)?, id(b as usize)?);
                 return Err(Error::NotMetric(format!(

@@ -48,7 +48,9 @@ impl<M: Measure> Stager<'_, M> {
         writer: &mut Writer<'_>,
     ) -> Result<Staged> {
         let mut staged = Staged { next_serial: first_serial, ..Staged::default() };
-        let (spec, mut stale) = (self.measure.spec(), HashSet::new());
+        let spec = self.measure.spec();
+        // The serial numbers of exported entries, and the ids of those that are still as they were.
+        let (mut exported, mut unchanged) = (HashSet::new(), HashSet::new());
         self.monitor.stage("reading objects", 0);
         for entry in entries {
             go_on(self.monitor)?;
@@ -62,10 +64,12 @@ impl<M: Measure> Stager<'_, M> {
                 descriptor = bytemuck::cast_slice(&self.matrix_row(&entry, &mut staged)?).to_vec();
             } else if entry
                 .exported
-                .is_some_and(|exported| exported.seal != Exported::seal(&spec, format::hash(&descriptor)))
+                .is_none_or(|exported| exported.seal == Exported::seal(&spec, format::hash(&descriptor)))
             {
-                stale.insert(format::hash(entry.id.as_bytes()));
-            } else {
+                if entry.exported.is_some() {
+                    exported.insert(serial);
+                    unchanged.insert(format::hash(entry.id.as_bytes()));
+                }
                 for (other, distance) in check_distances(&entry.id, &entry.distances)? {
                     staged.brought.push((serial, format::hash(other.as_bytes()), distance));
                 }
@@ -91,9 +95,10 @@ impl<M: Measure> Stager<'_, M> {
         }
         // An id may mean another object than it did when the distance was measured.
         if !staged.brought.is_empty() {
-            let sound: HashSet<_> =
-                staged.serials.keys().map(|id| format::hash(id.as_bytes())).filter(|id| !stale.contains(id)).collect();
-            staged.brought.retain(|(_, other, _)| sound.contains(other));
+            let here: HashSet<_> = staged.serials.keys().map(|id| format::hash(id.as_bytes())).collect();
+            staged.brought.retain(|(serial, other, _)| {
+                if exported.contains(serial) { &unchanged } else { &here }.contains(other)
+            });
         }
         Ok(staged)
     }

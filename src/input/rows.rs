@@ -58,10 +58,11 @@ pub fn of_table(source: Source, options: &Options, is_series: bool) -> Result<Ra
     let is_spreadsheet = crate::files::extension(&source.path) == "csv";
     let mut table = Table::new(Lines::open(&source.path)?, true)?;
     // Spaces separate numbers, but not the words of a single column of text.
-    if is_spreadsheet
-        && table.is_split_by_spaces()
-        && table.preview().last().is_some_and(|row| row.numbers() * 2 <= row.cells.len())
-    {
+    let count =
+        |table: &mut Table, of: fn(&Row) -> usize| table.preview().iter().rev().take(5).map(of).collect::<Vec<_>>();
+    let (cells, numbers) = (count(&mut table, |row| row.cells.len()), count(&mut table, Row::numbers));
+    let is_prose = numbers.iter().sum::<usize>() * 3 < cells.iter().sum();
+    if is_spreadsheet && table.is_split_by_spaces() && is_prose {
         table = Table::new(Lines::open(&source.path)?, false)?;
     }
     table.skip_titles();

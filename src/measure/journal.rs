@@ -57,6 +57,10 @@ impl PairTable {
 /// An append-only file of calls. It is created by the first call that is written.
 pub(crate) struct Journal {
     path: PathBuf,
+    /// Stands for the measure's command line and revision, and starts each frame.
+    author: [u8; 8],
+    /// Whether the calls that were taken over are another author's.
+    is_borrowed: bool,
     /// The bytes that earlier runs left.
     inherited: u64,
     pending: Mutex<Pending>,
@@ -77,20 +81,31 @@ impl Drop for Journal {
 }
 
 impl Journal {
-    /// Opens a journal and returns the calls in it. A torn end is cut off.
-    pub fn open(path: &Path) -> Result<(Self, PairTable)> {
+    /// Opens a journal, and returns this author's calls or else the last author's. Calls of two
+    /// authors are never mixed, so one check speaks for all. A torn end is cut off.
+    pub fn open(path: &Path, author: u64) -> Result<(Self, PairTable)> {
         let bytes = match fs::read(path) {
             Err(error) if error.kind() == ErrorKind::NotFound => vec![],
             other => other.at(path)?,
         };
         let (mut table, mut rest) = (PairTable::default(), &bytes[..]);
-        while let Some(payload) = format::unframe(&mut rest) {
+        let frames: Vec<_> =
+            std::iter::from_fn(|| format::unframe(&mut rest)).filter_map(<[u8]>::split_first_chunk::<8>).collect();
+        let author = author.to_le_bytes();
+        let source = frames.iter().find(|frame| *frame.0 == author).or(frames.last()).map_or(author, |frame| *frame.0);
+        for (_, payload) in frames.iter().filter(|frame| *frame.0 == source) {
             table.0.extend(payload.chunks_exact(size_of::<Record>()).map(bytemuck::pod_read_unaligned::<Record>));
         }
         table.sort();
         let now = Instant::now();
         let pending = Mutex::new(Pending { file: None, records: vec![], written: now, synced: now });
-        let journal = Self { path: path.to_owned(), inherited: (bytes.len() - rest.len()) as u64, pending };
+        let journal = Self {
+            path: path.to_owned(),
+            author,
+            is_borrowed: source != author,
+            inherited: (bytes.len() - rest.len()) as u64,
+            pending,
+        };
         if !rest.is_empty() {
             journal.cut_back()?;
         }
@@ -105,6 +120,12 @@ impl Journal {
 
     pub fn flush(&self) -> Result<()> {
         self.write(&mut self.lock())
+    }
+
+    /// Makes calls that have passed their check this author's own.
+    pub fn adopt(&self, inherited: &PairTable) -> Result<()> {
+        self.lock().records.extend(inherited.0.iter().filter(|_| self.is_borrowed));
+        self.flush()
     }
 
     /// Moves the calls of a measure that has since changed out of the way, and says where to.
@@ -148,7 +169,8 @@ impl Journal {
             Some(file) => file,
             none => none.insert(File::options().append(true).create(true).open(&self.path).at(&self.path)?),
         };
-        file.write_all(&format::frame(bytemuck::cast_slice(&pending.records))).at(&self.path)?;
+        file.write_all(&format::frame(&[&self.author[..], bytemuck::cast_slice(&pending.records)].concat()))
+            .at(&self.path)?;
         pending.records.clear();
         pending.written = Instant::now();
         if pending.synced.elapsed() >= SYNC_EVERY {

@@ -129,7 +129,7 @@ impl<'a, M: Measure> Meter<'a, M> {
         let spec = self.measure.spec();
         self.salt = format::hash(&format::encode(&(&spec.name, &spec.setup)));
         self.is_built_in = spec.built_in;
-        self.journal = Some(Journal::open(path)?);
+        self.journal = Some(Journal::open(path, format::hash(&format::encode(&spec.metric(false))))?);
         Ok(())
     }
 
@@ -184,7 +184,7 @@ impl<'a, M: Measure> Meter<'a, M> {
     }
 
     /// A user's measure can change while its name does not, so the first hits are measured again.
-    fn journal_holds(&self, journal: &Journal, hits: &[(Pair, f32)]) -> Result<bool> {
+    fn journal_holds(&self, journal: &Journal, inherited: &PairTable, hits: &[(Pair, f32)]) -> Result<bool> {
         if let Some(&verdict) = self.journal_holds.get() {
             return Ok(verdict);
         }
@@ -194,7 +194,9 @@ impl<'a, M: Measure> Meter<'a, M> {
         let changed = (0..pairs.len()).find(|&i| !agree(before[i], now[i]));
         match changed {
             _ if self.journal_holds.set(changed.is_none()).is_err() => {}
-            None => self.monitor.notice("going on with the calls that an earlier run paid for"),
+            None => journal
+                .adopt(inherited)
+                .map(|()| self.monitor.notice("going on with the calls that an earlier run paid for"))?,
             Some(i) => self.monitor.notice(&format!(
                 "the measure has changed since the interrupted run ({:?} to {:?} was {} and is {}): starting \
                  afresh; the earlier calls stay in {} until this run ends",
@@ -282,7 +284,7 @@ impl<M: Measure> Oracle for Meter<'_, M> {
             let hits = (0..pairs.len()).filter(|&i| found[i].is_none());
             let hits: Vec<_> = hits.filter_map(|i| Some((i, inherited.get(keys[i])?))).collect();
             let hit_pairs: Vec<_> = hits.iter().map(|&(i, distance)| (pairs[i], distance)).collect();
-            if !hits.is_empty() && self.journal_holds(journal, &hit_pairs)? {
+            if !hits.is_empty() && self.journal_holds(journal, inherited, &hit_pairs)? {
                 self.journal_hits.fetch_add(hits.len() as u64, Relaxed);
                 hits.into_iter().for_each(|(i, distance)| found[i] = Some(distance));
             }

@@ -15,15 +15,16 @@ const TRIANGLE_TOLERANCE: f32 = 1e-5;
 pub struct Traits {
     /// The mean time of a call on one thread.
     pub seconds_per_call: f64,
-    /// The largest difference found between d(a, b) and d(b, a), relative to the larger.
-    pub asymmetry: f64,
+    /// The largest difference found between d(a, b) and d(b, a), relative to the larger;
+    /// `None` if no pair was measured both ways.
+    pub asymmetry: Option<f64>,
     /// The share of triples in which one distance is more than the sum of the other two.
     pub triangle_violations: f64,
 }
 
 impl Traits {
     pub(crate) fn is_symmetric(&self) -> bool {
-        self.asymmetry <= 1e-5
+        self.asymmetry.is_some_and(|asymmetry| asymmetry <= 1e-5)
     }
 
     /// Counts the broken triangles, and returns the worst as `[a, via, b]`.

@@ -21,6 +21,8 @@ pub(crate) const FEWEST_PROBES: usize = 24;
 const CAUTION: f32 = 1.8;
 /// But it stays above this share of it: the far tail of a few hundred probes is mostly noise.
 const MOST_CAUTION: f32 = 0.6;
+/// Data has little structure where half of an answer takes calls to this share of the objects.
+const UNSTRUCTURED: f32 = 0.2;
 /// Probes count as one cohort while the index grows by less than this factor.
 const COHORT_GROWTH: f32 = 1.3;
 
@@ -38,6 +40,8 @@ pub(crate) struct Calibration {
 struct Rung {
     /// For each of `MISSES`.
     thresholds: [f32; MISSES.len()],
+    /// For each of `MISSES`, the calls that would do if every query made the same number.
+    budgets: [f32; MISSES.len()],
     /// The most calls that any probe needed for its whole answer.
     most_calls: f32,
 }
@@ -48,7 +52,9 @@ pub(crate) struct Limits {
     /// When the best candidate's score is below this.
     pub score: f32,
     /// Or after this many calls. The model has seen no search so long, and its scores can level off.
-    pub calls: usize,
+    pub most_calls: usize,
+    /// But never before this many.
+    pub least_calls: usize,
 }
 
 /// What the replay of one probe showed.
@@ -58,13 +64,14 @@ pub(super) struct Trace {
     levels: Vec<f32>,
     /// The lowest score accepted up to each call.
     floors: Vec<f32>,
-    calls_to_last_hit: usize,
+    /// The calls up to each true neighbour that was found.
+    calls: Vec<usize>,
 }
 
 /// Replays the probes that know their `k` nearest, at least as far as the score `floor`.
 pub(super) fn traces(space: Space<'_>, probes: &[(&Probe, Vec<f32>)], k: usize, floor: f32) -> Result<Vec<Trace>> {
     let trace = |(probe, truth): &(&Probe, Vec<f32>)| {
-        let mut trace = Trace { horizon: probe.horizon, levels: vec![], floors: vec![], calls_to_last_hit: 0 };
+        let mut trace = Trace { horizon: probe.horizon, levels: vec![], floors: vec![], calls: vec![] };
         let mut level = f32::INFINITY;
         probe.replay(space, k, |guided, tally, link| {
             level = level.min(guided.map_or(level, |guided| guided.score));
@@ -75,7 +82,7 @@ pub(super) fn traces(space: Space<'_>, probes: &[(&Probe, Vec<f32>)], k: usize, 
             let is_hit = link.distance < truth[k - 1] || link.distance == truth[k - 1] && ties_found() < ties_allowed;
             if is_hit && tally.is_visible(link.node) && trace.levels.len() < k {
                 trace.levels.push(level);
-                trace.calls_to_last_hit = trace.floors.len();
+                trace.calls.push(trace.floors.len());
             }
             (trace.levels.len() < k || level >= floor) && trace.floors.len() < 2 * probe.known.len()
         })?;
@@ -144,9 +151,12 @@ impl Calibration {
                     - 1.5 * unseen
                     - shift
             });
-            let most_calls =
-                traces.iter().map(|trace| trace.calls_to_last_hit as f32 * growth(trace).exp()).fold(0.0, f32::max);
-            calibration.rungs.push(Rung { thresholds, most_calls });
+            let calls =
+                traces.iter().flat_map(|trace| trace.calls.iter().map(|&calls| -(calls as f32) * growth(trace).exp()));
+            let mut negated: Vec<_> = calls.chain([0.0]).collect();
+            negated.sort_unstable_by(f32::total_cmp);
+            let budgets = MISSES.map(|miss| -quantile(&negated, miss));
+            calibration.rungs.push(Rung { thresholds, budgets, most_calls: -negated[0] });
         }
         Ok(calibration)
     }
@@ -168,8 +178,15 @@ impl Calibration {
         let change = (objects.max(1) as f32 / self.objects.max(1) as f32).ln().abs();
         let score =
             at_k(&|rung| interpolate(&log_misses, &rung.thresholds, -miss.ln())) - beyond_top.min(1.0) / 2.0 - change;
-        let calls = 2.0 * at_k(&|rung| rung.most_calls) * (beyond_top + change).exp() * (0.01 / miss).max(1.0).sqrt();
-        (score > f32::NEG_INFINITY).then_some(Limits { score, calls: (calls as usize).saturating_add(DEEP) })
+        let stretch = (beyond_top + change).exp();
+        let most = 2.0 * at_k(&|rung| rung.most_calls) * stretch * (0.01 / miss).max(1.0).sqrt();
+        // Scores say little past the last rung, and on data with little structure. Calls grow at
+        // most in step with k and with the index, so there a fixed budget is the floor.
+        let budget = |miss: f32| at_k(&|rung| interpolate(&log_misses, &rung.budgets, -miss.ln()));
+        let least =
+            if beyond_top > 0.0 || budget(0.5) > UNSTRUCTURED * objects as f32 { budget(miss) * stretch } else { 0.0 };
+        let (most_calls, least_calls) = ((most as usize).saturating_add(DEEP), least.ceil() as usize);
+        (score > f32::NEG_INFINITY).then_some(Limits { score, most_calls, least_calls })
     }
 }
 

@@ -13,7 +13,8 @@ use crate::error::Result;
 use crate::graph::{Graph, Link, Norm, Walk};
 
 /// Distances are rounded, so a bound is lowered by this share of the distances that it is made of.
-const SLACK: f32 = 2e-5;
+/// It covers the coarsest matrix that a build accepts beside a measure.
+const SLACK: f32 = 2e-4;
 
 pub(super) struct Exact<'a> {
     graph: &'a Graph,

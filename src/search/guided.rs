@@ -160,7 +160,11 @@ impl<'a> Guided<'a> {
             // A budget with a label is spent on that label alone.
             let is_wanted = tally.may_answer(node) || !matches!(self.stop, Stop::Budget(_));
             let is_known = tally.distance(node).is_some();
-            if !is_known && limits.is_some_and(|limits| score < limits.score || tally.calls >= limits.calls) {
+            if !is_known
+                && limits.is_some_and(|limits| {
+                    (score < limits.score || tally.calls >= limits.most_calls) && tally.seen.len() >= limits.least_calls
+                })
+            {
                 break;
             }
             self.queue.close(slot);

@@ -23,11 +23,15 @@ impl Plain<'_> {
     }
 
     fn selected(&self, query: usize, vantages: &[usize], database: &[usize]) -> Vec<usize> {
-        let term = |v: usize, row: usize| match self.selection {
+        self.ranking(query, database, |row| self.value(query, row, vantages))
+    }
+
+    fn value(&self, query: usize, row: usize, vantages: &[usize]) -> f64 {
+        let term = |v: usize| match self.selection {
             Selection::Euclidean => (self.d(query, v) - self.d(row, v)).powi(2),
             Selection::Weighted(offset) => (self.d(query, v) - self.d(row, v)).abs() / (offset + self.d(query, v)),
         };
-        self.ranking(query, database, |row| vantages.iter().map(|&v| term(v, row)).sum())
+        vantages.iter().map(|&v| term(v)).sum()
     }
 
     fn cost(&self, query: usize, ranked: &[usize]) -> f64 {
@@ -183,7 +187,13 @@ fn reference_rows_and_retrieval_rates() {
         };
         let vantages: Vec<usize> = found.results[0].vantages.iter().map(|row| row.parse().unwrap()).collect();
         assert_close(found.optimal, (0..150).map(|query| plain.cost(query, &truly(query))).sum::<f64>() / 150.0);
-        assert_close(found.all_vantages, plain.overall(&all.database, &all));
+        // Two sums of 150 terms can differ by less than single precision shows, and then change places.
+        let has_close_call = |&query: &usize| {
+            let values: Vec<_> = plain.selected(query, &all.database, &all.database)[..4].iter().map(|&row| plain.value(query, row, &all.database)).collect();
+            values.windows(2).any(|pair| pair[0] != pair[1] && pair[1] < pair[0] * (1.0 + 3e-7))
+        };
+        let allowance = all.queries.iter().filter(|query| has_close_call(query)).count() as f64 * f64::from(plain.matrix.largest()) / 150.0;
+        assert!((found.all_vantages - plain.overall(&all.database, &all)).abs() <= allowance + 1e-9 * found.all_vantages);
         assert_close(found.optimal_retrieval_rate.unwrap(), rate(&truly));
         assert_close(
             found.results[0].retrieval_rate.unwrap(),

@@ -22,8 +22,13 @@ const SET_ASIDE: &str = "damaged-";
 pub(crate) struct Folder(pub PathBuf);
 
 /// Held for the length of one change.
-pub(crate) struct Lock {
-    _folder: File,
+pub(crate) struct Lock(File);
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        // Closing is not enough: a worker that was forked meanwhile shares the lock.
+        let _ = self.0.unlock();
+    }
 }
 
 impl Folder {
@@ -73,9 +78,13 @@ impl Folder {
 
     /// Whether an index was ever committed here, be it whole or not.
     pub fn holds_index(&self) -> bool {
-        let has_own_files =
-            self.generations().iter().any(|&number| self.record(number).exists() || self.objects(number).exists());
-        Manifest::is_at(&self.manifest()) || has_own_files && !self.first_build().exists()
+        let is_whole = |&number: &u64| {
+            [self.objects(number), self.record(number).join("conf"), self.record(number).join("db")]
+                .iter()
+                .all(|file| file.is_file())
+        };
+        let was_committed = self.manifest().exists() || !self.first_build().exists();
+        Manifest::is_at(&self.manifest()) || was_committed && self.generations().iter().any(is_whole)
     }
 
     /// Fails unless a build may write here: nothing but vindex's own files is ever replaced.
@@ -117,7 +126,7 @@ impl Folder {
             match folder.try_lock() {
                 // A first build that fails removes the folder, and with it the meaning of its lock.
                 Ok(()) if self.0.metadata().ok().map(|now| now.ino()) == Some(folder.metadata().at(&self.0)?.ino()) => {
-                    return Ok(Lock { _folder: folder });
+                    return Ok(Lock(folder));
                 }
                 Ok(()) | Err(TryLockError::WouldBlock) => {}
                 Err(TryLockError::Error(error)) => return Err(error).at(&self.0),

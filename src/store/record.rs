@@ -114,6 +114,9 @@ impl Record {
         if hash != manifest.files.record_hash {
             return Err(Error::damaged(path, "changes are missing from it"));
         }
+        // Some damage leaves all that readable, and swallows whatever is written next.
+        drop(batches);
+        record.finish_in(copy.path(), &Manifest { commit: manifest.commit.saturating_add(1), ..manifest.clone() })?;
         contents.fold()?;
         Ok((contents, manifest))
     }
@@ -175,6 +178,12 @@ impl Record {
 
     /// Writes the manifest after its changes, and returns once all is sealed and on disk.
     pub fn finish(self, manifest: &Manifest) -> Result<()> {
+        let path = self.path.clone();
+        self.finish_in(&path, manifest).and_then(|()| sync_all(&path))
+    }
+
+    /// `folder` is where sled's files are, which for a copy is not where errors say.
+    fn finish_in(self, folder: &Path, manifest: &Manifest) -> Result<()> {
         let Self { path, db } = self;
         guarded(&path, move || {
             db.insert(key(MANIFESTS, manifest.commit, 0), manifest.encode())?;
@@ -182,11 +191,13 @@ impl Record {
             db.remove(key(MANIFESTS, manifest.commit.wrapping_sub(2), 0))?;
             db.flush()
         })?;
-        sync_all(&path)?;
-        let sealed = Self::open_existing(&path, &path)?;
-        sealed.confirm(manifest)?;
-        guarded(&path, move || sealed.db.flush())?;
-        sync_all(&path)
+        // Opening writes a snapshot, which must not reach the disk ahead of the log.
+        if folder == path {
+            sync_all(folder)?;
+        }
+        let sealed = Self::open_existing(folder, &path)?;
+        sealed.confirm(manifest).map_err(|_| Error::damaged(&path, "it loses what is written to it"))?;
+        guarded(&path, move || sealed.db.flush()).map(drop)
     }
 }
 

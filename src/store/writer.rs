@@ -19,8 +19,8 @@ pub(crate) struct Writer<'a> {
     generation: u64,
     commit: u64,
     objects: Appender,
-    /// `None` until a new generation is committed.
-    record: Option<Record>,
+    /// The commit that is added to; `None` for a new generation.
+    previous: Option<Manifest>,
     // Last, so that the files above are closed before the folder is tidied.
     _tidy: Tidy<'a>,
 }
@@ -55,14 +55,14 @@ impl<'a> Writer<'a> {
         folder.tidy(lock)?;
         let generation = manifest.files.generation;
         let objects = Appender::open(&folder.objects(generation), manifest.files.objects_bytes)?;
-        let record = Some(Record::resume(&folder.record(generation), manifest)?);
+        let previous = Some(manifest.clone());
         Ok(Self {
             folder,
             monitor,
             generation,
             commit: manifest.commit + 1,
             objects,
-            record,
+            previous,
             _tidy: Tidy { folder, lock, new_generation: None },
         })
     }
@@ -79,7 +79,7 @@ impl<'a> Writer<'a> {
         }
         fs::create_dir(folder.generation(generation)).at(&folder.generation(generation))?;
         let objects = Appender::open(&folder.objects(generation), 0)?;
-        Ok(Self { folder, monitor, generation, commit: generation, objects, record: None, _tidy })
+        Ok(Self { folder, monitor, generation, commit: generation, objects, previous: None, _tidy })
     }
 
     pub fn append(&mut self, bytes: &[u8]) -> Result<Extent> {
@@ -136,7 +136,10 @@ impl<'a> Writer<'a> {
             (self.commit, self.generation, self.objects.length);
         self.monitor.advance(1);
 
-        let record = self.record.take().map_or_else(|| Record::create(&self.folder.record(self.generation)), Ok)?;
+        // sled is opened only now. A worker that the measure forks would hold on to its lock.
+        let path = self.folder.record(self.generation);
+        let record =
+            self.previous.as_ref().map_or_else(|| Record::create(&path), |previous| Record::resume(&path, previous))?;
         record.write_changes(&mut manifest, changes)?;
         self.monitor.advance(1);
 
@@ -149,7 +152,8 @@ impl<'a> Writer<'a> {
         self.monitor.advance(1);
 
         manifest.publish(self.folder)?;
-        if self.generation == 1 {
+        if fs::remove_file(self.folder.first_build()).is_ok() {
+            sync(&self.folder.0)?;
             // The index's own name has to be on disk too. Its parent may be unreadable.
             let _ = sync(&self.folder.0.join(".."));
         }

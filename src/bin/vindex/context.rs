@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use serde::Serialize;
-use vindex::{AnyMeasure, Index, Summary};
+use vindex::{AnyMeasure, Index, Monitor, Summary};
 
 use crate::console::{Console, counted};
 use crate::options::{MeasureOptions, count_up_to};
@@ -60,7 +60,16 @@ impl Context {
     pub fn open_to_measure(&self, options: &MeasureOptions) -> Result<Index<AnyMeasure>> {
         let stored = self.open()?;
         match options.measure(stored.spec().program.is_some())? {
-            Some(measure) => Ok(Index::open(&self.index, measure)?.monitor(self.console.clone())),
+            Some(measure) => {
+                let index = Index::open(&self.index, measure)?.monitor(self.console.clone());
+                if index.calls_to_open() > 0 {
+                    let calls = counted(index.calls_to_open(), "call");
+                    self.console.notice(&format!(
+                        "the program or its command line has changed; {calls} showed the same distances as before"
+                    ));
+                }
+                Ok(index)
+            }
             None => Ok(stored.measure().require_usable().map(|()| stored)?),
         }
     }

@@ -24,7 +24,12 @@ pub fn info(context: &Context) -> Result<()> {
             ("objects", format!("{}{removed}", info.objects)),
             ("measure", format!("{} ({})", info.measure, if info.metric { "a metric" } else { "no metric" })),
             ("cost per call", format!("{cost:.1?}")),
-            ("asymmetry", format!("{:.2}% at most, in the sample", info.traits.asymmetry * 100.0)),
+            (
+                "asymmetry",
+                info.traits
+                    .asymmetry
+                    .map_or("not tested".into(), |share| format!("{:.2}% at most, in the sample", share * 100.0)),
+            ),
             ("triangle violations", format!("{:.3}% of the sample's triples", info.traits.triangle_violations * 100.0)),
             (
                 "recall",

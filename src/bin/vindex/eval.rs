@@ -9,7 +9,7 @@ use crate::table::aligned;
 #[derive(clap::Args)]
 pub struct Eval {
     /// Print CSV, with the overall row first
-    #[arg(long, conflicts_with = "json")]
+    #[arg(long)]
     csv: bool,
     #[command(flatten)]
     scoring: Scoring,

@@ -1,0 +1,64 @@
+"""`emd`, `dtw` and `edit` beside POT, dtaidistance and rapidfuzz: values and time on the same pairs.
+
+    pip install . pot dtaidistance rapidfuzz
+    RAYON_NUM_THREADS=1 python benches/measures.py FOLDER WORD_LIST
+
+Both sides compute all pairs of the same objects on one thread; vindex's time includes its journal
+and writing the matrix.
+"""
+
+import json
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import ot
+from dtaidistance import dtw
+from rapidfuzz.distance import Levenshtein
+from rapidfuzz.process import cdist
+
+import vindex
+
+
+def compare(measure: str, objects: Any, peer_name: str, peer: Callable[[], Any]) -> None:
+    results, times = [], []
+    for side in (lambda: vindex.matrix(objects, measure), peer):
+        start = time.perf_counter()
+        results.append(np.asarray(side())[np.triu_indices(len(objects), 1)])
+        times.append((time.perf_counter() - start) * 1e6 / len(results[-1]))
+    error = np.abs(results[0] - results[1]).max()
+    print(f"| `{measure}` | {peer_name} | {error:.0e} | {times[0]:.2f} | {times[1]:.2f} | {times[1] / times[0]:.1f} |")
+
+
+def main(folder: Path, word_list: Path) -> None:
+    digits = np.array([json.loads(line)["vector"] for line in (folder / "digits/digits.jsonl").open()], float)
+    histograms = digits[:250] / digits[:250].sum(axis=1, keepdims=True)
+    cells = np.indices((8, 8)).reshape(2, -1).T.astype(float)
+    cost = ot.dist(cells, cells, "euclidean")
+    series = np.loadtxt(folder / "crop/Crop_TRAIN.tsv")[::3, 1:].copy()
+    words = word_list.read_text().split()[::150]
+
+    def pot() -> Any:
+        return [
+            [ot.emd2(a, b, cost) if i < j else 0 for j, b in enumerate(histograms)] for i, a in enumerate(histograms)
+        ]
+
+    print("| measure | peer | largest difference | µs a pair | the peer's | ratio |\n|---|---|---|---|---|---|")
+    compare("emd:grid=8x8", digits[:250], "POT", pot)
+    # dtaidistance's window counts the diagonal.
+    compare(
+        "dtw:window=5", series, "dtaidistance, C", lambda: dtw.distance_matrix_fast(series, window=6, parallel=False)
+    )
+    compare("dtw", series[:800], "dtaidistance, C", lambda: dtw.distance_matrix_fast(series[:800], parallel=False))
+    compare("edit", words, "rapidfuzz, C++", lambda: cdist(words, words, scorer=Levenshtein.distance))
+
+    nearest = np.sort(vindex.matrix(digits, "emd:grid=8x8"), axis=1)[:, 1:26]
+    error = np.abs(nearest - np.loadtxt(folder / "digits/nearest-distances.csv", delimiter=",")).max()
+    print(f"\nThe 25 least distances of each digit differ from the published ones by at most {error:.0e}.")
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))

@@ -1,0 +1,155 @@
+//! The program as a user meets it.
+
+use std::io::Write;
+use std::process::Stdio;
+
+use serde_json::json;
+
+use crate::common::*;
+
+fn with_fixtures() -> Sandbox {
+    let sandbox = Sandbox::new();
+    copy_folder(&fixture(""), &sandbox.path(""));
+    sandbox
+}
+
+#[test]
+fn build_insert_and_query_need_no_options() {
+    let sandbox = with_fixtures();
+    assert_mentions(&sandbox.run("build shapes/").1, &["`shape`", "120 objects: at most"]);
+    assert_eq!(sandbox.json("insert image.json")["objects"], 121);
+    let answer = sandbox.json("query -k 10 fish.png");
+    assert!(answer["neighbors"].as_array().unwrap().iter().all(|neighbor| neighbor["label"] == "fish"));
+    assert!(neighbor_ids(&answer).len() == 10 && answer["exact"] == false && answer["calls"].as_u64() < Some(60));
+
+    for input in ["image.json", "new-fish.png"] {
+        let output = sandbox
+            .command("query -k 1 --json")
+            .stdin(std::fs::File::open(sandbox.path(input)).unwrap())
+            .output()
+            .unwrap();
+        assert_mentions(&texts(output, 0).0, &[r#""neighbors":[{"id":"new-fish","distance":0.0,"label":"fish"}]"#]);
+    }
+    sandbox.fails("insert fish.png image.json", &["new-fish", "--replace"]);
+    let info = sandbox.json("info");
+    assert_eq!(
+        [&info["objects"], &info["measure"], &info["metric"], &info["format"]],
+        [&json!(121), &json!("shape"), &json!(false), &json!(1)]
+    );
+    assert_eq!(sandbox.run("list").0.lines().step_by(120).collect::<Vec<_>>(), ["shapes/arrow/01.png", "new-fish"]);
+}
+
+#[test]
+fn an_export_builds_an_equal_index_and_its_distances_are_trusted_only_while_they_hold() {
+    let sandbox = with_fixtures();
+    sandbox.run("build shapes/fish shapes/key image.json -p 5");
+    sandbox.run("export -o export.jsonl");
+    assert_eq!(sandbox.json("-i again build export.jsonl"), json!({ "objects": 25, "calls": 0 }));
+    for command in ["export", "query fish.png", "graph -k 3 --vantage-only"] {
+        assert_eq!(sandbox.run(&format!("-i again {command}")), sandbox.run(command));
+    }
+
+    let sandbox = Sandbox::with_points(6);
+    sandbox.write("export.jsonl", sandbox.run("export").0.replace("[5.0,3.0]", "[0.0,0.5]"));
+    assert_eq!(sandbox.json("-i edited build export.jsonl")["calls"], 5);
+    assert_eq!(
+        sandbox.json("-i edited query --id p0")["neighbors"][0],
+        json!({ "id": "p5", "distance": 0.5, "label": "c2" })
+    );
+    let replaced = sandbox.run("export").0.lines().take(5).collect::<Vec<_>>().join("\n")
+        + "\n{\"id\": \"p5\", \"vector\": [0, 0.5]}";
+    sandbox.write("replaced.jsonl", replaced);
+    assert_eq!(sandbox.json("-i replaced build replaced.jsonl")["calls"], 5);
+    assert_eq!(sandbox.json("-i other build export.jsonl --measure l1")["calls"], 15);
+}
+
+#[test]
+fn a_build_replaces_only_an_index_and_only_when_forced() {
+    let sandbox = Sandbox::with_points(5);
+    sandbox.fails("build points.jsonl", &["already an index", "--force"]);
+    sandbox.write("bad.jsonl", "{\"vector\": [1]}\nnonsense\n");
+    sandbox.fails("build bad.jsonl --force", &["bad.jsonl, line 2"]);
+    assert_eq!(sandbox.json("verify")["objects"], 5);
+
+    for name in ["photo.jpg", "manifest", "generation-1/notes.txt", "generation-2/objects"] {
+        let precious = sandbox.write(format!("{name}-folder/{name}"), "precious");
+        sandbox.fails(&format!("-i '{name}-folder' build points.jsonl --force"), &["not an index"]);
+        assert_eq!(std::fs::read(precious).unwrap(), b"precious");
+    }
+    let plan = sandbox.json("-i planned build points.jsonl --dry-run");
+    assert!(plan["objects"] == 5 && plan["calls"].as_u64() >= Some(10) && !sandbox.path("planned").exists());
+    sandbox.fails("-i planned info", &["no index at planned", "vindex build"]);
+}
+
+#[test]
+fn wrong_usage_exits_with_2_and_a_closed_pipe_is_no_error() {
+    let sandbox = Sandbox::with_points(30);
+    for line in [
+        "query --exact --budget 5",
+        "query -k 0",
+        "query --recall 95",
+        "build --measure nonsense",
+        "build --strategy cv",
+        "frobnicate",
+    ] {
+        texts(sandbox.command(line).output().unwrap(), 2);
+    }
+    for line in ["list", "export", "graph"] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        assert_eq!(texts(sandbox.command(line).stdout(writer).output().unwrap(), 0).1, "");
+    }
+    assert_eq!(sandbox.run("-q build points.jsonl --force").1, "");
+    texts(sandbox.command("info").env("VINDEX_INDEX", "elsewhere").output().unwrap(), 1);
+}
+
+#[test]
+fn a_query_on_standard_input_is_answered_before_the_next_one_comes() {
+    let sandbox = Sandbox::with_points(9);
+    let mut child = sandbox.command("query -k 1 --json").stdin(Stdio::piped()).spawn().unwrap();
+    let mut answers = std::io::BufRead::lines(std::io::BufReader::new(child.stdout.take().unwrap()));
+    for (vector, id) in [("[2, 0]", "p2"), ("[7, 7]", "p7")] {
+        writeln!(child.stdin.as_mut().unwrap(), "{{\"vector\": {vector}}}").unwrap();
+        assert_mentions(&answers.next().unwrap().unwrap(), &[id]);
+    }
+    assert!(child.wait().unwrap().success());
+}
+
+#[test]
+fn select_prints_the_papers_table_and_build_takes_each_strategy() {
+    let sandbox = Sandbox::with_points(24);
+    sandbox.run("matrix points.jsonl -o m.csv");
+    let table = sandbox
+        .run("select m.csv -p 3 --strategy all,manual:p1+p2 --runs 2 --validate 2 --loss lk:2 --selection weighted")
+        .0;
+    assert_mentions(
+        &table,
+        &[
+            "Optimal",
+            "V = A",
+            "SFLOO",
+            "MAXIMIN",
+            "CLUSTER",
+            "NCV(2)",
+            "1LOO",
+            "RANDOM",
+            "Manual: p1, p2",
+            "min",
+            "L validation",
+        ],
+    );
+    for strategy in ["sfloo", "cv:5", "ncv:5", "maximin", "cluster", "1loo", "random", "manual:p3+p1+p2"] {
+        sandbox.run(&format!("build points.jsonl --force -p 3 --sample all --strategy {strategy}"));
+        assert_eq!(
+            sandbox.json("info")["vantages"],
+            sandbox.json(&format!("select m.csv -p 3 --strategy {strategy}"))["results"][0]["vantages"]
+        );
+    }
+}
+
+#[test]
+fn completions_and_the_man_page_know_the_commands() {
+    let sandbox = Sandbox::new();
+    assert_mentions(&sandbox.run("completions bash").0, &["optimize", "--vantage-only"]);
+    assert_mentions(&sandbox.run("man").0, &[".TH vindex", "vindex select", "measure\\-server"]);
+}

@@ -1,0 +1,249 @@
+//! What the tests share: a counting measure, seeded data, brute force, and the program in a sandbox.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+use std::sync::{Arc, Mutex};
+
+use fastrand::Rng;
+use serde_json::Value;
+use vindex::measure::Failure;
+use vindex::{Answer, Builder, Entry, Index, Measure, Spec};
+
+pub type Point = Vec<f64>;
+
+pub fn euclidean(a: &Point, b: &Point) -> f64 {
+    a.iter().zip(b).map(|(x, y)| (x - y) * (x - y)).sum::<f64>().sqrt()
+}
+
+pub fn squared(a: &Point, b: &Point) -> f64 {
+    a.iter().zip(b).map(|(x, y)| (x - y) * (x - y)).sum()
+}
+
+type Function = dyn Fn(&Point, &Point) -> Result<f64, Failure> + Send + Sync;
+
+/// A measure that notes a hash of each argument of each call.
+#[derive(Clone)]
+pub struct Counted {
+    function: Arc<Function>,
+    metric: bool,
+    calls: Arc<Mutex<Vec<[u64; 2]>>>,
+}
+
+impl Counted {
+    pub fn new(metric: bool, function: impl Fn(&Point, &Point) -> f64 + Send + Sync + 'static) -> Self {
+        Self::fallible(metric, move |a, b| Ok(function(a, b)))
+    }
+
+    pub fn fallible(
+        metric: bool,
+        function: impl Fn(&Point, &Point) -> Result<f64, Failure> + Send + Sync + 'static,
+    ) -> Self {
+        Self { function: Arc::new(function), metric, calls: Arc::default() }
+    }
+
+    pub fn between(&self, a: &Point, b: &Point) -> f32 {
+        (self.function)(a, b).unwrap() as f32
+    }
+
+    /// The calls since the last time, and how many of them repeated a pair in either order.
+    pub fn take(&self) -> (u64, usize) {
+        let mut pairs = std::mem::take(&mut *self.calls.lock().unwrap());
+        let calls = pairs.len();
+        pairs.iter_mut().for_each(|pair| pair.sort_unstable());
+        pairs.sort_unstable();
+        pairs.dedup();
+        (calls as u64, calls - pairs.len())
+    }
+}
+
+pub fn hash(point: &Point) -> u64 {
+    xxhash_rust::xxh3::xxh3_64(bytemuck::cast_slice(point))
+}
+
+impl Measure for Counted {
+    type Object = Point;
+
+    fn spec(&self) -> Spec {
+        Spec::new("counted").metric(self.metric)
+    }
+
+    fn distance(&self, a: &Point, b: &Point) -> Result<f64, Failure> {
+        self.calls.lock().unwrap().push([hash(a), hash(b)]);
+        (self.function)(a, b)
+    }
+
+    fn encode(&self, point: &Point) -> Result<Vec<u8>, Failure> {
+        Ok(bytemuck::cast_slice(point).to_vec())
+    }
+
+    fn decode(&self, bytes: &[u8]) -> Result<Point, Failure> {
+        Ok(bytemuck::pod_collect_to_vec(bytes))
+    }
+}
+
+/// Points in a cube of eight dimensions that is moved by `offset`.
+pub fn cloud(count: usize, offset: f64, seed: u64) -> Vec<Point> {
+    let rng = &mut Rng::with_seed(seed);
+    (0..count).map(|_| (0..8).map(|axis| offset + rng.f64() / f64::from(1 + axis / 3)).collect()).collect()
+}
+
+/// Points of a small grid, so that many are the same and most distances tie.
+pub fn grid(count: usize, rng: &mut Rng) -> Vec<Point> {
+    (0..count).map(|_| (0..3).map(|_| f64::from(rng.u8(0..5))).collect()).collect()
+}
+
+/// Ids count from `first`. One object in 50 is labelled `rare`, and the others `even` or `odd`.
+pub fn entries(points: &[Point], first: usize) -> Vec<Entry<Point>> {
+    let label = |number: usize| if number % 50 == 7 { "rare" } else { ["even", "odd"][number % 2] };
+    (first..)
+        .zip(points)
+        .map(|(number, point)| Entry::new(number.to_string(), point.clone()).label(label(number)))
+        .collect()
+}
+
+pub fn built(folder: &Path, measure: &Counted, entries: &[Entry<Point>]) -> Index<Counted> {
+    Builder::new(measure.clone()).build(folder, entries.to_vec()).unwrap();
+    measure.take();
+    Index::open(folder, measure.clone()).unwrap()
+}
+
+/// Every entry by rising distance, with ties in the order given.
+pub fn brute_force<'a>(
+    measure: &Counted,
+    entries: impl IntoIterator<Item = &'a Entry<Point>>,
+    query: &Point,
+) -> Vec<(String, f32)> {
+    let mut ranked: Vec<_> =
+        entries.into_iter().map(|entry| (entry.id.clone(), measure.between(query, &entry.object))).collect();
+    ranked.sort_by(|a, b| a.1.total_cmp(&b.1));
+    ranked
+}
+
+pub fn first(mut ranked: Vec<(String, f32)>, k: usize) -> Vec<(String, f32)> {
+    ranked.truncate(k);
+    ranked
+}
+
+pub fn found(answer: &Answer) -> Vec<(String, f32)> {
+    answer.neighbors.iter().map(|neighbor| (neighbor.id.clone(), neighbor.distance.unwrap())).collect()
+}
+
+#[track_caller]
+pub fn assert_mentions(message: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(message.contains(part), "{part:?} is not in: {message}");
+    }
+}
+
+pub fn fixture(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures").join(name)
+}
+
+/// The files under a folder, relative to it and sorted.
+pub fn files(folder: &Path) -> Vec<PathBuf> {
+    let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().flatten();
+    entries
+        .filter(|entry| entry.file_type().is_file())
+        .map(|entry| entry.path().strip_prefix(folder).unwrap().to_owned())
+        .collect()
+}
+
+/// Files that go away meanwhile are passed over.
+pub fn copy_folder(from: &Path, to: &Path) {
+    std::fs::create_dir_all(to).unwrap();
+    for file in files(from) {
+        std::fs::create_dir_all(to.join(&file).parent().unwrap()).unwrap();
+        let _ = std::fs::copy(from.join(&file), to.join(&file));
+    }
+}
+
+/// A folder to run the program in.
+pub struct Sandbox(tempfile::TempDir);
+
+impl Sandbox {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    /// With `points.jsonl`, whose points lie on a parabola, and an index of it.
+    pub fn with_points(count: usize) -> Self {
+        let sandbox = Self::new();
+        let line = |n: usize| {
+            format!(
+                "{{\"id\": \"p{n}\", \"label\": \"c{}\", \"meta\": {{\"n\": {n}}}, \"vector\": [{n}, {}]}}\n",
+                n % 3,
+                n * n / 7
+            )
+        };
+        sandbox.write("points.jsonl", (0..count).map(line).collect::<String>());
+        sandbox.run("build points.jsonl");
+        sandbox
+    }
+
+    pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: impl AsRef<Path>, content: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.path(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(&path, content).unwrap();
+        path
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap_or_default()
+    }
+
+    pub fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_vindex"));
+        for name in ["VINDEX_INDEX", "VINDEX_MEASURE_CMD", "VINDEX_MEASURE_SERVER", "VINDEX_ROOT"] {
+            command.env_remove(name);
+        }
+        command.args(shell_words::split(line).unwrap()).current_dir(self.0.path());
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    /// Standard output and error of a run that has to succeed.
+    #[track_caller]
+    pub fn run(&self, line: &str) -> (String, String) {
+        texts(self.command(line).output().unwrap(), 0)
+    }
+
+    #[track_caller]
+    pub fn json_lines(&self, line: &str) -> Vec<Value> {
+        self.run(&format!("--json {line}")).0.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    #[track_caller]
+    pub fn json(&self, line: &str) -> Value {
+        self.json_lines(line).remove(0)
+    }
+
+    /// Runs what has to fail with a message that has these parts.
+    #[track_caller]
+    pub fn fails(&self, line: &str, parts: &[&str]) {
+        assert_mentions(&texts(self.command(line).output().unwrap(), 1).1, parts);
+    }
+}
+
+#[track_caller]
+pub fn texts(output: Output, status: i32) -> (String, String) {
+    let [out, error] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes).into_owned());
+    assert_eq!(output.status.code(), Some(status), "{error}");
+    (out, error)
+}
+
+pub fn neighbor_ids(answer: &Value) -> Vec<&str> {
+    answer["neighbors"].as_array().unwrap().iter().map(|neighbor| neighbor["id"].as_str().unwrap()).collect()
+}
+
+#[track_caller]
+pub fn wait_until(mut is_so: impl FnMut() -> bool) {
+    let start = std::time::Instant::now();
+    while !is_so() {
+        assert!(start.elapsed().as_secs() < 120, "it never came to that");
+        std::thread::sleep(std::time::Duration::from_millis(5));
+    }
+}

@@ -1,0 +1,182 @@
+//! Text inputs as people save them: the same entries as the clean file, or a message with the cause.
+
+use npyz::WriterBuilder;
+use serde_json::{Value, json};
+use vindex::input::{Entries, Options};
+
+use crate::common::*;
+
+/// Each entry as `[id, label, payload]`, with the sandbox's path taken out.
+fn read(
+    name: &str,
+    content: impl AsRef<[u8]>,
+    measure: Option<&str>,
+    adjust: impl Fn(&mut Options),
+) -> Result<Value, String> {
+    let (sandbox, mut options) = (Sandbox::new(), Options::default());
+    adjust(&mut options);
+    let tidy = |text: String| text.replace(sandbox.path("").to_str().unwrap(), "");
+    let entries = Entries::open(
+        &[sandbox.write(name, content)],
+        measure.map(|name| name.parse().unwrap()).as_ref(),
+        &options,
+        &(),
+    );
+    let entries =
+        entries.and_then(Iterator::collect::<vindex::Result<Vec<_>>>).map_err(|error| tidy(error.to_string()))?;
+    Ok(entries.into_iter().map(|entry| json!([tidy(entry.id), entry.label, entry.object.to_json()])).collect())
+}
+
+fn plainly(name: &str, content: impl AsRef<[u8]>) -> Result<Value, String> {
+    read(name, content, None, |_| {})
+}
+
+/// The ways in which any text is saved.
+pub fn resaved(text: &str) -> Vec<Vec<u8>> {
+    let utf16 = |bytes: fn(u16) -> [u8; 2]| format!("\u{feff}{text}").encode_utf16().flat_map(bytes).collect();
+    let texts = [
+        format!("\u{feff}{text}"),
+        text.replace('\n', "\r\n"),
+        text.replace('\n', "\r"),
+        format!("\n{}", text.replace('\n', "\n \n")),
+        text.trim_end().into(),
+    ];
+    texts.into_iter().map(String::into_bytes).chain([utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)]).collect()
+}
+
+#[test]
+fn a_table_gives_the_same_entries_however_it_is_saved() {
+    let clean = "id,label,x,y\nÅsa,cat,1.5,-2\nb,dog,0.25,1000\nc,cat,3,4\n";
+    let expected = json!([["Åsa", "cat", {"vector": [1.5, -2.0]}], ["b", "dog", {"vector": [0.25, 1000.0]}], ["c", "cat", {"vector": [3.0, 4.0]}]]);
+    let variants = [
+        clean.replace(',', "\t"),
+        clean.replace(',', " , "),
+        clean.replace(',', "  "),
+        clean.replace(',', ";").replace('.', ","),
+        format!("sep=;\n{}", clean.replace(',', ";")),
+        clean.replace("id,label", "ID,Label"),
+        clean.replace('\n', ",\n,,,,\n"),
+        clean.replace("1000", "\"1,000\""),
+        clean.lines().map(|line| format!("\"{}\"\n", line.replace(',', "\",\""))).collect(),
+        clean.lines().map(|line| format!(",{line}\n")).collect(),
+        clean.lines().zip(["", "0", "1", "2"]).map(|(line, number)| format!("{number},{line}\n")).collect(),
+        format!("My measurements\n\n{clean}"),
+        format!("Survey of 2024,,,\nMade in May, by us,,\n{clean}"),
+    ];
+    for bytes in resaved(clean).into_iter().chain(variants.map(String::into_bytes)) {
+        assert_eq!(plainly("t.CSV", &bytes), Ok(expected.clone()), "{}", String::from_utf8_lossy(&bytes));
+    }
+}
+
+#[test]
+fn json_fasta_and_text_give_the_same_entries_however_they_are_saved() {
+    let lines = "{\"id\": 1, \"text\": \"a}\\\"b\"}\n{\"text\": \"é\", \"label\": \"x\"}\n";
+    for (name, clean, expected) in [
+        ("t.jsonl", lines, json!([["1", null, {"text": "a}\"b"}], ["t.jsonl:2", "x", {"text": "é"}]])),
+        (
+            "t.json",
+            "[\n{\"ID\": \"a\",\n\"Vector\": [1]},\n{\"vector\": [2], \"label\": null}]\n",
+            json!([["a", null, {"vector": [1.0]}], ["t.json:2", null, {"vector": [2.0]}]]),
+        ),
+        ("t.json", "{\n\"series\": [1, 2]\n}\n", json!([["t.json", null, {"series": [1.0, 2.0]}]])),
+        ("t.fa", ">a first\nACgt\nTT\n>b\nGG\n", json!([["a", null, {"text": "ACGTTT"}], ["b", null, {"text": "GG"}]])),
+        (
+            "t.txt",
+            "one, two\nthree\n",
+            json!([["t.txt:1", null, {"text": "one, two"}], ["t.txt:2", null, {"text": "three"}]]),
+        ),
+    ] {
+        for bytes in resaved(clean) {
+            assert_eq!(plainly(name, &bytes), Ok(expected.clone()), "{}", String::from_utf8_lossy(&bytes));
+        }
+    }
+}
+
+#[test]
+fn columns_can_be_named_series_can_be_ragged_and_arrays_are_rows() {
+    let labelled = |options: &mut Options| options.label_column = Some("1".into());
+    let series = json!([["t.tsv:1", "7", {"series": [1.0, 2.0, 3.0]}], ["t.tsv:2", "8", {"series": [4.0]}]]);
+    assert_eq!(read("t.tsv", "7\t1\t2\t3\n8\t4\tNaN\tNaN\n", Some("dtw"), labelled), Ok(series));
+    assert_eq!(
+        read("t.csv", "a,Kind\n2,x\n", None, |options| options.label_column = Some("kind".into())),
+        Ok(json!([["t.csv:1", "x", {"vector": [2.0]}]]))
+    );
+    assert_eq!(
+        plainly("t.csv", "0,1,2,3\n0.5,1,2,3\n"),
+        Ok(json!([["t.csv:1", null, {"vector": [0.5, 1.0, 2.0, 3.0]}]]))
+    );
+    assert_eq!(plainly("t.csv", "text\ntwo words\n"), Ok(json!([["t.csv:1", null, {"text": "two words"}]])));
+
+    let mut bytes = vec![];
+    let mut array = npyz::WriteOptions::new()
+        .default_dtype()
+        .shape(&[2, 3])
+        .order(npyz::Order::Fortran)
+        .writer(&mut bytes)
+        .begin_nd()
+        .unwrap();
+    array.extend([1i16, 4, -2, 5, 3, 6]).and_then(|()| array.finish()).unwrap();
+    assert_eq!(
+        read("t.npy", &bytes, None, labelled),
+        Ok(json!([["t.npy:1", "1", {"vector": [-2.0, 3.0]}], ["t.npy:2", "4", {"vector": [5.0, 6.0]}]]))
+    );
+    assert_mentions(&plainly("t.npy", &bytes[..bytes.len() - 1]).unwrap_err(), &["t.npy", "cut short"]);
+}
+
+#[test]
+fn a_fault_is_named_with_its_file_its_place_and_its_cause() {
+    let (deep, long) = (format!("{{\"meta\": {}", "[".repeat(100_000)), "x".repeat((64 << 20) + 1));
+    for (name, content, parts) in [
+        ("t.csv", "x,y\n1,2\n3,oops\n5,6\n", &["t.csv, line 3", "column 2 (y)", "\"oops\" is not a number"][..]),
+        ("t.csv", "1,2,3\n4,,6\n", &["line 2", "column 2", "empty"]),
+        ("t.csv", "1,2\n3,4,5\n6,7\n8,9\n", &["line 2", "3 cells"]),
+        ("t.csv", "x,kind\n1,cat\n2,dog\n", &["column 2 (kind)", "--label-column"]),
+        ("t.tsv", "1,234\t5\n6\t7\n", &["line 1", "could be 1234 or 1.234"]),
+        ("t.csv", "0,1,2,3\n4,5,6,7\n", &["--header"]),
+        ("t.csv", "id,x\n\"a,1\nb,2\n", &["line 2", "never closed"]),
+        ("t.jsonl", "{\"vector\": [1]}\n{\"vector\": [1,\n", &["t.jsonl, line 2", "ends before"]),
+        ("t.jsonl", "{\"vector\": [1]}\n{\"vector\": [1, 2]}\n", &["line 2", "2 values"]),
+        ("t.jsonl", "{\"vector\": [1]}\n{\"text\": \"a\"}\n", &["line 2", "mixture", "--measure"]),
+        ("t.json", "[{\"vector\": [1]},", &["cut short"]),
+        ("t.json", "{\"vector\": [1, \"2\"]}", &["value 2", "not a number"]),
+        ("t.json", "{\"vector\": [1], \"text\": \"a\"}", &["both"]),
+        ("t.json", "{\"id\": \"a\", \"ID\": \"b\", \"text\": \"a\"}", &["twice"]),
+        ("t.json", "{\"id\": \"a\"}", &["no payload"]),
+        ("t.json", "{\"path\": \"absent.png\"}", &["t.json", "absent.png"]),
+        ("t.json", "{\"contour\": [[0, 0], [1, 1]]}", &["no area"]),
+        ("t.json", &deep, &["limit of 128"]),
+        ("t.txt", &long, &["line 1", "limit of 64 MiB"]),
+        ("t.fasta", "ACGT\n", &["line 1", ">name"]),
+    ] {
+        assert_mentions(&plainly(name, content).unwrap_err(), parts);
+    }
+    assert_mentions(&plainly("t.txt", b"fine\ncaf\xe9\n").unwrap_err(), &["line 2", "UTF-8"]);
+}
+
+#[test]
+fn a_folder_gives_its_objects_and_counts_what_it_passes_over() {
+    let sandbox = Sandbox::new();
+    for name in ["cats/1.json", "dogs/1.json", "dogs/2.json", ".hidden.json", "README.md"] {
+        sandbox.write(name, r#"{"text": "word"}"#);
+    }
+    sandbox.write("labels.csv", "File;Label\n./cats/1.json;cat\ndogs\\1.json;dog\n2.json;puppy\n");
+    assert_mentions(&sandbox.run("build").1, &["passed over 3 files", "--labels labels.csv"]);
+    assert_mentions(&sandbox.run("build --force --labels labels.csv").1, &["passed over 4 files"]);
+    assert_eq!(sandbox.run("list").0, "cats/1.json\ndogs/1.json\ndogs/2.json\n");
+    let labels: Vec<_> = sandbox
+        .json_lines("get cats/1.json dogs/1.json dogs/2.json")
+        .iter()
+        .map(|entry| entry["label"].clone())
+        .collect();
+    assert_eq!(labels, ["cat", "dog", "puppy"]);
+    assert_eq!(sandbox.json("build --force --include 'dogs/*'")["objects"], 2);
+
+    for (labels, cause) in [
+        ("1.json,cat\n", "could mean"),
+        ("a,cat\nb,dog\n", "none of its ids"),
+        ("cat\ndog\n", "2 labels, one a line, for 3"),
+    ] {
+        sandbox.write("labels.csv", labels);
+        sandbox.fails("build --force --labels labels.csv", &["labels.csv", cause]);
+    }
+}
