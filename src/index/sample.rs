@@ -138,11 +138,8 @@ pub(super) fn matrix<'a, M: Measure>(
 ) -> Result<(SampleMatrix<'a>, f64)> {
     let nodes: Vec<_> = (0..order.sample as u32).collect();
     let Some(given) = given else {
-        let seconds = if let Distances::Measured(meter) = distances {
-            meter.time_first_pairs(&nodes[..nodes.len().min(4)])?
-        } else {
-            0.0
-        };
+        let seconds =
+            if let Distances::Measured(meter) = distances { meter.time_first_pairs(order.sample as u32)? } else { 0.0 };
         announce(seconds);
         return Ok((SampleMatrix::Own(Matrix::measured(distances, &nodes, &folder.0, monitor)?), seconds));
     };

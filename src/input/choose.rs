@@ -12,11 +12,6 @@ use crate::measures::{AnyMeasure, Object};
 pub const VOTERS: usize = 32;
 
 pub fn measure(first: &[Result<Raw>]) -> Result<AnyMeasure> {
-    if first.is_empty() {
-        return Err(Error::invalid(
-            "the inputs hold no objects (folders give their images and JSON files); for an empty index, name a --measure",
-        ));
-    }
     // What cannot be read has no vote, and gets its error when its turn comes.
     let vote = |raw: &Result<Raw>| raw.as_ref().ok().and_then(|raw| vote(&raw.content));
     let votes: Vec<_> = first.par_iter().filter_map(vote).collect();

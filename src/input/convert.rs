@@ -30,14 +30,18 @@ pub struct Converter {
 pub struct Converted {
     pub place: String,
     pub entry: Entry<Object>,
-    pub unknown_field: Option<String>,
+    pub note: Option<String>,
 }
 
 impl Converter {
     pub fn convert(&self, raw: Raw) -> Result<Converted> {
         let mut entry = Entry { label: raw.label, ..Entry::new(raw.id, Object::Nothing) };
         match self.fill(&mut entry, raw.content) {
-            Ok(unknown_field) => Ok(Converted { place: raw.place, entry, unknown_field }),
+            Ok(unknown_field) => {
+                let note = unknown_field
+                    .map(|field| format!("passed over the field {field:?}; to keep it, put it under \"meta\""));
+                Ok(Converted { place: raw.place, entry, note: note.or(raw.note) })
+            }
             Err(cause) => Err(Error::input(raw.place, cause)),
         }
     }

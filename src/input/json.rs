@@ -282,7 +282,7 @@ impl Record {
 
 fn numbers(value: &Value) -> Result<Vec<f64>, Failure> {
     let number = |(item, at): (&Value, usize)| {
-        item.as_f64().ok_or_else(|| format!("value {at} is {}, not a number", excerpt(&item.to_string())).into())
+        item.as_f64().ok_or_else(|| format!("value {at} is {:.60}, not a number", item.to_string()).into())
     };
     value.as_array().ok_or("it has to be a list of numbers")?.iter().zip(1..).map(number).collect()
 }

@@ -1,7 +1,9 @@
 //! A file of labels: a table of id and label, or one label a line.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
+
+use unicode_normalization::UnicodeNormalization;
 
 use super::rows::{ID_NAMES, LABEL_NAMES, column_among, column_named};
 use crate::error::{Error, Result};
@@ -14,7 +16,7 @@ pub struct Labels {
     in_order: Option<Vec<String>>,
     /// Each key's label, and the object that has claimed it by a part of its id.
     by_key: HashMap<String, (String, Option<String>)>,
-    /// The key that each file name stands for, where there is just one.
+    /// The key that each file name, in lower case, stands for, where there is just one.
     by_file_name: HashMap<String, Option<String>>,
     asked: usize,
     given: usize,
@@ -64,7 +66,8 @@ impl Labels {
         let key_column =
             column_among(&ID_NAMES, rows.first()).filter(|&key| key != column).unwrap_or(usize::from(column == 0));
         for row in &rows {
-            let (key, label) = (row.cell(key_column).trim_start_matches("./").replace('\\', "/"), row.cell(column));
+            let key: String = row.cell(key_column).trim_start_matches("./").replace('\\', "/").nfc().collect();
+            let label = &*row.cell(column).nfc().collect::<String>();
             let before = labels.by_key.insert(key.clone(), (label.to_owned(), None));
             if let Some((other, _)) = before.as_ref().filter(|(other, _)| other != label) {
                 return Err(
@@ -74,7 +77,7 @@ impl Labels {
             if before.is_none() {
                 labels
                     .by_file_name
-                    .entry(file_name(&key).to_owned())
+                    .entry(file_name(&key).to_lowercase())
                     .and_modify(|key| *key = None)
                     .or_insert(Some(key));
             }
@@ -98,7 +101,7 @@ impl Labels {
         let Some(id) = id else { return Ok(None) };
         let label = match &self.in_order {
             Some(labels) => labels.get(self.asked - 1).cloned(),
-            None => self.claim(id)?.filter(|label| !label.is_empty()),
+            None => self.claim(&id.nfc().collect::<String>())?.filter(|label| !label.is_empty()),
         };
         match label {
             Some(_) => self.given += 1,
@@ -107,14 +110,16 @@ impl Labels {
         Ok(label)
     }
 
-    /// Tries the id, its ever shorter endings, its file name under another folder, and its stem.
+    /// Tries the id, its ever shorter endings, a longer path or another letter case, and its stem.
     fn claim(&mut self, id: &str) -> Result<Option<String>> {
         let endings = std::iter::once(id).chain(id.match_indices('/').map(|(slash, _)| &id[slash + 1..]));
+        let ends_with =
+            |long: &str, short: &str| format!("/{long}").to_lowercase().ends_with(&format!("/{short}").to_lowercase());
         let elsewhere = self
             .by_file_name
-            .get(file_name(id))
+            .get(&file_name(id).to_lowercase())
             .and_then(Option::as_deref)
-            .filter(|key| key.ends_with(&format!("/{id}")));
+            .filter(|key| ends_with(key, id) || ends_with(id, key));
         let stem = file_name(id).rsplit_once('.').map(|(stem, _)| stem);
         let Some(key) =
             endings.chain(elsewhere).chain(stem).find(|key| self.by_key.contains_key(*key)).map(str::to_owned)
@@ -132,6 +137,21 @@ impl Labels {
     }
 
     pub(super) fn finish(self, monitor: &dyn Monitor) -> Result<()> {
+        let labels = self
+            .in_order
+            .iter()
+            .flatten()
+            .chain(self.by_key.values().filter(|(_, claimant)| claimant.is_some()).map(|(label, _)| label));
+        let spellings: BTreeSet<_> = labels
+            .map(|label| (label.to_lowercase().replace(|c: char| !c.is_alphanumeric() && c != '-', ""), label))
+            .collect();
+        if let Some((a, b)) = spellings
+            .iter()
+            .zip(spellings.iter().skip(1))
+            .find(|(a, b)| a.0 == b.0 && a.0.len() > 1 && a.1.parse::<f64>().is_err())
+        {
+            monitor.notice(&format!("{}: {:?} and {:?} count as two classes", self.path.display(), a.1, b.1));
+        }
         match (&self.in_order, &self.first_unlabelled) {
             (Some(labels), _) if labels.len() != self.asked => {
                 Err(self.fault(format!("it has {} labels, one a line, for {} objects", labels.len(), self.asked)))

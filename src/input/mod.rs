@@ -55,7 +55,7 @@ pub fn from_json(id: &str, record: &str, measure: &AnyMeasure) -> Result<Entry<O
 }
 
 fn convert_one(id: &str, content: Content, measure: &AnyMeasure) -> Result<Entry<Object>> {
-    let raw = Raw { place: id.to_owned(), id: id.to_owned(), label: None, content };
+    let raw = Raw { place: id.to_owned(), id: id.to_owned(), label: None, content, note: None };
     Ok(Converter { measure: measure.clone(), is_guessed: false }.convert(raw)?.entry)
 }
 
@@ -92,7 +92,8 @@ pub struct Entries<'a> {
     skip_bad: bool,
     skipped: usize,
     vector_length: Option<usize>,
-    unknown_field: Option<String>,
+    /// Only the first note is passed on.
+    has_noted: bool,
     monitor: &'a dyn Monitor,
 }
 
@@ -117,6 +118,11 @@ impl<'a> Entries<'a> {
             Some(measure) => Converter { measure: measure.clone(), is_guessed: false },
             None => {
                 let first: Vec<_> = raws.by_ref().take(choose::VOTERS).collect();
+                if first.is_empty() {
+                    let paths: Vec<_> = paths.iter().map(|path| path.as_ref().display().to_string()).collect();
+                    let cause = "there are no objects here (a folder gives its images and JSON files); for an empty index, name a --measure";
+                    return Err(Error::input(paths.join(", "), cause));
+                }
                 let measure = choose::measure(&first)?;
                 raws = Box::new(first.into_iter().chain(raws));
                 Converter { measure, is_guessed: true }
@@ -132,7 +138,7 @@ impl<'a> Entries<'a> {
             skip_bad,
             skipped: 0,
             vector_length: None,
-            unknown_field: None,
+            has_noted: false,
             monitor,
         })
     }
@@ -178,12 +184,8 @@ impl<'a> Entries<'a> {
 
     /// What shows only beside other objects.
     fn check(&mut self, converted: convert::Converted) -> Result<Entry<Object>> {
-        if let (None, Some(field)) = (&self.unknown_field, converted.unknown_field) {
-            self.monitor.notice(&format!(
-                "{}: the field {field:?} is not one that vindex reads; to keep it, put it under \"meta\"",
-                converted.place
-            ));
-            self.unknown_field = Some(field);
+        if let Some(note) = converted.note.filter(|_| !std::mem::replace(&mut self.has_noted, true)) {
+            self.monitor.notice(&format!("{}: {note}", converted.place));
         }
         if let Object::Vector(values) = &converted.entry.object {
             let expected = *self.vector_length.get_or_insert(values.len());

@@ -17,6 +17,8 @@ pub struct Raw {
     pub id: String,
     pub label: Option<String>,
     pub content: Content,
+    /// Something that was passed over in reading it, which the user should hear of.
+    pub note: Option<String>,
 }
 
 #[derive(Clone)]
@@ -46,7 +48,7 @@ impl Raw {
 impl Source {
     /// The object in row `row` of this file, counted from 1.
     pub fn raw(&self, row: usize, place: String, content: Content) -> Raw {
-        Raw { place, id: format!("{}:{row}", self.id), label: None, content }
+        Raw { place, id: format!("{}:{row}", self.id), label: None, content, note: None }
     }
 }
 
@@ -69,7 +71,8 @@ pub fn read(source: Source, options: &Options, measure: Option<&Kind>) -> Raws {
 
 fn whole(source: &Source, content: Content) -> Raws {
     Box::new(
-        [Ok(Raw { place: source.id.clone(), id: source.id.clone(), label: source.label.clone(), content })].into_iter(),
+        [Ok(Raw { place: source.id.clone(), id: source.id.clone(), label: source.label.clone(), content, note: None })]
+            .into_iter(),
     )
 }
 

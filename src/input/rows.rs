@@ -30,8 +30,8 @@ pub fn column_among(names: &[&str], header: Option<&Row>) -> Option<usize> {
 struct Columns {
     id: Option<usize>,
     label: Option<usize>,
-    /// Row numbers beside the ids, as pandas and R write them.
-    ignored: Option<usize>,
+    /// Row numbers beside the ids, as pandas and R write them, and named columns of remarks.
+    ignored: Vec<usize>,
     width: usize,
 }
 
@@ -42,11 +42,11 @@ impl Columns {
         let unnamed_first = header.filter(|header| header.cell(0).is_empty()).map(|_| 0);
         let id = id.or(column_among(&ID_NAMES, header).or(unnamed_first).filter(|&column| Some(column) != label));
         let label = label.or(column_among(&LABEL_NAMES, header).filter(|&column| Some(column) != id));
-        Ok(Self { id, label, ignored: unnamed_first, width })
+        Ok(Self { id, label, ignored: unnamed_first.into_iter().collect(), width })
     }
 
     fn holds_values(&self, column: usize) -> bool {
-        ![self.id, self.label, self.ignored].contains(&Some(column))
+        ![self.id, self.label].contains(&Some(column)) && !self.ignored.contains(&column)
     }
 
     fn name(&self, raw: Raw, cell: impl Fn(usize) -> String) -> Raw {
@@ -76,8 +76,9 @@ pub fn of_table(source: Source, options: &Options, is_series: bool) -> Result<Ra
     if let Some(header) = header.as_mut().filter(|header| header.cells.len() + 1 == width && !is_series) {
         header.cells.insert(0, String::new());
     }
-    let columns = Columns::new(options, header.as_ref(), header.as_ref().map_or(width, |header| header.cells.len()))
-        .map_err(in_file)?;
+    let mut columns =
+        Columns::new(options, header.as_ref(), header.as_ref().map_or(width, |header| header.cells.len()))
+            .map_err(in_file)?;
     let value_columns: Vec<_> = (0..columns.width).filter(|&column| columns.holds_values(column)).collect();
     let is_text = |column: usize, table: &mut Table| {
         column_among(&["text"], header.as_ref()) == Some(column)
@@ -88,7 +89,27 @@ pub fn of_table(source: Source, options: &Options, is_series: bool) -> Result<Ra
         .map(|columns| columns[0])
         .filter(|&column| is_text(column, &mut table));
 
-    let mut rows = 0;
+    let is_remark = |&column: &usize| {
+        let cells = || {
+            table
+                .previewed()
+                .map(|row| row.cell(column).to_lowercase())
+                .filter(|cell| !["", "nan", "na", "n/a"].contains(&cell.as_str()))
+        };
+        header.is_some() && cells().next().is_some() && !table.previewed().any(|row| row.has_number(column))
+    };
+    let remarks: Vec<_> = value_columns.iter().copied().filter(is_remark).collect();
+    let mut note = None;
+    if let (Some(header), true) = (&header, (1..value_columns.len()).contains(&remarks.len())) {
+        let names: Vec<_> = remarks.iter().map(|&column| header.cell(column)).collect();
+        note = Some(format!(
+            "passed over columns of text ({}); --id-column and --label-column take one",
+            names.join(", ")
+        ));
+        columns.ignored.extend(remarks);
+    }
+
+    let (mut rows, mut totals) = (0, vec![]);
     Ok(Box::new(std::iter::from_fn(move || {
         rows += 1;
         Some(table.next()?.and_then(|row| {
@@ -96,11 +117,29 @@ pub fn of_table(source: Source, options: &Options, is_series: bool) -> Result<Ra
                 Some(column) if row.cells.len() <= columns.width => Object::Text(row.cell(column).to_owned()),
                 _ => Object::Vector(values(&table, &row, &columns, header.as_ref(), is_series)?),
             };
-            Ok(columns.name(source.raw(rows, table.place(&row), Content::Object(object)), |column| {
-                row.cell(column).to_owned()
-            }))
+            if let Object::Vector(values) = &object
+                && is_total(&row, values, &mut totals)
+            {
+                return Err(table.fault(&row, "this row is the total of those above, and no object; delete it"));
+            }
+            let raw = Raw { note: note.take(), ..source.raw(rows, table.place(&row), Content::Object(object)) };
+            Ok(columns.name(raw, |column| row.cell(column).to_owned()))
         }))
     })))
+}
+
+/// Whether a row calls itself a total and is one. It is added to the running `totals`.
+fn is_total(row: &Row, values: &[f64], totals: &mut Vec<f64>) -> bool {
+    totals.resize(values.len(), 0.0);
+    let is_named = row
+        .cells
+        .iter()
+        .take(3)
+        .any(|cell| ["total", "totals", "grand total", "sum"].iter().any(|name| cell.eq_ignore_ascii_case(name)));
+    let is_sum =
+        is_named && values.iter().zip(&*totals).all(|(value, total)| (value - total).abs() <= 0.01 * total.abs());
+    totals.iter_mut().zip(values).for_each(|(total, value)| *total += value);
+    is_sum
 }
 
 fn values(table: &Table, row: &Row, columns: &Columns, header: Option<&Row>, is_series: bool) -> Result<Vec<f64>> {

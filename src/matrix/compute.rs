@@ -29,7 +29,7 @@ impl Matrix {
         let mut meter = Meter::new(measure, &named, monitor);
         meter.keep_journal(&Self::journal_path(output))?;
         let len = objects.len();
-        let seconds = meter.time_first_pairs(&(0..len as u32).take(4).collect::<Vec<_>>())?;
+        let seconds = meter.time_first_pairs(len as u32)?;
         monitor.planned(&Plan::new(len, (len * len.saturating_sub(1) / 2) as u64, seconds));
         let numbers: Vec<_> = (0..len as u32).collect();
         let matrix = Self::measured(&meter, &numbers, destination.folder(), monitor)?;

@@ -27,7 +27,7 @@ pub fn first_id_column(table: &mut Table) -> Option<usize> {
         _ => rows.len() > 4,
     };
     match width {
-        3 | 5 if text_then_number(0) => Some(0),
+        3.. if text_then_number(0) => Some(0),
         3 if whole_ids && cannot_be_square() => Some(0),
         4 if text_then_number(1) => Some(1),
         _ => None,

@@ -143,13 +143,23 @@ impl<'a, M: Measure> Meter<'a, M> {
         Ok(())
     }
 
-    /// Times the pairs among a few objects, oldest first, and keeps their distances.
-    pub fn time_first_pairs(&mut self, objects: &[u32]) -> Result<f64> {
-        let pairs: Vec<_> = (0..objects.len()).flat_map(|a| (0..a).map(move |b| (objects[a], objects[b]))).collect();
-        let distances = self.distances(&pairs)?;
-        let first = self.seconds_per_call();
-        self.trust(pairs.into_iter().zip(distances).map(Ok))?;
-        Ok(first)
+    /// The seconds of a call, from the pairs among the first of `objects`, whose distances are kept.
+    pub fn time_first_pairs(&mut self, objects: u32) -> Result<f64> {
+        let mut seconds = 0.0;
+        // Six calls are too few to time a quick measure by, and then more cost nothing.
+        for rows in [0..4, 4..32] {
+            let pairs: Vec<_> = rows.take_while(|&a| a < objects).flat_map(|a| (0..a).map(move |b| (a, b))).collect();
+            if pairs.is_empty() || seconds > 0.005 {
+                break;
+            }
+            let (calls, nanos) = (self.calls(), self.thread_nanos.load(Relaxed));
+            let distances = self.distances(&pairs)?;
+            if self.calls() > calls {
+                seconds = (self.thread_nanos.load(Relaxed) - nanos) as f64 * 1e-9 / (self.calls() - calls) as f64;
+            }
+            self.trust(pairs.into_iter().zip(distances).map(Ok))?;
+        }
+        Ok(seconds)
     }
 
     pub fn calls(&self) -> u64 {

@@ -189,11 +189,18 @@ fn reference_rows_and_retrieval_rates() {
         assert_close(found.optimal, (0..150).map(|query| plain.cost(query, &truly(query))).sum::<f64>() / 150.0);
         // Two sums of 150 terms can differ by less than single precision shows, and then change places.
         let has_close_call = |&query: &usize| {
-            let values: Vec<_> = plain.selected(query, &all.database, &all.database)[..4].iter().map(|&row| plain.value(query, row, &all.database)).collect();
+            let values: Vec<_> = plain.selected(query, &all.database, &all.database)[..4]
+                .iter()
+                .map(|&row| plain.value(query, row, &all.database))
+                .collect();
             values.windows(2).any(|pair| pair[0] != pair[1] && pair[1] < pair[0] * (1.0 + 3e-7))
         };
-        let allowance = all.queries.iter().filter(|query| has_close_call(query)).count() as f64 * f64::from(plain.matrix.largest()) / 150.0;
-        assert!((found.all_vantages - plain.overall(&all.database, &all)).abs() <= allowance + 1e-9 * found.all_vantages);
+        let allowance = all.queries.iter().filter(|query| has_close_call(query)).count() as f64
+            * f64::from(plain.matrix.largest())
+            / 150.0;
+        assert!(
+            (found.all_vantages - plain.overall(&all.database, &all)).abs() <= allowance + 1e-9 * found.all_vantages
+        );
         assert_close(found.optimal_retrieval_rate.unwrap(), rate(&truly));
         assert_close(
             found.results[0].retrieval_rate.unwrap(),

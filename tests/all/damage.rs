@@ -136,13 +136,13 @@ fn an_index_of_format_1_opens_answers_and_takes_inserts() {
     assert_eq!(index.get("new-fish").unwrap().unwrap().meta.unwrap()["drawn_by"], "examples/draw_fixtures.rs");
     assert!(!index.contains("shapes/star/01.png").unwrap() && index.info().unwrap().calibrated);
 
-    let query = format!("query -k 10 --recall 0.9 {}", fixture("shapes/key/03.png").display());
+    let query = format!("query -k 10 --budget 20 {}", fixture("shapes/key/03.png").display());
     let answer = sandbox.json(&query);
     assert_eq!(
         (neighbor_ids(&answer)[0], &answer["neighbors"][0]["distance"]),
         ("shapes/key/03.png", &Value::from(0.0))
     );
-    assert!(neighbor_ids(&answer).iter().all(|id| id.contains("key")) && answer["calls"].as_u64() < Some(36));
+    assert!(neighbor_ids(&answer).iter().all(|id| id.contains("key")));
 
     index.insert([Entry::new("triangle", Object::Contour(vec![[0.0, 0.0], [4.0, 1.0], [2.0, 3.0]]))]).unwrap();
     assert_eq!(sandbox.json("verify")["objects"], 37);

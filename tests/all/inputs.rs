@@ -60,6 +60,11 @@ fn a_table_gives_the_same_entries_however_it_is_saved() {
         clean.lines().map(|line| format!("\"{}\"\n", line.replace(',', "\",\""))).collect(),
         clean.lines().map(|line| format!(",{line}\n")).collect(),
         clean.lines().zip(["", "0", "1", "2"]).map(|(line, number)| format!("{number},{line}\n")).collect(),
+        clean
+            .lines()
+            .zip(["Remarks", "fine", "", "seen twice"])
+            .map(|(line, remark)| format!("{line},{remark}\n"))
+            .collect(),
         format!("My measurements\n\n{clean}"),
         format!("Survey of 2024,,,\nMade in May, by us,,\n{clean}"),
     ];
@@ -130,7 +135,8 @@ fn a_fault_is_named_with_its_file_its_place_and_its_cause() {
         ("t.csv", "x,y\n1,2\n3,oops\n5,6\n", &["t.csv, line 3", "column 2 (y)", "\"oops\" is not a number"][..]),
         ("t.csv", "1,2,3\n4,,6\n", &["line 2", "column 2", "empty"]),
         ("t.csv", "1,2\n3,4,5\n6,7\n8,9\n", &["line 2", "3 cells"]),
-        ("t.csv", "x,kind\n1,cat\n2,dog\n", &["column 2 (kind)", "--label-column"]),
+        ("t.csv", "1,2,cat\n3,4,dog\n", &["column 3", "--label-column"]),
+        ("t.csv", "id,x\na,1\nb,2\nTotal,3\n", &["line 4", "total"]),
         ("t.tsv", "1,234\t5\n6\t7\n", &["line 1", "could be 1234 or 1.234"]),
         ("t.csv", "0,1,2,3\n4,5,6,7\n", &["--header"]),
         ("t.csv", "id,x\n\"a,1\nb,2\n", &["line 2", "never closed"]),
@@ -159,7 +165,7 @@ fn a_folder_gives_its_objects_and_counts_what_it_passes_over() {
     for name in ["cats/1.json", "dogs/1.json", "dogs/2.json", ".hidden.json", "README.md"] {
         sandbox.write(name, r#"{"text": "word"}"#);
     }
-    sandbox.write("labels.csv", "File;Label\n./cats/1.json;cat\ndogs\\1.json;dog\n2.json;puppy\n");
+    sandbox.write("labels.csv", "File;Label\n./cats/1.json;cat\ndogs\\1.json;dog\n2.JSON;puppy\n");
     assert_mentions(&sandbox.run("build").1, &["passed over 3 files", "--labels labels.csv"]);
     assert_mentions(&sandbox.run("build --force --labels labels.csv").1, &["passed over 4 files"]);
     assert_eq!(sandbox.run("list").0, "cats/1.json\ndogs/1.json\ndogs/2.json\n");
