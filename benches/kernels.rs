@@ -29,7 +29,10 @@ fn main() -> anyhow::Result<()> {
         let rng = &mut fastrand::Rng::with_seed(0);
         let pairs: Vec<_> = (0..PAIRS).map(|_| (&objects[rng.usize(..1000)], &objects[rng.usize(..1000)])).collect();
         let single = per_pair(|| pairs.iter().for_each(|(a, b)| _ = black_box(measure.distance(a, b))));
-        let report = |_, distance| ControlFlow::Continue(drop(black_box(distance)));
+        let report = |_, distance| {
+            let _ = black_box(distance);
+            ControlFlow::Continue(())
+        };
         let batched = per_pair(|| alone.install(|| measure.distances(&Batch::new(&pairs, &report))));
         let plain = |pair: &(&Object, &Object)| {
             if let (Object::Shape(a), Object::Shape(b)) = pair { Some(a.plain_distance(b)) } else { None }

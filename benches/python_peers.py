@@ -66,7 +66,8 @@ def queries(folder: Path) -> None:
 
     def row(name: str, build_calls: int, found: Any) -> None:
         print(
-            f"| {name} | {build_calls / len(stored):.0f} | {take_calls() / len(asked):.0f} | {errors(truth, found, 10)} |",
+            f"| {name} | {build_calls / len(stored):.0f} | {take_calls() / len(asked):.0f} |",
+            f"{errors(truth, found, 10)} |",
             flush=True,
         )
 

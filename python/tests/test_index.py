@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 from scipy.spatial.distance import cdist, pdist
 from sklearn.neighbors import NearestNeighbors
 
@@ -134,6 +135,16 @@ def test_shapes_come_as_paths_masks_or_contours(tmp_path):
     index = vindex.build(tmp_path, [ROOT / "fixtures/fish.png", mask], measure="shape", ids=["fish", "bar"])
     assert index.query([[0, 0], [3, 0], [3, 1], [0, 1]], k=1).ids == ["bar"]
     assert index.query((ROOT / "fixtures/new-fish.png").read_bytes(), k=1).ids == ["fish"]
+
+
+def test_what_would_be_misread_is_converted_or_refused(tmp_path):
+    photo = ROOT / "fixtures/cmyk.jpg"
+    index = vindex.build(tmp_path / "a", [photo], measure="color")
+    assert all(index.query(Image.open(photo).convert(mode)).distances[0] < 8 for mode in ("CMYK", "P"))
+    with pytest.raises(TypeError, match="is a file"):
+        vindex.build(tmp_path / "b", [str(photo)])
+    with pytest.raises(ValueError, match="one vector"):
+        vindex.build(tmp_path / "b", POINTS[:9]).query(POINTS[:2])
 
 
 def test_the_graph_is_what_scikit_learn_and_umap_take(tmp_path):

@@ -128,6 +128,8 @@ def to_json(value: Any) -> str:
 
 def usual_measure(value: Any) -> str:
     """The built-in for an object, where that is beyond doubt."""
+    if isinstance(value, str) and os.path.splitext(value)[1] and os.path.isfile(value):
+        raise TypeError(f"{value!r} is a file: pass measure='shape' or 'color' for images, or 'edit' for its name")
     if isinstance(value, str):
         return "edit"
     if isinstance(value, np.ndarray | list | tuple) and np.ndim(value) == 1:
@@ -150,7 +152,8 @@ def _for_built_in(name: str, value: Any) -> Payload:
         return "text", value.encode(), 0
     if takes_images and isinstance(value, bytes):
         return "image", value, 0
-    array = np.asarray(value)
+    # Pillow's arrays hold palette indices or inks unless the image is converted.
+    array = np.asarray(value.convert("RGBA") if takes_images and hasattr(value, "getpalette") else value)
     if array.dtype.kind not in "biuf":
         raise TypeError(f"the measure {name!r} cannot compare a {type(value).__name__}")
     if name == "shape" and array.ndim == 2 and array.shape[1] == 2:
@@ -159,6 +162,8 @@ def _for_built_in(name: str, value: Any) -> Payload:
         return "image", _portable_image(array), 0
     if name == "emd":
         return "record", to_json({"points": array}).encode(), 0
+    if name in ("l2", "l1", "cosine") and array.ndim > 1:
+        raise ValueError(f"an object under {name!r} is one vector, and this has the shape {array.shape}")
     is_series = name.startswith("dtw") and array.ndim == 2
     return "series" if is_series else "vector", array.astype(np.float64).tobytes(), array.shape[1] if is_series else 0
 

@@ -33,7 +33,8 @@ impl Mark {
             (Self::Point, Some(number), _) | (Self::Comma, _, Some(number)) => Ok(number),
             (Self::Open { .. }, Some(number), None) | (Self::Open { .. }, None, Some(number)) => Ok(number),
             (Self::Open { point_may_group }, Some(with_point), Some(with_comma)) => {
-                if !cell.contains(',') && !(point_may_group && cell.contains('.')) {
+                let may_be_grouped = cell.contains(',') || point_may_group && cell.contains('.');
+                if !may_be_grouped {
                     return Ok(with_point);
                 }
                 Err(format!(

@@ -45,7 +45,7 @@ impl Settings {
         };
         let wanted = match (self.sample, self.calls_per_object) {
             (Some(size), _) => size,
-            (None, None) => DEFAULT_SAMPLE,
+            (None, None) => DEFAULT_SAMPLE.max(2 * self.p),
             (None, Some(calls))
                 if pairs(objects.min(1 << 20)) <= objects.saturating_mul(calls) as u64 && objects <= DEFAULT_SAMPLE =>
             {

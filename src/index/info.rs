@@ -84,7 +84,7 @@ impl<M: Measure> Index<M> {
 
     pub(super) fn advice(&self) -> Option<String> {
         let Manifest { settings, tuning, upkeep, .. } = &self.snapshot.manifest;
-        let reason = if self.len() <= settings.fully_known_size() {
+        let reason = if self.len() <= if self.spec().is_matrix() { settings.p } else { settings.fully_known_size() } {
             return None;
         } else if self.live_vantages().count() * 2 <= settings.p {
             "half of the vantage objects or more have been removed".into()

@@ -118,6 +118,9 @@ impl<M: Measure> Index<M> {
 
         let (before, added, usable) =
             (contents.graph.live_len(), staged.cards.len(), vantages.iter().flatten().count());
+        if manifest.spec.is_matrix() && usable == 0 && before > 0 {
+            return Err(Error::invalid(super::query::NO_VANTAGES));
+        }
         let is_free = before + added <= manifest.settings.fully_known_size();
         let would_gain =
             (before + added) * 4 >= manifest.upkeep.chosen_at * 5 || usable < manifest.settings.p.min(before + added);

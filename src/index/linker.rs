@@ -20,7 +20,7 @@ const WIDTH: usize = 4;
 /// Nodes linked together do not meet each other, so a batch is a small share of the graph.
 const BATCH_SHARE: usize = 48;
 const LARGEST_BATCH: usize = 128;
-const PROBES_TOGETHER: usize = 16;
+const PROBES_TOGETHER: usize = 32;
 
 pub(super) struct Linker<'a> {
     pub graph: Graph,

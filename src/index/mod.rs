@@ -26,6 +26,7 @@ pub use insert::Existing;
 pub use query::{Answer, Mode, Neighbor, Query};
 pub use repair::{Repair, repair, verify};
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -33,7 +34,7 @@ use crate::error::{Error, Result};
 use crate::measure::{Measure, Spec};
 use crate::measures::AnyMeasure;
 use crate::monitor::Monitor;
-use crate::store::{Folder, Lock, Manifest, Snapshot};
+use crate::store::{Contents, Folder, Lock, Manifest, Snapshot};
 
 /// An index on disk, as of one commit.
 ///
@@ -179,6 +180,13 @@ impl<M: Measure> Index<M> {
     pub fn ids(&self) -> Result<Vec<String>> {
         let contents = &self.snapshot.contents;
         contents.in_order()?.into_iter().map(|node| Ok(contents.catalog.card(node)?.id.to_owned())).collect()
+    }
+
+    /// The labels that objects have.
+    pub fn labels(&self) -> Result<BTreeSet<String>> {
+        let Contents { graph, catalog } = &self.snapshot.contents;
+        let labels = graph.live().filter_map(|node| catalog.card(node).map(|card| card.label).transpose());
+        Ok(labels.collect::<Result<BTreeSet<_>>>()?.into_iter().map(str::to_owned).collect())
     }
 
     /// The entry with this id. Its object is as the measure stored it.

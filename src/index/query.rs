@@ -6,6 +6,7 @@ use super::Index;
 use super::access::Distances;
 use super::recalled::Recalled;
 use super::stage::check_distances;
+use super::table::Table;
 use crate::error::{Error, Result};
 use crate::graph::{Link, Nodes};
 use crate::measure::Measure;
@@ -13,8 +14,13 @@ use crate::search::{Goal, Method, Search, Stop, drive};
 
 /// The recall of a query under a non-metric that names no mode.
 const DEFAULT_RECALL: f64 = 0.99;
+pub(super) const NO_VANTAGES: &str =
+    "the index has no vantage object left to rank by; `vindex optimize` chooses new ones";
 /// Queries that advance in lockstep.
 const TOGETHER: usize = 32;
+
+/// A node of an answer, and its distance if that is known.
+type Ranked = (u32, Option<f32>);
 
 /// How hard a query looks.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -122,7 +128,7 @@ impl<M: Measure> Index<M> {
     }
 
     /// A search's result as nodes, with ties in the order of input, and whether it is exact.
-    pub(crate) fn ranking(&self, search: &Search<'_>, k: usize) -> Result<(Vec<(u32, Option<f32>)>, bool)> {
+    pub(crate) fn ranking(&self, search: &Search<'_>, k: usize) -> Result<(Vec<Ranked>, bool)> {
         let (found, catalog) = (search.found()?, &self.snapshot.contents.catalog);
         let keyed = found.ranked.iter().zip(found.distances).map(|(link, distance)| {
             Ok((link.distance.to_bits(), catalog.card(link.node)?.serial, link.node, distance))
@@ -221,7 +227,10 @@ impl<M: Measure> Query<'_, M> {
     /// Answers for a stored object, which is left out. What the index knows of it costs nothing.
     pub fn to_id(&self, id: &str) -> Result<Answer> {
         let mut answer = None;
-        self.for_stored(&[self.index.node(id)?], |_, found| Ok(answer = Some(found)))?;
+        self.for_stored(&[self.index.node(id)?], |_, found| {
+            answer = Some(found);
+            Ok(())
+        })?;
         answer.ok_or_else(|| Error::UnknownId(id.to_owned()))
     }
 
@@ -272,29 +281,42 @@ impl<M: Measure> Query<'_, M> {
         let distances = index.distances(&shelf);
         let mut recalled = Recalled::new(&index.snapshot, &distances, nodes)?;
         for nodes in nodes.chunks(TOGETHER) {
-            let mut searches = vec![];
-            for &node in nodes {
-                let (mut mode, mut known) = (self.mode, recalled.start(node)?);
-                if let (Distances::Kept(table), Mode::Default | Mode::Exact) = (&distances, mode) {
-                    known.extend(table.known(node, index.snapshot.contents.graph.live())?);
-                    let is_complete =
-                        self.search(&prepared, Some(node), mode)?.knowing(known.iter().copied()).knows_all();
-                    mode = if is_complete || mode == Mode::Exact || self.radius.is_some() {
-                        Mode::Exact
-                    } else {
-                        Mode::VantageOnly
-                    };
+            if let (Distances::Kept(table), Mode::Default | Mode::Exact) = (&distances, self.mode) {
+                for &node in nodes {
+                    let known = table.known(node, index.snapshot.contents.graph.live())?;
+                    each(shelf.catalog.card(node)?.id, self.answer_from_row(&prepared, node, known, table)?)?;
                 }
-                searches.push(self.search(&prepared, Some(node), mode)?.knowing(known));
-            }
-            drive(&mut searches, &recalled, |place, node| (nodes[place], node))?;
-            for (&node, search) in nodes.iter().zip(&searches) {
-                each(shelf.catalog.card(node)?.id, self.answer(search, recalled.paid_by(node))?)?;
+            } else {
+                let search =
+                    |&node: &u32| Ok(self.search(&prepared, Some(node), self.mode)?.knowing(recalled.start(node)?));
+                let mut searches = nodes.iter().map(search).collect::<Result<Vec<_>>>()?;
+                drive(&mut searches, &recalled, |place, node| (nodes[place], node))?;
+                for (&node, search) in nodes.iter().zip(&searches) {
+                    each(shelf.catalog.card(node)?.id, self.answer(search, recalled.paid_by(node))?)?;
+                }
             }
             recalled.finish_batch();
             index.monitor.advance(nodes.len() as u64);
         }
         Ok(())
+    }
+
+    /// The answer from a stored object's row of the matrix. Where the row has gaps, those objects
+    /// keep the ranks that their vantage vectors give them, and the truly nearest take the others.
+    fn answer_from_row(&self, prepared: &Prepared, node: u32, known: Vec<Link>, table: &Table<'_>) -> Result<Answer> {
+        let mut searches = [self.search(prepared, Some(node), Mode::Exact)?.knowing(known.iter().copied())];
+        if searches[0].knows_all() || self.mode == Mode::Exact || self.radius.is_some() {
+            drive(&mut searches, table, |_, other| (node, other))?;
+            return self.answer(&searches[0], 0);
+        }
+        let nearest = self.answer(&searches[0], 0)?.neighbors;
+        let itself = Link { node, distance: 0.0 };
+        let mut answer =
+            self.answer(&self.search(prepared, Some(node), Mode::VantageOnly)?.knowing(known).knowing([itself]), 0)?;
+        for (place, nearer) in answer.neighbors.iter_mut().filter(|found| found.distance.is_some()).zip(nearest) {
+            *place = nearer;
+        }
+        Ok(answer)
     }
 
     fn prepare(&self) -> Result<Prepared> {
@@ -320,6 +342,9 @@ impl<M: Measure> Query<'_, M> {
         let radius = self.radius.map_or(f32::INFINITY, |radius| radius as f32);
         let goal = Goal { radius, among: prepared.among.as_ref(), hidden, ..Goal::nearest(self.k) };
         let population = goal.among.map_or(self.index.len().saturating_sub(hidden.iter().len()), Nodes::len);
+        if mode == Mode::VantageOnly && population > 0 && prepared.vantages.iter().all(Option::is_none) {
+            return Err(Error::invalid(NO_VANTAGES));
+        }
         // Within a radius, an empty answer is an answer.
         let method = self.index.method(mode, if self.radius.is_some() { 0 } else { self.k }, population)?;
         Ok(Search::new(self.index.space(&prepared.vantages), goal, method, self.parallel_calls))

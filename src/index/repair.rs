@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::compact::rewrite;
-use crate::error::{At, Error, Result};
+use crate::error::{Error, Result};
 use crate::graph::Nodes;
 use crate::monitor::{Monitor, go_on};
 use crate::store::{Contents, Folder, Manifest, ObjectMap, Record, Snapshot, Writer};
@@ -58,13 +58,7 @@ pub fn repair(path: impl AsRef<Path>, monitor: &dyn Monitor) -> Result<Repair> {
     let folder = Folder(path.as_ref().to_owned());
     let lock = folder.lock(false, monitor)?;
     let mut repair = Repair::default();
-    let mut note = |error: Error| match error {
-        Error::Damaged { path, cause } => Ok(repair.damage.push(format!("{}: {cause}", path.display()))),
-        Error::Io { path, cause } if cause.kind() == std::io::ErrorKind::NotFound => {
-            Ok(repair.damage.push(format!("{}: it is missing", path.display())))
-        }
-        other => Err(other),
-    };
+    let mut note = |error: Error| as_damage(error).map(|damage| repair.damage.push(damage));
     let (contents, manifest, is_manifest_sound) = match Manifest::read(&folder) {
         Ok(manifest) => match read_files(&folder, &manifest) {
             Ok(contents) => {
@@ -120,24 +114,20 @@ pub fn repair(path: impl AsRef<Path>, monitor: &dyn Monitor) -> Result<Repair> {
     let remains = folder.generations();
     let writer = Writer::replacing(&folder, &lock, monitor)?;
     if keeps_remains {
-        // Links, so that the old files outlast the commit and the index is never without them.
-        let aside = folder.set_aside(snapshot.manifest.commit);
-        for file in
-            remains.into_iter().flat_map(|generation| walkdir::WalkDir::new(folder.generation(generation))).flatten()
-        {
-            let target = aside.join(file.path().strip_prefix(&folder.0).unwrap_or(file.path()));
-            let keep =
-                || std::fs::hard_link(file.path(), &target).or_else(|_| std::fs::copy(file.path(), &target).map(drop));
-            if file.file_type().is_dir() || target.exists() {
-                std::fs::create_dir_all(if target.is_file() { &aside } else { &target })
-            } else {
-                keep()
-            }
-            .at(&target)?;
-        }
-        repair.set_aside = Some(aside);
+        repair.set_aside = Some(folder.set_aside(&remains, snapshot.manifest.commit)?);
     }
     rewrite(&snapshot, probes.into_iter().flatten().collect(), &bare, writer, monitor).map(|()| repair)
+}
+
+/// What an error says about the files; any other kind of error stays one.
+fn as_damage(error: Error) -> Result<String> {
+    match error {
+        Error::Damaged { path, cause } => Ok(format!("{}: {cause}", path.display())),
+        Error::Io { path, cause } if cause.kind() == std::io::ErrorKind::NotFound => {
+            Ok(format!("{}: it is missing", path.display()))
+        }
+        other => Err(other),
+    }
 }
 
 fn beyond_repair(first: &Error, second: &Error) -> Error {

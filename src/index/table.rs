@@ -10,11 +10,14 @@ use crate::graph::Link;
 use crate::measure::{Oracle, Pair};
 use crate::store::{Catalog, ObjectMap};
 
+/// An object's serial number and its cells.
+type Row<'a> = (usize, &'a [[u8; 4]]);
+
 pub(crate) struct Table<'a> {
     catalog: &'a Catalog,
     objects: &'a ObjectMap,
-    /// Each node's serial number and row, once checked.
-    rows: Vec<OnceLock<(usize, &'a [[u8; 4]])>>,
+    /// Each node's row, once checked.
+    rows: Vec<OnceLock<Row<'a>>>,
 }
 
 impl<'a> Table<'a> {
@@ -22,7 +25,7 @@ impl<'a> Table<'a> {
         Self { catalog, objects, rows: vec![OnceLock::new(); catalog.len()] }
     }
 
-    fn row(&self, node: u32) -> Result<(usize, &'a [[u8; 4]])> {
+    fn row(&self, node: u32) -> Result<Row<'a>> {
         let cached = self.rows.get(node as usize);
         if let Some(&row) = cached.and_then(OnceLock::get) {
             return Ok(row);
@@ -53,7 +56,10 @@ impl Oracle for Table<'_> {
             Some(distance) => Ok(distance),
             None => Err(Error::input(
                 self.catalog.card(a)?.id,
-                format!("its distance to {:?} was not given, and this index has no measure", self.catalog.card(b)?.id),
+                format!(
+                    "its distance to {:?} was not given, and this index has no measure; give it with `insert --replace`, or remove the newer of the two",
+                    self.catalog.card(b)?.id
+                ),
             )),
         };
         pairs.iter().map(distance).collect()

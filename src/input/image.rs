@@ -70,7 +70,10 @@ fn decode(content: &Content) -> Result<RgbaImage, Failure> {
     let mut limits = Limits::no_limits();
     limits.max_alloc = Some(16 * MOST_PIXELS);
     reader.limits(limits);
-    let faulty = |cause| format!("the image is damaged or cut short ({cause})");
+    let faulty = |cause| match cause {
+        image::ImageError::Unsupported(cause) => format!("this kind of image cannot be read; save it as PNG ({cause})"),
+        cause => format!("the image is damaged or cut short ({cause})"),
+    };
     let mut decoder = reader.into_decoder().map_err(faulty)?;
     let (width, height) = decoder.dimensions();
     if !(1..=MOST_PIXELS).contains(&(u64::from(width) * u64::from(height))) {

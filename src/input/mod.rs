@@ -117,7 +117,10 @@ impl<'a> Entries<'a> {
         let converter = match measure {
             Some(measure) => Converter { measure: measure.clone(), is_guessed: false },
             None => {
-                let first: Vec<_> = raws.by_ref().take(choose::VOTERS).collect();
+                let mut first: Vec<_> = raws.by_ref().take(choose::VOTERS).collect();
+                if !options.skip_bad && first.first().is_some_and(Result::is_err) {
+                    first.remove(0)?;
+                }
                 if first.is_empty() {
                     let paths: Vec<_> = paths.iter().map(|path| path.as_ref().display().to_string()).collect();
                     let cause = "there are no objects here (a folder gives its images and JSON files); for an empty index, name a --measure";

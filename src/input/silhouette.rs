@@ -3,6 +3,8 @@
 //! The background is the colour that holds most of the border. A pixel's *tone* is how far it is
 //! from that, so dark on light, light on dark and colour on colour are all the same.
 
+use std::ops::Range;
+
 use image::RgbaImage;
 
 pub struct Tones {
@@ -23,7 +25,11 @@ impl Tones {
         let border = (0..width)
             .flat_map(|x| [x, (height - 1) * width + x])
             .chain((0..height).flat_map(|y| [y * width, y * width + width - 1]));
-        let background = median(border.map(|at| pixels[at]));
+        let mut background = median(border.clone().map(|at| pixels[at]));
+        // A figure that is cropped tightly may hold most of the border, but then transparency tells.
+        if border.clone().filter(|&at| pixels[at][3] < 128).count() * 20 > border.count() {
+            background[3] = 0;
+        }
         // A stray transparent pixel does not make an alpha mask.
         let transparent = pixels.iter().filter(|pixel| pixel[3] < 128).count();
         let by_alpha = transparent * 100 > pixels.len() && transparent < pixels.len();
@@ -73,26 +79,50 @@ impl Tones {
         for (row, tones) in mask.chunks_exact_mut(stride).skip(1).zip(self.tones.chunks_exact(self.width)) {
             row[1..].iter_mut().zip(tones).for_each(|(inside, &tone)| *inside = f64::from(tone) >= self.figure / 2.0);
         }
-        let start = first_pixel_of_largest(mask.clone(), stride);
-
-        // Walks from corner to corner with the figure on the right. A corner has the number of
-        // the pixel below and right of it.
-        let stride = stride as isize;
-        let (steps, ahead_right) = ([1, stride, -1, -stride], [0, -1, -stride - 1, -stride]);
-        let (mut corner, mut heading, mut points) = (start as isize, 0, vec![]);
-        while points.is_empty() || (corner, heading) != (start as isize, 0) {
-            let next = corner + steps[heading];
-            points
-                .push([(corner % stride + next % stride) as f64 / 2.0, (corner / stride + next / stride) as f64 / 2.0]);
-            corner = next;
-            let turns = [(heading + 3) % 4, heading];
-            heading = turns
-                .into_iter()
-                .find(|&turn| mask[(corner + ahead_right[turn]) as usize])
-                .unwrap_or((heading + 1) % 4);
+        let outline = trace(&mask, stride);
+        let Some([columns, rows]) = self.frame(&outline) else { return outline };
+        // What was traced is the inside of a thin frame, and the figure is the hole in that.
+        for (at, inside) in mask.iter_mut().enumerate() {
+            *inside = !*inside && columns.contains(&(at % stride)) && rows.contains(&(at / stride));
         }
-        points
+        if mask.iter().filter(|&&inside| inside).count() * 100 > mask.len() { trace(&mask, stride) } else { outline }
     }
+
+    /// The columns and rows of the mask within an outline that is a rectangle just inside the border.
+    fn frame(&self, outline: &[[f64; 2]]) -> Option<[Range<usize>; 2]> {
+        let span = |axis: usize| {
+            outline
+                .iter()
+                .fold((f64::MAX, 0.0), |(low, high): (f64, f64), point| (low.min(point[axis]), high.max(point[axis])))
+        };
+        let [columns, rows] = [0, 1].map(span).map(|(low, high)| low as usize..high as usize);
+        let is_thin = |inner: usize, outer: usize| outer - inner <= 2 + outer / 25;
+        let is_rectangle = outline.iter().all(|&[x, y]| {
+            [columns.start, columns.end].map(|edge| edge as f64).contains(&x)
+                || [rows.start, rows.end].map(|edge| edge as f64).contains(&y)
+        });
+        (is_rectangle && is_thin(columns.len(), self.width) && is_thin(rows.len(), self.height))
+            .then_some([columns, rows])
+    }
+}
+
+fn trace(mask: &[bool], stride: usize) -> Vec<[f64; 2]> {
+    let start = first_pixel_of_largest(mask.to_vec(), stride);
+
+    // Walks from corner to corner with the figure on the right. A corner has the number of
+    // the pixel below and right of it.
+    let stride = stride as isize;
+    let (steps, ahead_right) = ([1, stride, -1, -stride], [0, -1, -stride - 1, -stride]);
+    let (mut corner, mut heading, mut points) = (start as isize, 0, vec![]);
+    while points.is_empty() || (corner, heading) != (start as isize, 0) {
+        let next = corner + steps[heading];
+        points.push([(corner % stride + next % stride) as f64 / 2.0, (corner / stride + next / stride) as f64 / 2.0]);
+        corner = next;
+        let turns = [(heading + 3) % 4, heading];
+        heading =
+            turns.into_iter().find(|&turn| mask[(corner + ahead_right[turn]) as usize]).unwrap_or((heading + 1) % 4);
+    }
+    points
 }
 
 fn first_pixel_of_largest(mut unseen: Vec<bool>, stride: usize) -> usize {

@@ -171,7 +171,10 @@ impl<'a> Guided<'a> {
             self.is_rated[slot] = false;
             if is_known {
                 self.pending.push(node);
-                return Ok(Verdict::GoOn);
+                // Its links are followed before anything is paid for, unless a batch has begun.
+                if asked.is_empty() {
+                    return Ok(Verdict::GoOn);
+                }
             } else if is_wanted {
                 self.score = score;
                 self.pending.push(node);

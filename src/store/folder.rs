@@ -48,10 +48,6 @@ impl Folder {
         self.0.join(format!("{GENERATION}{generation}"))
     }
 
-    pub fn set_aside(&self, generation: u64) -> PathBuf {
-        self.0.join(format!("{SET_ASIDE}{generation}"))
-    }
-
     pub fn objects(&self, generation: u64) -> PathBuf {
         self.generation(generation).join("objects")
     }
@@ -176,6 +172,22 @@ impl Folder {
             }
         }
         unwanted.iter().try_for_each(|path| fs::remove_file(path).at(path))
+    }
+
+    /// Keeps the files of these generations in a folder that no writer tidies, and returns that.
+    /// They are linked and not moved, so that the index is never without them.
+    pub fn set_aside(&self, generations: &[u64], commit: u64) -> Result<PathBuf> {
+        let aside = self.0.join(format!("{SET_ASIDE}{commit}"));
+        for entry in generations.iter().flat_map(|&number| walkdir::WalkDir::new(self.generation(number))).flatten() {
+            let (source, target) =
+                (entry.path(), aside.join(entry.path().strip_prefix(&self.0).unwrap_or(entry.path())));
+            if entry.file_type().is_dir() {
+                fs::create_dir_all(&target).at(&target)?;
+            } else if !target.exists() {
+                fs::hard_link(source, &target).or_else(|_| fs::copy(source, &target).map(drop)).at(&target)?;
+            }
+        }
+        Ok(aside)
     }
 
     /// The bytes of all files.

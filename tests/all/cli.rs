@@ -82,6 +82,36 @@ fn a_build_replaces_only_an_index_and_only_when_forced() {
 }
 
 #[test]
+fn an_output_never_replaces_data() {
+    let sandbox = Sandbox::with_points(5);
+    sandbox.write("rows.csv", "1,2\n3,4\n");
+    sandbox.fails("matrix rows.csv -o ./rows.csv", &["is an input"]);
+    sandbox.fails("report -o rows.csv", &["no .html file"]);
+    sandbox.fails("query --id p1 --html rows.csv", &["no .html file"]);
+    assert_eq!(sandbox.read("rows.csv"), "1,2\n3,4\n");
+}
+
+#[test]
+fn an_inserted_file_takes_a_known_label_and_piped_rows_take_free_ids() {
+    let sandbox = with_fixtures();
+    sandbox.run("build shapes/fish shapes/key");
+    sandbox.run("insert --replace shapes/key/01.png");
+    sandbox.run("insert shapes/moon/01.png");
+    let labels: Vec<_> = sandbox
+        .json_lines("get shapes/key/01.png shapes/moon/01.png")
+        .iter()
+        .map(|entry| entry["label"].clone())
+        .collect();
+    assert_eq!(labels, [json!("key"), json!(null)]);
+
+    let row = sandbox.write("row", r#"{"contour": [[0, 0], [4, 1], [2, 3]]}"#);
+    for _ in 0..2 {
+        texts(sandbox.command("insert").stdin(std::fs::File::open(&row).unwrap()).output().unwrap(), 0);
+    }
+    assert!(sandbox.run("list").0.ends_with("stdin:1\nstdin:2\n"));
+}
+
+#[test]
 fn wrong_usage_exits_with_2_and_a_closed_pipe_is_no_error() {
     let sandbox = Sandbox::with_points(30);
     for line in [

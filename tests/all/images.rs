@@ -60,10 +60,27 @@ fn a_silhouette_is_the_same_shape_however_it_is_saved() {
         saved(imageops::crop_imm(&fish, left, top, width, height).to_image(), ImageFormat::Png),
         saved(imageops::flip_horizontal(&imageops::rotate90(&fish)), ImageFormat::Png),
         saved(speckled, ImageFormat::Png),
+        saved(
+            GrayImage::from_fn(side, side, |x, y| {
+                if x % (side - 1) * (y % (side - 1)) == 0 { Luma([0]) } else { fish[(x, y)] }
+            }),
+            ImageFormat::Png,
+        ),
     ];
     for (number, bytes) in same.iter().enumerate() {
         assert!(distance("shape", &original, bytes) < 1e-3, "variant {number}");
     }
+    let corner = |margin: u32| {
+        let is_inside =
+            |x: u32, y: u32| [x, y].iter().all(|at| (margin..margin + 40).contains(at)) && x.min(y) < margin + 15;
+        saved(
+            RgbaImage::from_fn(40 + 2 * margin, 40 + 2 * margin, |x, y| {
+                if is_inside(x, y) { black } else { [0; 4] }.into()
+            }),
+            ImageFormat::Png,
+        )
+    };
+    assert_eq!(distance("shape", &corner(0), &corner(9)), 0.0);
     let larger = saved(imageops::resize(&fish, 400, 400, imageops::Triangle), ImageFormat::Jpeg);
     assert!(
         distance("shape", &original, &larger)

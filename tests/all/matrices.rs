@@ -165,10 +165,17 @@ fn in_an_index_of_a_matrix_alone_objects_bring_their_distances() {
     sandbox.run("insert few.json");
     let answer = sandbox.json("query --id 20 -k 1");
     assert_eq!((neighbor_ids(&answer), &answer["exact"]), (vec!["new"], &json!(false)));
+    assert_eq!(neighbor_ids(&sandbox.json("query --id 20 -k 3")), ["new", "19", "21"]);
     sandbox.fails("query --id 20 --radius 1", &["\"new\"", "was not given"]);
     sandbox.run("insert all.json --replace");
     sandbox.run("export -o export.jsonl");
     sandbox.run("-i again build export.jsonl");
     assert_eq!(sandbox.json("-i again query --id 20 -k 2"), sandbox.json("query --id 20 -k 2"));
     assert_eq!(sandbox.json("query --id 20 -k 1")["neighbors"][0]["distance"], 0.25);
+
+    assert_mentions(&sandbox.run("remove 0 39").1, &["optimize"]);
+    sandbox.fails("query few.json", &["no vantage object", "optimize"]);
+    sandbox.fails("insert few.json --replace", &["no vantage object", "optimize"]);
+    sandbox.run("optimize");
+    assert_eq!(sandbox.json("info")["vantages"].as_array().unwrap().len(), 2);
 }

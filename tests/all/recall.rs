@@ -59,7 +59,7 @@ fn on_structured_data_with_few_calls_also_for_a_radius_a_label_and_a_large_k() {
     }
 
     let size = index.info().unwrap().bytes;
-    index.remove(all.extract_if(.., |entry| hash(&entry.object) % 2 == 0).map(|entry| entry.id)).unwrap();
+    index.remove(all.extract_if(.., |entry| hash(&entry.object).is_multiple_of(2)).map(|entry| entry.id)).unwrap();
     assert!(assert_recall_is_kept(&index, &all, &queries) < 100.0);
     index.compact().unwrap();
     assert!(assert_recall_is_kept(&index, &all, &queries) < 100.0);

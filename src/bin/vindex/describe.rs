@@ -77,6 +77,9 @@ impl Get {
             for (name, value) in entry.object.to_json().iter().filter_map(|payload| payload.as_object()).flatten() {
                 record[name] = value.clone();
             }
+            if let vindex::Object::Shape(shape) = &entry.object {
+                record["contour"] = json!(shape.outline());
+            }
             context.write(|out| writeln!(out, "{record}"))?;
         }
         Ok(())

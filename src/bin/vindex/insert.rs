@@ -1,4 +1,5 @@
-use std::path::PathBuf;
+use std::cell::OnceCell;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use vindex::Existing;
@@ -24,7 +25,25 @@ pub struct Insert {
 impl Insert {
     pub fn run(self, context: &Context) -> Result<()> {
         let (mut index, mut count) = (context.open_to_measure(&self.measure)?, 0);
-        let entries = self.input.open(&self.inputs, Some(index.measure()), &[], context)?.inspect(|_| count += 1);
+        let (before, labels) = (index.clone(), OnceCell::new());
+        let (mut free_ids, entries) = (
+            (1..).map(|row| format!("stdin:{row}")),
+            self.input.open(&self.inputs, Some(index.measure()), &[], context)?,
+        );
+        let entries = entries.map(|entry| {
+            let mut entry = entry?;
+            count += 1;
+            // Standard input's rows are numbered from 1 each time, and are new objects all the same.
+            if entry.id == format!("stdin:{count}") {
+                entry.id = free_ids.find(|id| !before.contains(id).unwrap_or(false)).unwrap_or_default();
+            }
+            // One folder alone gives no labels, unless its name is a label already.
+            let file = Some(Path::new(&entry.id)).filter(|path| entry.label.is_none() && path.is_file());
+            if let Some(folder) = file.and_then(|path| path.parent()?.file_name()?.to_str()) {
+                entry.label = labels.get_or_init(|| before.labels().unwrap_or_default()).get(folder).cloned();
+            }
+            Ok(entry)
+        });
         let summary = index.try_insert(entries, if self.replace { Existing::Replace } else { Existing::Refuse })?;
         context.print_summary(&format!("inserted {}", counted(count, "object")), summary)
     }

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use vindex::Monitor;
 
 use crate::console::counted;
@@ -23,6 +23,9 @@ pub struct Matrix {
 
 impl Matrix {
     pub fn run(self, context: &Context) -> Result<()> {
+        let output = self.output.canonicalize().ok();
+        let is_input = output.is_some() && self.inputs.iter().any(|input| input.canonicalize().ok() == output);
+        ensure!(!is_input, "{} is an input, and would be overwritten; name another output", self.output.display());
         let own_files = [self.output.clone(), vindex::Matrix::journal_path(&self.output)];
         let entries = self.input.open(&self.inputs, self.measure.measure(true)?.as_ref(), &own_files, context)?;
         let measure = entries.measure().clone();

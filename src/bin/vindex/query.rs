@@ -3,7 +3,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use serde::Serialize;
-use vindex::{Answer, AnyMeasure, Entry, Index, Object, Replacement};
+use vindex::{Answer, AnyMeasure, Entry, Index, Monitor, Object};
 
 use crate::console::{counted, printable};
 use crate::context::Context;
@@ -65,9 +65,14 @@ impl Query {
     }
 
     pub fn run(self, context: &Context) -> Result<()> {
-        let page = self.html.as_deref().map(Replacement::of).transpose()?;
+        let page = self.html.as_deref().map(crate::report::page_at).transpose()?;
         let index = context.open_to_measure(&self.measure)?;
         let query = self.wanted.query(&index).parallel_calls(self.parallel_calls);
+        if let Some(label) = &self.wanted.label
+            && !index.labels()?.contains(label)
+        {
+            context.console.notice(&format!("no object has the label {label:?}"));
+        }
         let (mut answered, mut shown) = (0, vec![]);
         let mut deliver = |entry: Entry<Object>, answer: Answer| {
             print_answer(context, &entry.id, &answer, answered == 0)?;

@@ -107,11 +107,14 @@ fn hash_file(path: &Path) -> io::Result<u64> {
     Ok(hasher.digest())
 }
 
+/// A file's size and time of change.
+type Stamp = (u64, SystemTime);
+
 /// Finds an object's file, and hashes it again only when its size or time has changed.
 #[derive(Default)]
 pub(super) struct Finder {
     root: Option<PathBuf>,
-    hashes: Mutex<HashMap<PathBuf, ((u64, SystemTime), u64)>>,
+    hashes: Mutex<HashMap<PathBuf, (Stamp, u64)>>,
 }
 
 impl Finder {
