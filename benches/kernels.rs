@@ -9,15 +9,14 @@ mod data;
 use std::hint::black_box;
 use std::ops::ControlFlow;
 
-use data::timed;
 use vindex::measure::Batch;
 use vindex::{Measure, Object};
 
-const PAIRS: usize = 4000;
+const PAIRS: usize = 1000;
 
 /// The best of a few runs, in microseconds per pair.
 fn per_pair(work: impl Fn()) -> f64 {
-    (0..5).map(|_| timed(&work).1).fold(f64::INFINITY, f64::min) * 1e6 / PAIRS as f64
+    data::best_seconds(work) * 1e6 / PAIRS as f64
 }
 
 fn main() -> anyhow::Result<()> {

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use vindex::{Builder, Entry, Index, Mode};
 
 use crate::RECALLS;
-use crate::data::timed;
+use crate::data::{best_seconds, timed};
 use crate::task::{Curve, K, Point, Stored, Task};
 
 const SWEEP: [f64; 17] =
@@ -43,8 +43,9 @@ pub fn run(task: &Task) -> anyhow::Result<Outcome> {
         rayon::ThreadPoolBuilder::new().num_threads(1).build()?,
         Mode::Recall(curve.at(0.95).map_or(1.0, |point| point.effort)),
     );
-    let [(_, seconds), (point, own_seconds)] =
-        [&real, &quick].map(|index| alone.install(|| timed(|| trial(task, index, K, at_95))));
+    let [seconds, own_seconds] =
+        [&real, &quick].map(|index| alone.install(|| best_seconds(|| trial(task, index, K, at_95))));
+    let point = trial(task, &quick, K, at_95);
     let per_query = 1e3 / task.queries.len() as f64;
 
     let (calls_per_object, own_work) =

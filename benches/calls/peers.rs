@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use vindex::Matrix;
 use vindex::select::Study;
 
-use crate::data::timed;
+use crate::data::{best_seconds, timed};
 use crate::task::{Curve, K, Point, Task};
 
 /// Counts a query's calls, and remembers them so that no pair is paid for twice.
@@ -79,8 +79,10 @@ pub fn hnsw(task: &Task) -> Hnsws {
         };
         let curve = Curve([10, 12, 14, 17, 20, 25, 30, 40, 50, 70, 100, 150, 250].map(|ef| trial(ef, false)).into());
         if let Some(point) = curve.at(0.95).filter(|point| point.calls < best.0) {
-            best =
-                (point.calls, timed(|| trial(point.effort.round() as usize, true)).1 * 1e3 / task.queries.len() as f64);
+            best = (
+                point.calls,
+                best_seconds(|| trial(point.effort.round() as usize, true)) * 1e3 / task.queries.len() as f64,
+            );
         }
         curves.push(curve);
     }

@@ -70,3 +70,8 @@ pub fn with_peak_megabytes<T>(process: u32, work: impl FnOnce() -> T) -> (T, f64
     drop(done);
     (result, watcher.join().unwrap_or(f64::NAN))
 }
+
+/// The least seconds of several runs, since other work on the machine only ever adds time.
+pub fn best_seconds<T>(work: impl Fn() -> T) -> f64 {
+    (0..7).map(|_| timed(&work).1).fold(f64::INFINITY, f64::min)
+}

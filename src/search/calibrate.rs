@@ -18,9 +18,9 @@ const MISSES: [f32; 14] = [0.9, 0.5, 0.3, 0.2, 0.15, 0.1, 0.07, 0.05, 0.03, 0.02
 /// With fewer probes than this, a recall is not promised.
 pub(crate) const FEWEST_PROBES: usize = 24;
 /// Standard errors by which the miss that is aimed at stays below the one asked for.
-const CAUTION: f32 = 1.8;
+const CAUTION: f32 = 2.3;
 /// But it stays above this share of it: the far tail of a few hundred probes is mostly noise.
-const MOST_CAUTION: f32 = 0.6;
+const MOST_CAUTION: f32 = 0.55;
 /// Data has little structure where half of an answer takes calls to this share of the objects.
 const UNSTRUCTURED: f32 = 0.2;
 /// Probes count as one cohort while the index grows by less than this factor.

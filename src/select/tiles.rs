@@ -185,7 +185,10 @@ impl<'a> Stepper<'a> {
         let Judge { weights, cutoff, offset, .. } = self.judge;
         let (leave_one_out, choices) = (self.sets.queries == self.sets.database, self.sets.choices());
         let mut losses = [0.0; TILE];
-        for (&(position, query), list) in self.order.iter().zip(self.lists.chunks_exact(self.list_len)) {
+        for (turn, (&(position, query), list)) in
+            self.order.iter().zip(self.lists.chunks_exact(self.list_len)).enumerate()
+        {
+            self.warm(tile, turn + 1);
             let own_row = if leave_one_out { tile[position] } else { self.tile_row(query, candidates) };
             for (vector, best) in best.iter_mut().enumerate() {
                 let best = best.as_mut();
@@ -211,6 +214,19 @@ impl<'a> Stepper<'a> {
             }
         }
         losses
+    }
+
+    /// Reads what the query at `turn` will need first, and the head of the list after it. These
+    /// cache misses then overlap instead of coming one after another.
+    #[inline(always)]
+    fn warm(&self, tile: &[TileRow], turn: usize) {
+        let head = |turn: usize| self.lists.iter().skip(turn * self.list_len).take(3 * STRIDE);
+        let rows = head(turn)
+            .map(|visit| tile[Visit::place(visit.tag)].0.iter().fold(0, |bits, lanes| bits ^ lanes[0].to_bits()));
+        std::hint::black_box((
+            rows.fold(0, |bits, row| bits ^ row),
+            head(turn + 1).step_by(4).fold(0, |bits, visit| bits ^ visit.tag),
+        ));
     }
 
     /// Where the list ran out too soon, as it does when the candidate is the query itself, the

@@ -76,6 +76,7 @@ impl External {
     }
 
     /// The path or the payload, for showing.
+    #[cfg(feature = "report")]
     pub(crate) fn summary(&self) -> String {
         match &self.content {
             Content::File { path, .. } => {
