@@ -135,7 +135,7 @@ impl<M: Measure> Index<M> {
 
     /// Moves on to the latest commit. Returns whether there was a newer one.
     pub fn refresh(&mut self) -> Result<bool> {
-        if Manifest::read(&self.folder)? == self.snapshot.manifest {
+        if Manifest::read(&self.folder)?.is_same_commit(&self.snapshot.manifest) {
             return Ok(false);
         }
         let latest = Self { snapshot: Arc::new(Snapshot::open(&self.folder)?), ..self.clone() };

@@ -44,7 +44,10 @@ pub fn read(path: &Path, mut table: Table) -> Result<Matrix> {
     let columns: HashMap<_, _> = header.iter().flatten().zip(0..).collect();
     let mut filled = vec![false; len];
     for position in 0..len {
-        let Some(row) = table.next().transpose()? else { break };
+        let row = table
+            .next()
+            .transpose()?
+            .ok_or_else(|| Error::input(path.display(), format!("it ends after {position} of its {len} rows")))?;
         let name = row.cell(0);
         // Rows may come in another order than the columns.
         let index = match header.as_ref().filter(|_| has_row_names) {
@@ -73,6 +76,9 @@ pub fn read(path: &Path, mut table: Table) -> Result<Matrix> {
         }
         row_names.push((index, name.to_owned()));
     }
+    if let Some(row) = table.next().transpose()? {
+        return Err(table.fault(&row, format!("there is more after the {len} rows of the matrix")));
+    }
     row_names.sort_unstable();
     draft.finish(if has_row_names { Some(row_names.into_iter().map(|(_, name)| name).collect()) } else { header })
 }
@@ -80,7 +86,7 @@ pub fn read(path: &Path, mut table: Table) -> Result<Matrix> {
 /// The lines from `first` on that hold anything but separators.
 fn count_rows(path: &Path, first: usize) -> Result<usize> {
     let holds_a_row = |(number, line): (usize, String)| {
-        number >= first && line.contains(|c: char| !c.is_whitespace() && !",;|\"".contains(c))
+        number >= first && line.contains(|c: char| !c.is_whitespace() && !",;|\"\x1a".contains(c))
     };
     Lines::open(path)?.map(|line| line.map(holds_a_row).map(usize::from)).sum()
 }

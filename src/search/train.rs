@@ -13,7 +13,7 @@ use crate::error::Result;
 /// the rest.
 const PER_MOMENT: usize = 6;
 /// A replay ends when the best candidate's log-odds fall below this.
-const HOPELESS: f32 = -7.0;
+const HOPELESS: f32 = -9.0;
 const BATCH: usize = 128;
 /// Examples shown in all, and the most passes over them.
 const PRESENTATIONS: usize = 600_000;

@@ -65,7 +65,7 @@ impl Tuning {
         let k = all.iter().map(|(_, truth)| truth.len()).max().unwrap_or(1).min(USUAL_K);
         let effort_of = |tuning: &Self, probes: &Truths<'_>| {
             go_on(monitor)?;
-            Ok(effort(&traces(Space { tuning, ..space }, probes, k, -5.0)?))
+            Ok(effort(&traces(Space { tuning, ..space }, probes, k, -7.0)?))
         };
         let usable = space.vantages.iter().flatten().count();
         let mut prefixes: Vec<_> = PREFIXES.map(|prefix| prefix.min(usable)).into();

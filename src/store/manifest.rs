@@ -16,7 +16,7 @@ use crate::select::{Loss, Selection, Strategy};
 
 const MAGIC: &[u8; 8] = b"\x89vindex\n";
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Manifest {
     pub commit: u64,
     pub files: Files,
@@ -101,6 +101,11 @@ impl Manifest {
         }
     }
 
+    /// Only whole numbers are compared: one NaN would make a manifest differ from itself.
+    pub fn is_same_commit(&self, other: &Self) -> bool {
+        (self.commit, &self.files) == (other.commit, &other.files)
+    }
+
     pub fn is_at(path: &Path) -> bool {
         let mut magic = [0; MAGIC.len()];
         File::open(path).and_then(|mut file| file.read_exact(&mut magic)).is_ok() && magic == *MAGIC
@@ -147,5 +152,20 @@ impl Manifest {
     /// The commit point.
     pub fn publish(&self, folder: &Folder) -> Result<()> {
         Replacement::of(&folder.manifest())?.write(|file| file.write_all(&self.encode()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_manifest_with_a_nan_is_still_its_own_commit() {
+        let (strategy, loss, selection) = Default::default();
+        let settings = Settings { p: 1, strategy, loss, selection, sample: None, calls_per_object: None, seed: 0 };
+        let mut manifest = Manifest::new(Spec::new("any"), settings);
+        manifest.traits.seconds_per_call = f64::NAN;
+        let read_back = Manifest::decode(&manifest.encode(), Path::new("manifest")).unwrap();
+        assert!(read_back.is_same_commit(&manifest) && !read_back.is_same_commit(&Manifest { commit: 1, ..manifest }));
     }
 }

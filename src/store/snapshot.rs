@@ -106,7 +106,7 @@ impl Snapshot {
             };
             // A writer deletes a commit's files only after it has published the next.
             let latest = Manifest::read(folder)?;
-            if latest == manifest {
+            if latest.is_same_commit(&manifest) {
                 return Err(match error {
                     Error::Io { path, cause } if cause.kind() == std::io::ErrorKind::NotFound => {
                         Error::damaged(&path, "it is missing")
