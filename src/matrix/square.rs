@@ -11,7 +11,7 @@ pub fn read(path: &Path, mut table: Table) -> Result<Matrix> {
     let width = table.width();
     let first =
         table.preview().first().cloned().ok_or_else(|| Error::input(path.display(), "the file holds no matrix"))?;
-    let rows = count_rows(path, first.line)?;
+    let rows = count_rows(path, first.line)?.max(1);
     let (has_header, has_row_names) = names_present(table.preview(), width, rows);
     let margin = usize::from(has_row_names);
     let header = has_header.then(|| {
@@ -28,7 +28,10 @@ pub fn read(path: &Path, mut table: Table) -> Result<Matrix> {
             if row.cells.len() != len + margin {
                 return Err(table.fault(
                     &row,
-                    format!("the row has {} values where the matrix has {len} columns", row.cells.len() - margin),
+                    format!(
+                        "the row has {} values where the matrix has {len} columns",
+                        row.cells.len().saturating_sub(margin)
+                    ),
                 ));
             }
         }
@@ -65,7 +68,7 @@ pub fn read(path: &Path, mut table: Table) -> Result<Matrix> {
             table.fault(&row, format!("{}: {cause}", check::place(header.as_deref(), index, column)))
         };
         if row.cells.len() != len + margin {
-            let found = row.cells.len() - margin;
+            let found = row.cells.len().saturating_sub(margin);
             return Err(fault(
                 found.min(len),
                 format!("the row has {found} values where the matrix has {len} columns"),

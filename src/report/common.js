@@ -15,6 +15,7 @@ const svg = (tag, attributes = {}, ...children) =>
 
 const bytes = (base64) => Array.from(atob(base64), (character) => character.charCodeAt(0));
 const count = (number) => number.toLocaleString("en-US");
+const byName = new Intl.Collator("en", { numeric: true }).compare;
 const INKS = ["#1f78b4", "#e66101", "#33a02c", "#6a3d9a"];
 
 function drawPicture(picture) {

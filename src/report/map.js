@@ -139,9 +139,9 @@ const atlas = (() => {
       buttons.forEach((other, number) => other.setAttribute("aria-pressed", number === highlighted));
       groups.forEach((group, number) => group.classList.toggle("dimmed", highlighted !== null && number !== highlighted));
     });
-    byId("legend").append(button);
     return button;
   });
+  for (const button of buttons.toSorted((a, b) => byName(a.title, b.title))) byId("legend").append(button);
 
   select(data.objects[data.vantages[0]]?.dot ?? data.dots[0]);
   draw();

@@ -31,7 +31,7 @@ function showClasses() {
     const sign = headers.get(column).getAttribute("aria-sort") === "ascending" ? -1 : 1;
     headers.forEach((header) => header.removeAttribute("aria-sort"));
     headers.get(column).setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
-    rows.sort((a, b) => sign * (column === "class" ? a.class.localeCompare(b.class, "en", { numeric: true }) : a[column] - b[column]));
+    rows.sort((a, b) => sign * (column === "class" ? byName(a.class, b.class) : a[column] - b[column]));
     body.replaceChildren();
     for (const row of rows) body.append(line(row, swatch(row.number), row.class));
   }
@@ -68,7 +68,7 @@ function showSearch() {
 }
 
 const sampled = data.dots.length < data.size ? `; a sample of ${count(data.dots.length)} is shown and scored` : "";
-const classes = data.labels.length ? ` in ${count(data.labels.length)} classes` : " without labels";
+const classes = data.labels.length ? ` in ${count(data.labels.length)} ${data.labels.length > 1 ? "classes" : "class"}` : " without labels";
 byId("subtitle").append(`${count(data.size)} objects${classes}, under ${data.measure}${sampled}`);
 showFigures();
 showSearch();

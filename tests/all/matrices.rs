@@ -108,6 +108,7 @@ fn a_faulty_matrix_is_refused_with_the_place_and_the_cause() {
         ("2\nfirst      0 -1\nsecond     -1 0\n", &["(first)", "(second)", "undefined"]),
         ("3\nfirst      0 1 2\nsecond     1 0 3\n", &["ends after 2"]),
         ("\"a\" \"b\nc\"", &["rows"]),
+        (";|", &["0 rows"]),
         ("", &["no matrix"]),
     ] {
         assert_mentions(&read(text).unwrap_err(), parts);

@@ -123,16 +123,9 @@ fn vantage_objects_are_listed_once_and_never_after_their_removal() {
     let vantages = index.info().unwrap().vantages;
     let query = &points[vantages[0].parse::<usize>().unwrap()];
     let times_listed = |index: &Index<Counted>| {
-        MODES.map(|mode| {
-            index
-                .nearest(10)
-                .mode(mode)
-                .to(query)
-                .unwrap()
-                .neighbors
-                .iter()
-                .filter(|found| found.id == vantages[0])
-                .count()
+        MODES.map(|mode| match index.nearest(10).mode(mode).to(query) {
+            Err(error) if mode == Mode::VantageOnly && error.to_string().contains("no vantage object left") => 0,
+            answer => answer.unwrap().neighbors.iter().filter(|found| found.id == vantages[0]).count(),
         })
     };
     assert_eq!(times_listed(&index), [1; 5]);
