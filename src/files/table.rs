@@ -91,6 +91,8 @@ impl Table {
         for row in &mut table.ahead {
             row.cells.drain(..table.margin.min(row.cells.len()));
         }
+        // A title in the margin has gone with it, and no row is ever empty.
+        table.ahead.retain(|row| !row.cells.is_empty());
         Ok(table)
     }
 

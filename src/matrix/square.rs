@@ -28,10 +28,7 @@ pub fn read(path: &Path, mut table: Table) -> Result<Matrix> {
             if row.cells.len() != len + margin {
                 return Err(table.fault(
                     &row,
-                    format!(
-                        "the row has {} values where the matrix has {len} columns",
-                        row.cells.len().saturating_sub(margin)
-                    ),
+                    format!("the row has {} values where the matrix has {len} columns", row.cells.len() - margin),
                 ));
             }
         }
@@ -68,7 +65,7 @@ pub fn read(path: &Path, mut table: Table) -> Result<Matrix> {
             table.fault(&row, format!("{}: {cause}", check::place(header.as_deref(), index, column)))
         };
         if row.cells.len() != len + margin {
-            let found = row.cells.len().saturating_sub(margin);
+            let found = row.cells.len() - margin;
             return Err(fault(
                 found.min(len),
                 format!("the row has {found} values where the matrix has {len} columns"),

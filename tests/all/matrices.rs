@@ -42,6 +42,7 @@ fn every_text_format_however_it_is_saved() {
         (numbered(named), "1|2|3|4"),
         (numbered(&named[1..].replace(',', " ")), "1|2|3|4"),
         (bare.into(), "0|1|2|3"),
+        (format!("Title\n,{}", named.trim_end().replace('\n', "\n,")), "a|b|c|d"),
         (format!("# made by a script\n{bare}"), "0|1|2|3"),
         (format!("a b c d\n{bare}"), "a|b|c|d"),
         (format!("0 1 2 3\n{bare}"), "0|1|2|3"),
