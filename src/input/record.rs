@@ -40,6 +40,7 @@ impl Raw {
         match &self.content {
             Content::Json { text, .. } | Content::Object(Object::Text(text)) => text.len(),
             Content::Object(Object::Vector(values)) => size_of_val(&values[..]),
+            Content::Image(bytes) => bytes.len(),
             _ => 0,
         }
     }
