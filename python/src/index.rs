@@ -35,9 +35,15 @@ impl Wanted {
             self.budget.map(Mode::Budget),
             self.vantage_only.then_some(Mode::VantageOnly),
         ];
-        let query =
-            index.nearest(self.k.unwrap_or(usize::MAX)).mode(modes.into_iter().flatten().next().unwrap_or_default());
-        self.label.into_iter().fold(self.radius.into_iter().fold(query, Query::radius), Query::label)
+        let mode = modes.into_iter().flatten().next().unwrap_or_default();
+        let mut query = index.nearest(self.k.unwrap_or(usize::MAX)).mode(mode);
+        if let Some(radius) = self.radius {
+            query = query.radius(radius);
+        }
+        if let Some(label) = self.label {
+            query = query.label(label);
+        }
+        query
     }
 }
 
@@ -78,6 +84,11 @@ impl Index {
     #[new]
     fn open(py: Python<'_>, path: PathBuf, measure: Measure) -> PyResult<Self> {
         Watch::new().run(py, || Inner::open(path, measure)).map(Mutex::new).map(Self)
+    }
+
+    /// Measures a few known pairs again, unless opening has done so.
+    fn recheck_measure(&self, py: Python<'_>) -> PyResult<()> {
+        self.read(py, |index, _| if index.calls_to_open() > 0 { Ok(()) } else { index.recheck_measure().map(drop) })
     }
 
     fn __len__(&self) -> usize {

@@ -15,14 +15,14 @@ use vindex::{Builder, Matrix, Sample};
 
 use entries::Entries;
 use measure::Measure;
-use watch::{VindexError, Watch, from_json, raise, to_json};
+use watch::{VindexError, Watch, from_json, to_json};
 
 #[derive(Deserialize)]
 struct BuildOptions {
     p: Option<usize>,
     strategy: Option<String>,
-    /// 0 for all.
     sample: Option<usize>,
+    sample_all: bool,
     build_budget: Option<usize>,
     seed: u64,
     force: bool,
@@ -33,14 +33,18 @@ fn build(py: Python<'_>, path: PathBuf, measure: Measure, records: Py<PyAny>, op
     let (options, watch) = (from_json::<BuildOptions>(options)?, Watch::new());
     watch.run(py, || {
         let mut builder = Builder::new(measure.clone()).seed(options.seed).force(options.force).monitor(watch.clone());
-        builder = options.p.into_iter().fold(builder, Builder::vantages);
-        builder = options.strategy.map(|name| name.parse()).transpose()?.into_iter().fold(builder, Builder::strategy);
-        builder = options
-            .sample
-            .map(|size| if size == 0 { Sample::All } else { Sample::Of(size) })
-            .into_iter()
-            .fold(builder, Builder::sample);
-        builder = options.build_budget.into_iter().fold(builder, Builder::budget);
+        if let Some(p) = options.p {
+            builder = builder.vantages(p);
+        }
+        if let Some(name) = options.strategy {
+            builder = builder.strategy(name.parse()?);
+        }
+        if let Some(sample) = options.sample.map(Sample::Of).or(options.sample_all.then_some(Sample::All)) {
+            builder = builder.sample(sample);
+        }
+        if let Some(calls) = options.build_budget {
+            builder = builder.budget(calls);
+        }
         Ok(builder.try_build(path, Entries::new(records, &measure, &watch))?.calls)
     })
 }
@@ -74,28 +78,28 @@ struct SelectOptions {
 fn select(py: Python<'_>, path: PathBuf, options: &str) -> PyResult<String> {
     let (options, watch) = (from_json::<SelectOptions>(options)?, Watch::new());
     let findings = watch.run_aside(py, || {
-        let matrix = if options.symmetrize { Matrix::read_symmetrized(path) } else { Matrix::read(path) }?;
-        let matrix = options.names.into_iter().try_fold(matrix, Matrix::named)?;
-        let study = Study::new(options.p)
+        let mut matrix = if options.symmetrize { Matrix::read_symmetrized(path) } else { Matrix::read(path) }?;
+        if let Some(names) = options.names {
+            matrix = matrix.named(names)?;
+        }
+        let mut study = Study::new(options.p)
             .loss(options.loss.parse()?)
             .selection(options.selection.parse()?)
-            .labels(options.labels);
-        let study =
-            study.runs(options.runs).validate(options.validate).stop_early(options.stop_early).seed(options.seed);
+            .labels(options.labels)
+            .runs(options.runs)
+            .validate(options.validate)
+            .stop_early(options.stop_early)
+            .seed(options.seed);
+        if let Some(cost) = options.penalty {
+            study = study.penalty(cost);
+        }
         let mut strategies = vec![];
         for name in &options.strategies {
             strategies.extend(if name == "all" { study.all_strategies(matrix.len()) } else { vec![name.parse()?] });
         }
-        options.penalty.into_iter().fold(study.strategies(strategies), Study::penalty).run(&matrix, &*watch)
+        study.strategies(strategies).run(&matrix, &*watch)
     })?;
     to_json(&findings)
-}
-
-/// The name of the measure that an index records, and whether that is a built-in one.
-#[pyfunction]
-fn stored_measure(path: PathBuf) -> PyResult<(String, bool)> {
-    let index = vindex::Index::open_stored(path).map_err(raise)?;
-    Ok((index.spec().name.clone(), index.spec().is_built_in()))
 }
 
 #[pymodule]
@@ -106,6 +110,5 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<index::Index>()?;
     module.add_function(wrap_pyfunction!(build, module)?)?;
     module.add_function(wrap_pyfunction!(matrix, module)?)?;
-    module.add_function(wrap_pyfunction!(select, module)?)?;
-    module.add_function(wrap_pyfunction!(stored_measure, module)?)
+    module.add_function(wrap_pyfunction!(select, module)?)
 }

@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use pyo3::exceptions::PyBaseException;
+use pyo3::exceptions::{PyBaseException, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use vindex::measure::{Batch, Failure};
 use vindex::{AnyMeasure, Measure as _, Object, Spec};
 
-use crate::watch::raise;
+use crate::watch::{VindexError, raise};
 
 #[pyclass(frozen, from_py_object)]
 #[derive(Clone)]
@@ -28,9 +28,31 @@ impl Measure {
         Ok(Self { inner: name.parse().map_err(raise)?, runner: None })
     }
 
+    /// The built-in measure that an index records.
     #[staticmethod]
     fn stored(path: std::path::PathBuf) -> PyResult<Self> {
-        Ok(Self { inner: vindex::Index::open_stored(path).map_err(raise)?.measure().clone(), runner: None })
+        let index = vindex::Index::open_stored(&path).map_err(raise)?;
+        let (path, spec) = (path.display(), index.spec());
+        match &spec.program {
+            _ if spec.is_built_in() => Ok(Self { inner: index.measure().clone(), runner: None }),
+            Some(line) => Err(VindexError::new_err(format!(
+                "{path} was built with the program `{line}` as its measure, which only the vindex command runs"
+            ))),
+            None => {
+                Err(VindexError::new_err(format!("{path} was built with the measure '{spec}'; pass that as measure=")))
+            }
+        }
+    }
+
+    /// All that a worker needs to know of a built-in measure, a matrix of costs included.
+    fn to_bytes(&self) -> PyResult<Vec<u8>> {
+        bincode::serialize(&self.inner.spec()).map_err(|cause| PyValueError::new_err(cause.to_string()))
+    }
+
+    #[staticmethod]
+    fn from_bytes(bytes: &[u8]) -> PyResult<Self> {
+        let spec = bincode::deserialize(bytes).map_err(|cause| PyValueError::new_err(cause.to_string()))?;
+        Ok(Self { inner: AnyMeasure::from_spec(&spec).map_err(raise)?, runner: None })
     }
 
     #[staticmethod]
@@ -50,10 +72,15 @@ impl Measure {
         self.inner.spec().name
     }
 
+    #[getter]
+    fn metric(&self) -> bool {
+        self.inner.spec().metric
+    }
+
     /// What a worker runs for a built-in measure.
     fn between(&self, py: Python<'_>, a: &[u8], b: &[u8]) -> PyResult<f64> {
         let distance = py.detach(|| self.inner.distance(&self.inner.decode(a)?, &self.inner.decode(b)?));
-        distance.map_err(|cause| pyo3::exceptions::PyValueError::new_err(cause.to_string()))
+        distance.map_err(|cause| PyValueError::new_err(cause.to_string()))
     }
 }
 

@@ -12,6 +12,13 @@ use vindex::{Error, Monitor, Plan};
 pyo3::create_exception!(vindex, VindexError, PyException, "An index, or what was asked of it, is at fault.");
 
 const POLL: Duration = Duration::from_millis(50);
+const SPELLINGS: [(&str, &str); 5] = [
+    ("--force", "force=True"),
+    ("--replace", "replace=True"),
+    ("--metric", "metric=True"),
+    ("--symmetrize", "symmetrize=True"),
+    ("`vindex build`", "vindex.build()"),
+];
 
 /// Only the thread that came from Python can see its signals.
 pub struct Watch {
@@ -86,17 +93,13 @@ impl Monitor for Watch {
 
 /// A callable's exception comes back as itself, with a note of the pair where Python has notes.
 pub fn raise(error: Error) -> PyErr {
-    // The library's remedies name the program's options.
-    let spellings = [
-        ("--force", "force=True"),
-        ("--replace", "replace=True"),
-        ("--metric", "metric=True"),
-        ("--symmetrize", "symmetrize=True"),
-        ("`vindex build`", "vindex.build()"),
-        ("`vindex list`", "`Index.ids`"),
-    ];
-    let message =
-        spellings.iter().fold(error.to_string(), |message, (option, keyword)| message.replace(option, keyword));
+    // The library's remedies name the program's options. They come last, after any id or path.
+    let message = error.to_string();
+    let (fault, remedy) = message.rsplit_once("; ").unwrap_or((&message, ""));
+    let message = match SPELLINGS.iter().find(|(option, _)| remedy.contains(option)) {
+        Some((option, keyword)) => format!("{fault}; {}", remedy.replace(option, keyword)),
+        None => message,
+    };
     match error {
         Error::Measure { a, b, cause } => match cause.downcast::<PyErr>() {
             Ok(exception) => {

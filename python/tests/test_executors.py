@@ -71,3 +71,15 @@ def test_a_dask_cluster_gives_the_same_index_and_survives_the_loss_of_a_worker(t
         assert vindex.matrix(POINTS[:9], distance, executor=client)[3, 7] == pytest.approx(
             math.dist(POINTS[3], POINTS[7])
         )
+
+
+def test_workers_need_no_file_of_costs(tmp_path):
+    costs = tmp_path / "costs.npy"
+    np.save(costs, np.abs(np.subtract.outer(range(5), range(5))))
+    vindex.build(tmp_path / "index", POINTS[:10], measure=f"emd:cost={costs}")
+    costs.unlink()
+    index = vindex.open(tmp_path / "index")
+    with concurrent.futures.ProcessPoolExecutor(2) as pool:
+        index.insert([[1, 0, 0, 0, 0], [0, 0, 0, 0, 1]], ids=["left", "right"], executor=pool)
+    answer = index.query(id="left", k=None)
+    assert (answer.ids[-1], answer.distances[-1]) == ("right", 4)

@@ -173,3 +173,27 @@ def test_select_and_matrix_follow_the_plain_formulas():
         assert result["vantages"] == [str(row) for row in chosen] and result["loss"] == pytest.approx(loss(chosen))
     with pytest.raises(ValueError, match="the matrix, row 1.*similarities"):
         vindex.select(np.eye(3))
+
+
+def test_a_function_that_changed_only_through_what_it_reads_is_refused(tmp_path):
+    weights = np.ones(5)
+
+    def weighted(a, b):
+        return manhattan(a * weights, b * weights)
+
+    vindex.build(tmp_path, POINTS[:20], measure=weighted)
+    assert len(vindex.open(tmp_path, measure=weighted)) == 20
+    weights[0] = 9
+    with pytest.raises(vindex.VindexError, match="changed"):
+        vindex.open(tmp_path, measure=weighted)
+
+
+def test_records_keep_their_ids_and_options_that_cannot_hold_are_refused(tmp_path):
+    index = vindex.build(tmp_path / "a", [{"id": "--force", "vector": [1]}, {"vector": [2]}], measure="l1")
+    assert index.ids == ["--force", "1"]
+    with pytest.raises(ValueError, match='"--force" is already.*replace=True'):
+        index.insert([{"id": "--force", "vector": [3]}])
+    with pytest.raises(ValueError, match="no metric"):
+        vindex.build(tmp_path / "b", POINTS, measure="dtw", metric=True)
+    with pytest.raises(ValueError, match="sample"):
+        vindex.build(tmp_path / "b", POINTS, sample=0)

@@ -159,8 +159,8 @@ class Index:
         """
         if ids is None:
             self.refresh()
-            ids = filter(lambda number: number not in self, itertools.count(len(self)))
-        calls = self._on(executor).insert(self._measure.records(objects, ids, labels, meta), replace)
+        free_ids = (number for number in itertools.count(len(self)) if number not in self)
+        calls = self._on(executor).insert(self._measure.records(objects, ids, labels, meta, free_ids), replace)
         self.refresh()
         return calls
 
@@ -231,7 +231,8 @@ def build(
     Args:
         measure: A built-in's name, such as "dtw:window=5", or a function of two objects that
             returns their distance. Texts default to "edit" and vectors to "l2".
-        ids, labels, meta: An item per object. Ids default to numbers from 0; meta is any JSON value.
+        ids, labels, meta: An item per object. Ids default to a record's own, or to numbers
+            from 0; meta is any JSON value.
         metric: The function is a metric, which makes exact queries cheap. This is checked.
         measure_name: What the index knows the function by, instead of its qualified name.
         encoder, decoder: Turn objects that are not NumPy arrays, str, bytes or JSON values into one
@@ -244,8 +245,8 @@ def build(
         objects = objects if hasattr(objects, "__len__") else list(objects)
         measure = usual_measure(next(iter(np.asarray(objects) if hasattr(objects, "columns") else objects), None))
     prepared = Measure(measure, measure_name, metric, encoder, decoder)
-    records = prepared.records(objects, itertools.count() if ids is None else ids, labels, meta)
-    choice = {"p": p, "strategy": strategy, "sample": 0 if sample == "all" else sample}
+    records = prepared.records(objects, ids, labels, meta, itertools.count())
+    choice = {"p": p, "strategy": strategy, "sample": None if sample == "all" else sample, "sample_all": sample == "all"}
     options = to_json({**choice, "build_budget": build_budget, "seed": seed, "force": bool(force)})
     return Index(path, prepared, _native.build(path, prepared.native(executor), records, options))
 
@@ -258,11 +259,11 @@ def open(
     encoder: Converter | None = None,
     decoder: Converter | None = None,
 ) -> Index:
-    """Opens an index. A built-in measure is remembered; a function has to be given again, and any
-    other than the one that built the index is refused. The other arguments are as for `build`."""
-    if measure is not None:
-        return Index(path, Measure(measure, measure_name, False, encoder, decoder))
-    name, is_built_in = _native.stored_measure(path)
-    if not is_built_in:
-        raise _native.VindexError(f"{path} was built with the measure {name!r}; pass that as measure=")
-    return Index(path, Measure(_native.Measure.stored(path), encoder=encoder))
+    """Opens an index. A built-in measure is remembered; a function has to be given again, and is
+    refused if three known pairs now have other distances. The other arguments are as for `build`."""
+    if measure is None:
+        return Index(path, Measure(_native.Measure.stored(path), encoder=encoder))
+    index = Index(path, Measure(measure, measure_name, False, encoder, decoder))
+    # A function can change through anything that it calls or reads, which no hash would show.
+    index._native.recheck_measure()
+    return index

@@ -33,7 +33,7 @@ def matrix(
     prepared = Measure(measure, encoder=encoder, decoder=decoder)
     with tempfile.TemporaryDirectory() as folder:
         path = output or os.path.join(folder, "matrix.npy")
-        _native.matrix(path, prepared.native(executor), prepared.records(objects, itertools.count(), None, None))
+        _native.matrix(path, prepared.native(executor), prepared.records(objects, None, None, None, itertools.count()))
         distances: NDArray[np.float32] = np.load(path, mmap_mode="r" if output else None)
         return distances
 

@@ -2,7 +2,6 @@
 
 import functools
 import hashlib
-import itertools
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -36,16 +35,16 @@ class FunctionCall:
 class BuiltInCall:
     """The same for a built-in measure, which takes its objects as they are stored."""
 
-    name: str
+    spec: bytes
 
     def decode(self, data: bytes) -> bytes:
         return data
 
     def distance(self, a: bytes, b: bytes) -> float:
-        return _built_in(self.name).between(a, b)
+        return _built_in(self.spec).between(a, b)
 
 
-_built_in = functools.cache(_native.Measure.built_in)
+_built_in = functools.cache(_native.Measure.from_bytes)
 
 
 class Measure:
@@ -63,7 +62,9 @@ class Measure:
         self.call: FunctionCall | BuiltInCall
         if isinstance(measure, str | _native.Measure):
             self._native = _native.Measure.built_in(measure) if isinstance(measure, str) else measure
-            self.call = BuiltInCall(measure if isinstance(measure, str) else measure.name)
+            self.call = BuiltInCall(self._native.to_bytes())
+            if metric and not self._native.metric:
+                raise ValueError(f"{measure!r} is no metric: it can break the triangle inequality")
         elif callable(measure):
             self._native = _native.Measure.function(name or _name(measure), metric, _revision(measure))
             self.call = FunctionCall(measure, decoder)
@@ -85,9 +86,14 @@ class Measure:
         return _for_built_in(self._native.name, value)
 
     def records(
-        self, objects: Iterable[Any], ids: Iterable[Any], labels: Iterable[Any] | None, meta: Iterable[Any] | None
+        self,
+        objects: Iterable[Any],
+        ids: Iterable[Any] | None,
+        labels: Iterable[Any] | None,
+        meta: Iterable[Any] | None,
+        free_ids: Iterator[int],
     ) -> Iterator[Record]:
-        """`ids` may be a counter, which never ends; the other columns have to match the objects."""
+        """Without `ids`, an object takes its record's own id, or else the next of `free_ids`."""
         if isinstance(objects, str | bytes | Mapping | os.PathLike) or isinstance(ids, str):
             raise TypeError("objects and ids are sequences with an item per object; for one, write [item]")
         missing = object()
@@ -96,8 +102,13 @@ class Measure:
         }
         for value in _rows(objects):
             row: dict[str, Any] = {name: next(items, missing) for name, items in columns.items()}
-            for name in (name for name, item in row.items() if item is missing):
-                raise ValueError(f"there are fewer {name} than objects")
+            for name, item in row.items():
+                if item is missing:
+                    raise ValueError(f"there are fewer {name} than objects")
+            if ids is None:
+                number = next(free_ids)
+                is_record = isinstance(value, Mapping) and isinstance(self.call, BuiltInCall)
+                row["ids"] = value["id"] if is_record and value.get("id") is not None else number
             label, details = row.get("labels"), row.get("meta")
             yield (
                 str(row["ids"]),
@@ -106,10 +117,7 @@ class Measure:
                 self.payload(value),
             )
         for name, items in columns.items():
-            if (
-                not (isinstance(items, itertools.count | filter) and name == "ids")
-                and next(items, missing) is not missing
-            ):
+            if next(items, missing) is not missing:
                 raise ValueError(f"there are more {name} than objects")
 
 
@@ -191,7 +199,7 @@ def _name(function: Any) -> str:
 
 
 def _revision(function: Any) -> int:
-    """A hash of the code and its plain parameters. When it changes, the index checks a few pairs."""
+    """A hash of the code and its plain parameters, which keeps the journalled calls of two versions apart."""
 
     def describe(item: Any) -> Any:
         if isinstance(item, functools.partial):

@@ -24,7 +24,7 @@ mod trial;
 mod truth;
 
 pub use quality::Quality;
-pub(crate) use truth::{Objects, Truth};
+pub(crate) use truth::{Population, Truth};
 
 use std::collections::BTreeMap;
 
@@ -93,7 +93,7 @@ impl<M: Measure> Index<M> {
     /// Measures each query against every object, and judges search and retrieval by that. The
     /// monitor is told the number of calls first.
     pub fn evaluate(&self, options: &Options) -> Result<Evaluation> {
-        let objects = Objects::of(self)?;
+        let objects = Population::of(self)?;
         if !objects.can_be_scored() {
             return Err(Error::invalid(
                 "scoring needs two classes of at least two objects each; give labels when building, with --labels or as sub-folders",

@@ -18,7 +18,7 @@ use crate::select::draw;
 const TILE: usize = 256;
 
 /// The live objects, and their classes.
-pub(crate) struct Objects {
+pub(crate) struct Population {
     pub nodes: Vec<u32>,
     /// Each object's place in `labels`, which is sorted.
     pub classes: Vec<Option<usize>>,
@@ -26,7 +26,7 @@ pub(crate) struct Objects {
     pub class_sizes: Vec<usize>,
 }
 
-impl Objects {
+impl Population {
     pub fn of<M: Measure>(index: &Index<M>) -> Result<Self> {
         let contents = &index.snapshot.contents;
         let nodes = contents.in_order()?;
@@ -72,7 +72,7 @@ impl Objects {
 }
 
 pub(crate) struct Truth {
-    pub objects: Objects,
+    pub objects: Population,
     /// Rising places.
     pub queries: Vec<usize>,
     /// The place of each node, and the row of each place that is a query.
@@ -83,18 +83,21 @@ pub(crate) struct Truth {
 
 impl Truth {
     /// Under a symmetric measure, a pair of two queries is measured once.
-    pub fn measure<M: Measure>(index: &Index<M>, objects: Objects, queries: Vec<usize>) -> Result<Self> {
-        let (n, q, monitor, traits) = (objects.len(), queries.len(), &*index.monitor, index.snapshot.manifest.traits);
+    pub fn measure<M: Measure>(index: &Index<M>, objects: Population, queries: Vec<usize>) -> Result<Self> {
+        let (n, q) = (objects.len(), queries.len());
+        let monitor = &*index.monitor;
+        let profile = index.snapshot.manifest.profile;
         let pairs =
-            (q * n.saturating_sub(1) - if traits.is_symmetric() { q * q.saturating_sub(1) / 2 } else { 0 }) as u64;
-        monitor.planned(&Plan::new(q, if index.spec().is_matrix() { 0 } else { pairs }, traits.seconds_per_call));
+            (q * n.saturating_sub(1) - if profile.is_symmetric() { q * q.saturating_sub(1) / 2 } else { 0 }) as u64;
+        monitor.planned(&Plan::new(q, if index.spec().is_matrix() { 0 } else { pairs }, profile.seconds_per_call));
         let mut rows = vec![None; n];
         queries.iter().enumerate().for_each(|(row, &place)| rows[place] = Some(row));
         let too_large = |cause| Error::invalid(format!("{cause}; evaluate a sample with --queries"));
         let mut distances = format::scratch_map(&std::env::temp_dir(), (q * n).max(1) as u64 * 4).map_err(too_large)?;
-        let (cells, shelf) = (bytemuck::cast_slice_mut::<_, f32>(&mut distances), index.shelf(&[]));
+        let cells: &mut [f32] = bytemuck::cast_slice_mut(&mut distances);
+        let shelf = index.shelf(&[]);
         let oracle = index.distances(&shelf);
-        let mirror = |place: usize| rows[place].filter(|_| traits.is_symmetric());
+        let mirror = |place: usize| rows[place].filter(|_| profile.is_symmetric());
         monitor.stage("finding the true neighbours", pairs);
         for (top, left) in (0..q).step_by(TILE).flat_map(|top| (0..n).step_by(TILE).map(move |left| (top, left))) {
             let tile =
@@ -106,7 +109,9 @@ impl Truth {
                 tile.iter().map(|&(row, place)| (objects.nodes[queries[row]], objects.nodes[place])).collect();
             for (&(row, place), distance) in tile.iter().zip(oracle.distances_with_progress(&pairs, monitor)?) {
                 cells[row * n + place] = distance;
-                mirror(place).inspect(|other| cells[other * n + queries[row]] = distance);
+                if let Some(other) = mirror(place) {
+                    cells[other * n + queries[row]] = distance;
+                }
             }
         }
         Ok(Self { places: objects.nodes.iter().copied().zip(0..).collect(), objects, queries, rows, distances })

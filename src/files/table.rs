@@ -105,10 +105,6 @@ impl Table {
         self.ahead.make_contiguous()
     }
 
-    pub fn previewed(&self) -> impl Iterator<Item = &Row> {
-        self.ahead.iter()
-    }
-
     /// The usual number of cells in the first rows.
     pub fn width(&self) -> usize {
         let mut widths: Vec<_> = self.ahead.iter().skip(self.ahead.len() / 2).map(|row| row.cells.len()).collect();

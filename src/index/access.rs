@@ -1,10 +1,10 @@
 //! From nodes to their distances, and the checks that a measure is still the index's own.
 
 use super::Index;
-use super::table::Table;
+use super::kept::KeptMatrix;
 use crate::error::{Error, Result};
 use crate::graph::Link;
-use crate::measure::{Loaded, Measure, Meter, Objects, Oracle, Pair, agree};
+use crate::measure::{Loaded, Measure, Meter, Objects, Oracle, Pair, Spec, agree};
 use crate::search::Space;
 use crate::store::{Card, Catalog, ObjectMap};
 
@@ -55,13 +55,13 @@ impl<M: Measure> Objects<M::Object> for Shelf<'_, M> {
 /// Where distances come from: the measure, or the matrix that an index without one keeps.
 pub(crate) enum Distances<'a, M: Measure> {
     Measured(Box<Meter<'a, M>>),
-    Kept(Table<'a>),
+    Kept(KeptMatrix<'a>),
 }
 
 impl<'a, M: Measure> Distances<'a, M> {
     pub(super) fn new(shelf: &'a Shelf<'a, M>, is_matrix: bool, monitor: &'a dyn crate::Monitor) -> Self {
         if is_matrix {
-            Self::Kept(Table::new(shelf.catalog, shelf.objects))
+            Self::Kept(KeptMatrix::new(shelf.catalog, shelf.objects))
         } else {
             Self::Measured(Box::new(Meter::new(shelf.measure, shelf, monitor)))
         }
@@ -91,7 +91,7 @@ impl<M: Measure> Oracle for Distances<'_, M> {
     fn distances(&self, pairs: &[Pair]) -> Result<Vec<f32>> {
         match self {
             Self::Measured(meter) => meter.distances(pairs),
-            Self::Kept(table) => table.distances(pairs),
+            Self::Kept(kept) => kept.distances(pairs),
         }
     }
 }
@@ -142,13 +142,20 @@ impl<M: Measure> Index<M> {
         }
     }
 
-    /// Measures a few known pairs again, and returns the calls that this took.
-    pub(super) fn recheck_measure(&self) -> Result<u64> {
+    /// The recorded spec, with the command line and revision that have just been checked.
+    pub(super) fn current_spec(&self) -> Spec {
+        Spec { metric: self.spec().metric, ..self.measure.spec() }
+    }
+
+    /// Measures three known pairs again, fails if the measure now gives other distances, and returns
+    /// the calls made. Every insert does this; a host whose measure can change unseen may do it too.
+    pub fn recheck_measure(&self) -> Result<u64> {
         if self.spec().is_built_in() {
             return Ok(0);
         }
         let (graph, catalog) = (&self.snapshot.contents.graph, &self.snapshot.contents.catalog);
-        let (known, mut pairs, mut before) = (self.snapshot.known_distances(&[]), vec![], vec![]);
+        let known = self.snapshot.known_distances(&[]);
+        let (mut pairs, mut before) = (vec![], vec![]);
         for node in graph.live().step_by(self.len() / 16 + 1) {
             if pairs.len() == RECHECKS {
                 break;
@@ -160,11 +167,7 @@ impl<M: Measure> Index<M> {
                 && self.is_available(node)?
                 && self.is_available(other)?
             {
-                let pair = if catalog.card(node)?.serial > catalog.card(other)?.serial {
-                    (node, other)
-                } else {
-                    (other, node)
-                };
+                let pair = catalog.newer_first((node, other))?;
                 if !pairs.contains(&pair) {
                     pairs.push(pair);
                     before.push(distance);

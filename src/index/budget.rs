@@ -9,6 +9,12 @@ const DEFAULT_SAMPLE: usize = 300;
 const DEFAULT_EXTRA: usize = 184;
 /// Of those, the share that goes into an object's own search.
 const LINK_SHARE: f64 = 0.6;
+/// Under a budget, the most tenths of those calls that the sample may take.
+const SAMPLE_TENTHS: u64 = 3;
+/// Of what the sample and the vectors leave, the most fifths that linking may take from calibration.
+const LINKING_FIFTHS: u64 = 4;
+/// A budget beyond this changes nothing, and could overflow.
+const LARGEST_EXTRA: usize = 1 << 20;
 /// Calls for timing the measure and for checking it.
 const CHECKS: u64 = 24;
 
@@ -23,40 +29,48 @@ pub(super) struct Budget {
     pub has_slack: bool,
 }
 
+/// An insert's calls beyond its vantage vector.
+pub(super) struct InsertCalls {
+    /// Those of its own search.
+    pub steps: usize,
+    /// Those that it saves up for deep searches.
+    pub saved: usize,
+}
+
 fn pairs(objects: usize) -> u64 {
     (objects * objects.saturating_sub(1) / 2) as u64
 }
 
 impl Settings {
     fn extra(&self) -> usize {
-        self.calls_per_object.map_or(DEFAULT_EXTRA, |calls| calls.saturating_sub(self.p)).min(1 << 20)
+        self.calls_per_object.map_or(DEFAULT_EXTRA, |calls| calls.saturating_sub(self.p)).min(LARGEST_EXTRA)
     }
 
-    /// The calls of an insert's search, and those that it saves up for deep searches.
-    pub(super) fn insert_calls(&self) -> (usize, usize) {
+    pub(super) fn insert_calls(&self) -> InsertCalls {
         let steps = (self.extra() as f64 * LINK_SHARE) as usize;
-        (steps, self.extra() - steps)
+        InsertCalls { steps, saved: self.extra() - steps }
     }
 
     /// The objects among which all pairs are measured.
     pub(super) fn sample_size(&self, objects: usize) -> usize {
-        let affordable = |&size: &usize| {
-            pairs(size.saturating_sub(self.p)) <= pairs(self.p + 1) + (objects * self.extra()) as u64 * 3 / 10
-        };
         let wanted = match (self.sample, self.calls_per_object) {
             (Some(size), _) => size,
             (None, None) => DEFAULT_SAMPLE.max(2 * self.p),
-            (None, Some(calls))
-                if pairs(objects.min(1 << 20)) <= objects.saturating_mul(calls) as u64 && objects <= DEFAULT_SAMPLE =>
-            {
-                objects
-            }
-            (None, Some(_)) => (0..=DEFAULT_SAMPLE).rev().find(affordable).unwrap_or(0),
+            (None, Some(calls)) => self.affordable_sample(objects, calls),
         };
         let needed = self.strategy.objects_needed(self.p);
         // Test sets must leave a choice of candidates.
         let candidates = if needed > self.p { 4 * self.p } else { 0 };
         wanted.max(needed.saturating_add(candidates)).min(objects)
+    }
+
+    fn affordable_sample(&self, objects: usize, calls_per_object: usize) -> usize {
+        if objects <= DEFAULT_SAMPLE && pairs(objects) <= objects.saturating_mul(calls_per_object) as u64 {
+            return objects;
+        }
+        // Pairs with a vantage object are in the vectors anyway, which also pay twice for those among them.
+        let allowed = pairs(self.p + 1) + (objects * self.extra()) as u64 * SAMPLE_TENTHS / 10;
+        (0..=DEFAULT_SAMPLE).rev().find(|size| pairs(size.saturating_sub(self.p)) <= allowed).unwrap_or(0)
     }
 
     /// Up to this size an index knows all its pairs, so choosing vantage objects again is free.
@@ -67,24 +81,28 @@ impl Settings {
 
 impl Budget {
     pub fn new(settings: &Settings, objects: usize, sample: usize, sample_is_free: bool) -> Self {
-        let (rest, p) = ((objects - sample) as u64, settings.p.min(sample) as u64);
-        let for_sample = if sample_is_free { 0 } else { pairs(sample) };
-        let paying = if sample_is_free { rest } else { objects as u64 };
-        let total = paying * (p + settings.extra() as u64);
-        let (steps, saved) = settings.insert_calls();
+        let rest = (objects - sample) as u64;
+        let p = settings.p.min(sample) as u64;
+        let per_object = p + settings.extra() as u64;
+        let (for_sample, paying) = if sample_is_free { (0, rest) } else { (pairs(sample), objects as u64) };
+        let has_slack = settings.extra() > 0;
         // The last deep search may run over its limit, by a full scan at most.
-        let reserve = if settings.extra() > 0 { objects as u64 + CHECKS } else { 0 };
-        let mut after_sample = total.saturating_sub(for_sample + reserve);
+        let reserve = if has_slack { objects as u64 + CHECKS } else { 0 };
+        let mut left = (paying * per_object).saturating_sub(for_sample + reserve);
         // A sample that the user has made large is paid for on top.
         if settings.calls_per_object.is_none() && sample > DEFAULT_SAMPLE {
-            after_sample = after_sample.max(rest * (p + (steps + saved) as u64));
+            left = left.max(rest * per_object);
         }
-        let beyond_vectors = after_sample.saturating_sub(rest * p);
-        let steps = steps.min((beyond_vectors * 4 / 5 / rest.max(1)) as usize);
+
+        let beyond_vectors = left.saturating_sub(rest * p);
+        let affordable_steps = beyond_vectors * LINKING_FIFTHS / 5 / rest.max(1);
+        let steps = settings.insert_calls().steps.min(affordable_steps as usize);
+        // No probe takes more than a scan while the graph grows and one at the end.
         let for_probes = (beyond_vectors - rest * steps as u64).min(MOST_PROBES as u64 * 2 * rest);
         let after_sample = if for_probes > 0 { rest * (p + steps as u64) + for_probes } else { 0 };
-        let most_calls = (for_sample + after_sample.max(rest * p) + reserve)
-            .min(pairs(objects) - (pairs(sample) - for_sample) + CHECKS);
-        Self { steps, after_sample, for_probes, most_calls, has_slack: settings.extra() > 0 }
+
+        let every_unknown_pair = pairs(objects) - (pairs(sample) - for_sample) + CHECKS;
+        let most_calls = (for_sample + after_sample.max(rest * p) + reserve).min(every_unknown_pair);
+        Self { steps, after_sample, for_probes, most_calls, has_slack }
     }
 }

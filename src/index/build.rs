@@ -3,8 +3,10 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::budget::{Budget, DEFAULT_P};
+use super::budget::Budget;
+use super::choices::{Choices, MOST_VANTAGES};
 use super::construct::Construction;
+use super::linker::MOST_PROBES;
 use super::stage::Stager;
 use super::{Entry, Summary};
 use crate::error::{Error, Result};
@@ -13,9 +15,7 @@ use crate::measure::Measure;
 use crate::measures::{AnyMeasure, Object};
 use crate::monitor::{Monitor, Plan};
 use crate::select::{Loss, Selection, Strategy};
-use crate::store::{Folder, Manifest, Settings, Writer};
-
-const MOST_VANTAGES: usize = 1024;
+use crate::store::{Folder, Lock, Manifest, Settings, Writer};
 
 /// The objects among which a build measures all pairs, to choose vantage objects from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,7 +26,8 @@ pub enum Sample {
     All,
 }
 
-/// The settings of a build. The defaults take at most 200 calls per object.
+/// The settings of a build. The defaults take at most 200 calls per object; entries from an export
+/// bring that index's settings as their defaults.
 ///
 /// A build that fails or is killed keeps its calls, and goes on where it was when it is run again.
 ///
@@ -42,9 +43,8 @@ pub enum Sample {
 /// ```
 pub struct Builder<M> {
     measure: M,
-    settings: Settings,
-    /// Whether the caller has said how to choose vantage objects.
-    is_choice_set: bool,
+    choices: Choices,
+    samples_all: bool,
     matrix: Option<Matrix>,
     force: bool,
     monitor: Arc<dyn Monitor>,
@@ -69,47 +69,51 @@ impl Builder<AnyMeasure> {
 impl<M: Measure> Builder<M> {
     /// A build with default settings.
     pub fn new(measure: M) -> Self {
-        let (strategy, loss, selection) = Default::default();
-        let settings =
-            Settings { p: DEFAULT_P, strategy, loss, selection, sample: None, calls_per_object: None, seed: 0 };
-        Self { measure, settings, is_choice_set: false, matrix: None, force: false, monitor: Arc::new(()) }
+        Self {
+            measure,
+            choices: Choices::default(),
+            samples_all: false,
+            matrix: None,
+            force: false,
+            monitor: Arc::new(()),
+        }
     }
 
     /// The number of vantage objects; 16 by default.
     pub fn vantages(self, p: usize) -> Self {
-        Self { settings: Settings { p, ..self.settings }, is_choice_set: true, ..self }
+        Self { choices: Choices { p: Some(p), ..self.choices }, ..self }
     }
 
     /// How to choose them; SFLOO by default.
     pub fn strategy(self, strategy: Strategy) -> Self {
-        Self { settings: Settings { strategy, ..self.settings }, is_choice_set: true, ..self }
+        Self { choices: Choices { strategy: Some(strategy), ..self.choices }, ..self }
     }
 
     /// The loss that the strategy minimises.
     pub fn loss(self, loss: Loss) -> Self {
-        Self { settings: Settings { loss, ..self.settings }, is_choice_set: true, ..self }
+        Self { choices: Choices { loss: Some(loss), ..self.choices }, ..self }
     }
 
     /// The selection function, which [`Mode::VantageOnly`](crate::Mode::VantageOnly) also ranks by.
     pub fn selection(self, selection: Selection) -> Self {
-        Self { settings: Settings { selection, ..self.settings }, ..self }
+        Self { choices: Choices { selection: Some(selection), ..self.choices }, ..self }
     }
 
     /// The sample; 300 objects by default. It grows to fit the strategy.
     pub fn sample(self, sample: Sample) -> Self {
-        let size = if let Sample::Of(size) = sample { size } else { usize::MAX };
-        Self { settings: Settings { sample: Some(size), ..self.settings }, ..self }
+        let size = if let Sample::Of(size) = sample { Some(size) } else { None };
+        Self { choices: Choices { sample: size, ..self.choices }, samples_all: sample == Sample::All, ..self }
     }
 
     /// The most calls per object, from the number of vantage objects upwards. A smaller budget
     /// makes for fewer links, and so for more calls per query.
     pub fn budget(self, calls_per_object: usize) -> Self {
-        Self { settings: Settings { calls_per_object: Some(calls_per_object), ..self.settings }, ..self }
+        Self { choices: Choices { build_budget: Some(calls_per_object), ..self.choices }, ..self }
     }
 
     /// The seed of all random choices.
     pub fn seed(self, seed: u64) -> Self {
-        Self { settings: Settings { seed, ..self.settings }, ..self }
+        Self { choices: Choices { seed: Some(seed), ..self.choices }, ..self }
     }
 
     /// Distances that need not be measured. They are matched to the entries by name, or by order
@@ -148,13 +152,13 @@ impl<M: Measure> Builder<M> {
 
     /// What a build of `entries` would cost. It times up to three calls, and writes nothing.
     pub fn plan(&self, entries: impl IntoIterator<Item = Result<Entry<M::Object>>>) -> Result<Plan> {
-        let settings = self.checked_settings()?;
         let (mut objects, mut first) = (0, vec![]);
         for entry in entries {
             let entry = entry?;
             first.extend((objects < 4).then_some(entry));
             objects += 1;
         }
+        let settings = self.settings(self.choices(first.first()), objects)?;
         let start = std::time::Instant::now();
         for pair in first.windows(2) {
             let result = self
@@ -168,17 +172,17 @@ impl<M: Measure> Builder<M> {
         Ok(Plan::new(objects, Budget::new(&settings, objects, sample, self.matrix.is_some()).most_calls, seconds))
     }
 
-    fn checked_settings(&self) -> Result<Settings> {
-        let p = if let Strategy::Manual(ids) = &self.settings.strategy { ids.len() } else { self.settings.p };
-        if !(1..=MOST_VANTAGES).contains(&p) {
-            return Err(Error::invalid(format!("an index has 1 to {MOST_VANTAGES} vantage objects, not {p}")));
+    fn choices(&self, first: Option<&Entry<M::Object>>) -> Choices {
+        let exported = first.and_then(|entry| entry.exported.as_ref()?.choices.clone());
+        self.choices.clone().or(*exported.unwrap_or_default())
+    }
+
+    fn settings(&self, mut choices: Choices, objects: usize) -> Result<Settings> {
+        if self.samples_all {
+            // "All" means those of today: a later, larger build must not measure all its pairs.
+            choices.sample = Some(objects.max(MOST_PROBES));
         }
-        if let Some(calls) = self.settings.calls_per_object.filter(|&calls| calls < p) {
-            return Err(Error::invalid(format!(
-                "a budget of {calls} calls per object does not cover {p} vantage objects; raise it, or lower p"
-            )));
-        }
-        Ok(Settings { p, ..self.settings.clone() })
+        choices.settings()
     }
 
     fn run(
@@ -187,39 +191,50 @@ impl<M: Measure> Builder<M> {
         entries: impl Iterator<Item = Result<Entry<M::Object>>>,
         rows: Option<&Matrix>,
     ) -> Result<Summary> {
-        let (folder, monitor, mut settings) = (Folder(path.to_owned()), &*self.monitor, self.checked_settings()?);
+        let folder = Folder(path.to_owned());
         folder.check_is_ours()?;
         let is_new = !path.exists();
-        let lock = folder.lock(true, monitor)?;
-        let build = || {
-            if folder.holds_index() && !self.force {
-                return Err(Error::Exists(path.to_owned()));
-            }
-            let mut writer = Writer::replacing(&folder, &lock, monitor)?;
-            let mut staged =
-                Stager { measure: &self.measure, existing: None, rows, monitor }.stage(entries, 0, &mut writer)?;
-            let objects = staged.cards.len();
-            if settings.sample == Some(usize::MAX) {
-                // "All" means those of today: a later, larger build must not measure all its pairs.
-                settings.sample = Some(objects.max(super::linker::MOST_PROBES));
-            }
-            staged.vantages.sort();
-            let exported = Some(std::mem::take(&mut staged.vantages))
-                .filter(|ids| !self.is_choice_set && (1..=MOST_VANTAGES).contains(&ids.len()));
-            let fixed_vantages = exported.map(|ids| ids.into_iter().map(|(_, id)| id).collect());
-            let manifest = Manifest::new(self.measure.spec(), settings);
-            let construction = Construction {
-                measure: &self.measure,
-                folder: &folder,
-                manifest,
-                fixed_vantages,
-                given: self.matrix.as_ref(),
-                previous: None,
-                monitor,
-            };
-            Ok(Summary { objects, calls: construction.run(staged, writer)? })
+        let lock = folder.lock(true, &*self.monitor)?;
+        let result = self.run_locked(&folder, &lock, entries, rows);
+        if result.is_err() && is_new {
+            // This removes only a folder that is empty, and so holds no paid calls.
+            let _ = std::fs::remove_dir(path);
+        }
+        result
+    }
+
+    fn run_locked(
+        &self,
+        folder: &Folder,
+        lock: &Lock,
+        entries: impl Iterator<Item = Result<Entry<M::Object>>>,
+        rows: Option<&Matrix>,
+    ) -> Result<Summary> {
+        if folder.holds_index() && !self.force {
+            return Err(Error::Exists(folder.0.clone()));
+        }
+        let mut entries = entries.peekable();
+        let choices = self.choices(entries.peek().and_then(|entry| entry.as_ref().ok()));
+        // Faulty settings are refused before the inputs are read.
+        choices.clone().settings()?;
+        let monitor = &*self.monitor;
+        let mut writer = Writer::replacing(folder, lock, monitor)?;
+        let stager = Stager { measure: &self.measure, existing: None, rows, monitor };
+        let mut staged = stager.stage(entries, 0, &mut writer)?;
+        let objects = staged.cards.len();
+        let settings = self.settings(choices, objects)?;
+        staged.vantages.sort();
+        let exported: Vec<_> = staged.vantages.drain(..).map(|(_, id)| id).collect();
+        let keeps_exported = !self.choices.choose_vantages() && (1..=MOST_VANTAGES).contains(&exported.len());
+        let construction = Construction {
+            measure: &self.measure,
+            folder,
+            manifest: Manifest::new(self.measure.spec(), settings),
+            fixed_vantages: keeps_exported.then_some(exported),
+            given: self.matrix.as_ref(),
+            previous: None,
+            monitor,
         };
-        // This removes only a folder that is empty, and so holds no paid calls.
-        build().inspect_err(|_| _ = is_new && std::fs::remove_dir(path).is_ok())
+        Ok(Summary { objects, calls: construction.run(staged, writer)? })
     }
 }

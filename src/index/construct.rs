@@ -5,20 +5,22 @@ use rayon::prelude::*;
 use super::access::{Distances, Shelf};
 use super::budget::Budget;
 use super::known::NodeFinder;
-use super::linker::{Linker, MOST_PROBES, NewerFirst, blank_probe, save_probe};
+use super::linker::{Depth, Linker, MOST_PROBES, save_probe};
 use super::sample::{self, Order};
 use super::stage::Staged;
 use crate::error::Result;
 use crate::graph::{Graph, Link, NEAR};
 use crate::matrix::Matrix;
-use crate::measure::{Measure, Oracle};
+use crate::measure::Measure;
 use crate::monitor::{Monitor, Plan};
 use crate::search::{DEEP, FEWEST_PROBES, Probe, Tuning};
 use crate::select::{Strategy, draw};
-use crate::store::{Contents, Folder, Manifest, Snapshot, Vantage, Writer};
+use crate::store::{Contents, Folder, Manifest, Snapshot, Upkeep, Vantage, Writer};
 
 /// The model is trained again each time that the graph has grown by this factor.
 const TRAINING_GROWTH: usize = 8;
+/// A sample of this many objects shows whether the measure is symmetric.
+const TELLING_SAMPLE: usize = 16;
 
 pub(super) struct Construction<'a, M> {
     pub measure: &'a M,
@@ -42,8 +44,9 @@ impl<M: Measure> Construction<'_, M> {
         let Staged { cards, brought, next_serial, .. } = staged;
         let mut settings = self.manifest.settings.clone();
         if let Some(ids) = self.fixed_vantages.take() {
-            self.manifest.settings.p = ids.len().max(if ids.len() < cards.len() { 0 } else { settings.p });
-            (settings.p, settings.strategy) = (ids.len(), Strategy::Manual(ids));
+            // The manifest keeps the strategy, for the next time that they are chosen.
+            settings.p = ids.len();
+            settings.strategy = Strategy::Manual(ids);
         }
         let order = Order::new(cards, &settings, is_matrix, self.given, &objects)?;
         let catalog = &order.catalog;
@@ -65,26 +68,14 @@ impl<M: Measure> Construction<'_, M> {
         })?;
         let vantages =
             sample::choose_vantages(&matrix, &order, &settings, self.previous.is_some(), self.folder, monitor)?;
-        sample::examine(
-            &matrix,
-            &mut self.manifest,
-            &distances,
-            catalog,
-            self.previous.is_none_or(|previous| previous.manifest.upkeep.chosen_at < 16) && budget.has_slack,
-        )?;
+        // A sample of a few objects has said too little about the measure.
+        let is_unexamined = self.previous.is_none_or(|previous| previous.manifest.upkeep.chosen_at < TELLING_SAMPLE);
+        sample::examine(&matrix, &mut self.manifest, &distances, catalog, is_unexamined && budget.has_slack)?;
 
-        let newer_first = NewerFirst(&distances, catalog);
-        let mut linker = Linker {
-            graph: link_sample(&matrix, &vantages)?,
-            vantages: vantages.iter().copied().map(Some).collect(),
-            tuning: self.previous.map(|previous| previous.manifest.tuning.clone()).unwrap_or_default(),
-            probes: sample_probes(&matrix, &vantages, self.manifest.settings.seed),
-            spent: 0,
-            catalog,
-            oracle: if self.manifest.spec.is_built_in() { &distances as &dyn Oracle } else { &newer_first },
-            table: if let Distances::Kept(table) = &distances { Some(table) } else { None },
-            monitor,
-        };
+        let graph = link_sample(&matrix, &vantages)?;
+        let usable = vantages.iter().copied().map(Some).collect();
+        let mut linker = Linker::new(graph, usable, &self.manifest, catalog, &distances, monitor);
+        linker.probes = sample_probes(&matrix, &vantages, self.manifest.settings.seed);
         drop(matrix);
         self.link_the_rest(&mut linker, &budget, &nodes)?;
 
@@ -92,10 +83,11 @@ impl<M: Measure> Construction<'_, M> {
         let manifest = &mut self.manifest;
         manifest.probes = probes.iter().map(|probe| save_probe(probe, &usable, &mut writer)).collect::<Result<_>>()?;
         manifest.vantages = vantages.into_iter().map(|node| Vantage { node, retired: false }).collect();
-        (manifest.tuning, manifest.next_serial, manifest.upkeep) = (tuning, next_serial, Default::default());
-        (manifest.upkeep.chosen_at, manifest.upkeep.trained_at) = (graph.len(), graph.len());
+        manifest.tuning = tuning;
+        manifest.next_serial = next_serial;
+        manifest.upkeep = Upkeep { chosen_at: graph.len(), trained_at: graph.len(), ..Upkeep::default() };
         if let Distances::Measured(meter) = &distances {
-            manifest.traits.seconds_per_call = [meter.seconds_per_call(), seconds, manifest.traits.seconds_per_call]
+            manifest.profile.seconds_per_call = [meter.seconds_per_call(), seconds, manifest.profile.seconds_per_call]
                 .into_iter()
                 .find(|&time| time > 0.0)
                 .unwrap_or(0.0);
@@ -108,12 +100,12 @@ impl<M: Measure> Construction<'_, M> {
         let (sample, len) = (linker.graph.len(), linker.catalog.len());
         let train = |linker: &mut Linker<'_>| {
             self.monitor.stage("tuning the search", 0);
-            Tuning::trained(linker.space(), &linker.probes, self.manifest.settings.seed, self.monitor)
-                .map(|tuning| linker.tuning = tuning)
+            linker.tuning = Tuning::trained(linker.space(), &linker.probes, self.manifest.settings.seed, self.monitor)?;
+            Ok::<_, crate::Error>(())
         };
         while linker.graph.len() < len {
             let linked = linker.graph.len();
-            if budget.steps > 0 && linker.table.is_none() {
+            if budget.steps > 0 && linker.kept.is_none() {
                 if linked > sample {
                     let limit = linker.spent + budget.for_probes / 8;
                     linker.deepen(0..linker.probes.len().min(MOST_PROBES / 3), DEEP / 3, limit)?;
@@ -124,7 +116,7 @@ impl<M: Measure> Construction<'_, M> {
             let end = Some(linked.max(1) * TRAINING_GROWTH).filter(|end| end * 2 < len).unwrap_or(len);
             self.monitor.stage("linking objects", len as u64);
             self.monitor.advance(linked as u64);
-            linker.link_until(end, budget.steps, None)?;
+            linker.link_until(end, Depth::Steps(budget.steps), None)?;
         }
         if let Some(previous) = self.previous {
             nodes.carry_links(previous, &mut linker.graph)?;
@@ -132,7 +124,7 @@ impl<M: Measure> Construction<'_, M> {
         linker.graph.fold()?;
         if sample < len {
             self.monitor.stage("searching deep to calibrate recall", linker.probes.len() as u64);
-            let limit = if linker.table.is_some() { u64::MAX } else { budget.after_sample };
+            let limit = if linker.kept.is_some() { u64::MAX } else { budget.after_sample };
             let done = linker.deepen(0..linker.probes.len(), DEEP, limit)?;
             linker.link_probes()?;
             if done >= 2 * FEWEST_PROBES {
@@ -178,7 +170,7 @@ fn link_sample(matrix: &Matrix, vantages: &[u32]) -> Result<Graph> {
 fn sample_probes(matrix: &Matrix, vantages: &[u32], seed: u64) -> Vec<Probe> {
     let probe = |node: usize| {
         let known = row_as_links(matrix, node).map(|link| (link.node, link.distance)).collect();
-        Probe { horizon: matrix.len() as u32, radius: f32::INFINITY, known, ..blank_probe(node as u32) }
+        Probe { horizon: matrix.len() as u32, radius: f32::INFINITY, known, ..Probe::unsearched(node as u32) }
     };
     let nodes = draw(matrix.len(), matrix.len(), &mut fastrand::Rng::with_seed(!seed)).into_iter();
     nodes.filter(|&node| !vantages.contains(&(node as u32))).take(MOST_PROBES).map(probe).collect()

@@ -26,12 +26,14 @@ pub struct Entry<O> {
 }
 
 /// What an export says of an object beyond its entry.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Exported {
     /// Its distances hold only while this fits the measure and the object.
     pub seal: u64,
     /// Its place among the vantage objects.
     pub vantage: Option<usize>,
+    /// The index's settings, which the first object carries.
+    pub choices: Option<Box<super::choices::Choices>>,
 }
 
 impl Exported {

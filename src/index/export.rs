@@ -6,7 +6,8 @@ use std::path::Path;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Map, Value, json};
 
-use super::table::Table;
+use super::choices::Choices;
+use super::kept::KeptMatrix;
 use super::{Exported, Index, Summary};
 use crate::error::{At, Result};
 use crate::measures::{AnyMeasure, Object};
@@ -14,13 +15,16 @@ use crate::monitor::go_on;
 
 impl Index<AnyMeasure> {
     /// Writes a JSON record per object, in the order of input: its id, label, meta and thumbnail,
-    /// its payload or descriptor, and the distances that the index holds from it.
+    /// its payload or descriptor, and the distances that the index holds from it. The first also has
+    /// the settings.
     pub fn export(&self, mut out: impl Write) -> Result<Summary> {
         let (snapshot, spec) = (&*self.snapshot, self.spec());
         let (graph, catalog) = (&snapshot.contents.graph, &snapshot.contents.catalog);
-        let (nodes, probes, vantages) =
-            (snapshot.contents.in_order()?, snapshot.probes()?, self.live_vantages().collect::<Vec<_>>());
-        let (known, table) = (snapshot.known_distances(&probes), Table::new(catalog, &snapshot.objects));
+        let nodes = snapshot.contents.in_order()?;
+        let vantages: Vec<_> = self.live_vantages().collect();
+        let probes = snapshot.probes()?;
+        let known = snapshot.known_distances(&probes);
+        let kept = KeptMatrix::new(catalog, &snapshot.objects);
         self.monitor.stage("exporting", nodes.len() as u64);
         for (place, &node) in nodes.iter().enumerate() {
             go_on(&*self.monitor)?;
@@ -31,6 +35,7 @@ impl Index<AnyMeasure> {
             put("label", entry.label.map(Value::from));
             put("meta", entry.meta);
             put("measure", Some(spec.name.as_str().into()));
+            put("settings", (place == 0).then(|| json!(Choices::of(&snapshot.manifest.settings))));
             put("seal", Some(format!("{:016x}", Exported::seal(spec, catalog.card(node)?.descriptor.hash)).into()));
             put("vantage", vantages.iter().position(|&vantage| vantage == node).map(Value::from));
             match entry.object.to_json() {
@@ -42,8 +47,7 @@ impl Index<AnyMeasure> {
                 ),
             }
             put("thumbnail", entry.thumbnail.map(|bytes| BASE64_STANDARD.encode(bytes).into()));
-            let links =
-                if spec.is_matrix() { table.known(node, nodes[..place].iter().copied())? } else { known(node)? };
+            let links = if spec.is_matrix() { kept.to_earlier(node)? } else { known(node)? };
             // The shortest decimal that is the same `f32`.
             let number = |distance: f32| json!(distance.to_string().parse::<f64>().ok());
             let live = links.into_iter().filter(|link| !graph.removed.contains(link.node));

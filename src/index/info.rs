@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::Index;
 use crate::error::Result;
 use crate::format::FORMAT;
-use crate::measure::{Measure, Traits};
+use crate::measure::{Measure, Profile};
 use crate::store::Manifest;
 
 /// New objects that need this many times the calls of the old ones are of another kind.
@@ -35,7 +35,7 @@ pub struct Info {
     pub seed: u64,
     /// What the sample showed of the measure.
     #[serde(flatten)]
-    pub traits: Traits,
+    pub profile: Profile,
     /// Whether a recall can be kept short of an exact search.
     pub calibrated: bool,
     /// Removed objects whose space `compact` would free.
@@ -50,7 +50,7 @@ pub struct Info {
 impl<M: Measure> Index<M> {
     /// Describes the index.
     pub fn info(&self) -> Result<Info> {
-        let (Manifest { spec, settings, traits, tuning, .. }, contents) =
+        let (Manifest { spec, settings, profile, tuning, .. }, contents) =
             (&self.snapshot.manifest, &self.snapshot.contents);
         Ok(Info {
             objects: self.len(),
@@ -65,7 +65,7 @@ impl<M: Measure> Index<M> {
             loss: settings.loss.to_string(),
             selection: settings.selection.to_string(),
             seed: settings.seed,
-            traits: *traits,
+            profile: *profile,
             calibrated: !tuning.calibration.is_empty(),
             removed: contents.graph.removed.len(),
             bytes: self.folder.size(),
@@ -92,7 +92,7 @@ impl<M: Measure> Index<M> {
             format!("objects like the latest need {:.1} times the calls of earlier ones", tuning.calibration.drift)
         } else if self.len() >= 2 * upkeep.chosen_at {
             format!("the vantage objects were chosen when the index had {} objects", upkeep.chosen_at)
-        } else if tuning.calibration.is_empty() && settings.insert_calls().0 > 0 {
+        } else if tuning.calibration.is_empty() && settings.insert_calls().steps > 0 {
             "recall is no longer calibrated, so queries are exact".into()
         } else {
             return None;

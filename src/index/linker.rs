@@ -3,13 +3,14 @@
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::table::Table;
+use super::access::Distances;
+use super::kept::KeptMatrix;
 use crate::error::Result;
 use crate::graph::{Graph, Link};
-use crate::measure::{Oracle, Pair};
+use crate::measure::{Measure, Oracle, Pair};
 use crate::monitor::Monitor;
 use crate::search::{DEEP, Goal, Method, Probe, Search, Space, Stop, Tuning, drive};
-use crate::store::{Catalog, Change, ProbeRef, Writer};
+use crate::store::{Catalog, Change, Manifest, ProbeRef, Writer};
 
 /// The probes that an index keeps.
 pub(super) const MOST_PROBES: usize = 300;
@@ -21,6 +22,8 @@ const WIDTH: usize = 4;
 const BATCH_SHARE: usize = 48;
 const LARGEST_BATCH: usize = 128;
 const PROBES_TOGETHER: usize = 32;
+/// The tail takes several times the memory of the base, so it is folded at this length.
+const LONGEST_TAIL: usize = 60_000;
 
 pub(super) struct Linker<'a> {
     pub graph: Graph,
@@ -31,41 +34,78 @@ pub(super) struct Linker<'a> {
     /// The distances asked for so far, whether they were paid for or known.
     pub spent: u64,
     pub catalog: &'a Catalog,
-    pub oracle: &'a dyn Oracle,
+    oracle: NewerFirst<'a>,
     /// Where there is no measure, links come from here instead of from searches.
-    pub table: Option<&'a Table<'a>>,
-    pub monitor: &'a dyn Monitor,
+    pub kept: Option<&'a KeptMatrix<'a>>,
+    monitor: &'a dyn Monitor,
 }
 
-/// Puts the newer object of each pair first.
-pub(super) struct NewerFirst<'a>(pub &'a dyn Oracle, pub &'a Catalog);
+/// How far the search for a new node's links goes.
+#[derive(Clone, Copy)]
+pub(super) enum Depth {
+    /// This many calls beyond its vantage vector.
+    Steps(usize),
+    /// It meets every node before it.
+    Everything,
+}
+
+/// Puts the newer object of each pair first, unless the measure is known to be symmetric.
+struct NewerFirst<'a> {
+    oracle: &'a dyn Oracle,
+    catalog: &'a Catalog,
+    is_symmetric: bool,
+}
 
 impl Oracle for NewerFirst<'_> {
     fn is_quick(&self) -> bool {
-        self.0.is_quick()
+        self.oracle.is_quick()
     }
 
     fn distances(&self, pairs: &[Pair]) -> Result<Vec<f32>> {
-        let ordered =
-            |&(a, b): &Pair| Ok(if self.1.card(a)?.serial > self.1.card(b)?.serial { (a, b) } else { (b, a) });
-        self.0.distances(&pairs.iter().map(ordered).collect::<Result<Vec<_>>>()?)
+        if self.is_symmetric {
+            return self.oracle.distances(pairs);
+        }
+        self.oracle.distances(&pairs.iter().map(|&pair| self.catalog.newer_first(pair)).collect::<Result<Vec<_>>>()?)
     }
 }
 
-impl Linker<'_> {
+impl<'a> Linker<'a> {
+    /// It starts with the manifest's tuning, and with no probes.
+    pub fn new<M: Measure>(
+        graph: Graph,
+        vantages: Vec<Option<u32>>,
+        manifest: &Manifest,
+        catalog: &'a Catalog,
+        distances: &'a Distances<'a, M>,
+        monitor: &'a dyn Monitor,
+    ) -> Self {
+        Self {
+            graph,
+            vantages,
+            tuning: manifest.tuning.clone(),
+            probes: vec![],
+            spent: 0,
+            catalog,
+            oracle: NewerFirst { oracle: distances, catalog, is_symmetric: manifest.spec.is_built_in() },
+            kept: if let Distances::Kept(kept) = distances { Some(kept) } else { None },
+            monitor,
+        }
+    }
+
     pub fn space(&self) -> Space<'_> {
         Space { graph: &self.graph, vantages: &self.vantages, tuning: &self.tuning }
     }
 
-    /// Links the nodes up to `end`, each by a search of `steps` calls beyond its vantage vector.
-    /// `changes` is given a row for each.
-    pub fn link_until(&mut self, end: usize, steps: usize, mut changes: Option<&mut Vec<Change>>) -> Result<()> {
+    /// Links the nodes up to `end`. `changes` is given a row for each.
+    pub fn link_until(&mut self, end: usize, depth: Depth, mut changes: Option<&mut Vec<Change>>) -> Result<()> {
         let probe_places: FxHashMap<_, _> =
             self.probes.iter().enumerate().filter_map(|(place, probe)| Some((probe.node?, place))).collect();
         while self.graph.len() < end {
             let first = self.graph.len();
-            let share =
-                if steps == usize::MAX { 1 } else { (self.graph.live_len() / BATCH_SHARE).clamp(1, LARGEST_BATCH) };
+            let (share, steps) = match depth {
+                Depth::Steps(steps) => ((self.graph.live_len() / BATCH_SHARE).clamp(1, LARGEST_BATCH), steps),
+                Depth::Everything => (1, usize::MAX),
+            };
             let nodes = first as u32..end.min(first + share) as u32;
             let rows = self.measure_new(nodes.clone(), steps)?;
             let edges = rows
@@ -76,18 +116,20 @@ impl Linker<'_> {
                 self.graph.push(&vector, &edges)?;
                 for link in &measured {
                     for (from, to) in [(node, link.node), (link.node, node)] {
-                        probe_places.get(&from).map(|&place| self.probes[place].known.insert(to, link.distance));
+                        if let Some(&place) = probe_places.get(&from) {
+                            self.probes[place].known.insert(to, link.distance);
+                        }
                     }
                 }
                 if let Some(changes) = &mut changes {
                     changes.push(Change::Add { card: self.catalog.encoded(node)?.to_vec(), vector, edges });
                 }
             }
-            if self.graph.tail_len() > (self.graph.len() / 8).clamp(32, 60_000) {
-                self.graph.fold()
+            if self.graph.tail_len() > (self.graph.len() / 8).clamp(32, LONGEST_TAIL) {
+                self.graph.fold()?;
             } else {
-                self.graph.plant()
-            }?;
+                self.graph.plant()?;
+            }
             self.monitor.advance(nodes.len() as u64);
         }
         Ok(())
@@ -99,15 +141,12 @@ impl Linker<'_> {
 
     /// The vantage vector of each new node, and all distances known from it.
     fn measure_new(&mut self, nodes: std::ops::Range<u32>, steps: usize) -> Result<Vec<(Vec<f32>, Vec<Link>)>> {
-        if let Some(table) = self.table {
+        if let Some(kept) = self.kept {
             let row = |node| {
                 let column = |vantage: &Option<u32>| {
-                    vantage.map_or(Ok(0.0), |vantage| Ok(table.distances(&[(node, vantage)])?[0]))
+                    vantage.map_or(Ok(0.0), |vantage| Ok(kept.distances(&[(node, vantage)])?[0]))
                 };
-                Ok((
-                    self.vantages.iter().map(column).collect::<Result<_>>()?,
-                    table.known(node, 0..self.graph.len() as u32)?,
-                ))
+                Ok((self.vantages.iter().map(column).collect::<Result<_>>()?, kept.known(node, self.graph.len())?))
             };
             return nodes.map(row).collect();
         }
@@ -115,7 +154,7 @@ impl Linker<'_> {
             .clone()
             .map(|_| Search::new(self.space(), Goal::nearest(LINKING_K), Method::Guided(Stop::Steps(steps)), WIDTH))
             .collect();
-        drive(&mut searches, self.oracle, |place, node| (nodes.start + place as u32, node))?;
+        drive(&mut searches, &self.oracle, |place, node| (nodes.start + place as u32, node))?;
         let spent: usize = searches.iter().map(Search::calls).sum();
         let rows = searches.into_par_iter().map(|search| (search.vector(), search.measured())).collect();
         self.spent += spent as u64;
@@ -146,10 +185,11 @@ impl Linker<'_> {
         let horizon = self.graph.len() as u32;
         let nodes: Vec<_> = self.probes[places.clone()].iter().filter_map(|probe| probe.node).collect();
         let mut results = vec![];
-        if let Some(table) = self.table {
+        if let Some(kept) = self.kept {
             for &node in &nodes {
-                let links = table.known(node, 0..horizon)?;
-                results.push((if links.len() + 1 == horizon as usize { f32::INFINITY } else { -1.0 }, links));
+                let links = kept.known(node, horizon as usize)?;
+                results
+                    .push((if links.len() + 1 == horizon as usize { f32::INFINITY } else { Probe::NO_RADIUS }, links));
             }
         } else {
             // Two probes that are searched together would each pay for the pair between them.
@@ -167,7 +207,7 @@ impl Linker<'_> {
                     .knowing(probe.links())
             };
             let mut searches: Vec<_> = self.probes[places.clone()].iter().map(search).collect();
-            drive(&mut searches, self.oracle, |place, node| (nodes[place], node))?;
+            drive(&mut searches, &self.oracle, |place, node| (nodes[place], node))?;
             let spent = among.len() + searches.iter().map(Search::calls).sum::<usize>();
             for search in searches {
                 let found = search.found()?;
@@ -204,19 +244,14 @@ impl Linker<'_> {
     }
 }
 
-/// A probe for a node that is yet to be searched for.
-pub(super) fn blank_probe(node: u32) -> Probe {
-    Probe { node: Some(node), horizon: 0, radius: -1.0, known: FxHashMap::default() }
-}
-
 /// Stores a probe. Of a full row in a large index, the far part would never be replayed.
 pub(super) fn save_probe(probe: &Probe, vantages: &[Option<u32>], writer: &mut Writer<'_>) -> Result<ProbeRef> {
     const MOST_LINKS: usize = 200 * DEEP;
     let mut links = probe.links();
     let radius =
         links.get(MOST_LINKS).map_or(probe.radius, |first_cut| probe.radius.min(first_cut.distance.next_down()));
-    let mut rank = 0..;
-    links.retain(|link| rank.next() < Some(MOST_LINKS) || vantages.contains(&Some(link.node)));
+    let far = links.split_off(links.len().min(MOST_LINKS));
+    links.extend(far.into_iter().filter(|link| vantages.contains(&Some(link.node))));
     Ok(ProbeRef {
         node: probe.node,
         horizon: probe.horizon,

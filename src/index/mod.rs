@@ -1,29 +1,35 @@
 //! The engine: one [`Index`] for every measure.
 
 mod access;
+mod answer;
 mod budget;
 mod build;
+mod choices;
 mod compact;
 mod construct;
 mod entry;
 mod export;
 mod info;
 mod insert;
+mod kept;
 mod known;
 mod linker;
+mod optimize;
 mod query;
 mod recalled;
+mod remove;
 mod repair;
 mod sample;
 mod stage;
-mod table;
+mod upkeep;
 
+pub use answer::{Answer, Mode, Neighbor};
 pub use build::{Builder, Sample};
 pub use entry::Entry;
 pub(crate) use entry::Exported;
 pub use info::Info;
 pub use insert::Existing;
-pub use query::{Answer, Mode, Neighbor, Query};
+pub use query::Query;
 pub use repair::{Repair, repair, verify};
 
 use std::collections::BTreeSet;

@@ -1,12 +1,10 @@
 //! Queries: from what the user asks for to searches, and from their results to answers.
 
-use serde::Serialize;
-
-use super::Index;
 use super::access::Distances;
+use super::kept::KeptMatrix;
 use super::recalled::Recalled;
 use super::stage::check_distances;
-use super::table::Table;
+use super::{Answer, Index, Mode, Neighbor};
 use crate::error::{Error, Result};
 use crate::graph::{Link, Nodes};
 use crate::measure::Measure;
@@ -21,47 +19,6 @@ const TOGETHER: usize = 32;
 
 /// A node of an answer, and its distance if that is known.
 type Ranked = (u32, Option<f32>);
-
-/// How hard a query looks.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub enum Mode {
-    /// Exact under a metric, and a recall of 0.99 otherwise.
-    #[default]
-    Default,
-    /// The true answer. Under a non-metric that takes a call for every object.
-    Exact,
-    /// On average, at least this share of the true answer, by the index's own calibration.
-    Recall(f64),
-    /// At most this many calls.
-    Budget(usize),
-    /// The paper's rule: a call per vantage object, and a ranking by vantage vector.
-    VantageOnly,
-}
-
-/// The result of a query.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Answer {
-    /// Whether this is certainly the true answer.
-    pub exact: bool,
-    /// The calls to the measure that it took.
-    pub calls: u64,
-    /// Nearest first; ties in the order of input.
-    pub neighbors: Vec<Neighbor>,
-}
-
-/// One object in an [`Answer`].
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Neighbor {
-    /// Its id.
-    pub id: String,
-    /// Its distance from the query; `None` where it was ranked without being measured.
-    pub distance: Option<f32>,
-    /// Its label.
-    pub label: Option<String>,
-}
 
 /// A query that is being put together; see [`Index::nearest`].
 #[must_use]
@@ -249,10 +206,9 @@ impl<M: Measure> Query<'_, M> {
         for (id, distance) in check_distances(name, distances)? {
             known.extend(contents.find(id)?.map(|node| Link { node, distance }));
         }
-        prepared
-            .vantages
-            .iter_mut()
-            .for_each(|vantage| _ = vantage.take_if(|node| contents.graph.removed.contains(*node)));
+        for vantage in &mut prepared.vantages {
+            *vantage = vantage.filter(|&node| !contents.graph.removed.contains(node));
+        }
         let mut search = self.search(&prepared, None, Mode::Exact)?.knowing(known.iter().copied());
         if !search.knows_all() && (self.mode == Mode::Exact || self.radius.is_some()) {
             return Err(Error::input(
@@ -277,14 +233,17 @@ impl<M: Measure> Query<'_, M> {
     }
 
     fn for_stored(&self, nodes: &[u32], mut each: impl FnMut(&str, Answer) -> Result<()>) -> Result<()> {
-        let (index, prepared, shelf) = (self.index, self.prepare()?, self.index.shelf(&[]));
+        let (index, graph) = (self.index, &self.index.snapshot.contents.graph);
+        let prepared = self.prepare()?;
+        let shelf = index.shelf(&[]);
         let distances = index.distances(&shelf);
         let mut recalled = Recalled::new(&index.snapshot, &distances, nodes)?;
         for nodes in nodes.chunks(TOGETHER) {
-            if let (Distances::Kept(table), Mode::Default | Mode::Exact) = (&distances, self.mode) {
+            if let (Distances::Kept(kept), Mode::Default | Mode::Exact) = (&distances, self.mode) {
                 for &node in nodes {
-                    let known = table.known(node, index.snapshot.contents.graph.live())?;
-                    each(shelf.catalog.card(node)?.id, self.answer_from_row(&prepared, node, known, table)?)?;
+                    let mut known = kept.known(node, graph.len())?;
+                    known.retain(|link| !graph.removed.contains(link.node));
+                    each(shelf.catalog.card(node)?.id, self.answer_from_row(&prepared, node, known, kept)?)?;
                 }
             } else {
                 let search =
@@ -303,10 +262,16 @@ impl<M: Measure> Query<'_, M> {
 
     /// The answer from a stored object's row of the matrix. Where the row has gaps, those objects
     /// keep the ranks that their vantage vectors give them, and the truly nearest take the others.
-    fn answer_from_row(&self, prepared: &Prepared, node: u32, known: Vec<Link>, table: &Table<'_>) -> Result<Answer> {
+    fn answer_from_row(
+        &self,
+        prepared: &Prepared,
+        node: u32,
+        known: Vec<Link>,
+        kept: &KeptMatrix<'_>,
+    ) -> Result<Answer> {
         let mut searches = [self.search(prepared, Some(node), Mode::Exact)?.knowing(known.iter().copied())];
         if searches[0].knows_all() || self.mode == Mode::Exact || self.radius.is_some() {
-            drive(&mut searches, table, |_, other| (node, other))?;
+            drive(&mut searches, kept, |_, other| (node, other))?;
             return self.answer(&searches[0], 0);
         }
         let nearest = self.answer(&searches[0], 0)?.neighbors;

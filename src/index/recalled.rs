@@ -10,11 +10,17 @@ use crate::graph::Link;
 use crate::measure::{Oracle, Pair};
 use crate::store::Snapshot;
 
+/// The most distances that are held for queries still to come, which is about 1 GiB. A full scan of
+/// 20,000 objects stays below it. Past it, a pair may be measured from both ends.
+const MOST_WAITING: usize = 1 << 27;
+
 pub(super) struct Recalled<'a> {
     snapshot: &'a Snapshot,
     oracle: &'a dyn Oracle,
     /// For each query whose turn is still to come, what others have measured against it.
     waiting: FxHashMap<u32, Vec<Link>>,
+    /// The distances that `waiting` can still take.
+    room: usize,
     batch: Mutex<Batch>,
 }
 
@@ -27,7 +33,7 @@ struct Batch {
 impl<'a> Recalled<'a> {
     pub fn new(snapshot: &'a Snapshot, oracle: &'a dyn Oracle, queries: &[u32]) -> Result<Self> {
         let waiting = queries.iter().map(|&node| (node, vec![])).collect();
-        let mut recalled = Self { snapshot, oracle, waiting, batch: Mutex::default() };
+        let mut recalled = Self { snapshot, oracle, waiting, room: MOST_WAITING, batch: Mutex::default() };
         if recalled.is_symmetric() {
             let is_wanted = |node: Option<u32>| queries.len() > 1 || node == queries.first().copied();
             for stored in snapshot.manifest.probes.iter().filter(|stored| is_wanted(stored.node)) {
@@ -43,18 +49,22 @@ impl<'a> Recalled<'a> {
 
     /// Otherwise a stored distance may be that of the other direction, and nothing is recalled.
     fn is_symmetric(&self) -> bool {
-        self.snapshot.manifest.traits.is_symmetric()
+        self.snapshot.manifest.profile.is_symmetric()
     }
 
     fn note(&mut self, (a, b): Pair, distance: f32) {
         for (from, node) in [(a, b), (b, a)] {
-            self.waiting.entry(from).and_modify(|known| known.push(Link { node, distance }));
+            if let Some(known) = self.waiting.get_mut(&from).filter(|_| self.room > 0) {
+                known.push(Link { node, distance });
+                self.room -= 1;
+            }
         }
     }
 
     /// What is known from a query whose turn has come.
     pub fn start(&mut self, node: u32) -> Result<Vec<Link>> {
         let mut known = self.waiting.remove(&node).unwrap_or_default();
+        self.room += known.len();
         if self.is_symmetric() {
             known.extend(self.snapshot.known_distances(&[])(node)?);
         }

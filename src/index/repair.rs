@@ -57,30 +57,10 @@ pub fn verify(path: impl AsRef<Path>, monitor: &dyn Monitor) -> Result<usize> {
 pub fn repair(path: impl AsRef<Path>, monitor: &dyn Monitor) -> Result<Repair> {
     let folder = Folder(path.as_ref().to_owned());
     let lock = folder.lock(false, monitor)?;
+    let Recovered { contents, manifest, is_manifest_sound, damage } = recover(&folder)?;
     let mut repair = Repair::default();
     let mut note = |error: Error| as_damage(error).map(|damage| repair.damage.push(damage));
-    let (contents, manifest, is_manifest_sound) = match Manifest::read(&folder) {
-        Ok(manifest) => match read_files(&folder, &manifest) {
-            Ok(contents) => {
-                check_record(&folder, &manifest, &contents).or_else(&mut note)?;
-                (contents, manifest, true)
-            }
-            Err(error) => {
-                let recorded = Record::read(&folder.record(manifest.files.generation), Some(&manifest));
-                let (contents, manifest) = recorded.map_err(|second| beyond_repair(&error, &second))?;
-                note(error).map(|()| (contents, manifest, true))?
-            }
-        },
-        Err(error @ Error::Damaged { .. }) => {
-            // The oldest generation is the one that was current: a later one never took its place.
-            let mut recorded =
-                folder.generations().into_iter().map(|generation| Record::read(&folder.record(generation), None));
-            let first = recorded.next().unwrap_or(Err(Error::NoIndex(folder.0.clone())));
-            let (contents, manifest) = first.map_err(|second| beyond_repair(&error, &second))?;
-            note(error).map(|()| (contents, manifest, false))?
-        }
-        Err(error) => return Err(error),
-    };
+    damage.map_or(Ok(()), &mut note)?;
 
     let generation = manifest.files.generation;
     let (objects_path, objects_bytes) = (folder.objects(generation), manifest.files.objects_bytes);
@@ -130,13 +110,41 @@ fn as_damage(error: Error) -> Result<String> {
     }
 }
 
-fn beyond_repair(first: &Error, second: &Error) -> Error {
-    let brief = |error: &Error| error.to_string().replace("; run `vindex repair`", "");
-    Error::invalid(format!(
-        "the index cannot be repaired, and was left as it is: {}, and the record that could stand in for it fails too: {}; restore a backup, or build it again",
-        brief(first),
-        brief(second)
-    ))
+/// All but the objects, from whichever of the record and the read files is whole.
+struct Recovered {
+    contents: Contents,
+    manifest: Manifest,
+    is_manifest_sound: bool,
+    /// What is wrong with the other.
+    damage: Option<Error>,
+}
+
+fn recover(folder: &Folder) -> Result<Recovered> {
+    let (damage, recorded, is_manifest_sound) = match Manifest::read(folder) {
+        Ok(manifest) => match read_files(folder, &manifest) {
+            Ok(contents) => {
+                let damage = check_record(folder, &manifest, &contents).err();
+                return Ok(Recovered { contents, manifest, is_manifest_sound: true, damage });
+            }
+            Err(damage) => (damage, Record::read(&folder.record(manifest.files.generation), Some(&manifest)), true),
+        },
+        // The oldest generation is the one that was current: a later one never took its place.
+        Err(damage @ Error::Damaged { .. }) => match folder.generations().first() {
+            Some(&oldest) => (damage, Record::read(&folder.record(oldest), None), false),
+            None => (damage, Err(Error::NoIndex(folder.0.clone())), false),
+        },
+        Err(error) => return Err(error),
+    };
+    match recorded {
+        Ok((contents, manifest)) => Ok(Recovered { contents, manifest, is_manifest_sound, damage: Some(damage) }),
+        Err(second) => {
+            let [first, second] =
+                [damage, second].map(|error| as_damage(error).unwrap_or_else(|other| other.to_string()));
+            Err(Error::invalid(format!(
+                "the index cannot be repaired, and was left as it is: {first}, and the record that could stand in for it fails too: {second}; restore a backup, or build it again"
+            )))
+        }
+    }
 }
 
 fn read_files(folder: &Folder, manifest: &Manifest) -> Result<Contents> {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use super::access::Distances;
-use super::table::Table;
+use super::kept::KeptMatrix;
 use crate::error::{Error, Result};
 use crate::format;
 use crate::matrix::Matrix;
@@ -100,9 +100,9 @@ fn rows_in(matrix: &Matrix, ids: &[&str]) -> Result<Vec<Option<usize>>> {
 fn complete_prefix(cards: &[Box<[u8]>], objects: &ObjectMap) -> Result<usize> {
     let mut catalog = Catalog::default();
     cards.iter().try_for_each(|card| catalog.push(card.clone()))?;
-    let table = Table::new(&catalog, objects);
+    let kept = KeptMatrix::new(&catalog, objects);
     for node in 0..cards.len() as u32 {
-        if table.known(node, 0..node)?.len() < node as usize {
+        if kept.to_earlier(node)?.len() < node as usize {
             return Ok(node as usize);
         }
     }
@@ -223,10 +223,10 @@ pub(super) fn examine<M: Measure>(
 ) -> Result<()> {
     let is_claimed = manifest.spec.metric && !manifest.spec.is_built_in();
     if manifest.spec.is_built_in() {
-        manifest.traits.asymmetry = Some(0.0);
+        manifest.profile.asymmetry = Some(0.0);
     }
     let id = |node: usize| catalog.card(node as u32).map(|card| card.id);
-    if let Some([a, via, b]) = manifest.traits.test_triangles(matrix.view()).filter(|_| is_claimed) {
+    if let Some([a, via, b]) = manifest.profile.test_triangles(matrix.view()).filter(|_| is_claimed) {
         let (direct, first, second) = (matrix.row(a)[b], matrix.row(a)[via], matrix.row(via)[b]);
         let (a, via, b) = (id(a)?, id(via)?, id(b)?);
         return Err(Error::NotMetric(format!(
@@ -238,9 +238,9 @@ pub(super) fn examine<M: Measure>(
         let reversed: Vec<_> = some_pairs(matrix.len()).into_iter().map(|(a, b)| (b, a)).collect();
         for (&(a, b), back) in reversed.iter().zip(meter.afresh(&reversed)?) {
             let there = matrix.row(a as usize)[b as usize];
-            manifest.traits.asymmetry =
-                Some(manifest.traits.asymmetry.unwrap_or(0.0).max(((there - back).abs() / there.max(back)).into()));
-            if is_claimed && !manifest.traits.is_symmetric() {
+            manifest.profile.asymmetry =
+                Some(manifest.profile.asymmetry.unwrap_or(0.0).max(((there - back).abs() / there.max(back)).into()));
+            if is_claimed && !manifest.profile.is_symmetric() {
                 let (a, b) = (id(a as usize)?, id(b as usize)?);
                 return Err(Error::NotMetric(format!(
                     "it is not symmetric: {a:?} to {b:?} is {back}, and the way back is {there}"

@@ -1,7 +1,8 @@
 //! Takes in new entries: checks each, and streams it into the objects file.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
+use super::kept::encode_row;
 use super::{Entry, Exported};
 use crate::error::{Error, Result, excerpt};
 use crate::format;
@@ -61,9 +62,10 @@ impl<M: Measure> Stager<'_, M> {
             }
             let mut descriptor = self.measure.encode(&entry.object).map_err(|cause| Error::input(&entry.id, cause))?;
             if spec.is_matrix() {
-                descriptor = bytemuck::cast_slice(&self.matrix_row(&entry, &mut staged)?).to_vec();
+                descriptor = self.matrix_row(&entry, &mut staged)?;
             } else if entry
                 .exported
+                .as_ref()
                 .is_none_or(|exported| exported.seal == Exported::seal(&spec, format::hash(&descriptor)))
             {
                 if entry.exported.is_some() {
@@ -89,7 +91,9 @@ impl<M: Measure> Stager<'_, M> {
                 details,
             };
             staged.cards.push(format::encode(&card).into());
-            staged.vantages.extend(entry.exported.and_then(|exported| Some((exported.vantage?, entry.id))));
+            if let Some(Exported { vantage: Some(rank), .. }) = entry.exported {
+                staged.vantages.push((rank, entry.id));
+            }
             staged.next_serial += 1;
             self.monitor.advance(1);
         }
@@ -103,34 +107,26 @@ impl<M: Measure> Stager<'_, M> {
         Ok(staged)
     }
 
-    fn matrix_row(&self, entry: &Entry<M::Object>, staged: &mut Staged) -> Result<Vec<f32>> {
+    fn matrix_row(&self, entry: &Entry<M::Object>, staged: &mut Staged) -> Result<Vec<u8>> {
         let serial = staged.next_serial;
         if let Some(matrix) = self.rows {
-            return Ok(matrix.row(serial as usize)[..serial as usize].to_vec());
+            return Ok(bytemuck::cast_slice(&matrix.row(serial as usize)[..serial as usize]).to_vec());
         }
-        let mut row = vec![f32::NAN; serial as usize];
-        staged
-            .awaited
-            .remove(&entry.id)
-            .into_iter()
-            .flatten()
-            .for_each(|(other, distance)| row[other as usize] = distance);
+        let mut row: BTreeMap<_, _> = staged.awaited.remove(&entry.id).into_iter().flatten().collect();
         for (other, distance) in check_distances(&entry.id, &entry.distances)? {
-            let stored = |contents: &Contents| {
-                contents.find(other)?.map(|node| Ok(contents.catalog.card(node)?.serial)).transpose()
-            };
-            let earlier = match staged.serials.get(other) {
-                Some(&earlier) => Some(earlier),
-                None => {
-                    staged.awaited.entry(other.to_owned()).or_default().push((serial, distance));
-                    self.existing.map_or(Ok(None), stored)?
-                }
-            };
-            if let Some(cell) = earlier.and_then(|earlier| row.get_mut(earlier as usize)) {
-                *cell = distance;
+            if let Some(&earlier) = staged.serials.get(other) {
+                row.insert(earlier, distance);
+                continue;
+            }
+            // Even a stored id may come later in the batch, to replace its object.
+            staged.awaited.entry(other.to_owned()).or_default().push((serial, distance));
+            if let Some(contents) = self.existing
+                && let Some(node) = contents.find(other)?
+            {
+                row.insert(contents.catalog.card(node)?.serial, distance);
             }
         }
-        Ok(row)
+        Ok(encode_row(serial, &row))
     }
 }
 

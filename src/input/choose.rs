@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::convert::picture_measure;
-use super::json::{Payload, Record};
+use super::fields::{Fields, Payload};
 use super::record::{Content, Raw};
 use crate::error::{Error, Result};
 use crate::measures::{AnyMeasure, Object};
@@ -31,7 +31,7 @@ fn vote(content: &Content) -> Option<String> {
         Content::File(_) | Content::Image(_) => picture_measure(content)?,
         Content::Object(object) => usual_measure(object)?,
         Content::Json { text, folder } => {
-            let mut record = Record::parse(text).ok()?;
+            let mut record = Fields::parse(text).ok()?;
             if let Some(name) = record.measure() {
                 return Some(name.to_owned());
             }

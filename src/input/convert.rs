@@ -1,7 +1,7 @@
 //! Makes an entry for a measure out of a raw object. This is the part that runs in parallel.
 
 use super::choose::usual_measure;
-use super::json::{Payload, Record};
+use super::fields::{Fields, Payload};
 use super::record::{Content, Raw};
 use crate::error::{Error, Failure, Result};
 use crate::index::Entry;
@@ -46,7 +46,8 @@ impl Converter {
         }
     }
 
-    pub fn mixture(&self, other: &str) -> Failure {
+    pub fn mixture(&self, fitting: &[&str]) -> Failure {
+        let other = fitting.join("` or `");
         format!("the inputs are a mixture: this one calls for the measure `{other}`, and others for `{}`; choose with --measure", self.measure.spec()).into()
     }
 
@@ -62,7 +63,7 @@ impl Converter {
                 object
             }
             Content::Json { text, folder } => {
-                let mut record = Record::parse(&text)?;
+                let mut record = Fields::parse(&text)?;
                 let payload = record.take_payload(&folder)?;
                 unknown_field = record.fill(entry)?;
                 match payload {
@@ -95,7 +96,7 @@ impl Converter {
 
     fn unmixed(&self, object: Object, entry: &Entry<Object>) -> Result<Object, Failure> {
         match usual_measure(&object).filter(|_| self.is_guessed && entry.exported.is_none()) {
-            Some(other) if other != self.measure.spec().name => Err(self.mixture(other)),
+            Some(other) if other != self.measure.spec().name => Err(self.mixture(&[other])),
             _ => Ok(object),
         }
     }

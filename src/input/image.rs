@@ -5,14 +5,13 @@ use std::io::Cursor;
 use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, Limits, RgbImage, RgbaImage, imageops};
 
 use super::convert::Converter;
-use super::record::Content;
+use super::record::{Content, LARGEST_IMAGE_FILE};
 use super::silhouette::Tones;
 use crate::error::Failure;
 use crate::measure::Measure;
 use crate::measures::{Kind, Object, dominant_colors};
 
 const MOST_PIXELS: u64 = 200_000_000;
-const LARGEST_FILE: u64 = 1 << 30;
 const THUMBNAIL_SIDE: u32 = 96;
 /// The share of pixels near two tones from which an image is a silhouette. Once a measure has
 /// been guessed, only an image well to the other side counts as a mixture.
@@ -32,7 +31,7 @@ pub fn describe(content: &Content, converter: &Converter) -> Result<(Object, Opt
         Kind::Shape => {
             let tones = Tones::of(&image).ok_or("the image is blank")?;
             if converter.is_guessed && tones.two_tone_share() < SURELY_PHOTO {
-                return Err(converter.mixture("color"));
+                return Err(converter.mixture(&["color"]));
             }
             Ok((Object::Contour(tones.outline()), None))
         }
@@ -40,10 +39,10 @@ pub fn describe(content: &Content, converter: &Converter) -> Result<(Object, Opt
             if converter.is_guessed
                 && Tones::of(&image).ok_or("the image is blank")?.two_tone_share() >= SURELY_SILHOUETTE =>
         {
-            Err(converter.mixture("shape"))
+            Err(converter.mixture(&["shape"]))
         }
         Kind::Color => Ok((Object::Points(dominant_colors(image.as_chunks().0)?), Some(thumbnail(&image)?))),
-        _ if converter.is_guessed => Err(converter.mixture("shape` or `color")),
+        _ if converter.is_guessed => Err(converter.mixture(&["shape", "color"])),
         _ => {
             Err(format!("the measure `{}` cannot compare images; `shape` and `color` can", converter.measure.spec())
                 .into())
@@ -53,11 +52,9 @@ pub fn describe(content: &Content, converter: &Converter) -> Result<(Object, Opt
 
 fn decode(content: &Content) -> Result<RgbaImage, Failure> {
     let bytes = match content {
-        Content::File(path) if path.metadata()?.len() > LARGEST_FILE => {
-            return Err("the file is larger than the limit of 1 GiB".into());
-        }
-        Content::File(path) => &std::fs::read(path)?,
-        Content::Image(bytes) => bytes,
+        Content::File(path) if path.metadata()?.len() <= LARGEST_IMAGE_FILE => &std::fs::read(path)?,
+        Content::Image(bytes) if bytes.len() as u64 <= LARGEST_IMAGE_FILE => bytes,
+        Content::File(_) | Content::Image(_) => return Err("the file is larger than the limit of 1 GiB".into()),
         _ => return Err("it is not an image".into()),
     };
     let mut reader = ImageReader::new(Cursor::new(bytes)).with_guessed_format()?;

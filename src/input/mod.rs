@@ -15,6 +15,7 @@
 
 mod choose;
 mod convert;
+mod fields;
 #[cfg(feature = "images")]
 mod image;
 mod json;
@@ -55,7 +56,7 @@ pub fn from_json(id: &str, record: &str, measure: &AnyMeasure) -> Result<Entry<O
 }
 
 fn convert_one(id: &str, content: Content, measure: &AnyMeasure) -> Result<Entry<Object>> {
-    let raw = Raw { place: id.to_owned(), id: id.to_owned(), label: None, content, note: None };
+    let raw = Raw { place: id.to_owned(), id: id.to_owned(), label: None, content, note: None, is_piped: false };
     Ok(Converter { measure: measure.clone(), is_guessed: false }.convert(raw)?.entry)
 }
 
@@ -79,6 +80,8 @@ pub struct Options {
     pub labels: Option<PathBuf>,
     /// Files and folders to pass over, such as the index itself.
     pub exclude: Vec<PathBuf>,
+    /// Never read ahead in a pipe, since its writer may be waiting for an answer to each line.
+    pub interactive: bool,
 }
 
 /// The entries of some inputs, read as they are needed. The path `-` is standard input.
@@ -87,8 +90,9 @@ pub struct Entries<'a> {
     converter: Converter,
     labels: Option<Labels>,
     ready: VecDeque<Result<Entry<Object>>>,
-    /// Someone may be waiting for an answer to each line.
     one_by_one: bool,
+    /// Ids for piped objects that bring none.
+    free_ids: Option<Box<dyn Iterator<Item = String> + 'a>>,
     skip_bad: bool,
     skipped: usize,
     vector_length: Option<usize>,
@@ -109,7 +113,7 @@ impl<'a> Entries<'a> {
         let sources = walk::sources(paths, options, matches!(kind, Some(Kind::Program(_))), monitor)?;
         let labels =
             options.labels.as_ref().map(|path| Labels::read(path, options.label_column.as_deref())).transpose()?;
-        let one_by_one = sources.iter().any(|source| source.format == walk::Format::Stdin);
+        let one_by_one = options.interactive && sources.iter().any(|source| source.format == walk::Format::Stdin);
         let table_options =
             Options { label_column: options.label_column.clone().filter(|_| labels.is_none()), ..options.clone() };
         let mut raws: Raws =
@@ -131,14 +135,14 @@ impl<'a> Entries<'a> {
                 Converter { measure, is_guessed: true }
             }
         };
-        let (ready, skip_bad) = (VecDeque::new(), options.skip_bad);
         Ok(Self {
             raws,
             converter,
             labels,
-            ready,
+            ready: VecDeque::new(),
             one_by_one,
-            skip_bad,
+            free_ids: None,
+            skip_bad: options.skip_bad,
             skipped: 0,
             vector_length: None,
             has_noted: false,
@@ -151,12 +155,23 @@ impl<'a> Entries<'a> {
         &self.converter.measure
     }
 
+    /// Gives piped objects that bring no id the first of `stdin:1`, `stdin:2`, ... that are not taken.
+    pub fn avoiding(self, is_taken: impl Fn(&str) -> bool + 'a) -> Self {
+        let free_ids = (1u64..).map(|number| format!("stdin:{number}")).filter(move |id| !is_taken(id));
+        Self { free_ids: Some(Box::new(free_ids)), ..self }
+    }
+
     /// Returns whether there may be more.
     fn read_chunk(&mut self) -> bool {
         let (mut raws, mut bytes) = (vec![], 0);
         let most = if self.one_by_one { 1 } else { CHUNK };
         while raws.len() < most && bytes < CHUNK_BYTES {
-            let Some(raw) = self.raws.next() else { break };
+            let Some(mut raw) = self.raws.next() else { break };
+            if let Ok(Raw { id, is_piped: true, .. }) = &mut raw
+                && let Some(free) = self.free_ids.as_mut().and_then(Iterator::next)
+            {
+                *id = free;
+            }
             bytes += raw.as_ref().map_or(0, Raw::size);
             raws.push(raw);
         }
@@ -165,7 +180,9 @@ impl<'a> Entries<'a> {
             return false;
         }
         let converter = &self.converter;
-        for converted in raws.into_par_iter().map(|raw| converter.convert(raw?)).collect::<Vec<_>>() {
+        let chunk: Vec<_> = raws.into_par_iter().map(|raw| converter.convert(raw?)).collect();
+        self.vector_length = self.vector_length.or_else(|| usual_length(&chunk));
+        for converted in chunk {
             let entry = converted.and_then(|converted| self.check(converted));
             // A bad object takes its turn too, so that labels by order stay aligned.
             let label =
@@ -190,15 +207,14 @@ impl<'a> Entries<'a> {
         if let Some(note) = converted.note.filter(|_| !std::mem::replace(&mut self.has_noted, true)) {
             self.monitor.notice(&format!("{}: {note}", converted.place));
         }
-        if let Object::Vector(values) = &converted.entry.object {
-            let expected = *self.vector_length.get_or_insert(values.len());
-            if values.len() != expected {
-                let cause = format!(
-                    "it has {} values where those before it have {expected} (for series of unequal length, pass --measure dtw)",
-                    values.len()
-                );
-                return Err(Error::input(converted.place, cause));
-            }
+        if let (Object::Vector(values), Some(expected)) = (&converted.entry.object, self.vector_length)
+            && values.len() != expected
+        {
+            let cause = format!(
+                "it has {} values where others have {expected} (for series of unequal length, pass --measure dtw)",
+                values.len()
+            );
+            return Err(Error::input(converted.place, cause));
         }
         Ok(converted.entry)
     }
@@ -211,6 +227,16 @@ impl<'a> Entries<'a> {
         }
         self.ready.extend(self.labels.take().and_then(|labels| labels.finish(self.monitor).err()).map(Err));
     }
+}
+
+/// The length that most vectors have, so that a faulty first one does not condemn the rest.
+fn usual_length(chunk: &[Result<convert::Converted>]) -> Option<usize> {
+    let length = |converted: &convert::Converted| match &converted.entry.object {
+        Object::Vector(values) => Some(values.len()),
+        _ => None,
+    };
+    let lengths: Vec<_> = chunk.iter().flatten().filter_map(length).collect();
+    lengths.iter().copied().rev().max_by_key(|&length| lengths.iter().filter(|&&other| other == length).count())
 }
 
 impl Iterator for Entries<'_> {

@@ -9,6 +9,8 @@ use crate::error::{At, Result};
 use crate::files::Lines;
 use crate::measures::{Kind, Object};
 
+pub const LARGEST_IMAGE_FILE: u64 = 1 << 30;
+
 pub type Raws = Box<dyn Iterator<Item = Result<Raw>> + Send>;
 
 pub struct Raw {
@@ -19,6 +21,8 @@ pub struct Raw {
     pub content: Content,
     /// Something that was passed over in reading it, which the user should hear of.
     pub note: Option<String>,
+    /// Then its default id says nothing of it: the next pipe brings the same ids again.
+    pub is_piped: bool,
 }
 
 #[derive(Clone)]
@@ -49,7 +53,14 @@ impl Raw {
 impl Source {
     /// The object in row `row` of this file, counted from 1.
     pub fn raw(&self, row: usize, place: String, content: Content) -> Raw {
-        Raw { place, id: format!("{}:{row}", self.id), label: None, content, note: None }
+        Raw {
+            place,
+            id: format!("{}:{row}", self.id),
+            label: None,
+            content,
+            note: None,
+            is_piped: self.format == Format::Stdin,
+        }
     }
 }
 
@@ -71,15 +82,12 @@ pub fn read(source: Source, options: &Options, measure: Option<&Kind>) -> Raws {
 }
 
 fn whole(source: &Source, content: Content) -> Raws {
-    Box::new(
-        [Ok(Raw { place: source.id.clone(), id: source.id.clone(), label: source.label.clone(), content, note: None })]
-            .into_iter(),
-    )
+    let raw = Raw { id: source.id.clone(), label: source.label.clone(), ..source.raw(1, source.id.clone(), content) };
+    Box::new(std::iter::once(Ok(raw)))
 }
 
 /// JSON, or else one image.
 fn piped(source: Source) -> Result<Raws> {
-    const LARGEST_IMAGE: u64 = 1 << 30;
     let path: &Path = &source.path;
     let mut pipe: Box<dyn Read + Send> = if path == Path::new("stdin") {
         Box::new(std::io::stdin())
@@ -99,7 +107,7 @@ fn piped(source: Source) -> Result<Raws> {
             | [b'R', b'I']
             | [b'P', b'1'..=b'7']
     ) {
-        pipe.take(LARGEST_IMAGE).read_to_end(&mut start).at(path)?;
+        pipe.take(LARGEST_IMAGE_FILE + 1).read_to_end(&mut start).at(path)?;
         return Ok(whole(&source, Content::Image(start)));
     }
     let lines = Lines::new(path, std::io::Cursor::new(start).chain(pipe));

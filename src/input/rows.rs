@@ -1,5 +1,7 @@
 //! Tables and `.npy` arrays with an object a row.
 
+use std::path::Path;
+
 use super::Options;
 use super::record::{Content, Raw, Raws};
 use super::walk::Source;
@@ -27,6 +29,10 @@ pub fn column_among(names: &[&str], header: Option<&Row>) -> Option<usize> {
     names.iter().find_map(|name| header?.cells.iter().position(|cell| cell.to_lowercase() == name.to_lowercase()))
 }
 
+fn is_missing(cell: &str) -> bool {
+    ["", "nan", "na", "n/a"].iter().any(|word| cell.eq_ignore_ascii_case(word))
+}
+
 struct Columns {
     id: Option<usize>,
     label: Option<usize>,
@@ -49,24 +55,53 @@ impl Columns {
         ![self.id, self.label].contains(&Some(column)) && !self.ignored.contains(&column)
     }
 
+    fn values(&self) -> Vec<usize> {
+        (0..self.width).filter(|&column| self.holds_values(column)).collect()
+    }
+
+    /// The column whose cells are the objects, if they are texts.
+    fn text(&self, header: Option<&Row>, rows: &[Row]) -> Option<usize> {
+        let [column] = self.values()[..] else { return None };
+        let is_text = column_among(&["text"], header) == Some(column) || rows.iter().all(|row| !row.has_number(column));
+        is_text.then_some(column)
+    }
+
+    /// Passes over columns of text that stand beside numbers, and returns a note of them.
+    fn ignore_remarks(&mut self, header: &Row, rows: &[Row]) -> Option<String> {
+        let is_remark = |&column: &usize| {
+            rows.iter().any(|row| !is_missing(row.cell(column))) && !rows.iter().any(|row| row.has_number(column))
+        };
+        let remarks: Vec<_> = self.values().into_iter().filter(is_remark).collect();
+        if remarks.is_empty() || remarks == self.values() {
+            return None;
+        }
+        let names: Vec<_> = remarks.iter().map(|&column| header.cell(column)).collect();
+        self.ignored.extend(remarks);
+        Some(format!("passed over columns of text ({}); --id-column and --label-column take one", names.join(", ")))
+    }
+
     fn name(&self, raw: Raw, cell: impl Fn(usize) -> String) -> Raw {
         Raw { id: self.id.map_or(raw.id, &cell), label: self.label.map(&cell).filter(|label| !label.is_empty()), ..raw }
     }
 }
 
-pub fn of_table(source: Source, options: &Options, is_series: bool) -> Result<Raws> {
-    let is_spreadsheet = crate::files::extension(&source.path) == "csv";
-    let mut table = Table::new(Lines::open(&source.path)?, true)?;
+/// A table at its first row below any titles.
+fn open_table(path: &Path) -> Result<Table> {
+    let mut table = Table::new(Lines::open(path)?, true)?;
     // Spaces separate numbers, but not the words of a single column of text.
-    let count =
-        |table: &mut Table, of: fn(&Row) -> usize| table.preview().iter().rev().take(5).map(of).collect::<Vec<_>>();
-    let (cells, numbers) = (count(&mut table, |row| row.cells.len()), count(&mut table, Row::numbers));
-    let is_prose = numbers.iter().sum::<usize>() * 3 < cells.iter().sum();
-    if is_spreadsheet && table.is_split_by_spaces() && is_prose {
-        table = Table::new(Lines::open(&source.path)?, false)?;
+    let last_rows = table.preview().iter().rev().take(5);
+    let is_prose = last_rows.clone().map(Row::numbers).sum::<usize>() * 3 < last_rows.map(|row| row.cells.len()).sum();
+    if crate::files::extension(path) == "csv" && table.is_split_by_spaces() && is_prose {
+        table = Table::new(Lines::open(path)?, false)?;
     }
     table.skip_titles();
-    let (width, in_file) = (table.width(), |cause| Error::input(source.path.display(), cause));
+    Ok(table)
+}
+
+pub fn of_table(source: Source, options: &Options, is_series: bool) -> Result<Raws> {
+    let in_file = |cause| Error::input(source.path.display(), cause);
+    let mut table = open_table(&source.path)?;
+    let width = table.width();
     let has_header = match options.header {
         Some(has_header) => has_header,
         None => starts_with_header(table.preview()).map_err(in_file)?,
@@ -76,38 +111,10 @@ pub fn of_table(source: Source, options: &Options, is_series: bool) -> Result<Ra
     if let Some(header) = header.as_mut().filter(|header| header.cells.len() + 1 == width && !is_series) {
         header.cells.insert(0, String::new());
     }
-    let mut columns =
-        Columns::new(options, header.as_ref(), header.as_ref().map_or(width, |header| header.cells.len()))
-            .map_err(in_file)?;
-    let value_columns: Vec<_> = (0..columns.width).filter(|&column| columns.holds_values(column)).collect();
-    let is_text = |column: usize, table: &mut Table| {
-        column_among(&["text"], header.as_ref()) == Some(column)
-            || table.preview().iter().all(|row| !row.has_number(column))
-    };
-    let text_column = Some(&value_columns)
-        .filter(|columns| columns.len() == 1)
-        .map(|columns| columns[0])
-        .filter(|&column| is_text(column, &mut table));
-
-    let is_remark = |&column: &usize| {
-        let cells = || {
-            table
-                .previewed()
-                .map(|row| row.cell(column).to_lowercase())
-                .filter(|cell| !["", "nan", "na", "n/a"].contains(&cell.as_str()))
-        };
-        header.is_some() && cells().next().is_some() && !table.previewed().any(|row| row.has_number(column))
-    };
-    let remarks: Vec<_> = value_columns.iter().copied().filter(is_remark).collect();
-    let mut note = None;
-    if let (Some(header), true) = (&header, (1..value_columns.len()).contains(&remarks.len())) {
-        let names: Vec<_> = remarks.iter().map(|&column| header.cell(column)).collect();
-        note = Some(format!(
-            "passed over columns of text ({}); --id-column and --label-column take one",
-            names.join(", ")
-        ));
-        columns.ignored.extend(remarks);
-    }
+    let width = header.as_ref().map_or(width, |header| header.cells.len());
+    let mut columns = Columns::new(options, header.as_ref(), width).map_err(in_file)?;
+    let text_column = columns.text(header.as_ref(), table.preview());
+    let mut note = header.as_ref().and_then(|header| columns.ignore_remarks(header, table.preview()));
 
     let (mut rows, mut totals) = (0, vec![]);
     Ok(Box::new(std::iter::from_fn(move || {
@@ -152,17 +159,14 @@ fn values(table: &Table, row: &Row, columns: &Columns, header: Option<&Row>, is_
     let mut places: Vec<_> =
         (0..columns.width.max(row.cells.len())).filter(|&column| columns.holds_values(column)).collect();
     // Shorter series are padded at their end.
-    while places
-        .pop_if(|&mut column| is_series && ["", "nan", "na"].contains(&row.cell(column).to_lowercase().as_str()))
-        .is_some()
-    {}
+    while places.pop_if(|&mut column| is_series && is_missing(row.cell(column))).is_some() {}
     let value = |column: usize| {
         let number = table.number(row.cell(column)).and_then(|number| {
             if number.is_finite() { Ok(number) } else { Err(format!("{number} is not a finite number")) }
         });
         number.map_err(|cause| {
             let name = header.map_or(String::new(), |header| format!(" ({})", header.cell(column)));
-            let hint = if cause.ends_with("is not a number") {
+            let hint = if !row.has_number(column) && !is_missing(row.cell(column)) {
                 "; if the column holds ids or labels, name it with --id-column or --label-column"
             } else {
                 ""

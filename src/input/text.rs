@@ -38,6 +38,7 @@ pub fn fasta(source: Source, lines: Lines) -> Raws {
                 id: id.to_owned(),
                 label: None,
                 content: Content::Object(Object::Text(sequence)),
+                is_piped: false,
                 note: None,
             })),
         }

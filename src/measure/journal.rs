@@ -19,14 +19,14 @@ const SYNC_EVERY: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, packed(4))]
-struct Record {
+struct Call {
     key: u64,
     distance: f32,
 }
 
 /// Known distances by key, at 12 bytes each.
 #[derive(Default)]
-pub(crate) struct PairTable(Vec<Record>);
+pub(crate) struct PairTable(Vec<Call>);
 
 impl PairTable {
     /// The key of an ordered pair of content hashes, under the measure that `salt` stands for.
@@ -36,16 +36,16 @@ impl PairTable {
 
     /// Adds a pair. [`sort`](Self::sort) must follow before any look-up.
     pub fn push(&mut self, key: u64, distance: f32) {
-        self.0.push(Record { key, distance });
+        self.0.push(Call { key, distance });
     }
 
     pub fn sort(&mut self) {
-        self.0.par_sort_unstable_by_key(|record| (record.key, record.distance.to_bits()));
-        self.0.dedup_by_key(|record| record.key);
+        self.0.par_sort_unstable_by_key(|call| (call.key, call.distance.to_bits()));
+        self.0.dedup_by_key(|call| call.key);
     }
 
     pub fn get(&self, key: u64) -> Option<f32> {
-        let found = self.0.binary_search_by_key(&key, |record| record.key);
+        let found = self.0.binary_search_by_key(&key, |call| call.key);
         found.ok().map(|index| self.0[index].distance)
     }
 
@@ -68,7 +68,7 @@ pub(crate) struct Journal {
 
 struct Pending {
     file: Option<File>,
-    records: Vec<Record>,
+    calls: Vec<Call>,
     written: Instant,
     synced: Instant,
 }
@@ -94,11 +94,11 @@ impl Journal {
         let author = author.to_le_bytes();
         let source = frames.iter().find(|frame| *frame.0 == author).or(frames.last()).map_or(author, |frame| *frame.0);
         for (_, payload) in frames.iter().filter(|frame| *frame.0 == source) {
-            table.0.extend(payload.chunks_exact(size_of::<Record>()).map(bytemuck::pod_read_unaligned::<Record>));
+            table.0.extend(payload.chunks_exact(size_of::<Call>()).map(bytemuck::pod_read_unaligned::<Call>));
         }
         table.sort();
         let now = Instant::now();
-        let pending = Mutex::new(Pending { file: None, records: vec![], written: now, synced: now });
+        let pending = Mutex::new(Pending { file: None, calls: vec![], written: now, synced: now });
         let journal = Self {
             path: path.to_owned(),
             author,
@@ -114,7 +114,7 @@ impl Journal {
 
     pub fn record(&self, key: u64, distance: f32) -> Result<()> {
         let mut pending = self.lock();
-        pending.records.push(Record { key, distance });
+        pending.calls.push(Call { key, distance });
         if pending.written.elapsed() >= WRITE_EVERY { self.write(&mut pending) } else { Ok(()) }
     }
 
@@ -124,7 +124,7 @@ impl Journal {
 
     /// Makes calls that have passed their check this author's own.
     pub fn adopt(&self, inherited: &PairTable) -> Result<()> {
-        self.lock().records.extend(inherited.0.iter().filter(|_| self.is_borrowed));
+        self.lock().calls.extend(inherited.0.iter().filter(|_| self.is_borrowed));
         self.flush()
     }
 
@@ -138,7 +138,7 @@ impl Journal {
 
     /// Drops this run's calls. What earlier runs left goes too, unless it is to be kept.
     pub fn close(&self, keep_inherited: bool) {
-        self.lock().records.clear();
+        self.lock().calls.clear();
         // The work is committed: a journal that stays behind only takes space.
         if keep_inherited && self.inherited > 0 {
             let _ = self.cut_back();
@@ -162,16 +162,16 @@ impl Journal {
     }
 
     fn write(&self, pending: &mut Pending) -> Result<()> {
-        if pending.records.is_empty() {
+        if pending.calls.is_empty() {
             return Ok(());
         }
         let file = match &mut pending.file {
             Some(file) => file,
             none => none.insert(File::options().append(true).create(true).open(&self.path).at(&self.path)?),
         };
-        file.write_all(&format::frame(&[&self.author[..], bytemuck::cast_slice(&pending.records)].concat()))
+        file.write_all(&format::frame(&[&self.author[..], bytemuck::cast_slice(&pending.calls)].concat()))
             .at(&self.path)?;
-        pending.records.clear();
+        pending.calls.clear();
         pending.written = Instant::now();
         if pending.synced.elapsed() >= SYNC_EVERY {
             file.sync_data().at(&self.path)?;

@@ -5,11 +5,11 @@
 
 mod journal;
 mod meter;
-mod traits;
+mod profile;
 
 pub(crate) use journal::{Journal, PairTable};
 pub(crate) use meter::{Loaded, Meter, Objects, Oracle, Pair, agree, checked};
-pub use traits::Traits;
+pub use profile::Profile;
 
 use std::fmt;
 use std::marker::PhantomData;

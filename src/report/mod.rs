@@ -20,7 +20,7 @@ use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use crate::error::{Error, Result};
-use crate::eval::{Objects, Options, Truth};
+use crate::eval::{Options, Population, Truth};
 use crate::index::{Answer, Entry, Index, Mode};
 use crate::measures::{AnyMeasure, Object};
 
@@ -33,7 +33,7 @@ pub fn overview(index: &Index<AnyMeasure>, options: &Options) -> Result<String> 
     if index.len() < 2 {
         return Err(Error::invalid("a report needs at least two objects"));
     }
-    let objects = Objects::of(index)?;
+    let objects = Population::of(index)?;
     let dots = objects.sample(options, |_| true)?;
     let truth = Truth::measure(index, objects, dots)?;
     let (objects, dots) = (&truth.objects, &truth.queries);

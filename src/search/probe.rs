@@ -26,6 +26,17 @@ pub(crate) struct Probe {
 }
 
 impl Probe {
+    /// The radius of a probe whose neighbours are not known.
+    pub const NO_RADIUS: f32 = -1.0;
+
+    pub fn unsearched(node: u32) -> Self {
+        Self { node: Some(node), horizon: 0, radius: Self::NO_RADIUS, known: FxHashMap::default() }
+    }
+
+    pub fn is_searched(&self) -> bool {
+        self.radius != Self::NO_RADIUS
+    }
+
     pub fn goal(&self, k: usize) -> Goal<'static> {
         Goal { hidden: self.node, horizon: self.horizon, ..Goal::nearest(k) }
     }

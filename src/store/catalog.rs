@@ -71,6 +71,11 @@ impl Catalog {
     }
 
     /// Adds an encoded card.
+    /// Two nodes in the order that the measure takes them.
+    pub fn newer_first(&self, (a, b): (u32, u32)) -> Result<(u32, u32)> {
+        Ok(if self.card(a)?.serial > self.card(b)?.serial { (a, b) } else { (b, a) })
+    }
+
     pub fn push(&mut self, card: Box<[u8]>) -> Result<()> {
         let node = self.len() as u32;
         self.tail.push(card);

@@ -10,7 +10,7 @@ use super::{Extent, Folder};
 use crate::error::{At, Error, Result};
 use crate::files::Replacement;
 use crate::format::{self, FORMAT, Layout};
-use crate::measure::{Spec, Traits};
+use crate::measure::{Profile, Spec};
 use crate::search::Tuning;
 use crate::select::{Loss, Selection, Strategy};
 
@@ -22,7 +22,7 @@ pub(crate) struct Manifest {
     pub files: Files,
     pub spec: Spec,
     pub settings: Settings,
-    pub traits: Traits,
+    pub profile: Profile,
     pub vantages: Vec<Vantage>,
     /// The serial number of the next object.
     pub next_serial: u32,
@@ -86,13 +86,13 @@ pub(crate) struct Upkeep {
 
 impl Manifest {
     pub fn new(spec: Spec, settings: Settings) -> Self {
-        let (files, traits, tuning, upkeep) = Default::default();
+        let (files, profile, tuning, upkeep) = Default::default();
         Self {
             commit: 0,
             files,
             spec,
             settings,
-            traits,
+            profile,
             vantages: vec![],
             next_serial: 0,
             tuning,
@@ -164,7 +164,7 @@ mod tests {
         let (strategy, loss, selection) = Default::default();
         let settings = Settings { p: 1, strategy, loss, selection, sample: None, calls_per_object: None, seed: 0 };
         let mut manifest = Manifest::new(Spec::new("any"), settings);
-        manifest.traits.seconds_per_call = f64::NAN;
+        manifest.profile.seconds_per_call = f64::NAN;
         let read_back = Manifest::decode(&manifest.encode(), Path::new("manifest")).unwrap();
         assert!(read_back.is_same_commit(&manifest) && !read_back.is_same_commit(&Manifest { commit: 1, ..manifest }));
     }

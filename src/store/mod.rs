@@ -14,7 +14,7 @@ mod writer;
 
 pub(crate) use catalog::{Card, Catalog};
 pub(crate) use folder::{Folder, Lock};
-pub(crate) use manifest::{Manifest, ProbeRef, Settings, Vantage};
+pub(crate) use manifest::{Manifest, ProbeRef, Settings, Upkeep, Vantage};
 pub(crate) use objects::{Details, Extent, ObjectMap};
 pub(crate) use record::Record;
 pub(crate) use snapshot::{Change, Contents, Snapshot};

@@ -42,7 +42,7 @@ fn build_insert_and_query_need_no_options() {
 #[test]
 fn an_export_builds_an_equal_index_and_its_distances_are_trusted_only_while_they_hold() {
     let sandbox = with_fixtures();
-    sandbox.run("build shapes/fish shapes/key image.json -p 5");
+    sandbox.run("build shapes/fish shapes/key image.json -p 5 --selection weighted --seed 7");
     sandbox.run("export -o export.jsonl");
     assert_eq!(sandbox.json("-i again build export.jsonl"), json!({ "objects": 25, "calls": 0 }));
     for command in ["export", "query fish.png", "graph -k 3 --vantage-only"] {
@@ -104,11 +104,20 @@ fn an_inserted_file_takes_a_known_label_and_piped_rows_take_free_ids() {
         .collect();
     assert_eq!(labels, [json!("key"), json!(null)]);
 
-    let row = sandbox.write("row", r#"{"contour": [[0, 0], [4, 1], [2, 3]]}"#);
-    for _ in 0..2 {
-        texts(sandbox.command("insert").stdin(std::fs::File::open(&row).unwrap()).output().unwrap(), 0);
-    }
-    assert!(sandbox.run("list").0.ends_with("stdin:1\nstdin:2\n"));
+    let pipe = |line: &str, file: &str| {
+        texts(sandbox.command(line).stdin(std::fs::File::open(sandbox.path(file)).unwrap()).output().unwrap(), 0)
+    };
+    let row = r#"{"contour": [[0, 0], [4, 1], [2, 3]]}"#;
+    sandbox.write("row", row);
+    sandbox.write("bad-first", format!("{{\"contour\": 1}}\n{row}"));
+    sandbox.write("named", row.replace('{', r#"{"id": "stdin:1", "#));
+    pipe("insert", "row");
+    pipe("insert", "fish.png");
+    pipe("insert", "fish.png");
+    pipe("insert --replace --skip-bad", "bad-first");
+    pipe("insert --replace image.json -", "row");
+    pipe("insert --replace", "named");
+    assert!(sandbox.run("list").0.ends_with("\nstdin:2\nstdin:3\nstdin:5\nnew-fish\nstdin:4\nstdin:1\n"));
 }
 
 #[test]
@@ -129,6 +138,10 @@ fn wrong_usage_exits_with_2_and_a_closed_pipe_is_no_error() {
         drop(reader);
         assert_eq!(texts(sandbox.command(line).stdout(writer).output().unwrap(), 0).1, "");
     }
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    texts(sandbox.command("query --id p1 --id p29 --html page.html").stdout(writer).output().unwrap(), 0);
+    assert_mentions(&sandbox.read("page.html"), &["p29"]);
     assert_eq!(sandbox.run("-q build points.jsonl --force").1, "");
     texts(sandbox.command("info").env("VINDEX_INDEX", "elsewhere").output().unwrap(), 1);
 }

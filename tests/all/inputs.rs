@@ -186,3 +186,12 @@ fn a_folder_gives_its_objects_and_counts_what_it_passes_over() {
         sandbox.fails("build --force --labels labels.csv", &["labels.csv", cause]);
     }
 }
+
+#[test]
+fn a_first_vector_of_the_wrong_length_is_the_bad_one() {
+    let sandbox = Sandbox::new();
+    sandbox.write("rows.jsonl", "{\"vector\": [1]}\n{\"vector\": [1, 2]}\n{\"vector\": [3, 4]}\n");
+    sandbox.fails("build rows.jsonl", &["line 1", "where others have 2"]);
+    sandbox.run("build rows.jsonl --skip-bad");
+    assert_eq!(sandbox.run("list").0, "rows.jsonl:2\nrows.jsonl:3\n");
+}

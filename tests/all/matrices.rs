@@ -182,3 +182,18 @@ fn in_an_index_of_a_matrix_alone_objects_bring_their_distances() {
     sandbox.run("optimize");
     assert_eq!(sandbox.json("info")["vantages"].as_array().unwrap().len(), 2);
 }
+
+#[test]
+fn objects_that_bring_few_distances_take_little_room() {
+    let sandbox = Sandbox::new();
+    sandbox.write("ends.txt", "0 9000\n9000 0\n");
+    sandbox.run("build --matrix ends.txt");
+    let record = |n: u32| format!("{}\n", json!({ "id": format!("n{n}"), "distances": { "0": n, "1": 9000 - n } }));
+    sandbox.write("rows.jsonl", (1..=4000).map(record).collect::<String>());
+    sandbox.run("insert rows.jsonl");
+    // Full rows alone would take 32 MB.
+    assert!(sandbox.json("info")["bytes"].as_u64().unwrap() < 8_000_000);
+    assert_eq!(neighbor_ids(&sandbox.json("query --id n70 -k 2")), ["n69", "n71"]);
+    let answer = sandbox.json("query --id 0 -k 2");
+    assert_eq!((neighbor_ids(&answer), &answer["exact"]), (vec!["n1", "n2"], &json!(true)));
+}

@@ -46,7 +46,7 @@ fn a_false_claim_to_be_a_metric_is_refused_with_a_counter_example() {
         built(&folder.path("honest"), &Counted::new(false, squared), &line(3))
             .info()
             .unwrap()
-            .traits
+            .profile
             .triangle_violations,
         1.0
     );
@@ -57,7 +57,7 @@ fn an_asymmetric_measure_gets_the_query_first() {
     let uphill = Counted::new(false, |a, b| if a[0] > b[0] { a[0] - b[0] } else { 3.0 * (b[0] - a[0]) });
     let (folder, all) = (Sandbox::new(), line(40));
     let index = built(&folder.path("i"), &uphill, &all);
-    assert!(index.info().unwrap().traits.asymmetry > Some(0.6));
+    assert!(index.info().unwrap().profile.asymmetry > Some(0.6));
     assert_eq!(
         found(&index.nearest(6).exact().to(&vec![20.5]).unwrap()),
         first(brute_force(&uphill, &all, &vec![20.5]), 6)

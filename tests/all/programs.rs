@@ -190,3 +190,27 @@ fn files_that_have_changed_gone_or_moved_and_a_script_that_was_edited() {
     sandbox.write("server.py", SERVER.replace("abs(a - b)", "2 * abs(a - b)"));
     sandbox.fails(&query, &["has changed from"]);
 }
+
+#[test]
+fn an_edit_shows_in_an_installed_program_and_in_a_script_far_down_the_line() {
+    let sandbox = with_numbers(4);
+    let installed = sandbox.write("tools/my-measure", "");
+    std::fs::set_permissions(&installed, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    let path = format!("{}:{}", sandbox.path("tools").display(), std::env::var("PATH").unwrap());
+    for (file, line) in [("tools/my-measure", "my-measure"), ("server.py", "env A=1 python3 -u -B server.py")] {
+        let run = |command: &str| {
+            sandbox.command(&format!("{command} --measure-server '{line}'")).env("PATH", &path).output().unwrap()
+        };
+        // A child writes it: a descriptor that another test's fork held would make it "busy" to run.
+        let write = |script: &str| {
+            let mut copy = Command::new("cp");
+            copy.arg(sandbox.write("draft", format!("#!/usr/bin/env python3{script}"))).arg(sandbox.path(file));
+            assert!(copy.status().unwrap().success());
+        };
+        write(SERVER);
+        texts(run("build data --force"), 0);
+        assert_mentions(&texts(run("optimize --metric"), 1).1, &["built without --metric"]);
+        write(&SERVER.replace("abs(a - b)", "2 * abs(a - b)"));
+        assert_mentions(&texts(run("query data/1.bin"), 1).1, &["has changed from"]);
+    }
+}

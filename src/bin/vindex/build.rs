@@ -2,11 +2,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use vindex::select::Strategy;
-use vindex::{AnyMeasure, Builder, Matrix, Sample};
+use vindex::{AnyMeasure, Builder, Matrix, Measure, Sample};
 
-use crate::console::describe;
 use crate::context::Context;
-use crate::options::{ChoiceOptions, InputOptions, MeasureOptions, Usage, count, count_up_to};
+use crate::options::{ChoiceOptions, InputOptions, MeasureOptions, Optionally, Usage, count, count_up_to};
 
 #[derive(clap::Args)]
 pub struct Build {
@@ -22,7 +21,7 @@ pub struct Build {
     /// Say what the build would cost, and stop
     #[arg(long)]
     dry_run: bool,
-    /// The most calls per object, down to the number of vantage objects [default: 200]
+    /// The most calls per object, down to the number of vantage objects [default: 184 more than those]
     #[arg(long, value_name = "CALLS", value_parser = count())]
     build_budget: Option<usize>,
     /// The number of vantage objects [default: 16]
@@ -61,7 +60,7 @@ impl Build {
     }
 
     fn build_rows(&self, matrix: Matrix, context: &Context) -> Result<()> {
-        self.measure.check_claim(&AnyMeasure::matrix())?;
+        self.measure.check_claim(&AnyMeasure::matrix().spec())?;
         let (labels, objects) = (self.input.labels.of_rows(&matrix, context)?, matrix.len());
         if self.dry_run {
             let plan = serde_json::json!({ "objects": objects, "calls": 0, "seconds": 0.0 });
@@ -77,25 +76,24 @@ impl Build {
     fn build_inputs(&self, measure: Option<AnyMeasure>, matrix: Option<Matrix>, context: &Context) -> Result<()> {
         let inputs = if self.inputs.is_empty() { &[PathBuf::from(".")] } else { &self.inputs[..] };
         let entries = self.input.open(inputs, measure.as_ref(), self.matrix.as_slice(), context)?;
-        self.measure.check_claim(entries.measure())?;
-        let builder =
-            self.configure(matrix.into_iter().fold(Builder::new(entries.measure().clone()), Builder::matrix), context);
+        self.measure.check_claim(&entries.measure().spec())?;
+        let builder = self.configure(Builder::new(entries.measure().clone()).with(matrix, Builder::matrix), context);
         if self.dry_run {
             let plan = builder.plan(entries)?;
-            return Ok(context.print(&plan, || describe(&plan))?);
+            return Ok(context.print(&plan, || context.console.describe(&plan))?);
         }
         context.print_summary("built", builder.try_build(&context.index, entries)?)
     }
 
-    fn configure(&self, mut builder: Builder<AnyMeasure>, context: &Context) -> Builder<AnyMeasure> {
-        builder = self.p.into_iter().fold(builder, Builder::vantages);
-        builder = self.strategy.clone().into_iter().fold(builder, Builder::strategy);
-        builder = self.choice.loss.clone().into_iter().fold(builder, Builder::loss);
-        builder = self.sample.into_iter().fold(builder, Builder::sample);
-        builder = self.build_budget.into_iter().fold(builder, Builder::budget);
+    fn configure(&self, builder: Builder<AnyMeasure>, context: &Context) -> Builder<AnyMeasure> {
         builder
-            .selection(self.choice.selection)
-            .seed(self.choice.seed)
+            .with(self.p, Builder::vantages)
+            .with(self.strategy.clone(), Builder::strategy)
+            .with(self.choice.loss.clone(), Builder::loss)
+            .with(self.choice.selection, Builder::selection)
+            .with(self.sample, Builder::sample)
+            .with(self.build_budget, Builder::budget)
+            .with(self.choice.seed, Builder::seed)
             .force(self.force)
             .monitor(context.console.clone())
     }

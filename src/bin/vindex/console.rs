@@ -9,21 +9,24 @@ use vindex::{Monitor, Plan};
 
 /// How long interrupted work has to tidy up, should a call be slow to return.
 const GRACE: Duration = Duration::from_secs(1);
+const LONG_SECONDS: f64 = 3600.0;
 
 pub struct Console {
     bar: ProgressBar,
     quiet: bool,
+    /// What to add to a plan that takes long.
+    advice_on_cost: &'static str,
     interrupted: AtomicBool,
 }
 
 impl Console {
-    pub fn new(quiet: bool) -> Self {
+    pub fn new(quiet: bool, advice_on_cost: &'static str) -> Self {
         let bar = ProgressBar::with_draw_target(
             None,
             if quiet { ProgressDrawTarget::hidden() } else { ProgressDrawTarget::stderr() },
         );
         bar.finish_and_clear();
-        Self { bar, quiet, interrupted: AtomicBool::new(false) }
+        Self { bar, quiet, advice_on_cost, interrupted: AtomicBool::new(false) }
     }
 
     pub fn clear(&self) {
@@ -44,6 +47,20 @@ impl Console {
         std::thread::sleep(GRACE);
         let _ = writeln!(std::io::stderr(), "\nerror: {}", vindex::Error::Cancelled);
         std::process::exit(1);
+    }
+
+    pub fn describe(&self, plan: &Plan) -> String {
+        let time = match Duration::try_from_secs_f64(plan.seconds) {
+            Ok(time) if plan.seconds >= 1.0 => format!("about {}", HumanDuration(time)),
+            _ => "under a second".into(),
+        };
+        format!(
+            "{}: at most {} to the measure, which take {time} on {}{}",
+            counted(plan.objects as u64, "object"),
+            counted(plan.calls, "call"),
+            counted(rayon::current_num_threads() as u64, "thread"),
+            if plan.seconds > LONG_SECONDS { self.advice_on_cost } else { "" },
+        )
     }
 
     fn say(&self, message: &str) {
@@ -72,7 +89,7 @@ impl Monitor for Console {
     fn planned(&self, plan: &Plan) {
         // The cost of a single quick insert is no news.
         if plan.calls > 0 && (plan.objects > 1 || plan.seconds > 1.0) {
-            self.notice(&describe(plan));
+            self.notice(&self.describe(plan));
         }
     }
 
@@ -85,24 +102,6 @@ impl Monitor for Console {
     fn cancelled(&self) -> bool {
         self.interrupted.load(Relaxed)
     }
-}
-
-pub fn describe(plan: &Plan) -> String {
-    let time = match Duration::try_from_secs_f64(plan.seconds) {
-        Ok(time) if plan.seconds >= 1.0 => format!("about {}", HumanDuration(time)),
-        _ => "under a second".into(),
-    };
-    let threads = counted(rayon::current_num_threads() as u64, "thread");
-    let advice = if plan.seconds > 3600.0 {
-        "; paid calls are kept if this is stopped, and --build-budget or --queries lowers the cost"
-    } else {
-        ""
-    };
-    format!(
-        "{}: at most {} to the measure, which take {time} on {threads}{advice}",
-        counted(plan.objects as u64, "object"),
-        counted(plan.calls, "call")
-    )
 }
 
 pub fn counted(count: u64, noun: &str) -> String {

@@ -36,8 +36,8 @@ pub struct Context {
 }
 
 impl Context {
-    pub fn new(Global { index, json, threads, quiet }: Global) -> Self {
-        Self { index, json, console: Arc::new(Console::new(quiet)), threads }
+    pub fn new(Global { index, json, threads, quiet }: Global, advice_on_cost: &'static str) -> Self {
+        Self { index, json, console: Arc::new(Console::new(quiet, advice_on_cost)), threads }
     }
 
     /// Sets up the threads, and lets an interrupt stop the work cleanly.
@@ -59,6 +59,7 @@ impl Context {
 
     pub fn open_to_measure(&self, options: &MeasureOptions) -> Result<Index<AnyMeasure>> {
         let stored = self.open()?;
+        options.check_claim(stored.spec())?;
         match options.measure(stored.spec().program.is_some())? {
             Some(measure) => {
                 let index = Index::open(&self.index, measure)?.monitor(self.console.clone());
@@ -95,4 +96,8 @@ impl Context {
             format!("{done}{calls}; {} holds {}", self.index.display(), counted(summary.objects as u64, "object"))
         })?)
     }
+}
+
+pub fn is_closed_pipe(error: &vindex::Error) -> bool {
+    matches!(error, vindex::Error::Io { cause, .. } if cause.kind() == std::io::ErrorKind::BrokenPipe)
 }

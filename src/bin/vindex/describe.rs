@@ -14,7 +14,7 @@ use crate::table::aligned;
 pub fn info(context: &Context) -> Result<()> {
     let info = context.open()?.info()?;
     Ok(context.print(&info, || {
-        let cost = std::time::Duration::try_from_secs_f64(info.traits.seconds_per_call).unwrap_or_default();
+        let cost = std::time::Duration::try_from_secs_f64(info.profile.seconds_per_call).unwrap_or_default();
         let removed = if info.removed > 0 {
             format!(" ({} removed, whose space `compact` frees)", info.removed)
         } else {
@@ -26,11 +26,14 @@ pub fn info(context: &Context) -> Result<()> {
             ("cost per call", format!("{cost:.1?}")),
             (
                 "asymmetry",
-                info.traits
+                info.profile
                     .asymmetry
                     .map_or("not tested".into(), |share| format!("{:.2}% at most, in the sample", share * 100.0)),
             ),
-            ("triangle violations", format!("{:.3}% of the sample's triples", info.traits.triangle_violations * 100.0)),
+            (
+                "triangle violations",
+                format!("{:.3}% of the sample's triples", info.profile.triangle_violations * 100.0),
+            ),
             (
                 "recall",
                 if info.calibrated { "calibrated" } else { "not calibrated, so --recall searches exactly" }.into(),

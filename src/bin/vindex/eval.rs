@@ -39,8 +39,10 @@ pub struct Scoring {
 impl Scoring {
     pub fn options(&self) -> Options {
         let mut options = Options::new(self.k);
-        (options.mode, options.queries, options.include_query, options.seed) =
-            (self.mode.mode(), self.queries, self.include_query, self.seed);
+        options.mode = self.mode.mode();
+        options.queries = self.queries;
+        options.include_query = self.include_query;
+        options.seed = self.seed;
         options
     }
 }

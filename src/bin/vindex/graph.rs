@@ -14,10 +14,9 @@ pub struct Graph {
 
 impl Graph {
     pub fn run(self, context: &Context) -> Result<()> {
-        let (index, mut is_first) = (context.open_to_measure(&self.measure)?, true);
-        Ok(self
-            .wanted
-            .query(&index)
-            .to_all(|id, answer| print_answer(context, id, &answer, std::mem::take(&mut is_first)))?)
+        let index = context.open_to_measure(&self.measure)?;
+        let query = self.wanted.query(&index, context)?;
+        let mut is_first = true;
+        Ok(query.to_all(|id, answer| print_answer(context, id, &answer, std::mem::take(&mut is_first)))?)
     }
 }

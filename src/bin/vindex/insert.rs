@@ -24,19 +24,14 @@ pub struct Insert {
 
 impl Insert {
     pub fn run(self, context: &Context) -> Result<()> {
-        let (mut index, mut count) = (context.open_to_measure(&self.measure)?, 0);
-        let (before, labels) = (index.clone(), OnceCell::new());
-        let (mut free_ids, entries) = (
-            (1..).map(|row| format!("stdin:{row}")),
-            self.input.open(&self.inputs, Some(index.measure()), &[], context)?,
-        );
-        let entries = entries.map(|entry| {
+        let mut index = context.open_to_measure(&self.measure)?;
+        let before = index.clone();
+        let entries = self.input.open(&self.inputs, Some(index.measure()), &[], context)?;
+        let labels = OnceCell::new();
+        let mut count = 0;
+        let entries = entries.avoiding(|id| before.contains(id).unwrap_or(false)).map(|entry| {
             let mut entry = entry?;
             count += 1;
-            // Standard input's rows are numbered from 1 each time, and are new objects all the same.
-            if entry.id == format!("stdin:{count}") {
-                entry.id = free_ids.find(|id| !before.contains(id).unwrap_or(false)).unwrap_or_default();
-            }
             // One folder alone gives no labels, unless its name is a label already.
             let file = Some(Path::new(&entry.id)).filter(|path| entry.label.is_none() && path.is_file());
             if let Some(folder) = file.and_then(|path| path.parent()?.file_name()?.to_str()) {

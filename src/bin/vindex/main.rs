@@ -16,12 +16,11 @@ mod report;
 mod select;
 mod table;
 
-use std::io::ErrorKind;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use context::{Context, Global};
+use context::{Context, Global, is_closed_pipe};
 
 /// Finds the nearest images, shapes, series or anything else, with few calls to a costly measure.
 #[derive(Parser)]
@@ -78,6 +77,15 @@ enum Command {
 }
 
 impl Command {
+    fn advice_on_cost(&self) -> &'static str {
+        match self {
+            Self::Build(_) => "; paid calls are kept if this is stopped, and --build-budget lowers the cost",
+            Self::Insert(_) | Self::Optimize(_) | Self::Matrix(_) => "; paid calls are kept if this is stopped",
+            Self::Eval(_) | Self::Report(_) => "; these calls are not kept, and --queries lowers the cost",
+            _ => "",
+        }
+    }
+
     fn run(self, context: &Context) -> anyhow::Result<()> {
         match self {
             Self::Build(command) => command.run(context),
@@ -114,19 +122,15 @@ fn main() -> ExitCode {
 
     let Cli { command, global } = Cli::parse();
     let parallel_calls = if let Command::Query(query) = &command { query.parallel_calls() } else { 1 };
-    let context = Context::new(global);
+    let context = Context::new(global, command.advice_on_cost());
     let result = context.start(parallel_calls).and_then(|()| command.run(&context));
     context.console.clear();
     match result {
         Ok(()) => ExitCode::SUCCESS,
-        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) if error.downcast_ref().is_some_and(is_closed_pipe) => ExitCode::SUCCESS,
         Err(error) => {
             context.console.error(&error.to_string());
             ExitCode::from(if error.is::<options::Usage>() { 2 } else { 1 })
         }
     }
-}
-
-fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    matches!(error.downcast_ref(), Some(vindex::Error::Io { cause, .. }) if cause.kind() == ErrorKind::BrokenPipe)
 }

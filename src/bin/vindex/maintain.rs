@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::console::{counted, describe, printable};
+use crate::console::{counted, printable};
 use crate::context::Context;
 use crate::options::MeasureOptions;
 
@@ -34,7 +34,7 @@ impl Optimize {
     pub fn run(self, context: &Context) -> Result<()> {
         if self.dry_run {
             let plan = context.open()?.plan_optimize();
-            return Ok(context.print(&plan, || describe(&plan))?);
+            return Ok(context.print(&plan, || context.console.describe(&plan))?);
         }
         context.print_summary("optimized", context.open_to_measure(&self.measure)?.optimize()?)
     }

@@ -4,12 +4,12 @@ use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::builder::RangedU64ValueParser;
 use vindex::input::{self, Entries};
 use vindex::measures::Program;
 use vindex::select::{Loss, Selection};
-use vindex::{AnyMeasure, Matrix, Measure, Mode, Monitor};
+use vindex::{AnyMeasure, Matrix, Measure, Mode, Monitor, Spec};
 
 use crate::context::Context;
 
@@ -17,6 +17,18 @@ use crate::context::Context;
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct Usage(pub String);
+
+/// Passes a setting on to a builder only if the user gave it, so that defaults stay in the library.
+pub trait Optionally: Sized {
+    fn with<T>(self, value: Option<T>, set: impl FnOnce(Self, T) -> Self) -> Self {
+        match value {
+            Some(value) => set(self, value),
+            None => self,
+        }
+    }
+}
+
+impl<T> Optionally for T {}
 
 pub fn count_up_to(most: u64) -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(1..=most)
@@ -59,9 +71,9 @@ pub struct MeasureOptions {
     /// The program is a metric, which makes exact queries cheap; a build checks this
     #[arg(long)]
     metric: bool,
-    /// The time limit for one call to the program
-    #[arg(long, alias = "timeout", value_name = "SECONDS", value_parser = seconds, default_value = "600")]
-    measure_timeout: Duration,
+    /// The time limit for one call to the program [default: 600]
+    #[arg(long, alias = "timeout", value_name = "SECONDS", value_parser = seconds)]
+    measure_timeout: Option<Duration>,
     /// Where the program's files are now, if they have been moved
     #[arg(long, env = "VINDEX_ROOT", value_name = "DIR")]
     root: Option<PathBuf>,
@@ -90,17 +102,18 @@ impl MeasureOptions {
                 _ => return Ok(None),
             },
         };
-        let program = program.map_err(usage)?.metric(self.metric).timeout(self.measure_timeout);
-        Ok(Some(self.root.iter().fold(program, Program::root).into()))
+        let program = program.map_err(usage)?.metric(self.metric);
+        Ok(Some(program.with(self.measure_timeout, Program::timeout).with(self.root.as_ref(), Program::root).into()))
     }
 
-    /// Refuses --metric for a measure that is known to be none, or that is only a matrix.
-    pub fn check_claim(&self, measure: &AnyMeasure) -> Result<()> {
-        match measure.spec() {
-            spec if self.metric && !spec.metric => {
-                anyhow::bail!("`{spec}` is no metric: it can break the triangle inequality; leave out --metric")
-            }
-            _ => Ok(()),
+    /// Refuses a --metric that would have no effect.
+    pub fn check_claim(&self, spec: &Spec) -> Result<()> {
+        if !self.metric || spec.metric {
+            Ok(())
+        } else if spec.is_built_in() {
+            bail!("`{spec}` is no metric: it can break the triangle inequality; leave out --metric")
+        } else {
+            bail!("the index was built without --metric, which only a build can check; leave it out, or build again")
         }
     }
 }
@@ -128,6 +141,8 @@ pub struct InputOptions {
     no_header: bool,
     #[command(flatten)]
     pub labels: LabelOptions,
+    #[arg(skip)]
+    pub interactive: bool,
 }
 
 #[derive(clap::Args)]
@@ -161,10 +176,14 @@ impl InputOptions {
             return Err(Usage("name an input file or folder, or pipe JSON or an image to standard input".into()).into());
         }
         let mut options = input::Options::default();
-        (options.include, options.skip_bad, options.records) = (self.include.clone(), self.skip_bad, self.records);
-        (options.id_column, options.header) =
-            (self.id_column.clone(), (self.header || self.no_header).then_some(self.header));
-        (options.labels, options.label_column) = (self.labels.labels.clone(), self.labels.label_column.clone());
+        options.include = self.include.clone();
+        options.skip_bad = self.skip_bad;
+        options.records = self.records;
+        options.id_column = self.id_column.clone();
+        options.header = (self.header || self.no_header).then_some(self.header);
+        options.labels = self.labels.labels.clone();
+        options.label_column = self.labels.label_column.clone();
+        options.interactive = self.interactive;
         options.exclude = own_files.iter().chain([&context.index]).cloned().collect();
         let stdin = [PathBuf::from("-")];
         let entries =
@@ -215,12 +234,12 @@ pub struct ChoiceOptions {
     /// l0, lc:CUTOFF, lk:K or lk:W1+W2+... [default: l0]
     #[arg(long)]
     pub loss: Option<Loss>,
-    /// How vantage vectors are compared: euclidean, weighted or weighted:OFFSET
-    #[arg(long, default_value_t)]
-    pub selection: Selection,
-    /// The seed of all random choices
-    #[arg(long, default_value_t = 0)]
-    pub seed: u64,
+    /// How vantage vectors are compared: euclidean, weighted or weighted:OFFSET [default: euclidean]
+    #[arg(long)]
+    pub selection: Option<Selection>,
+    /// The seed of all random choices [default: 0]
+    #[arg(long)]
+    pub seed: Option<u64>,
     /// Take the mean of the two directions of a matrix that is not symmetric
     #[arg(long, alias = "symmetrise")]
     symmetrize: bool,

@@ -6,8 +6,8 @@ use serde::Serialize;
 use vindex::{Answer, AnyMeasure, Entry, Index, Monitor, Object};
 
 use crate::console::{counted, printable};
-use crate::context::Context;
-use crate::options::{InputOptions, MeasureOptions, ModeOptions, count, count_up_to, not_negative};
+use crate::context::{Context, is_closed_pipe};
+use crate::options::{InputOptions, MeasureOptions, ModeOptions, Optionally, count, count_up_to, not_negative};
 use crate::table::{aligned, number_format};
 
 /// Queries from files that are answered together.
@@ -52,10 +52,15 @@ pub struct Wanted {
 }
 
 impl Wanted {
-    pub fn query<'a>(&self, index: &'a Index<AnyMeasure>) -> vindex::Query<'a, AnyMeasure> {
-        let query =
-            index.nearest(self.k.unwrap_or(if self.radius.is_some() { usize::MAX } else { 10 })).mode(self.mode.mode());
-        self.label.iter().fold(self.radius.into_iter().fold(query, vindex::Query::radius), vindex::Query::label)
+    pub fn query<'a>(&self, index: &'a Index<AnyMeasure>, context: &Context) -> Result<vindex::Query<'a, AnyMeasure>> {
+        if let Some(label) = &self.label
+            && !index.labels()?.contains(label)
+        {
+            context.console.notice(&format!("no object has the label {label:?}"));
+        }
+        let k = self.k.unwrap_or(if self.radius.is_some() { usize::MAX } else { 10 });
+        let query = index.nearest(k).mode(self.mode.mode());
+        Ok(query.with(self.radius, vindex::Query::radius).with(self.label.as_ref(), vindex::Query::label))
     }
 }
 
@@ -64,30 +69,32 @@ impl Query {
         self.parallel_calls
     }
 
-    pub fn run(self, context: &Context) -> Result<()> {
+    pub fn run(mut self, context: &Context) -> Result<()> {
         let page = self.html.as_deref().map(crate::report::page_at).transpose()?;
         let index = context.open_to_measure(&self.measure)?;
-        let query = self.wanted.query(&index).parallel_calls(self.parallel_calls);
-        if let Some(label) = &self.wanted.label
-            && !index.labels()?.contains(label)
-        {
-            context.console.notice(&format!("no object has the label {label:?}"));
-        }
+        let query = self.wanted.query(&index, context)?.parallel_calls(self.parallel_calls);
         let (mut answered, mut shown) = (0, vec![]);
         let mut deliver = |entry: Entry<Object>, answer: Answer| {
-            print_answer(context, &entry.id, &answer, answered == 0)?;
+            match print_answer(context, &entry.id, &answer, answered == 0) {
+                // The page is still wanted.
+                Err(error) if page.is_some() && is_closed_pipe(&error) => {}
+                printed => printed?,
+            }
             answered += 1;
             shown.extend(page.is_some().then_some((entry, answer)));
             Ok::<_, vindex::Error>(())
         };
         for id in &self.id {
             let answer = query.to_id(id)?;
-            index.get(id)?.map(|entry| deliver(entry, answer)).transpose()?;
+            if let Some(entry) = index.get(id)? {
+                deliver(entry, answer)?;
+            }
         }
         if self.id.is_empty() {
-            let mut entries = self.input.open(&self.inputs, Some(index.measure()), &[], context)?;
             // A program at the other end of a pipe may wait for each answer.
-            let size = if self.inputs.iter().all(|path| path.as_os_str() == "-") { 1 } else { BATCH };
+            self.input.interactive = self.inputs.iter().all(|path| path.as_os_str() == "-");
+            let size = if self.input.interactive { 1 } else { BATCH };
+            let mut entries = self.input.open(&self.inputs, Some(index.measure()), &[], context)?;
             while let batch @ [_, ..] = &entries.by_ref().take(size).collect::<vindex::Result<Vec<_>>>()?[..] {
                 let answers = if index.spec().is_matrix() {
                     batch.iter().map(|entry| query.to_distances(&entry.id, &entry.distances)).collect()

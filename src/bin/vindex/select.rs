@@ -1,3 +1,4 @@
+use std::iter::once;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -5,7 +6,7 @@ use vindex::select::{Findings, Outcome, Strategy, Study};
 
 use crate::console::printable;
 use crate::context::Context;
-use crate::options::{ChoiceOptions, LabelOptions, count, count_up_to, not_negative};
+use crate::options::{ChoiceOptions, LabelOptions, Optionally, count, count_up_to, not_negative};
 use crate::table::{aligned, number_format};
 
 #[derive(clap::Args)]
@@ -49,117 +50,109 @@ fn strategy(text: &str) -> vindex::Result<Choice> {
 impl Select {
     pub fn run(self, context: &Context) -> Result<()> {
         let matrix = self.choice.read_matrix(&self.matrix, context)?;
+        let loss = self.choice.loss.clone().unwrap_or_default();
+        let selection = self.choice.selection.unwrap_or_default();
+        let rules = format!("loss {loss}, selection function {selection}");
         let study = Study::new(self.p)
-            .loss(self.choice.loss.clone().unwrap_or_default())
-            .selection(self.choice.selection)
-            .seed(self.choice.seed);
-        let study = study
+            .loss(loss)
+            .selection(selection)
             .labels(self.labels.of_rows(&matrix, context)?)
             .runs(self.runs)
-            .validate(self.validate.unwrap_or(0))
-            .stop_early(self.stop_early);
+            .stop_early(self.stop_early)
+            .with(self.choice.seed, Study::seed)
+            .with(self.validate, Study::validate)
+            .with(self.penalty, Study::penalty);
         let strategies = self.strategy.iter().flat_map(|choice| match choice {
             Choice::All => study.all_strategies(matrix.len()),
             Choice::One(strategy) => vec![strategy.clone()],
         });
-        let study = self.penalty.into_iter().fold(study.clone().strategies(strategies), Study::penalty);
-        let findings = study.run(&matrix, &*context.console)?;
+        let findings = study.clone().strategies(strategies).run(&matrix, &*context.console)?;
         context.console.clear();
-        Ok(context.print(&findings, || self.tables(&findings))?)
+        let tables = Tables { findings: &findings, stops_early: self.stop_early };
+        Ok(context.print(&findings, || tables.all(&rules, self.validate))?)
+    }
+}
+
+/// Findings, laid out as in the paper. A column with nothing in it takes no room.
+struct Tables<'a> {
+    findings: &'a Findings,
+    stops_early: bool,
+}
+
+impl Tables<'_> {
+    fn all(&self, rules: &str, splits: Option<usize>) -> String {
+        let best_run = shown(", in the best run", self.has_runs());
+        let mut parts = vec![format!("{} objects, {rules}\n{}", self.findings.objects, self.strategies())];
+        if let Some(splits) = splits {
+            parts.push(format!("Mean over {splits} random splits into two halves\n{}", self.validation()));
+        }
+        parts.push(format!("Loss after each vantage object{best_run}\n{}", self.steps()));
+        parts.push(format!("Vantage objects{best_run}\n{}", self.vantages()));
+        parts.join("\n\n")
     }
 
-    fn tables(&self, findings: &Findings) -> String {
-        let loss =
-            number_format(findings.results.iter().map(|outcome| outcome.max).fold(findings.all_vantages, f64::max), 4);
-        let rate = |rate: Option<f64>| rate.map_or(String::new(), |rate| format!("{rate:.3}"));
-        let (has_runs, has_labels) =
-            (findings.results.iter().any(|outcome| outcome.runs > 1), findings.optimal_retrieval_rate.is_some());
-        let shown = |title: &str, is_shown: bool| if is_shown { title.to_owned() } else { String::new() };
-        let mut main = vec![
-            vec![
-                "Strategy".into(),
-                "p".into(),
-                "L(S_V)".into(),
-                shown("min", has_runs),
-                shown("max", has_runs),
-                shown("R(S_V)", has_labels),
-            ],
-            vec![
-                "Optimal".into(),
-                String::new(),
-                loss(findings.optimal),
-                String::new(),
-                String::new(),
-                rate(findings.optimal_retrieval_rate),
-            ],
-            vec![
-                "V = A".into(),
-                findings.objects.to_string(),
-                loss(findings.all_vantages),
-                String::new(),
-                String::new(),
-                rate(findings.all_vantages_retrieval_rate),
-            ],
+    fn strategies(&self) -> String {
+        let Findings { objects, optimal, optimal_retrieval_rate, all_vantages, all_vantages_retrieval_rate, .. } =
+            *self.findings;
+        let [min, max] = ["min", "max"].map(|title| shown(title, self.has_runs()));
+        let reference = |name: &str, p: String, loss, retrieval_rate| {
+            vec![name.into(), p, self.loss(loss), String::new(), String::new(), rate(retrieval_rate)]
+        };
+        let mut rows = vec![
+            vec!["Strategy".into(), "p".into(), "L(S_V)".into(), min, max, shown("R(S_V)", self.has_labels())],
+            reference("Optimal", String::new(), optimal, optimal_retrieval_rate),
+            reference("V = A", objects.to_string(), all_vantages, all_vantages_retrieval_rate),
         ];
-        let mut validation = vec![vec![
-            "Strategy".into(),
-            "L training".into(),
-            shown("R training", has_labels),
-            "L validation".into(),
-            shown("R validation", has_labels),
-        ]];
-        for outcome in &findings.results {
-            let extreme = |value| shown(&loss(value), outcome.runs > 1);
-            main.push(vec![
-                self.title(outcome),
-                outcome.vantages.len().to_string(),
-                loss(outcome.loss),
-                extreme(outcome.min),
-                extreme(outcome.max),
-                rate(outcome.retrieval_rate),
-            ]);
-            validation.extend(outcome.validation.iter().map(|halves| {
-                vec![
-                    self.title(outcome),
-                    loss(halves.training_loss),
-                    rate(halves.training_retrieval_rate),
-                    loss(halves.validation_loss),
-                    rate(halves.validation_retrieval_rate),
-                ]
-            }));
+        for outcome in &self.findings.results {
+            let p = outcome.vantages.len().to_string();
+            let [min, max] = [outcome.min, outcome.max].map(|loss| shown(&self.loss(loss), outcome.runs > 1));
+            rows.push(vec![self.title(outcome), p, self.loss(outcome.loss), min, max, rate(outcome.retrieval_rate)]);
         }
-        let mut steps = vec![
-            std::iter::once("p".into())
-                .chain(findings.results.iter().map(|outcome| self.title(outcome)))
-                .collect::<Vec<_>>(),
-        ];
-        for step in 0..findings.results.iter().map(|outcome| outcome.losses.len()).max().unwrap_or(0) {
-            let losses =
-                findings.results.iter().map(|outcome| outcome.losses.get(step).copied().map(&loss).unwrap_or_default());
-            steps.push(std::iter::once((step + 1).to_string()).chain(losses).collect());
-        }
-        let chosen: Vec<_> = findings
-            .results
-            .iter()
-            .map(|outcome| printable(&format!("{}: {}", self.title(outcome), outcome.vantages.join(", "))))
-            .collect();
+        aligned(&rows, |column| column == 0)
+    }
 
-        let (rules, best_run) = (
-            format!(
-                "loss {}, selection function {}",
-                self.choice.loss.clone().unwrap_or_default(),
-                self.choice.selection
-            ),
-            shown(", in the best run", has_runs),
-        );
-        let mut parts =
-            vec![format!("{} objects, {rules}\n{}", findings.objects, aligned(&main, |column| column == 0))];
-        parts.extend(self.validate.map(|splits| {
-            format!("Mean over {splits} random splits into two halves\n{}", aligned(&validation, |column| column == 0))
-        }));
-        parts.push(format!("Loss after each vantage object{best_run}\n{}", aligned(&steps, |_| false)));
-        parts.push(format!("Vantage objects{best_run}\n{}", chosen.join("\n")));
-        parts.join("\n\n")
+    fn validation(&self) -> String {
+        let [training, validation] = ["R training", "R validation"].map(|title| shown(title, self.has_labels()));
+        let mut rows = vec![vec!["Strategy".into(), "L training".into(), training, "L validation".into(), validation]];
+        for outcome in &self.findings.results {
+            let Some(halves) = &outcome.validation else { continue };
+            rows.push(vec![
+                self.title(outcome),
+                self.loss(halves.training_loss),
+                rate(halves.training_retrieval_rate),
+                self.loss(halves.validation_loss),
+                rate(halves.validation_retrieval_rate),
+            ]);
+        }
+        aligned(&rows, |column| column == 0)
+    }
+
+    fn steps(&self) -> String {
+        let results = &self.findings.results;
+        let mut rows = vec![once("p".into()).chain(results.iter().map(|outcome| self.title(outcome))).collect()];
+        for step in 0..results.iter().map(|outcome| outcome.losses.len()).max().unwrap_or(0) {
+            let loss = |outcome: &Outcome| outcome.losses.get(step).map(|&loss| self.loss(loss)).unwrap_or_default();
+            rows.push(once((step + 1).to_string()).chain(results.iter().map(loss)).collect());
+        }
+        aligned(&rows, |_| false)
+    }
+
+    fn vantages(&self) -> String {
+        let line = |outcome: &Outcome| printable(&format!("{}: {}", self.title(outcome), outcome.vantages.join(", ")));
+        self.findings.results.iter().map(line).collect::<Vec<_>>().join("\n")
+    }
+
+    fn has_runs(&self) -> bool {
+        self.findings.results.iter().any(|outcome| outcome.runs > 1)
+    }
+
+    fn has_labels(&self) -> bool {
+        self.findings.optimal_retrieval_rate.is_some()
+    }
+
+    fn loss(&self, loss: f64) -> String {
+        let Findings { results, all_vantages, .. } = self.findings;
+        number_format(results.iter().map(|outcome| outcome.max).fold(*all_vantages, f64::max), 4)(loss)
     }
 
     /// The paper's name for a strategy.
@@ -169,6 +162,14 @@ impl Select {
             Some((name, t)) => format!("{}({t})", name.to_uppercase()),
             None => outcome.strategy.to_uppercase(),
         };
-        if self.stop_early { name + " - stopped" } else { name }
+        if self.stops_early { name + " - stopped" } else { name }
     }
+}
+
+fn rate(rate: Option<f64>) -> String {
+    rate.map(|rate| format!("{rate:.3}")).unwrap_or_default()
+}
+
+fn shown(text: &str, is_shown: bool) -> String {
+    if is_shown { text.to_owned() } else { String::new() }
 }

@@ -6,7 +6,7 @@ mod process;
 pub use external::External;
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Mutex;
 use std::time::Duration;
 
@@ -16,6 +16,9 @@ use process::{Group, Process};
 use crate::error::{Error, Failure, Result, excerpt};
 use crate::format;
 use crate::measure::Spec;
+
+/// A larger file would take too long to hash at each start.
+const LARGEST_CODE: u64 = 256 << 20;
 
 /// A program that prints distances. Its command line is split into words as a shell would split
 /// it, and is then run directly. Turn it into a measure with [`AnyMeasure::from`](super::AnyMeasure).
@@ -105,18 +108,27 @@ impl Program {
     }
 
     pub(super) fn spec(&self) -> Spec {
-        // The first word that names a file is taken for the measure's code, and after a binary
-        // in a `bin` folder, which is likely an interpreter, the next file too.
-        const LARGEST: u64 = 64 << 20;
-        let is_code = |path: &&Path| path.metadata().is_ok_and(|file| file.is_file() && file.len() <= LARGEST);
-        let mut files =
-            self.words.iter().take(3).map(Path::new).filter(is_code).filter_map(|path| std::fs::read(path).ok());
-        let mut code = files.next().unwrap_or_default();
-        if code.contains(&0) && self.words[0].contains("bin/") {
-            code.extend(files.next().unwrap_or_default());
-        }
-        let revision = format::hash(&code);
+        let hashes: Vec<_> =
+            self.code().filter_map(|path| std::fs::read(path).ok()).map(|code| format::hash(&code)).collect();
+        let revision = format::hash(bytemuck::cast_slice(&hashes));
         Spec { program: Some(self.line.clone()), ..Spec::new("program").metric(self.metric).revision(revision) }
+    }
+
+    /// The program's own file. One that is installed may be an interpreter, so the first of its
+    /// arguments that names a file counts too. Later ones may be logs, which change all the time.
+    fn code(&self) -> impl Iterator<Item = PathBuf> {
+        let name = &self.words[0];
+        let is_on_path = !name.contains('/');
+        let program = if is_on_path {
+            let folders = std::env::var_os("PATH").unwrap_or_default();
+            std::env::split_paths(&folders).map(|folder| folder.join(name)).find(|path| path.is_file())
+        } else {
+            Some(name.into())
+        };
+        let arguments = if is_on_path || name.contains("bin/") { &self.words[1..] } else { &[] };
+        let script = arguments.iter().map(PathBuf::from).find(|path| path.is_file());
+        let is_small = |path: &PathBuf| path.metadata().is_ok_and(|file| file.is_file() && file.len() <= LARGEST_CODE);
+        program.into_iter().chain(script).filter(is_small)
     }
 
     pub(super) fn can_find(&self, object: &External) -> bool {

@@ -12,7 +12,7 @@ const TRIANGLE_TOLERANCE: f32 = 1e-5;
 /// What the build's sample showed of the measure.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Traits {
+pub struct Profile {
     /// The mean time of a call on one thread.
     pub seconds_per_call: f64,
     /// The largest difference found between d(a, b) and d(b, a), relative to the larger;
@@ -22,7 +22,7 @@ pub struct Traits {
     pub triangle_violations: f64,
 }
 
-impl Traits {
+impl Profile {
     pub(crate) fn is_symmetric(&self) -> bool {
         self.asymmetry.is_some_and(|asymmetry| asymmetry <= 1e-5)
     }
