@@ -2,42 +2,45 @@
 //!
 //! With one vantage object all objects lie on a line, and the best matches are next door.
 
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
 use rayon::prelude::*;
 
 use super::loss::{Judge, key, unkey};
 
-const TOGETHER: usize = 128;
+/// Candidates are judged in this many rounds, each of which holds that share of the matrix's size.
+const ROUNDS: usize = 6;
+/// Rows of the matrix that are looked into together. They fit the cache.
+const BAND: usize = 8;
 
 /// The total loss of each candidate.
 pub(super) fn losses(judge: &Judge<'_>) -> Vec<f64> {
-    let (n, count) = (judge.matrix.len(), judge.weights.len().min(judge.matrix.len() - 1));
-    let losses_of = |(line, matches): &mut (Line, Vec<u32>), candidates: Vec<usize>| {
-        matches.clear();
-        for &candidate in &candidates {
-            matches.extend_from_slice(line.matches(judge, candidate, count));
-        }
-        // Row by row, so that the true distances of many candidates come from the same few pages.
-        let (mut losses, mut distances) = (vec![0.0; candidates.len()], vec![]);
-        for row in 0..n {
-            let (cells, own) = (
-                judge.matrix.row(row),
-                matches.chunks_exact(n * count).flat_map(|matches| &matches[row * count..][..count]),
-            );
-            distances.clear();
-            own.for_each(|&other| distances.push(cells[other as usize]));
-            losses
-                .iter_mut()
-                .zip(distances.chunks_exact(count))
-                .for_each(|(loss, distances)| *loss += judge.cost(distances.iter().copied()));
-        }
-        losses
-    };
-    (0..n)
-        .into_par_iter()
-        .chunks(TOGETHER.div_ceil(count))
-        .map_init(Default::default, losses_of)
-        .flatten_iter()
-        .collect()
+    let n = judge.matrix.len();
+    let count = judge.weights.len().min(n - 1);
+    let together = n.div_ceil(ROUNDS * count);
+    // By candidate, row and match: first the match's row, then the bits of its true distance.
+    let slots: Vec<_> = (0..together * n * count).into_par_iter().map(|_| AtomicU32::new(0)).collect();
+    let mut losses = Vec::with_capacity(n);
+    for first in (0..n).step_by(together) {
+        let slots = &slots[..together.min(n - first) * n * count];
+        slots.par_chunks(n * count).enumerate().for_each_init(Line::default, |line, (offset, slots)| {
+            for (slot, &row) in slots.iter().zip(line.matches(judge, first + offset, count)) {
+                slot.store(row, Relaxed);
+            }
+        });
+        // Band by band, since looking distances up candidate by candidate would miss the cache each time.
+        (0..n).into_par_iter().step_by(BAND).for_each(|top| {
+            let rows: Vec<_> = (top..n.min(top + BAND)).flat_map(|row| vec![judge.matrix.row(row); count]).collect();
+            for slots in slots.chunks(n * count) {
+                for (slot, row) in slots[top * count..].iter().zip(&rows) {
+                    slot.store(row[slot.load(Relaxed) as usize].to_bits(), Relaxed);
+                }
+            }
+        });
+        let cost = |matches: &[AtomicU32]| judge.cost(matches.iter().map(|slot| f32::from_bits(slot.load(Relaxed))));
+        losses.par_extend(slots.par_chunks(n * count).map(|slots| slots.chunks(count).map(cost).sum::<f64>()));
+    }
+    losses
 }
 
 #[derive(Default)]

@@ -48,7 +48,12 @@ impl Sets {
 
     /// The number of objects that a query can be matched to.
     pub fn choices(&self) -> usize {
-        self.database.len() - usize::from(self.queries == self.database)
+        self.database.len() - usize::from(self.is_leave_one_out())
+    }
+
+    /// The sets are either the same or disjoint.
+    pub fn is_leave_one_out(&self) -> bool {
+        self.queries.first() == self.database.first()
     }
 }
 
@@ -143,8 +148,8 @@ impl<'a> Judge<'a> {
     #[inline(always)]
     pub(super) fn term(&self, query: f32, other: f32) -> f32 {
         match self.offset {
-            None => (other - query) * (other - query),
-            Some(offset) => (other - query).abs() * (1.0 / (offset + query)),
+            None => squared_gap(query, other),
+            Some(offset) => weighted_gap(offset, query, other),
         }
     }
 
@@ -166,22 +171,22 @@ impl<'a> Judge<'a> {
         sums
     }
 
-    pub(super) fn add_vantage(&self, sums: &mut [f32], query: usize, vantage: usize, column: &[f32]) {
-        let own = self.matrix.row(vantage)[query] * self.scale;
-        dispatch!(Level::new(), _ => self.add_terms(sums, own, column));
-    }
-
-    #[inline(always)]
-    fn add_terms(&self, sums: &mut [f32], own: f32, column: &[f32]) {
-        for (sum, &other) in sums.iter_mut().zip(column) {
-            *sum += self.term(own, other);
+    /// Adds the terms of some vantage objects, in order.
+    pub(super) fn add_vantages(&self, sums: &mut [f32], query: usize, vantages: &[usize], columns: &[Vec<f32>]) {
+        let own: Vec<_> = vantages.iter().map(|&vantage| self.matrix.row(vantage)[query] * self.scale).collect();
+        // A loop for each selection function, since one that asks which it is does not fill SIMD lanes.
+        match self.offset {
+            None => dispatch!(Level::new(), _ => add_terms(sums, &own, columns, squared_gap)),
+            Some(offset) => {
+                dispatch!(Level::new(), _ => add_terms(sums, &own, columns, |own, other| weighted_gap(offset, own, other)))
+            }
         }
     }
 
     /// The selection function of `query` over the database.
     pub(super) fn sums(&self, query: usize, vantages: &[usize], columns: &[Vec<f32>], sets: &Sets) -> Vec<f32> {
         let mut sums = self.start_sums(query, sets);
-        vantages.iter().zip(columns).for_each(|(&vantage, column)| self.add_vantage(&mut sums, query, vantage, column));
+        self.add_vantages(&mut sums, query, vantages, columns);
         sums
     }
 
@@ -195,11 +200,11 @@ impl<'a> Judge<'a> {
         let matches = self.matches(sets);
         let after_each = |&query: &usize| {
             let mut sums = self.start_sums(query, sets);
-            let step = |(&vantage, column): (_, &Vec<f32>)| {
-                self.add_vantage(&mut sums, query, vantage, column);
+            let step = |(vantage, column)| {
+                self.add_vantages(&mut sums, query, vantage, column);
                 self.cost_of_least(query, &sums, matches, sets)
             };
-            vantages.iter().zip(&columns).map(step).collect::<Vec<_>>()
+            vantages.chunks(1).zip(columns.chunks(1)).map(step).collect::<Vec<_>>()
         };
         let costs: Vec<_> = sets.queries.par_iter().map(after_each).collect();
         (0..vantages.len())
@@ -213,6 +218,34 @@ impl<'a> Judge<'a> {
             classes.rate(query, sets, |count| least_keys(&self.sums(query, vantages, &columns, sets), count))
         };
         mean(sets.queries.par_iter().filter_map(rate).collect())
+    }
+}
+
+#[inline(always)]
+fn squared_gap(query: f32, other: f32) -> f32 {
+    (other - query) * (other - query)
+}
+
+#[inline(always)]
+fn weighted_gap(offset: f32, query: f32, other: f32) -> f32 {
+    (other - query).abs() * (1.0 / (offset + query))
+}
+
+/// Four columns at a time, which saves most of the loads and stores of the sums.
+#[inline(always)]
+fn add_terms(sums: &mut [f32], own: &[f32], columns: &[Vec<f32>], term: impl Fn(f32, f32) -> f32) {
+    let (own_fours, own_rest) = own.as_chunks();
+    let (fours, rest) = columns.as_chunks();
+    for (&[own_a, own_b, own_c, own_d], [a, b, c, d]) in own_fours.iter().zip(fours) {
+        let [a, b, c, d] = [a, b, c, d].map(|column| &column[..sums.len()]);
+        for (i, sum) in sums.iter_mut().enumerate() {
+            *sum = *sum + term(own_a, a[i]) + term(own_b, b[i]) + term(own_c, c[i]) + term(own_d, d[i]);
+        }
+    }
+    for (&own, column) in own_rest.iter().zip(rest) {
+        for (sum, &other) in sums.iter_mut().zip(column) {
+            *sum += term(own, other);
+        }
     }
 }
 

@@ -20,6 +20,7 @@
 mod cluster;
 mod cv;
 mod first_step;
+mod lanes;
 mod loss;
 mod maximin;
 mod names;
