@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
+import numba.extending
 import numpy as np
 from annchor import Annchor
 from pynndescent import NNDescent
@@ -25,7 +26,7 @@ MATRIX = vindex.matrix(DIGITS, "emd:grid=8x8")
 # An object is its row number, plus 1 since PyNNDescent takes a vector of zeros for no data.
 OBJECTS = np.arange(1, len(DIGITS) + 1, dtype=np.float32)[:, None]
 IS_QUERY = np.arange(len(DIGITS)) % 5 == 0
-CALLS = [0]
+CALLS = np.zeros(1, np.int64)
 
 
 def distance(a: Any, b: Any) -> float:
@@ -33,11 +34,22 @@ def distance(a: Any, b: Any) -> float:
     return float(MATRIX[int(a[0]) - 1, int(b[0]) - 1])
 
 
+@numba.extending.intrinsic
+def count_call(_: Any) -> Any:
+    """Compiled code sees global arrays as constants, so it reaches the counter by its address."""
+
+    def generate(context: Any, builder: Any, *_: Any) -> None:
+        address, one = (context.get_constant(numba.int64, value) for value in (CALLS.ctypes.data, 1))
+        builder.atomic_rmw("add", builder.inttoptr(address, one.type.as_pointer()), one, "monotonic")
+
+    return numba.void(), generate
+
+
+@numba.njit
 def compiled_distance(a: Any, b: Any) -> float:
-    """PyNNDescent takes only compiled functions, so this one steps back into Python."""
-    with numba.objmode(result="float64"):
-        result = distance(a, b)
-    return result
+    """The same function for PyNNDescent, which takes only compiled ones."""
+    count_call()
+    return float(MATRIX[int(a[0]) - 1, int(b[0]) - 1])
 
 
 def one_by_one(function: Any, objects: Any, *rest: Any) -> Any:
@@ -47,7 +59,7 @@ def one_by_one(function: Any, objects: Any, *rest: Any) -> Any:
 
 
 def take_calls() -> int:
-    calls, CALLS[0] = CALLS[0], 0
+    calls, CALLS[0] = int(CALLS[0]), 0
     return calls
 
 
@@ -87,7 +99,7 @@ def queries(folder: Path) -> None:
             calls,
             annchor.query(asked, nn=10, p_work=share, get_exact_query_ijs=one_by_one)[0],
         )
-    descent = NNDescent(stored, metric=numba.njit(compiled_distance), tree_init=False, n_jobs=1, random_state=0)
+    descent = NNDescent(stored, metric=compiled_distance, tree_init=False, n_jobs=1, random_state=0)
     descent.prepare()
     calls = take_calls()
     for epsilon in (0.0, 0.1, 0.2):
@@ -121,9 +133,7 @@ def graphs(folder: Path) -> None:
     )
     annchor.fit()
     row("ANNchor, `p_work=0.16`", annchor.neighbor_graph[0])
-    descent = NNDescent(
-        OBJECTS, numba.njit(compiled_distance), n_neighbors=26, tree_init=False, n_jobs=1, random_state=0
-    )
+    descent = NNDescent(OBJECTS, compiled_distance, n_neighbors=26, tree_init=False, n_jobs=1, random_state=0)
     row("PyNNDescent", descent.neighbor_graph[0])
 
 

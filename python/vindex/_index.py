@@ -246,7 +246,12 @@ def build(
         measure = usual_measure(next(iter(np.asarray(objects) if hasattr(objects, "columns") else objects), None))
     prepared = Measure(measure, measure_name, metric, encoder, decoder)
     records = prepared.records(objects, ids, labels, meta, itertools.count())
-    choice = {"p": p, "strategy": strategy, "sample": None if sample == "all" else sample, "sample_all": sample == "all"}
+    choice = {
+        "p": p,
+        "strategy": strategy,
+        "sample": None if sample == "all" else sample,
+        "sample_all": sample == "all",
+    }
     options = to_json({**choice, "build_budget": build_budget, "seed": seed, "force": bool(force)})
     return Index(path, prepared, _native.build(path, prepared.native(executor), records, options))
 
