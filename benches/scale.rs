@@ -17,7 +17,6 @@ use serde_json::{Value, json};
 const SIDE: u32 = 8;
 const VALUES: usize = (SIDE * SIDE * 3) as usize;
 const QUERIES: usize = 200;
-const PROCESSES: usize = 21;
 
 fn patches(photos: &[image::RgbImage], count: usize, seed: u64) -> Vec<u8> {
     let rng = &mut fastrand::Rng::with_seed(seed);
@@ -56,12 +55,12 @@ fn vindex(folder: &Path, arguments: &str) -> Result<(Vec<Value>, f64, f64)> {
 /// The median milliseconds of a command that is given one new object.
 fn from_new_process(folder: &Path, command: &str, objects: &[u8]) -> Result<f64> {
     let mut times = vec![];
-    for (number, object) in objects.chunks(VALUES).take(PROCESSES).enumerate() {
+    for (number, object) in objects.chunks(VALUES).enumerate() {
         std::fs::write(folder.join("one.json"), json!({ "id": number, "vector": object }).to_string())?;
         times.push(vindex(folder, &format!("{command} one.json"))?.1 * 1e3);
     }
     times.sort_by(f64::total_cmp);
-    Ok(times[PROCESSES / 2])
+    Ok(times[times.len() / 2])
 }
 
 fn tenth_distance(query: &[u8], database: &[u8]) -> f64 {

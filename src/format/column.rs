@@ -46,7 +46,7 @@ pub(crate) struct ColumnWriter {
 
 impl ColumnWriter {
     pub fn create(path: &Path, salt: u32) -> Result<Self> {
-        let file = BufWriter::with_capacity(1 << 20, File::create_new(path).at(path)?);
+        let file = BufWriter::with_capacity(super::WRITE_SIZE, File::create_new(path).at(path)?);
         Ok(Self { path: path.to_owned(), file, layout: Layout { salt, column_bytes: vec![] }, checksums: vec![] })
     }
 

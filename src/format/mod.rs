@@ -15,6 +15,10 @@ use crate::error::Failure;
 /// The index format that this release writes, and the newest that it reads.
 pub const FORMAT: u32 = 1;
 
+/// Files that will be mapped are written in aligned pieces of this size. Linux can then cache them
+/// in huge pages, which saves a new process most of its page faults.
+pub(crate) const WRITE_SIZE: usize = 2 << 20;
+
 #[cfg(target_endian = "big")]
 compile_error!("index files are little-endian and are mapped as they are");
 

@@ -6,7 +6,10 @@
 use fearless_simd::{f32x16, i32x16, prelude::*};
 
 pub const LANES: usize = 16;
-pub const FEATURES: usize = 24;
+/// The features that differ between candidates, and those of the situation, which follow them.
+pub const OWN: usize = 18;
+pub const SHARED: usize = 6;
+pub const FEATURES: usize = OWN + SHARED;
 const FIELDS: usize = 16;
 
 /// One cache line per candidate. Lengths are in the search's unit.
@@ -148,9 +151,16 @@ pub struct Situation {
     pub log_prefix: f32,
 }
 
-/// The features of up to 16 candidates.
+impl Situation {
+    pub fn features(&self) -> [f32; SHARED] {
+        let nearest = (self.nearest / self.radius).min(4.0);
+        [nearest, self.log_steps, self.log_k, self.staleness, self.luck, self.log_prefix]
+    }
+}
+
+/// The own features of up to 16 candidates.
 #[inline(always)]
-pub fn features<S: Simd>(simd: S, candidates: &[Evidence], slots: &[u32], now: &Situation) -> [f32x16<S>; FEATURES] {
+pub fn features<S: Simd>(simd: S, candidates: &[Evidence], slots: &[u32], now: &Situation) -> [f32x16<S>; OWN] {
     let splat = |value: f32| f32x16::splat(simd, value);
     let mut fields = [splat(0.0); FIELDS];
     for (row, &slot) in fields.iter_mut().zip(slots) {
@@ -210,12 +220,6 @@ pub fn features<S: Simd>(simd: S, candidates: &[Evidence], slots: &[u32], now: &
         (weight * per_total).min(splat(2.0)).sqrt(),
         (sharp * (1.0 / (now.totals.sharp_weight + 1e-37))).min(splat(2.0)).sqrt(),
         clipped!(closeness * per_total).max(zero).sqrt(),
-        splat((now.nearest * per_radius).min(4.0)),
-        splat(now.log_steps),
-        splat(now.log_k),
-        splat(now.staleness),
-        splat(now.luck),
-        splat(now.log_prefix),
     ]
 }
 

@@ -10,13 +10,14 @@ use fearless_simd::{Level, dispatch, prelude::*};
 use rustc_hash::FxHashMap;
 
 use super::calibrate::Limits;
-use super::features::{Evidence, FEATURES, LANES, Situation, Totals, Witness, features};
+use super::features::{Evidence, FEATURES, LANES, OWN, Situation, Totals, Witness, features};
+use super::model::HIDDEN;
 use super::probe::DEEP;
 use super::queue::Queue;
 use super::tally::{Tally, keep_least};
 use super::{Space, euclidean_walk};
 use crate::error::Result;
-use crate::graph::{Link, Walk};
+use crate::graph::{Link, NEAR, Walk};
 
 /// Candidates taken from the tree at the start; each step then takes one more.
 const STARTS: usize = 40;
@@ -66,8 +67,12 @@ pub(super) struct Guided<'a> {
     is_rated: Vec<bool>,
     /// Nodes asked for, whose links are still to be followed.
     pending: Vec<u32>,
+    /// Room for the slots and lengths of one node's links.
+    linked: Vec<(usize, f32)>,
 
     situation: Situation,
+    /// What the situation gives the model's hidden units.
+    start: [f32; HIDDEN],
     totals: Totals,
     steps: usize,
     steps_when_rated: usize,
@@ -101,7 +106,9 @@ impl<'a> Guided<'a> {
             touched: Vec::with_capacity(EXPECTED),
             is_rated: Vec::with_capacity(EXPECTED),
             pending: vec![],
+            linked: Vec::with_capacity(2 * NEAR),
             situation,
+            start: [0.0; HIDDEN],
             totals: Totals::default(),
             steps: 0,
             steps_when_rated: 0,
@@ -212,14 +219,21 @@ impl<'a> Guided<'a> {
         let graph = self.space.graph;
         let witness = Witness::new(distance * self.per_unit, graph.point(node)?.reach * self.per_unit);
         self.totals.add(&witness);
-        // `for_each` runs the base's links and the tail's as two plain loops.
-        graph.links(node)?.filter(|link| tally.is_visible(link.node)).for_each(|link| {
-            let slot = self.slot(link.node);
-            self.evidence[slot].add(&witness, link.distance * self.per_unit);
-            if std::mem::take(&mut self.is_rated[slot]) {
-                self.touched.push(slot as u32);
+        // The look-ups branch at random, so the arithmetic has a loop of its own, with no branch.
+        let mut linked = std::mem::take(&mut self.linked);
+        for link in graph.links(node)? {
+            if tally.is_visible(link.node) {
+                linked.push((self.slot(link.node), link.distance * self.per_unit));
             }
-        });
+        }
+        self.evidence.resize(self.nodes.len(), Evidence::NONE);
+        for (slot, length) in linked.drain(..) {
+            self.evidence[slot].add(&witness, length);
+            let touched = self.touched.len() + usize::from(std::mem::take(&mut self.is_rated[slot]));
+            self.touched.push(slot as u32);
+            self.touched.truncate(touched);
+        }
+        self.linked = linked;
         Ok(())
     }
 
@@ -229,7 +243,6 @@ impl<'a> Guided<'a> {
         let next = self.nodes.len() as u32;
         let slot = *self.slots.entry(node).or_insert(next);
         if slot == next {
-            self.evidence.push(Evidence::NONE);
             self.nodes.push(node);
             self.is_rated.push(false);
             self.touched.push(slot);
@@ -240,6 +253,7 @@ impl<'a> Guided<'a> {
     /// Reads the vectors of the candidates that have joined. Done in one loop, their cache misses overlap.
     fn place_new(&mut self) -> Result<()> {
         let placed = std::mem::replace(&mut self.placed, self.nodes.len());
+        self.evidence.resize(self.nodes.len(), Evidence::NONE);
         for (&node, evidence) in self.nodes[placed..].iter().zip(&mut self.evidence[placed..]) {
             let point = self.space.graph.point(node)?;
             let gaps = self.columns.iter().map(|&(column, own)| (point.vector[column] - own) * self.per_unit);
@@ -319,6 +333,7 @@ impl<'a> Guided<'a> {
             luck: (3.0 * recent as f32 / (self.steps + 3) as f32).sqrt(),
             ..self.situation
         };
+        self.start = self.space.tuning.model.start(self.situation.features());
         self.steps_when_rated = self.steps;
         let floor = if self.steps < 3 { f32::MIN } else { self.score.min(0.0) - OUT_OF_REACH };
         let matters = |&slot: &usize| self.is_rated[slot] & self.queue.get(slot).is_some_and(|score| score > floor);
@@ -334,7 +349,11 @@ impl<'a> Guided<'a> {
     #[inline(always)]
     fn rate_in_lanes<S: Simd>(&mut self, simd: S) {
         for slots in self.touched.chunks(LANES) {
-            let scores = self.space.tuning.model.score(simd, &features(simd, &self.evidence, slots, &self.situation));
+            let scores = self.space.tuning.model.score(
+                simd,
+                &self.start,
+                &features(simd, &self.evidence, slots, &self.situation),
+            );
             for (&slot, &score) in slots.iter().zip(scores.as_slice()) {
                 self.queue.set(slot as usize, score);
                 self.is_rated[slot as usize] = true;
@@ -360,10 +379,12 @@ impl<'a> Guided<'a> {
     }
 
     pub fn features_of(&self, slots: &[u32]) -> Vec<[f32; FEATURES]> {
+        let shared = self.situation.features();
         let mut rows = Vec::with_capacity(slots.len());
         for slots in slots.chunks(LANES) {
             let lanes = dispatch!(Level::new(), simd => features(simd, &self.evidence, slots, &self.situation).map(|lanes| lanes.to_array()));
-            rows.extend((0..slots.len()).map(|lane| lanes.map(|feature| feature[lane])));
+            let row = |lane| std::array::from_fn(|i| if i < OWN { lanes[i][lane] } else { shared[i - OWN] });
+            rows.extend((0..slots.len()).map(row));
         }
         rows
     }

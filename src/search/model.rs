@@ -3,7 +3,7 @@
 use fearless_simd::{f32x16, prelude::*};
 use serde::{Deserialize, Serialize};
 
-use super::features::FEATURES;
+use super::features::{FEATURES, OWN, SHARED};
 
 pub const HIDDEN: usize = 16;
 
@@ -30,17 +30,36 @@ impl Model {
         model
     }
 
+    /// The hidden units before any candidate's own features.
+    pub fn start(&self, shared: [f32; SHARED]) -> [f32; HIDDEN] {
+        let weighted = |unit: usize| shared.iter().zip(&self.input[OWN..]).map(move |(x, weights)| x * weights[unit]);
+        std::array::from_fn(|unit| weighted(unit).fold(self.hidden_bias[unit], |sum, term| sum + term))
+    }
+
     #[inline(always)]
-    pub fn score<S: Simd>(&self, simd: S, features: &[f32x16<S>; FEATURES]) -> f32x16<S> {
-        // Eight sums at a time are enough to hide the latency of each, and fit the registers.
-        const TOGETHER: usize = 8;
+    pub fn score<S: Simd>(&self, simd: S, start: &[f32; HIDDEN], own: &[f32x16<S>; OWN]) -> f32x16<S> {
+        // Eight registers of sums hide the latency of each, and leave room for the operands.
+        match S::f32s::LEN {
+            16.. => self.score_by::<S, 8>(simd, start, own),
+            8.. => self.score_by::<S, 4>(simd, start, own),
+            _ => self.score_by::<S, 2>(simd, start, own),
+        }
+    }
+
+    #[inline(always)]
+    fn score_by<S: Simd, const TOGETHER: usize>(
+        &self,
+        simd: S,
+        start: &[f32; HIDDEN],
+        own: &[f32x16<S>; OWN],
+    ) -> f32x16<S> {
         let mut score = f32x16::splat(simd, self.output_bias);
         for first in (0..HIDDEN).step_by(TOGETHER) {
             let mut units = [score; TOGETHER];
-            for (unit, &bias) in units.iter_mut().zip(&self.hidden_bias[first..]) {
-                *unit = f32x16::splat(simd, bias);
+            for (unit, &start) in units.iter_mut().zip(&start[first..]) {
+                *unit = f32x16::splat(simd, start);
             }
-            for (feature, weights) in features.iter().zip(&self.input) {
+            for (feature, weights) in own.iter().zip(&self.input) {
                 for (unit, &weight) in units.iter_mut().zip(&weights[first..first + TOGETHER]) {
                     *unit = feature.mul_add(weight, *unit);
                 }

@@ -79,14 +79,16 @@ impl Appender {
         let file = File::options().append(true).create(length == 0).open(path).at(path)?;
         match file.metadata().at(path)?.len() {
             found if found == length => {
-                Ok(Self { path: path.to_owned(), file: BufWriter::with_capacity(1 << 18, file), length })
+                Ok(Self { path: path.to_owned(), file: BufWriter::with_capacity(format::WRITE_SIZE, file), length })
             }
             found => Err(Error::damaged(path, format!("it has {found} bytes of {length}"))),
         }
     }
 
     pub fn append(&mut self, bytes: &[u8]) -> Result<Extent> {
-        self.file.write_all(bytes).at(&self.path)?;
+        // Filling the buffer to the brim keeps the writes aligned.
+        let (first, rest) = bytes.split_at(bytes.len().min(format::WRITE_SIZE - self.file.buffer().len()));
+        self.file.write_all(first).and_then(|()| self.file.write_all(rest)).at(&self.path)?;
         let extent = Extent { offset: self.length, length: bytes.len() as u64, hash: format::hash(bytes) };
         self.length += extent.length;
         Ok(extent)
