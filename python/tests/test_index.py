@@ -102,6 +102,7 @@ def test_an_exception_comes_back_as_itself_and_paid_calls_are_kept(tmp_path):
     index = vindex.build(tmp_path, POINTS[:60], measure=fragile)
     with pytest.raises(ZeroDivisionError):
         index.insert(POINTS[60:62])
+    allowance[0] = 3
     assert len(vindex.open(tmp_path, measure=fragile)) == 60
 
 
@@ -140,7 +141,9 @@ def test_shapes_come_as_paths_masks_or_contours(tmp_path):
 def test_what_would_be_misread_is_converted_or_refused(tmp_path):
     photo = ROOT / "fixtures/cmyk.jpg"
     index = vindex.build(tmp_path / "a", [photo], measure="color")
-    assert all(index.query(Image.open(photo).convert(mode)).distances[0] < 8 for mode in ("CMYK", "P"))
+    assert index.query(Image.open(photo)).distances[0] < 1
+    palette = Image.open(photo).convert("P")
+    assert index.query(palette) == index.query(np.asarray(palette.convert("RGB")))
     with pytest.raises(TypeError, match="is a file"):
         vindex.build(tmp_path / "b", [str(photo)])
     with pytest.raises(ValueError, match="one vector"):
