@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 import ot
 from dtaidistance import dtw
+from ot.lp.emd_wrap import emd_c
 from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist
 
@@ -41,13 +42,20 @@ def main(folder: Path, word_list: Path) -> None:
     series = np.loadtxt(folder / "crop/Crop_TRAIN.tsv")[::3, 1:].copy()
     words = word_list.read_text().split()[::150]
 
+    # POT's solver is timed without its Python wrapper, on problems from which the empty bins are gone.
+    pairs = np.triu_indices(len(histograms), 1)
+    problems = [
+        (a[a > 0], b[b > 0], cost[np.ix_(a > 0, b > 0)])
+        for a, b in zip(histograms[pairs[0]], histograms[pairs[1]], strict=True)
+    ]
+
     def pot() -> Any:
-        return [
-            [ot.emd2(a, b, cost) if i < j else 0 for j, b in enumerate(histograms)] for i, a in enumerate(histograms)
-        ]
+        distances = np.zeros((len(histograms), len(histograms)))
+        distances[pairs] = [emd_c(*problem, 100_000, 1)[1] for problem in problems]
+        return distances
 
     print("| measure | peer | largest difference | µs a pair | the peer's | ratio |\n|---|---|---|---|---|---|")
-    compare("emd:grid=8x8", digits[:250], "POT", pot)
+    compare("emd:grid=8x8", digits[:250], "POT, C++", pot)
     # dtaidistance's window counts the diagonal.
     compare(
         "dtw:window=5", series, "dtaidistance, C", lambda: dtw.distance_matrix_fast(series, window=6, parallel=False)

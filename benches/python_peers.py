@@ -115,7 +115,7 @@ def graphs(folder: Path) -> None:
         )
 
     print("\n| 25-nearest graph | calls, the build's included, as a share of all pairs | errors |\n|---|---|---|")
-    for budget in (None, 100):
+    for budget in (None, 60):
         index, calls = (
             vindex.build(folder, OBJECTS, measure=distance, metric=True, build_budget=budget, force=True),
             take_calls(),

@@ -20,7 +20,7 @@ function logAxis(low, high) {
 
 // Each series has `points`, and may have a `name`, be `dashed`, or be `dotted` with markers.
 function chart({ xTitle, yTitle, series, xAxis = linearAxis, yRange }) {
-  const [left, right, top, bottom] = [56, 404, 26, 250];
+  const [left, right, top, bottom] = [56, 394, 26, 250];
   const values = (axis) => series.flatMap(({ points }) => points.map((point) => point[axis]));
   const range = (axis) => [Math.min(...values(axis)), Math.max(...values(axis))];
   const [xs, ys] = [xAxis(...range(0)), linearAxis(...(yRange ?? range(1)))];

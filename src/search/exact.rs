@@ -6,8 +6,6 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use rustc_hash::FxHashMap;
-
 use super::tally::Tally;
 use crate::error::Result;
 use crate::graph::{Graph, Link, Norm, Walk};
@@ -15,6 +13,9 @@ use crate::graph::{Graph, Link, Norm, Walk};
 /// Distances are rounded, so a bound is lowered by this share of the distances that it is made of.
 /// It covers the coarsest matrix that a build accepts beside a measure.
 const SLACK: f32 = 2e-4;
+
+/// The sign bit, which puts a cell above any bound.
+const MEASURED: u32 = 1 << 31;
 
 pub(super) struct Exact<'a> {
     graph: &'a Graph,
@@ -24,49 +25,65 @@ pub(super) struct Exact<'a> {
     walk_slack: f32,
     /// Nodes whose bound has risen since the walk gave them.
     put_back: BinaryHeap<Reverse<u64>>,
-    link_bounds: FxHashMap<u32, f32>,
+    /// For each node, the bits of its bound from links, or `MEASURED` and those of its distance.
+    /// Every call reads and writes some fifty of these, which would be most of its time in a map.
+    cells: Vec<u32>,
     /// The nodes seen whose links have been used.
     used: usize,
 }
 
 impl<'a> Exact<'a> {
-    pub fn new(graph: &'a Graph, columns: Vec<(usize, f32)>) -> Result<Self> {
+    pub fn new(graph: &'a Graph, tally: &Tally<'_>, columns: Vec<(usize, f32)>) -> Result<Self> {
         let walk_slack = SLACK * columns.iter().fold(0.0, |largest: f32, &(_, own)| largest.max(own));
         let mut walk = Walk::new(
             graph,
             Norm::Largest,
             columns.into_iter().map(|(column, own)| (column, own, 1.0 - SLACK)).collect(),
         );
-        Ok(Self {
+        let mut search = Self {
             graph,
             upcoming: walk.next()?,
             walk,
             walk_slack,
             put_back: BinaryHeap::new(),
-            link_bounds: FxHashMap::default(),
+            cells: vec![0; graph.len()],
             used: 0,
-        })
+        };
+        for link in tally.all_known() {
+            search.raise(link.node, MEASURED | link.distance.to_bits());
+        }
+        Ok(search)
+    }
+
+    fn cell(&self, node: u32) -> u32 {
+        self.cells.get(node as usize).copied().unwrap_or(0)
+    }
+
+    fn raise(&mut self, node: u32, bits: u32) {
+        if let Some(cell) = self.cells.get_mut(node as usize) {
+            *cell = bits.max(*cell);
+        }
     }
 
     /// Returns whether it asked for anything.
     pub fn ask(&mut self, tally: &Tally<'_>, width: usize, asked: &mut Vec<u32>) -> Result<bool> {
         let limit = tally.bound();
         for measured in &tally.seen[std::mem::replace(&mut self.used, tally.seen.len())..] {
+            self.raise(measured.node, MEASURED | measured.distance.to_bits());
             for link in self.graph.links(measured.node)? {
-                let bound = self.link_bounds.entry(link.node).or_default();
-                *bound = bound.max(triangle_bound(measured.distance, link.distance));
+                self.raise(link.node, triangle_bound(measured.distance, link.distance));
             }
         }
         while let Some(next) = self.pop(limit)? {
-            if !tally.may_answer(next.node) || tally.distance(next.node).is_some() {
+            if !tally.may_answer(next.node) || self.cell(next.node) >= MEASURED {
                 continue;
             }
             // A link is not always returned, so the node's own links may know more.
-            let own = self
-                .graph
-                .links(next.node)?
-                .filter_map(|link| Some(triangle_bound(tally.distance(link.node)?, link.distance)));
-            let bound = own.fold(self.link_bounds.get(&next.node).copied().unwrap_or(0.0), f32::max);
+            let through = |link: Link| {
+                let cell = self.cell(link.node);
+                triangle_bound(f32::from_bits(cell & !MEASURED), link.distance) * u32::from(cell >= MEASURED)
+            };
+            let bound = f32::from_bits(self.graph.links(next.node)?.map(through).fold(self.cell(next.node), u32::max));
             if bound <= next.distance {
                 asked.push(next.node);
                 if asked.len() >= width {
@@ -93,6 +110,8 @@ impl<'a> Exact<'a> {
     }
 }
 
-fn triangle_bound(a: f32, b: f32) -> f32 {
-    (a - b).abs() - SLACK * a.max(b)
+/// As bits, which order as the values do since none is negative.
+fn triangle_bound(a: f32, b: f32) -> u32 {
+    let bound = (a - b).abs() - SLACK * if a > b { a } else { b };
+    if bound > 0.0 { bound.to_bits() } else { 0 }
 }

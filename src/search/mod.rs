@@ -200,7 +200,9 @@ impl<'a> Search<'a> {
         Ok(Some(match self.method {
             Method::Scan => Phase::Scan(0),
             Method::Vantages(_) => Phase::Done { exact: false },
-            Method::Triangles => Phase::Triangles(Exact::new(self.space.graph, self.known_columns(count))?),
+            Method::Triangles => {
+                Phase::Triangles(Exact::new(self.space.graph, &self.tally, self.known_columns(count))?)
+            }
             Method::Guided(stop) => {
                 let columns = self.known_columns(count.min(self.space.tuning.prefix));
                 Phase::Guided(Box::new(Guided::new(self.space, &self.tally, columns, stop)?))
