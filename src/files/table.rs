@@ -123,9 +123,10 @@ impl Table {
             let is_comment = row.cell(0) == "#" || row.cell(0).starts_with("# ") && row.cells.len() != width;
             // A header has a cell over each column, a corner aside.
             let misfits = row.cells.len() + 1 < width || row.cells.len() > width + 1 || filled <= 1;
-            if !(is_comment
-                || is_text && (is_narrow && misfits || over_header && below.cells.len() + 1 >= width && width > 3))
-            {
+            // Above another row of text, such as units, one that fills the columns is still the header.
+            let fits_by_design = !self.is_split_by_spaces() && filled + usize::from(row.cell(0).is_empty()) == width;
+            let is_wide_title = over_header && below.cells.len() + 1 >= width && width > 3 && !fits_by_design;
+            if !(is_comment || is_text && (is_narrow && misfits || is_wide_title)) {
                 break;
             }
             self.ahead.pop_front();

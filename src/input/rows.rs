@@ -166,7 +166,9 @@ fn values(table: &Table, row: &Row, columns: &Columns, header: Option<&Row>, is_
         });
         number.map_err(|cause| {
             let name = header.map_or(String::new(), |header| format!(" ({})", header.cell(column)));
-            let hint = if !row.has_number(column) && !is_missing(row.cell(column)) {
+            let hint = if row.numbers() == 0 && places.len() > 1 {
+                "; if the row holds units or notes, delete it"
+            } else if !row.has_number(column) && !is_missing(row.cell(column)) {
                 "; if the column holds ids or labels, name it with --id-column or --label-column"
             } else {
                 ""
@@ -174,7 +176,7 @@ fn values(table: &Table, row: &Row, columns: &Columns, header: Option<&Row>, is_
             table.fault(row, format!("column {}{name}: {cause}{hint}", column + 1))
         })
     };
-    places.into_iter().map(value).collect()
+    places.iter().copied().map(value).collect()
 }
 
 fn starts_with_header(rows: &[Row]) -> Result<bool, String> {

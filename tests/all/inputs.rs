@@ -136,6 +136,8 @@ fn a_fault_is_named_with_its_file_its_place_and_its_cause() {
         ("t.csv", "1,2,3\n4,,6\n", &["line 2", "column 2", "empty"]),
         ("t.csv", "1,2\n3,4,5\n6,7\n8,9\n", &["line 2", "3 cells"]),
         ("t.csv", "1,2,cat\n3,4,dog\n", &["column 3", "--label-column"]),
+        ("t.csv", "id,label,x,y\n,,-,-\na,cat,1,2\nb,dog,3,4\n", &["line 2", "units"]),
+        ("t.csv", "id,label,x,y\nno,kind,cm,kg\n7,cat,1,2\n8,dog,3,4\n", &["line 2", "units"]),
         ("t.csv", "id,x\na,1\nb,2\nTotal,3\n", &["line 4", "total"]),
         ("t.tsv", "1,234\t5\n6\t7\n", &["line 1", "could be 1234 or 1.234"]),
         ("t.csv", "0,1,2,3\n4,5,6,7\n", &["--header"]),
