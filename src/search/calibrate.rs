@@ -21,6 +21,8 @@ pub(crate) const FEWEST_PROBES: usize = 24;
 const CAUTION: f32 = 2.3;
 /// But it stays above this share of it: the far tail of a few hundred probes is mostly noise.
 const MOST_CAUTION: f32 = 0.55;
+/// A probe says least about the one or two nearest, and more caution there costs only a few calls.
+const CAUTION_FOR_FEW: f32 = 1.4;
 /// Data has little structure where half of an answer takes calls to this share of the objects.
 const UNSTRUCTURED: f32 = 0.2;
 /// Probes count as one cohort while the index grows by less than this factor.
@@ -141,9 +143,11 @@ impl Calibration {
             let growth = |trace: &Trace| (space.graph.len() as f32 / trace.horizon as f32).ln();
             let shift = traces.iter().map(growth).sum::<f32>() / traces.len() as f32;
             let (all, cohorts) = (sorted_levels(&traces), cohorts.into_iter().map(sorted_levels).collect::<Vec<_>>());
+            let extra = if k <= 2 { CAUTION_FOR_FEW } else { 1.0 };
             let thresholds = MISSES.map(|miss| {
-                let error = CAUTION / samples.sqrt();
-                let cautious = ((error * error / 4.0 + miss).sqrt() - error / 2.0).powi(2).max(miss * MOST_CAUTION);
+                let error = CAUTION * extra / samples.sqrt();
+                let cautious =
+                    ((error * error / 4.0 + miss).sqrt() - error / 2.0).powi(2).max(miss * MOST_CAUTION / extra);
                 // Past the worst case seen, each halving of the miss is taken to cost as much.
                 let unseen = (1.0 / (miss * samples)).ln().max(0.0);
                 // Queries of a kind that came later must be served as well as the others.

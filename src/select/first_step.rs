@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::loss::{Judge, key, unkey};
 
 /// Candidates are judged in this many rounds, each of which holds that share of the matrix's size.
-const ROUNDS: usize = 6;
+const ROUNDS: usize = 16;
 /// Rows of the matrix that are looked into together. They fit the cache.
 const BAND: usize = 8;
 

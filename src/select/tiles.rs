@@ -6,6 +6,8 @@
 //!
 //! Candidates go into SIMD lanes. Their columns are copied into a tile, which stays in cache.
 
+use std::sync::{Mutex, PoisonError};
+
 use fearless_simd::{Level, dispatch, f32x16, i32x16, prelude::*};
 use rayon::prelude::*;
 
@@ -65,13 +67,18 @@ impl<'a> Stepper<'a> {
     }
 
     pub fn grow_to(mut self, p: usize, monitor: &dyn Monitor) -> Result<Vec<usize>> {
+        // A tile per thread, for good: fresh ones would leave holes that the allocator cannot fill.
+        let per_thread: Vec<Mutex<Vec<TileRow>>> =
+            (0..rayon::current_num_threads()).map(|_| Mutex::default()).collect();
         while self.chosen.len() < p {
             self.make_lists();
-            let tile = |tile: &mut Vec<TileRow>, candidates: &[usize]| {
+            let scan = |candidates: &[usize]| {
                 go_on(monitor)?;
-                Ok(dispatch!(Level::new(), simd => self.tile_losses(simd, tile, candidates)))
+                let tile = &per_thread[rayon::current_thread_index().unwrap_or(0) % per_thread.len()];
+                let mut tile = tile.lock().unwrap_or_else(PoisonError::into_inner);
+                Ok(dispatch!(Level::new(), simd => self.tile_losses(simd, &mut tile, candidates)))
             };
-            let tiles = self.candidates.par_chunks(TILE).map_init(Vec::new, tile).collect::<Result<Vec<_>>>()?;
+            let tiles = self.candidates.par_chunks(TILE).map(scan).collect::<Result<Vec<_>>>()?;
             let losses = self.settle(&tiles, monitor)?;
             self.fit_lists(&tiles);
 
@@ -95,8 +102,8 @@ impl<'a> Stepper<'a> {
     }
 
     fn make_lists(&mut self) {
-        // An eighth of the database keeps the lists at three eighths of the matrix's size.
-        let longest = (self.sets.database.len() / 8).min(LONGEST_LIST);
+        // A tenth of the database keeps the lists at three tenths of the matrix's size.
+        let longest = (self.sets.database.len() / 10).min(LONGEST_LIST);
         self.list_len = (self.list_len.min(longest) / STRIDE * STRIDE)
             .max(SHORTEST_LIST + self.judge.weights.len())
             .min(self.sets.choices());
