@@ -60,7 +60,8 @@ impl Matrix {
                 ),
             ));
         }
-        let is_clean = excess == f32::NEG_INFINITY && (0..self.len).all(|row| diagonal(row) == 0.0);
+        // Distances are ordered by their bits, so -0 is noise too.
+        let is_clean = excess == f32::NEG_INFINITY && (0..self.len).all(|row| diagonal(row).to_bits() == 0);
         if is_clean { Ok(self) } else { self.cleaned() }
     }
 

@@ -115,6 +115,7 @@ fn a_faulty_matrix_is_refused_with_the_place_and_the_cause() {
         assert_mentions(&read(text).unwrap_err(), parts);
     }
     assert_eq!(read("1e-9,1\n1.0000001,-1e-12\n").unwrap().1, [0.0, 1.0, 1.0, 0.0]);
+    assert!(read("-0,1\n1,0\n").unwrap().1.iter().all(|cell| cell.is_sign_positive()));
     assert_eq!(Matrix::read_symmetrized(Sandbox::new().write("m", "0 1\n3 0\n")).unwrap().row(0), [0.0, 2.0]);
 }
 
