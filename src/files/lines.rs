@@ -84,7 +84,10 @@ impl Iterator for Lines {
         loop {
             match self.read_line().transpose()? {
                 // Old Windows programs end a file with Ctrl-Z.
-                Ok(line) if line.trim_matches(|c: char| c.is_whitespace() || c == '\x1a').is_empty() => {}
+                Ok(line)
+                    if line
+                        .trim_matches(|c: char| c.is_whitespace() || ['\x1a', '\u{feff}'].contains(&c))
+                        .is_empty() => {}
                 // Joined files carry a byte-order mark each.
                 Ok(line) if line.starts_with('\u{feff}') => return Some(Ok((self.number, line[3..].to_owned()))),
                 Err(error @ Error::Io { .. }) => {

@@ -40,6 +40,7 @@ pub fn resaved(text: &str) -> Vec<Vec<u8>> {
         text.replace('\n', "\r"),
         format!("\n{}", text.replace('\n', "\n \n")),
         text.trim_end().into(),
+        text.replace('\n', "\n\u{feff}\n"),
     ];
     texts.into_iter().map(String::into_bytes).chain([utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)]).collect()
 }
