@@ -38,6 +38,9 @@
 #![deny(unsafe_code)]
 #![warn(missing_docs)]
 
+mod build;
+mod builtin;
+mod distances;
 mod error;
 pub mod eval;
 mod files;
@@ -47,21 +50,34 @@ mod index;
 pub mod input;
 mod matrix;
 pub mod measure;
-pub mod measures;
 mod monitor;
 #[cfg(feature = "report")]
 pub mod report;
 mod search;
 pub mod select;
+#[cfg(test)]
+mod simd;
 mod store;
 
-pub use error::{Error, Result};
+pub use build::{BuildOptions, Builder, Entry, Sample, Summary};
+pub use builtin::{AnyMeasure, Object};
+pub use error::{Control, Error, ErrorKind, Remedy, Result};
 pub use files::{Replacement, spreadsheet_text};
 pub use format::FORMAT;
-pub use index::{
-    Answer, Builder, Entry, Existing, Index, Info, Mode, Neighbor, Query, Repair, Sample, Summary, repair, verify,
-};
+pub use index::{Answer, Existing, Index, Info, Mode, Neighbor, Query, QueryOptions, Repair, repair, verify};
 pub use matrix::Matrix;
 pub use measure::{Measure, Spec};
-pub use measures::{AnyMeasure, Object};
 pub use monitor::{Monitor, Plan};
+
+pub mod measures {
+    //! The built-in measures and users' programs, behind one type that is chosen at run time.
+    //!
+    //! ```
+    //! use vindex::{AnyMeasure, Measure};
+    //! let edit: AnyMeasure = "edit".parse()?;
+    //! assert_eq!(edit.distance(&"kitten".into(), &"sitting".into()).unwrap(), 3.0);
+    //! # Ok::<(), vindex::Error>(())
+    //! ```
+
+    pub use crate::builtin::{AnyMeasure, External, Object, Points, Program, Series, Shape, dominant_colors};
+}

@@ -47,6 +47,11 @@ impl Plan {
         let seconds = calls as f64 * seconds_per_call / rayon::current_num_threads() as f64;
         Self { objects, calls, seconds }
     }
+
+    /// The same with the time that the measure takes to start.
+    pub(crate) fn after(self, seconds: f64) -> Self {
+        Self { seconds: self.seconds + seconds, ..self }
+    }
 }
 
 pub(crate) fn go_on(monitor: &dyn Monitor) -> Result<()> {

@@ -4,8 +4,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use pyo3::prelude::*;
-use serde::Deserialize;
-use vindex::{Existing, Mode, Object, Query};
+use vindex::{Existing, Object, QueryOptions};
 
 use crate::entries::{Entries, Record, entry};
 use crate::measure::Measure;
@@ -15,37 +14,6 @@ type Inner = vindex::Index<Measure>;
 
 #[pyclass(frozen)]
 pub struct Index(Mutex<Inner>);
-
-#[derive(Deserialize)]
-struct Wanted {
-    k: Option<usize>,
-    radius: Option<f64>,
-    label: Option<String>,
-    exact: bool,
-    recall: Option<f64>,
-    budget: Option<usize>,
-    vantage_only: bool,
-}
-
-impl Wanted {
-    fn query(self, index: &Inner) -> Query<'_, Measure> {
-        let modes = [
-            self.exact.then_some(Mode::Exact),
-            self.recall.map(Mode::Recall),
-            self.budget.map(Mode::Budget),
-            self.vantage_only.then_some(Mode::VantageOnly),
-        ];
-        let mode = modes.into_iter().flatten().next().unwrap_or_default();
-        let mut query = index.nearest(self.k.unwrap_or(usize::MAX)).mode(mode);
-        if let Some(radius) = self.radius {
-            query = query.radius(radius);
-        }
-        if let Some(label) = self.label {
-            query = query.label(label);
-        }
-        query
-    }
-}
 
 impl Index {
     /// The lock is never held across work, so it cannot deadlock with the GIL.
@@ -82,8 +50,9 @@ impl Index {
 #[pymethods]
 impl Index {
     #[new]
-    fn open(py: Python<'_>, path: PathBuf, measure: Measure) -> PyResult<Self> {
-        Watch::new().run(py, || Inner::open(path, measure)).map(Mutex::new).map(Self)
+    fn open(py: Python<'_>, path: PathBuf, measure: Measure, is_just_built: bool) -> PyResult<Self> {
+        let index = Watch::new().run(py, || Inner::open(path, measure))?;
+        Ok(Self(Mutex::new(if is_just_built { index.already_checked() } else { index })))
     }
 
     /// Measures a few known pairs again, unless opening has done so.
@@ -115,10 +84,10 @@ impl Index {
     }
 
     fn query(&self, py: Python<'_>, record: Record, wanted: &str) -> PyResult<String> {
-        let wanted: Wanted = from_json(wanted)?;
+        let wanted: QueryOptions = from_json(wanted)?;
         to_json(&self.read(py, |index, _| {
             let entry = entry(record, index.measure())?;
-            let query = wanted.query(&index);
+            let query = index.query(&wanted)?;
             if index.spec().is_matrix() {
                 query.to_distances(&entry.id, &entry.distances)
             } else {
@@ -128,16 +97,16 @@ impl Index {
     }
 
     fn query_id(&self, py: Python<'_>, id: &str, wanted: &str) -> PyResult<String> {
-        let wanted: Wanted = from_json(wanted)?;
-        to_json(&self.read(py, |index, _| wanted.query(&index).to_id(id))?)
+        let wanted: QueryOptions = from_json(wanted)?;
+        to_json(&self.read(py, |index, _| index.query(&wanted)?.to_id(id))?)
     }
 
     /// Each object's id, with the ids and distances of its nearest.
     #[expect(clippy::type_complexity)]
     fn graph(&self, py: Python<'_>, wanted: &str) -> PyResult<Vec<(String, Vec<(String, Option<f32>)>)>> {
-        let (wanted, mut rows): (Wanted, _) = (from_json(wanted)?, vec![]);
+        let (wanted, mut rows): (QueryOptions, _) = (from_json(wanted)?, vec![]);
         self.read(py, |index, _| {
-            wanted.query(&index).to_all(|id, answer| {
+            index.query(&wanted)?.to_all(|id, answer| {
                 rows.push((
                     id.to_owned(),
                     answer.neighbors.into_iter().map(|neighbor| (neighbor.id, neighbor.distance)).collect(),
@@ -164,8 +133,8 @@ impl Index {
         self.change(py, |index, _| Ok(index.optimize()?.calls))
     }
 
-    fn compact(&self, py: Python<'_>) -> PyResult<()> {
-        self.change(py, |index, _| index.compact().map(drop))
+    fn compact(&self, py: Python<'_>) -> PyResult<u64> {
+        self.change(py, |index, _| Ok(index.compact()?.calls))
     }
 
     fn refresh(&self, py: Python<'_>) -> PyResult<bool> {

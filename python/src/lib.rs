@@ -11,42 +11,24 @@ use std::path::PathBuf;
 use pyo3::prelude::*;
 use serde::Deserialize;
 use vindex::select::Study;
-use vindex::{Builder, Matrix, Sample};
+use vindex::{Builder, Matrix};
 
 use entries::Entries;
 use measure::Measure;
 use watch::{VindexError, Watch, from_json, to_json};
 
-#[derive(Deserialize)]
-struct BuildOptions {
-    p: Option<usize>,
-    strategy: Option<String>,
-    sample: Option<usize>,
-    sample_all: bool,
-    build_budget: Option<usize>,
-    seed: u64,
-    force: bool,
-}
-
 #[pyfunction]
-fn build(py: Python<'_>, path: PathBuf, measure: Measure, records: Py<PyAny>, options: &str) -> PyResult<u64> {
-    let (options, watch) = (from_json::<BuildOptions>(options)?, Watch::new());
-    watch.run(py, || {
-        let mut builder = Builder::new(measure.clone()).seed(options.seed).force(options.force).monitor(watch.clone());
-        if let Some(p) = options.p {
-            builder = builder.vantages(p);
-        }
-        if let Some(name) = options.strategy {
-            builder = builder.strategy(name.parse()?);
-        }
-        if let Some(sample) = options.sample.map(Sample::Of).or(options.sample_all.then_some(Sample::All)) {
-            builder = builder.sample(sample);
-        }
-        if let Some(calls) = options.build_budget {
-            builder = builder.budget(calls);
-        }
-        Ok(builder.try_build(path, Entries::new(records, &measure, &watch))?.calls)
-    })
+fn build(
+    py: Python<'_>,
+    path: PathBuf,
+    measure: Measure,
+    records: Py<PyAny>,
+    options: &str,
+    force: bool,
+) -> PyResult<u64> {
+    let (options, watch) = (from_json(options)?, Watch::new());
+    let builder = Builder::new(measure.clone()).options(options).force(force).monitor(watch.clone());
+    watch.run(py, || Ok(builder.try_build(path, Entries::new(records, &measure, &watch))?.calls))
 }
 
 #[pyfunction]

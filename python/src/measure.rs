@@ -56,9 +56,10 @@ impl Measure {
     }
 
     #[staticmethod]
-    fn function(name: &str, metric: bool, revision: u64) -> PyResult<Self> {
+    fn function(name: &str, metric: bool, symmetric: bool, revision: u64) -> PyResult<Self> {
         Ok(Self {
-            inner: AnyMeasure::from_spec(&Spec::new(name).metric(metric).revision(revision)).map_err(raise)?,
+            inner: AnyMeasure::from_spec(&Spec::new(name).metric(metric).symmetric(symmetric).revision(revision))
+                .map_err(raise)?,
             runner: None,
         })
     }

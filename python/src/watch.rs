@@ -7,18 +7,11 @@ use std::time::{Duration, Instant};
 
 use pyo3::exceptions::{PyException, PyKeyError, PyOSError, PyValueError};
 use pyo3::prelude::*;
-use vindex::{Error, Monitor, Plan};
+use vindex::{Control, Error, ErrorKind, Monitor, Plan};
 
 pyo3::create_exception!(vindex, VindexError, PyException, "An index, or what was asked of it, is at fault.");
 
 const POLL: Duration = Duration::from_millis(50);
-const SPELLINGS: [(&str, &str); 5] = [
-    ("--force", "force=True"),
-    ("--replace", "replace=True"),
-    ("--metric", "metric=True"),
-    ("--symmetrize", "symmetrize=True"),
-    ("`vindex build`", "vindex.build()"),
-];
 
 /// Only the thread that came from Python can see its signals.
 pub struct Watch {
@@ -93,29 +86,25 @@ impl Monitor for Watch {
 
 /// A callable's exception comes back as itself, with a note of the pair where Python has notes.
 pub fn raise(error: Error) -> PyErr {
-    // The library's remedies name the program's options. They come last, after any id or path.
-    let message = error.to_string();
-    let (fault, remedy) = message.rsplit_once("; ").unwrap_or((&message, ""));
-    let message = match SPELLINGS.iter().find(|(option, _)| remedy.contains(option)) {
-        Some((option, keyword)) => format!("{fault}; {}", remedy.replace(option, keyword)),
-        None => message,
-    };
-    match error {
-        Error::Measure { a, b, cause } => match cause.downcast::<PyErr>() {
+    let message = error.worded(|control| match control {
+        Control::Switch(name) => format!("{}=True", name.replace('-', "_")),
+        Control::Setting(name) => format!("{}=", name.replace('-', "_")),
+        Control::Command("build") => "vindex.build()".into(),
+        Control::Command(name @ ("insert" | "optimize" | "info")) => format!("Index.{name}()"),
+        Control::Command(name) => format!("`vindex {name}`"),
+    });
+    match (error.kind(), error) {
+        (_, Error::Measure { a, b, cause }) => match cause.downcast::<PyErr>() {
             Ok(exception) => {
-                let _ = Python::attach(|py| {
-                    exception
-                        .value(py)
-                        .call_method1("add_note", (format!("while measuring {a:?} against {b:?}"),))
-                        .map(drop)
-                });
+                let note = format!("while measuring {a:?} against {b:?}");
+                let _ = Python::attach(|py| exception.value(py).call_method1("add_note", (note,)).map(drop));
                 *exception
             }
             Err(_) => PyValueError::new_err(message),
         },
-        Error::Io { cause, .. } => PyOSError::new_err((cause.raw_os_error(), message)),
-        Error::UnknownId(id) => PyKeyError::new_err(id),
-        Error::Input { .. } | Error::Invalid(_) | Error::DuplicateId(_) => PyValueError::new_err(message),
+        (_, Error::Io { cause, .. }) => PyOSError::new_err((cause.raw_os_error(), message)),
+        (_, Error::UnknownId(id)) => PyKeyError::new_err(id),
+        (ErrorKind::Input | ErrorKind::Request, _) => PyValueError::new_err(message),
         _ => VindexError::new_err(message),
     }
 }

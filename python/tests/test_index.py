@@ -191,6 +191,20 @@ def test_a_function_that_changed_only_through_what_it_reads_is_refused(tmp_path)
         vindex.open(tmp_path, measure=weighted)
 
 
+def test_symmetry_is_declared_and_checked(tmp_path):
+    def uphill(a, b):
+        return np.maximum(3 * (b - a), a - b).sum()
+
+    with pytest.raises(vindex.VindexError, match="declared symmetric.*without symmetric=True"):
+        vindex.build(tmp_path / "a", POINTS[:30], measure=uphill, symmetric=True)
+    answer = vindex.build(tmp_path / "a", POINTS[:30], measure=uphill).query(id=0, k=None, exact=True)
+    assert answer.distances == pytest.approx(sorted(uphill(POINTS[0], other) for other in POINTS[1:30]))
+    index = vindex.build(tmp_path / "b", POINTS[:30], measure=manhattan, symmetric=True)
+    assert index.info()["symmetric"] and index.query(id=0, exact=True).calls == 0
+    with pytest.raises(ValueError, match="at most one of recall=, exact=True"):
+        index.query(id=0, exact=True, budget=20)
+
+
 def test_records_keep_their_ids_and_options_that_cannot_hold_are_refused(tmp_path):
     index = vindex.build(tmp_path / "a", [{"id": "--force", "vector": [1]}, {"vector": [2]}], measure="l1")
     assert index.ids == ["--force", "1"]

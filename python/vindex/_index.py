@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -46,12 +47,12 @@ class Index:
     after `refresh`. Ids are strings; any other id is turned into one.
     """
 
-    def __init__(self, path: Path, measure: Measure, calls: int = 0) -> None:
+    def __init__(self, path: Path, measure: Measure, calls: int | None = None) -> None:
         self.path = os.path.abspath(path)
-        self.build_calls = calls
+        self.build_calls = calls or 0
         """The calls that `build` made, if that is where this index comes from."""
         self._measure = measure
-        self._native = _native.Index(path, measure.native())
+        self._native = _native.Index(path, measure.native(), calls is not None)
 
     def __len__(self) -> int:
         return len(self._native)
@@ -175,16 +176,16 @@ class Index:
         self.refresh()
         return calls
 
-    def compact(self) -> None:
-        """Frees the space of removed objects."""
-        self._native.compact()
+    def compact(self) -> int:
+        """Frees the space of removed objects. Returns the calls made to replace removed vantage objects."""
+        return self._native.compact()
 
     def refresh(self) -> bool:
         """Moves on to the latest commit, and says whether there was a newer one."""
         return self._native.refresh()
 
     def _on(self, executor: Any) -> _native.Index:
-        return self._native if executor is None else _native.Index(self.path, self._measure.native(executor))
+        return self._native if executor is None else _native.Index(self.path, self._measure.native(executor), False)
 
 
 def _wanted(
@@ -196,12 +197,10 @@ def _wanted(
     radius: float | None = None,
     label: object = None,
 ) -> str:
-    if (recall is not None) + bool(exact) + (budget is not None) + bool(vantage_only) > 1:
-        raise ValueError("give at most one of recall, exact, budget and vantage_only")
     if k is not None and k < 1:
         raise ValueError(f"k has to be at least 1, not {k}")
     modes = {"recall": recall, "exact": bool(exact), "budget": budget, "vantage_only": bool(vantage_only)}
-    return to_json({"k": k, "radius": radius, "label": None if label is None else str(label), **modes})
+    return to_json({"k": k or sys.maxsize, "radius": radius, "label": None if label is None else str(label), **modes})
 
 
 def build(
@@ -213,6 +212,7 @@ def build(
     labels: Iterable[Any] | None = None,
     meta: Iterable[Any] | None = None,
     metric: bool = False,
+    symmetric: bool = False,
     measure_name: str | None = None,
     encoder: Converter | None = None,
     decoder: Converter | None = None,
@@ -234,6 +234,7 @@ def build(
         ids, labels, meta: An item per object. Ids default to a record's own, or to numbers
             from 0; meta is any JSON value.
         metric: The function is a metric, which makes exact queries cheap. This is checked.
+        symmetric: It gives the same distance both ways, so that one call serves both. This is checked too.
         measure_name: What the index knows the function by, instead of its qualified name.
         encoder, decoder: Turn objects that are not NumPy arrays, str, bytes or JSON values into one
             of those, and back. Nothing is ever pickled into an index.
@@ -244,16 +245,10 @@ def build(
     if measure is None:
         objects = objects if hasattr(objects, "__len__") else list(objects)
         measure = usual_measure(next(iter(np.asarray(objects) if hasattr(objects, "columns") else objects), None))
-    prepared = Measure(measure, measure_name, metric, encoder, decoder)
+    prepared = Measure(measure, measure_name, metric, encoder, decoder, symmetric)
     records = prepared.records(objects, ids, labels, meta, itertools.count())
-    choice = {
-        "p": p,
-        "strategy": strategy,
-        "sample": None if sample == "all" else sample,
-        "sample_all": sample == "all",
-    }
-    options = to_json({**choice, "build_budget": build_budget, "seed": seed, "force": bool(force)})
-    return Index(path, prepared, _native.build(path, prepared.native(executor), records, options))
+    options = to_json({"p": p, "strategy": strategy, "sample": sample, "build_budget": build_budget, "seed": seed})
+    return Index(path, prepared, _native.build(path, prepared.native(executor), records, options, bool(force)))
 
 
 def open(

@@ -57,6 +57,7 @@ class Measure:
         metric: bool = False,
         encoder: Converter | None = None,
         decoder: Converter | None = None,
+        symmetric: bool = False,
     ) -> None:
         self.encoder = encoder
         self.call: FunctionCall | BuiltInCall
@@ -66,7 +67,7 @@ class Measure:
             if metric and not self._native.metric:
                 raise ValueError(f"{measure!r} is no metric: it can break the triangle inequality")
         elif callable(measure):
-            self._native = _native.Measure.function(name or _name(measure), metric, _revision(measure))
+            self._native = _native.Measure.function(name or _name(measure), metric, symmetric, _revision(measure))
             self.call = FunctionCall(measure, decoder)
         else:
             raise TypeError(f"a measure is a built-in's name or a function of two objects, not {measure!r}")

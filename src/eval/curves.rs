@@ -54,8 +54,8 @@ impl Truth {
             .collect::<Result<Vec<_>>>()?;
         guided.retain(|&point| point != exact);
 
-        let vantages = index.usable_vantages(|node| index.snapshot.contents.graph.removed.contains(node))?;
-        let method = Method::Vantages(index.snapshot.manifest.settings.selection);
+        let vantages = index.vantages();
+        let method = Method::Vantages(index.state.settings.selection);
         let mean_distance = |best: &(dyn Fn(usize) -> Result<Vec<usize>> + Sync)| {
             let distances = some
                 .par_iter()

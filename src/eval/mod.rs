@@ -90,14 +90,13 @@ pub struct SearchQuality {
 }
 
 impl<M: Measure> Index<M> {
-    /// Measures each query against every object, and judges search and retrieval by that. The
-    /// monitor is told the number of calls first.
+    /// Judges search and retrieval by each query's distance to every object. The monitor is told first
+    /// how many of those the index does not know.
     pub fn evaluate(&self, options: &Options) -> Result<Evaluation> {
         let objects = Population::of(self)?;
         if !objects.can_be_scored() {
-            return Err(Error::invalid(
-                "scoring needs two classes of at least two objects each; give labels when building, with --labels or as sub-folders",
-            ));
+            return Err(Error::invalid("scoring needs two classes of at least two objects each")
+                .remedied("give labels when building, with [--labels=] or as sub-folders"));
         }
         let queries = objects.sample(options, |place| objects.fellows(place) > 0)?;
         Truth::measure(self, objects, queries)?.evaluate(self, options)

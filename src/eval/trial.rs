@@ -19,8 +19,8 @@ struct Lookup<'a> {
 
 impl Oracle for Lookup<'_> {
     fn distances(&self, pairs: &[Pair]) -> Result<Vec<f32>> {
-        let distance = |&(query, node): &Pair| match self.truth.places.get(&node) {
-            Some(&place) => Ok(self.truth.row(query as usize)[place]),
+        let distance = |&(query, node): &Pair| match self.truth.place(node) {
+            Some(place) => Ok(self.truth.row(query as usize)[place]),
             None => {
                 let column = self.vantages.iter().position(|&vantage| vantage == Some(node));
                 Ok(self.graph.point(self.truth.objects.nodes[query as usize])?.vector[column.unwrap_or(0)])
@@ -73,7 +73,7 @@ impl Truth {
         depth: impl Fn(usize) -> usize + Sync,
         judge: impl Fn(usize, Vec<usize>, usize) -> T + Sync,
     ) -> Result<Vec<T>> {
-        let vantages = index.usable_vantages(|node| index.snapshot.contents.graph.removed.contains(node))?;
+        let vantages = index.vantages();
         index.monitor.stage("trying queries", queries.len() as u64);
         let trial = |&query: &usize| {
             go_on(&*index.monitor)?;
@@ -95,11 +95,11 @@ impl Truth {
         k: usize,
     ) -> Result<(Vec<usize>, usize)> {
         let goal = Goal { hidden: Some(self.objects.nodes[query]), ..Goal::nearest(k) };
-        let mut searches = [Search::new(index.space(vantages), goal, method, 1)];
-        drive(&mut searches, &Lookup { truth: self, graph: &index.snapshot.contents.graph, vantages }, |_, node| {
+        let mut searches = [Search::new(index.space(vantages)?, goal, method, 1)];
+        drive(&mut searches, &Lookup { truth: self, graph: &index.snapshot().contents.graph, vantages }, |_, node| {
             (query as u32, node)
         })?;
         let (ranked, _) = index.ranking(&searches[0], k)?;
-        Ok((ranked.into_iter().filter_map(|(node, _)| self.places.get(&node).copied()).collect(), searches[0].calls()))
+        Ok((ranked.into_iter().filter_map(|(node, _)| self.place(node)).collect(), searches[0].calls()))
     }
 }

@@ -2,7 +2,8 @@
 //!
 //! Objects are known here by their *place*: their position in the order of input.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
+use std::ops::Range;
 
 use memmap2::MmapMut;
 
@@ -11,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::format;
 use crate::graph::Link;
 use crate::index::Index;
-use crate::measure::{Measure, Oracle};
+use crate::measure::{Measure, Oracle, Pair};
 use crate::monitor::Plan;
 use crate::select::draw;
 
@@ -28,10 +29,10 @@ pub(crate) struct Population {
 
 impl Population {
     pub fn of<M: Measure>(index: &Index<M>) -> Result<Self> {
-        let contents = &index.snapshot.contents;
+        let contents = &index.snapshot().contents;
         let nodes = contents.in_order()?;
         let own_labels =
-            nodes.iter().map(|&node| Ok(contents.catalog.card(node)?.label)).collect::<Result<Vec<_>>>()?;
+            nodes.iter().map(|&node| Ok(contents.catalog.listing(node)?.label)).collect::<Result<Vec<_>>>()?;
         let labels: Vec<_> = own_labels.iter().flatten().copied().collect::<BTreeSet<_>>().into_iter().collect();
         let classes: Vec<_> = own_labels.iter().map(|label| labels.binary_search(&(*label)?).ok()).collect();
         let mut class_sizes = vec![0; labels.len()];
@@ -76,45 +77,69 @@ pub(crate) struct Truth {
     /// Rising places.
     pub queries: Vec<usize>,
     /// The place of each node, and the row of each place that is a query.
-    pub(super) places: HashMap<u32, usize, rustc_hash::FxBuildHasher>,
+    places: Vec<Option<u32>>,
     rows: Vec<Option<usize>>,
     distances: MmapMut,
 }
 
 impl Truth {
-    /// Under a symmetric measure, a pair of two queries is measured once.
+    /// Takes what the index knows, and pays for the rest. Under a symmetric measure, a pair of two
+    /// queries is measured once.
     pub fn measure<M: Measure>(index: &Index<M>, objects: Population, queries: Vec<usize>) -> Result<Self> {
-        let (n, q) = (objects.len(), queries.len());
-        let monitor = &*index.monitor;
-        let profile = index.snapshot.manifest.profile;
-        let pairs =
-            (q * n.saturating_sub(1) - if profile.is_symmetric() { q * q.saturating_sub(1) / 2 } else { 0 }) as u64;
-        monitor.planned(&Plan::new(q, if index.spec().is_matrix() { 0 } else { pairs }, profile.seconds_per_call));
+        let (n, q, monitor) = (objects.len(), queries.len(), &*index.monitor);
         let mut rows = vec![None; n];
         queries.iter().enumerate().for_each(|(row, &place)| rows[place] = Some(row));
-        let too_large = |cause| Error::invalid(format!("{cause}; evaluate a sample with --queries"));
-        let mut distances = format::scratch_map(&std::env::temp_dir(), (q * n).max(1) as u64 * 4).map_err(too_large)?;
-        let cells: &mut [f32] = bytemuck::cast_slice_mut(&mut distances);
-        let shelf = index.shelf(&[]);
-        let oracle = index.distances(&shelf);
-        let mirror = |place: usize| rows[place].filter(|_| profile.is_symmetric());
-        monitor.stage("finding the true neighbours", pairs);
-        for (top, left) in (0..q).step_by(TILE).flat_map(|top| (0..n).step_by(TILE).map(move |left| (top, left))) {
-            let tile =
-                (top..q.min(top + TILE)).flat_map(|row| (left..n.min(left + TILE)).map(move |place| (row, place)));
-            let tile: Vec<_> = tile
-                .filter(|&(row, place)| place != queries[row] && mirror(place).is_none_or(|other| other < row))
-                .collect();
-            let pairs: Vec<_> =
-                tile.iter().map(|&(row, place)| (objects.nodes[queries[row]], objects.nodes[place])).collect();
-            for (&(row, place), distance) in tile.iter().zip(oracle.distances_with_progress(&pairs, monitor)?) {
-                cells[row * n + place] = distance;
-                if let Some(other) = mirror(place) {
-                    cells[other * n + queries[row]] = distance;
-                }
-            }
+        let mut places = vec![None; index.snapshot().contents.graph.len()];
+        objects.nodes.iter().enumerate().for_each(|(place, &node)| places[node as usize] = Some(place as u32));
+        let too_large = |cause: Error| cause.remedied("evaluate a sample with [--queries=]");
+        let distances = format::scratch_map(&std::env::temp_dir(), (q * n).max(1) as u64 * 4).map_err(too_large)?;
+        let mut truth = Self { objects, queries, places, rows, distances };
+        bytemuck::cast_slice_mut(&mut truth.distances).fill(f32::NAN);
+
+        let (operands, is_symmetric) = (index.operands(&[]), index.spec().is_symmetric());
+        let ledger = index.readers_ledger(&operands)?;
+        index.confirm(truth.objects.nodes.iter().copied())?;
+        for row in 0..q {
+            let node = truth.objects.nodes[truth.queries[row]];
+            truth.note((node, node), 0.0, false);
         }
-        Ok(Self { places: objects.nodes.iter().copied().zip(0..).collect(), objects, queries, rows, distances })
+        ledger.for_each_known(|pair, distance| {
+            truth.note(pair, distance, is_symmetric);
+            Ok(())
+        })?;
+        let calls = truth.unknown(0..q, 0..n, is_symmetric).count() as u64;
+        let seconds = index.snapshot().manifest.profile.seconds_per_call;
+        monitor.planned(&Plan::new(q, if index.spec().is_matrix() { 0 } else { calls }, seconds));
+        monitor.stage("finding the true neighbours", calls);
+        for (top, left) in (0..q).step_by(TILE).flat_map(|top| (0..n).step_by(TILE).map(move |left| (top, left))) {
+            let pairs: Vec<_> = truth.unknown(top..q.min(top + TILE), left..n.min(left + TILE), is_symmetric).collect();
+            let distances = ledger.unknown_once().distances_with_progress(&pairs, monitor)?;
+            pairs.into_iter().zip(distances).for_each(|(pair, distance)| truth.note(pair, distance, is_symmetric));
+        }
+        Ok(truth)
+    }
+
+    fn note(&mut self, (a, b): Pair, distance: f32, is_symmetric: bool) {
+        let Some((a, b)) = self.place(a).zip(self.place(b)) else { return };
+        let cells: &mut [f32] = bytemuck::cast_slice_mut(&mut self.distances);
+        for (from, to) in [(a, b), (b, a)].into_iter().take(1 + usize::from(is_symmetric)) {
+            self.rows[from].inspect(|row| cells[row * self.objects.len() + to] = distance);
+        }
+    }
+
+    /// The pairs of nodes that these rows lack at these places.
+    fn unknown(&self, rows: Range<usize>, places: Range<usize>, is_symmetric: bool) -> impl Iterator<Item = Pair> {
+        rows.flat_map(move |row| {
+            let (query, cells) = (self.queries[row], self.row(self.queries[row]));
+            let is_own = move |place: usize| !is_symmetric || self.rows[place].is_none_or(|other| other < row);
+            let places = places.clone().filter(move |&place| cells[place].is_nan() && is_own(place));
+            places.map(move |place| (self.objects.nodes[query], self.objects.nodes[place]))
+        })
+    }
+
+    /// `None` for a node that has been removed.
+    pub(super) fn place(&self, node: u32) -> Option<usize> {
+        Some((*self.places.get(node as usize)?)? as usize)
     }
 
     /// The distances from a query, by place.

@@ -5,7 +5,8 @@ use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use crate::error::{At, Result};
+use crate::error::{At, Error, Result};
+use crate::format;
 
 /// The start of the name that a file has until it is whole.
 pub(crate) const UNFINISHED: &str = ".vindex-part";
@@ -25,16 +26,27 @@ pub struct Replacement {
 }
 
 impl Replacement {
-    /// Prepares to replace or create `path`.
+    /// Prepares to replace or create `path`, or the file that it links to. A place inside an index is refused.
     pub fn of(path: &Path) -> Result<Self> {
         if path.is_dir() {
             return Err(io::ErrorKind::IsADirectory).at(path);
         }
-        let replacement = Self { path: path.to_owned() };
+        let mut replacement = Self::unchecked(path);
         if !replacement.is_stream() {
-            tempfile::tempfile_in(replacement.folder()).at(path)?;
+            replacement.path = link_target(path).at(path)?;
+            let folder = replacement.folder().canonicalize().at(path)?;
+            if let Some(index) = folder.ancestors().find(|folder| format::has_manifest(folder)) {
+                let cause = format!("this is inside the index {}; name an output outside it", index.display());
+                return Err(Error::input(path.display(), cause));
+            }
+            tempfile::tempfile_in(folder).at(path)?;
         }
         Ok(replacement)
+    }
+
+    /// For the index's own files.
+    pub(crate) fn unchecked(path: &Path) -> Self {
+        Self { path: path.to_owned() }
     }
 
     /// A pipe or a device, such as `/dev/stdout`, is written to and never replaced.
@@ -55,17 +67,25 @@ impl Replacement {
         if self.is_stream() {
             return fill(&File::options().append(true).open(&self.path).at(&self.path)?);
         }
-        // tempfile's own mode, 0600, would hide the file from other users; the umask still applies.
-        let file = tempfile::Builder::new()
-            .prefix(UNFINISHED)
-            .permissions(Permissions::from_mode(0o666))
-            .tempfile_in(self.folder());
+        // A new file gets what the umask leaves. One that is replaced is never more open than it was.
+        let earlier = self.path.metadata().ok().map(|file| file.permissions());
+        let mode = earlier.clone().unwrap_or(Permissions::from_mode(0o666));
+        let file = tempfile::Builder::new().prefix(UNFINISHED).permissions(mode).tempfile_in(self.folder());
         let file = file.at(&self.path)?;
+        earlier.map_or(Ok(()), |mode| file.as_file().set_permissions(mode)).at(&self.path)?;
         fill(file.as_file())?;
         file.as_file().sync_all().at(&self.path)?;
         file.persist(&self.path).at(&self.path)?;
         sync(self.folder())
     }
+}
+
+/// Where a chain of links ends. Unlike with `canonicalize`, nothing has to be there yet.
+fn link_target(path: &Path) -> io::Result<PathBuf> {
+    const MOST_LINKS: usize = 40;
+    let follow = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
+    let end = std::iter::successors(Some(path.to_owned()), follow).take(MOST_LINKS).last();
+    end.filter(|end| !end.is_symlink()).ok_or_else(|| rustix::io::Errno::LOOP.into())
 }
 
 /// Syncs a file, or the names in a folder.

@@ -15,17 +15,18 @@ use crate::error::{At, Error, Result};
 
 const BLOCK: usize = 4096;
 
-/// Where the columns of a file lie. Each starts on a block; a CRC-32 per block follows the last.
+/// The named columns of a file, in order. Each starts on a block; a CRC-32 per block follows the last.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Layout {
     /// Seeds every checksum, so that a sound file of another commit does not pass for this one.
-    salt: u32,
-    column_bytes: Vec<u64>,
+    pub salt: u32,
+    /// Each column's name and bytes.
+    pub columns: Vec<(String, u64)>,
 }
 
 impl Layout {
     fn blocks_before(&self, column: usize) -> u64 {
-        let blocks = self.column_bytes.iter().take(column).map(|bytes| bytes.div_ceil(BLOCK as u64));
+        let blocks = self.columns.iter().take(column).map(|(_, bytes)| bytes.div_ceil(BLOCK as u64));
         blocks.fold(0, u64::saturating_add)
     }
 
@@ -42,28 +43,50 @@ pub(crate) struct ColumnWriter {
     file: BufWriter<File>,
     layout: Layout,
     checksums: Vec<[u8; 4]>,
+    /// The start of the next block.
+    block: Vec<u8>,
 }
 
 impl ColumnWriter {
     pub fn create(path: &Path, salt: u32) -> Result<Self> {
         let file = BufWriter::with_capacity(super::WRITE_SIZE, File::create_new(path).at(path)?);
-        Ok(Self { path: path.to_owned(), file, layout: Layout { salt, column_bytes: vec![] }, checksums: vec![] })
+        let layout = Layout { salt, columns: vec![] };
+        Ok(Self { path: path.to_owned(), file, layout, checksums: vec![], block: Vec::with_capacity(BLOCK) })
     }
 
-    pub fn add<T: Pod>(&mut self, column: &Column<T>) -> Result<()> {
-        let bytes: &[u8] = bytemuck::cast_slice(column.all()?);
-        self.layout.column_bytes.push(bytes.len() as u64);
-        for chunk in bytes.chunks(BLOCK) {
-            let mut block = [0; BLOCK];
-            block[..chunk.len()].copy_from_slice(chunk);
-            self.checksums.push(self.layout.checksum(self.checksums.len(), &block));
-            self.file.write_all(&block).at(&self.path)?;
+    pub fn add<T: Pod>(&mut self, name: &str, values: &[T]) -> Result<()> {
+        self.end_block()?;
+        self.layout.columns.push((name.to_owned(), 0));
+        self.extend(values)
+    }
+
+    /// Makes the column last added longer.
+    pub fn extend<T: Pod>(&mut self, values: &[T]) -> Result<()> {
+        let mut bytes: &[u8] = bytemuck::cast_slice(values);
+        if let Some((_, length)) = self.layout.columns.last_mut() {
+            *length += bytes.len() as u64;
+        }
+        while let Some(fitting) = bytes.split_off(..BLOCK - self.block.len()) {
+            self.block.extend_from_slice(fitting);
+            self.end_block()?;
+        }
+        self.block.extend_from_slice(bytes);
+        Ok(())
+    }
+
+    fn end_block(&mut self) -> Result<()> {
+        if !self.block.is_empty() {
+            self.block.resize(BLOCK, 0);
+            self.checksums.push(self.layout.checksum(self.checksums.len(), &self.block));
+            self.file.write_all(&self.block).at(&self.path)?;
+            self.block.clear();
         }
         Ok(())
     }
 
     /// Ends the file and syncs it.
     pub fn finish(mut self) -> Result<Layout> {
+        self.end_block()?;
         self.file.write_all(self.checksums.as_flattened()).at(&self.path)?;
         self.file.flush().at(&self.path)?;
         self.file.get_ref().sync_all().at(&self.path)?;
@@ -87,10 +110,11 @@ impl CheckedFile {
         Ok(Arc::new(Self { path: path.to_owned(), map, layout: layout.clone(), checked }))
     }
 
-    pub fn column<T: Pod>(self: &Arc<Self>, number: usize) -> Result<Column<T>> {
-        let bytes = self.layout.column_bytes.get(number).ok_or_else(|| self.fault("a column is missing"))?;
-        let start = self.layout.blocks_before(number) as usize * BLOCK;
-        Ok(Column::Mapped { file: self.clone(), start, len: *bytes as usize / size_of::<T>() })
+    pub fn column<T: Pod>(self: &Arc<Self>, name: &str) -> Result<Column<T>> {
+        let number = self.layout.columns.iter().position(|column| column.0 == name);
+        let number = number.ok_or_else(|| self.fault(format!("its column {name:?} is missing")))?;
+        let (start, bytes) = (self.layout.blocks_before(number) as usize * BLOCK, self.layout.columns[number].1);
+        Ok(Column::Mapped { file: self.clone(), start, len: bytes as usize / size_of::<T>() })
     }
 
     pub fn check_all(&self) -> Result<()> {
@@ -174,6 +198,18 @@ impl<T: Pod> Column<T> {
     pub fn ragged_row(&self, index: usize, starts: &Column<u64>) -> Result<&[T]> {
         let bounds = starts.get(index..index + 2)?;
         self.get(bounds[0] as usize..bounds[1] as usize)
+    }
+
+    /// The place of `value` within a rising stretch. Only the blocks on the way there are read.
+    pub fn find(&self, mut within: Range<usize>, value: T) -> Result<Option<usize>>
+    where
+        T: Ord,
+    {
+        while within.len() > BLOCK / size_of::<T>() {
+            let middle = within.start.midpoint(within.end);
+            within = if self.get(middle..middle + 1)?[0] <= value { middle..within.end } else { within.start..middle };
+        }
+        Ok(self.get(within.clone())?.binary_search(&value).ok().map(|place| within.start + place))
     }
 
     pub fn all(&self) -> Result<&[T]> {

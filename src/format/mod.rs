@@ -7,13 +7,27 @@ mod map;
 pub(crate) use column::{CheckedFile, Column, ColumnWriter, Layout};
 pub(crate) use map::{map, scratch_map};
 
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
 use bincode::Options;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Failure;
 
 /// The index format that this release writes, and the newest that it reads.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
+
+/// The file that makes a folder an index, and how it starts in every format.
+pub(crate) const MANIFEST: &str = "manifest";
+pub(crate) const MAGIC: &[u8; 8] = b"\x89vindex\n";
+
+pub(crate) fn has_manifest(folder: &Path) -> bool {
+    let (path, mut magic) = (folder.join(MANIFEST), [0; MAGIC.len()]);
+    // Opening a pipe of that name would wait for its writer.
+    path.is_file() && File::open(path).and_then(|mut file| file.read_exact(&mut magic)).is_ok() && magic == *MAGIC
+}
 
 /// Files that will be mapped are written in aligned pieces of this size. Linux can then cache them
 /// in huge pages, which saves a new process most of its page faults.

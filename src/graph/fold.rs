@@ -1,7 +1,7 @@
 //! Folds the tail into a new base.
 //!
 //! The result depends only on the edges ever offered, and not on when earlier folds happened.
-//! That is what lets `verify` and `repair` derive the read files from the record.
+//! That is what lets `verify` and `repair` derive the read files from the log.
 
 use rayon::prelude::*;
 

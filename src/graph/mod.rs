@@ -101,24 +101,26 @@ pub(crate) struct Graph {
 }
 
 impl Graph {
-    pub const COLUMNS: usize = 7;
-
     pub fn new(p: usize) -> Self {
         Self { p, ..Self::default() }
     }
 
-    /// Maps the base from the first columns of a file.
+    /// Maps the base from a file.
     pub fn open(file: &Arc<CheckedFile>, p: usize) -> Result<Self> {
-        let points: Column<f32> = file.column(0)?;
+        let points: Column<f32> = file.column("points")?;
         let len = points.len() / (p + SCALES);
-        let words = file.column::<u64>(3)?.all()?.to_vec();
+        let words = file.column::<u64>("removed")?.all()?.to_vec();
         let removed = Nodes { count: words.iter().map(|word| word.count_ones() as usize).sum(), words };
-        let tree = Tree { nodes: file.column(4)?, leaves: file.column(5)?, boxes: file.column(6)? };
+        let tree = Tree {
+            nodes: file.column("tree.nodes")?,
+            leaves: file.column("tree.leaves")?,
+            boxes: file.column("tree.boxes")?,
+        };
         if tree.nodes.len() != len || removed.len() > len {
             return Err(points.fault("its columns differ in length"));
         }
         Ok(Self {
-            base: Base { len, points, links: file.column(1)?, link_starts: file.column(2)?, tree },
+            base: Base { len, points, links: file.column("links")?, link_starts: file.column("links.starts")?, tree },
             removed,
             ..Self::new(p)
         })
@@ -127,13 +129,13 @@ impl Graph {
     /// Writes a graph that has been folded.
     pub fn write(&self, file: &mut ColumnWriter) -> Result<()> {
         let Base { points, links, link_starts, tree, .. } = &self.base;
-        file.add(points)?;
-        file.add(links)?;
-        file.add(link_starts)?;
-        file.add(&Column::from(self.removed.words.clone()))?;
-        file.add(&tree.nodes)?;
-        file.add(&tree.leaves)?;
-        file.add(&tree.boxes)
+        file.add("points", points.all()?)?;
+        file.add("links", links.all()?)?;
+        file.add("links.starts", link_starts.all()?)?;
+        file.add("removed", &self.removed.words)?;
+        file.add("tree.nodes", tree.nodes.all()?)?;
+        file.add("tree.leaves", tree.leaves.all()?)?;
+        file.add("tree.boxes", tree.boxes.all()?)
     }
 
     /// All nodes, removed ones included.
@@ -196,7 +198,7 @@ impl Graph {
         Ok(edges)
     }
 
-    /// Adds a node with edges, by distance, to nodes that are there. [`plant`](Self::plant) must
+    /// Adds a node with edges, by distance, to nodes that are there. [`index_tail`](Self::index_tail) must
     /// follow before the next search.
     pub fn push(&mut self, vector: &[f32], edges: &[Link]) -> Result<u32> {
         let node = self.len() as u32;
@@ -204,33 +206,38 @@ impl Graph {
             return Err(self.base.points.fault("a vantage vector has the wrong length"));
         }
         self.tail_points.extend(vector.iter().chain(&scales(edges)));
-        self.connect(node, edges).map(|()| node)
+        edges.iter().try_for_each(|&edge| self.offer(node, edge)).map(|()| node)
     }
 
-    /// Offers each edge to both of its ends.
+    /// Adds edges between nodes that are there. A pair keeps the length that it was first given,
+    /// although its two directions may differ.
     pub fn connect(&mut self, node: u32, edges: &[Link]) -> Result<()> {
         for &edge in edges {
-            if edge.node as usize >= self.len() {
-                return Err(self.no_such_node());
+            let holds = |from: u32, to: u32| self.links(from).map(|mut links| links.any(|link| link.node == to));
+            if !holds(node, edge.node)? && !holds(edge.node, node)? {
+                self.offer(node, edge)?;
             }
-            // Only an edge between two nodes of the base can be in the base already.
-            let in_base = (node.max(edge.node) as usize) < self.base.len;
-            for (from, link) in [(node, edge), (edge.node, Link { node, ..edge })] {
-                if in_base && self.base_links(from)?.iter().any(|held| held.node == link.node) {
-                    continue;
-                }
-                let gained = self.tail_links.entry(from).or_default();
-                if let Err(place @ ..NEAR) = gained.binary_search_by_key(&link.key(), Link::key) {
-                    gained.truncate(NEAR - 1);
-                    gained.insert(place, link);
-                }
+        }
+        Ok(())
+    }
+
+    /// Offers an edge to both of its ends.
+    fn offer(&mut self, node: u32, edge: Link) -> Result<()> {
+        if edge.node as usize >= self.len() {
+            return Err(self.no_such_node());
+        }
+        for (from, link) in [(node, edge), (edge.node, Link { node, ..edge })] {
+            let gained = self.tail_links.entry(from).or_default();
+            if let Err(place @ ..NEAR) = gained.binary_search_by_key(&link.key(), Link::key) {
+                gained.truncate(NEAR - 1);
+                gained.insert(place, link);
             }
         }
         Ok(())
     }
 
     /// Puts the nodes that were pushed into a tree.
-    pub fn plant(&mut self) -> Result<()> {
+    pub fn index_tail(&mut self) -> Result<()> {
         let mut start = self.base.len + self.tail_trees.iter().map(|tree| tree.nodes.len()).sum::<usize>();
         if start < self.len() {
             let len = self.len();

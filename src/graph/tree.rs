@@ -220,10 +220,10 @@ mod tests {
                 if count == len / 2 {
                     graph.fold().unwrap()
                 } else if count % 37 == 0 {
-                    graph.plant().unwrap()
+                    graph.index_tail().unwrap()
                 }
             }
-            graph.plant().unwrap();
+            graph.index_tail().unwrap();
             for norm in [Norm::Squares, Norm::Sum, Norm::Largest] {
                 let mut walk =
                     Walk::new(&graph, norm, (0..p).map(|column| (column, vectors[0][column], 0.5)).collect());

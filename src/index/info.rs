@@ -2,9 +2,8 @@
 
 use serde::Serialize;
 
-use super::Index;
+use super::handle::Index;
 use crate::error::Result;
-use crate::format::FORMAT;
 use crate::measure::{Measure, Profile};
 use crate::store::Manifest;
 
@@ -21,6 +20,8 @@ pub struct Info {
     pub measure: String,
     /// Whether the measure is a metric.
     pub metric: bool,
+    /// Whether it is declared symmetric, so that a distance serves both ways.
+    pub symmetric: bool,
     /// The ids of the vantage objects, in the order chosen. Removed ones have no id.
     pub vantages: Vec<String>,
     /// The format version.
@@ -50,17 +51,18 @@ pub struct Info {
 impl<M: Measure> Index<M> {
     /// Describes the index.
     pub fn info(&self) -> Result<Info> {
-        let (Manifest { spec, settings, profile, tuning, .. }, contents) =
-            (&self.snapshot.manifest, &self.snapshot.contents);
+        let (Manifest { spec, profile, format, .. }, contents) = (&self.snapshot().manifest, &self.snapshot().contents);
+        let (settings, tuning) = (&self.state.settings, self.state.tuning(&*self.monitor)?);
         Ok(Info {
             objects: self.len(),
             measure: spec.to_string(),
             metric: spec.metric,
+            symmetric: spec.is_symmetric(),
             vantages: self
                 .live_vantages()
-                .map(|node| Ok(contents.catalog.card(node)?.id.to_owned()))
+                .map(|node| Ok(contents.catalog.listing(node)?.id.to_owned()))
                 .collect::<Result<_>>()?,
-            format: FORMAT,
+            format: *format,
             strategy: settings.strategy.to_string(),
             loss: settings.loss.to_string(),
             selection: settings.selection.to_string(),
@@ -74,16 +76,17 @@ impl<M: Measure> Index<M> {
     }
 
     pub(crate) fn live_vantages(&self) -> impl Iterator<Item = u32> {
-        self.snapshot
+        self.snapshot()
             .manifest
             .vantages
             .iter()
             .map(|vantage| vantage.node)
-            .filter(|&node| !self.snapshot.contents.graph.removed.contains(node))
+            .filter(|&node| !self.snapshot().contents.graph.removed.contains(node))
     }
 
     pub(super) fn advice(&self) -> Option<String> {
-        let Manifest { settings, tuning, upkeep, .. } = &self.snapshot.manifest;
+        let (settings, upkeep) = (&self.state.settings, &self.snapshot().manifest.upkeep);
+        let tuning = self.state.tuning(&*self.monitor).ok()?;
         let reason = if self.len() <= if self.spec().is_matrix() { settings.p } else { settings.fully_known_size() } {
             return None;
         } else if self.live_vantages().count() * 2 <= settings.p {

@@ -2,11 +2,11 @@
 
 use rayon::prelude::*;
 
-use super::convert::picture_measure;
 use super::fields::{Fields, Payload};
-use super::record::{Content, Raw};
+use super::image;
+use super::raw::{Content, Raw};
+use crate::builtin::AnyMeasure;
 use crate::error::{Error, Result};
-use crate::measures::{AnyMeasure, Object};
 
 /// The objects that have a say.
 pub const VOTERS: usize = 32;
@@ -18,7 +18,7 @@ pub fn measure(first: &[Result<Raw>]) -> Result<AnyMeasure> {
     let support = |name: &&String| votes.iter().filter(|vote| vote == name).count();
     match votes.iter().rev().max_by_key(support).map_or("shape", String::as_str) {
         "matrix" => Ok(AnyMeasure::matrix()),
-        name => name.parse().map_err(|cause| {
+        name => AnyMeasure::named(name, exported_setup(first).as_deref(), None).map_err(|cause| {
             Error::invalid(format!(
                 "these objects were exported under the measure `{name}`, which has to be given again ({cause})"
             ))
@@ -26,33 +26,29 @@ pub fn measure(first: &[Result<Raw>]) -> Result<AnyMeasure> {
     }
 }
 
+/// What an export has kept in place of a file that its measure's name refers to.
+fn exported_setup(first: &[Result<Raw>]) -> Option<Vec<u8>> {
+    first.iter().flatten().find_map(|raw| match &raw.content {
+        Content::Json { text, .. } => Fields::parse(text).ok()?.setup(),
+        _ => None,
+    })
+}
+
 fn vote(content: &Content) -> Option<String> {
     let name = match content {
-        Content::File(_) | Content::Image(_) => picture_measure(content)?,
-        Content::Object(object) => usual_measure(object)?,
+        Content::File(_) | Content::Image(_) => image::measure_for(content)?,
+        Content::Object(object) => object.usual_measure()?,
         Content::Json { text, folder } => {
             let mut record = Fields::parse(text).ok()?;
             if let Some(name) = record.measure() {
                 return Some(name.to_owned());
             }
             match record.take_payload(folder).ok()? {
-                Payload::Path(path) => picture_measure(&Content::File(path))?,
-                Payload::Object(object, _) => usual_measure(&object)?,
+                Payload::Path(path) => image::measure_for(&Content::File(path))?,
+                Payload::Object(object, _) => object.usual_measure()?,
                 Payload::Descriptor(_) => return None,
             }
         }
     };
     Some(name.to_owned())
-}
-
-pub fn usual_measure(object: &Object) -> Option<&'static str> {
-    Some(match object {
-        Object::Nothing => "matrix",
-        Object::Contour(_) | Object::Shape(_) => "shape",
-        Object::Vector(_) => "l2",
-        Object::Series(_) => "dtw",
-        Object::Text(_) => "edit",
-        Object::Points(_) => "emd",
-        Object::External(_) | Object::Opaque(_) => return None,
-    })
 }

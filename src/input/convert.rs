@@ -1,25 +1,13 @@
 //! Makes an entry for a measure out of a raw object. This is the part that runs in parallel.
 
-use super::choose::usual_measure;
 use super::fields::{Fields, Payload};
-use super::record::{Content, Raw};
+use super::image;
+use super::mixture::mixture;
+use super::raw::{Content, Raw};
+use crate::build::Entry;
+use crate::builtin::{AnyMeasure, External, Object, Reading};
 use crate::error::{Error, Failure, Result};
-use crate::index::Entry;
 use crate::measure::Measure;
-use crate::measures::{AnyMeasure, External, Kind, Object};
-
-#[cfg(feature = "images")]
-pub use super::image::{describe as describe_picture, measure_for as picture_measure};
-
-#[cfg(not(feature = "images"))]
-pub fn picture_measure(_: &Content) -> Option<&'static str> {
-    None
-}
-
-#[cfg(not(feature = "images"))]
-fn describe_picture(_: &Content, _: &Converter) -> Result<(Object, Option<Vec<u8>>), Failure> {
-    Err("this vindex was built without its `images` feature".into())
-}
 
 pub struct Converter {
     pub measure: AnyMeasure,
@@ -42,23 +30,18 @@ impl Converter {
                     .map(|field| format!("passed over the field {field:?}; to keep it, put it under \"meta\""));
                 Ok(Converted { place: raw.place, entry, note: note.or(raw.note) })
             }
-            Err(cause) => Err(Error::input(raw.place, cause)),
+            Err(cause) => Err(Error::placed(raw.place, cause)),
         }
     }
 
-    pub fn mixture(&self, fitting: &[&str]) -> Failure {
-        let other = fitting.join("` or `");
-        format!("the inputs are a mixture: this one calls for the measure `{other}`, and others for `{}`; choose with --measure", self.measure.spec()).into()
-    }
-
     fn fill(&self, entry: &mut Entry<Object>, content: Content) -> Result<Option<String>, Failure> {
-        let (is_program, mut unknown_field) = (matches!(self.measure.kind, Kind::Program(_)), None);
+        let (is_program, mut unknown_field) = (self.measure.kind.reading() == Reading::External, None);
         let object = match content {
             Content::File(path) if is_program => Object::External(External::file(&entry.id, &path)?),
             Content::Object(object) if is_program => Object::External(External::record(&entry.id, &object)?),
             Content::Object(object) => self.unmixed(object, entry)?,
             Content::File(_) | Content::Image(_) => {
-                let (object, thumbnail) = describe_picture(&content, self)?;
+                let (object, thumbnail) = image::describe(&content, &self.measure, self.is_guessed)?;
                 entry.thumbnail = thumbnail;
                 object
             }
@@ -69,7 +52,7 @@ impl Converter {
                 match payload {
                     Payload::Path(path) => {
                         self.fill(entry, Content::File(path.clone()))
-                            .map_err(|cause| format!("{}: {cause}", path.display()))?;
+                            .map_err(|cause| Error::placed(path.display(), cause))?;
                         return Ok(unknown_field);
                     }
                     Payload::Descriptor(bytes) => self
@@ -80,7 +63,7 @@ impl Converter {
                         Object::External(External::from_json(&entry.id, &fields))
                     }
                     Payload::Object(..)
-                        if matches!(self.measure.kind, Kind::Matrix)
+                        if self.measure.kind.reading() == Reading::Distances
                             && !self.is_guessed
                             && !entry.distances.is_empty() =>
                     {
@@ -95,8 +78,8 @@ impl Converter {
     }
 
     fn unmixed(&self, object: Object, entry: &Entry<Object>) -> Result<Object, Failure> {
-        match usual_measure(&object).filter(|_| self.is_guessed && entry.exported.is_none()) {
-            Some(other) if other != self.measure.spec().name => Err(self.mixture(&[other])),
+        match object.usual_measure().filter(|_| self.is_guessed && entry.exported.is_none()) {
+            Some(other) if other != self.measure.spec().name => Err(mixture(&self.measure, &[other])),
             _ => Ok(object),
         }
     }

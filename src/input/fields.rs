@@ -6,9 +6,9 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::{Map, Value};
 
+use crate::build::{Entry, Exported};
+use crate::builtin::{Object, Points, Series};
 use crate::error::{Failure, Result};
-use crate::index::{Entry, Exported};
-use crate::measures::{Object, Points, Series};
 
 const PAYLOADS: [&str; 7] = ["contour", "path", "vector", "series", "text", "points", "descriptor"];
 
@@ -55,6 +55,10 @@ impl Fields {
 
     pub fn measure(&self) -> Option<&str> {
         self.0.get("measure").filter(|_| self.0.contains_key("seal"))?.as_str()
+    }
+
+    pub fn setup(&self) -> Option<Vec<u8>> {
+        BASE64_STANDARD.decode(self.0.get("setup")?.as_str()?).ok()
     }
 
     pub fn take_payload(&mut self, folder: &Path) -> Result<Payload, Failure> {
@@ -117,14 +121,15 @@ impl Fields {
         entry.meta = take("meta");
         if let Some(seal) = text("seal", take("seal"))? {
             let vantage = take("vantage").and_then(|rank| rank.as_u64()).map(|rank| rank as usize);
-            let choices = take("settings")
+            let options = take("settings")
                 .map(serde_json::from_value)
                 .transpose()
                 .map_err(|cause| format!("\"settings\": {cause}"))?;
-            entry.exported = Some(Exported { seal: u64::from_str_radix(&seal, 16).unwrap_or(0), vantage, choices });
+            entry.exported = Some(Exported { seal: u64::from_str_radix(&seal, 16).unwrap_or(0), vantage, options });
             entry.thumbnail =
                 text("thumbnail", take("thumbnail"))?.map(|text| BASE64_STANDARD.decode(text)).transpose()?;
             take("measure");
+            take("setup");
         }
         entry.distances = match take("distances") {
             None => vec![],

@@ -1,53 +1,39 @@
-//! Image files: decoded within limits, turned upright, and described for `shape` or `color`.
+//! Image files: decoded within limits, turned upright, and handed to the measure.
 
 use std::io::Cursor;
 
 use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, Limits, RgbImage, RgbaImage, imageops};
 
-use super::convert::Converter;
-use super::record::{Content, LARGEST_IMAGE_FILE};
-use super::silhouette::Tones;
+use super::mixture::mixture;
+use super::raw::{Content, LARGEST_IMAGE_FILE};
+use crate::builtin::{AnyMeasure, Mismatch, Mixture, Object, measure_for_image};
 use crate::error::Failure;
 use crate::measure::Measure;
-use crate::measures::{Kind, Object, dominant_colors};
 
 const MOST_PIXELS: u64 = 200_000_000;
 const THUMBNAIL_SIDE: u32 = 96;
-/// The share of pixels near two tones from which an image is a silhouette. Once a measure has
-/// been guessed, only an image well to the other side counts as a mixture.
-const SILHOUETTE: f64 = 0.93;
-const SURELY_SILHOUETTE: f64 = 0.99;
-const SURELY_PHOTO: f64 = 0.8;
 
 /// The measure that an image calls for, if it can be read and is not blank.
 pub fn measure_for(content: &Content) -> Option<&'static str> {
-    Some(if Tones::of(&decode(content).ok()?)?.two_tone_share() >= SILHOUETTE { "shape" } else { "color" })
+    measure_for_image(&decode(content).ok()?)
 }
 
 /// The object for the measure, and a thumbnail where that object cannot be drawn by itself.
-pub fn describe(content: &Content, converter: &Converter) -> Result<(Object, Option<Vec<u8>>), Failure> {
+pub fn describe(
+    content: &Content,
+    measure: &AnyMeasure,
+    is_guessed: bool,
+) -> Result<(Object, Option<Vec<u8>>), Failure> {
     let image = decode(content)?;
-    match converter.measure.kind {
-        Kind::Shape => {
-            let tones = Tones::of(&image).ok_or("the image is blank")?;
-            if converter.is_guessed && tones.two_tone_share() < SURELY_PHOTO {
-                return Err(converter.mixture(&["color"]));
-            }
-            Ok((Object::Contour(tones.outline()), None))
-        }
-        Kind::Color
-            if converter.is_guessed
-                && Tones::of(&image).ok_or("the image is blank")?.two_tone_share() >= SURELY_SILHOUETTE =>
-        {
-            Err(converter.mixture(&["shape"]))
-        }
-        Kind::Color => Ok((Object::Points(dominant_colors(image.as_chunks().0)?), Some(thumbnail(&image)?))),
-        _ if converter.is_guessed => Err(converter.mixture(&["shape", "color"])),
-        _ => {
-            Err(format!("the measure `{}` cannot compare images; `shape` and `color` can", converter.measure.spec())
-                .into())
-        }
-    }
+    let explain = |cause: Failure| match cause.downcast_ref() {
+        Some(Mixture(fitting)) => mixture(measure, &[fitting]),
+        None if !cause.is::<Mismatch>() => cause,
+        None if is_guessed => mixture(measure, &["shape", "color"]),
+        None => format!("the measure `{}` cannot compare images; `shape` and `color` can", measure.spec()).into(),
+    };
+    let object = measure.kind.describe_image(&image, is_guessed).map_err(explain)?;
+    let thumbnail = measure.kind.needs_thumbnail().then(|| thumbnail(&image)).transpose()?;
+    Ok((object, thumbnail))
 }
 
 fn decode(content: &Content) -> Result<RgbaImage, Failure> {

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::path::Path;
 
-use super::record::{Content, Raw, Raws};
+use super::raw::{Content, Raw, Raws};
 use super::walk::{Format, Source};
 use crate::error::{Result, excerpt};
 use crate::files::{LONGEST_LINE, Lines};

@@ -57,10 +57,8 @@ impl Labels {
             (None, Some(column)) => column,
             (None, None) if rows[rows.len() / 2].cells.len() <= 2 => 1,
             (None, None) => {
-                return Err(labels.fault(format!(
-                    "it has several columns ({}); say which holds the labels with --label-column",
-                    rows[0].cells.join(", ")
-                )));
+                let fault = labels.fault(format!("it has several columns ({})", rows[0].cells.join(", ")));
+                return Err(fault.remedied("say which holds the labels with [--label-column=]"));
             }
         };
         let key_column =

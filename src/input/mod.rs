@@ -16,30 +16,32 @@
 mod choose;
 mod convert;
 mod fields;
-#[cfg(feature = "images")]
+#[cfg_attr(not(feature = "images"), path = "no_image.rs")]
 mod image;
 mod json;
 mod labels;
-mod record;
+mod mixture;
+mod options;
+mod raw;
+mod read;
 mod rows;
-#[cfg(feature = "images")]
-mod silhouette;
 mod text;
 mod walk;
 
 pub use labels::Labels;
+pub use options::Options;
 
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
+use crate::build::Entry;
+use crate::builtin::{AnyMeasure, Object, Reading};
 use crate::error::{Error, Result};
-use crate::index::Entry;
-use crate::measures::{AnyMeasure, Kind, Object};
 use crate::monitor::Monitor;
 use convert::Converter;
-use record::{Content, Raw, Raws};
+use raw::{Content, Raw, Raws};
 
 /// Objects that are decoded in parallel, and about the most bytes of them that are held.
 const CHUNK: usize = 128;
@@ -58,30 +60,6 @@ pub fn from_json(id: &str, record: &str, measure: &AnyMeasure) -> Result<Entry<O
 fn convert_one(id: &str, content: Content, measure: &AnyMeasure) -> Result<Entry<Object>> {
     let raw = Raw { place: id.to_owned(), id: id.to_owned(), label: None, content, note: None, is_piped: false };
     Ok(Converter { measure: measure.clone(), is_guessed: false }.convert(raw)?.entry)
-}
-
-/// How inputs are read.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Options {
-    /// Take from folders only the files whose name or path matches one of these patterns.
-    pub include: Vec<String>,
-    /// Pass over objects that cannot be read, with a notice for each.
-    pub skip_bad: bool,
-    /// Under a program, read files as records instead of taking each as one object.
-    pub records: bool,
-    /// A table's column of ids: its name, or its number from 1.
-    pub id_column: Option<String>,
-    /// The column of labels, in the labels file if there is one, and else in a table.
-    pub label_column: Option<String>,
-    /// Whether a table's first row names its columns; `None` to tell from the content.
-    pub header: Option<bool>,
-    /// A file of labels.
-    pub labels: Option<PathBuf>,
-    /// Files and folders to pass over, such as the index itself.
-    pub exclude: Vec<PathBuf>,
-    /// Never read ahead in a pipe, since its writer may be waiting for an answer to each line.
-    pub interactive: bool,
 }
 
 /// The entries of some inputs, read as they are needed. The path `-` is standard input.
@@ -109,15 +87,15 @@ impl<'a> Entries<'a> {
         options: &Options,
         monitor: &'a dyn Monitor,
     ) -> Result<Self> {
-        let kind = measure.map(|measure| measure.kind.clone());
-        let sources = walk::sources(paths, options, matches!(kind, Some(Kind::Program(_))), monitor)?;
+        let reading = measure.map(|measure| measure.kind.reading());
+        let sources = walk::sources(paths, options, reading == Some(Reading::External), monitor)?;
         let labels =
             options.labels.as_ref().map(|path| Labels::read(path, options.label_column.as_deref())).transpose()?;
         let one_by_one = options.interactive && sources.iter().any(|source| source.format == walk::Format::Stdin);
         let table_options =
             Options { label_column: options.label_column.clone().filter(|_| labels.is_none()), ..options.clone() };
         let mut raws: Raws =
-            Box::new(sources.into_iter().flat_map(move |source| record::read(source, &table_options, kind.as_ref())));
+            Box::new(sources.into_iter().flat_map(move |source| read::read(source, &table_options, reading)));
         let converter = match measure {
             Some(measure) => Converter { measure: measure.clone(), is_guessed: false },
             None => {
@@ -127,8 +105,10 @@ impl<'a> Entries<'a> {
                 }
                 if first.is_empty() {
                     let paths: Vec<_> = paths.iter().map(|path| path.as_ref().display().to_string()).collect();
-                    let cause = "there are no objects here (a folder gives its images and JSON files); for an empty index, name a --measure";
-                    return Err(Error::input(paths.join(", "), cause));
+                    let cause = "there are no objects here (a folder gives its images and JSON files)";
+                    return Err(
+                        Error::input(paths.join(", "), cause).remedied("for an empty index, name a [--measure=]")
+                    );
                 }
                 let measure = choose::measure(&first)?;
                 raws = Box::new(first.into_iter().chain(raws));
@@ -210,11 +190,10 @@ impl<'a> Entries<'a> {
         if let (Object::Vector(values), Some(expected)) = (&converted.entry.object, self.vector_length)
             && values.len() != expected
         {
-            let cause = format!(
-                "it has {} values where others have {expected} (for series of unequal length, pass --measure dtw)",
-                values.len()
+            let cause = format!("it has {} values where others have {expected}", values.len());
+            return Err(
+                Error::input(converted.place, cause).remedied("for series of unequal length, pass [--measure=] dtw")
             );
-            return Err(Error::input(converted.place, cause));
         }
         Ok(converted.entry)
     }

@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use super::Options;
-use super::record::{Content, Raw, Raws};
+use super::options::Options;
+use super::raw::{Content, Raw, Raws};
 use super::walk::Source;
+use crate::builtin::{Object, Series};
 use crate::error::{Error, Result};
 use crate::files::{Lines, Npy, Row, Table};
-use crate::measures::{Object, Series};
 
 pub const ID_NAMES: [&str; 6] = ["id", "name", "file", "filename", "#sampleid", "sample"];
 pub const LABEL_NAMES: [&str; 4] = ["label", "class", "labels", "category"];
@@ -104,7 +104,8 @@ pub fn of_table(source: Source, options: &Options, is_series: bool) -> Result<Ra
     let width = table.width();
     let has_header = match options.header {
         Some(has_header) => has_header,
-        None => starts_with_header(table.preview()).map_err(in_file)?,
+        None => starts_with_header(table.preview())
+            .map_err(|cause| in_file(cause).remedied("say which with [--header] or [--no-header]"))?,
     };
     let mut header = if has_header { table.next().transpose()? } else { None };
     // R leaves out the corner above its row names.
@@ -166,14 +167,14 @@ fn values(table: &Table, row: &Row, columns: &Columns, header: Option<&Row>, is_
         });
         number.map_err(|cause| {
             let name = header.map_or(String::new(), |header| format!(" ({})", header.cell(column)));
-            let hint = if row.numbers() == 0 && places.len() > 1 {
-                "; if the row holds units or notes, delete it"
+            let fault = table.fault(row, format!("column {}{name}: {cause}", column + 1));
+            if row.numbers() == 0 && places.len() > 1 {
+                fault.remedied("if the row holds units or notes, delete it")
             } else if !row.has_number(column) && !is_missing(row.cell(column)) {
-                "; if the column holds ids or labels, name it with --id-column or --label-column"
+                fault.remedied("if the column holds ids or labels, name it with [--id-column=] or [--label-column=]")
             } else {
-                ""
-            };
-            table.fault(row, format!("column {}{name}: {cause}{hint}", column + 1))
+                fault
+            }
         })
     };
     places.iter().copied().map(value).collect()
@@ -194,7 +195,7 @@ fn starts_with_header(rows: &[Row]) -> Result<bool, String> {
     // pandas names columns 0, 1, 2, ...
     let has_fractions = below.iter().flat_map(|row| &row.cells).any(|cell| cell.contains(['.', ',']));
     match first.counts_up() && first.cell(0) == "0" && first.cells.len() > 3 && !below.is_empty() {
-        true if !has_fractions => Err("its first row, 0, 1, 2, ..., could name the columns or be an object; say which with --header or --no-header".into()),
+        true if !has_fractions => Err("its first row, 0, 1, 2, ..., could name the columns or be an object".into()),
         counts_up => Ok(counts_up),
     }
 }

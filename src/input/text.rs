@@ -1,10 +1,10 @@
 //! Texts: one a line, or the sequences of a FASTA file.
 
-use super::record::{Content, Raw, Raws};
+use super::raw::{Content, Raw, Raws};
 use super::walk::Source;
+use crate::builtin::Object;
 use crate::error::{Error, Result};
 use crate::files::Lines;
-use crate::measures::Object;
 
 fn place(source: &Source, line: usize) -> String {
     format!("{}, line {line}", source.path.display())

@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
-use super::Options;
+use super::options::Options;
 use crate::error::{At, Error, Result};
 use crate::files::extension;
 use crate::monitor::Monitor;
@@ -85,10 +85,8 @@ pub fn sources(
                 None if extension(path).is_empty() => Format::Text,
                 None => {
                     let known = "images, .json, .jsonl, .csv, .tsv, .npy, .fasta and .txt";
-                    return Err(Error::input(
-                        path.display(),
-                        format!("vindex reads {known}; other files need a program as the measure (--measure-cmd)"),
-                    ));
+                    return Err(Error::input(path.display(), format!("vindex reads {known}"))
+                        .remedied("other files need a program as the measure ([--measure-cmd=])"));
                 }
             };
             sources.push(source(path, format, true));

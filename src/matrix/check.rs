@@ -52,13 +52,8 @@ impl Matrix {
         let (excess, row, column) = self.worst_pair(zero_noise);
         if excess > 0.0 && !symmetrize {
             let (there, back) = (self.row(row)[column], self.row(column)[row]);
-            return Err(fault(
-                row,
-                column,
-                format!(
-                    "the matrix is not symmetric, most of all here: {there} one way and {back} the other; --symmetrize takes their mean"
-                ),
-            ));
+            let cause = format!("the matrix is not symmetric, most of all here: {there} one way and {back} the other");
+            return Err(fault(row, column, cause).remedied("[--symmetrize] takes their mean"));
         }
         // Distances are ordered by their bits, so -0 is noise too.
         let is_clean = excess == f32::NEG_INFINITY && (0..self.len).all(|row| diagonal(row).to_bits() == 0);

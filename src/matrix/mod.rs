@@ -1,12 +1,13 @@
 //! The dissimilarity matrix: square, symmetric, `f32`, and always in a mapped file.
 
 mod check;
-mod compute;
 mod pairs;
 mod phylip;
 mod read;
 mod square;
 mod write;
+
+pub(crate) use write::Destination;
 
 use std::path::Path;
 
@@ -64,7 +65,11 @@ impl Matrix {
             )));
         }
         check::distinct(&names).map_err(Error::Invalid)?;
-        Ok(Self { names: Some(names), ..self })
+        Ok(self.with_names(names))
+    }
+
+    pub(crate) fn with_names(self, names: Vec<String>) -> Self {
+        Self { names: Some(names), ..self }
     }
 
     /// The number of objects.
@@ -119,13 +124,13 @@ impl Matrix {
 }
 
 /// A matrix that is being filled. It starts as zeros.
-struct Draft {
+pub(crate) struct Draft {
     map: MmapMut,
     len: usize,
 }
 
 impl Draft {
-    fn new(folder: &Path, len: usize) -> Result<Self> {
+    pub fn new(folder: &Path, len: usize) -> Result<Self> {
         if len > MOST_OBJECTS {
             return Err(Error::invalid(format!("a matrix of {len} objects is over the limit of {MOST_OBJECTS}")));
         }
@@ -150,12 +155,12 @@ impl Draft {
         &mut self.cells()[row * len + column]
     }
 
-    fn set_both(&mut self, a: usize, b: usize, distance: f32) {
+    pub fn set_both(&mut self, a: usize, b: usize, distance: f32) {
         *self.at(a, b) = distance;
         *self.at(b, a) = distance;
     }
 
-    fn finish(self, names: Option<Vec<String>>) -> Result<Matrix> {
+    pub fn finish(self, names: Option<Vec<String>>) -> Result<Matrix> {
         Ok(Matrix { map: self.map.make_read_only().at(Path::new("the matrix"))?, start: 0, len: self.len, names })
     }
 }

@@ -34,7 +34,7 @@ impl Matrix {
 }
 
 /// An output that has been tried before the slow work.
-pub(super) struct Destination {
+pub(crate) struct Destination {
     file: Replacement,
     separator: Option<u8>,
 }

@@ -23,7 +23,8 @@ pub struct Profile {
 }
 
 impl Profile {
-    pub(crate) fn is_symmetric(&self) -> bool {
+    /// A guess, which may steer a search and never stands behind an answer.
+    pub(crate) fn looks_symmetric(&self) -> bool {
         self.asymmetry.is_some_and(|asymmetry| asymmetry <= 1e-5)
     }
 

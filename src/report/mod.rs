@@ -19,10 +19,11 @@ use std::collections::BTreeSet;
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
+use crate::build::Entry;
+use crate::builtin::{AnyMeasure, Object};
 use crate::error::{Error, Result};
 use crate::eval::{Options, Population, Truth};
-use crate::index::{Answer, Entry, Index, Mode};
-use crate::measures::{AnyMeasure, Object};
+use crate::index::{Answer, Index, Mode};
 
 /// The neighbours that a click on the map shows.
 const MOST_SHOWN: usize = 20;
@@ -60,7 +61,9 @@ pub fn overview(index: &Index<AnyMeasure>, options: &Options) -> Result<String> 
     let number = |place: &usize| shown.partition_point(|other| other < place);
     let describe = |&place: &usize| {
         let entry = index.entry(objects.nodes[place])?;
-        Ok(json!({ "id": entry.id, "class": objects.classes[place], "picture": picture::of(&entry, shown.len()) }))
+        Ok(
+            json!({ "id": entry.id, "class": objects.classes[place], "picture": picture::of(index.measure(), &entry, shown.len()) }),
+        )
     };
     let dot = |((place, at), neighbors): ((&usize, [f32; 2]), &Vec<usize>)| {
         let distances: Vec<_> = neighbors.iter().map(|&other| short(truth.row(*place)[other])).collect();
@@ -91,7 +94,7 @@ pub fn overview(index: &Index<AnyMeasure>, options: &Options) -> Result<String> 
 /// A page that shows each query beside its answer.
 pub fn answers(index: &Index<AnyMeasure>, queries: &[(Entry<Object>, Answer)]) -> Result<String> {
     let pictures = queries.iter().map(|(_, answer)| 1 + answer.neighbors.len()).sum();
-    let describe = |entry: &Entry<Object>, distance: Option<f32>| json!({ "id": entry.id, "label": entry.label, "picture": picture::of(entry, pictures), "distance": distance.map(short) });
+    let describe = |entry: &Entry<Object>, distance: Option<f32>| json!({ "id": entry.id, "label": entry.label, "picture": picture::of(index.measure(), entry, pictures), "distance": distance.map(short) });
     let row = |(query, answer): &(Entry<Object>, Answer)| {
         let mut neighbors = vec![];
         for neighbor in &answer.neighbors {

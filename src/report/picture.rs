@@ -4,8 +4,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use image::codecs::jpeg::JpegEncoder;
 use serde_json::{Value, json};
 
-use crate::index::Entry;
-use crate::measures::Object;
+use crate::build::Entry;
+use crate::builtin::{AnyMeasure, Object, Picture};
 
 /// The bytes that all pictures of a page may take before they are made smaller.
 const BUDGET: usize = 11_000_000;
@@ -13,26 +13,26 @@ const LONGEST_LINE: usize = 128;
 const LONGEST_TEXT: usize = 120;
 
 /// One of `count` pictures on a page.
-pub fn of(entry: &Entry<Object>, count: usize) -> Value {
+pub fn of(measure: &AnyMeasure, entry: &Entry<Object>, count: usize) -> Value {
     if let Some(thumbnail) = &entry.thumbnail {
         return json!({ "image": BASE64_STANDARD.encode(shrunk(thumbnail, BUDGET / count).as_ref().unwrap_or(thumbnail)) });
     }
     let text = |text: &str| json!({ "text": text.chars().take(LONGEST_TEXT).collect::<String>() });
-    match &entry.object {
-        Object::Shape(shape) => json!({ "outline": BASE64_STANDARD.encode(shape.outline().as_flattened()) }),
-        Object::Vector(values) if is_small_image(values) => json!({ "grey": bytes(values) }),
-        Object::Vector(values) => json!({ "lines": [line(values.iter().copied())] }),
-        Object::Series(series) => {
-            let channels = series.steps().next().map_or(0, <[f64]>::len).min(4);
-            json!({ "lines": (0..channels).map(|channel| line(series.steps().map(|step| step[channel]))).collect::<Vec<_>>() })
+    match measure.kind.picture(&entry.object) {
+        Some(Picture::Outline(points)) => json!({ "outline": BASE64_STANDARD.encode(points.as_flattened()) }),
+        Some(Picture::Values(values)) if is_small_image(values) => json!({ "grey": bytes(values) }),
+        Some(Picture::Values(values)) => json!({ "lines": [line(values.iter().copied())] }),
+        Some(Picture::Lines(values, channels)) => {
+            let channel = |channel| line(values.iter().copied().skip(channel).step_by(channels));
+            json!({ "lines": (0..channels.min(4)).map(channel).collect::<Vec<_>>() })
         }
-        Object::Points(set) => {
-            let points = set.coordinates().chunks(set.dimensions()).take(LONGEST_LINE);
-            json!({ "points": bytes(&points.flat_map(|point| [point[0], point.get(1).copied().unwrap_or(0.0)]).collect::<Vec<_>>()) })
+        Some(Picture::Dots(coordinates, dimensions)) => {
+            let points = coordinates.chunks(dimensions).take(LONGEST_LINE);
+            let flat: Vec<_> = points.flat_map(|point| [point[0], point.get(1).copied().unwrap_or(0.0)]).collect();
+            json!({ "points": bytes(&flat) })
         }
-        Object::Text(content) => text(content),
-        Object::External(external) => text(&external.summary()),
-        _ => text(&entry.id),
+        Some(Picture::Text(content)) => text(&content),
+        None => text(&entry.id),
     }
 }
 

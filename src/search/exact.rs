@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::tally::Tally;
+use super::visited::Visited;
 use crate::error::Result;
 use crate::graph::{Graph, Link, Norm, Walk};
 
@@ -33,7 +33,7 @@ pub(super) struct Exact<'a> {
 }
 
 impl<'a> Exact<'a> {
-    pub fn new(graph: &'a Graph, tally: &Tally<'_>, columns: Vec<(usize, f32)>) -> Result<Self> {
+    pub fn new(graph: &'a Graph, visited: &Visited<'_>, columns: Vec<(usize, f32)>) -> Result<Self> {
         let walk_slack = SLACK * columns.iter().fold(0.0, |largest: f32, &(_, own)| largest.max(own));
         let mut walk = Walk::new(
             graph,
@@ -49,7 +49,7 @@ impl<'a> Exact<'a> {
             cells: vec![0; graph.len()],
             used: 0,
         };
-        for link in tally.all_known() {
+        for link in visited.all_known() {
             search.raise(link.node, MEASURED | link.distance.to_bits());
         }
         Ok(search)
@@ -66,16 +66,16 @@ impl<'a> Exact<'a> {
     }
 
     /// Returns whether it asked for anything.
-    pub fn ask(&mut self, tally: &Tally<'_>, width: usize, asked: &mut Vec<u32>) -> Result<bool> {
-        let limit = tally.bound();
-        for measured in &tally.seen[std::mem::replace(&mut self.used, tally.seen.len())..] {
+    pub fn ask(&mut self, visited: &Visited<'_>, width: usize, asked: &mut Vec<u32>) -> Result<bool> {
+        let limit = visited.bound();
+        for measured in &visited.seen[std::mem::replace(&mut self.used, visited.seen.len())..] {
             self.raise(measured.node, MEASURED | measured.distance.to_bits());
             for link in self.graph.links(measured.node)? {
                 self.raise(link.node, triangle_bound(measured.distance, link.distance));
             }
         }
         while let Some(next) = self.pop(limit)? {
-            if !tally.may_answer(next.node) || self.cell(next.node) >= MEASURED {
+            if !visited.may_answer(next.node) || self.cell(next.node) >= MEASURED {
                 continue;
             }
             // A link is not always returned, so the node's own links may know more.
@@ -114,4 +114,24 @@ impl<'a> Exact<'a> {
 fn triangle_bound(a: f32, b: f32) -> u32 {
     let bound = (a - b).abs() - SLACK * if a > b { a } else { b };
     if bound > 0.0 { bound.to_bits() } else { 0 }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bound_never_passes_the_third_side_whatever_the_rounding() {
+        let rng = &mut fastrand::Rng::with_seed(1);
+        for _ in 0..10_000 {
+            // On a line every triangle is flat, so the bound is as tight as it can be.
+            let [query, via, other] = [(); 3].map(|()| rng.f64() * 10f64.powi(rng.i32(-3..4)));
+            let side = |a: f64, b: f64| (a - b).abs() as f32;
+            let bound = f32::from_bits(triangle_bound(side(query, via), side(via, other)));
+            assert!(bound <= side(query, other));
+            assert!(
+                bound >= (side(query, via) - side(via, other)).abs() - 1e-3 * side(query, via).max(side(via, other))
+            );
+        }
+    }
 }

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::loss::{Judge, Sets};
+use super::loss::{Objective, Sets};
 use super::tiles::Stepper;
 use super::{draw, least};
 use crate::error::Result;
@@ -10,38 +10,38 @@ use crate::monitor::{Monitor, go_on};
 
 /// CV: one pair of sets throughout. Their members cannot be chosen.
 pub(super) fn fixed_sets(
-    judge: &Judge<'_>,
+    objective: &Objective<'_>,
     t: usize,
     p: usize,
     rng: &mut fastrand::Rng,
     monitor: &dyn Monitor,
 ) -> Result<Vec<usize>> {
-    let n = judge.matrix.len();
+    let n = objective.matrix.len();
     let mut rows = draw(n, n, rng);
     let mut candidates = rows.split_off(2 * t);
     candidates.sort_unstable();
-    Stepper::new(judge, &Sets::halves(&rows), candidates).grow_to(p, monitor)
+    Stepper::new(objective, &Sets::halves(&rows), candidates).grow_to(p, monitor)
 }
 
 /// NCV: new sets for each candidate at each step, from the objects outside its vantage set.
 pub(super) fn new_sets(
-    judge: &Judge<'_>,
+    objective: &Objective<'_>,
     t: usize,
     p: usize,
     rng: &mut fastrand::Rng,
     monitor: &dyn Monitor,
 ) -> Result<Vec<usize>> {
-    let (mut chosen, mut candidates) = (vec![], (0..judge.matrix.len()).collect::<Vec<_>>());
+    let (mut chosen, mut candidates) = (vec![], (0..objective.matrix.len()).collect::<Vec<_>>());
     while chosen.len() < p {
         let seeds: Vec<_> = candidates.iter().map(|_| rng.u64(..)).collect();
         let loss = |(&candidate, &seed): (&usize, _)| {
             go_on(monitor)?;
             let vantages = [&chosen[..], &[candidate]].concat();
-            let sets = sets_outside(&vantages, judge.matrix.len(), t, seed);
-            let columns: Vec<_> = vantages.iter().map(|&vantage| judge.column(vantage, &sets)).collect();
-            let matches = judge.matches(&sets);
+            let sets = sets_outside(&vantages, objective.matrix.len(), t, seed);
+            let columns: Vec<_> = vantages.iter().map(|&vantage| objective.column(vantage, &sets)).collect();
+            let matches = objective.matches(&sets);
             let cost = |&query: &usize| {
-                judge.cost_of_least(query, &judge.sums(query, &vantages, &columns, &sets), matches, &sets)
+                objective.cost_of_least(query, &objective.sums(query, &vantages, &columns, &sets), matches, &sets)
             };
             Ok((candidate, sets.queries.iter().map(cost).sum()))
         };

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
-use super::loss::{Judge, key, unkey};
+use super::loss::{Objective, key, unkey};
 
 /// Candidates are judged in this many rounds, each of which holds that share of the matrix's size.
 const ROUNDS: usize = 16;
@@ -14,9 +14,9 @@ const ROUNDS: usize = 16;
 const BAND: usize = 8;
 
 /// The total loss of each candidate.
-pub(super) fn losses(judge: &Judge<'_>) -> Vec<f64> {
-    let n = judge.matrix.len();
-    let count = judge.weights.len().min(n - 1);
+pub(super) fn losses(objective: &Objective<'_>) -> Vec<f64> {
+    let n = objective.matrix.len();
+    let count = objective.weights.len().min(n - 1);
     let together = n.div_ceil(ROUNDS * count);
     // By candidate, row and match: first the match's row, then the bits of its true distance.
     let slots: Vec<_> = (0..together * n * count).into_par_iter().map(|_| AtomicU32::new(0)).collect();
@@ -24,20 +24,22 @@ pub(super) fn losses(judge: &Judge<'_>) -> Vec<f64> {
     for first in (0..n).step_by(together) {
         let slots = &slots[..together.min(n - first) * n * count];
         slots.par_chunks(n * count).enumerate().for_each_init(Line::default, |line, (offset, slots)| {
-            for (slot, &row) in slots.iter().zip(line.matches(judge, first + offset, count)) {
+            for (slot, &row) in slots.iter().zip(line.matches(objective, first + offset, count)) {
                 slot.store(row, Relaxed);
             }
         });
         // Band by band, since looking distances up candidate by candidate would miss the cache each time.
         (0..n).into_par_iter().step_by(BAND).for_each(|top| {
-            let rows: Vec<_> = (top..n.min(top + BAND)).flat_map(|row| vec![judge.matrix.row(row); count]).collect();
+            let rows: Vec<_> =
+                (top..n.min(top + BAND)).flat_map(|row| vec![objective.matrix.row(row); count]).collect();
             for slots in slots.chunks(n * count) {
                 for (slot, row) in slots[top * count..].iter().zip(&rows) {
                     slot.store(row[slot.load(Relaxed) as usize].to_bits(), Relaxed);
                 }
             }
         });
-        let cost = |matches: &[AtomicU32]| judge.cost(matches.iter().map(|slot| f32::from_bits(slot.load(Relaxed))));
+        let cost =
+            |matches: &[AtomicU32]| objective.cost(matches.iter().map(|slot| f32::from_bits(slot.load(Relaxed))));
         losses.par_extend(slots.par_chunks(n * count).map(|slots| slots.chunks(count).map(cost).sum::<f64>()));
     }
     losses
@@ -55,19 +57,24 @@ struct Line {
 }
 
 impl Line {
-    fn matches(&mut self, judge: &Judge<'_>, vantage: usize, count: usize) -> &[u32] {
-        let n = judge.matrix.len();
+    fn matches(&mut self, objective: &Objective<'_>, vantage: usize, count: usize) -> &[u32] {
+        let n = objective.matrix.len();
         self.points.clear();
         self.points.extend(
-            judge.matrix.row(vantage).iter().enumerate().map(|(row, distance)| key(distance * judge.scale, row)),
+            objective
+                .matrix
+                .row(vantage)
+                .iter()
+                .enumerate()
+                .map(|(row, distance)| key(distance * objective.scale, row)),
         );
         self.sort();
         self.runs.clear();
         self.runs.extend((0..=n).filter(|&i| i == 0 || i == n || self.points[i] >> 32 != self.points[i - 1] >> 32));
         self.matches.resize(n * count, 0);
         for run in 0..self.runs.len() - 1 {
-            if count > 1 || !self.match_lone_point(judge, run) {
-                self.match_run(judge, run, count);
+            if count > 1 || !self.match_lone_point(objective, run) {
+                self.match_run(objective, run, count);
             }
         }
         &self.matches
@@ -91,34 +98,34 @@ impl Line {
     }
 
     /// The key that the first point of `run` has as a match for the distance `own`.
-    fn offer(&self, judge: &Judge<'_>, own: f32, run: usize) -> u64 {
+    fn offer(&self, objective: &Objective<'_>, own: f32, run: usize) -> u64 {
         let (distance, row) = unkey(self.points[self.runs[run]]);
-        key(judge.term(own, distance), row)
+        key(objective.term(own, distance), row)
     }
 
     /// The usual case: one point, one match, and no tie with the next run but one.
-    fn match_lone_point(&mut self, judge: &Judge<'_>, run: usize) -> bool {
+    fn match_lone_point(&mut self, objective: &Objective<'_>, run: usize) -> bool {
         if run < 2 || run + 3 >= self.runs.len() || self.runs[run + 1] - self.runs[run] > 1 {
             return false;
         }
         let (own, row) = unkey(self.points[self.runs[run]]);
-        let best = self.offer(judge, own, run - 1).min(self.offer(judge, own, run + 1));
+        let best = self.offer(objective, own, run - 1).min(self.offer(objective, own, run + 1));
         self.matches[row] = best as u32;
-        best >> 32 < self.offer(judge, own, run - 2).min(self.offer(judge, own, run + 2)) >> 32
+        best >> 32 < self.offer(objective, own, run - 2).min(self.offer(objective, own, run + 2)) >> 32
     }
 
     /// Takes the nearest runs until none can hold a better match. One more than `count` are
     /// found, since each point of the run has to leave itself out.
-    fn match_run(&mut self, judge: &Judge<'_>, run: usize, count: usize) {
+    fn match_run(&mut self, objective: &Objective<'_>, run: usize, count: usize) {
         let own = unkey(self.points[self.runs[run]]).0;
         let mut best = std::mem::take(&mut self.spare);
         best.clear();
         let (mut next, mut below, mut above) = (run, run, run + 1);
         loop {
             let points = self.points[self.runs[next]..self.runs[next + 1]].iter().take(count + 1);
-            best.extend(points.map(|&point| key(judge.term(own, unkey(point).0), unkey(point).1)));
-            let left = below.checked_sub(1).map_or(u64::MAX, |run| self.offer(judge, own, run));
-            let right = if above + 1 < self.runs.len() { self.offer(judge, own, above) } else { u64::MAX };
+            best.extend(points.map(|&point| key(objective.term(own, unkey(point).0), unkey(point).1)));
+            let left = below.checked_sub(1).map_or(u64::MAX, |run| self.offer(objective, own, run));
+            let right = if above + 1 < self.runs.len() { self.offer(objective, own, above) } else { u64::MAX };
             // Runs come by rising term, so the entry at `count` has the largest that matters.
             if left.min(right) == u64::MAX || best.get(count).is_some_and(|last| left.min(right) >> 32 > last >> 32) {
                 break;

@@ -13,7 +13,7 @@ use crate::matrix::Matrix;
 pub(super) const MOST_WEIGHTS: usize = 1000;
 
 /// A matrix with the rules by which vantage sets are judged on it.
-pub(crate) struct Judge<'a> {
+pub(crate) struct Objective<'a> {
     pub matrix: &'a Matrix,
     /// A power of two that brings the distances to where their squares fit an `f32`.
     pub(super) scale: f32,
@@ -105,7 +105,7 @@ pub(super) fn least_keys(values: &[f32], count: usize) -> Vec<u64> {
     keys
 }
 
-impl<'a> Judge<'a> {
+impl<'a> Objective<'a> {
     pub fn new(matrix: &'a Matrix, loss: &Loss, selection: Selection) -> Result<Self> {
         let exponent = f64::from(matrix.largest()).log2().floor().clamp(-80.0, 127.0);
         let scale = (40.0 - exponent).exp2();

@@ -31,7 +31,7 @@ mod study;
 mod tests;
 mod tiles;
 
-pub(crate) use loss::Judge;
+pub(crate) use loss::Objective;
 pub use study::{Findings, Outcome, Study, Validation};
 
 use serde::{Deserialize, Serialize};
@@ -104,8 +104,14 @@ impl Strategy {
     }
 
     /// The rows of `p` vantage objects in the order chosen, or of all objects if they are fewer.
-    pub(crate) fn choose(&self, judge: &Judge<'_>, p: usize, seed: u64, monitor: &dyn Monitor) -> Result<Vec<usize>> {
-        let (matrix, rng) = (judge.matrix, &mut fastrand::Rng::with_seed(seed));
+    pub(crate) fn choose(
+        &self,
+        objective: &Objective<'_>,
+        p: usize,
+        seed: u64,
+        monitor: &dyn Monitor,
+    ) -> Result<Vec<usize>> {
+        let (matrix, rng) = (objective.matrix, &mut fastrand::Rng::with_seed(seed));
         let p = p.min(matrix.len());
         if self.objects_needed(p) > matrix.len() && !matches!(self, Self::Manual(_)) {
             let (needed, len) = (self.objects_needed(p), matrix.len());
@@ -117,10 +123,10 @@ impl Strategy {
         match self {
             Self::Manual(ids) => ids.iter().map(|id| row_named(matrix, id)).collect(),
             _ if p == 0 || matrix.len() == 1 => Ok((0..p).collect()),
-            Self::Sfloo => sfloo::stepwise(judge, p, monitor),
-            Self::OneLoo => Ok(sfloo::best_alone(judge, p)),
-            Self::Cv(t) => cv::fixed_sets(judge, *t, p, rng, monitor),
-            Self::Ncv(t) => cv::new_sets(judge, *t, p, rng, monitor),
+            Self::Sfloo => sfloo::stepwise(objective, p, monitor),
+            Self::OneLoo => Ok(sfloo::best_alone(objective, p)),
+            Self::Cv(t) => cv::fixed_sets(objective, *t, p, rng, monitor),
+            Self::Ncv(t) => cv::new_sets(objective, *t, p, rng, monitor),
             Self::Maximin => Ok(maximin::choose(matrix, p, rng.usize(..matrix.len()))),
             Self::Cluster => cluster::medoids(matrix, p, monitor),
             Self::Random => Ok(draw(matrix.len(), p, rng)),

@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use rayon::prelude::*;
 
-use super::loss::{Classes, Judge, Sets, key, least_keys, mean, unkey};
+use super::loss::{Classes, Objective, Sets, key, least_keys, mean, unkey};
 use crate::error::Result;
 use crate::monitor::{Monitor, go_on};
 
@@ -17,47 +17,58 @@ const STRIDE: usize = 128;
 /// A loss, and a retrieval rate where there are labels.
 pub(super) type Reference = (f64, Option<f64>);
 
-pub(super) fn optimal(judge: &Judge<'_>, classes: &Classes) -> Reference {
-    let sets = Sets::leave_one_out(0..judge.matrix.len());
+pub(super) fn optimal(objective: &Objective<'_>, classes: &Classes) -> Reference {
+    let sets = Sets::leave_one_out(0..objective.matrix.len());
     let score = |&query: &usize| {
-        score(judge, classes, &sets, query, truly_nearest(judge, query, depth(judge, classes, &sets, query)))
+        score(
+            objective,
+            classes,
+            &sets,
+            query,
+            truly_nearest(objective, query, depth(objective, classes, &sets, query)),
+        )
     };
     average(sets.queries.par_iter().map(score).collect())
 }
 
 /// "V = A". A sum is abandoned once it passes the query's last match so far, and the truly
 /// nearest objects go first, so that this bound is tight from the start.
-pub(super) fn all_vantages(judge: &Judge<'_>, classes: &Classes, monitor: &dyn Monitor) -> Result<Reference> {
-    let sets = Sets::leave_one_out(0..judge.matrix.len());
+pub(super) fn all_vantages(objective: &Objective<'_>, classes: &Classes, monitor: &dyn Monitor) -> Result<Reference> {
+    let sets = Sets::leave_one_out(0..objective.matrix.len());
     monitor.stage("trying every object as a vantage object", sets.queries.len() as u64);
     let block = |queries: &[usize]| {
         go_on(monitor)?;
-        let mut searches: Vec<_> =
-            queries.iter().map(|&query| Search::new(judge, query, depth(judge, classes, &sets, query))).collect();
-        for row in 0..judge.matrix.len() {
-            dispatch!(Level::new(), simd => offer_to_all(simd, judge, &mut searches, row));
+        let mut searches: Vec<_> = queries
+            .iter()
+            .map(|&query| Search::new(objective, query, depth(objective, classes, &sets, query)))
+            .collect();
+        for row in 0..objective.matrix.len() {
+            dispatch!(Level::new(), simd => offer_to_all(simd, objective, &mut searches, row));
         }
         monitor.advance(queries.len() as u64);
         Ok(searches
             .into_iter()
-            .map(|search| score(judge, classes, &sets, search.query, search.best.into_sorted_vec()))
+            .map(|search| score(objective, classes, &sets, search.query, search.best.into_sorted_vec()))
             .collect::<Vec<_>>())
     };
     Ok(average(sets.queries.par_chunks(QUERIES_TOGETHER).map(block).collect::<Result<Vec<_>>>()?.concat()))
 }
 
-fn depth(judge: &Judge<'_>, classes: &Classes, sets: &Sets, query: usize) -> usize {
-    judge.weights.len().max(classes.fellows(query, sets)).min(sets.database.len() - 1)
+fn depth(objective: &Objective<'_>, classes: &Classes, sets: &Sets, query: usize) -> usize {
+    objective.weights.len().max(classes.fellows(query, sets)).min(sets.database.len() - 1)
 }
 
-fn truly_nearest(judge: &Judge<'_>, query: usize, count: usize) -> Vec<u64> {
-    let mut distances = judge.matrix.row(query).to_vec();
+fn truly_nearest(objective: &Objective<'_>, query: usize, count: usize) -> Vec<u64> {
+    let mut distances = objective.matrix.row(query).to_vec();
     distances[query] = f32::INFINITY;
     least_keys(&distances, count)
 }
 
-fn score(judge: &Judge<'_>, classes: &Classes, sets: &Sets, query: usize, ranked: Vec<u64>) -> Reference {
-    (judge.cost(ranked.iter().map(|&key| judge.matrix.row(query)[unkey(key).1])), classes.rate(query, sets, |_| ranked))
+fn score(objective: &Objective<'_>, classes: &Classes, sets: &Sets, query: usize, ranked: Vec<u64>) -> Reference {
+    (
+        objective.cost(ranked.iter().map(|&key| objective.matrix.row(query)[unkey(key).1])),
+        classes.rate(query, sets, |_| ranked),
+    )
 }
 
 fn average(scores: Vec<Reference>) -> Reference {
@@ -76,25 +87,27 @@ struct Search {
 }
 
 impl Search {
-    fn new(judge: &Judge<'_>, query: usize, depth: usize) -> Self {
-        let factor = |&own: &f32| judge.offset.map_or(judge.scale, |offset| judge.scale / (offset + own * judge.scale));
-        let factors = judge.matrix.row(query).iter().map(factor).collect();
+    fn new(objective: &Objective<'_>, query: usize, depth: usize) -> Self {
+        let factor = |&own: &f32| {
+            objective.offset.map_or(objective.scale, |offset| objective.scale / (offset + own * objective.scale))
+        };
+        let factors = objective.matrix.row(query).iter().map(factor).collect();
         let mut search =
-            Self { query, factors, offered: vec![false; judge.matrix.len()], best: vec![u64::MAX; depth].into() };
+            Self { query, factors, offered: vec![false; objective.matrix.len()], best: vec![u64::MAX; depth].into() };
         search.offered[query] = true;
-        for key in truly_nearest(judge, query, (depth + 4).min(judge.matrix.len() - 1)) {
-            dispatch!(Level::new(), simd => search.offer(simd, judge, unkey(key).1));
+        for key in truly_nearest(objective, query, (depth + 4).min(objective.matrix.len() - 1)) {
+            dispatch!(Level::new(), simd => search.offer(simd, objective, unkey(key).1));
         }
         search
     }
 
     #[inline(always)]
-    fn offer<S: Simd>(&mut self, simd: S, judge: &Judge<'_>, row: usize) {
+    fn offer<S: Simd>(&mut self, simd: S, objective: &Objective<'_>, row: usize) {
         if std::mem::replace(&mut self.offered[row], true) {
             return;
         }
         let Some(mut last) = self.best.peek_mut() else { return };
-        let (own, other) = (judge.matrix.row(self.query), judge.matrix.row(row));
+        let (own, other) = (objective.matrix.row(self.query), objective.matrix.row(row));
         let mut sum = 0.0;
         for ((own, other), factors) in own.chunks(STRIDE).zip(other.chunks(STRIDE)).zip(self.factors.chunks(STRIDE)) {
             let mut lanes = f32x16::splat(simd, 0.0);
@@ -103,12 +116,12 @@ impl Search {
             {
                 let gap = (f32x16::from_slice(simd, own) - f32x16::from_slice(simd, other))
                     * f32x16::from_slice(simd, factors);
-                lanes += if judge.offset.is_some() { gap.abs() } else { gap * gap };
+                lanes += if objective.offset.is_some() { gap.abs() } else { gap * gap };
             }
             sum += lanes.reduce_sum();
             for column in own.len() / 16 * 16..own.len() {
                 let gap = (own[column] - other[column]) * factors[column];
-                sum += if judge.offset.is_some() { gap.abs() } else { gap * gap };
+                sum += if objective.offset.is_some() { gap.abs() } else { gap * gap };
             }
             if key(sum, row) > *last {
                 return;
@@ -119,8 +132,8 @@ impl Search {
 }
 
 #[inline(always)]
-fn offer_to_all<S: Simd>(simd: S, judge: &Judge<'_>, searches: &mut [Search], row: usize) {
+fn offer_to_all<S: Simd>(simd: S, objective: &Objective<'_>, searches: &mut [Search], row: usize) {
     for search in searches {
-        search.offer(simd, judge, row);
+        search.offer(simd, objective, row);
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 
-use super::loss::{Classes, Judge, Sets, mean};
+use super::loss::{Classes, Objective, Sets, mean};
 use super::{Loss, Selection, Strategy, draw, reference};
 use crate::error::{Error, Result};
 use crate::matrix::Matrix;
@@ -161,8 +161,8 @@ impl Study {
 
     /// Only the choice: the rows of the first strategy's vantage objects, in order.
     pub fn choose(&self, matrix: &Matrix, monitor: &dyn Monitor) -> Result<Vec<usize>> {
-        let judge = Judge::new(matrix, &self.loss, self.selection)?;
-        self.strategies.first().unwrap_or(&Strategy::Sfloo).choose(&judge, self.p, self.seed, monitor)
+        let objective = Objective::new(matrix, &self.loss, self.selection)?;
+        self.strategies.first().unwrap_or(&Strategy::Sfloo).choose(&objective, self.p, self.seed, monitor)
     }
 
     /// Runs the study.
@@ -187,28 +187,28 @@ impl Study {
         };
         let classes =
             Classes((0..n).map(|row| self.labels.get(row).and_then(Option::as_ref).map(&mut number)).collect());
-        let judge = Judge::new(matrix, &self.loss, self.selection)?;
+        let objective = Objective::new(matrix, &self.loss, self.selection)?;
         let results = self
             .strategies
             .iter()
-            .map(|strategy| self.outcome(strategy, &judge, &classes, monitor))
+            .map(|strategy| self.outcome(strategy, &objective, &classes, monitor))
             .collect::<Result<_>>()?;
-        let (optimal, optimal_retrieval_rate) = reference::optimal(&judge, &classes);
-        let (all_vantages, all_vantages_retrieval_rate) = reference::all_vantages(&judge, &classes, monitor)?;
+        let (optimal, optimal_retrieval_rate) = reference::optimal(&objective, &classes);
+        let (all_vantages, all_vantages_retrieval_rate) = reference::all_vantages(&objective, &classes, monitor)?;
         Ok(Findings { objects: n, optimal, all_vantages, optimal_retrieval_rate, all_vantages_retrieval_rate, results })
     }
 
     fn outcome(
         &self,
         strategy: &Strategy,
-        judge: &Judge<'_>,
+        objective: &Objective<'_>,
         classes: &Classes,
         monitor: &dyn Monitor,
     ) -> Result<Outcome> {
-        let everything = Sets::leave_one_out(0..judge.matrix.len());
+        let everything = Sets::leave_one_out(0..objective.matrix.len());
         let run = |run| {
-            let vantages = strategy.choose(judge, self.p, self.seed.wrapping_add(run as u64), monitor)?;
-            Ok(self.shortened(vantages, judge, &everything))
+            let vantages = strategy.choose(objective, self.p, self.seed.wrapping_add(run as u64), monitor)?;
+            Ok(self.shortened(vantages, objective, &everything))
         };
         let mut runs = (0..if strategy.is_random() { self.runs } else { 1 }).map(run).collect::<Result<Vec<_>>>()?;
         let last = |(_, losses): &(_, Vec<f64>)| losses.last().copied().unwrap_or(0.0);
@@ -216,22 +216,24 @@ impl Study {
         let validated = self.splits > 0 && !matches!(strategy, Strategy::Manual(_));
         Ok(Outcome {
             strategy: strategy.to_string(),
-            vantages: runs[0].0.iter().map(|&row| judge.matrix.name(row)).collect(),
+            vantages: runs[0].0.iter().map(|&row| objective.matrix.name(row)).collect(),
             loss: mean(runs.iter().map(last).collect()).unwrap_or(0.0),
             losses: runs[0].1.clone(),
             runs: runs.len(),
             min: last(&runs[0]),
             max: last(&runs[runs.len() - 1]),
             retrieval_rate: mean(
-                runs.iter().filter_map(|(vantages, _)| judge.retrieval_rate(vantages, &everything, classes)).collect(),
+                runs.iter()
+                    .filter_map(|(vantages, _)| objective.retrieval_rate(vantages, &everything, classes))
+                    .collect(),
             ),
-            validation: validated.then(|| self.validation(strategy, judge, classes, monitor)).transpose()?,
+            validation: validated.then(|| self.validation(strategy, objective, classes, monitor)).transpose()?,
         })
     }
 
     /// The vantage objects that the stopping rules keep, with the loss after each.
-    fn shortened(&self, mut vantages: Vec<usize>, judge: &Judge<'_>, sets: &Sets) -> (Vec<usize>, Vec<f64>) {
-        let mut losses = judge.losses_on(&vantages, sets);
+    fn shortened(&self, mut vantages: Vec<usize>, objective: &Objective<'_>, sets: &Sets) -> (Vec<usize>, Vec<f64>) {
+        let mut losses = objective.losses_on(&vantages, sets);
         if let Some(last) = losses.windows(2).position(|pair| self.stop_early && pair[1] > pair[0]) {
             losses.truncate(last + 1);
         }
@@ -245,7 +247,7 @@ impl Study {
     fn validation(
         &self,
         strategy: &Strategy,
-        judge: &Judge<'_>,
+        objective: &Objective<'_>,
         classes: &Classes,
         monitor: &dyn Monitor,
     ) -> Result<Validation> {
@@ -254,15 +256,15 @@ impl Study {
         for _ in 0..self.splits {
             let across = split(classes, rng);
             let within = Sets::leave_one_out(across.database.clone());
-            let half = judge.matrix.subset(&within.database, &std::env::temp_dir())?;
+            let half = objective.matrix.subset(&within.database, &std::env::temp_dir())?;
             let chosen =
-                strategy.choose(&Judge::new(&half, &self.loss, self.selection)?, self.p, rng.u64(..), monitor)?;
+                strategy.choose(&Objective::new(&half, &self.loss, self.selection)?, self.p, rng.u64(..), monitor)?;
             let (vantages, losses) =
-                self.shortened(chosen.into_iter().map(|row| within.database[row]).collect(), judge, &within);
+                self.shortened(chosen.into_iter().map(|row| within.database[row]).collect(), objective, &within);
             columns[0].extend(losses.last());
-            columns[1].extend(judge.losses_on(&vantages, &across).last());
-            columns[2].extend(judge.retrieval_rate(&vantages, &within, classes));
-            columns[3].extend(judge.retrieval_rate(&vantages, &across, classes));
+            columns[1].extend(objective.losses_on(&vantages, &across).last());
+            columns[2].extend(objective.retrieval_rate(&vantages, &within, classes));
+            columns[3].extend(objective.retrieval_rate(&vantages, &across, classes));
         }
         let [training, validation, training_retrieval_rate, validation_retrieval_rate] = columns.map(mean);
         let (training_loss, validation_loss) = (training.unwrap_or(0.0), validation.unwrap_or(0.0));

@@ -75,7 +75,7 @@ fn matrix(n: usize, values: &[f64], scale: f64, seed: u64) -> Matrix {
 
 /// With an offset of 1, the tied values make weights that are powers of two, so that a tie is
 /// one in any precision.
-fn each_setting(n: usize, mut test: impl FnMut(&Plain<'_>, &Judge<'_>)) {
+fn each_setting(n: usize, mut test: impl FnMut(&Plain<'_>, &Objective<'_>)) {
     let mut seed = 0;
     for values in [&[][..], &[0.0, 1.0, 3.0], &[1.0]] {
         for (loss, weighted) in (0..3).flat_map(|loss| [(loss, false), (loss, true)]) {
@@ -86,7 +86,7 @@ fn each_setting(n: usize, mut test: impl FnMut(&Plain<'_>, &Judge<'_>)) {
             let selection = if weighted { Selection::Weighted(scale) } else { Selection::Euclidean };
             test(
                 &Plain { matrix: &matrix, loss: loss.clone(), selection },
-                &Judge::new(&matrix, &loss, selection).unwrap(),
+                &Objective::new(&matrix, &loss, selection).unwrap(),
             );
         }
     }
@@ -101,11 +101,11 @@ fn assert_close(found: f64, expected: f64) {
 fn sfloo_and_its_losses() {
     // More objects than a list or a tile holds, and fewer than one vector.
     for (n, p) in [(110, 4), (7, 7)] {
-        each_setting(n, |plain, judge| {
+        each_setting(n, |plain, objective| {
             let all = Sets::leave_one_out(0..n);
-            let chosen = Strategy::Sfloo.choose(judge, p, 0, &()).unwrap();
+            let chosen = Strategy::Sfloo.choose(objective, p, 0, &()).unwrap();
             assert_eq!(chosen, plain.forward(p, &all.queries, |_| all.clone()));
-            for (count, loss) in (1..).zip(judge.losses_on(&chosen, &all)) {
+            for (count, loss) in (1..).zip(objective.losses_on(&chosen, &all)) {
                 assert_close(loss, plain.overall(&chosen[..count], &all));
             }
         });
@@ -114,22 +114,22 @@ fn sfloo_and_its_losses() {
 
 #[test]
 fn one_loo() {
-    each_setting(40, |plain, judge| {
+    each_setting(40, |plain, objective| {
         let all = Sets::leave_one_out(0..40);
         let mut rows = all.queries.clone();
         rows.sort_by(|&a, &b| (plain.overall(&[a], &all) as f32).total_cmp(&(plain.overall(&[b], &all) as f32)));
-        assert_eq!(Strategy::OneLoo.choose(judge, 40, 0, &()).unwrap(), rows);
+        assert_eq!(Strategy::OneLoo.choose(objective, 40, 0, &()).unwrap(), rows);
     });
 }
 
 #[test]
 fn cv_and_ncv() {
-    each_setting(130, |plain, judge| {
+    each_setting(130, |plain, objective| {
         let rows = draw(130, 130, &mut fastrand::Rng::with_seed(5));
         let mut outside = rows[110..].to_vec();
         outside.sort_unstable();
         assert_eq!(
-            Strategy::Cv(55).choose(judge, 4, 5, &()).unwrap(),
+            Strategy::Cv(55).choose(objective, 4, 5, &()).unwrap(),
             plain.forward(4, &outside, |_| Sets::halves(&rows[..110]))
         );
 
@@ -140,7 +140,7 @@ fn cv_and_ncv() {
             sets
         };
         assert_eq!(
-            Strategy::Ncv(10).choose(judge, 3, 5, &()).unwrap(),
+            Strategy::Ncv(10).choose(objective, 3, 5, &()).unwrap(),
             plain.forward(3, &(0..130).collect::<Vec<_>>(), fresh)
         );
     });
@@ -148,15 +148,15 @@ fn cv_and_ncv() {
 
 #[test]
 fn maximin_and_cluster() {
-    each_setting(40, |plain, judge| {
+    each_setting(40, |plain, objective| {
         let gap = |row: usize, set: &[usize]| set.iter().map(|&v| plain.d(row, v)).fold(f64::INFINITY, f64::min);
-        let chosen = Strategy::Maximin.choose(judge, 6, 1, &()).unwrap();
+        let chosen = Strategy::Maximin.choose(objective, 6, 1, &()).unwrap();
         for step in 1..6 {
             let others: Vec<_> = (0..40).filter(|row| !chosen[..step].contains(row)).collect();
             assert_eq!(chosen[step], plain.ranking(40, &others, |row| -gap(row, &chosen[..step]))[0]);
         }
         for p in [1, 2, 5] {
-            let medoids = Strategy::Cluster.choose(judge, p, 0, &()).unwrap();
+            let medoids = Strategy::Cluster.choose(objective, p, 0, &()).unwrap();
             let deviation = |set: &[usize]| (0..40).map(|row| gap(row, set)).sum::<f64>();
             for (slot, row) in (0..p).flat_map(|slot| (0..40).map(move |row| (slot, row))) {
                 let mut swapped = medoids.clone();

@@ -13,7 +13,7 @@ use rayon::prelude::*;
 
 use super::lanes::{LANES, LIST_BITS, LONGEST_LIST, Lanes, Match, STRIDE, TILE, TileRow, VECTORS, Visit};
 use super::least;
-use super::loss::{Judge, Sets, least_keys, unkey};
+use super::loss::{Objective, Sets, least_keys, unkey};
 use crate::error::Result;
 use crate::monitor::{Monitor, go_on};
 
@@ -32,7 +32,7 @@ struct Scanned {
 
 /// Grows a vantage set, a best candidate at a time.
 pub(super) struct Stepper<'a> {
-    judge: &'a Judge<'a>,
+    objective: &'a Objective<'a>,
     sets: &'a Sets,
     candidates: Vec<usize>,
     chosen: Vec<usize>,
@@ -47,9 +47,9 @@ pub(super) struct Stepper<'a> {
 }
 
 impl<'a> Stepper<'a> {
-    pub fn new(judge: &'a Judge<'a>, sets: &'a Sets, candidates: Vec<usize>) -> Self {
+    pub fn new(objective: &'a Objective<'a>, sets: &'a Sets, candidates: Vec<usize>) -> Self {
         Self {
-            judge,
+            objective,
             sets,
             candidates,
             chosen: vec![],
@@ -62,7 +62,7 @@ impl<'a> Stepper<'a> {
     }
 
     pub fn choose(&mut self, vantage: usize) {
-        self.columns.push(self.judge.column(vantage, self.sets));
+        self.columns.push(self.objective.column(vantage, self.sets));
         self.chosen.push(vantage);
     }
 
@@ -105,17 +105,17 @@ impl<'a> Stepper<'a> {
         // A tenth of the database keeps the lists at three tenths of the matrix's size.
         let longest = (self.sets.database.len() / 10).min(LONGEST_LIST);
         self.list_len = (self.list_len.min(longest) / STRIDE * STRIDE)
-            .max(SHORTEST_LIST + self.judge.weights.len())
+            .max(SHORTEST_LIST + self.objective.weights.len())
             .min(self.sets.choices());
         self.order.sort_unstable();
         arrange(
             &mut self.order,
-            &self.chosen.iter().map(|&vantage| self.judge.matrix.row(vantage)).collect::<Vec<_>>(),
+            &self.chosen.iter().map(|&vantage| self.objective.matrix.row(vantage)).collect::<Vec<_>>(),
         );
         let mut lists = std::mem::take(&mut self.lists);
         lists.resize(self.sets.queries.len() * self.list_len, Visit::default());
         lists.par_chunks_mut(self.list_len).zip(&self.order).for_each(|(list, &(_, query))| {
-            let distances = self.judge.matrix.row(query);
+            let distances = self.objective.matrix.row(query);
             for (listed, (visit, key)) in list.iter_mut().zip(least_keys(&self.sums(query), self.list_len)).enumerate()
             {
                 let (sum, place) = unkey(key);
@@ -132,21 +132,21 @@ impl<'a> Stepper<'a> {
     }
 
     fn sums(&self, query: usize) -> Vec<f32> {
-        self.judge.sums(query, &self.chosen, &self.columns, self.sets)
+        self.objective.sums(query, &self.chosen, &self.columns, self.sets)
     }
 
     /// The candidates' distances to `rows`. The matrix is symmetric, so these are read along the
     /// candidates' own rows. Spare lanes hold zeros, which end their scan at once.
     fn fill(&self, tile: &mut Vec<TileRow>, rows: &[usize], candidates: &[usize]) {
         tile.resize(rows.len(), TileRow::ZERO);
-        let zeros = vec![0.0; self.judge.matrix.len()];
+        let zeros = vec![0.0; self.objective.matrix.len()];
         for vector in 0..VECTORS {
             let column =
-                |lane| candidates.get(vector * LANES + lane).map_or(&zeros[..], |&row| self.judge.matrix.row(row));
+                |lane| candidates.get(vector * LANES + lane).map_or(&zeros[..], |&row| self.objective.matrix.row(row));
             let columns: [&[f32]; LANES] = std::array::from_fn(|lane| &column(lane)[..zeros.len()]);
             for (cells, &row) in tile.iter_mut().zip(rows) {
                 for (cell, column) in cells.0[vector].iter_mut().zip(columns) {
-                    *cell = column[row] * self.judge.scale;
+                    *cell = column[row] * self.objective.scale;
                 }
             }
         }
@@ -156,7 +156,7 @@ impl<'a> Stepper<'a> {
     fn tile_losses<S: Simd>(&self, simd: S, tile: &mut Vec<TileRow>, candidates: &[usize]) -> Scanned {
         self.fill(tile, &self.sets.database, candidates);
         let none = Match { total: f32x16::splat(simd, f32::INFINITY), tag: i32x16::splat(simd, i32::MAX) };
-        match (self.judge.matches(self.sets), self.judge.offset.is_some()) {
+        match (self.objective.matches(self.sets), self.objective.offset.is_some()) {
             (1, false) => self.scan_all::<S, false>(simd, tile, candidates, none, [[none; 1]; VECTORS]),
             (1, true) => self.scan_all::<S, true>(simd, tile, candidates, none, [[none; 1]; VECTORS]),
             (count, false) => {
@@ -178,7 +178,7 @@ impl<'a> Stepper<'a> {
         none: Match<S>,
         mut best: [impl AsMut<[Match<S>]>; VECTORS],
     ) -> Scanned {
-        let Judge { weights, cutoff, offset, .. } = self.judge;
+        let Objective { weights, cutoff, offset, .. } = self.objective;
         let choices = self.sets.choices();
         let mut own_rows = vec![];
         if !self.sets.is_leave_one_out() {
@@ -225,9 +225,9 @@ impl<'a> Stepper<'a> {
     /// the query itself, the cost comes from the plain formula.
     fn settle(&self, tiles: &[Scanned], monitor: &dyn Monitor) -> Result<Vec<f64>> {
         const TOGETHER: usize = 256;
-        let judge = self.judge;
-        let matches = judge.matches(self.sets);
-        let weight: f64 = judge.weights[..matches].iter().sum();
+        let objective = self.objective;
+        let matches = objective.matches(self.sets);
+        let weight: f64 = objective.weights[..matches].iter().sum();
         let costs = |turn: usize| {
             let query = self.order[turn].1;
             let lanes = tiles
@@ -238,8 +238,8 @@ impl<'a> Stepper<'a> {
             let cost = |lane: usize| {
                 let candidate = self.candidates[lane];
                 totals.clone_from(sums.get_or_insert_with(|| self.sums(query)));
-                judge.add_vantages(&mut totals, query, &[candidate], &[judge.column(candidate, self.sets)]);
-                (lane, judge.cost_of_least(query, &totals, matches, self.sets) * weight)
+                objective.add_vantages(&mut totals, query, &[candidate], &[objective.column(candidate, self.sets)]);
+                (lane, objective.cost_of_least(query, &totals, matches, self.sets) * weight)
             };
             lanes.filter(|&lane| lane < self.candidates.len()).map(cost).collect::<Vec<_>>()
         };

@@ -6,13 +6,14 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::Extent;
+use super::objects::Extent;
 use crate::error::Result;
 use crate::format::{self, CheckedFile, Column, ColumnWriter};
-use crate::graph::{Graph, Nodes};
+use crate::graph::Nodes;
 
+/// What the catalog lists of one node.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Card<'a> {
+pub(crate) struct Listing<'a> {
     /// The place in the order of input. It breaks ties, and says which of two objects is newer.
     pub serial: u32,
     pub id: &'a str,
@@ -24,7 +25,7 @@ pub(crate) struct Card<'a> {
 /// Like the graph, a base that may be mapped and a tail in memory.
 #[derive(Clone, Default)]
 pub(crate) struct Catalog {
-    cards: Column<u8>,
+    listings: Column<u8>,
     starts: Column<u64>,
     /// The nodes that were live at the last fold, by id.
     by_id: Column<u32>,
@@ -35,20 +36,19 @@ pub(crate) struct Catalog {
 
 impl Catalog {
     pub fn open(file: &Arc<CheckedFile>) -> Result<Self> {
-        let first = Graph::COLUMNS;
         Ok(Self {
-            cards: file.column(first)?,
-            starts: file.column(first + 1)?,
-            by_id: file.column(first + 2)?,
+            listings: file.column("listings")?,
+            starts: file.column("listings.starts")?,
+            by_id: file.column("listings.by_id")?,
             ..Self::default()
         })
     }
 
     /// Writes a catalog that has been folded.
     pub fn write(&self, file: &mut ColumnWriter) -> Result<()> {
-        file.add(&self.cards)?;
-        file.add(&self.starts)?;
-        file.add(&self.by_id)
+        file.add("listings", self.listings.all()?)?;
+        file.add("listings.starts", self.starts.all()?)?;
+        file.add("listings.by_id", self.by_id.all()?)
     }
 
     fn base_len(&self) -> usize {
@@ -61,25 +61,25 @@ impl Catalog {
 
     pub fn encoded(&self, node: u32) -> Result<&[u8]> {
         match (node as usize).checked_sub(self.base_len()).and_then(|index| self.tail.get(index)) {
-            Some(card) => Ok(card),
-            None => self.cards.ragged_row(node as usize, &self.starts),
+            Some(listing) => Ok(listing),
+            None => self.listings.ragged_row(node as usize, &self.starts),
         }
     }
 
-    pub fn card(&self, node: u32) -> Result<Card<'_>> {
-        format::decode(self.encoded(node)?).map_err(|_| self.cards.fault("an object's card cannot be read"))
+    pub fn listing(&self, node: u32) -> Result<Listing<'_>> {
+        format::decode(self.encoded(node)?).map_err(|_| self.listings.fault("an object's listing cannot be read"))
     }
 
-    /// Adds an encoded card.
-    /// Two nodes in the order that the measure takes them.
+    /// Two nodes, the one that came later in the input first.
     pub fn newer_first(&self, (a, b): (u32, u32)) -> Result<(u32, u32)> {
-        Ok(if self.card(a)?.serial > self.card(b)?.serial { (a, b) } else { (b, a) })
+        Ok(if self.listing(a)?.serial > self.listing(b)?.serial { (a, b) } else { (b, a) })
     }
 
-    pub fn push(&mut self, card: Box<[u8]>) -> Result<()> {
+    /// Adds an encoded listing.
+    pub fn push(&mut self, listing: Box<[u8]>) -> Result<()> {
         let node = self.len() as u32;
-        self.tail.push(card);
-        let id = self.card(node)?.id.into();
+        self.tail.push(listing);
+        let id = self.listing(node)?.id.into();
         self.tail_ids.insert(id, node);
         Ok(())
     }
@@ -91,7 +91,7 @@ impl Catalog {
         while found.is_none() && low < high {
             let middle = low.midpoint(high);
             let node = self.by_id.row(middle, 1)?[0];
-            match self.card(node)?.id.cmp(id) {
+            match self.listing(node)?.id.cmp(id) {
                 std::cmp::Ordering::Less => low = middle + 1,
                 std::cmp::Ordering::Equal => found = Some(node),
                 std::cmp::Ordering::Greater => high = middle,
@@ -101,17 +101,17 @@ impl Catalog {
     }
 
     pub fn fold(&mut self, removed: &Nodes) -> Result<()> {
-        let (mut cards, mut starts, mut ids) = (vec![], vec![0], vec![]);
+        let (mut listings, mut starts, mut ids) = (vec![], vec![0], vec![]);
         for node in 0..self.len() as u32 {
-            cards.extend_from_slice(self.encoded(node)?);
-            starts.push(cards.len() as u64);
+            listings.extend_from_slice(self.encoded(node)?);
+            starts.push(listings.len() as u64);
             if !removed.contains(node) {
-                ids.push((self.card(node)?.id, node));
+                ids.push((self.listing(node)?.id, node));
             }
         }
         ids.par_sort_unstable();
         let by_id: Vec<_> = ids.into_iter().map(|(_, node)| node).collect();
-        *self = Self { cards: cards.into(), starts: starts.into(), by_id: by_id.into(), ..Self::default() };
+        *self = Self { listings: listings.into(), starts: starts.into(), by_id: by_id.into(), ..Self::default() };
         Ok(())
     }
 }

@@ -6,13 +6,15 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::Manifest;
+use super::manifest::Manifest;
+use super::runs;
 use crate::error::{At, Error, Result};
-use crate::files::UNFINISHED;
+use crate::files::{UNFINISHED, sync};
+use crate::format::{self, MAGIC, MANIFEST};
 use crate::monitor::{Monitor, go_on};
 
-const MANIFEST: &str = "manifest";
-const JOURNAL: &str = "calls.journal";
+const BUILD_JOURNAL: &str = "calls.journal";
+const INDEX_JOURNAL: &str = "index.journal";
 /// Present until the first commit, which tells a build that was stopped from a lost manifest.
 const FIRST_BUILD: &str = "first-build";
 const GENERATION: &str = "generation-";
@@ -36,8 +38,29 @@ impl Folder {
         self.0.join(MANIFEST)
     }
 
-    pub fn journal(&self) -> PathBuf {
-        self.0.join(JOURNAL)
+    pub fn read_manifest(&self) -> Result<Manifest> {
+        let path = self.manifest();
+        match fs::read(&path) {
+            Err(error) if !matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+                Err(error).at(&path)
+            }
+            Ok(bytes) if bytes.starts_with(MAGIC) => Manifest::decode(&bytes, &path),
+            _ if !self.holds_index() => Err(Error::NoIndex(self.0.clone())),
+            // A first build has just been committed.
+            Err(_) if format::has_manifest(&self.0) => self.read_manifest(),
+            Ok(_) => Err(Error::damaged(&path, "it does not start as a manifest does")),
+            Err(_) => Err(Error::damaged(&path, "it is missing")),
+        }
+    }
+
+    /// The calls of a build that has not been committed.
+    pub fn build_journal(&self) -> PathBuf {
+        self.0.join(BUILD_JOURNAL)
+    }
+
+    /// The calls of readers, and of changes that have not been committed.
+    pub fn index_journal(&self) -> PathBuf {
+        self.0.join(INDEX_JOURNAL)
     }
 
     pub fn first_build(&self) -> PathBuf {
@@ -52,7 +75,7 @@ impl Folder {
         self.generation(generation).join("objects")
     }
 
-    pub fn record(&self, generation: u64) -> PathBuf {
+    pub fn log(&self, generation: u64) -> PathBuf {
         self.generation(generation).join("sled")
     }
 
@@ -75,12 +98,12 @@ impl Folder {
     /// Whether an index was ever committed here, be it whole or not.
     pub fn holds_index(&self) -> bool {
         let is_whole = |&number: &u64| {
-            [self.objects(number), self.record(number).join("conf"), self.record(number).join("db")]
+            [self.objects(number), self.log(number).join("conf"), self.log(number).join("db")]
                 .iter()
                 .all(|file| file.is_file())
         };
         let was_committed = self.manifest().exists() || !self.first_build().exists();
-        Manifest::is_at(&self.manifest()) || was_committed && self.generations().iter().any(is_whole)
+        format::has_manifest(&self.0) || was_committed && self.generations().iter().any(is_whole)
     }
 
     /// Fails unless a build may write here: nothing but vindex's own files is ever replaced.
@@ -90,7 +113,7 @@ impl Folder {
             name.starts_with('.')
                 || name == "lost+found"
                 || name == FIRST_BUILD
-                || name.strip_suffix(".old").unwrap_or(name) == JOURNAL
+                || name.starts_with(BUILD_JOURNAL)
                 || started && name.starts_with(GENERATION)
         };
         match names(&self.0).find(|name| !is_ours(name)) {
@@ -135,10 +158,10 @@ impl Folder {
         }
     }
 
-    /// Removes whatever the current manifest does not name, the journal aside. Where the manifest
+    /// Removes whatever the current manifest does not name, the journals aside. Where the manifest
     /// is damaged, everything stays for `repair`.
     pub fn tidy(&self, _: &Lock) -> Result<()> {
-        let manifest = match Manifest::read(self) {
+        let manifest = match self.read_manifest() {
             Ok(manifest) => Some(manifest),
             Err(Error::NoIndex(_)) => None,
             Err(_) => return Ok(()),
@@ -148,6 +171,8 @@ impl Folder {
         if current.is_some_and(|current| !self.generation(current).exists()) {
             return Ok(());
         }
+        // A writer that was killed may not have synced its rename, and the manifest before names what goes now.
+        sync(&self.0)?;
         for number in self.generations().into_iter().filter(|&number| Some(number) != current) {
             fs::remove_dir_all(self.generation(number)).at(&self.generation(number))?;
         }
@@ -157,12 +182,12 @@ impl Folder {
             .collect();
         if let Some(manifest) = &manifest {
             let (generation, files) = (self.generation(manifest.files.generation), &manifest.files);
-            let read_files = names(&generation).filter(|name| name.starts_with("base-") || name.starts_with("tail-"));
-            unwanted.extend(
-                read_files
-                    .map(|name| generation.join(name))
-                    .filter(|path| ![self.base(manifest), self.tail(manifest)].contains(path)),
-            );
+            let runs = manifest.distances.runs.iter().map(|run| run.path(&generation));
+            let named: Vec<_> = runs.chain([self.base(manifest), self.tail(manifest)]).collect();
+            let is_read_file =
+                |name: &String| ["base-", "tail-", runs::PREFIX].iter().any(|kind| name.starts_with(kind));
+            let read_files = names(&generation).filter(is_read_file).map(|name| generation.join(name));
+            unwanted.extend(read_files.filter(|path| !named.contains(path)));
             for (path, length) in
                 [(self.objects(files.generation), files.objects_bytes), (self.tail(manifest), files.tail_bytes)]
             {

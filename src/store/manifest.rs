@@ -1,34 +1,38 @@
 //! The manifest: everything about a commit that is not per object, and the files that make it up.
+//!
+//! The structs that derive `Serialize` are the bytes of a section; see `sections.rs`.
 
-use std::fs::{self, File};
-use std::io::{ErrorKind, Read, Write};
-use std::path::Path;
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Extent, Folder};
-use crate::error::{At, Error, Result};
-use crate::files::Replacement;
-use crate::format::{self, FORMAT, Layout};
+use super::objects::Extent;
+use super::runs::RunRef;
+use crate::format::{FORMAT, Layout};
 use crate::measure::{Profile, Spec};
-use crate::search::Tuning;
-use crate::select::{Loss, Selection, Strategy};
 
-const MAGIC: &[u8; 8] = b"\x89vindex\n";
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct Manifest {
+    /// The format that it was read in. It is always written in the newest.
+    pub format: u32,
     pub commit: u64,
     pub files: Files,
-    pub spec: Spec,
-    pub settings: Settings,
-    pub profile: Profile,
-    pub vantages: Vec<Vantage>,
+    /// The commit of the build that this index comes from; 0 if that had format 1.
+    pub lineage: u64,
     /// The serial number of the next object.
     pub next_serial: u32,
-    pub tuning: Tuning,
+    /// Its `setup` is there once the objects file has been opened.
+    pub spec: Spec,
+    /// Copies of the spec's setup in the objects file. Nothing else could stand in for a damaged one.
+    pub setup: Vec<Extent>,
+    /// How the index was built, and is built again, as the command line spells it.
+    pub settings: BTreeMap<String, String>,
+    pub vantages: Vec<Vantage>,
+    pub profile: Profile,
     pub probes: Vec<ProbeRef>,
     pub upkeep: Upkeep,
+    pub tuning: Cache,
+    pub distances: KeptDistances,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -40,20 +44,8 @@ pub(crate) struct Files {
     pub base: Layout,
     pub tail_bytes: u64,
     pub tail_changes: u64,
-    /// A hash chained over the generation's changes, which shows a gap in the record.
-    pub record_hash: u64,
-}
-
-/// How the index was built, and is built again.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Settings {
-    pub p: usize,
-    pub strategy: Strategy,
-    pub loss: Loss,
-    pub selection: Selection,
-    pub sample: Option<usize>,
-    pub calls_per_object: Option<usize>,
-    pub seed: u64,
+    /// A hash chained over the generation's changes, which shows a gap in the log.
+    pub log_hash: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -84,88 +76,43 @@ pub(crate) struct Upkeep {
     pub credit: i64,
 }
 
+/// Bytes that only their maker reads, and makes again if they are of another version.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Cache {
+    pub version: u32,
+    pub bytes: Vec<u8>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct KeptDistances {
+    /// The largest first.
+    pub runs: Vec<RunRef>,
+    /// In an index of a matrix, the runs hold the transpose of the rows of this many nodes.
+    pub transposed: u32,
+}
+
 impl Manifest {
-    pub fn new(spec: Spec, settings: Settings) -> Self {
-        let (files, profile, tuning, upkeep) = Default::default();
+    pub fn new(spec: Spec, settings: BTreeMap<String, String>) -> Self {
         Self {
+            format: FORMAT,
             commit: 0,
-            files,
-            spec,
-            settings,
-            profile,
-            vantages: vec![],
+            files: Files::default(),
+            lineage: 0,
             next_serial: 0,
-            tuning,
+            spec,
+            setup: vec![],
+            settings,
+            vantages: vec![],
+            profile: Profile::default(),
             probes: vec![],
-            upkeep,
+            upkeep: Upkeep::default(),
+            tuning: Cache::default(),
+            distances: KeptDistances::default(),
         }
     }
 
     /// Only whole numbers are compared: one NaN would make a manifest differ from itself.
     pub fn is_same_commit(&self, other: &Self) -> bool {
         (self.commit, &self.files) == (other.commit, &other.files)
-    }
-
-    pub fn is_at(path: &Path) -> bool {
-        let mut magic = [0; MAGIC.len()];
-        File::open(path).and_then(|mut file| file.read_exact(&mut magic)).is_ok() && magic == *MAGIC
-    }
-
-    pub fn read(folder: &Folder) -> Result<Self> {
-        let path = folder.manifest();
-        match fs::read(&path) {
-            Err(error) if !matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-                Err(error).at(&path)
-            }
-            Ok(bytes) if bytes.starts_with(MAGIC) => Self::decode(&bytes, &path),
-            _ if !folder.holds_index() => Err(Error::NoIndex(folder.0.clone())),
-            // A first build has just been committed.
-            Err(_) if Self::is_at(&path) => Self::read(folder),
-            Ok(_) => Err(Error::damaged(&path, "it does not start as a manifest does")),
-            Err(_) => Err(Error::damaged(&path, "it is missing")),
-        }
-    }
-
-    /// The magic, the format version, and a frame that holds the version again and the manifest.
-    pub fn encode(&self) -> Vec<u8> {
-        [&MAGIC[..], &FORMAT.to_le_bytes(), &format::frame(&format::encode(&(FORMAT, self)))].concat()
-    }
-
-    pub fn decode(bytes: &[u8], path: &Path) -> Result<Self> {
-        let fault = |cause: &str| Error::damaged(path, cause);
-        let (version, mut rest) = bytes
-            .strip_prefix(MAGIC)
-            .and_then(|rest| rest.split_first_chunk())
-            .ok_or_else(|| fault("it is cut short"))?;
-        let version = u32::from_le_bytes(*version);
-        let payload = format::unframe(&mut rest).filter(|_| rest.is_empty());
-        match payload.map(format::decode::<(u32, Self)>) {
-            Some(Ok((FORMAT, manifest))) if version == FORMAT => Ok(manifest),
-            Some(Ok((FORMAT, _))) => Err(fault(&format!(
-                "it claims format {version}, newer or older than its content, which has format {FORMAT}"
-            ))),
-            _ if version > FORMAT => Err(Error::NewerFormat { path: path.to_owned(), found: version }),
-            _ => Err(fault("it fails its checksum")),
-        }
-    }
-
-    /// The commit point.
-    pub fn publish(&self, folder: &Folder) -> Result<()> {
-        Replacement::of(&folder.manifest())?.write(|file| file.write_all(&self.encode()))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_manifest_with_a_nan_is_still_its_own_commit() {
-        let (strategy, loss, selection) = Default::default();
-        let settings = Settings { p: 1, strategy, loss, selection, sample: None, calls_per_object: None, seed: 0 };
-        let mut manifest = Manifest::new(Spec::new("any"), settings);
-        manifest.profile.seconds_per_call = f64::NAN;
-        let read_back = Manifest::decode(&manifest.encode(), Path::new("manifest")).unwrap();
-        assert!(read_back.is_same_commit(&manifest) && !read_back.is_same_commit(&Manifest { commit: 1, ..manifest }));
     }
 }

@@ -1,21 +1,27 @@
 //! The index on disk. `docs/format.md` gives the layout, the order of a commit and why it is safe.
 //!
-//! sled holds the *record*: every change, numbered by its commit. Readers never open it. They map
+//! sled holds the *log*: every change, numbered by its commit. Readers never open it. They map
 //! the *read files* that the writer publishes, which the *manifest* names; renaming a new manifest
 //! into place is the commit.
 
 mod catalog;
+mod contents;
 mod folder;
+mod format_1;
+mod log;
 mod manifest;
 mod objects;
-mod record;
+mod runs;
+mod sections;
 mod snapshot;
 mod writer;
 
-pub(crate) use catalog::{Card, Catalog};
+pub(crate) use catalog::{Catalog, Listing};
+pub(crate) use contents::{Change, Contents};
 pub(crate) use folder::{Folder, Lock};
-pub(crate) use manifest::{Manifest, ProbeRef, Settings, Upkeep, Vantage};
-pub(crate) use objects::{Details, Extent, ObjectMap};
-pub(crate) use record::Record;
-pub(crate) use snapshot::{Change, Contents, Snapshot};
+pub(crate) use log::Log;
+pub(crate) use manifest::{Cache, Manifest, ProbeRef, Upkeep, Vantage};
+pub(crate) use objects::{Details, ObjectMap};
+pub(crate) use runs::{Rows, Runs};
+pub(crate) use snapshot::Snapshot;
 pub(crate) use writer::Writer;

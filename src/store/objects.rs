@@ -13,7 +13,7 @@ use crate::format;
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Extent {
     offset: u64,
-    length: u64,
+    pub length: u64,
     pub hash: u64,
 }
 

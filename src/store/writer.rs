@@ -1,12 +1,18 @@
 //! One change to an index, from the lock to the commit. Dropped before that, it leaves no trace
-//! but the journal.
+//! but its journal.
 
 use std::fs::{self, File};
+use std::io::Write;
 
-use super::objects::Appender;
-use super::{Change, Contents, Extent, Folder, Lock, Manifest, ObjectMap, Record};
+use super::contents::{Change, Contents};
+use super::folder::{Folder, Lock};
+use super::log::Log;
+use super::manifest::Manifest;
+use super::objects::{Appender, Extent, ObjectMap};
+use super::runs::{Rows, Runs};
+use super::snapshot::Snapshot;
 use crate::error::{At, Result};
-use crate::files::sync;
+use crate::files::{Replacement, sync};
 use crate::format::{self, ColumnWriter};
 use crate::monitor::Monitor;
 
@@ -20,7 +26,7 @@ pub(crate) struct Writer<'a> {
     commit: u64,
     objects: Appender,
     /// The commit that is added to; `None` for a new generation.
-    previous: Option<Manifest>,
+    previous: Option<&'a Snapshot>,
     // Last, so that the files above are closed before the folder is tidied.
     _tidy: Tidy<'a>,
 }
@@ -37,7 +43,7 @@ impl Drop for Tidy<'_> {
         let _ = self.folder.tidy(self.lock);
         // Beside a damaged manifest nothing is tidied, and `repair` must not take this for the index.
         if let (Some(generation), Err(crate::Error::Damaged { .. })) =
-            (self.new_generation, Manifest::read(self.folder))
+            (self.new_generation, self.folder.read_manifest())
         {
             let _ = fs::remove_dir_all(self.folder.generation(generation));
         }
@@ -49,27 +55,27 @@ impl<'a> Writer<'a> {
     pub fn appending(
         folder: &'a Folder,
         lock: &'a Lock,
-        manifest: &Manifest,
+        previous: &'a Snapshot,
         monitor: &'a dyn Monitor,
     ) -> Result<Self> {
         folder.tidy(lock)?;
+        let manifest = &previous.manifest;
         let generation = manifest.files.generation;
         let objects = Appender::open(&folder.objects(generation), manifest.files.objects_bytes)?;
-        let previous = Some(manifest.clone());
         Ok(Self {
             folder,
             monitor,
             generation,
             commit: manifest.commit + 1,
             objects,
-            previous,
+            previous: Some(previous),
             _tidy: Tidy { folder, lock, new_generation: None },
         })
     }
 
     /// Starts a generation that will replace the current one, if there is one.
     pub fn replacing(folder: &'a Folder, lock: &'a Lock, monitor: &'a dyn Monitor) -> Result<Self> {
-        let last_commit = Manifest::read(folder).map_or(0, |manifest| manifest.commit);
+        let last_commit = folder.read_manifest().map_or(0, |manifest| manifest.commit);
         let generation = folder.generations().into_iter().fold(last_commit, u64::max) + 1;
         let _tidy = Tidy { folder, lock, new_generation: Some(generation) };
         if !folder.holds_index() {
@@ -82,6 +88,11 @@ impl<'a> Writer<'a> {
         Ok(Self { folder, monitor, generation, commit: generation, objects, previous: None, _tidy })
     }
 
+    /// The number of the commit that is being made.
+    pub fn number(&self) -> u64 {
+        self.commit
+    }
+
     pub fn append(&mut self, bytes: &[u8]) -> Result<Extent> {
         self.objects.append(bytes)
     }
@@ -92,16 +103,23 @@ impl<'a> Writer<'a> {
     }
 
     /// Commits `changes`, which `contents` already reflects, to the current generation.
-    pub fn commit_changes(self, mut manifest: Manifest, mut contents: Contents, changes: Vec<Change>) -> Result<()> {
+    pub fn commit_changes(
+        self,
+        mut manifest: Manifest,
+        mut contents: Contents,
+        changes: Vec<Change>,
+        distances: &dyn Rows,
+    ) -> Result<()> {
+        manifest.distances.transposed = contents.graph.len() as u32;
         manifest.files.tail_changes += changes.len() as u64;
         if manifest.files.tail_changes > LONGEST_TAIL {
             contents.fold()?;
-            return self.commit(manifest, changes.into_iter().map(Ok), |writer, manifest| {
+            return self.commit(manifest, changes.into_iter().map(Ok), distances, |writer, manifest| {
                 writer.write_base(manifest, &contents)
             });
         }
         let frame = format::frame(&format::encode(&changes));
-        self.commit(manifest, changes.into_iter().map(Ok), |writer, manifest| {
+        self.commit(manifest, changes.into_iter().map(Ok), distances, |writer, manifest| {
             let mut tail = Appender::open(&writer.folder.tail(manifest), manifest.files.tail_bytes)?;
             tail.append(&frame)?;
             manifest.files.tail_bytes = tail.length;
@@ -110,17 +128,18 @@ impl<'a> Writer<'a> {
     }
 
     /// Commits `contents`, which has been folded and has no removed node, as a new generation.
-    pub fn commit_generation(self, mut manifest: Manifest, contents: &Contents) -> Result<()> {
-        manifest.files = Default::default();
+    pub fn commit_generation(self, mut manifest: Manifest, contents: &Contents, distances: &dyn Rows) -> Result<()> {
+        (manifest.files, manifest.setup) = Default::default();
+        manifest.distances.transposed = contents.graph.len() as u32;
         let edges = contents.graph.edges_by_later_end()?;
         let rows = (0..).zip(edges).map(|(node, edges)| {
             Ok(Change::Add {
-                card: contents.catalog.encoded(node)?.to_vec(),
+                listing: contents.catalog.encoded(node)?.to_vec(),
                 vector: contents.graph.point(node)?.vector.to_vec(),
                 edges,
             })
         });
-        self.commit(manifest, rows, |writer, manifest| writer.write_base(manifest, contents))
+        self.commit(manifest, rows, distances, |writer, manifest| writer.write_base(manifest, contents))
     }
 
     /// Until the last step, nothing that the current manifest names has changed.
@@ -128,30 +147,35 @@ impl<'a> Writer<'a> {
         mut self,
         mut manifest: Manifest,
         changes: impl Iterator<Item = Result<Change>>,
+        distances: &dyn Rows,
         write_read_files: impl FnOnce(&Self, &mut Manifest) -> Result<()>,
     ) -> Result<()> {
         self.monitor.stage("saving", 5);
+        if manifest.setup.is_empty() && !manifest.spec.setup.is_empty() {
+            manifest.setup = vec![self.append(&manifest.spec.setup)?, self.append(&manifest.spec.setup)?];
+        }
         self.objects.sync()?;
         (manifest.commit, manifest.files.generation, manifest.files.objects_bytes) =
             (self.commit, self.generation, self.objects.length);
         self.monitor.advance(1);
 
         // sled is opened only now. A worker that the measure forks would hold on to its lock.
-        let path = self.folder.record(self.generation);
-        let record =
-            self.previous.as_ref().map_or_else(|| Record::create(&path), |previous| Record::resume(&path, previous))?;
-        record.write_changes(&mut manifest, changes)?;
+        let path = self.folder.log(self.generation);
+        let log =
+            self.previous.map_or_else(|| Log::create(&path), |previous| Log::resume(&path, &previous.manifest))?;
+        log.write_changes(&mut manifest, changes)?;
         self.monitor.advance(1);
 
         write_read_files(&self, &mut manifest)?;
+        self.write_distances(&mut manifest, distances)?;
         sync(&self.folder.generation(self.generation))?;
         sync(&self.folder.0)?;
         self.monitor.advance(1);
 
-        record.finish(&manifest)?;
+        log.finish(&manifest)?;
         self.monitor.advance(1);
 
-        manifest.publish(self.folder)?;
+        Replacement::unchecked(&self.folder.manifest()).write(|file| file.write_all(&manifest.encode()))?;
         if fs::remove_file(self.folder.first_build()).is_ok() {
             sync(&self.folder.0)?;
             // The index's own name has to be on disk too. Its parent may be unreadable.
@@ -161,9 +185,16 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
+    fn write_distances(&self, manifest: &mut Manifest, distances: &dyn Rows) -> Result<()> {
+        let earlier = self.previous.map_or_else(Runs::default, |previous| previous.runs.clone());
+        let (generation, salt) = (self.folder.generation(self.generation), manifest.files.log_hash as u32);
+        manifest.distances.runs = earlier.add(distances, &generation, self.commit, salt)?;
+        Ok(())
+    }
+
     fn write_base(&self, manifest: &mut Manifest, contents: &Contents) -> Result<()> {
         (manifest.files.base_commit, manifest.files.tail_bytes, manifest.files.tail_changes) = (self.commit, 0, 0);
-        let mut base = ColumnWriter::create(&self.folder.base(manifest), manifest.files.record_hash as u32)?;
+        let mut base = ColumnWriter::create(&self.folder.base(manifest), manifest.files.log_hash as u32)?;
         contents.graph.write(&mut base)?;
         contents.catalog.write(&mut base)?;
         manifest.files.base = base.finish()?;

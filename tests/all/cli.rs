@@ -34,7 +34,7 @@ fn build_insert_and_query_need_no_options() {
     let info = sandbox.json("info");
     assert_eq!(
         [&info["objects"], &info["measure"], &info["metric"], &info["format"]],
-        [&json!(121), &json!("shape"), &json!(false), &json!(1)]
+        [&json!(121), &json!("shape"), &json!(false), &json!(2)]
     );
     assert_eq!(sandbox.run("list").0.lines().step_by(120).collect::<Vec<_>>(), ["shapes/arrow/01.png", "new-fish"]);
 }
@@ -195,4 +195,52 @@ fn completions_and_the_man_page_know_the_commands() {
     let sandbox = Sandbox::new();
     assert_mentions(&sandbox.run("completions bash").0, &["optimize", "--vantage-only"]);
     assert_mentions(&sandbox.run("man").0, &[".TH vindex", "vindex select", "measure\\-server"]);
+}
+
+#[test]
+fn an_output_keeps_its_mode_follows_its_link_and_never_lies_in_an_index() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+    let sandbox = Sandbox::with_points(5);
+    symlink(".vindex/manifest", sandbox.path("sly.html")).unwrap();
+    for command in
+        ["export -o .vindex/manifest", "matrix points.jsonl -o .vindex/generation-1/m.csv", "report -o sly.html"]
+    {
+        sandbox.fails(command, &["inside the index"]);
+    }
+    std::fs::set_permissions(sandbox.write("private/all.jsonl", ""), PermissionsExt::from_mode(0o600)).unwrap();
+    symlink("private/all.jsonl", sandbox.path("link.jsonl")).unwrap();
+    sandbox.run("export -o link.jsonl");
+    assert!(sandbox.path("link.jsonl").is_symlink() && sandbox.read("private/all.jsonl").lines().count() == 5);
+    assert_eq!(sandbox.path("private/all.jsonl").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+}
+
+#[test]
+fn an_export_holds_the_costs_of_its_measure() {
+    let sandbox = Sandbox::new();
+    sandbox.write("costs.txt", "0 1 3\n1 0 2\n3 2 0\n");
+    sandbox.write("rows.csv", "1,0,0\n0,0,1\n");
+    sandbox.write("query.csv", "0,1,0\n");
+    sandbox.run("build rows.csv --measure emd:cost=costs.txt");
+    sandbox.run("export -o export.jsonl");
+    std::fs::remove_file(sandbox.path("costs.txt")).unwrap();
+    assert_eq!(sandbox.json("-i again build export.jsonl")["calls"], 0);
+    assert_eq!(sandbox.json("-i again query query.csv")["neighbors"][1]["distance"], 2.0);
+}
+
+#[test]
+fn a_terminal_is_sent_no_escape_sequence_and_a_pipe_gets_the_id_as_it_is() {
+    let sandbox = Sandbox::new();
+    let record = |n| {
+        format!("{}\n", json!({ "id": format!("\x1b[2J\u{9b}{n}"), "label": format!("\x1b{}", n % 2), "vector": [n] }))
+    };
+    sandbox.write("sly.jsonl", (0..4).map(record).collect::<String>());
+    sandbox.run("build sly.jsonl");
+    assert!(sandbox.run("list").0.starts_with("\x1b[2J"));
+    for command in ["list", "eval --csv", "export", "--json graph"] {
+        let mut in_terminal = std::process::Command::new("python3");
+        in_terminal.args(["-c", "import pty, sys; pty.spawn(sys.argv[1:])", env!("CARGO_BIN_EXE_vindex"), "-q", "-i"]);
+        let output = in_terminal.arg(sandbox.path(".vindex")).args(command.split(' ')).stdin(Stdio::null()).output();
+        let shown = texts(output.unwrap(), 0).0;
+        assert!(shown.contains("\\u{") && !shown.contains(['\x1b', '\u{9b}']), "{command}: {shown}");
+    }
 }

@@ -58,7 +58,7 @@ fn stop_at_each_step(size: Option<usize>, change: impl Fn(&std::path::Path, &Cou
         assert_eq!(contents(image), expected);
         vindex::verify(image, &()).unwrap();
         // The stopped change's calls may stay, for when it is run again.
-        let _ = std::fs::remove_file(image.join("calls.journal"));
+        ["calls.journal", "index.journal"].iter().for_each(|name| _ = std::fs::remove_file(image.join(name)));
         assert_eq!(std::fs::read_dir(image).unwrap().count(), 2, "{:?}", files(image));
     }
 }

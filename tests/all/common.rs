@@ -25,7 +25,7 @@ type Function = dyn Fn(&Point, &Point) -> Result<f64, Failure> + Send + Sync;
 #[derive(Clone)]
 pub struct Counted {
     function: Arc<Function>,
-    metric: bool,
+    spec: Spec,
     calls: Arc<Mutex<Vec<[u64; 2]>>>,
 }
 
@@ -38,7 +38,16 @@ impl Counted {
         metric: bool,
         function: impl Fn(&Point, &Point) -> Result<f64, Failure> + Send + Sync + 'static,
     ) -> Self {
-        Self { function: Arc::new(function), metric, calls: Arc::default() }
+        Self { function: Arc::new(function), spec: Spec::new("counted").metric(metric), calls: Arc::default() }
+    }
+
+    pub fn symmetric(self, symmetric: bool) -> Self {
+        Self { spec: self.spec.symmetric(symmetric), ..self }
+    }
+
+    /// The arguments of each call since the last time.
+    pub fn log(&self) -> Vec<[u64; 2]> {
+        std::mem::take(&mut *self.calls.lock().unwrap())
     }
 
     pub fn between(&self, a: &Point, b: &Point) -> f32 {
@@ -47,7 +56,7 @@ impl Counted {
 
     /// The calls since the last time, and how many of them repeated a pair in either order.
     pub fn take(&self) -> (u64, usize) {
-        let mut pairs = std::mem::take(&mut *self.calls.lock().unwrap());
+        let mut pairs = self.log();
         let calls = pairs.len();
         pairs.iter_mut().for_each(|pair| pair.sort_unstable());
         pairs.sort_unstable();
@@ -64,7 +73,7 @@ impl Measure for Counted {
     type Object = Point;
 
     fn spec(&self) -> Spec {
-        Spec::new("counted").metric(self.metric)
+        self.spec.clone()
     }
 
     fn distance(&self, a: &Point, b: &Point) -> Result<f64, Failure> {
@@ -90,6 +99,37 @@ pub fn cloud(count: usize, offset: f64, seed: u64) -> Vec<Point> {
 /// Points of a small grid, so that many are the same and most distances tie.
 pub fn grid(count: usize, rng: &mut Rng) -> Vec<Point> {
     (0..count).map(|_| (0..3).map(|_| f64::from(rng.u8(0..5))).collect()).collect()
+}
+
+/// Sets of numbers, in families of six that share some. Sets of two families have nothing in common.
+pub fn families(count: usize, seed: u64) -> Vec<Point> {
+    let rng = &mut Rng::with_seed(seed);
+    let set = |number: usize| {
+        let share = 0.2 + 0.8 * rng.f64();
+        let shared = (0..40).filter(|&member| member < 4 || rng.f64() < share);
+        shared.chain([100 + number % 6]).map(|member| (number / 6 * 1000 + member) as f64).collect()
+    };
+    let mut sets: Vec<_> = (0..count).map(set).collect();
+    rng.shuffle(&mut sets);
+    sets
+}
+
+fn shared(a: &Point, b: &Point) -> f64 {
+    if (a[0] - b[0]).abs() > 500.0 { 0.0 } else { a.iter().filter(|member| b.contains(member)).count() as f64 }
+}
+
+/// Not symmetric, but 1 both ways for nearly all pairs of [`families`].
+pub fn containment(a: &Point, b: &Point) -> f64 {
+    1.0 - shared(a, b) / a.len() as f64
+}
+
+pub fn jaccard(a: &Point, b: &Point) -> f64 {
+    1.0 - shared(a, b) / ((a.len() + b.len()) as f64 - shared(a, b))
+}
+
+/// Going up costs three times as much as going down.
+pub fn uphill(a: &Point, b: &Point) -> f64 {
+    a.iter().zip(b).map(|(x, y)| (3.0 * (y - x)).max(x - y)).sum()
 }
 
 /// Ids count from `first`. One object in 50 is labelled `rare`, and the others `even` or `odd`.

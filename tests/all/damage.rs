@@ -1,9 +1,9 @@
-//! Damage is reported and never answered from; `repair` saves what can be saved; old indexes open.
+//! Damage is reported and never answered from; `repair` saves what can be saved.
 
 use std::path::Path;
 
 use serde_json::Value;
-use vindex::{AnyMeasure, Entry, Index, Object};
+use vindex::{Entry, Index, Object};
 
 use crate::common::*;
 
@@ -120,30 +120,29 @@ fn a_record_that_is_behind_stops_the_writer_and_one_beyond_repair_is_left_alone(
 #[test]
 fn a_newer_format_is_refused_and_not_repaired() {
     let sandbox = small_index();
-    sandbox.write(".vindex/manifest", b"\x89vindex\n\x02\0\0\0whatever comes then");
+    sandbox.write(".vindex/manifest", b"\x89vindex\n\x03\0\0\0whatever comes then");
     for command in ["info", "repair", "compact"] {
-        sandbox.fails(command, &["manifest", "format 2", "upgrade"]);
+        sandbox.fails(command, &["manifest", "format 3", "upgrade"]);
     }
 }
 
-/// `fixtures/format-1` was written once, as `fixtures/README.md` says, and must never be written again.
 #[test]
-fn an_index_of_format_1_opens_answers_and_takes_inserts() {
-    let sandbox = Sandbox::new();
-    copy_folder(&fixture("format-1"), &sandbox.path(".vindex"));
-    assert_eq!(sandbox.json("verify")["objects"], 36);
-    let mut index: Index<AnyMeasure> = Index::open_stored(sandbox.path(".vindex")).unwrap();
-    assert_eq!(index.get("new-fish").unwrap().unwrap().meta.unwrap()["drawn_by"], "examples/draw_fixtures.rs");
-    assert!(!index.contains("shapes/star/01.png").unwrap() && index.info().unwrap().calibrated);
-
-    let query = format!("query -k 10 --budget 20 {}", fixture("shapes/key/03.png").display());
-    let answer = sandbox.json(&query);
-    assert_eq!(
-        (neighbor_ids(&answer)[0], &answer["neighbors"][0]["distance"]),
-        ("shapes/key/03.png", &Value::from(0.0))
-    );
-    assert!(neighbor_ids(&answer).iter().all(|id| id.contains("key")));
-
-    index.insert([Entry::new("triangle", Object::Contour(vec![[0.0, 0.0], [4.0, 1.0], [2.0, 3.0]]))]).unwrap();
-    assert_eq!(sandbox.json("verify")["objects"], 37);
+fn damage_to_kept_distances_or_to_one_copy_of_the_costs_loses_no_object() {
+    for file in ["distances-1", "objects"] {
+        let sandbox = Sandbox::new();
+        sandbox.write("costs.txt", "0 1.5 3\n1.5 0 2\n3 2 0\n");
+        sandbox.write("rows.csv", (1..30).map(|n| format!("{n},{},9\n", n * n % 17)).collect::<String>());
+        sandbox.run("build rows.csv --measure emd:cost=costs.txt");
+        let (right, path) = (sandbox.json("query --id rows.csv:20"), sandbox.path(".vindex/generation-1").join(file));
+        let mut bytes = std::fs::read(&path).unwrap();
+        let at = if file == "objects" { bytes.len() - 60 } else { 100 };
+        bytes[at] ^= 1;
+        std::fs::write(&path, bytes).unwrap();
+        if file != "objects" {
+            sandbox.fails("query --id rows.csv:20", &[file, "repair"]);
+        }
+        sandbox.fails("verify", &[file]);
+        assert_mentions(&sandbox.run("repair").0, &["nothing was lost"]);
+        assert_eq!(sandbox.json("query --id rows.csv:20"), right);
+    }
 }

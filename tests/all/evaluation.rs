@@ -7,7 +7,7 @@ use crate::common::*;
 
 #[test]
 fn scores_are_those_of_the_true_ranking_and_search_figures_hold_for_new_objects() {
-    let (folder, measure) = (Sandbox::new(), Counted::new(false, squared));
+    let (folder, measure) = (Sandbox::new(), Counted::new(false, squared).symmetric(true));
     let class = |point: &Point| ((point[0] * 3.0) as u8).to_string();
     let mut all: Vec<_> = cloud(700, 0.0, 1)
         .into_iter()
@@ -15,11 +15,14 @@ fn scores_are_those_of_the_true_ranking_and_search_figures_hold_for_new_objects(
         .map(|(n, point)| Entry::new(n.to_string(), point.clone()).label(class(&point)))
         .collect();
     (all[0].label, all[1].label) = (None, Some("alone".into()));
-    let index = built(&folder.path("i"), &measure, &all);
+    vindex::Builder::new(measure.clone()).build(folder.path("i"), all.clone()).unwrap();
+    let index = vindex::Index::open(folder.path("i"), measure.clone()).unwrap();
 
     let mut options = Options::new(10);
     let evaluation = index.evaluate(&options).unwrap();
-    assert_eq!(measure.take(), (700 * 699 / 2 - 1, 0));
+    // With the build, it measures every pair that has a query in it once, and eleven again as checks.
+    let (calls, repeats) = measure.take();
+    assert!((700 * 699 / 2 - 1..=700 * 699 / 2).contains(&(calls - 11)) && repeats == 11, "{calls}, {repeats}");
     assert_eq!(
         (evaluation.queries, evaluation.unlabelled, evaluation.singletons, evaluation.classes.len()),
         (698, 1, 1, 3)

@@ -101,7 +101,7 @@ fn a_faulty_matrix_is_refused_with_the_place_and_the_cause() {
         ("0,1,2\n1,0,NA\n2,3,0\n", &["row 2, column 3", "\"NA\""]),
         ("0,1,2\n1,0,nan\n2,nan,0\n", &["row 2, column 3", "NaN"]),
         ("1,0.5\n0.5,1\n", &["row 1, column 1", "similarities"]),
-        ("0,1,2\n1.1,0,3\n2,9,0\n", &["row 2, column 3", "3 one way and 9", "--symmetrize"]),
+        ("0,1,2\n1.1,0,3\n2,9,0\n", &["row 2, column 3", "3 one way and 9", "`symmetrize`"]),
         ("0,1,2,3\n1,0,3,4\n", &["2 rows and 4 columns"]),
         (",a,b\na,0,1\nx,1,0\n", &["line 3", "\"x\""]),
         ("a,a\n0,1\n1,0\n", &["\"a\"", "more than one"]),
@@ -126,10 +126,7 @@ fn a_written_matrix_reads_back_and_saves_a_build_its_calls() {
         assert_eq!(sandbox.json(&format!("matrix points.jsonl -o {file}"))["calls"], 1770);
         assert_eq!(Matrix::read(sandbox.path(file)).unwrap().row(3)[7], 52f32.sqrt());
         assert_eq!(sandbox.json(&format!("-i given build points.jsonl --force --matrix {file}"))["calls"], 8);
-        assert_eq!(
-            sandbox.run("-i given graph -k 3").0.replace(|c: char| c.is_ascii_digit(), ""),
-            sandbox.run("graph -k 3").0.replace(|c: char| c.is_ascii_digit(), "")
-        );
+        assert_eq!(sandbox.json_lines("-i given graph -k 3"), sandbox.json_lines("graph -k 3"));
     }
     assert_eq!(sandbox.json("select m.csv")["results"][0]["vantages"], sandbox.json("info")["vantages"]);
     sandbox.fails("-i other build points.jsonl --matrix m.npy --measure l1", &["does not match"]);

@@ -132,15 +132,17 @@ fn vantage_objects_are_listed_once_and_never_after_their_removal() {
 
     index.remove(&vantages).unwrap();
     all.retain(|entry| !vantages.contains(&entry.id));
+    assert_mentions(&index.info().unwrap().advice.unwrap(), &["optimize"]);
     for round in 0..2 {
-        assert_eq!((times_listed(&index), index.len(), index.info().unwrap().vantages.len()), ([0; 5], all.len(), 0));
+        // Compacting gives them successors.
+        let listed = index.info().unwrap().vantages.len();
+        assert_eq!((times_listed(&index), index.len(), listed), ([0; 5], all.len(), 16 * round));
         let more = entries(&points[400 + 30 * round..][..30], 400 + 30 * round);
         index.insert(more.clone()).unwrap();
         all.extend(more);
         assert_eq!(found(&index.nearest(10).to(query).unwrap()), first(brute_force(&measure, &all, query), 10));
         index.compact().unwrap();
     }
-    assert_mentions(&index.info().unwrap().advice.unwrap(), &["optimize"]);
     index.insert([Entry::new(&vantages[0], query.clone())]).unwrap();
     index.optimize().unwrap();
     assert_eq!((times_listed(&index), index.info().unwrap().vantages.len()), ([1; 5], 16));

@@ -10,7 +10,7 @@ use vindex::{Index, Mode, Object};
 const FILES: [&str; 4] = ["manifest", "generation-1/base-1", "generation-1/tail-1", "generation-1/objects"];
 
 static SOUND: LazyLock<[Vec<u8>; 4]> = LazyLock::new(|| {
-    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures/format-1");
+    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures/format-1/shapes");
     FILES.map(|name| std::fs::read(fixture.join(name)).unwrap())
 });
 

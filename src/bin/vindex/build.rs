@@ -2,10 +2,11 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use vindex::select::Strategy;
-use vindex::{AnyMeasure, Builder, Matrix, Measure, Sample};
+use vindex::{AnyMeasure, BuildOptions, Builder, Matrix, Measure, Sample};
 
 use crate::context::Context;
-use crate::options::{ChoiceOptions, InputOptions, MeasureOptions, Optionally, Usage, count, count_up_to};
+use crate::options::{ChoiceOptions, InputOptions, MeasureOptions};
+use crate::values::{Optionally, Usage, count, count_up_to};
 
 #[derive(clap::Args)]
 pub struct Build {
@@ -31,7 +32,7 @@ pub struct Build {
     #[arg(long)]
     strategy: Option<Strategy>,
     /// The objects among which all pairs are measured to choose from [default: 300]
-    #[arg(long, value_name = "N|all", value_parser = sample)]
+    #[arg(long, value_name = "N|all")]
     sample: Option<Sample>,
     #[command(flatten)]
     choice: ChoiceOptions,
@@ -39,11 +40,6 @@ pub struct Build {
     measure: MeasureOptions,
     #[command(flatten)]
     input: InputOptions,
-}
-
-fn sample(text: &str) -> Result<Sample, &'static str> {
-    let size = text.parse().ok().filter(|&size| size > 0).map(Sample::Of);
-    size.or(text.eq_ignore_ascii_case("all").then_some(Sample::All)).ok_or("it has to be a positive number or `all`")
 }
 
 impl Build {
@@ -60,7 +56,7 @@ impl Build {
     }
 
     fn build_rows(&self, matrix: Matrix, context: &Context) -> Result<()> {
-        self.measure.check_claim(&AnyMeasure::matrix().spec())?;
+        self.measure.check_claims(&AnyMeasure::matrix().spec())?;
         let (labels, objects) = (self.input.labels.of_rows(&matrix, context)?, matrix.len());
         if self.dry_run {
             let plan = serde_json::json!({ "objects": objects, "calls": 0, "seconds": 0.0 });
@@ -76,7 +72,7 @@ impl Build {
     fn build_inputs(&self, measure: Option<AnyMeasure>, matrix: Option<Matrix>, context: &Context) -> Result<()> {
         let inputs = if self.inputs.is_empty() { &[PathBuf::from(".")] } else { &self.inputs[..] };
         let entries = self.input.open(inputs, measure.as_ref(), self.matrix.as_slice(), context)?;
-        self.measure.check_claim(&entries.measure().spec())?;
+        self.measure.check_claims(&entries.measure().spec())?;
         let builder = self.configure(Builder::new(entries.measure().clone()).with(matrix, Builder::matrix), context);
         if self.dry_run {
             let plan = builder.plan(entries)?;
@@ -86,15 +82,10 @@ impl Build {
     }
 
     fn configure(&self, builder: Builder<AnyMeasure>, context: &Context) -> Builder<AnyMeasure> {
-        builder
-            .with(self.p, Builder::vantages)
-            .with(self.strategy.clone(), Builder::strategy)
-            .with(self.choice.loss.clone(), Builder::loss)
-            .with(self.choice.selection, Builder::selection)
-            .with(self.sample, Builder::sample)
-            .with(self.build_budget, Builder::budget)
-            .with(self.choice.seed, Builder::seed)
-            .force(self.force)
-            .monitor(context.console.clone())
+        let mut options = BuildOptions::default();
+        (options.p, options.strategy, options.sample) = (self.p, self.strategy.clone(), self.sample);
+        (options.loss, options.selection) = (self.choice.loss.clone(), self.choice.selection);
+        (options.build_budget, options.seed) = (self.build_budget, self.choice.seed);
+        builder.options(options).force(self.force).monitor(context.console.clone())
     }
 }

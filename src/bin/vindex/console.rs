@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use indicatif::{HumanCount, HumanDuration, ProgressBar, ProgressDrawTarget, ProgressStyle};
-use vindex::{Monitor, Plan};
+use vindex::{Control, Monitor, Plan};
 
 /// How long interrupted work has to tidy up, should a call be slow to return.
 const GRACE: Duration = Duration::from_secs(1);
@@ -45,7 +45,7 @@ impl Console {
     pub fn interrupt(&self) {
         self.interrupted.store(true, Relaxed);
         std::thread::sleep(GRACE);
-        let _ = writeln!(std::io::stderr(), "\nerror: {}", vindex::Error::Cancelled);
+        let _ = writeln!(std::io::stderr(), "\nerror: {}", worded(&vindex::Error::Cancelled));
         std::process::exit(1);
     }
 
@@ -102,6 +102,14 @@ impl Monitor for Console {
     fn cancelled(&self) -> bool {
         self.interrupted.load(Relaxed)
     }
+}
+
+/// An error, with its remedy in the program's own options and commands.
+pub fn worded(error: &vindex::Error) -> String {
+    error.worded(|control| match control {
+        Control::Switch(name) | Control::Setting(name) => format!("--{name}"),
+        Control::Command(name) => format!("`vindex {name}`"),
+    })
 }
 
 pub fn counted(count: u64, noun: &str) -> String {

@@ -1,15 +1,16 @@
 //! What every command has: the global options, the console, and standard output.
 
-use std::io::{BufWriter, Write};
+use std::io::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
 use serde::Serialize;
-use vindex::{AnyMeasure, Index, Monitor, Summary};
+use vindex::{AnyMeasure, Index, Summary};
 
 use crate::console::{Console, counted};
-use crate::options::{MeasureOptions, count_up_to};
+use crate::output::Output;
+use crate::values::count_up_to;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Global options", next_display_order = 1000)]
@@ -57,28 +58,10 @@ impl Context {
         Ok(Index::open_stored(&self.index)?.monitor(self.console.clone()))
     }
 
-    pub fn open_to_measure(&self, options: &MeasureOptions) -> Result<Index<AnyMeasure>> {
-        let stored = self.open()?;
-        options.check_claim(stored.spec())?;
-        match options.measure(stored.spec().program.is_some())? {
-            Some(measure) => {
-                let index = Index::open(&self.index, measure)?.monitor(self.console.clone());
-                if index.calls_to_open() > 0 {
-                    let calls = counted(index.calls_to_open(), "call");
-                    self.console.notice(&format!(
-                        "the program or its command line has changed; {calls} showed the same distances as before"
-                    ));
-                }
-                Ok(index)
-            }
-            None => Ok(stored.measure().require_usable().map(|()| stored)?),
-        }
-    }
-
     /// Writes to standard output, clear of the progress bar.
     pub fn write(&self, content: impl FnOnce(&mut dyn Write) -> std::io::Result<()>) -> vindex::Result<()> {
         let result = self.console.aside(|| {
-            let mut out = BufWriter::new(std::io::stdout().lock());
+            let mut out = Output::new();
             content(&mut out).and_then(|()| out.flush())
         });
         result.map_err(|cause| vindex::Error::Io { path: "standard output".into(), cause })

@@ -9,6 +9,7 @@ use vindex::Replacement;
 
 use crate::console::counted;
 use crate::context::Context;
+use crate::output::Output;
 use crate::table::aligned;
 
 pub fn info(context: &Context) -> Result<()> {
@@ -20,9 +21,14 @@ pub fn info(context: &Context) -> Result<()> {
         } else {
             String::new()
         };
+        let claims = match (info.metric, info.symmetric) {
+            (true, _) => "a metric",
+            (_, true) => "symmetric, no metric",
+            _ => "no metric, not declared symmetric",
+        };
         let mut rows = vec![
             ("objects", format!("{}{removed}", info.objects)),
-            ("measure", format!("{} ({})", info.measure, if info.metric { "a metric" } else { "no metric" })),
+            ("measure", format!("{} ({})", info.measure, claims)),
             ("cost per call", format!("{cost:.1?}")),
             (
                 "asymmetry",
@@ -100,7 +106,7 @@ impl Export {
     pub fn run(self, context: &Context) -> Result<()> {
         let index = context.open()?;
         let Some(path) = &self.output else {
-            return Ok(index.export(std::io::BufWriter::new(std::io::stdout())).map(drop)?);
+            return Ok(index.export(Output::new()).map(drop)?);
         };
         let mut summary = None;
         Replacement::of(path)?

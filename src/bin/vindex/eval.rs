@@ -3,8 +3,9 @@ use vindex::eval::{Evaluation, Options, Quality};
 use vindex::{Monitor, spreadsheet_text};
 
 use crate::context::Context;
-use crate::options::{MeasureOptions, ModeOptions, count};
+use crate::options::{MeasureOptions, ModeOptions};
 use crate::table::aligned;
+use crate::values::count;
 
 #[derive(clap::Args)]
 pub struct Eval {
@@ -37,19 +38,19 @@ pub struct Scoring {
 }
 
 impl Scoring {
-    pub fn options(&self) -> Options {
+    pub fn options(&self) -> vindex::Result<Options> {
         let mut options = Options::new(self.k);
-        options.mode = self.mode.mode();
+        options.mode = self.mode.options().mode()?;
         options.queries = self.queries;
         options.include_query = self.include_query;
         options.seed = self.seed;
-        options
+        Ok(options)
     }
 }
 
 impl Eval {
     pub fn run(self, context: &Context) -> Result<()> {
-        let evaluation = context.open_to_measure(&self.scoring.measure)?.evaluate(&self.scoring.options())?;
+        let evaluation = self.scoring.measure.open(context)?.evaluate(&self.scoring.options()?)?;
         context.console.clear();
         if let Evaluation { unlabelled: 1.., .. } | Evaluation { singletons: 1.., .. } = evaluation {
             let Evaluation { unlabelled, singletons, .. } = evaluation;

@@ -14,8 +14,8 @@ pub struct Graph {
 
 impl Graph {
     pub fn run(self, context: &Context) -> Result<()> {
-        let index = context.open_to_measure(&self.measure)?;
-        let query = self.wanted.query(&index, context)?;
+        let index = self.measure.open(context)?;
+        let query = index.query(&self.wanted.options())?;
         let mut is_first = true;
         Ok(query.to_all(|id, answer| print_answer(context, id, &answer, std::mem::take(&mut is_first)))?)
     }

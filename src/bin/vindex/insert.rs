@@ -24,7 +24,7 @@ pub struct Insert {
 
 impl Insert {
     pub fn run(self, context: &Context) -> Result<()> {
-        let mut index = context.open_to_measure(&self.measure)?;
+        let mut index = self.measure.open(context)?;
         let before = index.clone();
         let entries = self.input.open(&self.inputs, Some(index.measure()), &[], context)?;
         let labels = OnceCell::new();

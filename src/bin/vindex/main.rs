@@ -11,10 +11,12 @@ mod maintain;
 mod manual;
 mod matrix;
 mod options;
+mod output;
 mod query;
 mod report;
 mod select;
 mod table;
+mod values;
 
 use std::process::ExitCode;
 
@@ -63,7 +65,7 @@ enum Command {
     /// Choose vantage objects again, improve links and calibrate
     Optimize(maintain::Optimize),
     /// Check every byte of the index
-    Verify,
+    Verify(maintain::Verify),
     /// Rebuild what can be rebuilt of a damaged index
     Repair,
     /// Free the space of removed objects
@@ -81,7 +83,9 @@ impl Command {
         match self {
             Self::Build(_) => "; paid calls are kept if this is stopped, and --build-budget lowers the cost",
             Self::Insert(_) | Self::Optimize(_) | Self::Matrix(_) => "; paid calls are kept if this is stopped",
-            Self::Eval(_) | Self::Report(_) => "; these calls are not kept, and --queries lowers the cost",
+            Self::Eval(_) | Self::Report(_) => {
+                "; paid calls are kept if this is stopped, and --queries lowers the cost"
+            }
             _ => "",
         }
     }
@@ -101,7 +105,7 @@ impl Command {
             Self::Eval(command) => command.run(context),
             Self::Report(command) => command.run(context),
             Self::Optimize(command) => command.run(context),
-            Self::Verify => maintain::verify(context),
+            Self::Verify(command) => command.run(context),
             Self::Repair => maintain::repair(context),
             Self::Compact => maintain::compact(context),
             Self::Export(command) => command.run(context),
@@ -129,8 +133,8 @@ fn main() -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if error.downcast_ref().is_some_and(is_closed_pipe) => ExitCode::SUCCESS,
         Err(error) => {
-            context.console.error(&error.to_string());
-            ExitCode::from(if error.is::<options::Usage>() { 2 } else { 1 })
+            context.console.error(&error.downcast_ref().map_or_else(|| error.to_string(), console::worded));
+            ExitCode::from(if error.is::<values::Usage>() { 2 } else { 1 })
         }
     }
 }

@@ -1,8 +1,11 @@
 //! The commands that look after an index: `remove`, `optimize`, `compact`, `verify` and `repair`.
 
-use anyhow::Result;
+use std::path::PathBuf;
 
-use crate::console::{counted, printable};
+use anyhow::Result;
+use vindex::AnyMeasure;
+
+use crate::console::{counted, printable, worded};
 use crate::context::Context;
 use crate::options::MeasureOptions;
 
@@ -36,7 +39,7 @@ impl Optimize {
             let plan = context.open()?.plan_optimize();
             return Ok(context.print(&plan, || context.console.describe(&plan))?);
         }
-        context.print_summary("optimized", context.open_to_measure(&self.measure)?.optimize()?)
+        context.print_summary("optimized", self.measure.open(context)?.optimize()?)
     }
 }
 
@@ -44,11 +47,30 @@ pub fn compact(context: &Context) -> Result<()> {
     context.print_summary("compacted", context.open()?.compact()?)
 }
 
-pub fn verify(context: &Context) -> Result<()> {
-    let objects = vindex::verify(&context.index, &*context.console)?;
-    context.console.clear();
-    let text = || format!("{} is sound, and holds {}", context.index.display(), counted(objects as u64, "object"));
-    Ok(context.print(&serde_json::json!({ "objects": objects }), text)?)
+#[derive(clap::Args)]
+pub struct Verify {
+    /// Where a program's files are now, if they have been moved
+    #[arg(long, env = "VINDEX_ROOT", value_name = "DIR")]
+    root: Option<PathBuf>,
+}
+
+impl Verify {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let (objects, mut index) = (vindex::verify(&context.index, &*context.console)?, context.open()?);
+        if let Some(root) = self.root {
+            index = index.with_measure(AnyMeasure::from_spec_under(index.spec(), root)?)?;
+        }
+        let (ids, faults): (Vec<_>, Vec<_>) = index.stale_objects()?.into_iter().unzip();
+        context.console.clear();
+        let text = || {
+            let sound =
+                format!("{} is sound, and holds {}", context.index.display(), counted(objects as u64, "object"));
+            let stale = format!("{} changed or gone:", counted(ids.len() as u64, "file"));
+            let heading = std::iter::once(sound).chain((!ids.is_empty()).then_some(stale));
+            heading.chain(faults.iter().map(|fault| printable(&worded(fault)))).collect::<Vec<_>>().join("\n")
+        };
+        Ok(context.print(&serde_json::json!({ "objects": objects, "stale": ids }), text)?)
+    }
 }
 
 pub fn repair(context: &Context) -> Result<()> {

@@ -3,12 +3,13 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use serde::Serialize;
-use vindex::{Answer, AnyMeasure, Entry, Index, Monitor, Object};
+use vindex::{Answer, Entry, Object, QueryOptions};
 
 use crate::console::{counted, printable};
 use crate::context::{Context, is_closed_pipe};
-use crate::options::{InputOptions, MeasureOptions, ModeOptions, Optionally, count, count_up_to, not_negative};
+use crate::options::{InputOptions, MeasureOptions, ModeOptions};
 use crate::table::{aligned, number_format};
+use crate::values::{count, count_up_to, not_negative};
 
 /// Queries from files that are answered together.
 const BATCH: usize = 256;
@@ -52,15 +53,10 @@ pub struct Wanted {
 }
 
 impl Wanted {
-    pub fn query<'a>(&self, index: &'a Index<AnyMeasure>, context: &Context) -> Result<vindex::Query<'a, AnyMeasure>> {
-        if let Some(label) = &self.label
-            && !index.labels()?.contains(label)
-        {
-            context.console.notice(&format!("no object has the label {label:?}"));
-        }
-        let k = self.k.unwrap_or(if self.radius.is_some() { usize::MAX } else { 10 });
-        let query = index.nearest(k).mode(self.mode.mode());
-        Ok(query.with(self.radius, vindex::Query::radius).with(self.label.as_ref(), vindex::Query::label))
+    pub fn options(&self) -> QueryOptions {
+        let mut options = self.mode.options();
+        (options.k, options.radius, options.label) = (self.k, self.radius, self.label.clone());
+        options
     }
 }
 
@@ -71,8 +67,8 @@ impl Query {
 
     pub fn run(mut self, context: &Context) -> Result<()> {
         let page = self.html.as_deref().map(crate::report::page_at).transpose()?;
-        let index = context.open_to_measure(&self.measure)?;
-        let query = self.wanted.query(&index, context)?.parallel_calls(self.parallel_calls);
+        let index = self.measure.open(context)?;
+        let query = index.query(&self.wanted.options())?.parallel_calls(self.parallel_calls);
         let (mut answered, mut shown) = (0, vec![]);
         let mut deliver = |entry: Entry<Object>, answer: Answer| {
             match print_answer(context, &entry.id, &answer, answered == 0) {

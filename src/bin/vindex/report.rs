@@ -19,7 +19,7 @@ pub struct Report {
 impl Report {
     pub fn run(self, context: &Context) -> Result<()> {
         let page = page_at(&self.output)?;
-        let html = vindex::report::overview(&context.open_to_measure(&self.scoring.measure)?, &self.scoring.options())?;
+        let html = vindex::report::overview(&self.scoring.measure.open(context)?, &self.scoring.options()?)?;
         page.write(|file| file.write_all(html.as_bytes()))?;
         context.console.clear();
         let path = self.output.display().to_string();

@@ -6,8 +6,9 @@ use vindex::select::{Findings, Outcome, Strategy, Study};
 
 use crate::console::printable;
 use crate::context::Context;
-use crate::options::{ChoiceOptions, LabelOptions, Optionally, count, count_up_to, not_negative};
+use crate::options::{ChoiceOptions, LabelOptions};
 use crate::table::{aligned, number_format};
+use crate::values::{Optionally, count, count_up_to, not_negative};
 
 #[derive(clap::Args)]
 pub struct Select {

@@ -1,0 +1,32 @@
+//! How vantage objects are judged, and a matrix is read.
+
+use std::path::PathBuf;
+
+use vindex::select::{Loss, Selection};
+use vindex::{Matrix, Monitor};
+
+use crate::context::Context;
+
+/// What `build` and `select` share.
+#[derive(clap::Args)]
+pub struct ChoiceOptions {
+    /// l0, lc:CUTOFF, lk:K or lk:W1+W2+... [default: l0]
+    #[arg(long)]
+    pub loss: Option<Loss>,
+    /// How vantage vectors are compared: euclidean, weighted or weighted:OFFSET [default: euclidean]
+    #[arg(long)]
+    pub selection: Option<Selection>,
+    /// The seed of all random choices [default: 0]
+    #[arg(long)]
+    pub seed: Option<u64>,
+    /// Take the mean of the two directions of a matrix that is not symmetric
+    #[arg(long, alias = "symmetrise")]
+    symmetrize: bool,
+}
+
+impl ChoiceOptions {
+    pub fn read_matrix(&self, path: &PathBuf, context: &Context) -> vindex::Result<Matrix> {
+        context.console.stage("reading the matrix", 0);
+        if self.symmetrize { Matrix::read_symmetrized(path) } else { Matrix::read(path) }
+    }
+}

@@ -1,0 +1,92 @@
+//! Which measure to use.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use vindex::measures::Program;
+use vindex::{AnyMeasure, ErrorKind, Index, Spec};
+
+use crate::console::worded;
+use crate::context::Context;
+use crate::values::{Optionally, Usage, seconds};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Measure")]
+pub struct MeasureOptions {
+    /// shape, color, emd[:grid=RxC|cost=FILE], dtw[:window=N], edit, l2, l1 or cosine [default: the
+    /// index's own; for a new one, the objects decide]
+    #[arg(long, value_name = "NAME", group = "which_measure")]
+    measure: Option<String>,
+    /// A program that is run for each pair, as 'prog {a} {b}', and prints one number [env: VINDEX_MEASURE_CMD]
+    #[arg(long, value_name = "COMMAND", group = "which_measure")]
+    measure_cmd: Option<String>,
+    /// A program that stays running, and answers each line {"n": 7, "a": ..., "b": ...} with
+    /// `7 DISTANCE` [env: VINDEX_MEASURE_SERVER]
+    #[arg(long, value_name = "COMMAND", group = "which_measure")]
+    measure_server: Option<String>,
+    /// The program is a metric, which makes exact queries cheap; a build checks this
+    #[arg(long)]
+    metric: bool,
+    /// The program gives the same distance both ways, so that one call serves both; a build checks this
+    #[arg(long)]
+    symmetric: bool,
+    /// The time limit for one call to the program [default: 600]
+    #[arg(long, alias = "timeout", value_name = "SECONDS", value_parser = seconds)]
+    measure_timeout: Option<Duration>,
+    /// Where the program's files are now, if they have been moved
+    #[arg(long, env = "VINDEX_ROOT", value_name = "DIR")]
+    root: Option<PathBuf>,
+}
+
+impl MeasureOptions {
+    /// The measure that the user names. The environment counts only where a program may be meant.
+    pub fn measure(&self, may_be_program: bool) -> Result<Option<AnyMeasure>> {
+        let usage = |error: vindex::Error| match error.kind() {
+            ErrorKind::Request => anyhow::Error::from(Usage(worded(&error))),
+            _ => error.into(),
+        };
+        let variable = |name| std::env::var(name).ok().filter(|line| may_be_program && !line.is_empty());
+        let program = match (&self.measure, &self.measure_cmd, &self.measure_server) {
+            (Some(name), ..) => return Ok(Some(name.parse().map_err(usage)?)),
+            (_, Some(line), _) => Program::command(line),
+            (.., Some(line)) => Program::server(line),
+            _ => match (variable("VINDEX_MEASURE_CMD"), variable("VINDEX_MEASURE_SERVER")) {
+                (Some(_), Some(_)) => {
+                    return Err(
+                        Usage("$VINDEX_MEASURE_CMD and $VINDEX_MEASURE_SERVER are both set; unset one".into()).into()
+                    );
+                }
+                (Some(line), _) => Program::command(&line),
+                (_, Some(line)) => Program::server(&line),
+                _ => return Ok(None),
+            },
+        };
+        let program = program.map_err(usage)?.metric(self.metric).symmetric(self.symmetric);
+        Ok(Some(program.with(self.measure_timeout, Program::timeout).with(self.root.as_ref(), Program::root).into()))
+    }
+
+    /// The index, for a command that measures.
+    pub fn open(&self, context: &Context) -> Result<Index<AnyMeasure>> {
+        let stored = context.open()?;
+        self.check_claims(stored.spec())?;
+        match self.measure(stored.spec().program.is_some())? {
+            Some(measure) => Ok(stored.with_measure(measure)?),
+            None => Ok(stored.measure().require_usable().map(|()| stored)?),
+        }
+    }
+
+    /// Refuses a --metric or a --symmetric that would have no effect.
+    pub fn check_claims(&self, spec: &Spec) -> Result<()> {
+        let claims = [("--metric", self.metric, spec.metric), ("--symmetric", self.symmetric, spec.is_symmetric())];
+        match claims.into_iter().find(|&(_, is_claimed, holds)| is_claimed && !holds) {
+            None => Ok(()),
+            Some(_) if spec.is_built_in() => {
+                bail!("`{spec}` is no metric: it can break the triangle inequality; leave out --metric")
+            }
+            Some((claim, ..)) => {
+                bail!("the index was built without {claim}, which only a build can check; leave it out, or build again")
+            }
+        }
+    }
+}

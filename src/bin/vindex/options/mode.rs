@@ -1,0 +1,32 @@
+//! How hard a query looks.
+
+use vindex::QueryOptions;
+
+use crate::values::{count, share};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Mode [default: exact under a metric, else --recall 0.99]")]
+#[group(multiple = false)]
+pub struct ModeOptions {
+    /// The true answer; under a non-metric this measures every object
+    #[arg(long)]
+    exact: bool,
+    /// Find this share of the true answer, on average
+    #[arg(long, value_name = "R", value_parser = share)]
+    recall: Option<f64>,
+    /// Make at most this many calls per query
+    #[arg(long, value_name = "CALLS", value_parser = count())]
+    budget: Option<usize>,
+    /// The paper's rule: measure only the vantage objects, and rank by vantage vector
+    #[arg(long)]
+    vantage_only: bool,
+}
+
+impl ModeOptions {
+    pub fn options(&self) -> QueryOptions {
+        let mut options = QueryOptions::default();
+        (options.exact, options.recall, options.budget, options.vantage_only) =
+            (self.exact, self.recall, self.budget, self.vantage_only);
+        options
+    }
+}

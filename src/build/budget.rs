@@ -1,0 +1,110 @@
+//! How a build's calls are shared out between the sample, the links and the calibration.
+
+use super::probes::MOST_PROBES;
+use super::settings::Settings;
+use crate::measure::Spec;
+
+const DEFAULT_SAMPLE: usize = 300;
+/// Calls per object beyond the vantage vector, which make 200 with the default p.
+const DEFAULT_EXTRA: usize = 184;
+/// Of those, the share that goes into an object's own search.
+const LINK_SHARE: f64 = 0.6;
+/// Under a budget, the most tenths of those calls that the sample may take.
+const SAMPLE_TENTHS: u64 = 3;
+/// Of what the sample and the vectors leave, the most fifths that linking may take from calibration.
+const LINKING_FIFTHS: u64 = 4;
+/// A budget beyond this changes nothing, and could overflow.
+const LARGEST_EXTRA: usize = 1 << 20;
+/// The most calls for checking the measure, a journal, and distances that were given.
+const CHECKS: u64 = 32;
+
+pub(crate) struct Budget {
+    /// Calls of an insert's search, beyond the vantage vector.
+    pub steps: usize,
+    /// Calls that may be spent once the sample is measured, and the part of them for deep searches.
+    pub after_sample: u64,
+    pub for_probes: u64,
+    pub most_calls: u64,
+    /// Whether there are calls to spare for checking the measure.
+    pub has_slack: bool,
+}
+
+/// An insert's calls beyond its vantage vector.
+pub(crate) struct InsertCalls {
+    /// Those of its own search.
+    pub steps: usize,
+    /// Those that it saves up for deep searches.
+    pub saved: usize,
+}
+
+fn pairs(objects: usize) -> u64 {
+    (objects * objects.saturating_sub(1) / 2) as u64
+}
+
+impl Settings {
+    fn extra(&self) -> usize {
+        self.calls_per_object.map_or(DEFAULT_EXTRA, |calls| calls.saturating_sub(self.p)).min(LARGEST_EXTRA)
+    }
+
+    pub fn insert_calls(&self) -> InsertCalls {
+        let steps = (self.extra() as f64 * LINK_SHARE) as usize;
+        InsertCalls { steps, saved: self.extra() - steps }
+    }
+
+    /// The objects among which all pairs are measured.
+    pub fn sample_size(&self, objects: usize) -> usize {
+        let wanted = match (self.sample, self.calls_per_object) {
+            (Some(size), _) => size,
+            (None, None) => DEFAULT_SAMPLE.max(2 * self.p),
+            (None, Some(calls)) => self.affordable_sample(objects, calls),
+        };
+        let needed = self.strategy.objects_needed(self.p);
+        // Test sets must leave a choice of candidates.
+        let candidates = if needed > self.p { 4 * self.p } else { 0 };
+        wanted.max(needed.saturating_add(candidates)).min(objects)
+    }
+
+    fn affordable_sample(&self, objects: usize, calls_per_object: usize) -> usize {
+        if objects <= DEFAULT_SAMPLE && pairs(objects) <= objects.saturating_mul(calls_per_object) as u64 {
+            return objects;
+        }
+        // Pairs with a vantage object are in the vectors anyway, which also pay twice for those among them.
+        let allowed = pairs(self.p + 1) + (objects * self.extra()) as u64 * SAMPLE_TENTHS / 10;
+        (0..=DEFAULT_SAMPLE).rev().find(|size| pairs(size.saturating_sub(self.p)) <= allowed).unwrap_or(0)
+    }
+
+    /// Up to this size an index knows all its pairs, so choosing vantage objects again is free.
+    pub fn fully_known_size(&self) -> usize {
+        self.sample_size(MOST_PROBES)
+    }
+}
+
+impl Budget {
+    pub fn new(settings: &Settings, spec: &Spec, objects: usize, sample: usize, sample_is_free: bool) -> Self {
+        let rest = (objects - sample) as u64;
+        let p = settings.p.min(sample) as u64;
+        let per_object = p + settings.extra() as u64;
+        let (for_sample, paying) = if sample_is_free { (0, rest) } else { (pairs(sample), objects as u64) };
+        let has_slack = settings.extra() > 0;
+        // The last deep search may run over its limit, by a full scan at most.
+        let is_checked = has_slack || sample_is_free || spec.is_symmetric() && !spec.stable;
+        let reserve = u64::from(has_slack) * objects as u64 + u64::from(is_checked) * CHECKS;
+        let mut left = (paying * per_object).saturating_sub(for_sample + reserve);
+        // A sample that the user has made large is paid for on top.
+        if settings.calls_per_object.is_none() && sample > DEFAULT_SAMPLE {
+            left = left.max(rest * per_object);
+        }
+
+        let beyond_vectors = left.saturating_sub(rest * p);
+        let affordable_steps = beyond_vectors * LINKING_FIFTHS / 5 / rest.max(1);
+        let steps = settings.insert_calls().steps.min(affordable_steps as usize);
+        // No probe takes more than a scan while the graph grows and one at the end.
+        let for_probes = (beyond_vectors - rest * steps as u64).min(MOST_PROBES as u64 * 2 * rest);
+        let after_sample = if for_probes > 0 { rest * (p + steps as u64) + for_probes } else { 0 };
+
+        let directions = if spec.is_symmetric() { 1 } else { 2 };
+        let every_unknown_pair = for_sample + directions * (pairs(objects) - pairs(sample)) + CHECKS;
+        let most_calls = (for_sample + after_sample.max(rest * p) + reserve).min(every_unknown_pair);
+        Self { steps, after_sample, for_probes, most_calls: if spec.is_matrix() { 0 } else { most_calls }, has_slack }
+    }
+}

@@ -1,0 +1,193 @@
+//! Makes a whole generation from its objects: sample, vantage objects, links and tuning.
+
+use rayon::prelude::*;
+
+use super::budget::Budget;
+use super::carry::{Renumbering, give_exported};
+use super::linker::{Depth, Linker};
+use super::order::{Order, work_of};
+use super::probes::{MOST_PROBES, cached, save_probe};
+use super::sample::SampleMatrix;
+use super::settings::Settings;
+use super::stage::Staged;
+use super::{examine, sample};
+use crate::distances::{Ledger, Numbered, Timing, Trust};
+use crate::error::Result;
+use crate::graph::{Graph, Link, NEAR};
+use crate::matrix::Matrix;
+use crate::measure::Measure;
+use crate::monitor::Monitor;
+use crate::search::{DEEP, FEWEST_PROBES, Probe, Tuning};
+use crate::select::{Strategy, draw};
+use crate::store::{Contents, Folder, Manifest, Snapshot, Upkeep, Vantage, Writer};
+
+/// The model is trained again each time that the graph has grown by this factor.
+const TRAINING_GROWTH: usize = 8;
+
+pub(crate) struct Construction<'a, M> {
+    pub measure: &'a M,
+    pub folder: &'a Folder,
+    /// Its spec says what to build with; the rest is filled in.
+    pub manifest: Manifest,
+    pub settings: Settings,
+    /// The vantage objects of the index that the objects were exported from.
+    pub fixed_vantages: Option<Vec<String>>,
+    /// Distances that the user brought.
+    pub given: Option<&'a Matrix>,
+    pub previous: Option<Previous<'a>>,
+    pub monitor: &'a dyn Monitor,
+}
+
+/// The generation that is being replaced, whose distances are not paid for again.
+#[derive(Clone, Copy)]
+pub(crate) struct Previous<'a> {
+    pub snapshot: &'a Snapshot,
+    pub tuning: &'a Tuning,
+    /// What checking the measure against it has shown, and has taken.
+    pub trust: Trust,
+    pub calls: u64,
+}
+
+impl<'a, M: Measure> Construction<'a, M> {
+    /// Builds and commits. Returns the calls made.
+    pub fn run(mut self, staged: Staged, mut writer: Writer<'_>) -> Result<u64> {
+        let (spec, objects, monitor) = (self.manifest.spec.clone(), writer.objects()?, self.monitor);
+        if let Some(ids) = self.fixed_vantages.take() {
+            // The manifest keeps the strategy, for the next time that they are chosen.
+            (self.settings.p, self.settings.strategy) = (ids.len(), Strategy::Manual(ids));
+        }
+        let order = Order::new(staged.listings, &self.settings, &spec, self.given, &objects)?;
+        let catalog = &order.catalog;
+        let budget =
+            Budget::new(&self.settings, &spec, catalog.len(), order.sample, order.is_given || spec.is_matrix());
+        let operands = Numbered { measure: self.measure, catalog, objects: &objects, queries: &[] };
+        let mut ledger = Ledger::new(&spec, &operands, monitor)?.with_matrix(catalog, &objects, None)?;
+        let renumbering = self.previous.map(|previous| Renumbering::new(previous.snapshot, catalog)).transpose()?;
+        match self.previous {
+            Some(previous) => ledger.resume(self.folder.index_journal(), work_of(catalog, 0)?, previous.trust)?,
+            None => ledger.resume(self.folder.build_journal(), work_of(catalog, 0)?, Trust::Nothing)?,
+        }
+        renumbering.iter().filter(|_| !spec.is_matrix()).try_for_each(|old| old.give_distances(&ledger))?;
+        give_exported(&ledger, catalog, staged.exported)?;
+
+        let matrix = self.sample_matrix(&order, &budget, &ledger)?;
+        let is_lenient = self.previous.is_some();
+        let vantages = sample::choose_vantages(&matrix, &order, &self.settings, is_lenient, self.folder, monitor)?;
+        let tests_symmetry = budget.has_slack || spec.is_symmetric();
+        examine::triangles(&matrix, &ledger, &mut self.manifest.profile)?;
+        let is_examined = !tests_symmetry || examine::symmetry(&ledger, &mut self.manifest.profile)?;
+
+        let (graph, usable) = (link_sample(&matrix, &vantages)?, vantages.iter().copied().map(Some).collect());
+        let tuning = self.previous.map_or_else(Tuning::default, |previous| previous.tuning.clone());
+        let mut linker = Linker::new(graph, usable, tuning, &self.manifest.profile, catalog, &ledger);
+        linker.probes = sample_probes(&matrix, &vantages, self.settings.seed);
+        drop(matrix);
+        self.link_the_rest(&mut linker, &budget, renumbering.as_ref())?;
+        if !is_examined && order.sample < catalog.len() {
+            examine::symmetry(&ledger, &mut self.manifest.profile)?;
+        }
+
+        let Linker { graph, vantages: usable, tuning, probes, .. } = linker;
+        let manifest = &mut self.manifest;
+        manifest.probes = probes.iter().map(|probe| save_probe(probe, &usable, &mut writer)).collect::<Result<_>>()?;
+        manifest.vantages = vantages.into_iter().map(|node| Vantage { node, retired: false }).collect();
+        manifest.tuning = cached(&tuning);
+        manifest.next_serial = staged.next_serial;
+        manifest.upkeep = Upkeep { chosen_at: graph.len(), trained_at: graph.len(), ..Upkeep::default() };
+        manifest.profile.seconds_per_call = ledger.seconds_per_call().unwrap_or(manifest.profile.seconds_per_call);
+        writer.commit_generation(self.manifest, &Contents { graph, catalog: catalog.clone() }, ledger.to_keep()?)?;
+        Ok(ledger.finish() + self.previous.map_or(0, |previous| previous.calls))
+    }
+
+    /// The sample's matrix, by node. The monitor is told the cost before the long work starts.
+    fn sample_matrix(&self, order: &Order, budget: &Budget, ledger: &Ledger<'_>) -> Result<SampleMatrix<'a>> {
+        let given = self.given.map(|given| sample::given(order, given, ledger, self.folder)).transpose()?;
+        let timing = Timing::of(ledger, if given.is_some() { 0 } else { order.sample })?;
+        let calls = budget.most_calls + self.previous.map_or(0, |previous| previous.calls);
+        self.monitor.planned(&timing.or(self.manifest.profile.seconds_per_call).plan(order.catalog.len(), calls));
+        let measured = || Matrix::measured(&ledger.steering(true), order.sample, &self.folder.0, self.monitor);
+        given.map_or_else(|| measured().map(SampleMatrix::Own), Ok)
+    }
+
+    fn link_the_rest(
+        &self,
+        linker: &mut Linker<'_, '_>,
+        budget: &Budget,
+        previous: Option<&Renumbering<'_>>,
+    ) -> Result<()> {
+        let (sample, len, is_matrix) = (linker.graph.len(), linker.catalog.len(), self.manifest.spec.is_matrix());
+        let train = |linker: &mut Linker<'_, '_>| {
+            self.monitor.stage("tuning the search", 0);
+            linker.tuning = Tuning::trained(linker.space(), &linker.probes, self.settings.seed, self.monitor)?;
+            Ok::<_, crate::Error>(())
+        };
+        while linker.graph.len() < len {
+            let linked = linker.graph.len();
+            if budget.steps > 0 && !is_matrix {
+                if linked > sample {
+                    let limit = linker.spent + budget.for_probes / 8;
+                    linker.deepen(0..linker.probes.len().min(MOST_PROBES / 3), DEEP / 3, limit)?;
+                }
+                train(linker)?;
+            }
+            // A training shortly before the end would have little left to serve.
+            let end = Some(linked.max(1) * TRAINING_GROWTH).filter(|end| end * 2 < len).unwrap_or(len);
+            self.monitor.stage("linking objects", len as u64);
+            self.monitor.advance(linked as u64);
+            linker.link_until(end, Depth::Steps(budget.steps), None)?;
+        }
+        previous.map_or(Ok(()), |previous| previous.offer_links(&mut linker.graph))?;
+        linker.graph.fold()?;
+        if sample < len {
+            self.monitor.stage("searching deep to calibrate recall", linker.probes.len() as u64);
+            let limit = if is_matrix { u64::MAX } else { budget.after_sample };
+            let done = linker.deepen(0..linker.probes.len(), DEEP, limit)?;
+            linker.link_probes()?;
+            if done >= 2 * FEWEST_PROBES {
+                linker.probes.truncate(done);
+            }
+        }
+        train(linker)?;
+        linker.tuning = Tuning::calibrated(linker.space(), &linker.probes)?;
+        Ok(())
+    }
+}
+
+fn row_as_links(matrix: &Matrix, node: usize) -> impl Iterator<Item = Link> {
+    matrix
+        .row(node)
+        .iter()
+        .zip(0..)
+        .filter(move |&(_, other)| other as usize != node)
+        .map(|(&distance, node)| Link { node, distance })
+}
+
+/// The graph of the sample, in which each node links to its truly nearest.
+fn link_sample(matrix: &Matrix, vantages: &[u32]) -> Result<Graph> {
+    let mut graph = Graph::new(vantages.len());
+    for node in 0..matrix.len() {
+        graph.push(&vantages.iter().map(|&vantage| matrix.row(node)[vantage as usize]).collect::<Vec<_>>(), &[])?;
+    }
+    let nearest = |node| {
+        let mut links: Vec<_> = row_as_links(matrix, node).collect();
+        if links.len() > NEAR {
+            links.select_nth_unstable_by_key(NEAR, Link::key);
+        }
+        links[..links.len().min(NEAR)].to_vec()
+    };
+    for (node, edges) in (0..).zip((0..matrix.len()).into_par_iter().map(nearest).collect::<Vec<_>>()) {
+        graph.connect(node, &edges)?;
+    }
+    graph.fold().map(|()| graph)
+}
+
+/// The first probes cost nothing: their rows are in the sample's matrix. A vantage object is none,
+/// since no new object would stand where it does.
+fn sample_probes(matrix: &Matrix, vantages: &[u32], seed: u64) -> Vec<Probe> {
+    let probe = |node: usize| {
+        let known = row_as_links(matrix, node).map(|link| (link.node, link.distance)).collect();
+        Probe { horizon: matrix.len() as u32, radius: f32::INFINITY, known, ..Probe::unsearched(node as u32) }
+    };
+    let nodes = draw(matrix.len(), matrix.len(), &mut fastrand::Rng::with_seed(!seed)).into_iter();
+    nodes.filter(|&node| !vantages.contains(&(node as u32))).take(MOST_PROBES).map(probe).collect()
+}

@@ -1,0 +1,42 @@
+//! Probes and the tuning, to and from the store.
+
+use crate::error::Result;
+use crate::format;
+use crate::search::{DEEP, Probe, Tuning};
+use crate::store::{Cache, ProbeRef, Snapshot, Writer};
+
+/// The probes that an index keeps.
+pub(crate) const MOST_PROBES: usize = 300;
+
+/// Stores a probe. Of a full row in a large index, the far part would never be replayed.
+pub(crate) fn save_probe(probe: &Probe, vantages: &[Option<u32>], writer: &mut Writer<'_>) -> Result<ProbeRef> {
+    const MOST_LINKS: usize = 200 * DEEP;
+    let mut links = probe.links();
+    let radius =
+        links.get(MOST_LINKS).map_or(probe.radius, |first_cut| probe.radius.min(first_cut.distance.next_down()));
+    let far = links.split_off(links.len().min(MOST_LINKS));
+    links.extend(far.into_iter().filter(|link| vantages.contains(&Some(link.node))));
+    Ok(ProbeRef {
+        node: probe.node,
+        horizon: probe.horizon,
+        radius,
+        links: writer.append(bytemuck::cast_slice(&links))?,
+    })
+}
+
+pub(crate) fn load_probes(snapshot: &Snapshot, stored: &[ProbeRef]) -> Result<Vec<Probe>> {
+    let load = |stored: &ProbeRef| {
+        let known = snapshot.probe_links(stored)?.into_iter().map(|link| (link.node, link.distance)).collect();
+        Ok(Probe { node: stored.node, horizon: stored.horizon, radius: stored.radius, known })
+    };
+    stored.iter().map(load).collect()
+}
+
+pub(crate) fn cached(tuning: &Tuning) -> Cache {
+    Cache { version: Tuning::VERSION, bytes: format::encode(tuning) }
+}
+
+/// `None` if another version of the search has made it.
+pub(crate) fn uncached(cache: &Cache) -> Option<Tuning> {
+    format::decode(&cache.bytes).ok().filter(|_| cache.version == Tuning::VERSION)
+}

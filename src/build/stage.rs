@@ -1,0 +1,187 @@
+//! Takes in new entries: checks each, and streams it into the objects file.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::entry::{Entry, Exported};
+use crate::distances::encode_row;
+use crate::error::{Error, Result, excerpt};
+use crate::format;
+use crate::matrix::Matrix;
+use crate::measure::{Measure, Pair, Spec, checked};
+use crate::monitor::{Monitor, go_on};
+use crate::store::{Contents, Details, Listing, ObjectMap, Writer};
+
+const MOST_OBJECTS: u32 = 1_000_000_000;
+const LONGEST_NAME: usize = 4096;
+/// Deeper metadata could be written, but not read back from an export.
+const DEEPEST_META: usize = 100;
+
+/// Entries that are in the objects file, and not yet in the index.
+#[derive(Default)]
+pub(crate) struct Staged {
+    /// Encoded, in the order of input.
+    pub listings: Vec<Box<[u8]>>,
+    /// Each id's serial number.
+    pub serials: HashMap<Box<str>, u32>,
+    /// The distances of an export, by the serial numbers of both objects in the order of measuring.
+    pub exported: Vec<(Pair, f32)>,
+    /// The ranks and ids of entries that were vantage objects before an export.
+    pub vantages: Vec<(usize, String)>,
+    pub next_serial: u32,
+    /// For a matrix index: distances to ids that have not come yet.
+    pub awaited: HashMap<String, Vec<(u32, f32)>>,
+}
+
+/// What new entries are staged against.
+pub(crate) struct Stager<'a, M> {
+    pub measure: &'a M,
+    pub existing: Option<&'a Contents>,
+    /// The matrix that an index with no measure is built from, whose rows the entries are.
+    pub rows: Option<&'a Matrix>,
+    pub monitor: &'a dyn Monitor,
+}
+
+impl<M: Measure> Stager<'_, M> {
+    pub fn stage(
+        &self,
+        entries: impl Iterator<Item = Result<Entry<M::Object>>>,
+        first_serial: u32,
+        writer: &mut Writer<'_>,
+    ) -> Result<Staged> {
+        let mut staged = Staged { next_serial: first_serial, ..Staged::default() };
+        let spec = self.measure.spec();
+        let mut sealed = Sealed::default();
+        self.monitor.stage("reading objects", 0);
+        for entry in entries {
+            go_on(self.monitor)?;
+            let (entry, serial) = (entry?, staged.next_serial);
+            check(&entry)?;
+            if serial >= MOST_OBJECTS {
+                return Err(Error::invalid(format!("an index takes at most {MOST_OBJECTS} objects")));
+            }
+            let mut descriptor = self.measure.encode(&entry.object).map_err(|cause| Error::placed(&entry.id, cause))?;
+            if spec.is_matrix() {
+                descriptor = self.matrix_row(&entry, &mut staged)?;
+            } else if entry.exported.is_some() {
+                sealed.take(&entry, serial, &spec, format::hash(&descriptor))?;
+            } else if !entry.distances.is_empty() && !std::mem::replace(&mut sealed.has_passed_over, true) {
+                let id = &entry.id;
+                self.monitor.notice(&format!(
+                    "passed over the \"distances\" of {id:?}: under a measure, only an export's count"
+                ));
+            }
+            if staged.serials.insert(entry.id.as_str().into(), serial).is_some() {
+                return Err(Error::input(&entry.id, "two objects have this id"));
+            }
+            let meta = entry.meta.as_ref().map(ToString::to_string);
+            let details = Details { meta: meta.as_deref(), thumbnail: entry.thumbnail.as_deref() };
+            let has_details = details.meta.is_some() || details.thumbnail.is_some();
+            let details = has_details.then(|| writer.append(&format::encode(&details))).transpose()?;
+            let listing = Listing {
+                serial,
+                id: &entry.id,
+                label: entry.label.as_deref(),
+                descriptor: writer.append(&descriptor)?,
+                details,
+            };
+            staged.listings.push(format::encode(&listing).into());
+            if let Some(Exported { vantage: Some(rank), .. }) = entry.exported {
+                staged.vantages.push((rank, entry.id));
+            }
+            staged.next_serial += 1;
+            self.monitor.advance(1);
+        }
+        Ok(Staged { exported: sealed.between_unchanged(), ..staged })
+    }
+
+    fn matrix_row(&self, entry: &Entry<M::Object>, staged: &mut Staged) -> Result<Vec<u8>> {
+        let serial = staged.next_serial;
+        if let Some(matrix) = self.rows {
+            return Ok(bytemuck::cast_slice(&matrix.row(serial as usize)[..serial as usize]).to_vec());
+        }
+        let mut row: BTreeMap<_, _> = staged.awaited.remove(&entry.id).into_iter().flatten().collect();
+        for (other, distance) in check_distances(&entry.id, &entry.distances)? {
+            if let Some(&earlier) = staged.serials.get(other) {
+                row.insert(earlier, distance);
+                continue;
+            }
+            // Even a stored id may come later in the batch, to replace its object.
+            staged.awaited.entry(other.to_owned()).or_default().push((serial, distance));
+            if let Some(contents) = self.existing
+                && let Some(node) = contents.find(other)?
+            {
+                row.insert(contents.catalog.listing(node)?.serial, distance);
+            }
+        }
+        Ok(encode_row(serial, &row))
+    }
+}
+
+/// The distances of exported entries that are still as they were.
+#[derive(Default)]
+struct Sealed {
+    /// By the hash of its id, the serial number of each such entry.
+    serials: HashMap<u64, u32>,
+    /// A serial number, the hash of the other's id, the distance, and whether it is of format 1.
+    distances: Vec<(u32, u64, f32, bool)>,
+    has_passed_over: bool,
+}
+
+impl Sealed {
+    fn take<O>(&mut self, entry: &Entry<O>, serial: u32, spec: &Spec, descriptor_hash: u64) -> Result<()> {
+        let (seal, distances) =
+            (entry.exported.as_ref().map(|exported| exported.seal), check_distances(&entry.id, &entry.distances)?);
+        let is_of_format_1 = seal == Some(Exported::seal_of_format_1(spec, descriptor_hash));
+        if is_of_format_1 || seal == Some(Exported::seal(spec, descriptor_hash, &distances)) {
+            self.serials.insert(format::hash(entry.id.as_bytes()), serial);
+            let noted =
+                |(other, distance): (&str, f32)| (serial, format::hash(other.as_bytes()), distance, is_of_format_1);
+            self.distances.extend(distances.into_iter().map(noted));
+        }
+        Ok(())
+    }
+
+    /// An id may mean another object than it did when the distance was measured.
+    fn between_unchanged(self) -> Vec<(Pair, f32)> {
+        let pair = |(serial, other, distance, is_newer_first): (u32, u64, f32, bool)| {
+            let other = *self.serials.get(&other)?;
+            Some((if is_newer_first { (serial.max(other), serial.min(other)) } else { (serial, other) }, distance))
+        };
+        self.distances.iter().copied().filter_map(pair).collect()
+    }
+}
+
+pub(crate) fn check_distances<'a>(name: &str, distances: &'a [(String, f64)]) -> Result<Vec<(&'a str, f32)>> {
+    let check = |(other, distance): &'a (String, f64)| {
+        Ok((other.as_str(), checked(*distance).map_err(|cause| Error::input(name, format!("to {other:?}, {cause}")))?))
+    };
+    distances.iter().map(check).collect()
+}
+
+fn check<O>(entry: &Entry<O>) -> Result<()> {
+    fn is_shallow(value: &serde_json::Value, levels: usize) -> bool {
+        let mut inner = value
+            .as_array()
+            .into_iter()
+            .flatten()
+            .chain(value.as_object().into_iter().flat_map(|fields| fields.values()));
+        inner.all(|value| levels > 0 && is_shallow(value, levels - 1))
+    }
+    let cause = if entry.id.is_empty() || entry.id.contains(['\n', '\r', '\0']) {
+        "an id has to be one line of text".into()
+    } else if entry.id.len().max(entry.label.as_ref().map_or(0, String::len)) > LONGEST_NAME {
+        format!("an id or a label may have at most {LONGEST_NAME} bytes")
+    } else if entry.meta.as_ref().is_some_and(|meta| !is_shallow(meta, DEEPEST_META)) {
+        format!("its meta is nested deeper than the limit of {DEEPEST_META} levels")
+    } else {
+        return Ok(());
+    };
+    Err(Error::input(format!("the object {}", excerpt(&entry.id)), cause))
+}
+
+/// Copies a stored object into a new generation, and returns its listing there.
+pub(crate) fn carry_over(from: &ObjectMap, listing: Listing<'_>, writer: &mut Writer<'_>) -> Result<Box<[u8]>> {
+    let details = listing.details.map(|details| writer.append(from.get(details)?)).transpose()?;
+    Ok(format::encode(&Listing { descriptor: writer.append(from.get(listing.descriptor)?)?, details, ..listing })
+        .into())
+}

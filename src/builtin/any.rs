@@ -1,0 +1,102 @@
+//! Any built-in measure, as a [`Measure`].
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::kind::{Kind, Mismatch};
+use super::object::Object;
+use crate::error::{Failure, Result};
+use crate::format;
+use crate::measure::{Batch, Measure, Spec};
+
+/// A built-in measure, a user's [`Program`](crate::measures::Program), or the stand-in for a
+/// measure that is not at hand.
+///
+/// Parse one from a name: `shape`, `color`, `emd`, `emd:grid=8x8`, `emd:cost=FILE`, `dtw`,
+/// `dtw:window=5`, `edit`, `l2`, `l1` or `cosine`.
+#[derive(Clone)]
+pub struct AnyMeasure {
+    pub(super) spec: Arc<Spec>,
+    pub(crate) kind: Arc<dyn Kind>,
+}
+
+impl AnyMeasure {
+    /// Fails if this is a stand-in for a program or a function, and says how to supply that.
+    pub fn require_usable(&self) -> Result<()> {
+        self.kind.why_absent().map_or(Ok(()), Err)
+    }
+
+    fn converted<'a>(&self, object: &'a Object) -> Result<Cow<'a, Object>, Failure> {
+        Ok(self.kind.convert(object)?.map_or(Cow::Borrowed(object), Cow::Owned))
+    }
+
+    fn check(&self, object: &Object) -> Result<(), Failure> {
+        self.kind.check(object).map_err(|cause| self.explain(cause, &[object]))
+    }
+
+    /// Converts and checks an object, as storing it would.
+    pub(crate) fn accept(&self, object: Object) -> Result<Object, Failure> {
+        let object = self.kind.convert(&object)?.unwrap_or(object);
+        self.check(&object).map(|()| object)
+    }
+
+    fn explain(&self, cause: Failure, objects: &[&Object]) -> Failure {
+        if !cause.is::<Mismatch>() {
+            return cause;
+        }
+        let kinds: Vec<_> = objects.iter().map(|object| object.kind()).collect();
+        format!("the measure `{}` cannot compare {}", self.spec, kinds.join(" with ")).into()
+    }
+}
+
+impl Measure for AnyMeasure {
+    type Object = Object;
+
+    fn spec(&self) -> Spec {
+        Spec::clone(&self.spec)
+    }
+
+    fn distance(&self, a: &Object, b: &Object) -> Result<f64, Failure> {
+        let (a, b) = (self.converted(a)?, self.converted(b)?);
+        self.kind.distance(&a, &b).map_err(|cause| self.explain(cause, &[&a, &b]))
+    }
+
+    fn distances(&self, batch: &Batch<'_, Object>) {
+        let per_task = self.kind.pairs_per_task();
+        let _ = batch.pairs().par_chunks(per_task).enumerate().try_for_each(|(task, pairs)| {
+            let report = |place, result| batch.report(task * per_task + place, result);
+            let one_by_one = || (0..).zip(pairs).try_for_each(|(place, (a, b))| report(place, self.distance(a, b)));
+            self.kind.distances(pairs, &report).unwrap_or_else(one_by_one)
+        });
+    }
+
+    fn is_quick(&self) -> bool {
+        self.spec.built_in
+    }
+
+    fn encode(&self, object: &Object) -> Result<Vec<u8>, Failure> {
+        let object = self.converted(object)?;
+        self.check(&object)?;
+        match &*object {
+            Object::Opaque(bytes) => Ok(bytes.clone()),
+            object => format::try_encode(object),
+        }
+    }
+
+    fn decode(&self, bytes: &[u8]) -> Result<Object, Failure> {
+        let object = self.kind.decode(bytes).map_or_else(|| format::decode(bytes), Ok)?;
+        // The kernels index by these sizes.
+        match &object {
+            Object::Series(series) => series.check()?,
+            Object::Points(points) => points.check()?,
+            _ => {}
+        }
+        Ok(object)
+    }
+
+    fn confirm(&self, object: &Object) -> Result<(), Failure> {
+        self.kind.confirm(object)
+    }
+}

@@ -1,0 +1,48 @@
+//! `color`: the earth mover's distance between photos' dominant colours.
+
+pub mod palette;
+
+use super::emd::PointSets;
+use super::kind::{Kind, Mismatch, Name, Parsed, found};
+use super::object::Object;
+use crate::error::Failure;
+use crate::measure::Spec;
+
+pub fn parse(name: &Name<'_>) -> Parsed {
+    if name.is("color", "") { found(Spec::built_in("color").metric(true), Colors) } else { Ok(None) }
+}
+
+struct Colors;
+
+impl Kind for Colors {
+    fn check(&self, object: &Object) -> Result<(), Failure> {
+        match object {
+            Object::Points(colors) if colors.dimensions() != 3 => Err("a colour needs 3 coordinates".into()),
+            Object::Points(colors) => colors.check(),
+            _ => Err(Mismatch.into()),
+        }
+    }
+
+    fn distance(&self, a: &Object, b: &Object) -> Result<f64, Failure> {
+        PointSets.distance(a, b)
+    }
+
+    #[cfg(feature = "images")]
+    fn describe_image(&self, image: &image::RgbaImage, is_guessed: bool) -> Result<Object, Failure> {
+        use super::shape::silhouette::{SURELY_SILHOUETTE, Tones};
+        if is_guessed && Tones::of(image).ok_or("the image is blank")?.two_tone_share() >= SURELY_SILHOUETTE {
+            return Err(super::kind::Mixture("shape").into());
+        }
+        Ok(Object::Points(palette::dominant_colors(image.as_chunks().0)?))
+    }
+
+    #[cfg(feature = "images")]
+    fn needs_thumbnail(&self) -> bool {
+        true
+    }
+
+    #[cfg(feature = "report")]
+    fn picture<'a>(&self, object: &'a Object) -> Option<super::kind::Picture<'a>> {
+        PointSets.picture(object)
+    }
+}

@@ -1,0 +1,82 @@
+//! `emd`: the earth mover's distance between point sets, or histograms under a ground cost.
+
+mod ground;
+pub mod points;
+mod transport;
+
+use std::path::Path;
+
+use ground::Ground;
+
+#[cfg(feature = "report")]
+use super::kind::Picture;
+use super::kind::{Kind, Mismatch, Name, Parsed, found, whole_number};
+use super::numbers::check_numbers;
+use super::object::Object;
+use crate::error::Failure;
+use crate::matrix::Matrix;
+use crate::measure::Spec;
+
+pub fn parse(name: &Name<'_>) -> Parsed {
+    let (spec, ground) = if name.is("emd", "") {
+        return found(Spec::built_in("emd").metric(true), PointSets);
+    } else if name.is("emd", "grid") {
+        let sides = name.value.split(['x', 'X']).map(whole_number).collect::<Result<Vec<_>, _>>()?;
+        let grid = sides.iter().map(usize::to_string).collect::<Vec<_>>().join("x");
+        (Spec::built_in(format!("emd:grid={grid}")), Ground::grid(&sides)?)
+    } else if name.is("emd", "cost") {
+        let costs: Vec<f32> = match name.setup {
+            Some(setup) => bytemuck::pod_collect_to_vec(setup),
+            None => Matrix::read(name.value)?.view().iter().copied().collect(),
+        };
+        let file = Path::new(name.value).file_name().unwrap_or_default().display();
+        let spec = Spec { setup: bytemuck::cast_slice(&costs).to_vec(), ..Spec::built_in(format!("emd:cost={file}")) };
+        (spec, Ground::table(costs, name.metric)?)
+    } else {
+        return Ok(None);
+    };
+    found(spec.metric(ground.is_metric()), Histograms(ground))
+}
+
+pub struct PointSets;
+
+impl Kind for PointSets {
+    fn check(&self, object: &Object) -> Result<(), Failure> {
+        match object {
+            Object::Points(points) => points.check(),
+            Object::Vector(_) => Err("a histogram needs a ground cost: emd:grid=RxC or emd:cost=FILE".into()),
+            _ => Err(Mismatch.into()),
+        }
+    }
+
+    fn distance(&self, a: &Object, b: &Object) -> Result<f64, Failure> {
+        let (Object::Points(a), Object::Points(b)) = (a, b) else { return Err(Mismatch.into()) };
+        ground::between_points(a, b)
+    }
+
+    #[cfg(feature = "report")]
+    fn picture<'a>(&self, object: &'a Object) -> Option<Picture<'a>> {
+        let Object::Points(points) = object else { return None };
+        Some(Picture::Dots(points.coordinates(), points.dimensions()))
+    }
+}
+
+struct Histograms(Ground);
+
+impl Kind for Histograms {
+    fn check(&self, object: &Object) -> Result<(), Failure> {
+        let Object::Vector(bins) = object else { return Err(Mismatch.into()) };
+        check_numbers(bins).and_then(|()| self.0.check(bins))
+    }
+
+    fn distance(&self, a: &Object, b: &Object) -> Result<f64, Failure> {
+        let (Object::Vector(a), Object::Vector(b)) = (a, b) else { return Err(Mismatch.into()) };
+        self.0.distance(a, b)
+    }
+
+    #[cfg(feature = "report")]
+    fn picture<'a>(&self, object: &'a Object) -> Option<Picture<'a>> {
+        let Object::Vector(bins) = object else { return None };
+        Some(Picture::Values(bins))
+    }
+}

@@ -1,0 +1,137 @@
+//! What a built-in measure says of itself. Each has a folder, and one line in `names.rs`.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use super::object::Object;
+use crate::error::Failure;
+use crate::measure::Spec;
+
+/// Hands back the distance of the pair at a place in a group.
+pub type Report<'a> = &'a dyn Fn(usize, Result<f64, Failure>) -> ControlFlow<()>;
+
+pub(crate) trait Kind: Send + Sync {
+    /// The form that this measure stores an object in, if that is not the form it has.
+    fn convert(&self, _object: &Object) -> Result<Option<Object>, Failure> {
+        Ok(None)
+    }
+
+    /// Whether a converted object is sound. One of another kind is a [`Mismatch`].
+    fn check(&self, object: &Object) -> Result<(), Failure>;
+
+    fn distance(&self, a: &Object, b: &Object) -> Result<f64, Failure>;
+
+    /// Pairs that are worth handing to another thread.
+    fn pairs_per_task(&self) -> usize {
+        4
+    }
+
+    /// Measures a group side by side. `None` leaves it to be measured pair by pair.
+    fn distances(&self, _pairs: &[(&Object, &Object)], _report: Report<'_>) -> Option<ControlFlow<()>> {
+        None
+    }
+
+    /// The stored bytes as an object, where they are not those of an [`Object`].
+    fn decode(&self, _bytes: &[u8]) -> Option<Object> {
+        None
+    }
+
+    /// See [`Measure::confirm`](crate::Measure::confirm).
+    fn confirm(&self, _object: &Object) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    /// Why there is nothing to measure with, if this only stands in for a program or a function.
+    fn why_absent(&self) -> Option<crate::Error> {
+        None
+    }
+
+    fn reading(&self) -> Reading {
+        Reading::Vectors
+    }
+
+    /// The object for an image. If the measure was guessed, an image that surely calls for another is a [`Mixture`].
+    #[cfg(feature = "images")]
+    fn describe_image(&self, _image: &image::RgbaImage, _is_guessed: bool) -> Result<Object, Failure> {
+        Err(Mismatch.into())
+    }
+
+    /// Whether the object for an image shows too little of it, so that a page needs a thumbnail.
+    #[cfg(feature = "images")]
+    fn needs_thumbnail(&self) -> bool {
+        false
+    }
+
+    #[cfg(feature = "report")]
+    fn picture<'a>(&self, _object: &'a Object) -> Option<Picture<'a>> {
+        None
+    }
+}
+
+/// What a measure takes files for.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Reading {
+    /// Rows of numbers, all of one length.
+    Vectors,
+    /// Rows of numbers of any length.
+    Series,
+    Texts,
+    /// Whole files and records, which are passed on unparsed.
+    External,
+    /// Nothing but the distances that records bring.
+    Distances,
+}
+
+/// What a page can draw.
+#[cfg(feature = "report")]
+pub(crate) enum Picture<'a> {
+    /// A closed line in a square of 0 to 255.
+    Outline(&'a [[u8; 2]]),
+    /// Values that may be a small square image.
+    Values(&'a [f64]),
+    /// Steps of this many channels.
+    Lines(&'a [f64], usize),
+    /// Points of this many coordinates.
+    Dots(&'a [f64], usize),
+    Text(std::borrow::Cow<'a, str>),
+}
+
+/// An object is of a kind that the measure does not compare.
+#[derive(Debug, thiserror::Error)]
+#[error("the measure cannot compare such objects")]
+pub(crate) struct Mismatch;
+
+/// An image calls for this other measure.
+#[cfg(feature = "images")]
+#[derive(Debug, thiserror::Error)]
+#[error("the image calls for the measure `{0}`")]
+pub(crate) struct Mixture(pub &'static str);
+
+/// A measure's name in parts, as in `dtw:window=5`.
+pub struct Name<'a> {
+    /// In lower case, as is the key.
+    pub family: String,
+    pub key: String,
+    pub value: &'a str,
+    /// What an index or an export has kept in place of a file that the name refers to.
+    pub setup: Option<&'a [u8]>,
+    /// Whether it is a metric, where an index has worked that out already.
+    pub metric: Option<bool>,
+}
+
+impl Name<'_> {
+    pub fn is(&self, family: &str, key: &str) -> bool {
+        self.family == family && self.key == key
+    }
+}
+
+/// The measure that a name stands for; `None` if it is another folder's.
+pub type Parsed = Result<Option<(Spec, Arc<dyn Kind>)>, Failure>;
+
+pub fn found(spec: Spec, kind: impl Kind + 'static) -> Parsed {
+    Ok(Some((spec, Arc::new(kind))))
+}
+
+pub fn whole_number(text: &str) -> Result<usize, Failure> {
+    text.trim().parse().map_err(|_| format!("{text:?} is not a whole number").into())
+}

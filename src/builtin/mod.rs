@@ -1,0 +1,32 @@
+//! The measures that the crate can make by itself, a folder each, behind one type that is chosen at
+//! run time. The public name of this module is `measures`.
+
+mod absent;
+mod any;
+mod color;
+mod dtw;
+mod edit;
+mod emd;
+mod kind;
+mod names;
+mod numbers;
+mod object;
+mod program;
+mod shape;
+mod vector;
+
+pub use any::AnyMeasure;
+pub use color::palette::dominant_colors;
+pub use dtw::series::Series;
+pub use emd::points::Points;
+#[cfg(feature = "report")]
+pub(crate) use kind::Picture;
+pub(crate) use kind::Reading;
+#[cfg(feature = "images")]
+pub(crate) use kind::{Mismatch, Mixture};
+pub use object::Object;
+pub use program::external::External;
+pub use program::run::Program;
+pub use shape::descriptor::Shape;
+#[cfg(feature = "images")]
+pub(crate) use shape::silhouette::measure_for as measure_for_image;

@@ -1,0 +1,90 @@
+//! From a measure's name, or from what an index recorded, to the measure.
+
+use std::path::PathBuf;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use super::absent::{Function, NoMeasure};
+use super::any::AnyMeasure;
+use super::kind::{Kind, Name, Parsed};
+use super::program::Programs;
+use super::program::external::Finder;
+use super::program::run::Program;
+use super::{color, dtw, edit, emd, shape, vector};
+use crate::error::{Error, Result};
+use crate::measure::Spec;
+
+type Parser = fn(&Name<'_>) -> Parsed;
+
+/// Each folder's spellings, and its parser.
+const BUILT_IN: [(&str, Parser); 6] = [
+    ("shape", shape::parse),
+    ("color", color::parse),
+    ("emd, emd:grid=RxC, emd:cost=FILE", emd::parse),
+    ("dtw, dtw:window=N", dtw::parse),
+    ("edit", edit::parse),
+    ("l2, l1, cosine", vector::parse),
+];
+
+impl FromStr for AnyMeasure {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        Self::named(text, None, None)
+    }
+}
+
+impl From<Program> for AnyMeasure {
+    fn from(program: Program) -> Self {
+        Self::new(program.spec(), Programs::Running(program))
+    }
+}
+
+impl AnyMeasure {
+    fn new(spec: Spec, kind: impl Kind + 'static) -> Self {
+        Self { spec: Arc::new(spec), kind: Arc::new(kind) }
+    }
+
+    /// No measure: objects are [`Object::Nothing`](crate::Object::Nothing), and bring their distances.
+    pub fn matrix() -> Self {
+        Self::new(Spec::matrix(), NoMeasure)
+    }
+
+    /// The measure that an index recorded. For a program or a function this is a stand-in, which
+    /// reads the index and refuses to measure: a stored command is never run unasked.
+    pub fn from_spec(spec: &Spec) -> Result<Self> {
+        Ok(match &spec.program {
+            _ if spec.is_matrix() => Self::matrix(),
+            _ if spec.built_in => Self::named(&spec.name, Some(&spec.setup), Some(spec.metric))?,
+            Some(line) => Self::new(spec.clone(), Programs::Recorded(line.clone(), Finder::default())),
+            None => Self::new(spec.clone(), Function(spec.name.clone())),
+        })
+    }
+
+    /// The stand-in for a program, which looks for the objects' files under `root`.
+    pub fn from_spec_under(spec: &Spec, root: PathBuf) -> Result<Self> {
+        match &spec.program {
+            Some(line) => Ok(Self::new(spec.clone(), Programs::Recorded(line.clone(), Finder::under(root)))),
+            None => Self::from_spec(spec),
+        }
+    }
+
+    /// `setup` and `metric` are what an index or an export has kept of the measure.
+    pub(crate) fn named(text: &str, setup: Option<&[u8]>, metric: Option<bool>) -> Result<Self> {
+        let (family, parameter) = text.trim().split_once(':').unwrap_or((text.trim(), ""));
+        let (key, value) = parameter.split_once('=').unwrap_or((parameter, ""));
+        let (family, key) = (family.to_ascii_lowercase(), key.trim().to_ascii_lowercase());
+        let name = Name { family, key, value, setup, metric };
+        match BUILT_IN.iter().find_map(|(_, parse)| parse(&name).transpose()) {
+            Some(Ok((spec, kind))) => Ok(Self { spec: Arc::new(spec), kind }),
+            // A fault in a file that the name refers to is that file's.
+            Some(Err(cause)) => Err(cause
+                .downcast()
+                .map_or_else(|cause| Error::invalid(format!("the measure {text:?}: {cause}")), |error| *error)),
+            None => {
+                let choices = BUILT_IN.map(|(spellings, _)| spellings).join(", ");
+                Err(Error::invalid(format!("there is no measure {text:?}; choose one of {choices}")))
+            }
+        }
+    }
+}

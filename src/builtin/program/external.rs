@@ -1,0 +1,156 @@
+//! Objects that only a user's program understands: files known by their hash, and JSON records.
+
+use std::collections::HashMap;
+use std::ffi::{OsStr, OsString};
+use std::fmt::Write;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::error::{At, Error, Failure, Result};
+
+/// An object for a [`Program`](crate::measures::Program), with the id that the program is shown.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct External {
+    id: String,
+    content: Content,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+enum Content {
+    File {
+        #[serde(with = "crate::format::bytes")]
+        path: Vec<u8>,
+        hash: u64,
+    },
+    /// A JSON object that holds the payload.
+    Record(String),
+}
+
+impl External {
+    /// A file, which stays where it is. Its content is hashed now and checked before each use.
+    pub fn file(id: &str, path: &Path) -> Result<Self> {
+        let hash = hash_file(path).at(path)?;
+        let path = std::path::absolute(path).at(path)?.as_os_str().as_bytes().to_vec();
+        Ok(Self { id: id.to_owned(), content: Content::File { path, hash } })
+    }
+
+    pub(crate) fn from_json(id: &str, payload: &Value) -> Self {
+        Self { id: id.to_owned(), content: Content::Record(payload.to_string()) }
+    }
+
+    /// What stands for `{a}` or `{b}`: the path, the text, or any other payload as JSON.
+    pub(super) fn argument(&self, finder: &Finder) -> Result<OsString, Failure> {
+        let json = match &self.content {
+            Content::File { path, hash } => return Ok(finder.find(Path::new(OsStr::from_bytes(path)), *hash)?.into()),
+            Content::Record(json) => json,
+        };
+        let fields: serde_json::Map<String, Value> = serde_json::from_str(json)?;
+        Ok(match fields.values().next() {
+            Some(Value::String(text)) => text.into(),
+            Some(payload) if fields.len() == 1 => payload.to_string().into(),
+            _ => json.into(),
+        })
+    }
+
+    /// The object as a server is sent it.
+    pub(super) fn json(&self, finder: &Finder) -> Result<String, Failure> {
+        let id = Value::from(self.id.as_str());
+        Ok(match &self.content {
+            Content::File { .. } => format!("{{\"id\": {id}, \"path\": {}}}", path_as_json(&self.argument(finder)?)),
+            Content::Record(json) => format!("{{\"id\": {id}, {}", json.get(1..).unwrap_or_default()),
+        })
+    }
+
+    /// The path or the payload, for showing.
+    #[cfg(feature = "report")]
+    pub(super) fn summary(&self) -> String {
+        match &self.content {
+            Content::File { path, .. } => {
+                String::from_utf8_lossy(path).rsplit('/').next().unwrap_or_default().to_owned()
+            }
+            Content::Record(_) => self.argument(&Finder::default()).unwrap_or_default().to_string_lossy().into_owned(),
+        }
+    }
+}
+
+/// Bytes that are not UTF-8 become lone surrogates, which Python opens as the same file.
+fn path_as_json(path: &OsStr) -> String {
+    let mut json = String::from('"');
+    for chunk in path.as_bytes().utf8_chunks() {
+        let quoted = Value::from(chunk.valid()).to_string();
+        json.push_str(&quoted[1..quoted.len() - 1]);
+        chunk.invalid().iter().for_each(|byte| _ = write!(json, "\\udc{byte:02x}"));
+    }
+    json + "\""
+}
+
+fn hash_file(path: &Path) -> io::Result<u64> {
+    let mut file = BufReader::with_capacity(1 << 16, File::open(path)?);
+    let mut hasher = xxhash_rust::xxh3::Xxh3::new();
+    while !file.fill_buf()?.is_empty() {
+        hasher.update(file.buffer());
+        file.consume(file.buffer().len());
+    }
+    Ok(hasher.digest())
+}
+
+/// A file's size and time of change.
+type Stamp = (u64, SystemTime);
+
+/// Finds an object's file, and hashes it again only when its size or time has changed.
+#[derive(Default)]
+pub(crate) struct Finder {
+    root: Option<PathBuf>,
+    hashes: Mutex<HashMap<PathBuf, (Stamp, u64)>>,
+}
+
+impl Finder {
+    pub fn under(root: PathBuf) -> Self {
+        Self { root: Some(std::path::absolute(&root).unwrap_or(root)), ..Self::default() }
+    }
+
+    /// The root may stand for any folder of the recorded path: the hash tells which.
+    fn find(&self, recorded: &Path, hash: u64) -> Result<PathBuf, Failure> {
+        let moved = self.root.iter().flat_map(|root| {
+            recorded
+                .ancestors()
+                .skip(1)
+                .filter_map(|folder| recorded.strip_prefix(folder).ok())
+                .map(|rest| root.join(rest))
+        });
+        let mut changed = None;
+        for path in moved.chain([recorded.to_owned()]) {
+            match self.current_hash(&path) {
+                Ok(current) if current == hash => return Ok(path),
+                Ok(_) => changed = Some(path),
+                Err(_) => {}
+            }
+        }
+        let error = match changed {
+            Some(path) => Error::invalid(format!("{} has changed since it was indexed", path.display()))
+                .remedied("restore it, or [insert] it with [--replace]"),
+            None => Error::invalid(format!("{} is gone or unreadable", recorded.display()))
+                .remedied("if the files were moved, say where to with [--root=]"),
+        };
+        Err(error.into())
+    }
+
+    fn current_hash(&self, path: &Path) -> io::Result<u64> {
+        let hashes = || self.hashes.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        let file = path.metadata()?;
+        let stamp = (file.len(), file.modified()?);
+        if let Some(&(_, hash)) = hashes().get(path).filter(|(seen, _)| *seen == stamp) {
+            return Ok(hash);
+        }
+        let hash = hash_file(path)?;
+        hashes().insert(path.to_owned(), (stamp, hash));
+        Ok(hash)
+    }
+}

@@ -1,0 +1,76 @@
+//! A user's program as the measure.
+
+pub mod external;
+mod process;
+pub mod run;
+
+use external::{External, Finder};
+use run::Program;
+
+#[cfg(feature = "report")]
+use super::kind::Picture;
+use super::kind::{Kind, Mismatch, Reading};
+use super::object::Object;
+use crate::error::{Error, Failure};
+
+impl External {
+    /// A contour, vector, series, text or point set.
+    pub fn record(id: &str, object: &Object) -> Result<Self, Failure> {
+        let payload = object.to_json().ok_or_else(|| format!("a program cannot be shown {}", object.kind()))?;
+        Ok(Self::from_json(id, &payload))
+    }
+}
+
+pub enum Programs {
+    Running(Program),
+    /// An index records this command line, and the user has not asked to run it.
+    Recorded(String, Finder),
+}
+
+fn never_run_unasked(line: &str) -> Error {
+    Error::invalid(format!("this index measures with the program `{line}`, which vindex never runs unasked")).remedied(
+        "give it again with [--measure-cmd=] or [--measure-server=], or in $VINDEX_MEASURE_CMD or $VINDEX_MEASURE_SERVER",
+    )
+}
+
+impl Kind for Programs {
+    fn convert(&self, object: &Object) -> Result<Option<Object>, Failure> {
+        Ok(if let Object::External(_) = object { None } else { Some(Object::External(External::record("", object)?)) })
+    }
+
+    fn check(&self, _: &Object) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    fn distance(&self, a: &Object, b: &Object) -> Result<f64, Failure> {
+        let (Object::External(a), Object::External(b)) = (a, b) else { return Err(Mismatch.into()) };
+        match self {
+            Self::Running(program) => program.between(a, b),
+            Self::Recorded(line, _) => Err(never_run_unasked(line).into()),
+        }
+    }
+
+    fn pairs_per_task(&self) -> usize {
+        1
+    }
+
+    fn confirm(&self, object: &Object) -> Result<(), Failure> {
+        let Object::External(object) = object else { return Err(Mismatch.into()) };
+        let (Self::Running(Program { finder, .. }) | Self::Recorded(_, finder)) = self;
+        object.argument(finder).map(drop)
+    }
+
+    fn why_absent(&self) -> Option<Error> {
+        if let Self::Recorded(line, _) = self { Some(never_run_unasked(line)) } else { None }
+    }
+
+    fn reading(&self) -> Reading {
+        Reading::External
+    }
+
+    #[cfg(feature = "report")]
+    fn picture<'a>(&self, object: &'a Object) -> Option<Picture<'a>> {
+        let Object::External(object) = object else { return None };
+        Some(Picture::Text(object.summary().into()))
+    }
+}

@@ -1,0 +1,190 @@
+//! Child processes with a time limit, which cannot outlive their parent.
+
+use std::ffi::OsString;
+use std::io::{self, PipeReader, PipeWriter, Read, Write};
+use std::os::fd::OwnedFd;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
+use crate::error::{Error, Failure};
+
+const MOST_OUTPUT: usize = 1 << 20;
+const STDERR_KEPT: usize = 2000;
+/// How long a process has to end by itself once it is no longer needed.
+const GRACE: Duration = Duration::from_millis(500);
+
+/// A process group that is killed when this is dropped or the parent dies, even by SIGKILL.
+///
+/// Its leader is a watchdog that waits for the end of a pipe, which only the parent holds. The
+/// watchdog's script is a constant: no user's text comes near a shell.
+pub struct Group(Child);
+
+impl Group {
+    pub fn start() -> Result<Self, Failure> {
+        let mut watchdog = Command::new("/bin/sh");
+        watchdog
+            .args(["-c", "read _; kill -s KILL 0"])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
+        Ok(Self(
+            watchdog.process_group(0).spawn().map_err(|cause| format!("cannot start a watchdog process: {cause}"))?,
+        ))
+    }
+
+    pub fn spawn(&self, words: &[OsString]) -> Result<Process, Failure> {
+        let name = words[0].to_string_lossy().into_owned();
+        let mut command = Command::new(&words[0]);
+        command.args(&words[1..]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = command
+            .process_group(self.0.id() as i32)
+            .spawn()
+            .map_err(|cause| format!("cannot run `{name}`: {cause}"))?;
+        let input = child.stdin.take().map(OwnedFd::from).map(PipeWriter::from);
+        let pipes = [child.stdout.take().map(OwnedFd::from), child.stderr.take().map(OwnedFd::from)];
+        let process = Process {
+            name,
+            child,
+            input,
+            pipes: pipes.map(|pipe| pipe.map(PipeReader::from)),
+            printed: Default::default(),
+        };
+        if let Some(input) = &process.input {
+            rustix::io::ioctl_fionbio(input, true)?;
+        }
+        Ok(process)
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        // Waiting closes the pipe first.
+        let _ = self.0.wait();
+    }
+}
+
+pub struct Process {
+    name: String,
+    child: Child,
+    input: Option<PipeWriter>,
+    /// Standard output and error, until each ends, and what has come from them.
+    pipes: [Option<PipeReader>; 2],
+    printed: [Vec<u8>; 2],
+}
+
+impl Process {
+    /// Waits for a successful end, and returns the output.
+    pub fn finish(&mut self, limit: Duration) -> Result<String, Failure> {
+        self.input = None;
+        let start = Instant::now();
+        while self.pipes[0].is_some() {
+            self.pump(&mut &[][..], start, limit)?;
+        }
+        match self.wait(limit.saturating_sub(start.elapsed()))? {
+            Some(status) if status.success() => Ok(String::from_utf8_lossy(&self.printed[0]).into_owned()),
+            Some(status) => Err(self.failure(format!("failed ({status})"))),
+            None => Err(self.too_slow(limit)),
+        }
+    }
+
+    /// Sends a request, and returns the next line that is not blank.
+    pub fn exchange(&mut self, mut request: &[u8], limit: Duration) -> Result<String, Failure> {
+        let start = Instant::now();
+        loop {
+            while let Some(end) = self.printed[0].iter().position(|&byte| byte == b'\n') {
+                let line: Vec<_> = self.printed[0].drain(..=end).collect();
+                if !line.trim_ascii().is_empty() {
+                    return Ok(String::from_utf8_lossy(&line).into_owned());
+                }
+            }
+            if self.pipes[0].is_none() {
+                let status = self.wait(GRACE)?.map_or(String::new(), |status| format!(" ({status})"));
+                return Err(self.failure(format!("ended without an answer{status}")));
+            }
+            self.pump(&mut request, start, limit)?;
+        }
+    }
+
+    /// The error for what the process did, with the end of its standard error.
+    pub fn failure(&mut self, what: String) -> Failure {
+        let start = Instant::now();
+        while start.elapsed() < GRACE && self.transfer(&mut &[][..], Duration::ZERO).unwrap_or(false) {}
+        match String::from_utf8_lossy(&self.printed[1]).trim() {
+            "" => format!("`{}` {what}", self.name).into(),
+            stderr => format!("`{}` {what}; its stderr:\n{stderr}", self.name).into(),
+        }
+    }
+
+    fn too_slow(&mut self, limit: Duration) -> Failure {
+        let _ = self.child.kill();
+        let seconds = limit.as_secs_f64();
+        let failure = self.failure(format!("gave no answer within the time limit of {seconds} s"));
+        Error::invalid(failure).remedied("[--measure-timeout=] sets that, and a server must flush each line").into()
+    }
+
+    fn pump(&mut self, unsent: &mut &[u8], start: Instant, limit: Duration) -> Result<(), Failure> {
+        let left = limit.checked_sub(start.elapsed()).ok_or_else(|| self.too_slow(limit))?;
+        self.transfer(unsent, left)?;
+        if self.printed[0].len() > MOST_OUTPUT {
+            return Err(self.failure(format!("printed more than {MOST_OUTPUT} bytes instead of one number")));
+        }
+        Ok(())
+    }
+
+    /// Moves whatever bytes can move within `patience`, so that no pipe fills up and blocks the
+    /// others. Returns whether anything was read.
+    fn transfer(&mut self, unsent: &mut &[u8], patience: Duration) -> io::Result<bool> {
+        if let Some(input) = self.input.as_mut().filter(|_| !unsent.is_empty()) {
+            match input.write(unsent) {
+                Ok(sent) => *unsent = &unsent[sent..],
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+                // The process has gone, which its output will show.
+                Err(_) => *unsent = &[],
+            }
+        }
+        let mut watched: Vec<_> = self.pipes.iter().flatten().map(|pipe| PollFd::new(pipe, PollFlags::IN)).collect();
+        watched
+            .extend(self.input.iter().filter(|_| !unsent.is_empty()).map(|input| PollFd::new(input, PollFlags::OUT)));
+        match poll(&mut watched, Timespec::try_from(patience.min(Duration::from_secs(3600))).ok().as_ref()) {
+            Err(rustix::io::Errno::INTR) => return Ok(false),
+            other => other?,
+        };
+        let ready: Vec<_> = watched.iter().map(|pipe| !pipe.revents().is_empty()).collect();
+        let open = self.pipes.iter_mut().zip(&mut self.printed).filter(|(pipe, _)| pipe.is_some());
+        let mut any = false;
+        for ((pipe, printed), _) in open.zip(ready).filter(|&(_, ready)| ready) {
+            let mut buffer = [0; 4096];
+            match pipe.as_mut().map_or(Ok(0), |pipe| pipe.read(&mut buffer))? {
+                0 => *pipe = None,
+                count => printed.extend(&buffer[..count]),
+            }
+            any = true;
+        }
+        self.printed[1].drain(..self.printed[1].len().saturating_sub(STDERR_KEPT));
+        Ok(any)
+    }
+
+    fn wait(&mut self, limit: Duration) -> io::Result<Option<ExitStatus>> {
+        let start = Instant::now();
+        loop {
+            match self.child.try_wait()? {
+                None if start.elapsed() < limit => {
+                    self.transfer(&mut &[][..], (start.elapsed() / 4).clamp(Duration::from_micros(20), GRACE))?
+                }
+                status => return Ok(status),
+            };
+        }
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.input = None;
+        if !matches!(self.wait(GRACE), Ok(Some(_))) {
+            let _ = (self.child.kill(), self.child.wait());
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! `shape`: silhouettes and contours, by their height functions.
+
+mod align;
+mod contour;
+pub mod descriptor;
+mod heights;
+#[cfg(feature = "images")]
+pub mod silhouette;
+
+use descriptor::Shape;
+
+#[cfg(feature = "report")]
+use super::kind::Picture;
+use super::kind::{Kind, Mismatch, Name, Parsed, found};
+use super::object::Object;
+use crate::error::Failure;
+use crate::measure::Spec;
+
+pub fn parse(name: &Name<'_>) -> Parsed {
+    if name.is("shape", "") { found(Spec::built_in("shape"), Shapes) } else { Ok(None) }
+}
+
+struct Shapes;
+
+impl Kind for Shapes {
+    fn convert(&self, object: &Object) -> Result<Option<Object>, Failure> {
+        let Object::Contour(points) = object else { return Ok(None) };
+        Ok(Some(Object::Shape(Shape::from_contour(points)?)))
+    }
+
+    fn check(&self, object: &Object) -> Result<(), Failure> {
+        if let Object::Shape(_) = object { Ok(()) } else { Err(Mismatch.into()) }
+    }
+
+    fn distance(&self, a: &Object, b: &Object) -> Result<f64, Failure> {
+        let (Object::Shape(a), Object::Shape(b)) = (a, b) else { return Err(Mismatch.into()) };
+        Ok(a.distance(b))
+    }
+
+    #[cfg(feature = "images")]
+    fn describe_image(&self, image: &image::RgbaImage, is_guessed: bool) -> Result<Object, Failure> {
+        let tones = silhouette::Tones::of(image).ok_or("the image is blank")?;
+        if is_guessed && tones.two_tone_share() < silhouette::SURELY_PHOTO {
+            return Err(super::kind::Mixture("color").into());
+        }
+        Ok(Object::Contour(tones.outline()))
+    }
+
+    #[cfg(feature = "report")]
+    fn picture<'a>(&self, object: &'a Object) -> Option<Picture<'a>> {
+        let Object::Shape(shape) = object else { return None };
+        Some(Picture::Outline(shape.outline()))
+    }
+}

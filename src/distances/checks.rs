@@ -1,0 +1,167 @@
+//! Checks of a measure, on a few known pairs that can show a difference.
+//!
+//! Many measures give one value for nearly all pairs, and any measure gives 0 for copies. Pairs at
+//! random would then agree under quite different measures. So the pairs are spread over the
+//! *values* that occur, however few pairs have each.
+
+use std::collections::BTreeMap;
+
+use super::meter::Meter;
+use super::table::Table;
+use crate::error::{Error, Result};
+use crate::graph::Link;
+use crate::measure::{Oracle, Pair, agree};
+use crate::store::Rows;
+
+/// Rows are read until they have shown this many values.
+const ENOUGH_VALUES: usize = 64;
+/// Differences below this share of the largest distance are rounding, however near the pair.
+const NOISE: f32 = 1e-6;
+
+/// Known pairs to measure again.
+pub(crate) struct Reference {
+    pairs: Vec<Pair>,
+    distances: Vec<f32>,
+}
+
+/// A pair whose distance is not what was known.
+pub(crate) struct Difference {
+    pair: Pair,
+    pub names: (String, String),
+    pub known: f32,
+    pub measured: f32,
+}
+
+impl Difference {
+    pub fn as_change(&self) -> String {
+        let Self { names: (a, b), known, measured, .. } = self;
+        format!("the distance from {a:?} to {b:?} has changed from {known} to {measured}")
+    }
+
+    pub fn as_asymmetry(&self, is_metric: bool) -> Error {
+        let Self { names: (a, b), known, measured, .. } = self;
+        let evidence = format!("{a:?} to {b:?} is {known}, and the way back is {measured}");
+        if is_metric {
+            Error::NotMetric(format!("it is not symmetric: {evidence}"))
+        } else {
+            Error::NotSymmetric(evidence)
+        }
+    }
+}
+
+/// All numbers below `len`, the first few from all over the range.
+pub(crate) fn spread(len: usize) -> impl Iterator<Item = u32> {
+    let stride = len.div_ceil(32).max(1);
+    (0..stride).rev().flat_map(move |offset| (offset..len).step_by(stride)).map(|number| number as u32)
+}
+
+impl Reference {
+    /// Up to `count` pairs from these rows, from near ones to the farthest, of objects that can still be measured.
+    pub fn among(
+        rows: impl Iterator<Item = Result<(u32, Vec<Link>)>>,
+        count: usize,
+        meter: &Meter<'_>,
+    ) -> Result<Self> {
+        let mut by_value = BTreeMap::<u32, Vec<Pair>>::new();
+        for row in rows {
+            let (node, mut links) = row?;
+            links.sort_unstable_by_key(Link::key);
+            links.dedup_by_key(|link| link.distance);
+            let nonzero = links.partition_point(|link| link.distance == 0.0);
+            let mut places = vec![0, nonzero, links.len() / 2, links.len().saturating_sub(1)];
+            places.sort_unstable();
+            places.dedup();
+            for link in places.into_iter().filter_map(|place| links.get(place)) {
+                let pairs = by_value.entry(link.distance.to_bits()).or_default();
+                let is_new = pairs.len() < count && !pairs.contains(&(link.node, node));
+                pairs.extend(is_new.then_some((node, link.node)));
+            }
+            if by_value.len() >= ENOUGH_VALUES {
+                break;
+            }
+        }
+        loop {
+            let reference = Self::spread_over(&by_value, count);
+            let mut nodes = reference.pairs.iter().flat_map(|&(a, b)| [a, b]);
+            let Some(gone) = nodes.find(|&node| meter.operands.confirm(node).is_err()) else { return Ok(reference) };
+            by_value.values_mut().for_each(|pairs| pairs.retain(|&(a, b)| a != gone && b != gone));
+            by_value.retain(|_, pairs| !pairs.is_empty());
+        }
+    }
+
+    pub fn in_table(table: &Table, count: usize, meter: &Meter<'_>) -> Result<Self> {
+        let nodes = table.nodes();
+        let rows = spread(nodes.len()).map(|place| nodes[place as usize]).map(|node| Ok((node, table.links(node))));
+        Self::among(rows, count, meter)
+    }
+
+    /// One pair at the largest value, and the others evenly over the values between that and 0.
+    fn spread_over(by_value: &BTreeMap<u32, Vec<Pair>>, count: usize) -> Self {
+        let mut values: Vec<_> = by_value.iter().map(|(&bits, pairs)| (f32::from_bits(bits), pairs)).collect();
+        let largest = values.pop().map(|(distance, pairs)| (pairs[0], distance));
+        if values.len() > 1 {
+            values.retain(|value| value.0 > 0.0);
+        }
+        // Each value gives its first pair before any gives its second.
+        let round =
+            |round: usize| values.iter().filter_map(move |(distance, pairs)| Some((*pairs.get(round)?, *distance)));
+        let wanted = count - 1;
+        let inner: Vec<_> = if values.len() > wanted {
+            (0..wanted)
+                .map(|i| values[(4 * i + 1) * values.len() / (4 * wanted)])
+                .map(|(d, pairs)| (pairs[0], d))
+                .collect()
+        } else {
+            (0..wanted).flat_map(round).take(wanted).collect()
+        };
+        let (pairs, distances) = inner.into_iter().chain(largest).unzip();
+        Self { pairs, distances }
+    }
+
+    /// Whether some pair is neither a copy nor as far apart as any.
+    pub fn is_telling(&self) -> bool {
+        self.distances.iter().rev().skip(1).any(|&distance| distance > 0.0)
+    }
+
+    pub fn reversed(&self) -> Vec<Pair> {
+        self.pairs.iter().map(|&(a, b)| (b, a)).collect()
+    }
+
+    /// Measures the pairs again.
+    pub fn first_change(&self, meter: &Meter<'_>) -> Result<Option<Difference>> {
+        Ok(self.first_difference(&meter.distances(&self.pairs)?, meter))
+    }
+
+    /// The same for a measure that is declared symmetric: the pairs are measured the other way round,
+    /// which checks the claim for no more calls.
+    pub fn first_change_in_reverse(&self, meter: &Meter<'_>, is_metric: bool) -> Result<Option<Difference>> {
+        let Some(back) = self.first_difference(&meter.distances(&self.reversed())?, meter) else { return Ok(None) };
+        match meter.distances(&[back.pair])?[0] {
+            there if agree(there, back.measured) => Ok(Some(back)),
+            there => Err(Difference { known: there, ..back }.as_asymmetry(is_metric)),
+        }
+    }
+
+    pub fn first_difference(&self, measured: &[f32], meter: &Meter<'_>) -> Option<Difference> {
+        let place = (0..self.pairs.len())
+            .find(|&place| !agree(self.distances[place], measured[place]) && self.gap(place, measured) > 0.0)?;
+        let (pair, name) = (self.pairs[place], |node| meter.operands.name(node));
+        Some(Difference {
+            pair,
+            names: (name(pair.0), name(pair.1)),
+            known: self.distances[place],
+            measured: measured[place],
+        })
+    }
+
+    /// The largest difference to `measured`, relative to the larger of the two; `None` with no pairs.
+    pub fn largest_gap(&self, measured: &[f32]) -> Option<f32> {
+        (0..self.pairs.len()).map(|place| self.gap(place, measured)).reduce(f32::max)
+    }
+
+    fn gap(&self, place: usize, measured: &[f32]) -> f32 {
+        let (known, measured) = (self.distances[place], measured[place]);
+        let noise = NOISE * self.distances.last().unwrap_or(&0.0);
+        if (known - measured).abs() > noise { (known - measured).abs() / known.max(measured) } else { 0.0 }
+    }
+}

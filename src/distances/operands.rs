@@ -1,0 +1,180 @@
+//! A measure with numbered objects, behind a trait that hides the objects' type.
+
+use std::ops::{ControlFlow, Deref};
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Failure, Result};
+use crate::format;
+use crate::measure::{Batch, Measure, Pair};
+use crate::store::{Catalog, Listing, ObjectMap};
+
+pub(super) type Report<'a> = &'a (dyn Fn(usize, Result<f64, Failure>) -> ControlFlow<()> + Sync);
+
+/// What an object is known by outside one generation. Its id only tells copies apart.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Identity {
+    pub content: u64,
+    pub id: u32,
+}
+
+impl Identity {
+    fn new(content: u64, id: &str) -> Self {
+        Self { content, id: format::hash(id.as_bytes()) as u32 }
+    }
+}
+
+pub(crate) trait Operands: Sync {
+    /// The objects that have an identity.
+    fn len(&self) -> u32;
+    fn name(&self, number: u32) -> String;
+    fn identity(&self, number: u32) -> Result<Identity>;
+    fn stored_bytes(&self, number: u32) -> Result<u64>;
+    /// See [`Measure::confirm`].
+    fn confirm(&self, number: u32) -> Result<()>;
+    /// See [`Measure::is_quick`].
+    fn is_quick(&self) -> bool;
+    fn measure(&self, pairs: &[Pair], report: Report<'_>) -> Result<()>;
+}
+
+pub(crate) fn decode<M: Measure>(measure: &M, objects: &ObjectMap, listing: &Listing<'_>) -> Result<M::Object> {
+    measure
+        .decode(objects.get(listing.descriptor)?)
+        .map_err(|cause| Error::input(listing.id, format!("the measure cannot decode the stored object: {cause}")))
+}
+
+/// An object that was at hand, or had to be decoded.
+enum Loaded<'a, O> {
+    Borrowed(&'a O),
+    Owned(O),
+}
+
+impl<O> Deref for Loaded<'_, O> {
+    type Target = O;
+
+    fn deref(&self) -> &O {
+        match self {
+            Self::Borrowed(object) => object,
+            Self::Owned(object) => object,
+        }
+    }
+}
+
+/// The stored objects by node, and after them the queries with their names.
+pub(crate) struct Numbered<'a, M: Measure> {
+    pub measure: &'a M,
+    pub catalog: &'a Catalog,
+    pub objects: &'a ObjectMap,
+    pub queries: &'a [(&'a str, M::Object)],
+}
+
+impl<M: Measure> Numbered<'_, M> {
+    fn query(&self, number: u32) -> Option<&(&str, M::Object)> {
+        self.queries.get((number as usize).checked_sub(self.catalog.len())?)
+    }
+
+    fn load(&self, number: u32) -> Result<Loaded<'_, M::Object>> {
+        match self.query(number) {
+            Some((_, object)) => Ok(Loaded::Borrowed(object)),
+            None => decode(self.measure, self.objects, &self.catalog.listing(number)?).map(Loaded::Owned),
+        }
+    }
+}
+
+impl<M: Measure> Operands for Numbered<'_, M> {
+    fn len(&self) -> u32 {
+        self.catalog.len() as u32
+    }
+
+    fn name(&self, number: u32) -> String {
+        let stored = || Some(self.catalog.listing(number).ok()?.id);
+        self.query(number).map(|query| query.0).or_else(stored).unwrap_or("?").to_owned()
+    }
+
+    fn identity(&self, number: u32) -> Result<Identity> {
+        self.catalog.listing(number).map(|listing| Identity::new(listing.descriptor.hash, listing.id))
+    }
+
+    fn stored_bytes(&self, number: u32) -> Result<u64> {
+        Ok(self.catalog.listing(number)?.descriptor.length)
+    }
+
+    fn confirm(&self, number: u32) -> Result<()> {
+        self.measure.confirm(&*self.load(number)?).map_err(|cause| Error::placed(self.name(number), cause))
+    }
+
+    fn is_quick(&self) -> bool {
+        self.measure.is_quick()
+    }
+
+    /// Each object is decoded once for all its pairs.
+    fn measure(&self, pairs: &[Pair], report: Report<'_>) -> Result<()> {
+        let mut numbers = Vec::new();
+        let mut slots = FxHashMap::with_capacity_and_hasher(pairs.len().min(1024) + 1, Default::default());
+        let mut slot = |number| {
+            *slots.entry(number).or_insert_with(|| {
+                numbers.push(number);
+                numbers.len() - 1
+            })
+        };
+        let slotted: Vec<_> = pairs.iter().map(|&(a, b)| (slot(a), slot(b))).collect();
+        let loaded =
+            numbers.par_iter().with_min_len(32).map(|&number| self.load(number)).collect::<Result<Vec<_>>>()?;
+        let objects: Vec<_> = slotted.iter().map(|&(a, b)| (&*loaded[a], &*loaded[b])).collect();
+        self.measure.distances(&Batch::new(&objects, report));
+        Ok(())
+    }
+}
+
+/// Objects in memory, with their names.
+pub(crate) struct Named<'a, M: Measure> {
+    measure: &'a M,
+    objects: &'a [(String, M::Object)],
+    /// The hash and the length of each one's stored form.
+    stored: Vec<(u64, u64)>,
+}
+
+impl<'a, M: Measure> Named<'a, M> {
+    pub fn new(measure: &'a M, objects: &'a [(String, M::Object)]) -> Result<Self> {
+        let stored = |(name, object): &(String, _)| {
+            let bytes = measure.encode(object).map_err(|cause| Error::input(name, cause))?;
+            Ok((format::hash(&bytes), bytes.len() as u64))
+        };
+        Ok(Self { measure, objects, stored: objects.iter().map(stored).collect::<Result<_>>()? })
+    }
+}
+
+impl<M: Measure> Operands for Named<'_, M> {
+    fn len(&self) -> u32 {
+        self.objects.len() as u32
+    }
+
+    fn name(&self, number: u32) -> String {
+        self.objects[number as usize].0.clone()
+    }
+
+    fn identity(&self, number: u32) -> Result<Identity> {
+        Ok(Identity::new(self.stored[number as usize].0, &self.objects[number as usize].0))
+    }
+
+    fn stored_bytes(&self, number: u32) -> Result<u64> {
+        Ok(self.stored[number as usize].1)
+    }
+
+    fn confirm(&self, _: u32) -> Result<()> {
+        Ok(())
+    }
+
+    fn is_quick(&self) -> bool {
+        self.measure.is_quick()
+    }
+
+    fn measure(&self, pairs: &[Pair], report: Report<'_>) -> Result<()> {
+        let object = |number: u32| &self.objects[number as usize].1;
+        let objects: Vec<_> = pairs.iter().map(|&(a, b)| (object(a), object(b))).collect();
+        self.measure.distances(&Batch::new(&objects, report));
+        Ok(())
+    }
+}

@@ -1,0 +1,7 @@
+//! Changes that add to a generation.
+
+mod insert;
+mod remove;
+mod upkeep;
+
+pub use insert::Existing;

@@ -1,0 +1,170 @@
+//! The handle: opening, moving on to later commits, and the frame of a change.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use super::state::State;
+use crate::build::Summary;
+use crate::builtin::AnyMeasure;
+use crate::error::{Error, Result};
+use crate::measure::{Measure, Spec};
+use crate::monitor::Monitor;
+use crate::store::{Folder, Lock, Snapshot};
+
+/// An index on disk, as of one commit.
+///
+/// It is cheap to open and to clone, is `Send + Sync`, and takes no lock to read. Its own changes
+/// show at once; those of others show after [`refresh`](Self::refresh). Each change is all or
+/// nothing, and is on disk when it returns.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("words.vindex");
+/// use vindex::{AnyMeasure, Builder, Entry, Index};
+/// let words = ["heron", "herring", "melon"].map(|word| Entry::new(word, word.into()));
+/// Builder::new("edit".parse::<AnyMeasure>()?).build(&path, words)?;
+///
+/// let mut index = Index::open_stored(&path)?;
+/// index.insert([Entry::new("new", "lemon".into()).label("fruit")])?;
+/// index.remove(["melon"])?;
+/// let answer = index.nearest(1).to(&"demon".into())?;
+/// assert_eq!((answer.neighbors[0].id.as_str(), answer.exact), ("new", true));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct Index<M: Measure> {
+    pub(super) folder: Folder,
+    pub(super) measure: Arc<M>,
+    /// The spec of the measure at hand, with the claims that the index was built under.
+    pub(super) own_spec: Arc<Spec>,
+    /// False for the stand-in of a program or a function.
+    pub(super) can_measure: bool,
+    /// Whether known pairs have shown that the measure is still the index's own.
+    pub(super) is_checked: Arc<AtomicBool>,
+    pub(super) calls_to_open: u64,
+    pub(crate) state: Arc<State>,
+    pub(crate) monitor: Arc<dyn Monitor>,
+}
+
+impl<M: Measure> Clone for Index<M> {
+    fn clone(&self) -> Self {
+        Self {
+            folder: self.folder.clone(),
+            measure: self.measure.clone(),
+            own_spec: self.own_spec.clone(),
+            is_checked: self.is_checked.clone(),
+            state: self.state.clone(),
+            monitor: self.monitor.clone(),
+            ..*self
+        }
+    }
+}
+
+impl<M: Measure> std::fmt::Debug for Index<M> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Index").field("path", &self.path()).field("objects", &self.len()).finish()
+    }
+}
+
+impl Index<AnyMeasure> {
+    /// Opens an index with the measure that it records. If that is a program or a function, the
+    /// index can be read, and changed in ways that measure nothing.
+    pub fn open_stored(path: impl AsRef<Path>) -> Result<Self> {
+        let folder = Folder(path.as_ref().to_owned());
+        Self::of_snapshot(&folder, Snapshot::open(&folder)?)
+    }
+
+    pub(super) fn of_snapshot(folder: &Folder, snapshot: Snapshot) -> Result<Self> {
+        let measure = AnyMeasure::from_spec(&snapshot.manifest.spec)?;
+        let can_measure = measure.require_usable().is_ok();
+        Ok(Self { can_measure, ..Self::new(folder, Arc::new(measure), Arc::new(State::new(snapshot)?))? })
+    }
+}
+
+impl<M: Measure> Index<M> {
+    pub(super) fn new(folder: &Folder, measure: Arc<M>, state: Arc<State>) -> Result<Self> {
+        let (stored, given) = (&state.snapshot.manifest.spec, measure.spec());
+        if !stored.names_same(&given) {
+            return Err(wrong_measure(stored, &given, String::new()));
+        }
+        Ok(Self {
+            // A handle must keep meaning the same folder when the process changes its directory.
+            folder: Folder(std::path::absolute(&folder.0).unwrap_or(folder.0.clone())),
+            measure,
+            own_spec: Arc::new(given.declared_as(stored)),
+            can_measure: true,
+            is_checked: Arc::default(),
+            calls_to_open: 0,
+            state,
+            monitor: Arc::new(()),
+        })
+    }
+
+    /// The same commit under `measure`, which has to have the name of the index's own. Its
+    /// distances are checked when it is first used.
+    pub fn with_measure<N: Measure>(&self, measure: N) -> Result<Index<N>> {
+        Ok(Index::new(&self.folder, Arc::new(measure), self.state.clone())?.monitor(self.monitor.clone()))
+    }
+
+    /// Sends progress and advice to `monitor`, and lets it cancel.
+    pub fn monitor(self, monitor: Arc<dyn Monitor>) -> Self {
+        Self { monitor, ..self }
+    }
+
+    /// Moves on to the latest commit. Returns whether there was a newer one.
+    pub fn refresh(&mut self) -> Result<bool> {
+        if self.folder.read_manifest()?.is_same_commit(&self.snapshot().manifest) {
+            return Ok(false);
+        }
+        let state = Arc::new(State::new(Snapshot::open(&self.folder)?)?);
+        let latest = Self::new(&self.folder, self.measure.clone(), state)?;
+        // What was checked holds for later commits of the same build.
+        if latest.snapshot().manifest.lineage != self.snapshot().manifest.lineage {
+            self.is_checked = latest.is_checked;
+        }
+        (self.own_spec, self.state) = (latest.own_spec, latest.state);
+        Ok(true)
+    }
+
+    /// The folder.
+    pub fn path(&self) -> &Path {
+        &self.folder.0
+    }
+
+    /// The measure.
+    pub fn measure(&self) -> &M {
+        &self.measure
+    }
+
+    /// What the index records of its measure.
+    pub fn spec(&self) -> &Spec {
+        &self.snapshot().manifest.spec
+    }
+
+    /// The number of objects.
+    pub fn len(&self) -> usize {
+        self.snapshot().contents.graph.live_len()
+    }
+
+    /// Whether there are no objects.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    pub(crate) fn snapshot(&self) -> &Snapshot {
+        &self.state.snapshot
+    }
+
+    /// Runs a change under the writer's lock, on the latest commit, and moves on to its result.
+    pub(super) fn change(&mut self, work: impl FnOnce(&Self, &Lock) -> Result<u64>) -> Result<Summary> {
+        let lock = self.folder.lock(false, &*self.monitor)?;
+        self.refresh()?;
+        let calls = work(self, &lock)?;
+        self.refresh()?;
+        Ok(Summary { objects: self.len(), calls })
+    }
+}
+
+pub(super) fn wrong_measure(stored: &Spec, given: &Spec, evidence: String) -> Error {
+    Error::WrongMeasure { stored: format!("`{stored}`"), given: format!("`{given}`"), evidence }
+}

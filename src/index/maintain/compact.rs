@@ -1,0 +1,141 @@
+//! Writes a generation without the removed objects.
+
+use super::successors::{Column, Distances};
+use crate::build::{Summary, cached, carry_over, load_probes, save_probe};
+use crate::distances::{Ledger, Numbered, Trust, Work};
+use crate::error::Result;
+use crate::graph::{Graph, Link, Nodes};
+use crate::index::handle::Index;
+use crate::measure::Measure;
+use crate::monitor::go_on;
+use crate::search::{Probe, Space, Tuning};
+use crate::store::{Contents, Listing, Vantage, Writer};
+
+/// The new number of each live node.
+struct Renumbering<'a> {
+    removed: &'a Nodes,
+    /// For each old node and for their end, the live nodes before it.
+    before: Vec<u32>,
+}
+
+impl<'a> Renumbering<'a> {
+    fn of(graph: &'a Graph) -> Self {
+        let mut before = vec![0];
+        for node in 0..graph.len() as u32 {
+            before.push(before[node as usize] + u32::from(!graph.removed.contains(node)));
+        }
+        Self { removed: &graph.removed, before }
+    }
+
+    fn node(&self, old: u32) -> Option<u32> {
+        self.before.get(old as usize).copied().filter(|_| !self.removed.contains(old))
+    }
+
+    fn link(&self, link: Link) -> Option<Link> {
+        Some(Link { node: self.node(link.node)?, ..link })
+    }
+
+    fn probes(&self, probes: Vec<Probe>) -> Vec<Probe> {
+        let moved = |probe: Probe| Probe {
+            node: probe.node.and_then(|node| self.node(node)),
+            horizon: self.before[(probe.horizon as usize).min(self.before.len() - 1)],
+            known: probe.known.iter().filter_map(|(&node, &distance)| Some((self.node(node)?, distance))).collect(),
+            ..probe
+        };
+        let mut probes: Vec<_> = probes.into_iter().map(moved).filter(|probe| !probe.known.is_empty()).collect();
+        // In a tiny index the probes of removed objects would be most of what is left.
+        probes.sort_by_key(|probe| probe.node.is_some());
+        probes.drain(..probes.len().saturating_sub(self.before[self.before.len() - 1] as usize));
+        probes.sort_by_key(|probe| probe.horizon);
+        probes
+    }
+}
+
+impl<M: Measure> Index<M> {
+    /// Frees the space of removed objects. Readers go on undisturbed.
+    ///
+    /// Removed vantage objects go too. If they are more than a quarter of all, each is replaced,
+    /// for a call per object, so that queries cost what they did.
+    pub fn compact(&mut self) -> Result<Summary> {
+        let summary = self.change(|index, lock| {
+            let writer = Writer::replacing(&index.folder, lock, &*index.monitor)?;
+            index.rewrite(writer, &Nodes::default(), index.can_measure)
+        })?;
+        self.advise();
+        Ok(summary)
+    }
+
+    /// Commits the live part as a new generation, without the details of `bare` nodes. Returns the calls made.
+    pub(super) fn rewrite(&self, mut writer: Writer<'_>, bare: &Nodes, may_measure: bool) -> Result<u64> {
+        let (old, monitor, operands) = (self.snapshot(), &*self.monitor, self.operands(&[]));
+        let chosen = self.successors(may_measure)?;
+        let check = chosen.iter().any(|column| self.is_successor(column)).then(|| self.check()).transpose()?;
+        let mut ledger = Ledger::new(&self.own_spec, &operands, monitor)?.over(old);
+        let trust = check.map_or(Trust::OnlyLineage(old.manifest.lineage), |check| check.trust);
+        ledger.resume(self.folder.index_journal(), Work::Writing(0), trust)?;
+        let mut probes = load_probes(old, &old.manifest.probes)?;
+        let columns = self.fill_columns(&chosen, &mut probes, &ledger)?;
+
+        let renumbering = Renumbering::of(&old.contents.graph);
+        let Contents { mut graph, catalog } = self.copy_live(&columns, &renumbering, bare, &mut writer)?;
+        let objects = writer.objects()?;
+        let moved = Numbered { measure: self.measure(), catalog: &catalog, objects: &objects, queries: &[] };
+        let next_ledger = Ledger::new(&self.own_spec, &moved, monitor)?.with_matrix(&catalog, &objects, None)?;
+        let has_lost_links = old.contents.graph.removed.len() > 0;
+        ledger.for_each_known(|(a, b), distance| {
+            let Some((a, b)) = renumbering.node(a).zip(renumbering.node(b)) else { return Ok(()) };
+            // Known pairs take the places of links that led to removed objects.
+            if has_lost_links && (distance < graph.point(a)?.reach || distance < graph.point(b)?.reach) {
+                graph.connect(a, &[Link { node: b, distance }])?;
+            }
+            if next_ledger.is_cheap() { Ok(()) } else { next_ledger.give((a, b), distance) }
+        })?;
+        if has_lost_links {
+            graph.fold()?;
+        }
+
+        let vantages: Vec<_> = columns.iter().map(|column| renumbering.node(column.vantage)).collect();
+        let (probes, mut manifest) = (renumbering.probes(probes), self.next_manifest(check.is_some())?);
+        manifest.vantages = vantages.iter().flatten().map(|&node| Vantage { node, retired: false }).collect();
+        manifest.probes =
+            probes.iter().map(|probe| save_probe(probe, &vantages, &mut writer)).collect::<Result<_>>()?;
+        if has_lost_links || probes.len() < old.manifest.probes.len() {
+            monitor.stage("tuning the search", 0);
+            let space = Space { graph: &graph, ..self.space(&vantages)? };
+            manifest.tuning = cached(&Tuning::fitted(space, &probes, self.state.settings.seed, monitor)?);
+            manifest.upkeep.changes = 0;
+        }
+        writer.commit_generation(manifest, &Contents { graph, catalog: catalog.clone() }, next_ledger.to_keep()?)?;
+        Ok(ledger.finish() + check.map_or(0, |check| check.calls))
+    }
+
+    fn copy_live(
+        &self,
+        columns: &[Column],
+        renumbering: &Renumbering<'_>,
+        bare: &Nodes,
+        writer: &mut Writer<'_>,
+    ) -> Result<Contents> {
+        let (old, graph) = (self.snapshot(), &self.snapshot().contents.graph);
+        self.monitor.stage("copying objects", graph.live_len() as u64);
+        let mut contents = Contents::new(columns.len());
+        for (new, node) in graph.live().enumerate() {
+            go_on(&*self.monitor)?;
+            let (listing, vector) = (old.contents.catalog.listing(node)?, graph.point(node)?.vector);
+            let listing = Listing { details: listing.details.filter(|_| !bare.contains(node)), ..listing };
+            contents.catalog.push(carry_over(&old.objects, listing, writer)?)?;
+            let cell = |column: &Column| match &column.distances {
+                Distances::Old(number) => vector[*number],
+                Distances::New(distances) => distances[new],
+            };
+            contents.graph.push(&columns.iter().map(cell).collect::<Vec<_>>(), &[])?;
+            self.monitor.advance(1);
+        }
+        for (new, node) in (0..).zip(graph.live()) {
+            contents
+                .graph
+                .connect(new, &graph.links(node)?.filter_map(|link| renumbering.link(link)).collect::<Vec<_>>())?;
+        }
+        contents.fold().map(|()| contents)
+    }
+}

@@ -1,0 +1,66 @@
+//! Builds an index again from its own objects, without paying for the distances that it holds.
+
+use crate::build::{Budget, Construction, Previous, Staged, Summary, carry_over};
+use crate::distances::CHECKED_PAIRS;
+use crate::error::{Error, Result};
+use crate::format;
+use crate::graph::Nodes;
+use crate::index::handle::Index;
+use crate::index::measuring::Check;
+use crate::measure::Measure;
+use crate::monitor::Plan;
+use crate::store::{Listing, Lock, ObjectMap, Writer};
+
+impl<M: Measure> Index<M> {
+    /// Chooses the vantage objects again, improves the links and calibrates anew. It costs about
+    /// as much as a build, and like one goes on where it was if it is stopped.
+    pub fn optimize(&mut self) -> Result<Summary> {
+        self.change(|index, lock| {
+            let old = index.snapshot();
+            let staged = Staged { next_serial: old.manifest.next_serial, ..Staged::default() };
+            index.rebuild(lock, &old.contents.graph.removed, staged, &old.objects, index.check()?)
+        })
+    }
+
+    /// What [`optimize`](Self::optimize) would cost.
+    pub fn plan_optimize(&self) -> Plan {
+        let (settings, spec) = (&self.state.settings, &self.own_spec);
+        let budget = Budget::new(settings, spec, self.len(), settings.sample_size(self.len()), false);
+        let checks = if spec.stable { 0 } else { CHECKED_PAIRS as u64 };
+        Plan::new(self.len(), budget.most_calls + checks, self.snapshot().manifest.profile.seconds_per_call)
+    }
+
+    /// Builds a new generation from the objects that are not `removed`, and those staged in `objects`.
+    pub(in crate::index) fn rebuild(
+        &self,
+        lock: &Lock,
+        removed: &Nodes,
+        mut staged: Staged,
+        objects: &ObjectMap,
+        check: Check,
+    ) -> Result<u64> {
+        let (old, monitor) = (self.snapshot(), &*self.monitor);
+        let mut writer = Writer::replacing(&self.folder, lock, monitor)?;
+        let staying = old.contents.in_order()?.into_iter().filter(|&node| !removed.contains(node));
+        let staying = staying.map(|node| old.contents.catalog.listing(node));
+        let new = staged.listings.iter().map(|listing| format::decode::<Listing<'_>>(listing).map_err(Error::invalid));
+        staged.listings =
+            staying.chain(new).map(|listing| carry_over(objects, listing?, &mut writer)).collect::<Result<_>>()?;
+        let construction = Construction {
+            measure: self.measure(),
+            folder: &self.folder,
+            manifest: self.next_manifest(true)?,
+            settings: self.state.settings.clone(),
+            fixed_vantages: None,
+            given: None,
+            previous: Some(Previous {
+                snapshot: old,
+                tuning: self.state.tuning(monitor)?,
+                trust: check.trust,
+                calls: check.calls,
+            }),
+            monitor,
+        };
+        construction.run(staged, writer)
+    }
+}

@@ -1,0 +1,91 @@
+//! The vantage objects of a compacted generation.
+//!
+//! A removed one's bytes have to go, and its column with them. Where that would leave too few, the
+//! nearest live object takes each one's place, which keeps their spread and their order.
+
+use crate::distances::Ledger;
+use crate::error::Result;
+use crate::graph::Link;
+use crate::index::handle::Index;
+use crate::measure::{Measure, Oracle};
+use crate::monitor::Plan;
+use crate::search::Probe;
+
+/// Queries hardly notice the loss of up to this share of the columns.
+const SPARE: f64 = 0.25;
+
+/// A column of the new generation, by old node.
+pub(super) struct Column {
+    pub vantage: u32,
+    pub distances: Distances,
+}
+
+pub(super) enum Distances {
+    /// The old column of this number.
+    Old(usize),
+    /// For each live node.
+    New(Vec<f32>),
+}
+
+impl<M: Measure> Index<M> {
+    /// For each column that stays, its old number and its vantage object, which may be a successor.
+    pub(super) fn successors(&self, may_measure: bool) -> Result<Vec<(usize, u32)>> {
+        let (graph, old) = (&self.snapshot().contents.graph, self.vantages());
+        let usable: Vec<_> = old.iter().enumerate().filter_map(|(column, &vantage)| Some((column, vantage?))).collect();
+        let mut columns: Vec<_> = usable.iter().copied().filter(|&(_, node)| !graph.removed.contains(node)).collect();
+        if !may_measure || (usable.len() - columns.len()) as f64 <= SPARE * usable.len() as f64 {
+            return Ok(columns);
+        }
+        for (column, _) in usable.into_iter().filter(|&(_, node)| graph.removed.contains(node)) {
+            let free = graph.live().filter(|node| columns.iter().all(|taken| taken.1 != *node));
+            let keys = free.map(|node| Ok(Link { node, distance: graph.point(node)?.vector[column] }.key()));
+            let nearest = keys.collect::<Result<Vec<_>>>()?.into_iter().min();
+            columns.extend(nearest.map(|key| (column, Link::from_key(key).node)));
+        }
+        columns.sort_unstable();
+        Ok(columns)
+    }
+
+    pub(super) fn is_successor(&self, &(column, node): &(usize, u32)) -> bool {
+        self.snapshot().manifest.vantages[column].node != node
+    }
+
+    /// Measures the successors against the live objects and the probes. A probe that cannot be measured is dropped.
+    pub(super) fn fill_columns(
+        &self,
+        chosen: &[(usize, u32)],
+        probes: &mut Vec<Probe>,
+        ledger: &Ledger<'_>,
+    ) -> Result<Vec<Column>> {
+        let (graph, profile) = (&self.snapshot().contents.graph, &self.snapshot().manifest.profile);
+        let new = chosen.iter().filter(|column| self.is_successor(column)).count();
+        if new > 0 {
+            probes.retain(|probe| {
+                probe.node.is_some_and(|node| !graph.removed.contains(node) || self.outlives_removal(node))
+            });
+            let calls = ledger.meter.calls() + (new * (self.len() + probes.len())) as u64;
+            self.monitor.planned(&Plan::new(self.len(), calls, profile.seconds_per_call));
+            self.monitor.stage("replacing removed vantage objects", calls);
+        }
+        let oracle = ledger.steering(profile.looks_symmetric());
+        let mut columns = vec![];
+        for &(column, vantage) in chosen {
+            if !self.is_successor(&(column, vantage)) {
+                columns.push(Column { vantage, distances: Distances::Old(column) });
+                continue;
+            }
+            let from = |nodes: Vec<u32>| -> Result<Vec<f32>> {
+                let pairs: Vec<_> =
+                    nodes.iter().filter(|&&node| node != vantage).map(|&node| (node, vantage)).collect();
+                let mut paid = oracle.distances_with_progress(&pairs, &*self.monitor)?.into_iter();
+                Ok(nodes.into_iter().filter_map(|node| if node == vantage { Some(0.0) } else { paid.next() }).collect())
+            };
+            columns.push(Column { vantage, distances: Distances::New(from(graph.live().collect())?) });
+            let from_probes = from(probes.iter().filter_map(|probe| probe.node).collect())?;
+            probes.iter_mut().zip(from_probes).for_each(|(probe, distance)| _ = probe.known.insert(vantage, distance));
+            // No new object would stand where a vantage object does.
+            probes.retain(|probe| probe.node != Some(vantage));
+        }
+        Ok(columns)
+    }
+}

@@ -1,0 +1,64 @@
+//! A query as front ends take it.
+
+use serde::Deserialize;
+
+use super::answer::Mode;
+use super::request::Query;
+use crate::error::{Error, Result};
+use crate::index::handle::Index;
+use crate::measure::Measure;
+
+const DEFAULT_K: usize = 10;
+
+/// What a query looks for, as every front end takes it. [`Query`]'s methods describe each field.
+///
+/// ```
+/// let options: vindex::QueryOptions = serde_json::from_str(r#"{"k": 3, "budget": 50}"#)?;
+/// assert_eq!(options.mode()?, vindex::Mode::Budget(50));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+#[expect(missing_docs)]
+pub struct QueryOptions {
+    /// 10 by default, or with a radius all.
+    pub k: Option<usize>,
+    pub radius: Option<f64>,
+    pub label: Option<String>,
+    pub exact: bool,
+    pub recall: Option<f64>,
+    pub budget: Option<usize>,
+    pub vantage_only: bool,
+}
+
+impl QueryOptions {
+    /// The one mode that they name.
+    pub fn mode(&self) -> Result<Mode> {
+        let modes = [
+            self.exact.then_some(Mode::Exact),
+            self.recall.map(Mode::Recall),
+            self.budget.map(Mode::Budget),
+            self.vantage_only.then_some(Mode::VantageOnly),
+        ];
+        match modes.into_iter().flatten().collect::<Vec<_>>()[..] {
+            [] => Ok(Mode::Default),
+            [mode] => Ok(mode),
+            _ => Err(Error::invalid("a query has one mode")
+                .remedied("give at most one of [--recall=], [--exact], [--budget=] and [--vantage-only]")),
+        }
+    }
+}
+
+impl<M: Measure> Index<M> {
+    /// Starts the query that `options` describe.
+    pub fn query(&self, options: &QueryOptions) -> Result<Query<'_, M>> {
+        if let Some(label) = &options.label
+            && !self.labels()?.contains(label)
+        {
+            self.monitor.notice(&format!("no object has the label {label:?}"));
+        }
+        let k = options.k.unwrap_or(if options.radius.is_some() { usize::MAX } else { DEFAULT_K });
+        Ok(Query { radius: options.radius, label: options.label.clone(), ..self.nearest(k).mode(options.mode()?) })
+    }
+}

@@ -1,0 +1,201 @@
+//! A query as it is put together, and the steps that all its kinds share.
+
+use super::answer::{Answer, Mode, Neighbor};
+use crate::distances::{Operands, check_triangles};
+use crate::error::{Error, Result};
+use crate::graph::Nodes;
+use crate::index::handle::Index;
+use crate::measure::Measure;
+use crate::search::{Goal, Method, Search, Stop};
+
+/// The recall of a query under a non-metric that names no mode.
+const DEFAULT_RECALL: f64 = 0.99;
+/// Queries that advance in lockstep.
+pub(super) const TOGETHER: usize = 32;
+
+pub(in crate::index) fn no_vantages() -> Error {
+    Error::invalid("the index has no vantage object left to rank by").remedied("[optimize] chooses new ones")
+}
+
+/// A node of an answer, and its distance if that is known.
+type Ranked = (u32, Option<f32>);
+
+/// A query that is being put together; see [`Index::nearest`].
+#[must_use]
+pub struct Query<'a, M: Measure> {
+    pub(super) index: &'a Index<M>,
+    pub(super) k: usize,
+    pub(super) radius: Option<f64>,
+    pub(super) label: Option<String>,
+    pub(super) mode: Mode,
+    pub(super) parallel_calls: usize,
+}
+
+impl<M: Measure> Index<M> {
+    /// Starts a query for the `k` nearest objects.
+    ///
+    /// ```
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("index");
+    /// # let gap = vindex::measure::from_fn("gap/1", |a: &f64, b: &f64| Ok((a - b).abs()));
+    /// # let entries = (0..100).map(|n| vindex::Entry::new(n.to_string(), f64::from(n)).label(["even", "odd"][n as usize % 2]));
+    /// # vindex::Builder::new(gap.clone()).build(&path, entries)?;
+    /// # let index = vindex::Index::open(&path, gap)?;
+    /// let answer = index.nearest(3).recall(0.95).to(&41.2)?;
+    /// assert!(answer.calls < 100);
+    /// let answer = index.nearest(1).label("even").exact().to(&41.2)?;
+    /// assert_eq!(answer.neighbors[0].id, "42");
+    /// assert_eq!(index.within(2.0).exact().to_id("7")?.neighbors.len(), 4);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn nearest(&self, k: usize) -> Query<'_, M> {
+        Query { index: self, k, radius: None, label: None, mode: Mode::Default, parallel_calls: 1 }
+    }
+
+    /// Starts a query for all objects within `radius`, inclusive.
+    pub fn within(&self, radius: f64) -> Query<'_, M> {
+        self.nearest(usize::MAX).radius(radius)
+    }
+
+    /// The search that serves a mode, for the `k` nearest of `population` objects.
+    pub(crate) fn method(&self, mode: Mode, k: usize, population: usize) -> Result<Method> {
+        let manifest = &self.snapshot().manifest;
+        let exact = if manifest.spec.metric { Method::Triangles } else { Method::Scan };
+        Ok(match mode {
+            Mode::Default if !manifest.spec.metric && !manifest.spec.is_matrix() => {
+                return self.method(Mode::Recall(DEFAULT_RECALL), k, population);
+            }
+            Mode::Default | Mode::Exact => exact,
+            Mode::Recall(recall) if !(recall > 0.0 && recall <= 1.0) => {
+                return Err(Error::invalid(format!("a recall is above 0 and at most 1, not {recall}")));
+            }
+            Mode::Recall(recall) => {
+                let limits = self.state.tuning(&*self.monitor)?.calibration.limits(
+                    k.min(population).max(1),
+                    recall as f32,
+                    self.len(),
+                );
+                if limits.is_some() { Method::Guided(Stop::Recall(recall as f32)) } else { exact }
+            }
+            Mode::Budget(calls) if calls < k.min(population) => {
+                return Err(Error::invalid(format!(
+                    "a budget of {calls} calls cannot measure {} neighbours; raise it, or lower k",
+                    k.min(population)
+                )));
+            }
+            Mode::Budget(calls) => Method::Guided(Stop::Budget(calls)),
+            Mode::VantageOnly => Method::Vantages(self.state.settings.selection),
+        })
+    }
+
+    /// A search's result as nodes, with ties in the order of input, and whether it is exact.
+    pub(crate) fn ranking(&self, search: &Search<'_>, k: usize) -> Result<(Vec<Ranked>, bool)> {
+        let (found, catalog) = (search.found()?, &self.snapshot().contents.catalog);
+        let keyed = found.ranked.iter().zip(found.distances).map(|(link, distance)| {
+            Ok((link.distance.to_bits(), catalog.listing(link.node)?.serial, link.node, distance))
+        });
+        let mut keyed = keyed.collect::<Result<Vec<_>>>()?;
+        keyed.sort_unstable_by_key(|&(value, serial, ..)| (value, serial));
+        Ok((keyed.into_iter().take(k).map(|(.., node, distance)| (node, distance)).collect(), found.exact))
+    }
+}
+
+/// What all searches of one query share.
+pub(super) struct Prepared {
+    pub vantages: Vec<Option<u32>>,
+    among: Option<Nodes>,
+}
+
+impl<M: Measure> Query<'_, M> {
+    /// Sets the mode.
+    pub fn mode(self, mode: Mode) -> Self {
+        Self { mode, ..self }
+    }
+
+    /// Asks for the true answer.
+    pub fn exact(self) -> Self {
+        self.mode(Mode::Exact)
+    }
+
+    /// Asks for this share of the true answer, on average.
+    pub fn recall(self, recall: f64) -> Self {
+        self.mode(Mode::Recall(recall))
+    }
+
+    /// Allows at most this many calls.
+    pub fn budget(self, calls: usize) -> Self {
+        self.mode(Mode::Budget(calls))
+    }
+
+    /// Ranks by vantage vector alone.
+    pub fn vantage_only(self) -> Self {
+        self.mode(Mode::VantageOnly)
+    }
+
+    /// Leaves out what is farther than `radius`.
+    pub fn radius(self, radius: f64) -> Self {
+        Self { radius: Some(radius), ..self }
+    }
+
+    /// Looks only among the objects with this label.
+    pub fn label(self, label: impl Into<String>) -> Self {
+        Self { label: Some(label.into()), ..self }
+    }
+
+    /// Lets a search have this many calls under way: a few more calls, and less waiting.
+    pub fn parallel_calls(self, calls: usize) -> Self {
+        Self { parallel_calls: calls, ..self }
+    }
+
+    pub(super) fn prepare(&self) -> Result<Prepared> {
+        let contents = &self.index.snapshot().contents;
+        if self.radius.is_some_and(|radius| radius.is_nan() || radius < 0.0) {
+            return Err(Error::invalid("a radius has to be a number that is not negative"));
+        }
+        if self.radius.is_some() && self.mode == Mode::VantageOnly {
+            return Err(Error::invalid("a radius needs distances, and the vantage-only rule measures none"));
+        }
+        let mut among = self.label.as_ref().map(|_| Nodes::default());
+        if let Some(among) = &mut among {
+            for node in contents.graph.live() {
+                if contents.catalog.listing(node)?.label == self.label.as_deref() {
+                    among.insert(node);
+                }
+            }
+        }
+        Ok(Prepared { vantages: self.index.vantages(), among })
+    }
+
+    pub(super) fn search<'s>(&'s self, prepared: &'s Prepared, hidden: Option<u32>, mode: Mode) -> Result<Search<'s>> {
+        let radius = self.radius.map_or(f32::INFINITY, |radius| radius as f32);
+        let goal = Goal { radius, among: prepared.among.as_ref(), hidden, ..Goal::nearest(self.k) };
+        let population = goal.among.map_or(self.index.len().saturating_sub(hidden.iter().len()), Nodes::len);
+        if mode == Mode::VantageOnly && population > 0 && prepared.vantages.iter().all(Option::is_none) {
+            return Err(no_vantages());
+        }
+        // Within a radius, an empty answer is an answer.
+        let method = self.index.method(mode, if self.radius.is_some() { 0 } else { self.k }, population)?;
+        Ok(Search::new(self.index.space(&prepared.vantages)?, goal, method, self.parallel_calls))
+    }
+
+    /// Holds a declared metric to what the search of `query` has measured.
+    pub(super) fn check_triangles(
+        &self,
+        prepared: &Prepared,
+        query: u32,
+        search: &Search<'_>,
+        names: &dyn Operands,
+    ) -> Result<()> {
+        let graph = &self.index.snapshot().contents.graph;
+        check_triangles(&self.index.own_spec, graph, &prepared.vantages, query, || search.measured(), names)
+    }
+
+    pub(super) fn answer(&self, search: &Search<'_>, calls: u64) -> Result<Answer> {
+        let (ranked, exact) = self.index.ranking(search, self.k)?;
+        let neighbor = |(node, distance)| {
+            let listing = self.index.snapshot().contents.catalog.listing(node)?;
+            Ok(Neighbor { id: listing.id.to_owned(), distance, label: listing.label.map(str::to_owned) })
+        };
+        Ok(Answer { exact, calls, neighbors: ranked.into_iter().map(neighbor).collect::<Result<_>>()? })
+    }
+}

@@ -1,0 +1,122 @@
+//! Queries with stored objects, whose distances come from the ledger.
+
+use rustc_hash::FxHashMap;
+
+use super::answer::{Answer, Mode};
+use super::request::{Prepared, Query, TOGETHER};
+use crate::distances::Ledger;
+use crate::error::{Error, Result};
+use crate::graph::Link;
+use crate::measure::Measure;
+use crate::search::in_lockstep;
+
+/// The most distances that are held for queries still to come, which is about 1 GiB.
+const MOST_WAITING: usize = 1 << 27;
+
+/// Under a symmetric measure, what earlier searches have measured against queries whose turn is
+/// still to come. A search that starts from those needs fewer calls.
+struct Waiting {
+    links: FxHashMap<u32, Vec<Link>>,
+    room: usize,
+}
+
+impl Waiting {
+    fn note(&mut self, node: u32, measured: Vec<Link>) {
+        for link in measured {
+            if let Some(links) = self.links.get_mut(&link.node).filter(|_| self.room > 0) {
+                links.push(Link { node, ..link });
+                self.room -= 1;
+            }
+        }
+    }
+
+    fn take(&mut self, node: u32) -> Vec<Link> {
+        let links = self.links.remove(&node).unwrap_or_default();
+        self.room += links.len();
+        links
+    }
+}
+
+impl<M: Measure> Query<'_, M> {
+    /// Answers for a stored object, which is left out. What the index knows of it costs nothing.
+    pub fn to_id(&self, id: &str) -> Result<Answer> {
+        let mut answer = None;
+        self.for_stored(&[self.index.node(id)?], |_, found| {
+            answer = Some(found);
+            Ok(())
+        })?;
+        answer.ok_or_else(|| Error::UnknownId(id.to_owned()))
+    }
+
+    /// Answers for every stored object, in the order of input, and hands each id and answer to
+    /// `each`. It starts from the links, and measures no pair twice.
+    pub fn to_all(&self, each: impl FnMut(&str, Answer) -> Result<()>) -> Result<()> {
+        self.index.monitor.stage("finding neighbours", self.index.len() as u64);
+        self.for_stored(&self.index.snapshot().contents.in_order()?, each)
+    }
+
+    fn for_stored(&self, nodes: &[u32], mut each: impl FnMut(&str, Answer) -> Result<()>) -> Result<()> {
+        let (index, prepared, operands) = (self.index, self.prepare()?, self.index.operands(&[]));
+        let ledger = index.readers_ledger(&operands)?;
+        let room = if index.spec().is_symmetric() && ledger.matrix().is_none() { MOST_WAITING } else { 0 };
+        let mut waiting = Waiting { links: nodes.iter().map(|&node| (node, vec![])).collect(), room };
+        for nodes in nodes.chunks(TOGETHER) {
+            index.confirm(nodes.iter().copied())?;
+            let answers = if ledger.matrix().is_some() && matches!(self.mode, Mode::Default | Mode::Exact) {
+                nodes.iter().map(|&node| self.answer_from_row(&prepared, node, &ledger)).collect()
+            } else {
+                self.search_together(&prepared, nodes, &ledger, &mut waiting)
+            };
+            for (&node, answer) in nodes.iter().zip(answers?) {
+                each(operands.catalog.listing(node)?.id, answer)?;
+            }
+            ledger.forget();
+            index.monitor.advance(nodes.len() as u64);
+        }
+        Ok(())
+    }
+
+    fn search_together(
+        &self,
+        prepared: &Prepared,
+        nodes: &[u32],
+        ledger: &Ledger<'_>,
+        waiting: &mut Waiting,
+    ) -> Result<Vec<Answer>> {
+        let search = |&node: &u32| {
+            let known =
+                ledger.committed_row(node)?.into_iter().chain(waiting.take(node)).chain([Link { node, distance: 0.0 }]);
+            Ok(self.search(prepared, Some(node), self.mode)?.knowing(known))
+        };
+        let mut searches = nodes.iter().map(search).collect::<Result<Vec<_>>>()?;
+        in_lockstep(&mut searches, ledger, |place, node| (nodes[place], node))?;
+        let mut answers = vec![];
+        for (&node, search) in nodes.iter().zip(&searches) {
+            self.check_triangles(prepared, node, search, ledger.meter.operands)?;
+            self.index.confirm(self.index.ranking(search, self.k)?.0.into_iter().map(|(node, _)| node))?;
+            waiting.note(node, search.measured());
+            answers.push(self.answer(search, ledger.paid_by(node))?);
+        }
+        Ok(answers)
+    }
+
+    /// The answer from a stored object's row of the matrix. Where the row has gaps, those objects
+    /// keep the ranks that their vantage vectors give them, and the truly nearest take the others.
+    fn answer_from_row(&self, prepared: &Prepared, node: u32, ledger: &Ledger<'_>) -> Result<Answer> {
+        let mut known = ledger.committed_row(node)?;
+        known.retain(|link| !self.index.snapshot().contents.graph.removed.contains(link.node));
+        let mut searches = [self.search(prepared, Some(node), Mode::Exact)?.knowing(known.iter().copied())];
+        if searches[0].knows_all() || self.mode == Mode::Exact || self.radius.is_some() {
+            in_lockstep(&mut searches, ledger, |_, other| (node, other))?;
+            return self.answer(&searches[0], 0);
+        }
+        let nearest = self.answer(&searches[0], 0)?.neighbors;
+        let itself = Link { node, distance: 0.0 };
+        let mut answer =
+            self.answer(&self.search(prepared, Some(node), Mode::VantageOnly)?.knowing(known).knowing([itself]), 0)?;
+        for (place, nearer) in answer.neighbors.iter_mut().filter(|found| found.distance.is_some()).zip(nearest) {
+            *place = nearer;
+        }
+        Ok(answer)
+    }
+}

@@ -1,0 +1,112 @@
+//! A measure's identity, and what may be assumed of it.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::format;
+
+/// A measure's identity, and what may be assumed of it. Nothing is assumed that is not declared here.
+///
+/// ```
+/// let spec = vindex::Spec::new("my-alignment/1").metric(true);
+/// assert!(spec.metric && spec.is_symmetric());
+/// ```
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Spec {
+    /// The name with its parameters, such as `dtw:window=5`. An index opens only under that name.
+    pub name: String,
+    /// Whether it is symmetric and satisfies the triangle inequality. Exact search relies on it.
+    pub metric: bool,
+    /// The command line, for a measure that is a program. It is recorded and never run unasked.
+    pub program: Option<String>,
+    /// A hash of the measure's code, where there is one. It keeps the calls of two versions apart.
+    pub revision: u64,
+    pub(crate) symmetric: bool,
+    /// It never changes under its name, and is what it is declared to be: no calls are spent on checks.
+    pub(crate) stable: bool,
+    /// Objects that are stored in fewer bytes are quicker to measure again than to look up.
+    pub(crate) cheap_below: u64,
+    /// The crate can make the measure from its name and `setup`.
+    pub(crate) built_in: bool,
+    #[serde(with = "format::bytes")]
+    pub(crate) setup: Vec<u8>,
+}
+
+impl Spec {
+    const MATRIX: &str = "matrix";
+
+    /// A measure of which nothing is known. Put a version in the name, and change it with the measure.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self {
+            name: name.into(),
+            metric: false,
+            program: None,
+            revision: 0,
+            symmetric: false,
+            stable: false,
+            cheap_below: 0,
+            built_in: false,
+            setup: vec![],
+        }
+    }
+
+    /// Declares it a metric or not. The claim is checked, and a counter-example is an error.
+    pub fn metric(self, metric: bool) -> Self {
+        Self { metric, ..self }
+    }
+
+    /// Declares d(a, b) = d(b, a) or not, so that one call serves both. That is checked too.
+    pub fn symmetric(self, symmetric: bool) -> Self {
+        Self { symmetric, ..self }
+    }
+
+    /// Sets the hash of the measure's code.
+    pub fn revision(self, revision: u64) -> Self {
+        Self { revision, ..self }
+    }
+
+    pub(crate) fn built_in(name: impl Into<String>) -> Self {
+        Self { built_in: true, stable: true, symmetric: true, ..Self::new(name) }
+    }
+
+    pub(crate) fn cheap_below(self, bytes: u64) -> Self {
+        Self { cheap_below: bytes, ..self }
+    }
+
+    pub(crate) fn matrix() -> Self {
+        Self::built_in(Self::MATRIX).cheap_below(u64::MAX)
+    }
+
+    /// Whether it is declared symmetric, or a metric.
+    pub fn is_symmetric(&self) -> bool {
+        self.symmetric || self.metric
+    }
+
+    /// Whether this is one of the crate's own measures.
+    pub fn is_built_in(&self) -> bool {
+        self.built_in
+    }
+
+    /// Whether there is no measure at all, and objects bring their distances.
+    pub fn is_matrix(&self) -> bool {
+        self.built_in && self.name == Self::MATRIX
+    }
+
+    /// Whether both name the same measure, whatever its revision.
+    pub(crate) fn names_same(&self, other: &Self) -> bool {
+        (&self.name, self.built_in, &self.setup) == (&other.name, other.built_in, &other.setup)
+    }
+
+    /// This measure, with the claims that were checked when an index was built under `stored`.
+    pub(crate) fn declared_as(self, stored: &Self) -> Self {
+        Self { metric: stored.metric, symmetric: stored.symmetric, ..self }
+    }
+}
+
+impl fmt::Display for Spec {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.program.as_ref().unwrap_or(&self.name))
+    }
+}

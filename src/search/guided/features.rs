@@ -1,0 +1,302 @@
+//! The evidence about a candidate, and the features that the model reads from it.
+//!
+//! Measuring e at distance d says something about each r that e has a link of length x with.
+//! Every length is divided by the current radius, so the measure's scale does not matter.
+
+use fearless_simd::{f32x16, i32x16, prelude::*};
+
+pub const LANES: usize = 16;
+/// The features that differ between candidates, and those of the situation, which follow them.
+pub const OWN: usize = 18;
+pub const SHARED: usize = 6;
+pub const FEATURES: usize = OWN + SHARED;
+const FIELDS: usize = 16;
+
+/// One cache line per candidate. Lengths are in the search's unit.
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Evidence {
+    /// Of the gaps between its vantage vector and the query's: RMS, mean and largest.
+    vector_rms: f32,
+    vector_mean: f32,
+    vector_largest: f32,
+    /// The length of its own tenth link.
+    typical: f32,
+    count: f32,
+    /// Sums over the links to it, weighted so that near objects say most.
+    weight: f32,
+    d: f32,
+    x: f32,
+    squared_gap: f32,
+    /// How much shorter those links are than the longest of their objects.
+    closeness: f32,
+    sharp_weight: f32,
+    /// d and x of the nearest object that links to it.
+    nearest_d: f32,
+    nearest_x: f32,
+    /// The least d + x, the largest d - x and the largest x - d: bounds, under a metric.
+    upper: f32,
+    lower: f32,
+    beyond: f32,
+}
+
+/// A measured object, as its links pass it on.
+#[derive(Clone, Copy)]
+pub struct Witness {
+    d: f32,
+    reach: f32,
+    weight: f32,
+    sharp_weight: f32,
+}
+
+/// Stands for a length that nothing has given yet.
+const FAR: f32 = 1e6;
+
+impl Witness {
+    pub fn new(d: f32, reach: f32) -> Self {
+        let d = d.min(FAR);
+        let weight = (d + 0.2).powi(-4);
+        Self { d, reach: reach.min(FAR), weight, sharp_weight: (d.min(100.0) + 1.0).powi(-16) }
+    }
+}
+
+impl Evidence {
+    pub const NONE: Self = Self {
+        nearest_d: FAR,
+        upper: FAR,
+        lower: -FAR,
+        beyond: -FAR,
+        vector_rms: 0.0,
+        vector_mean: 0.0,
+        vector_largest: 0.0,
+        typical: 0.0,
+        count: 0.0,
+        weight: 0.0,
+        d: 0.0,
+        x: 0.0,
+        squared_gap: 0.0,
+        closeness: 0.0,
+        sharp_weight: 0.0,
+        nearest_x: 0.0,
+    };
+
+    /// Takes the gaps between the candidate's vantage vector and the query's.
+    #[inline]
+    pub fn place(&mut self, gaps: impl ExactSizeIterator<Item = f32>, typical: f32) {
+        let share = 1.0 / gaps.len().max(1) as f32;
+        let add = |(squares, sum, largest): (f32, f32, f32), gap: f32| {
+            (squares + gap * gap, sum + gap, larger(gap.abs(), largest))
+        };
+        let (squares, sum, largest) = gaps.fold((0.0, 0.0, 0.0), add);
+        (self.vector_rms, self.vector_mean, self.vector_largest, self.typical) =
+            ((squares * share).sqrt(), sum * share, largest, typical);
+    }
+
+    pub fn vector_rms(&self) -> f32 {
+        self.vector_rms
+    }
+
+    #[inline]
+    pub fn add(&mut self, witness: &Witness, x: f32) {
+        let Witness { d, reach, weight, sharp_weight } = *witness;
+        self.count += 1.0;
+        self.weight += weight;
+        self.d += weight * d;
+        self.x += weight * x;
+        self.squared_gap += weight * (d - x) * (d - x);
+        self.closeness += weight * larger(reach - x, 0.0);
+        self.sharp_weight += sharp_weight;
+        self.nearest_x = [self.nearest_x, x][usize::from(d < self.nearest_d)];
+        self.nearest_d = -larger(-self.nearest_d, -d);
+        self.upper = -larger(-self.upper, -d - x);
+        self.lower = larger(self.lower, d - x);
+        self.beyond = larger(self.beyond, x - d);
+    }
+}
+
+/// One instruction, unlike `f32::max`, which minds NaN.
+#[inline(always)]
+fn larger(a: f32, b: f32) -> f32 {
+    if a > b { a } else { b }
+}
+
+/// The weights of all witnesses together.
+#[derive(Clone, Copy, Default)]
+pub struct Totals {
+    weight: f32,
+    sharp_weight: f32,
+}
+
+impl Totals {
+    pub fn add(&mut self, witness: &Witness) {
+        self.weight += witness.weight;
+        self.sharp_weight += witness.sharp_weight;
+    }
+}
+
+/// Where the search stands. It is the same for all candidates, so that their scores compare.
+#[derive(Clone, Copy, Default)]
+pub struct Situation {
+    pub radius: f32,
+    pub totals: Totals,
+    /// `vector_rms` of the tenth best start.
+    pub usual_rms: f32,
+    pub nearest: f32,
+    pub log_steps: f32,
+    pub log_k: f32,
+    /// The logarithm of the steps so far over the steps until the last improvement.
+    pub staleness: f32,
+    /// The share of recent steps that improved the result.
+    pub luck: f32,
+    pub log_prefix: f32,
+}
+
+impl Situation {
+    pub fn features(&self) -> [f32; SHARED] {
+        let nearest = (self.nearest / self.radius).min(4.0);
+        [nearest, self.log_steps, self.log_k, self.staleness, self.luck, self.log_prefix]
+    }
+}
+
+/// The own features of up to 16 candidates.
+#[inline(always)]
+pub fn features<S: Simd>(simd: S, candidates: &[Evidence], slots: &[u32], now: &Situation) -> [f32x16<S>; OWN] {
+    let splat = |value: f32| f32x16::splat(simd, value);
+    let mut fields = [splat(0.0); FIELDS];
+    for (row, &slot) in fields.iter_mut().zip(slots) {
+        *row = f32x16::from_slice(simd, bytemuck::cast_ref::<_, [f32; FIELDS]>(&candidates[slot as usize]));
+    }
+    // Four rounds of interleaving transpose 16 rows of 16.
+    for _ in 0..4 {
+        let rows = fields;
+        for row in 0..FIELDS / 2 {
+            (fields[2 * row], fields[2 * row + 1]) = rows[row].interleave(rows[row + FIELDS / 2]);
+        }
+    }
+    let [
+        rms,
+        mean,
+        largest,
+        typical,
+        count,
+        weight,
+        d,
+        x,
+        squared_gap,
+        closeness,
+        sharp,
+        nearest_d,
+        nearest_x,
+        upper,
+        lower,
+        beyond,
+    ] = fields;
+
+    let (zero, per_radius) = (splat(0.0), 1.0 / now.radius);
+    let is_linked = count.min(splat(1.0));
+    let per_weight = splat(1.0) / (weight + 1e-30);
+    let per_total = 1.0 / (now.totals.weight + 1e-30);
+    macro_rules! clipped {
+        ($value:expr) => {
+            ($value * per_radius).min(splat(4.0)).max(splat(-4.0))
+        };
+    }
+    [
+        log2((rms * (1.0 / now.usual_rms) + 0.05).min(splat(100.0))),
+        clipped!(rms),
+        clipped!(mean),
+        clipped!(largest),
+        clipped!(typical),
+        is_linked,
+        log2(count + 1.0),
+        clipped!(d * per_weight),
+        clipped!(x * per_weight),
+        clipped!((squared_gap * per_weight).sqrt()),
+        clipped!(nearest_d) * is_linked,
+        clipped!(nearest_x),
+        clipped!(upper) * is_linked,
+        clipped!(lower) * is_linked,
+        clipped!(beyond) * is_linked,
+        (weight * per_total).min(splat(2.0)).sqrt(),
+        (sharp * (1.0 / (now.totals.sharp_weight + 1e-37))).min(splat(2.0)).sqrt(),
+        clipped!(closeness * per_total).max(zero).sqrt(),
+    ]
+}
+
+/// A float's bits, read as an integer, are its logarithm to within a tenth.
+#[inline(always)]
+fn log2<S: Simd>(value: f32x16<S>) -> f32x16<S> {
+    value.bitcast::<i32x16<S>>().to_float::<f32x16<S>>() * (1.0 / (1 << 23) as f32) - 127.0
+}
+
+#[cfg(test)]
+mod tests {
+    use fearless_simd::dispatch;
+
+    use super::*;
+
+    /// The features from their definitions. Each link is (d, reach, x).
+    fn plain(gaps: &[f32], typical: f32, links: &[[f32; 3]], all: &[[f32; 3]], now: &Situation) -> [f32; OWN] {
+        let clipped = |length: f32| (length / now.radius).clamp(-4.0, 4.0);
+        let sum =
+            |links: &[[f32; 3]], term: &dyn Fn([f32; 3]) -> f32| links.iter().map(|&link| term(link)).sum::<f32>();
+        let weighted = |links, term: fn([f32; 3]) -> f32| sum(links, &|link| term(link) / (link[0] + 0.2).powi(4));
+        let sharp = |links| sum(links, &|[d, ..]| (d + 1.0).powi(-16));
+        let mean = |term| if links.is_empty() { 0.0 } else { weighted(links, term) / weighted(links, |_| 1.0) };
+        let least = |term: fn([f32; 3]) -> f32| links.iter().map(|&link| term(link)).reduce(f32::min).unwrap_or(0.0);
+        let nearest = links.iter().copied().min_by(|a, b| a[0].total_cmp(&b[0])).unwrap_or_default();
+        let rms = (gaps.iter().map(|gap| gap * gap).sum::<f32>() / gaps.len() as f32).sqrt();
+        [
+            (rms / now.usual_rms + 0.05).log2(),
+            clipped(rms),
+            clipped(gaps.iter().sum::<f32>() / gaps.len() as f32),
+            clipped(gaps.iter().fold(0.0, |largest, gap| gap.abs().max(largest))),
+            clipped(typical),
+            f32::from(!links.is_empty()),
+            (links.len() as f32 + 1.0).log2(),
+            clipped(mean(|[d, ..]| d)),
+            clipped(mean(|[.., x]| x)),
+            clipped(mean(|[d, _, x]| (d - x).powi(2)).sqrt()),
+            clipped(nearest[0]),
+            clipped(nearest[2]),
+            clipped(least(|[d, _, x]| d + x)),
+            clipped(-least(|[d, _, x]| x - d)),
+            clipped(-least(|[d, _, x]| d - x)),
+            (weighted(links, |_| 1.0) / weighted(all, |_| 1.0)).sqrt(),
+            (sharp(links) / sharp(all)).sqrt(),
+            clipped(weighted(links, |[_, reach, x]| (reach - x).max(0.0)) / weighted(all, |_| 1.0)).sqrt(),
+        ]
+    }
+
+    #[test]
+    fn the_lanes_equal_the_definitions_at_every_level() {
+        let rng = &mut fastrand::Rng::with_seed(1);
+        let mut now = Situation { radius: 0.7, usual_rms: 0.4, ..Situation::default() };
+        let all: Vec<_> = (0..12).map(|_| [(); 3].map(|()| 3.0 * rng.f32())).collect();
+        all.iter().for_each(|&[d, reach, _]| now.totals.add(&Witness::new(d, reach)));
+        let (mut candidates, mut expected) = (vec![], vec![]);
+        for count in 0..13 {
+            let (gaps, typical) = ([(); 5].map(|()| rng.f32() - 0.5), rng.f32());
+            let (links, mut evidence) = (rng.choose_multiple(all.iter().copied(), count), Evidence::NONE);
+            evidence.place(gaps.into_iter(), typical);
+            links.iter().for_each(|&[d, reach, x]| evidence.add(&Witness::new(d, reach), x));
+            candidates.push(evidence);
+            expected.push(plain(&gaps, typical, &links, &all, &now));
+        }
+        let slots: Vec<_> = (0..13).rev().collect();
+        for level in crate::simd::levels() {
+            let found =
+                dispatch!(level, simd => features(simd, &candidates, &slots, &now).map(|lanes| lanes.to_array()));
+            for (lane, &slot) in slots.iter().enumerate() {
+                for (feature, expected) in expected[slot as usize].into_iter().enumerate() {
+                    // The logarithms are rough.
+                    let tolerance = if [0, 6].contains(&feature) { 0.09 } else { 1e-4 };
+                    assert!(
+                        (found[feature][lane] - expected).abs() < tolerance,
+                        "feature {feature} of {slot} at {level:?}"
+                    );
+                }
+            }
+        }
+    }
+}

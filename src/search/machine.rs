@@ -1,0 +1,210 @@
+//! One search, from the vantage objects through whichever method to its end.
+
+use super::exact::Exact;
+use super::guided::{self, Guided, Stop};
+use super::space::{Space, euclidean_walk};
+use super::visited::{Goal, Visited};
+use crate::error::Result;
+use crate::graph::{Link, Norm, Walk};
+use crate::select::Selection;
+
+/// Nodes asked for at once where the order cannot save a call.
+const SCAN_BATCH: usize = 512;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Method {
+    /// Measures everything.
+    Scan,
+    /// Measures what the triangle inequality cannot rule out.
+    Triangles,
+    /// The paper's rule: ranks by vantage vector.
+    Vantages(Selection),
+    Guided(Stop),
+}
+
+enum Phase<'a> {
+    Vantages,
+    /// The next node to look at.
+    Scan(u32),
+    Triangles(Exact<'a>),
+    Guided(Box<Guided<'a>>),
+    Done {
+        exact: bool,
+    },
+}
+
+pub(crate) struct Search<'a> {
+    space: Space<'a>,
+    method: Method,
+    /// Calls that may be under way together.
+    width: usize,
+    phase: Phase<'a>,
+    pub(super) visited: Visited<'a>,
+    pub(super) asked: Vec<u32>,
+}
+
+/// The result of a search.
+pub(crate) struct Found {
+    /// The best nodes by rising value, with all that tie with the last. The value is the
+    /// distance, or the selection function under [`Method::Vantages`].
+    pub ranked: Vec<Link>,
+    /// The distance of each, where it is known.
+    pub distances: Vec<Option<f32>>,
+    pub exact: bool,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(space: Space<'a>, goal: Goal<'a>, method: Method, width: usize) -> Self {
+        let visited = Visited::new(space.graph, goal);
+        let affords_all = matches!(method, Method::Guided(Stop::Budget(calls)) if calls >= visited.population());
+        // So few objects cost less to measure than the vantage objects do.
+        let are_few = goal.among.is_some() && visited.population() <= space.vantages.len();
+        let phase = match method {
+            Method::Vantages(_) => Phase::Vantages,
+            Method::Guided(Stop::Budget(_)) if !affords_all => Phase::Vantages,
+            Method::Guided(Stop::Budget(_)) | Method::Scan => Phase::Scan(0),
+            _ if are_few => Phase::Scan(0),
+            _ => Phase::Vantages,
+        };
+        Self { space, method, width: width.max(1), phase, visited, asked: vec![] }
+    }
+
+    /// Gives the search distances that cost nothing.
+    pub fn knowing(mut self, known: impl IntoIterator<Item = Link>) -> Self {
+        known.into_iter().for_each(|link| self.visited.learn(link));
+        self
+    }
+
+    /// Whether every node that may be in the answer has a known distance.
+    pub fn knows_all(&self) -> bool {
+        self.visited.is_complete()
+    }
+
+    pub fn calls(&self) -> usize {
+        self.visited.calls
+    }
+
+    /// The query's distance to each vantage object, with 0 for those that were not measured.
+    pub fn vector(&self) -> Vec<f32> {
+        self.space
+            .vantages
+            .iter()
+            .map(|vantage| vantage.and_then(|node| self.visited.distance(node)).unwrap_or(0.0))
+            .collect()
+    }
+
+    /// Every distance known, in no order.
+    pub fn measured(&self) -> Vec<Link> {
+        self.visited.all_known()
+    }
+
+    pub(super) fn guided(&self) -> Option<&Guided<'a>> {
+        if let Phase::Guided(guided) = &self.phase { Some(guided) } else { None }
+    }
+
+    pub fn found(&self) -> Result<Found> {
+        let (ranked, exact) = match self.method {
+            Method::Vantages(selection) => (self.rank_by_vector(selection)?, false),
+            _ => (self.visited.best(), matches!(self.phase, Phase::Done { exact: true })),
+        };
+        Ok(Found { distances: ranked.iter().map(|link| self.visited.distance(link.node)).collect(), ranked, exact })
+    }
+
+    /// Takes the distances of what was last asked for, and asks for more. Nothing asked means done.
+    pub(super) fn advance(&mut self, distances: &[f32]) -> Result<()> {
+        for (&node, &distance) in self.asked.iter().zip(distances) {
+            self.visited.pay(Link { node, distance });
+        }
+        self.asked.clear();
+        while self.asked.is_empty() {
+            let (visited, asked) = (&mut self.visited, &mut self.asked);
+            let next = match &mut self.phase {
+                Phase::Done { .. } => break,
+                Phase::Vantages => self.ask_vantages()?,
+                Phase::Triangles(exact) => {
+                    (!exact.ask(visited, self.width, asked)?).then_some(Phase::Done { exact: true })
+                }
+                Phase::Guided(guided) => match guided.ask(visited, self.width, asked)? {
+                    guided::Verdict::GoOn => None,
+                    guided::Verdict::Enough => Some(Phase::Done { exact: visited.is_complete() }),
+                    guided::Verdict::ScanTheRest => Some(Phase::Scan(0)),
+                },
+                Phase::Scan(next) => {
+                    let unknown = (*next..self.space.graph.len() as u32)
+                        .filter(|&node| visited.may_answer(node) && visited.distance(node).is_none());
+                    asked.extend(unknown.take(SCAN_BATCH));
+                    *next = asked.last().map_or(0, |last| last + 1);
+                    asked.is_empty().then_some(Phase::Done { exact: true })
+                }
+            };
+            if let Some(next) = next {
+                // This also frees the candidates of a search that is done.
+                self.phase = next;
+            }
+        }
+        Ok(())
+    }
+
+    /// Asks for the vantage objects; once those are known, returns the phase that follows.
+    fn ask_vantages(&mut self) -> Result<Option<Phase<'a>>> {
+        let usable = self.space.vantages.iter().flatten();
+        let count = match self.method {
+            Method::Guided(Stop::Steps(_)) | Method::Scan | Method::Triangles | Method::Vantages(_) => usize::MAX,
+            Method::Guided(Stop::Budget(calls)) => {
+                // Calls to objects that cannot be in the answer must leave enough for the answer.
+                let all_count = usable.clone().all(|&node| self.visited.may_answer(node));
+                self.space.tuning.prefix.min(calls / 2).min(if all_count {
+                    calls
+                } else {
+                    calls.saturating_sub(self.visited.goal.k)
+                })
+            }
+            Method::Guided(_) => self.space.tuning.prefix,
+        };
+        if self.visited.goal.k == 0
+            || self.visited.population() == 0 && !matches!(self.method, Method::Guided(Stop::Steps(_)))
+        {
+            return Ok(Some(Phase::Done { exact: true }));
+        }
+        self.asked.extend(usable.take(count).filter(|&&node| self.visited.distance(node).is_none()));
+        if !self.asked.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(match self.method {
+            Method::Scan => Phase::Scan(0),
+            Method::Vantages(_) => Phase::Done { exact: false },
+            Method::Triangles => {
+                Phase::Triangles(Exact::new(self.space.graph, &self.visited, self.known_columns(count))?)
+            }
+            Method::Guided(stop) => {
+                let columns = self.known_columns(count.min(self.space.tuning.prefix));
+                Phase::Guided(Box::new(Guided::new(self.space, &self.visited, columns, stop)?))
+            }
+        }))
+    }
+
+    /// The first `count` columns that can be used, each with the query's distance.
+    fn known_columns(&self, count: usize) -> Vec<(usize, f32)> {
+        let distances = self.space.vantages.iter().map(|vantage| self.visited.distance((*vantage)?));
+        distances.enumerate().filter_map(|(column, distance)| Some((column, distance?))).take(count).collect()
+    }
+
+    fn rank_by_vector(&self, selection: Selection) -> Result<Vec<Link>> {
+        let columns = self.known_columns(usize::MAX);
+        let mut walk = match selection {
+            Selection::Euclidean => euclidean_walk(self.space.graph, &columns).0,
+            Selection::Weighted(offset) => {
+                let terms = columns.iter().map(|&(column, own)| (column, own, 1.0 / (offset as f32 + own)));
+                Walk::new(self.space.graph, Norm::Sum, terms.collect())
+            }
+        };
+        let mut ranked: Vec<Link> = vec![];
+        while let Some(next) = walk.next()? {
+            if ranked.len() >= self.visited.goal.k && ranked.last().is_none_or(|last| next.distance > last.distance) {
+                break;
+            }
+            ranked.extend(self.visited.may_answer(next.node).then_some(next));
+        }
+        Ok(ranked)
+    }
+}

@@ -1,0 +1,124 @@
+//! What a search is after, and what it knows so far.
+
+use std::collections::BinaryHeap;
+
+use rustc_hash::FxHashMap;
+
+use crate::graph::{Graph, Link, Nodes};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Goal<'a> {
+    pub k: usize,
+    /// Inclusive; infinite for none.
+    pub radius: f32,
+    /// The live nodes that may be in the answer, if not all.
+    pub among: Option<&'a Nodes>,
+    /// The query's own node, which is treated as if it were not there.
+    pub hidden: Option<u32>,
+    /// So are the nodes from this one on, when a search of an earlier index is replayed.
+    pub horizon: u32,
+}
+
+impl Goal<'_> {
+    pub fn nearest(k: usize) -> Self {
+        Self { k, radius: f32::INFINITY, among: None, hidden: None, horizon: u32::MAX }
+    }
+}
+
+pub(super) struct Visited<'a> {
+    graph: &'a Graph,
+    pub goal: Goal<'a>,
+    pub calls: usize,
+    known: FxHashMap<u32, f32>,
+    /// The visible nodes among those, in the order learnt.
+    pub seen: Vec<Link>,
+    answers_seen: usize,
+    /// The keys of the `k` best answers.
+    best: BinaryHeap<u64>,
+}
+
+impl<'a> Visited<'a> {
+    pub fn new(graph: &'a Graph, goal: Goal<'a>) -> Self {
+        let known = FxHashMap::with_capacity_and_hasher(200, Default::default());
+        Self { graph, goal, calls: 0, known, seen: Vec::with_capacity(200), answers_seen: 0, best: BinaryHeap::new() }
+    }
+
+    #[inline]
+    pub fn is_visible(&self, node: u32) -> bool {
+        node < self.goal.horizon && Some(node) != self.goal.hidden && !self.graph.removed.contains(node)
+    }
+
+    pub fn may_answer(&self, node: u32) -> bool {
+        self.is_visible(node) && self.goal.among.is_none_or(|among| among.contains(node))
+    }
+
+    /// The nodes that may be in the answer; in a replay, no fewer than those.
+    pub fn population(&self) -> usize {
+        let all = self.goal.among.map_or(self.graph.live_len(), Nodes::len);
+        let is_counted = |&node: &u32| {
+            !self.graph.removed.contains(node) && self.goal.among.is_none_or(|among| among.contains(node))
+        };
+        all.saturating_sub(self.goal.hidden.iter().filter(|node| is_counted(node)).count())
+    }
+
+    /// The nodes that may be in the answer and whose distance is not known.
+    pub fn unmeasured(&self) -> usize {
+        self.population().saturating_sub(self.answers_seen)
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.unmeasured() == 0
+    }
+
+    #[inline]
+    pub fn distance(&self, node: u32) -> Option<f32> {
+        self.known.get(&node).copied()
+    }
+
+    pub fn all_known(&self) -> Vec<Link> {
+        self.known.iter().map(|(&node, &distance)| Link { node, distance }).collect()
+    }
+
+    pub fn pay(&mut self, link: Link) {
+        self.calls += 1;
+        self.learn(link);
+    }
+
+    pub fn learn(&mut self, link: Link) {
+        if self.known.insert(link.node, link.distance).is_some() || !self.is_visible(link.node) {
+            return;
+        }
+        self.seen.push(link);
+        if self.may_answer(link.node) {
+            self.answers_seen += 1;
+            if link.distance <= self.goal.radius && self.goal.k < self.graph.len() {
+                keep_least(&mut self.best, self.goal.k, link.key());
+            }
+        }
+    }
+
+    /// No node beyond this can enter the answer.
+    pub fn bound(&self) -> f32 {
+        self.best
+            .peek()
+            .filter(|_| self.best.len() >= self.goal.k)
+            .map_or(self.goal.radius, |&key| Link::from_key(key).distance)
+    }
+
+    pub fn best(&self) -> Vec<Link> {
+        let bound = self.bound();
+        let mut best: Vec<_> =
+            self.seen.iter().copied().filter(|link| link.distance <= bound && self.may_answer(link.node)).collect();
+        best.sort_unstable_by_key(Link::key);
+        best
+    }
+}
+
+/// Offers a key to a heap of the `count` least. Returns whether its distance improves on them.
+pub(super) fn keep_least(least: &mut BinaryHeap<u64>, count: usize, key: u64) -> bool {
+    if least.len() < count {
+        least.push(key);
+        return true;
+    }
+    least.peek_mut().filter(|largest| key >> 32 < **largest >> 32).map(|mut largest| *largest = key).is_some()
+}

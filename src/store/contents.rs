@@ -1,0 +1,91 @@
+//! The graph and the catalog, and the changes that they are the sum of.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::catalog::Catalog;
+use super::folder::Folder;
+use super::manifest::Manifest;
+use crate::error::{Error, Result};
+use crate::format::{self, CheckedFile};
+use crate::graph::{Graph, Link};
+
+/// A row of the log, and of the tail.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Change {
+    /// The next node. Its edges lead to earlier nodes; the links back are derived.
+    Add {
+        #[serde(with = "format::bytes")]
+        listing: Vec<u8>,
+        vector: Vec<f32>,
+        edges: Vec<Link>,
+    },
+    Remove(u32),
+}
+
+/// What the changes add up to.
+#[derive(Clone, Default)]
+pub(crate) struct Contents {
+    pub graph: Graph,
+    pub catalog: Catalog,
+}
+
+impl Contents {
+    pub fn new(p: usize) -> Self {
+        Self { graph: Graph::new(p), catalog: Catalog::default() }
+    }
+
+    /// Applies a batch of changes as it is stored, which `source` is blamed for.
+    pub fn apply(&mut self, batch: &[u8], source: &Path) -> Result<()> {
+        for change in format::decode::<Vec<Change>>(batch).map_err(|cause| Error::damaged(source, cause))? {
+            match change {
+                Change::Add { listing, vector, edges } => {
+                    self.catalog.push(listing.into())?;
+                    self.graph.push(&vector, &edges)?;
+                }
+                Change::Remove(node) if (node as usize) < self.graph.len() => self.graph.removed.insert(node),
+                Change::Remove(_) => return Err(Error::damaged(source, "it removes an object that was never added")),
+            }
+        }
+        Ok(())
+    }
+
+    pub fn fold(&mut self) -> Result<()> {
+        self.graph.fold()?;
+        self.catalog.fold(&self.graph.removed)
+    }
+
+    pub fn find(&self, id: &str) -> Result<Option<u32>> {
+        self.catalog.find(id, &self.graph.removed)
+    }
+
+    /// The live nodes in the order of input.
+    pub fn in_order(&self) -> Result<Vec<u32>> {
+        let mut nodes =
+            self.graph.live().map(|node| Ok((self.catalog.listing(node)?.serial, node))).collect::<Result<Vec<_>>>()?;
+        nodes.sort_unstable();
+        Ok(nodes.into_iter().map(|(_, node)| node).collect())
+    }
+
+    /// Maps the base and replays the tail.
+    pub fn read(folder: &Folder, manifest: &Manifest) -> Result<(Self, Arc<CheckedFile>)> {
+        let base = CheckedFile::open(&folder.base(manifest), &manifest.files.base)?;
+        let mut contents = Self { graph: Graph::open(&base, manifest.vantages.len())?, catalog: Catalog::open(&base)? };
+        let path = folder.tail(manifest);
+        let tail = format::map(&path, manifest.files.tail_bytes)?;
+        let mut rest = &tail[..];
+        while !rest.is_empty() {
+            let fault =
+                Error::damaged(&path, format!("the entry at byte {} fails its checksum", tail.len() - rest.len()));
+            contents.apply(format::unframe(&mut rest).ok_or(fault)?, &path)?;
+        }
+        contents.graph.index_tail()?;
+        let len = contents.graph.len();
+        if contents.catalog.len() != len || manifest.vantages.iter().any(|vantage| vantage.node as usize >= len) {
+            return Err(Error::damaged(&folder.base(manifest), "it does not fit the manifest"));
+        }
+        Ok((contents, base))
+    }
+}
