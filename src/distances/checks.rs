@@ -13,6 +13,8 @@ use crate::graph::Link;
 use crate::measure::{Oracle, Pair, agree};
 use crate::store::Rows;
 
+/// Known pairs that are measured again before other known pairs are believed.
+pub(crate) const CHECKED_PAIRS: usize = 3;
 /// Rows are read until they have shown this many values.
 const ENOUGH_VALUES: usize = 64;
 /// Differences below this share of the largest distance are rounding, however near the pair.

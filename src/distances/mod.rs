@@ -15,10 +15,10 @@ mod tests;
 mod timing;
 mod triangles;
 
-pub(crate) use checks::{Reference, spread};
+pub(crate) use checks::{CHECKED_PAIRS, Reference, spread};
 pub(crate) use committed::Committed;
 pub(crate) use journal::{Journalled, Work};
-pub(crate) use ledger::{CHECKED_PAIRS, Ledger, Trust};
+pub(crate) use ledger::{Ledger, Trust};
 pub(crate) use meter::Meter;
 pub(crate) use operands::{Named, Numbered, Operands, decode};
 pub(crate) use stored_matrix::{StoredMatrix, encode_row};

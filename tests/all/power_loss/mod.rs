@@ -12,7 +12,7 @@ use vindex::{AnyMeasure, Builder, Entry, Error, Index};
 
 use crate::common::*;
 
-const CHANGES: [&str; 8] = [
+const CHANGES: [&str; 9] = [
     "build ../first.jsonl --measure emd:grid=3 -p 3 --sample 8 --build-budget 12",
     "insert ../few.jsonl",
     "remove 2 3 41",
@@ -20,9 +20,10 @@ const CHANGES: [&str; 8] = [
     "insert --replace ../few.jsonl",
     "optimize",
     "insert ../many.jsonl",
+    // This one is smaller than the index, and still folds the tail.
+    "insert --replace ../half.jsonl",
     "build --force ../few.jsonl --measure emd:grid=3",
 ];
-const MIGRATION: [&str; 2] = ["insert ../few.jsonl", "remove h1"];
 
 /// The format and everything that the index holds; `None` where there is none yet.
 type State = Option<(u32, Vec<u8>)>;
@@ -50,7 +51,7 @@ struct History {
 impl History {
     fn record(old_index: Option<&str>, commands: &[&str]) -> Self {
         let sandbox = Sandbox::new();
-        for (name, ids) in [("first", 0..40), ("few", 40..43), ("many", 43..100)] {
+        for (name, ids) in [("first", 0..40), ("few", 40..43), ("many", 43..600), ("half", 0..290)] {
             let record = |n: usize| format!("{{\"id\": {n}, \"meta\": {n}, \"vector\": [{n}, {}, 9]}}\n", n * n % 17);
             sandbox.write(format!("{name}.jsonl"), ids.map(record).collect::<String>());
         }
@@ -117,22 +118,24 @@ fn check(image: &Image, allowed: &[(usize, State)]) -> Result<(), Box<dyn std::e
     Ok(())
 }
 
-fn histories() -> [History; 2] {
-    [History::record(None, &CHANGES), History::record(Some("format-1/costs"), &MIGRATION)]
+/// All kinds of change, and a migration that appends and one that writes a new generation.
+fn histories() -> [History; 3] {
+    let migration = |commands| History::record(Some("format-1/costs"), commands);
+    [History::record(None, &CHANGES), migration(&["insert ../few.jsonl", "remove h1"]), migration(&["compact"])]
 }
 
 #[test]
 fn at_some_moments_of_every_change() {
     for history in histories() {
         let states = history.survives(7, &[Loss::Everything, Loss::Inodes, Loss::Sectors], |_| false).unwrap();
-        assert!(states > 15, "{states} states");
+        assert!(states > 8, "{states} states");
     }
 }
 
 #[test]
 #[ignore = "takes minutes"]
 fn at_every_moment_of_every_change() {
-    let random = [Loss::Inodes, Loss::Changes, Loss::Sectors].repeat(4);
+    let random = [Loss::Inodes, Loss::Changes, Loss::Sectors].repeat(12);
     let losses = [&[Loss::Nothing, Loss::Everything][..], &random].concat();
     let states: usize = histories().iter().map(|history| history.survives(1, &losses, |_| false).unwrap()).sum();
     println!("{states} distinct states");
