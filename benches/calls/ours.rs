@@ -35,7 +35,8 @@ pub fn run(task: &Task) -> anyhow::Result<Outcome> {
     let (summary, build_seconds) =
         timed(|| Builder::new(Stored { task, looks_up: false }).build(folder.path(), entries));
     let [real, quick] = [false, true].map(|looks_up| Index::open(folder.path(), Stored { task, looks_up }));
-    let (real, quick) = (real?, quick?);
+    // Only queries can be looked up, so a check on stored pairs would fail.
+    let (real, quick) = (real?, quick?.already_checked());
     let curve = Curve(SWEEP.iter().map(|&recall| trial(task, &quick, K, Mode::Recall(recall))).collect());
 
     // The peers run on one thread too.

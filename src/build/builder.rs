@@ -213,13 +213,19 @@ impl<M: Measure> Builder<M> {
         let construction = Construction {
             measure: &self.measure,
             folder,
-            manifest: Manifest { lineage: writer.number(), ..Manifest::new(self.measure.spec(), settings.spelled()) },
+            manifest: Manifest {
+                lineage: fastrand::u64(1..),
+                ..Manifest::new(self.measure.spec(), settings.spelled())
+            },
             settings,
             fixed_vantages: keeps_exported.then_some(exported),
             given: self.matrix.as_ref(),
             previous: None,
             monitor,
         };
-        Ok(Summary { objects, calls: construction.run(staged, writer)? })
+        let calls = construction.run(staged, writer)?;
+        // It is of the index that has been replaced, and only takes space.
+        let _ = std::fs::remove_file(folder.index_journal());
+        Ok(Summary { objects, calls })
     }
 }

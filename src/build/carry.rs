@@ -39,8 +39,9 @@ pub(super) struct Renumbering<'a> {
 }
 
 impl<'a> Renumbering<'a> {
-    pub fn new(previous: &'a Snapshot, catalog: &Catalog) -> Result<Self> {
-        let (by_serial, old) = (nodes_by_serial(catalog)?, &previous.contents.catalog);
+    /// `old` lists the previous nodes, with any new serial numbers.
+    pub fn new(previous: &'a Snapshot, old: &Catalog, catalog: &Catalog) -> Result<Self> {
+        let by_serial = nodes_by_serial(catalog)?;
         let nodes = (0..old.len() as u32).map(|node| Ok(by_serial.get(&old.listing(node)?.serial).copied()));
         Ok(Self { previous, nodes: nodes.collect::<Result<_>>()? })
     }

@@ -19,7 +19,7 @@ use crate::measure::Measure;
 use crate::monitor::Monitor;
 use crate::search::{DEEP, FEWEST_PROBES, Probe, Tuning};
 use crate::select::{Strategy, draw};
-use crate::store::{Contents, Folder, Manifest, Snapshot, Upkeep, Vantage, Writer};
+use crate::store::{Catalog, Contents, Folder, Manifest, Snapshot, Upkeep, Vantage, Writer};
 
 /// The model is trained again each time that the graph has grown by this factor.
 const TRAINING_GROWTH: usize = 8;
@@ -42,6 +42,8 @@ pub(crate) struct Construction<'a, M> {
 #[derive(Clone, Copy)]
 pub(crate) struct Previous<'a> {
     pub snapshot: &'a Snapshot,
+    /// Its catalog as the change has left it.
+    pub catalog: &'a Catalog,
     pub tuning: &'a Tuning,
     /// What checking the measure against it has shown, and has taken.
     pub trust: Trust,
@@ -60,9 +62,10 @@ impl<'a, M: Measure> Construction<'a, M> {
         let catalog = &order.catalog;
         let budget =
             Budget::new(&self.settings, &spec, catalog.len(), order.sample, order.is_given || spec.is_matrix());
-        let operands = Numbered { measure: self.measure, catalog, objects: &objects, queries: &[] };
+        let operands = Numbered { measure: self.measure, spec: &spec, catalog, objects: &objects, queries: &[] };
         let mut ledger = Ledger::new(&spec, &operands, monitor)?.with_matrix(catalog, &objects, None)?;
-        let renumbering = self.previous.map(|previous| Renumbering::new(previous.snapshot, catalog)).transpose()?;
+        let renumbering =
+            self.previous.map(|previous| Renumbering::new(previous.snapshot, previous.catalog, catalog)).transpose()?;
         match self.previous {
             Some(previous) => ledger.resume(self.folder.index_journal(), work_of(catalog, 0)?, previous.trust)?,
             None => ledger.resume(self.folder.build_journal(), work_of(catalog, 0)?, Trust::Nothing)?,

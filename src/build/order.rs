@@ -6,7 +6,7 @@ use std::path::Path;
 use rustc_hash::FxHashMap;
 
 use super::settings::Settings;
-use crate::distances::{StoredMatrix, Work};
+use crate::distances::{StoredMatrix, Work, content_hash};
 use crate::error::{Error, Result};
 use crate::format;
 use crate::matrix::Matrix;
@@ -22,17 +22,17 @@ fn decoded(listings: &[Box<[u8]>]) -> Result<Vec<Listing<'_>>> {
 /// The places of these objects in a random order, in which each one's rank does not depend on the
 /// others: a build that is run again without one of them goes the same way, and keeps its calls.
 ///
-/// An object's lot is drawn from its id where that is all that lasts of it: a program's file may
-/// move, and a matrix's row depends on the others. Elsewhere it is drawn from its content, since
-/// default ids are row numbers, which shift.
-pub(crate) fn shuffled(listings: &[Box<[u8]>], spec: &Spec, seed: u64) -> Result<Vec<usize>> {
-    let (goes_by_id, mut copies) = (spec.program.is_some() || spec.is_matrix(), FxHashMap::<u64, u64>::default());
-    let mut lot = |listing: Listing<'_>| {
-        let name = if goes_by_id { format::hash(listing.id.as_bytes()) } else { listing.descriptor.hash };
+/// An object's lot is drawn from its content and not from its id, since default ids are row
+/// numbers, which shift. Only a matrix's row has no content of its own.
+pub(crate) fn shuffled(listings: &[Box<[u8]>], objects: &ObjectMap, spec: &Spec, seed: u64) -> Result<Vec<usize>> {
+    let mut copies = FxHashMap::<u64, u64>::default();
+    let lot = |(listing, place): (Listing<'_>, usize)| {
+        let name =
+            if spec.is_matrix() { format::hash(listing.id.as_bytes()) } else { content_hash(spec, objects, &listing)? };
         let copy = copies.entry(name).and_modify(|copy| *copy += 1).or_default();
-        format::hash(bytemuck::bytes_of(&[seed, name, *copy]))
+        Ok((format::hash(bytemuck::bytes_of(&[seed, name, *copy])), place))
     };
-    let mut lots: Vec<_> = decoded(listings)?.into_iter().map(&mut lot).zip(0..).collect();
+    let mut lots = decoded(listings)?.into_iter().zip(0..).map(lot).collect::<Result<Vec<_>>>()?;
     lots.sort_unstable();
     Ok(lots.into_iter().map(|(_, place)| place).collect())
 }
@@ -61,7 +61,7 @@ impl Order {
         objects: &ObjectMap,
     ) -> Result<Self> {
         let ids: Vec<_> = decoded(&listings)?.iter().map(|listing| listing.id).collect();
-        let mut places = shuffled(&listings, spec, settings.seed)?;
+        let mut places = shuffled(&listings, objects, spec, settings.seed)?;
         let (mut rows, mut sample) = (vec![], settings.sample_size(ids.len()));
         if let Some(matrix) = given {
             rows = rows_in(matrix, &ids)?;

@@ -15,8 +15,8 @@ use crate::store::Rows;
 
 /// Known pairs that are measured again before other known pairs are believed.
 pub(crate) const CHECKED_PAIRS: usize = 3;
-/// Rows are read until they have shown this many values.
-const ENOUGH_VALUES: usize = 64;
+/// Rows are read until they are this many, and have shown more values than a check has pairs.
+const ENOUGH_ROWS: usize = 32;
 /// Differences below this share of the largest distance are rounding, however near the pair.
 const NOISE: f32 = 1e-6;
 
@@ -65,7 +65,7 @@ impl Reference {
         meter: &Meter<'_>,
     ) -> Result<Self> {
         let mut by_value = BTreeMap::<u32, Vec<Pair>>::new();
-        for row in rows {
+        for (row, read) in rows.zip(1..) {
             let (node, mut links) = row?;
             links.sort_unstable_by_key(Link::key);
             links.dedup_by_key(|link| link.distance);
@@ -78,7 +78,7 @@ impl Reference {
                 let is_new = pairs.len() < count && !pairs.contains(&(link.node, node));
                 pairs.extend(is_new.then_some((node, link.node)));
             }
-            if by_value.len() >= ENOUGH_VALUES {
+            if read >= ENOUGH_ROWS && by_value.len() > count {
                 break;
             }
         }

@@ -20,7 +20,7 @@ pub(crate) use committed::Committed;
 pub(crate) use journal::{Journalled, Work};
 pub(crate) use ledger::{Ledger, Trust};
 pub(crate) use meter::Meter;
-pub(crate) use operands::{Named, Numbered, Operands, decode};
+pub(crate) use operands::{Named, Numbered, Operands, content_hash, decode};
 pub(crate) use stored_matrix::{StoredMatrix, encode_row};
 pub(crate) use table::Table;
 pub(crate) use timing::{TIMED_OBJECTS, Timing};

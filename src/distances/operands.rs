@@ -6,9 +6,10 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use crate::builtin::External;
 use crate::error::{Error, Failure, Result};
 use crate::format;
-use crate::measure::{Batch, Measure, Pair};
+use crate::measure::{Batch, Measure, Pair, Spec};
 use crate::store::{Catalog, Listing, ObjectMap};
 
 pub(super) type Report<'a> = &'a (dyn Fn(usize, Result<f64, Failure>) -> ControlFlow<()> + Sync);
@@ -26,11 +27,19 @@ impl Identity {
     }
 }
 
+/// A hash of what an object is, which outlives a shift of row numbers and a move of its folder.
+pub(crate) fn content_hash(spec: &Spec, objects: &ObjectMap, listing: &Listing<'_>) -> Result<u64> {
+    let external = spec.program.as_ref().map(|_| objects.get(listing.descriptor)).transpose()?;
+    Ok(external.and_then(External::content_hash).unwrap_or(listing.descriptor.hash))
+}
+
 pub(crate) trait Operands: Sync {
     /// The objects that have an identity.
     fn len(&self) -> u32;
     fn name(&self, number: u32) -> String;
     fn identity(&self, number: u32) -> Result<Identity>;
+    /// Whether the measure sees the ids too.
+    fn shows_ids(&self) -> bool;
     fn stored_bytes(&self, number: u32) -> Result<u64>;
     /// See [`Measure::confirm`].
     fn confirm(&self, number: u32) -> Result<()>;
@@ -65,6 +74,7 @@ impl<O> Deref for Loaded<'_, O> {
 /// The stored objects by node, and after them the queries with their names.
 pub(crate) struct Numbered<'a, M: Measure> {
     pub measure: &'a M,
+    pub spec: &'a Spec,
     pub catalog: &'a Catalog,
     pub objects: &'a ObjectMap,
     pub queries: &'a [(&'a str, M::Object)],
@@ -94,7 +104,12 @@ impl<M: Measure> Operands for Numbered<'_, M> {
     }
 
     fn identity(&self, number: u32) -> Result<Identity> {
-        self.catalog.listing(number).map(|listing| Identity::new(listing.descriptor.hash, listing.id))
+        let listing = self.catalog.listing(number)?;
+        Ok(Identity::new(content_hash(self.spec, self.objects, &listing)?, listing.id))
+    }
+
+    fn shows_ids(&self) -> bool {
+        self.spec.program.is_some()
     }
 
     fn stored_bytes(&self, number: u32) -> Result<u64> {
@@ -134,15 +149,18 @@ pub(crate) struct Named<'a, M: Measure> {
     objects: &'a [(String, M::Object)],
     /// The hash and the length of each one's stored form.
     stored: Vec<(u64, u64)>,
+    is_program: bool,
 }
 
 impl<'a, M: Measure> Named<'a, M> {
     pub fn new(measure: &'a M, objects: &'a [(String, M::Object)]) -> Result<Self> {
+        let is_program = measure.spec().program.is_some();
         let stored = |(name, object): &(String, _)| {
             let bytes = measure.encode(object).map_err(|cause| Error::input(name, cause))?;
-            Ok((format::hash(&bytes), bytes.len() as u64))
+            let external = is_program.then(|| External::content_hash(&bytes)).flatten();
+            Ok((external.unwrap_or_else(|| format::hash(&bytes)), bytes.len() as u64))
         };
-        Ok(Self { measure, objects, stored: objects.iter().map(stored).collect::<Result<_>>()? })
+        Ok(Self { measure, objects, stored: objects.iter().map(stored).collect::<Result<_>>()?, is_program })
     }
 }
 
@@ -157,6 +175,10 @@ impl<M: Measure> Operands for Named<'_, M> {
 
     fn identity(&self, number: u32) -> Result<Identity> {
         Ok(Identity::new(self.stored[number as usize].0, &self.objects[number as usize].0))
+    }
+
+    fn shows_ids(&self) -> bool {
+        self.is_program
     }
 
     fn stored_bytes(&self, number: u32) -> Result<u64> {

@@ -109,7 +109,7 @@ impl<M: Measure> Index<M> {
 
     pub(crate) fn operands<'a>(&'a self, queries: &'a [(&'a str, M::Object)]) -> Numbered<'a, M> {
         let Snapshot { contents, objects, .. } = self.snapshot();
-        Numbered { measure: self.measure(), catalog: &contents.catalog, objects, queries }
+        Numbered { measure: self.measure(), spec: &self.own_spec, catalog: &contents.catalog, objects, queries }
     }
 
     /// The ledger of this commit. `operands` may go on with new objects.

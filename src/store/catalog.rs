@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::objects::Extent;
@@ -32,6 +33,7 @@ pub(crate) struct Catalog {
     tail: Vec<Box<[u8]>>,
     /// The latest node of each id in the tail.
     tail_ids: HashMap<Box<str>, u32>,
+    relisted: FxHashMap<u32, Box<[u8]>>,
 }
 
 impl Catalog {
@@ -60,7 +62,8 @@ impl Catalog {
     }
 
     pub fn encoded(&self, node: u32) -> Result<&[u8]> {
-        match (node as usize).checked_sub(self.base_len()).and_then(|index| self.tail.get(index)) {
+        let in_tail = || self.tail.get((node as usize).checked_sub(self.base_len())?);
+        match self.relisted.get(&node).or_else(in_tail) {
             Some(listing) => Ok(listing),
             None => self.listings.ragged_row(node as usize, &self.starts),
         }
@@ -82,6 +85,10 @@ impl Catalog {
         let id = self.listing(node)?.id.into();
         self.tail_ids.insert(id, node);
         Ok(())
+    }
+
+    pub fn relist(&mut self, node: u32, listing: Box<[u8]>) {
+        self.relisted.insert(node, listing);
     }
 
     /// The live node with this id.

@@ -23,6 +23,8 @@ pub(crate) enum Change {
         edges: Vec<Link>,
     },
     Remove(u32),
+    /// A node's new listing, with the same id and the same object.
+    Relist(u32, #[serde(with = "format::bytes")] Vec<u8>),
 }
 
 /// What the changes add up to.
@@ -46,7 +48,10 @@ impl Contents {
                     self.graph.push(&vector, &edges)?;
                 }
                 Change::Remove(node) if (node as usize) < self.graph.len() => self.graph.removed.insert(node),
-                Change::Remove(_) => return Err(Error::damaged(source, "it removes an object that was never added")),
+                Change::Relist(node, listing) if (node as usize) < self.graph.len() => {
+                    self.catalog.relist(node, listing.into())
+                }
+                _ => return Err(Error::damaged(source, "it changes an object that was never added")),
             }
         }
         Ok(())

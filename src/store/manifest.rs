@@ -17,7 +17,7 @@ pub(crate) struct Manifest {
     pub format: u32,
     pub commit: u64,
     pub files: Files,
-    /// The commit of the build that this index comes from; 0 if that had format 1.
+    /// A random number that tells the index of one build from any other; 0 if that had format 1.
     pub lineage: u64,
     /// The serial number of the next object.
     pub next_serial: u32,

@@ -88,11 +88,6 @@ impl<'a> Writer<'a> {
         Ok(Self { folder, monitor, generation, commit: generation, objects, previous: None, _tidy })
     }
 
-    /// The number of the commit that is being made.
-    pub fn number(&self) -> u64 {
-        self.commit
-    }
-
     pub fn append(&mut self, bytes: &[u8]) -> Result<Extent> {
         self.objects.append(bytes)
     }

@@ -79,3 +79,29 @@ fn a_stored_query_in_an_index_of_a_matrix_reads_no_other_objects_row() {
     assert_eq!((answer.exact, answer.neighbors.len()), (true, 60));
     assert!(found(&answer).iter().all(|(id, distance)| f64::from(*distance) == gap(9, id.parse().unwrap())));
 }
+
+#[test]
+fn rows_of_a_file_keep_their_calls_under_a_program_although_their_numbers_shift() {
+    let sandbox = Sandbox::new();
+    let server = r#"
+import json, sys
+log = open("calls", "a", buffering=1)
+for line in sys.stdin:
+    request = json.loads(line)
+    print(request["n"], abs(float(request["a"]["text"]) - float(request["b"]["text"])), flush=True)
+    log.write("call\n")
+"#;
+    sandbox.write("server.py", server);
+    let (rows, build) = (
+        (0..150).map(|n| format!("{}\n", n * n)).collect::<String>(),
+        "build rows.txt --records --measure-server 'python3 server.py'",
+    );
+    for bad in ["one", "two", "three"] {
+        sandbox.write("calls", "");
+        sandbox.write("rows.txt", format!("{bad}\n{rows}"));
+        sandbox.fails(&format!("-i {bad} {build} --sample 30 --build-budget 40"), &["ValueError"]);
+        sandbox.write("rows.txt", &rows);
+        sandbox.run(&format!("-i {bad} {build} --sample 30 --build-budget 40"));
+        assert!(sandbox.read("calls").lines().count() < 150 * 40);
+    }
+}

@@ -140,7 +140,13 @@ fn a_file_that_has_changed_is_named_by_stored_queries_and_by_verify() {
     let sandbox = with_a_program();
     assert_eq!(sandbox.json("verify")["stale"], json!([]));
     sandbox.write("data/7.bin", "0");
-    for command in ["query --id data/7.bin", "query --id data/8.bin -k 1", "graph", "report"] {
+    for command in [
+        "query --id data/7.bin",
+        "query --id data/8.bin -k 1",
+        "query --id data/19.bin -k 1 --exact",
+        "graph",
+        "report",
+    ] {
         sandbox.fails(&format!("{command} {BY_SERVER}"), &["7.bin has changed", "`vindex insert` it with --replace"]);
     }
     assert_mentions(&sandbox.run("verify").0, &["7.bin has changed"]);
@@ -171,5 +177,22 @@ fn under_a_measure_only_an_exports_own_distances_are_trusted() {
     sandbox.run("-i edited build edited.jsonl");
     for index in [".vindex", "edited"] {
         assert_eq!(sandbox.json(&format!("-i {index} query --id a"))["neighbors"][0]["distance"], 100.0);
+    }
+}
+
+#[test]
+fn what_readers_paid_for_never_reaches_another_build_in_the_same_folder() {
+    let (folder, all) = (Sandbox::new(), entries(&cloud(60, 0.0, 1), 0));
+    // The fault shows on too few pairs for a check to meet one.
+    let faulty = Counted::new(false, |a, b| if a[0] < 0.05 && b[0] > 0.9 { 0.5 } else { uphill(a, b) });
+    let (path, mended) = (folder.path("i"), Counted::new(false, uphill));
+    let old = built(&path, &faulty, &all[..59]);
+    std::fs::remove_dir_all(&path).unwrap();
+    let mut index = built(&path, &mended, &all[..59]);
+    old.nearest(1).exact().to_all(|_, _| Ok(())).unwrap();
+    index.insert(all[59..].to_vec()).unwrap();
+    for entry in &all {
+        let truth = brute_force(&mended, all.iter().filter(|other| other.id != entry.id), &entry.object);
+        assert_eq!(found(&index.nearest(60).exact().to_id(&entry.id).unwrap()), truth);
     }
 }

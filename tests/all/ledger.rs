@@ -33,7 +33,7 @@ fn run_random_commands(measure: Counted, points: Vec<Point>, seed: u64) {
     Builder::new(measure.clone()).vantages(4).sample(Sample::Of(20)).budget(24).build(&path, stored.clone()).unwrap();
     assert_repeats(REVERSED, "build");
     let mut commands: Vec<_> =
-        "id id id graph recall eval insert insert double remove remove compact optimize".split(' ').collect();
+        "id id id graph recall eval insert insert relabel double remove remove compact optimize".split(' ').collect();
     rng.shuffle(&mut commands);
     for command in commands.into_iter().chain(["graph"]) {
         let (mut index, k) = (Index::open(&path, measure.clone()).unwrap(), rng.usize(1..8));
@@ -61,6 +61,11 @@ fn run_random_commands(measure: Counted, points: Vec<Point>, seed: u64) {
                 checks += if command == "double" { REVERSED } else { 0 };
                 index.insert(batch.clone()).unwrap();
                 stored.extend(batch);
+            }
+            "relabel" => {
+                let again: Vec<_> = stored.drain(..k).map(|entry| entry.label("again")).collect();
+                index.replace(again.clone()).unwrap();
+                stored.extend(again);
             }
             "remove" => {
                 let vantages = index.info().unwrap().vantages.into_iter().take(2);

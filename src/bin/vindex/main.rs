@@ -69,7 +69,7 @@ enum Command {
     /// Rebuild what can be rebuilt of a damaged index
     Repair,
     /// Free the space of removed objects
-    Compact,
+    Compact(maintain::Compact),
     /// Write JSON Lines from which `build` makes an equal index
     Export(describe::Export),
     /// Print a shell's completion script
@@ -107,7 +107,7 @@ impl Command {
             Self::Optimize(command) => command.run(context),
             Self::Verify(command) => command.run(context),
             Self::Repair => maintain::repair(context),
-            Self::Compact => maintain::compact(context),
+            Self::Compact(command) => command.run(context),
             Self::Export(command) => command.run(context),
             Self::Completions(command) => command.run(context),
             Self::Man => manual::man(context),

@@ -43,8 +43,16 @@ impl Optimize {
     }
 }
 
-pub fn compact(context: &Context) -> Result<()> {
-    context.print_summary("compacted", context.open()?.compact()?)
+#[derive(clap::Args)]
+pub struct Compact {
+    #[command(flatten)]
+    measure: MeasureOptions,
+}
+
+impl Compact {
+    pub fn run(self, context: &Context) -> Result<()> {
+        context.print_summary("compacted", self.measure.open_if_given(context)?.compact()?)
+    }
 }
 
 #[derive(clap::Args)]

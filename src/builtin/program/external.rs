@@ -45,6 +45,14 @@ impl External {
         Self { id: id.to_owned(), content: Content::Record(payload.to_string()) }
     }
 
+    /// Leaves out a file's folder, which may move, and a record's id, which may be a row number.
+    pub(super) fn lasting_hash(&self) -> u64 {
+        match &self.content {
+            Content::File { hash, .. } => xxhash_rust::xxh3::xxh3_64_with_seed(self.id.as_bytes(), *hash),
+            Content::Record(json) => crate::format::hash(json.as_bytes()),
+        }
+    }
+
     /// What stands for `{a}` or `{b}`: the path, the text, or any other payload as JSON.
     pub(super) fn argument(&self, finder: &Finder) -> Result<OsString, Failure> {
         let json = match &self.content {

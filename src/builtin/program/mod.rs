@@ -19,6 +19,15 @@ impl External {
         let payload = object.to_json().ok_or_else(|| format!("a program cannot be shown {}", object.kind()))?;
         Ok(Self::from_json(id, &payload))
     }
+
+    /// From the stored bytes of such an object.
+    pub(crate) fn content_hash(stored: &[u8]) -> Option<u64> {
+        if let Ok(Object::External(external)) = crate::format::decode(stored) {
+            Some(external.lasting_hash())
+        } else {
+            None
+        }
+    }
 }
 
 pub enum Programs {

@@ -108,7 +108,7 @@ impl Journal {
         let stays = |(range, frame): &(std::ops::Range<usize>, Frame)| {
             let is_unfinished = |remains: &Remains| remains.keeps_other_work && frame.author.work != Work::Reading;
             frame.author.work != self.author.work
-                && remains.is_some_and(|remains| range.start >= remains.length || is_unfinished(remains))
+                && remains.is_some_and(|remains| range.end > remains.length || is_unfinished(remains))
         };
         let staying: Vec<_> = frames(&bytes).filter(stays).map(|(range, _)| &bytes[range]).collect();
         if staying.is_empty() {

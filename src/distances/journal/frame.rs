@@ -16,7 +16,7 @@ pub(crate) enum Work {
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(in crate::distances) struct Author {
-    /// Hashes of the measure's name, and of its command line and code.
+    /// Hashes of the measure's name with the index's lineage, and of its command line and code.
     pub measure: u64,
     pub revision: u64,
     pub chain: u64,
@@ -24,8 +24,8 @@ pub(in crate::distances) struct Author {
 }
 
 impl Author {
-    pub fn new(spec: &Spec, chain: u64, work: Work) -> Self {
-        let measure = format::hash(&format::encode(&(&spec.name, format::hash(&spec.setup))));
+    pub fn new(spec: &Spec, lineage: Option<u64>, chain: u64, work: Work) -> Self {
+        let measure = format::hash(&format::encode(&(&spec.name, format::hash(&spec.setup), lineage)));
         Self { measure, revision: format::hash(&format::encode(&(&spec.program, spec.revision))), chain, work }
     }
 }

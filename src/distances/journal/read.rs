@@ -14,11 +14,12 @@ use crate::distances::operands::{Identity, Operands};
 use crate::distances::table::Table;
 use crate::error::{At, Result};
 
-/// From identities back to numbers. Of copies, the one with the same id is taken, or else the first.
+/// From identities back to numbers. Of copies, the one with the same id is taken, or else the first,
+/// unless a program could tell them apart.
 #[derive(Default)]
 struct Numbers {
     by_identity: FxHashMap<Identity, u32>,
-    by_content: FxHashMap<u64, u32>,
+    by_content: FxHashMap<u64, Option<u32>>,
 }
 
 impl Numbers {
@@ -27,14 +28,16 @@ impl Numbers {
         for number in 0..operands.len() {
             let identity = operands.identity(number)?;
             numbers.by_identity.insert(identity, number);
-            numbers.by_content.entry(identity.content).or_insert(number);
+            let first = numbers.by_content.entry(identity.content).or_insert(Some(number));
+            *first = first.filter(|&first| first == number || !operands.shows_ids());
         }
         Ok(numbers)
     }
 
     /// Adds the calls of a frame that are between these objects, and returns how many they are.
     fn take(&self, frame: &Frame, table: &Table) -> usize {
-        let number = |identity| self.by_identity.get(identity).or_else(|| self.by_content.get(&identity.content));
+        let number =
+            |identity| self.by_identity.get(identity).or_else(|| self.by_content.get(&identity.content)?.as_ref());
         let numbers: Vec<_> = frame.objects.iter().map(number).collect();
         let number = |place: u32| numbers.get(place as usize).copied().flatten().copied();
         let calls = frame.calls.iter().filter_map(|&(a, b, distance)| Some(((number(a)?, number(b)?), distance)));
@@ -64,7 +67,7 @@ pub(in crate::distances) struct Found {
 /// What of a journal has to outlive the writer's commit.
 #[derive(Default)]
 pub(in crate::distances) struct Remains {
-    /// Frames from here on came later.
+    /// Frames that end beyond this came later.
     pub(super) length: usize,
     /// Whether an unfinished change is mostly about objects that this one does not have.
     pub(super) keeps_other_work: bool,
@@ -82,7 +85,7 @@ pub(in crate::distances) fn find(path: &Path, own: Author, operands: &dyn Operan
     let mut frames = frames(&bytes).filter(|(_, frame)| frame.author.measure == own.measure).peekable();
     let numbers = if frames.peek().is_some() { Numbers::of(operands)? } else { Numbers::default() };
     let (mut found, mut other_calls, mut other_taken) = (Found::default(), 0, 0);
-    for (range, frame) in frames {
+    for (_, frame) in frames {
         let chain = found.chains.entry(frame.author.chain).or_default();
         let taken = numbers.take(&frame, &chain.table);
         (chain.is_same_revision, chain.seconds_per_call) =
@@ -92,9 +95,8 @@ pub(in crate::distances) fn find(path: &Path, own: Author, operands: &dyn Operan
             chain.has_other_work |= taken > 0;
             (other_calls, other_taken) = (other_calls + frame.calls.len(), other_taken + taken);
         }
-        found.remains.length = range.end;
     }
-    found.remains.keeps_other_work = 2 * other_taken < other_calls;
+    found.remains = Remains { length: bytes.len(), keeps_other_work: 2 * other_taken < other_calls };
     Ok(found)
 }
 

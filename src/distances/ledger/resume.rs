@@ -23,6 +23,12 @@ pub(crate) enum Trust {
     OnlyLineage(u64),
 }
 
+impl Trust {
+    fn lineage(self) -> Option<u64> {
+        if let Self::Lineage { lineage, .. } | Self::OnlyLineage(lineage) = self { Some(lineage) } else { None }
+    }
+}
+
 impl<'a> Ledger<'a> {
     /// Adds what readers and unfinished changes have paid for. With `appends`, later calls join them.
     pub fn read_journal(
@@ -33,7 +39,7 @@ impl<'a> Ledger<'a> {
         appends: bool,
     ) -> Result<()> {
         if !self.is_cheap {
-            let author = Author::new(self.spec, lineage, Work::Reading);
+            let author = Author::new(self.spec, Some(lineage), lineage, Work::Reading);
             journalled.catch_up(&path, author, self.meter.operands)?;
             (self.journalled, self.journal) = (Some(&journalled.table), appends.then(|| Journal::new(path, author)));
         }
@@ -42,9 +48,9 @@ impl<'a> Ledger<'a> {
 
     /// Takes over the calls that the journal at `path` holds, and keeps later ones there until the commit.
     pub fn resume(&mut self, path: PathBuf, work: Work, trust: Trust) -> Result<()> {
-        let mut author = Author::new(self.spec, fastrand::u64(..), work);
+        let mut author = Author::new(self.spec, trust.lineage(), fastrand::u64(..), work);
         let mut found = journal::find(&path, author, self.meter.operands)?;
-        if let Trust::Lineage { lineage, .. } | Trust::OnlyLineage(lineage) = trust {
+        if let Some(lineage) = trust.lineage() {
             found.chains.remove(&lineage).into_iter().try_for_each(|chain| self.take_over(chain))?;
             self.remains = Some(found.remains);
         }

@@ -6,13 +6,14 @@ use crate::build::{
 };
 use crate::distances::Numbered;
 use crate::error::{Error, Result};
+use crate::format;
 use crate::index::handle::Index;
 use crate::index::measuring::Check;
 use crate::index::query::no_vantages;
 use crate::measure::Measure;
 use crate::monitor::Plan;
 use crate::search::{DEEP, Probe};
-use crate::store::{Change, Contents, Lock, Manifest, Writer};
+use crate::store::{Change, Contents, Listing, Lock, Manifest, Writer};
 
 /// What to do with an entry whose id is in the index already.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,35 +54,48 @@ impl<M: Measure> Index<M> {
     ) -> Result<u64> {
         let (old, monitor) = (self.snapshot(), &*self.monitor);
         let mut writer = Writer::appending(&self.folder, lock, old, monitor)?;
-        let mut replaced = vec![];
-        let entries = entries.map(|entry| {
-            let entry = entry?;
-            match old.contents.find(&entry.id)? {
-                Some(_) if existing == Existing::Refuse => return Err(Error::DuplicateId(entry.id)),
-                node => replaced.extend(node),
-            }
-            Ok(entry)
+        let entries = entries.map(|entry| match entry? {
+            entry if existing == Existing::Refuse && self.contains(&entry.id)? => Err(Error::DuplicateId(entry.id)),
+            entry => Ok(entry),
         });
         let stager = Stager { measure: self.measure(), existing: Some(&old.contents), rows: None, monitor };
-        let staged = stager.stage(entries, old.manifest.next_serial, &mut writer)?;
+        let mut staged = stager.stage(entries, old.manifest.next_serial, &mut writer)?;
         if staged.listings.is_empty() {
             return Ok(0);
         }
         let check = self.check()?;
         let mut contents = old.contents.clone();
-        for &node in &replaced {
-            contents.graph.removed.insert(node);
-        }
+        let changes = self.make_way(&mut staged, &mut contents)?;
         let mut manifest = Manifest { next_serial: staged.next_serial, ..self.next_manifest(true)? };
         let vantages = self.retire_unusable(&mut manifest, &contents.graph.removed);
 
-        let next =
-            NextCommit { manifest, contents, vantages, changes: replaced.into_iter().map(Change::Remove).collect() };
+        let next = NextCommit { manifest, contents, vantages, changes };
         if next.chooses_vantages_again(&self.state.settings, staged.listings.len())? {
-            self.rebuild(lock, &next.contents.graph.removed, staged, &writer.objects()?, check)
+            self.rebuild(lock, &next.contents, staged, &writer.objects()?, check)
         } else {
             self.append(writer, next, staged, check)
         }
+    }
+
+    /// Removes the objects that are being replaced. One that is replaced by itself, as for a new
+    /// label, keeps its node and its distances instead, and leaves `staged`.
+    fn make_way(&self, staged: &mut Staged, contents: &mut Contents) -> Result<Vec<Change>> {
+        let mut changes = vec![];
+        for encoded in std::mem::take(&mut staged.listings) {
+            let new: Listing<'_> = format::decode(&encoded).map_err(Error::invalid)?;
+            if let Some(node) = contents.find(new.id)? {
+                // A matrix's row means nothing under another serial number.
+                if !self.spec().is_matrix() && contents.catalog.listing(node)?.descriptor.hash == new.descriptor.hash {
+                    changes.push(Change::Relist(node, encoded.to_vec()));
+                    contents.catalog.relist(node, encoded);
+                    continue;
+                }
+                changes.push(Change::Remove(node));
+                contents.graph.removed.insert(node);
+            }
+            staged.listings.push(encoded);
+        }
+        Ok(changes)
     }
 
     /// Links the staged objects into the graph, and commits. Returns the calls made.
@@ -89,16 +103,19 @@ impl<M: Measure> Index<M> {
         let NextCommit { mut manifest, contents: Contents { graph, mut catalog }, vantages, mut changes } = next;
         let (monitor, settings, spec) = (&*self.monitor, &self.state.settings, &*self.own_spec);
         let (first, added) = (graph.len(), staged.listings.len());
-        manifest.upkeep.changes += changes.len() + added;
+        manifest.upkeep.changes += changes.iter().filter(|change| matches!(change, Change::Remove(_))).count() + added;
+        let objects = writer.objects()?;
         // Objects that bring their distances may rely on those before them, so they keep their order.
-        let order =
-            if spec.is_matrix() { (0..added).collect() } else { shuffled(&staged.listings, spec, settings.seed)? };
+        let order = if spec.is_matrix() {
+            (0..added).collect()
+        } else {
+            shuffled(&staged.listings, &objects, spec, settings.seed)?
+        };
         for place in order {
             catalog.push(std::mem::take(&mut staged.listings[place]))?;
         }
 
-        let objects = writer.objects()?;
-        let operands = Numbered { measure: self.measure(), catalog: &catalog, objects: &objects, queries: &[] };
+        let operands = Numbered { measure: self.measure(), spec, catalog: &catalog, objects: &objects, queries: &[] };
         let mut ledger = self.ledger(&operands)?;
         ledger.resume(self.folder.index_journal(), work_of(&catalog, first)?, check.trust)?;
         give_exported(&ledger, &catalog, staged.exported)?;

@@ -79,7 +79,7 @@ impl<M: Measure> Index<M> {
         let renumbering = Renumbering::of(&old.contents.graph);
         let Contents { mut graph, catalog } = self.copy_live(&columns, &renumbering, bare, &mut writer)?;
         let objects = writer.objects()?;
-        let moved = Numbered { measure: self.measure(), catalog: &catalog, objects: &objects, queries: &[] };
+        let moved = Numbered { catalog: &catalog, objects: &objects, ..self.operands(&[]) };
         let next_ledger = Ledger::new(&self.own_spec, &moved, monitor)?.with_matrix(&catalog, &objects, None)?;
         let has_lost_links = old.contents.graph.removed.len() > 0;
         ledger.for_each_known(|(a, b), distance| {

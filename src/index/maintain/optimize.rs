@@ -4,12 +4,11 @@ use crate::build::{Budget, Construction, Previous, Staged, Summary, carry_over};
 use crate::distances::CHECKED_PAIRS;
 use crate::error::{Error, Result};
 use crate::format;
-use crate::graph::Nodes;
 use crate::index::handle::Index;
 use crate::index::measuring::Check;
 use crate::measure::Measure;
 use crate::monitor::Plan;
-use crate::store::{Listing, Lock, ObjectMap, Writer};
+use crate::store::{Contents, Listing, Lock, ObjectMap, Writer};
 
 impl<M: Measure> Index<M> {
     /// Chooses the vantage objects again, improves the links and calibrates anew. It costs about
@@ -18,7 +17,7 @@ impl<M: Measure> Index<M> {
         self.change(|index, lock| {
             let old = index.snapshot();
             let staged = Staged { next_serial: old.manifest.next_serial, ..Staged::default() };
-            index.rebuild(lock, &old.contents.graph.removed, staged, &old.objects, index.check()?)
+            index.rebuild(lock, &old.contents, staged, &old.objects, index.check()?)
         })
     }
 
@@ -30,19 +29,19 @@ impl<M: Measure> Index<M> {
         Plan::new(self.len(), budget.most_calls + checks, self.snapshot().manifest.profile.seconds_per_call)
     }
 
-    /// Builds a new generation from the objects that are not `removed`, and those staged in `objects`.
+    /// Builds a new generation from the live objects of `contents`, and those staged in `objects`.
     pub(in crate::index) fn rebuild(
         &self,
         lock: &Lock,
-        removed: &Nodes,
+        contents: &Contents,
         mut staged: Staged,
         objects: &ObjectMap,
         check: Check,
     ) -> Result<u64> {
         let (old, monitor) = (self.snapshot(), &*self.monitor);
         let mut writer = Writer::replacing(&self.folder, lock, monitor)?;
-        let staying = old.contents.in_order()?.into_iter().filter(|&node| !removed.contains(node));
-        let staying = staying.map(|node| old.contents.catalog.listing(node));
+        let staying = contents.in_order()?.into_iter();
+        let staying = staying.map(|node| contents.catalog.listing(node));
         let new = staged.listings.iter().map(|listing| format::decode::<Listing<'_>>(listing).map_err(Error::invalid));
         staged.listings =
             staying.chain(new).map(|listing| carry_over(objects, listing?, &mut writer)).collect::<Result<_>>()?;
@@ -55,6 +54,7 @@ impl<M: Measure> Index<M> {
             given: None,
             previous: Some(Previous {
                 snapshot: old,
+                catalog: &contents.catalog,
                 tuning: self.state.tuning(monitor)?,
                 trust: check.trust,
                 calls: check.calls,

@@ -30,17 +30,19 @@ pub(super) enum Distances {
 impl<M: Measure> Index<M> {
     /// For each column that stays, its old number and its vantage object, which may be a successor.
     pub(super) fn successors(&self, may_measure: bool) -> Result<Vec<(usize, u32)>> {
-        let (graph, old) = (&self.snapshot().contents.graph, self.vantages());
-        let usable: Vec<_> = old.iter().enumerate().filter_map(|(column, &vantage)| Some((column, vantage?))).collect();
-        let mut columns: Vec<_> = usable.iter().copied().filter(|&(_, node)| !graph.removed.contains(node)).collect();
-        if !may_measure || (usable.len() - columns.len()) as f64 <= SPARE * usable.len() as f64 {
+        let (graph, old) = (&self.snapshot().contents.graph, &self.snapshot().manifest.vantages);
+        let nodes = old.iter().map(|vantage| vantage.node).enumerate();
+        let (lost, mut columns): (Vec<_>, Vec<_>) = nodes.partition(|&(_, node)| graph.removed.contains(node));
+        if !may_measure || self.spec().is_matrix() || lost.len() as f64 <= SPARE * old.len() as f64 {
             return Ok(columns);
         }
-        for (column, _) in usable.into_iter().filter(|&(_, node)| graph.removed.contains(node)) {
+        for (column, _) in lost {
             let free = graph.live().filter(|node| columns.iter().all(|taken| taken.1 != *node));
-            let keys = free.map(|node| Ok(Link { node, distance: graph.point(node)?.vector[column] }.key()));
-            let nearest = keys.collect::<Result<Vec<_>>>()?.into_iter().min();
-            columns.extend(nearest.map(|key| (column, Link::from_key(key).node)));
+            let links = free.map(|node| Ok(Link { node, distance: graph.point(node)?.vector[column] }));
+            // Objects that came after a column was retired have 0 there.
+            let rank = |link: &Link| (old[column].retired && link.distance == 0.0, link.key());
+            let nearest = links.collect::<Result<Vec<_>>>()?.into_iter().min_by_key(rank);
+            columns.extend(nearest.map(|link| (column, link.node)));
         }
         columns.sort_unstable();
         Ok(columns)

@@ -60,12 +60,13 @@ impl<M: Measure> Query<'_, M> {
         let ledger = index.readers_ledger(&operands)?;
         let room = if index.spec().is_symmetric() && ledger.matrix().is_none() { MOST_WAITING } else { 0 };
         let mut waiting = Waiting { links: nodes.iter().map(|&node| (node, vec![])).collect(), room };
+        let is_all = nodes.len() == index.len();
+        index.confirm(nodes.iter().copied().filter(|_| is_all))?;
         for nodes in nodes.chunks(TOGETHER) {
-            index.confirm(nodes.iter().copied())?;
             let answers = if ledger.matrix().is_some() && matches!(self.mode, Mode::Default | Mode::Exact) {
                 nodes.iter().map(|&node| self.answer_from_row(&prepared, node, &ledger)).collect()
             } else {
-                self.search_together(&prepared, nodes, &ledger, &mut waiting)
+                self.search_together(&prepared, nodes, &ledger, &mut waiting, !is_all)
             };
             for (&node, answer) in nodes.iter().zip(answers?) {
                 each(operands.catalog.listing(node)?.id, answer)?;
@@ -82,6 +83,7 @@ impl<M: Measure> Query<'_, M> {
         nodes: &[u32],
         ledger: &Ledger<'_>,
         waiting: &mut Waiting,
+        confirms: bool,
     ) -> Result<Vec<Answer>> {
         let search = |&node: &u32| {
             let known =
@@ -90,11 +92,18 @@ impl<M: Measure> Query<'_, M> {
         };
         let mut searches = nodes.iter().map(search).collect::<Result<Vec<_>>>()?;
         in_lockstep(&mut searches, ledger, |place, node| (nodes[place], node))?;
-        let mut answers = vec![];
+        let (mut answers, removed) = (vec![], &self.index.snapshot().contents.graph.removed);
         for (&node, search) in nodes.iter().zip(&searches) {
             self.check_triangles(prepared, node, search, ledger.meter.operands)?;
-            self.index.confirm(self.index.ranking(search, self.k)?.0.into_iter().map(|(node, _)| node))?;
-            waiting.note(node, search.measured());
+            let measured = search.measured();
+            if confirms {
+                // An exact answer also rests on the distances of what it leaves out.
+                let (ranked, is_exact) = self.index.ranking(search, self.k)?;
+                let others =
+                    measured.iter().map(|link| link.node).filter(|&other| is_exact && !removed.contains(other));
+                self.index.confirm(ranked.into_iter().map(|(node, _)| node).chain(others).chain([node]))?;
+            }
+            waiting.note(node, measured);
             answers.push(self.answer(search, ledger.paid_by(node))?);
         }
         Ok(answers)

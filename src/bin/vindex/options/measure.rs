@@ -68,12 +68,18 @@ impl MeasureOptions {
 
     /// The index, for a command that measures.
     pub fn open(&self, context: &Context) -> Result<Index<AnyMeasure>> {
+        let index = self.open_if_given(context)?;
+        Ok(index.measure().require_usable().map(|()| index)?)
+    }
+
+    /// The index, for a command that can do without the measure.
+    pub fn open_if_given(&self, context: &Context) -> Result<Index<AnyMeasure>> {
         let stored = context.open()?;
         self.check_claims(stored.spec())?;
-        match self.measure(stored.spec().program.is_some())? {
-            Some(measure) => Ok(stored.with_measure(measure)?),
-            None => Ok(stored.measure().require_usable().map(|()| stored)?),
-        }
+        Ok(match self.measure(stored.spec().program.is_some())? {
+            Some(measure) => stored.with_measure(measure)?,
+            None => stored,
+        })
     }
 
     /// Refuses a --metric or a --symmetric that would have no effect.
