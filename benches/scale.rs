@@ -1,17 +1,20 @@
 //! The program at growing sizes, on 8 x 8 colour patches cut from photos, under `l2`.
 //!
-//!     cargo bench --bench scale -- FOLDER [SIZE...]
+//!     cargo bench --bench scale -- FOLDER [SIZE...] [--no-peers]
 
 mod data;
 
+use std::cell::RefCell;
 use std::io::BufWriter;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
 use anyhow::{Result, ensure};
 use data::timed;
+use hnsw_rs::prelude::{Distance, Hnsw};
 use npyz::WriterBuilder;
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 use serde_json::{Value, json};
 
 const SIDE: u32 = 8;
@@ -63,13 +66,53 @@ fn from_new_process(folder: &Path, command: &str, objects: &[u8]) -> Result<f64>
     Ok(times[times.len() / 2])
 }
 
+fn distance(a: &[u8], b: &[u8]) -> f64 {
+    f64::from(a.iter().zip(b).map(|(&a, &b)| u32::from(a.abs_diff(b)).pow(2)).sum::<u32>()).sqrt()
+}
+
 fn tenth_distance(query: &[u8], database: &[u8]) -> f64 {
-    let squared = |other: &[u8]| query.iter().zip(other).map(|(&a, &b)| u32::from(a.abs_diff(b)).pow(2)).sum::<u32>();
-    f64::from(*database.chunks(VALUES).map(squared).collect::<Vec<_>>().select_nth_unstable(9).1).sqrt()
+    let mut distances: Vec<_> = database.chunks(VALUES).map(|other| distance(query, other)).collect();
+    *distances.select_nth_unstable_by(9, f64::total_cmp).1
+}
+
+thread_local! {
+    /// During a query, the addresses of the patches that it has met. So it pays for a pair once.
+    static MET: RefCell<Option<FxHashSet<[usize; 2]>>> = const { RefCell::new(None) };
+}
+
+struct Metered;
+
+impl Distance<u8> for Metered {
+    fn eval(&self, a: &[u8], b: &[u8]) -> f32 {
+        MET.with_borrow_mut(|met| met.as_mut().map(|met| met.insert([a, b].map(|patch| patch.as_ptr().addr()))));
+        distance(a, b) as f32
+    }
+}
+
+/// The calls of hnsw_rs for a recall of 0.95 and of 0.99, or the most that were tried and their recall.
+fn hnsw_calls(database: &[u8], queries: &[u8], limits: &[f64]) -> String {
+    let graph = Hnsw::new(16, database.len() / VALUES, 16, 100, Metered);
+    graph.parallel_insert_slice(&database.chunks(VALUES).zip(0..).collect());
+    let trial = |ef: usize| {
+        let search = |(query, &limit): (&[u8], &f64)| {
+            MET.set(Some(FxHashSet::default()));
+            let hits = graph.search(query, 10, ef).iter().filter(|found| f64::from(found.distance) <= limit).count();
+            [hits as f64 / 10.0, MET.take().map_or(0, |met| met.len()) as f64].map(|value| value / QUERIES as f64)
+        };
+        queries.chunks(VALUES).zip(limits).map(search).fold([0.0; 2], |sums, one| [sums[0] + one[0], sums[1] + one[1]])
+    };
+    let curve: Vec<_> =
+        std::iter::successors(Some(10), |ef| Some(ef * 4 / 3)).take_while(|&ef| ef < 1500).map(trial).collect();
+    let at = |recall: f64| {
+        let [reached, calls] = curve.iter().find(|point| point[0] >= recall).unwrap_or(&curve[curve.len() - 1]);
+        format!("{calls:.0} ({reached:.3})")
+    };
+    format!("{}, {}", at(0.95), at(0.99))
 }
 
 fn main() -> Result<()> {
-    let (folder, sizes) = data::arguments()?;
+    let (folder, mut sizes) = data::arguments()?;
+    let has_peer = sizes.extract_if(.., |argument| argument == "--no-peers").count() == 0;
     let sizes = if sizes.is_empty() {
         vec![10_000, 100_000, 1_000_000]
     } else {
@@ -83,9 +126,9 @@ fn main() -> Result<()> {
     let queries = patches(&photos.iter().step_by(photos.len() / QUERIES).cloned().collect::<Vec<_>>(), QUERIES, 1);
 
     println!(
-        "| objects | build: calls and µs per object | memory | disk per object, beyond it | calls (recall) at `--recall 0.95` | exact: calls | new process: query, exact query, insert |"
+        "| objects | build: calls and µs per object | memory | disk per object, beyond it | calls (recall) at `--recall` 0.95, 0.99 | the same of hnsw_rs | exact: calls | new process: query, exact query, insert |"
     );
-    println!("|---|---|---|---|---|---|---|");
+    println!("|---|---|---|---|---|---|---|---|");
     for size in sizes {
         let (scratch, database) = (tempfile::tempdir()?, patches(&photos, size, 0));
         let folder = scratch.path();
@@ -97,8 +140,8 @@ fn main() -> Result<()> {
 
         let limits: Vec<_> =
             queries.par_chunks(VALUES).map(|query| tenth_distance(query, &database) * (1.0 + 1e-6)).collect();
-        let (guided, exact) =
-            (vindex(folder, "query queries.npy --recall 0.95")?.0, vindex(folder, "query queries.npy")?.0);
+        let ask = |mode| vindex(folder, &format!("query queries.npy {mode}")).map(|output| output.0);
+        let (guided, exact) = ([ask("--recall 0.95")?, ask("--recall 0.99")?], ask("--exact")?);
         let calls =
             |answers: &[Value]| answers.iter().map(|answer| number(&answer["calls"])).sum::<f64>() / QUERIES as f64;
         let hits = |(answer, &limit): (&Value, _)| {
@@ -110,11 +153,11 @@ fn main() -> Result<()> {
         let times = ["query --recall 0.95", "query", "insert"]
             .map(|command| from_new_process(folder, command, &queries).map(|time| format!("{time:.1}")));
         println!(
-            "| {size} | {:.0}, {:.0} | {megabytes:.0} MB | {disk:.0} B | {:.0} ({:.3}) | {:.0} | {} ms |",
+            "| {size} | {:.0}, {:.0} | {megabytes:.0} MB | {disk:.0} B | {} | {} | {:.0} | {} ms |",
             number(&built[0]["calls"]) / size as f64,
             seconds * 1e6 / size as f64,
-            calls(&guided),
-            recall(&guided),
+            guided.map(|answers| format!("{:.0} ({:.3})", calls(&answers), recall(&answers))).join(", "),
+            if has_peer { hnsw_calls(&database, &queries, &limits) } else { "-".into() },
             calls(&exact),
             times.into_iter().collect::<Result<Vec<_>>>()?.join(", "),
         );

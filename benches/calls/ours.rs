@@ -1,12 +1,13 @@
 //! vindex with default settings.
 
 use std::fmt::Write;
+use std::path::Path;
 
-use vindex::{Builder, Entry, Index, Mode};
+use vindex::{Builder, Entry, Index, Mode, Summary};
 
 use crate::RECALLS;
 use crate::data::{best_seconds, timed};
-use crate::task::{Curve, K, Point, Stored, Task};
+use crate::task::{Curve, Point, Stored, Task};
 
 const SWEEP: [f64; 17] =
     [0.3, 0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.88, 0.9, 0.92, 0.94, 0.96, 0.97, 0.98, 0.99, 0.995, 0.998];
@@ -29,15 +30,24 @@ fn trial(task: &Task, index: &Index<Stored<'_>>, k: usize, mode: Mode) -> Point 
     })
 }
 
+fn build(task: &Task, folder: &Path) -> vindex::Result<Summary> {
+    let entries = task.database.iter().map(|&number| Entry::new(number.to_string(), task.object(number)));
+    Builder::new(Stored { task, looks_up: false }).build(folder, entries)
+}
+
+pub fn once(task: &Task, mode: Mode) -> anyhow::Result<Point> {
+    let folder = tempfile::tempdir()?;
+    build(task, folder.path())?;
+    Ok(trial(task, &Index::open(folder.path(), Stored { task, looks_up: true })?.already_checked(), task.k, mode))
+}
+
 pub fn run(task: &Task) -> anyhow::Result<Outcome> {
     let folder = tempfile::tempdir()?;
-    let entries = task.database.iter().map(|&number| Entry::new(number.to_string(), task.object(number)));
-    let (summary, build_seconds) =
-        timed(|| Builder::new(Stored { task, looks_up: false }).build(folder.path(), entries));
+    let (summary, build_seconds) = timed(|| build(task, folder.path()));
     let [real, quick] = [false, true].map(|looks_up| Index::open(folder.path(), Stored { task, looks_up }));
     // Only queries can be looked up, so a check on stored pairs would fail.
     let (real, quick) = (real?, quick?.already_checked());
-    let curve = Curve(SWEEP.iter().map(|&recall| trial(task, &quick, K, Mode::Recall(recall))).collect());
+    let curve = Curve(SWEEP.iter().map(|&recall| trial(task, &quick, task.k, Mode::Recall(recall))).collect());
 
     // The peers run on one thread too.
     let (alone, at_95) = (
@@ -45,8 +55,8 @@ pub fn run(task: &Task) -> anyhow::Result<Outcome> {
         Mode::Recall(curve.at(0.95).map_or(1.0, |point| point.effort)),
     );
     let [seconds, own_seconds] =
-        [&real, &quick].map(|index| alone.install(|| best_seconds(|| trial(task, index, K, at_95))));
-    let point = trial(task, &quick, K, at_95);
+        [&real, &quick].map(|index| alone.install(|| best_seconds(|| trial(task, index, task.k, at_95))));
+    let point = trial(task, &quick, task.k, at_95);
     let per_query = 1e3 / task.queries.len() as f64;
 
     let (calls_per_object, own_work) =
@@ -55,7 +65,7 @@ pub fn run(task: &Task) -> anyhow::Result<Outcome> {
         "Build: {calls_per_object:.0} calls per object, {build_seconds:.1} s. Own work: {own_work:.1} µs per call."
     );
     if real.spec().metric {
-        write!(notes, " Exact: {:.0} calls.", trial(task, &quick, K, Mode::Exact).calls)?;
+        write!(notes, " Exact: {:.0} calls.", trial(task, &quick, task.k, Mode::Exact).calls)?;
     }
     notes += "\nRecall delivered (calls) for 0.90 / 0.95 / 0.99:";
     for k in [1, 10, 50] {

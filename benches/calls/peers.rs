@@ -9,7 +9,9 @@ use vindex::Matrix;
 use vindex::select::Study;
 
 use crate::data::{best_seconds, timed};
-use crate::task::{Curve, K, Point, Task};
+use crate::task::{Curve, Point, Task};
+
+const LARGEST_EF: usize = 1500;
 
 /// Counts a query's calls, and remembers them so that no pair is paid for twice.
 struct Meter<'a> {
@@ -40,7 +42,7 @@ impl<'a> Meter<'a> {
     fn trial(&self, effort: usize, is_real: bool, search: impl Fn(u32) -> Vec<u32>) -> Point {
         self.task.mean(|query| {
             *self.query.lock().unwrap() = (Some(query), is_real, FxHashMap::default());
-            let recall = self.task.recall(query, K, search(query).into_iter());
+            let recall = self.task.recall(query, self.task.k, search(query).into_iter());
             Point {
                 effort: effort as f64,
                 calls: std::mem::take(&mut *self.query.lock().unwrap()).2.len() as f64,
@@ -62,22 +64,26 @@ pub struct Hnsws {
     pub milliseconds: f64,
 }
 
-pub fn hnsw(task: &Task) -> Hnsws {
+pub fn hnsw(task: &Task, all_links: &[usize]) -> Hnsws {
     let lower: Vec<Vec<_>> =
         (0..task.len() as u32).into_par_iter().map(|a| (0..=a).map(|b| task.call(a, b)).collect()).collect();
     let meter = Meter::new(task, Matrix::from_fn(task.len(), |a, b| lower[a.max(b)][a.min(b)].into()).ok());
     let mut order = task.database.clone();
     fastrand::Rng::with_seed(0).shuffle(&mut order);
     let (mut curves, mut best) = (vec![], (f64::INFINITY, f64::NAN));
-    for links in [4, 6, 8, 12, 16, 24, 32] {
+    for &links in all_links {
         let graph = Hnsw::new(links, order.len(), 16, 200, &meter);
         order.iter().for_each(|&number| graph.insert((&[number][..], number as usize)));
         let trial = |ef, is_real| {
             meter.trial(ef, is_real, |query| {
-                graph.search(&[query], K, ef).iter().map(|found| found.d_id as u32).collect()
+                graph.search(&[query], task.k, ef).iter().map(|found| found.d_id as u32).collect()
             })
         };
-        let curve = Curve([10, 12, 14, 17, 20, 25, 30, 40, 50, 70, 100, 150, 250].map(|ef| trial(ef, false)).into());
+        let (mut curve, mut ef) = (Curve(vec![]), task.k);
+        while ef <= LARGEST_EF && curve.at(0.995).is_none() {
+            curve.0.push(trial(ef, false));
+            ef += ef / if ef < 4 * task.k { 5 } else { 2 };
+        }
         if let Some(point) = curve.at(0.95).filter(|point| point.calls < best.0) {
             best = (
                 point.calls,
@@ -111,13 +117,13 @@ pub fn paper(task: &Task) -> anyhow::Result<Vec<Curve>> {
             (query, [&vantages[..p], &order].concat())
         };
         let orders: FxHashMap<_, _> = task.queries.par_iter().map(order_for).collect();
-        let efforts = std::iter::successors(Some(p + K), |calls| Some(calls * 9 / 8 + 1))
+        let efforts = std::iter::successors(Some(p + task.k), |calls| Some(calls * 9 / 8 + 1))
             .take_while(|&calls| calls < task.database.len());
         let point = |calls: usize| {
             task.mean(|query| Point {
                 effort: calls as f64,
                 calls: calls as f64,
-                recall: task.recall(query, K, orders[&query][..calls].iter().copied()),
+                recall: task.recall(query, task.k, orders[&query][..calls].iter().copied()),
             })
         };
         Curve(efforts.map(point).collect())
@@ -137,18 +143,19 @@ impl vpsearch::MetricSpace for Item<'_> {
     }
 }
 
-struct Nearest(Vec<(f32, u32)>);
+/// The best so far, and how many are wanted.
+struct Nearest(Vec<(f32, u32)>, usize);
 
 impl vpsearch::BestCandidate<Item<'_>, ()> for Nearest {
     type Output = Vec<u32>;
 
     fn consider(&mut self, item: &Item<'_>, distance: f32, _: usize, (): &()) {
         self.0.insert(self.0.partition_point(|held| held.0 <= distance), (distance, item.0));
-        self.0.truncate(K);
+        self.0.truncate(self.1);
     }
 
     fn distance(&self) -> f32 {
-        self.0.get(K - 1).map_or(f32::MAX, |last| last.0)
+        self.0.get(self.1 - 1).map_or(f32::MAX, |last| last.0)
     }
 
     fn result(self, (): &()) -> Vec<u32> {
@@ -163,8 +170,9 @@ pub fn vp_tree(task: &Task) -> (Point, f64) {
         &task.database.iter().map(|&number| Item(number, &meter)).collect::<Vec<_>>(),
         &(),
     );
-    let (point, seconds) =
-        timed(|| meter.trial(0, true, |query| tree.find_nearest_custom(&Item(query, &meter), &(), Nearest(vec![]))));
+    let (point, seconds) = timed(|| {
+        meter.trial(0, true, |query| tree.find_nearest_custom(&Item(query, &meter), &(), Nearest(vec![], task.k)))
+    });
     (point, seconds * 1e3 / task.queries.len() as f64)
 }
 

@@ -8,7 +8,7 @@ use vindex::{AnyMeasure, Measure, Object, Spec};
 
 use crate::data;
 
-pub const K: usize = 10;
+const USUAL_K: usize = 10;
 
 /// Objects are their numbers, so that every method runs the same code for a call.
 pub struct Task {
@@ -19,6 +19,7 @@ pub struct Task {
     /// For each query, its distance to every object, and those to the database in order.
     rows: Vec<(Vec<f32>, Vec<f32>)>,
     stride: usize,
+    pub k: usize,
 }
 
 impl Task {
@@ -28,16 +29,21 @@ impl Task {
         } else {
             data::load(folder, name).map(|(measure, objects)| (Some(measure), objects))?
         };
+        let stride = data::SETS.iter().find(|set| set.name == name).map_or(5, |set| set.stride);
+        Self::new(measure, objects, stride, USUAL_K)
+    }
+
+    /// Every object at a multiple of `stride` is a query.
+    pub fn new(measure: Option<AnyMeasure>, objects: Vec<Object>, stride: usize, k: usize) -> anyhow::Result<Self> {
         // As stored, so that no call has to convert them.
         let stored = |object: Object| {
             measure.as_ref().map_or(Ok(Object::Nothing), |measure| measure.decode(&measure.encode(&object)?))
         };
         let objects =
             objects.into_iter().map(stored).collect::<Result<Vec<_>, _>>().map_err(anyhow::Error::from_boxed)?;
-        let stride = data::SETS.iter().find(|set| set.name == name).map_or(5, |set| set.stride);
         let (queries, database) =
             (0..objects.len() as u32).partition(|&number| (number as usize).is_multiple_of(stride));
-        let mut task = Self { measure, objects, queries, database, rows: vec![], stride };
+        let mut task = Self { measure, objects, queries, database, rows: vec![], stride, k };
         let row = |&query: &u32| {
             let row: Vec<_> = (0..task.objects.len() as u32).map(|other| task.call(query, other)).collect();
             let mut sorted: Vec<_> = task.database.iter().map(|&other| row[other as usize]).collect();

@@ -6,7 +6,7 @@ use super::budget::Budget;
 use super::carry::{Renumbering, give_exported};
 use super::linker::{Depth, Linker};
 use super::order::{Order, work_of};
-use super::probes::{MOST_PROBES, cached, save_probe};
+use super::probes::{MOST_PROBES, MOST_SCANS, cached, save_examples};
 use super::sample::SampleMatrix;
 use super::settings::Settings;
 use super::stage::Staged;
@@ -23,6 +23,8 @@ use crate::store::{Catalog, Contents, Folder, Manifest, Snapshot, Upkeep, Vantag
 
 /// The model is trained again each time that the graph has grown by this factor.
 const TRAINING_GROWTH: usize = 8;
+/// Of the calls that linking leaves, the most tenths that go into scans.
+const SCAN_TENTHS: u64 = 7;
 
 pub(crate) struct Construction<'a, M> {
     pub measure: &'a M,
@@ -83,16 +85,21 @@ impl<'a, M: Measure> Construction<'a, M> {
         let (graph, usable) = (link_sample(&matrix, &vantages)?, vantages.iter().copied().map(Some).collect());
         let tuning = self.previous.map_or_else(Tuning::default, |previous| previous.tuning.clone());
         let mut linker = Linker::new(graph, usable, tuning, &self.manifest.profile, catalog, &ledger);
-        linker.probes = sample_probes(&matrix, &vantages, self.settings.seed);
+        linker.examples.probes = sample_probes(&matrix, &vantages, self.settings.seed);
         drop(matrix);
+        // An early node has been found by more searches than a late one, so probes are drawn from all.
+        let drawn = fastrand::Rng::with_seed(self.settings.seed).choose_multiple(0..catalog.len(), MOST_PROBES);
+        let later = drawn.into_iter().filter(|&node| node >= order.sample);
+        linker.examples.probes.extend(later.map(|node| Probe::unsearched(node as u32)));
         self.link_the_rest(&mut linker, &budget, renumbering.as_ref())?;
         if !is_examined && order.sample < catalog.len() {
             examine::symmetry(&ledger, &mut self.manifest.profile)?;
         }
 
-        let Linker { graph, vantages: usable, tuning, probes, .. } = linker;
+        let Linker { graph, vantages: usable, tuning, examples, .. } = linker;
         let manifest = &mut self.manifest;
-        manifest.probes = probes.iter().map(|probe| save_probe(probe, &usable, &mut writer)).collect::<Result<_>>()?;
+        (manifest.probes, manifest.scans) = Default::default();
+        save_examples(&examples, &usable, manifest, &mut writer)?;
         manifest.vantages = vantages.into_iter().map(|node| Vantage { node, retired: false }).collect();
         manifest.tuning = cached(&tuning);
         manifest.next_serial = staged.next_serial;
@@ -119,9 +126,10 @@ impl<'a, M: Measure> Construction<'a, M> {
         previous: Option<&Renumbering<'_>>,
     ) -> Result<()> {
         let (sample, len, is_matrix) = (linker.graph.len(), linker.catalog.len(), self.manifest.spec.is_matrix());
+        let of_sample = linker.examples.probes.iter().take_while(|probe| probe.is_searched()).count();
         let train = |linker: &mut Linker<'_, '_>| {
             self.monitor.stage("tuning the search", 0);
-            linker.tuning = Tuning::trained(linker.space(), &linker.probes, self.settings.seed, self.monitor)?;
+            linker.tuning = Tuning::for_linking(linker.space(), &linker.examples, self.settings.seed, self.monitor)?;
             Ok::<_, crate::Error>(())
         };
         while linker.graph.len() < len {
@@ -129,7 +137,7 @@ impl<'a, M: Measure> Construction<'a, M> {
             if budget.steps > 0 && !is_matrix {
                 if linked > sample {
                     let limit = linker.spent + budget.for_probes / 8;
-                    linker.deepen(0..linker.probes.len().min(MOST_PROBES / 3), DEEP / 3, limit)?;
+                    linker.deepen(0..of_sample.min(MOST_PROBES / 3), DEEP / 3, limit)?;
                 }
                 train(linker)?;
             }
@@ -142,16 +150,29 @@ impl<'a, M: Measure> Construction<'a, M> {
         previous.map_or(Ok(()), |previous| previous.offer_links(&mut linker.graph))?;
         linker.graph.fold()?;
         if sample < len {
-            self.monitor.stage("searching deep to calibrate recall", linker.probes.len() as u64);
-            let limit = if is_matrix { u64::MAX } else { budget.after_sample };
-            let done = linker.deepen(0..linker.probes.len(), DEEP, limit)?;
-            linker.link_probes()?;
-            if done >= 2 * FEWEST_PROBES {
-                linker.probes.truncate(done);
-            }
+            self.measure_examples(linker, of_sample, if is_matrix { u64::MAX } else { budget.after_sample })?;
         }
-        train(linker)?;
-        linker.tuning = Tuning::calibrated(linker.space(), &linker.probes)?;
+        self.monitor.stage("tuning the search", 0);
+        linker.tuning = Tuning::fitted(linker.space(), &linker.examples, self.settings.seed, self.monitor)?;
+        Ok(())
+    }
+
+    /// Scans some of the probes and searches deep for the others, until `spent` reaches `limit`.
+    /// The first probes are `of_sample`, and the later ones take the places of as many of those.
+    fn measure_examples(&self, linker: &mut Linker<'_, '_>, of_sample: usize, limit: u64) -> Result<()> {
+        let probes = &mut linker.examples.probes;
+        probes.drain(of_sample.saturating_sub(probes.len().saturating_sub(MOST_PROBES))..of_sample);
+        fastrand::Rng::with_seed(self.settings.seed).shuffle(probes);
+        let count = probes.len();
+        self.monitor.stage("searching deep to calibrate recall", count as u64);
+        let for_scans = limit.saturating_sub(linker.spent) / 10 * SCAN_TENTHS;
+        linker.scan(MOST_SCANS.min(count / 4), linker.spent + for_scans)?;
+        let done = linker.deepen(0..linker.examples.probes.len(), DEEP, limit)?;
+        linker.link_examples()?;
+        if done >= 2 * FEWEST_PROBES {
+            linker.examples.probes.truncate(done);
+        }
+        linker.examples.probes.retain(Probe::is_searched);
         Ok(())
     }
 }

@@ -9,7 +9,7 @@ use crate::distances::{Ledger, check_triangles};
 use crate::error::Result;
 use crate::graph::{Graph, Link};
 use crate::measure::{Oracle, Profile};
-use crate::search::{Goal, Method, Probe, Search, Space, Stop, Tuning, drive};
+use crate::search::{Examples, Goal, Method, Probe, Scan, Search, Space, Stop, Tuning, drive};
 use crate::store::{Catalog, Change};
 
 /// The neighbours that an insert's search is after.
@@ -27,8 +27,8 @@ pub(crate) struct Linker<'a, 'l> {
     pub graph: Graph,
     pub vantages: Vec<Option<u32>>,
     pub tuning: Tuning,
-    /// Every distance to one of these is noted, so that a deep search pays for none twice.
-    pub probes: Vec<Probe>,
+    /// Every distance to a probe is noted, so that a deep search pays for none twice.
+    pub examples: Examples,
     /// The distances asked for so far, whether they were paid for or known.
     pub spent: u64,
     pub catalog: &'a Catalog,
@@ -57,17 +57,22 @@ impl<'a, 'l> Linker<'a, 'l> {
         ledger: &'a Ledger<'l>,
     ) -> Self {
         let is_two_way = ledger.spec().is_symmetric() || profile.looks_symmetric();
-        Self { graph, vantages, tuning, probes: vec![], spent: 0, catalog, ledger, is_two_way }
+        Self { graph, vantages, tuning, examples: Examples::default(), spent: 0, catalog, ledger, is_two_way }
     }
 
     pub fn space(&self) -> Space<'_> {
-        Space { graph: &self.graph, vantages: &self.vantages, tuning: &self.tuning }
+        Space {
+            graph: &self.graph,
+            vantages: &self.vantages,
+            tuning: &self.tuning,
+            is_metric: self.ledger.spec().metric,
+        }
     }
 
     /// Links the nodes up to `end`. `changes` is given a row for each.
     pub fn link_until(&mut self, end: usize, depth: Depth, mut changes: Option<&mut Vec<Change>>) -> Result<()> {
         let probe_places: FxHashMap<_, _> =
-            self.probes.iter().enumerate().filter_map(|(place, probe)| Some((probe.node?, place))).collect();
+            self.examples.probes.iter().enumerate().filter_map(|(place, probe)| Some((probe.node?, place))).collect();
         while self.graph.len() < end {
             let first = self.graph.len();
             let (share, steps) = match depth {
@@ -87,7 +92,7 @@ impl<'a, 'l> Linker<'a, 'l> {
                         [(node, link.node), (link.node, node)].into_iter().take(1 + usize::from(self.is_two_way))
                     {
                         if let Some(&place) = probe_places.get(&from) {
-                            self.probes[place].known.insert(to, link.distance);
+                            self.examples.probes[place].known.insert(to, link.distance);
                         }
                     }
                 }
@@ -161,17 +166,18 @@ impl<'a, 'l> Linker<'a, 'l> {
 
     fn deepen_together(&mut self, places: Range<usize>, k: usize) -> Result<()> {
         let horizon = self.graph.len() as u32;
-        let nodes: Vec<_> = self.probes[places.clone()].iter().filter_map(|probe| probe.node).collect();
+        let nodes: Vec<_> = self.examples.probes[places.clone()].iter().filter_map(|probe| probe.node).collect();
         let results = match self.ledger.matrix() {
             Some(_) => nodes.iter().map(|&node| self.row_of_matrix(node)).collect(),
             None => self.search_deep(places.clone(), &nodes, k),
         };
         for ((place, node), (radius, links)) in places.zip(nodes).zip(results?) {
             let known = links.iter().map(|link| (link.node, link.distance)).collect();
-            self.probes[place] = Probe { node: Some(node), horizon, radius, known };
-            for other in (0..self.probes.len()).filter(|_| self.is_two_way) {
-                let distance = self.probes[other].node.and_then(|other| self.probes[place].known.get(&other).copied());
-                self.probes[other].known.extend(distance.map(|distance| (node, distance)));
+            self.examples.probes[place] = Probe { node: Some(node), horizon, radius, known };
+            let probes = &mut self.examples.probes;
+            for other in (0..probes.len()).filter(|_| self.is_two_way) {
+                let distance = probes[other].node.and_then(|other| probes[place].known.get(&other).copied());
+                probes[other].known.extend(distance.map(|distance| (node, distance)));
             }
         }
         Ok(())
@@ -185,9 +191,9 @@ impl<'a, 'l> Linker<'a, 'l> {
     }
 
     fn search_deep(&mut self, places: Range<usize>, nodes: &[u32], k: usize) -> Result<Vec<(f32, Vec<Link>)>> {
-        let (oracle, horizon) = (self.ledger.steering(self.is_two_way), self.graph.len() as u32);
+        let oracle = self.ledger.steering(self.is_two_way);
         // Two probes that are searched together would each pay for the pair between them.
-        let probes = &mut self.probes[places.clone()];
+        let probes = &mut self.examples.probes[places.clone()];
         let among = (0..nodes.len()).flat_map(|a| (0..a).map(move |b| (a, b)));
         let among: Vec<_> =
             among.filter(|&(a, b)| self.is_two_way && !probes[a].known.contains_key(&nodes[b])).collect();
@@ -197,10 +203,15 @@ impl<'a, 'l> Linker<'a, 'l> {
             probes[b].known.insert(nodes[a], distance);
         }
         let search = |probe: &Probe| {
-            Search::new(self.space(), Goal { horizon, ..probe.goal(k) }, Method::Guided(Stop::Converged), WIDTH)
-                .knowing(probe.links())
+            Search::new(
+                self.space(),
+                Goal { hidden: probe.node, ..Goal::nearest(k) },
+                Method::Guided(Stop::Converged),
+                WIDTH,
+            )
+            .knowing(probe.links())
         };
-        let mut searches: Vec<_> = self.probes[places].iter().map(search).collect();
+        let mut searches: Vec<_> = self.examples.probes[places].iter().map(search).collect();
         drive(&mut searches, &oracle, |place, node| (nodes[place], node))?;
         let spent = among.len() + searches.iter().map(Search::calls).sum::<usize>();
         let result = |(search, &node): (&Search<'_>, &u32)| {
@@ -214,11 +225,50 @@ impl<'a, 'l> Linker<'a, 'l> {
         results
     }
 
-    /// Gives the graph what the deep searches found.
-    pub fn link_probes(&mut self) -> Result<()> {
-        for probe in &self.probes {
-            if let Some(node) = probe.node {
-                self.graph.connect(node, &self.graph.worth_linking(probe.links())?)?;
+    /// Turns up to `most` of the last probes into scans, while `spent` stays within `limit`.
+    pub fn scan(&mut self, most: usize, limit: u64) -> Result<()> {
+        for _ in 0..most {
+            let is_affordable =
+                |probe: &mut Probe| self.spent + self.graph.len().saturating_sub(probe.known.len()) as u64 <= limit;
+            let Some(Probe { node: Some(node), known, .. }) = self.examples.probes.pop_if(is_affordable) else { break };
+            let Some(scan) = self.scan_of(node, known)? else { continue };
+            for probe in self.examples.probes.iter_mut().filter(|_| self.is_two_way) {
+                probe.known.extend(probe.node.and_then(|other| Some((node, *scan.distances.get(other as usize)?))));
+            }
+            self.examples.scans.push(scan);
+            self.ledger.meter.monitor.advance(1);
+        }
+        Ok(())
+    }
+
+    /// `None` for a row that a matrix does not have whole.
+    fn scan_of(&mut self, node: u32, mut known: FxHashMap<u32, f32>) -> Result<Option<Scan>> {
+        if self.ledger.matrix().is_some() {
+            let (radius, row) = self.row_of_matrix(node)?;
+            if radius == Probe::NO_RADIUS {
+                return Ok(None);
+            }
+            known.extend(row.into_iter().map(|link| (link.node, link.distance)));
+        }
+        let unknown = self.graph.live().filter(|&other| other != node && !known.contains_key(&other));
+        let pairs: Vec<_> = unknown.map(|other| (node, other)).collect();
+        let paid = self.ledger.steering(self.is_two_way).distances(&pairs)?;
+        self.spent += pairs.len() as u64;
+        let mut distances = vec![f32::INFINITY; self.graph.len()];
+        for (other, distance) in known.into_iter().chain(pairs.iter().map(|pair| pair.1).zip(paid)).chain([(node, 0.0)])
+        {
+            distances[other as usize] = distance;
+        }
+        let scan = Scan { node: Some(node), distances };
+        self.check_triangles(node, &scan.links()).map(|()| Some(scan))
+    }
+
+    /// Gives the graph what the deep searches and the scans found.
+    pub fn link_examples(&mut self) -> Result<()> {
+        let probes = self.examples.probes.iter().map(|probe| (probe.node, probe.links()));
+        for (node, links) in probes.chain(self.examples.scans.iter().map(|scan| (scan.node, scan.links()))) {
+            if let Some(node) = node {
+                self.graph.connect(node, &self.graph.worth_linking(links)?)?;
             }
         }
         self.graph.fold()

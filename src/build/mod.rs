@@ -21,7 +21,7 @@ pub use entry::Entry;
 pub(crate) use entry::Exported;
 pub(crate) use linker::{Depth, Linker};
 pub(crate) use order::{shuffled, work_of};
-pub(crate) use probes::{MOST_PROBES, cached, load_probes, save_probe, uncached};
+pub(crate) use probes::{MOST_PROBES, cached, load_examples, save_examples, uncached};
 pub(crate) use settings::Settings;
 pub use settings::{BuildOptions, Sample};
 pub(crate) use stage::{Staged, Stager, carry_over, check_distances};

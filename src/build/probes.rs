@@ -1,15 +1,35 @@
-//! Probes and the tuning, to and from the store.
+//! Probes, scans and the tuning, to and from the store.
 
 use crate::error::Result;
 use crate::format;
-use crate::search::{DEEP, Probe, Tuning};
-use crate::store::{Cache, ProbeRef, Snapshot, Writer};
+use crate::search::{DEEP, Examples, Probe, Scan, Tuning};
+use crate::store::{Cache, Manifest, ProbeRef, ScanRef, Snapshot, Writer};
 
 /// The probes that an index keeps.
 pub(crate) const MOST_PROBES: usize = 300;
+/// The scans that a build makes. Each takes a call for every object.
+pub(super) const MOST_SCANS: usize = 56;
+
+/// Adds probes and scans to those of the manifest.
+pub(crate) fn save_examples(
+    examples: &Examples,
+    vantages: &[Option<u32>],
+    manifest: &mut Manifest,
+    writer: &mut Writer<'_>,
+) -> Result<()> {
+    for probe in &examples.probes {
+        manifest.probes.push(save_probe(probe, vantages, writer)?);
+    }
+    for scan in &examples.scans {
+        manifest
+            .scans
+            .push(ScanRef { node: scan.node, distances: writer.append(bytemuck::cast_slice(&scan.distances))? });
+    }
+    Ok(())
+}
 
 /// Stores a probe. Of a full row in a large index, the far part would never be replayed.
-pub(crate) fn save_probe(probe: &Probe, vantages: &[Option<u32>], writer: &mut Writer<'_>) -> Result<ProbeRef> {
+fn save_probe(probe: &Probe, vantages: &[Option<u32>], writer: &mut Writer<'_>) -> Result<ProbeRef> {
     const MOST_LINKS: usize = 200 * DEEP;
     let mut links = probe.links();
     let radius =
@@ -24,12 +44,17 @@ pub(crate) fn save_probe(probe: &Probe, vantages: &[Option<u32>], writer: &mut W
     })
 }
 
-pub(crate) fn load_probes(snapshot: &Snapshot, stored: &[ProbeRef]) -> Result<Vec<Probe>> {
+/// Those that `manifest` names, which are in the snapshot's files.
+pub(crate) fn load_examples(snapshot: &Snapshot, manifest: &Manifest) -> Result<Examples> {
     let load = |stored: &ProbeRef| {
         let known = snapshot.probe_links(stored)?.into_iter().map(|link| (link.node, link.distance)).collect();
         Ok(Probe { node: stored.node, horizon: stored.horizon, radius: stored.radius, known })
     };
-    stored.iter().map(load).collect()
+    let scan = |stored: &ScanRef| Ok(Scan { node: stored.node, distances: snapshot.scan_distances(stored)? });
+    Ok(Examples {
+        probes: manifest.probes.iter().map(load).collect::<Result<_>>()?,
+        scans: manifest.scans.iter().map(scan).collect::<Result<_>>()?,
+    })
 }
 
 pub(crate) fn cached(tuning: &Tuning) -> Cache {

@@ -65,6 +65,12 @@ impl Nodes {
         self.words.get(node as usize / 64).is_some_and(|word| word >> (node % 64) & 1 == 1)
     }
 
+    pub fn count_below(&self, end: u32) -> usize {
+        let (whole, rest) = (self.words.iter().take(end as usize / 64), self.words.get(end as usize / 64));
+        let rest = rest.map(|word| word & ((1 << (end % 64)) - 1));
+        whole.copied().chain(rest).map(|word| word.count_ones() as usize).sum()
+    }
+
     pub fn insert(&mut self, node: u32) {
         self.count += usize::from(!self.contains(node));
         self.words.resize(self.words.len().max(node as usize / 64 + 1), 0);

@@ -68,7 +68,7 @@ impl<M: Measure> Index<M> {
             selection: settings.selection.to_string(),
             seed: settings.seed,
             profile: *profile,
-            calibrated: !tuning.calibration.is_empty(),
+            calibrated: tuning.stop_rule.is_some(),
             removed: contents.graph.removed.len(),
             bytes: self.folder.size(),
             advice: self.advice(),
@@ -87,15 +87,16 @@ impl<M: Measure> Index<M> {
     pub(super) fn advice(&self) -> Option<String> {
         let (settings, upkeep) = (&self.state.settings, &self.snapshot().manifest.upkeep);
         let tuning = self.state.tuning(&*self.monitor).ok()?;
+        let drift = tuning.stop_rule.as_ref().map_or(1.0, |rule| rule.drift);
         let reason = if self.len() <= if self.spec().is_matrix() { settings.p } else { settings.fully_known_size() } {
             return None;
         } else if self.live_vantages().count() * 2 <= settings.p {
             "half of the vantage objects or more have been removed".into()
-        } else if tuning.calibration.drift > DRIFT {
-            format!("objects like the latest need {:.1} times the calls of earlier ones", tuning.calibration.drift)
+        } else if drift > DRIFT {
+            format!("objects like the latest need {:.1} times the calls of earlier ones", drift)
         } else if self.len() >= 2 * upkeep.chosen_at {
             format!("the vantage objects were chosen when the index had {} objects", upkeep.chosen_at)
-        } else if tuning.calibration.is_empty() && settings.insert_calls().steps > 0 {
+        } else if tuning.stop_rule.is_none() && settings.insert_calls().steps > 0 {
             "recall is no longer calibrated, so queries are exact".into()
         } else {
             return None;

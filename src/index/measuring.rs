@@ -153,6 +153,11 @@ impl<M: Measure> Index<M> {
     }
 
     pub(crate) fn space<'a>(&'a self, vantages: &'a [Option<u32>]) -> Result<Space<'a>> {
-        Ok(Space { graph: &self.snapshot().contents.graph, vantages, tuning: self.state.tuning(&*self.monitor)? })
+        Ok(Space {
+            graph: &self.snapshot().contents.graph,
+            vantages,
+            tuning: self.state.tuning(&*self.monitor)?,
+            is_metric: self.spec().metric,
+        })
     }
 }

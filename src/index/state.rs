@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use crate::build::{Settings, load_probes, uncached};
+use crate::build::{Settings, load_examples, uncached};
 use crate::distances::Journalled;
 use crate::error::Result;
 use crate::monitor::Monitor;
@@ -35,11 +35,16 @@ impl State {
         }
         monitor.stage("tuning the search", 0);
         let (snapshot, untrained) = (&self.snapshot, Tuning::default());
-        let probes = load_probes(snapshot, &snapshot.manifest.probes)?;
+        let examples = load_examples(snapshot, &snapshot.manifest)?;
         let vantages: Vec<_> =
             snapshot.manifest.vantages.iter().map(|vantage| (!vantage.retired).then_some(vantage.node)).collect();
-        let space = Space { graph: &snapshot.contents.graph, vantages: &vantages, tuning: &untrained };
-        let fitted = Tuning::fitted(space, &probes, self.settings.seed, monitor)?;
+        let space = Space {
+            graph: &snapshot.contents.graph,
+            vantages: &vantages,
+            tuning: &untrained,
+            is_metric: snapshot.manifest.spec.metric,
+        };
+        let fitted = Tuning::fitted(space, &examples, self.settings.seed, monitor)?;
         Ok(self.tuning.get_or_init(|| fitted))
     }
 }

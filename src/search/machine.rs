@@ -1,5 +1,7 @@
 //! One search, from the vantage objects through whichever method to its end.
 
+use rustc_hash::FxHashMap;
+
 use super::exact::Exact;
 use super::guided::{self, Guided, Stop};
 use super::space::{Space, euclidean_walk};
@@ -22,6 +24,12 @@ pub(crate) enum Method {
     Guided(Stop),
 }
 
+impl Method {
+    pub fn exact(is_metric: bool) -> Self {
+        if is_metric { Self::Triangles } else { Self::Scan }
+    }
+}
+
 enum Phase<'a> {
     Vantages,
     /// The next node to look at.
@@ -41,6 +49,8 @@ pub(crate) struct Search<'a> {
     phase: Phase<'a>,
     pub(super) visited: Visited<'a>,
     pub(super) asked: Vec<u32>,
+    /// Distances that cost nothing, and that the search has not come to yet.
+    free: FxHashMap<u32, f32>,
 }
 
 /// The result of a search.
@@ -66,13 +76,24 @@ impl<'a> Search<'a> {
             _ if are_few => Phase::Scan(0),
             _ => Phase::Vantages,
         };
-        Self { space, method, width: width.max(1), phase, visited, asked: vec![] }
+        Self { space, method, width: width.max(1), phase, visited, asked: vec![], free: FxHashMap::default() }
     }
 
-    /// Gives the search distances that cost nothing.
+    /// Gives the search distances that cost nothing. One that is to keep a recall learns each only
+    /// when it asks for it, or ends: its rule holds for searches that start from nothing.
     pub fn knowing(mut self, known: impl IntoIterator<Item = Link>) -> Self {
-        known.into_iter().for_each(|link| self.visited.learn(link));
+        self.free = known.into_iter().map(|link| (link.node, link.distance)).collect();
+        let answers = self.free.keys().filter(|&&node| self.visited.may_answer(node)).count();
+        if !matches!(self.method, Method::Guided(Stop::Recall(_))) || answers >= self.visited.population() {
+            self.learn_free();
+        }
         self
+    }
+
+    fn learn_free(&mut self) {
+        let mut free: Vec<_> = self.free.drain().map(|(node, distance)| Link { node, distance }).collect();
+        free.sort_unstable_by_key(Link::key);
+        free.into_iter().for_each(|link| self.visited.learn(link));
     }
 
     /// Whether every node that may be in the answer has a known distance.
@@ -127,7 +148,10 @@ impl<'a> Search<'a> {
                 Phase::Guided(guided) => match guided.ask(visited, self.width, asked)? {
                     guided::Verdict::GoOn => None,
                     guided::Verdict::Enough => Some(Phase::Done { exact: visited.is_complete() }),
-                    guided::Verdict::ScanTheRest => Some(Phase::Scan(0)),
+                    guided::Verdict::HandOver => {
+                        self.method = Method::exact(self.space.is_metric);
+                        Some(Phase::Vantages)
+                    }
                 },
                 Phase::Scan(next) => {
                     let unknown = (*next..self.space.graph.len() as u32)
@@ -140,7 +164,13 @@ impl<'a> Search<'a> {
             if let Some(next) = next {
                 // This also frees the candidates of a search that is done.
                 self.phase = next;
+                if !matches!(self.phase, Phase::Guided(_)) {
+                    self.learn_free();
+                }
             }
+            self.asked.retain(|&node| {
+                self.free.remove(&node).map(|distance| self.visited.learn(Link { node, distance })).is_none()
+            });
         }
         Ok(())
     }
@@ -149,7 +179,8 @@ impl<'a> Search<'a> {
     fn ask_vantages(&mut self) -> Result<Option<Phase<'a>>> {
         let usable = self.space.vantages.iter().flatten();
         let count = match self.method {
-            Method::Guided(Stop::Steps(_)) | Method::Scan | Method::Triangles | Method::Vantages(_) => usize::MAX,
+            Method::Scan => 0,
+            Method::Guided(Stop::Steps(_)) | Method::Triangles | Method::Vantages(_) => usize::MAX,
             Method::Guided(Stop::Budget(calls)) => {
                 // Calls to objects that cannot be in the answer must leave enough for the answer.
                 let all_count = usable.clone().all(|&node| self.visited.may_answer(node));

@@ -9,6 +9,8 @@ pub(crate) struct Space<'a> {
     /// The node of each column of the vectors, or `None` if it can no longer be measured.
     pub vantages: &'a [Option<u32>],
     pub tuning: &'a Tuning,
+    /// Whether the measure is declared to be one.
+    pub is_metric: bool,
 }
 
 /// A walk by d_V, and the power of two by which it scales distances so that their squares fit.

@@ -15,18 +15,31 @@ pub(crate) struct Goal<'a> {
     pub among: Option<&'a Nodes>,
     /// The query's own node, which is treated as if it were not there.
     pub hidden: Option<u32>,
-    /// So are the nodes from this one on, when a search of an earlier index is replayed.
+    /// In a replay.
+    pub stage: Option<&'a Stage>,
+}
+
+/// The part of the index that a replayed search sees.
+pub(crate) struct Stage {
+    /// The nodes from this one on came after the distances were measured.
     pub horizon: u32,
+    pub veiled: Nodes,
+    /// The live nodes that this leaves.
+    pub population: usize,
+    /// The node that the distances were measured from, and how many quarters of its links are cut.
+    /// Those of a probe or a scan are better than any other node's.
+    pub own: Option<u32>,
+    pub quarters_cut: u32,
 }
 
 impl Goal<'_> {
     pub fn nearest(k: usize) -> Self {
-        Self { k, radius: f32::INFINITY, among: None, hidden: None, horizon: u32::MAX }
+        Self { k, radius: f32::INFINITY, among: None, hidden: None, stage: None }
     }
 }
 
 pub(super) struct Visited<'a> {
-    graph: &'a Graph,
+    pub graph: &'a Graph,
     pub goal: Goal<'a>,
     pub calls: usize,
     known: FxHashMap<u32, f32>,
@@ -45,15 +58,34 @@ impl<'a> Visited<'a> {
 
     #[inline]
     pub fn is_visible(&self, node: u32) -> bool {
-        node < self.goal.horizon && Some(node) != self.goal.hidden && !self.graph.removed.contains(node)
+        self.goal.stage.is_none_or(|stage| node < stage.horizon && !stage.veiled.contains(node))
+            && Some(node) != self.goal.hidden
+            && !self.graph.removed.contains(node)
+    }
+
+    #[inline]
+    pub fn may_follow(&self, from: u32, to: u32) -> bool {
+        let is_cut = |stage: &Stage| {
+            let quarter = (from ^ to).wrapping_mul(0x9E37_79B9) >> 30;
+            stage.own.is_some_and(|node| node == from || node == to) && quarter < stage.quarters_cut
+        };
+        self.is_visible(to) && !self.goal.stage.is_some_and(is_cut)
+    }
+
+    /// The number of visible nodes, give or take the query's own.
+    pub fn visible(&self) -> usize {
+        self.goal.stage.map_or(self.graph.live_len(), |stage| stage.population)
     }
 
     pub fn may_answer(&self, node: u32) -> bool {
         self.is_visible(node) && self.goal.among.is_none_or(|among| among.contains(node))
     }
 
-    /// The nodes that may be in the answer; in a replay, no fewer than those.
+    /// The nodes that may be in the answer.
     pub fn population(&self) -> usize {
+        if let Some(stage) = self.goal.stage {
+            return stage.population;
+        }
         let all = self.goal.among.map_or(self.graph.live_len(), Nodes::len);
         let is_counted = |&node: &u32| {
             !self.graph.removed.contains(node) && self.goal.among.is_none_or(|among| among.contains(node))

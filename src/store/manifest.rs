@@ -30,6 +30,7 @@ pub(crate) struct Manifest {
     pub vantages: Vec<Vantage>,
     pub profile: Profile,
     pub probes: Vec<ProbeRef>,
+    pub scans: Vec<ScanRef>,
     pub upkeep: Upkeep,
     pub tuning: Cache,
     pub distances: KeptDistances,
@@ -62,6 +63,13 @@ pub(crate) struct ProbeRef {
     pub radius: f32,
     /// Its distances, in the objects file.
     pub links: Extent,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct ScanRef {
+    pub node: Option<u32>,
+    /// An `f32` for each node that there was, in the objects file.
+    pub distances: Extent,
 }
 
 /// What decides when the index tunes itself again.
@@ -105,6 +113,7 @@ impl Manifest {
             vantages: vec![],
             profile: Profile::default(),
             probes: vec![],
+            scans: vec![],
             upkeep: Upkeep::default(),
             tuning: Cache::default(),
             distances: KeptDistances::default(),

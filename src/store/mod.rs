@@ -20,7 +20,7 @@ pub(crate) use catalog::{Catalog, Listing};
 pub(crate) use contents::{Change, Contents};
 pub(crate) use folder::{Folder, Lock};
 pub(crate) use log::Log;
-pub(crate) use manifest::{Cache, Manifest, ProbeRef, Upkeep, Vantage};
+pub(crate) use manifest::{Cache, Manifest, ProbeRef, ScanRef, Upkeep, Vantage};
 pub(crate) use objects::{Details, ObjectMap};
 pub(crate) use runs::{Rows, Runs};
 pub(crate) use snapshot::Snapshot;

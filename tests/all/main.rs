@@ -8,6 +8,7 @@ mod common;
 mod damage;
 mod evaluation;
 mod formats;
+mod hard_queries;
 mod images;
 mod inputs;
 mod ledger;

@@ -29,7 +29,11 @@ fn assert_recall_is_kept(index: &Index<Counted>, stored: &[Entry<Point>], querie
     for (k, target) in [1, 10, 50].into_iter().flat_map(|k| [0.9, 0.95, 0.99].map(|target| (k, target))) {
         let (recall, calls) =
             trial(index.nearest(k).recall(target), index.measure(), stored, queries, |all| first(all, k));
-        assert!(recall >= target - 0.02, "a recall of {recall} for {target} at k = {k}, with {calls} calls");
+        let allowed_miss = (2.0 * (1.0 - target)).min(1.02 - target);
+        assert!(
+            1.0 - recall <= allowed_miss + 1e-9,
+            "a recall of {recall} for {target} at k = {k}, with {calls} calls"
+        );
         usual_calls = if (k, target) == (10, 0.95) { calls } else { usual_calls };
     }
     usual_calls

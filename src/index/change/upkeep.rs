@@ -1,11 +1,11 @@
 //! Keeps an index tuned while objects come and go.
 
-use crate::build::{InsertCalls, MOST_PROBES, Settings, cached, load_probes};
+use crate::build::{InsertCalls, MOST_PROBES, Settings, cached, load_examples};
 use crate::error::Result;
 use crate::graph::Nodes;
 use crate::index::handle::Index;
 use crate::measure::Measure;
-use crate::search::{FEWEST_PROBES, Probe, Space, Tuning};
+use crate::search::{Examples, FEWEST_PROBES, Space, Tuning};
 use crate::store::{Contents, Manifest};
 
 /// The credit at which a deep search is likely to be paid for.
@@ -76,27 +76,28 @@ impl<M: Measure> Index<M> {
         manifest: &mut Manifest,
         contents: &Contents,
         vantages: &[Option<u32>],
-        new: &[Probe],
+        new: &Examples,
     ) -> Result<()> {
-        let surplus = manifest.probes.len().saturating_sub(MOST_PROBES.saturating_sub(new.len()));
+        let surplus = manifest.probes.len().saturating_sub(MOST_PROBES.saturating_sub(new.probes.len()));
         manifest.probes.drain(..surplus);
         let live = contents.graph.live_len();
-        if manifest.upkeep.changes * 10 < live && new.len() < FEWEST_PROBES / 2 {
+        if manifest.upkeep.changes * 10 < live && new.probes.len() < FEWEST_PROBES / 2 {
             return Ok(());
         }
         self.monitor.stage("tuning the search", 0);
-        let mut probes = load_probes(self.snapshot(), &manifest.probes)?;
-        probes.extend_from_slice(new);
+        let mut examples = load_examples(self.snapshot(), manifest)?;
+        examples.probes.extend_from_slice(&new.probes);
+        examples.scans.extend_from_slice(&new.scans);
         let mut graph = contents.graph.clone();
         if graph.tail_len() * 20 > graph.len() {
             graph.fold()?;
         }
-        let space = Space { graph: &graph, vantages, tuning: self.state.tuning(&*self.monitor)? };
+        let space = Space { graph: &graph, ..self.space(vantages)? };
         manifest.tuning = cached(&if live * 2 >= manifest.upkeep.trained_at * 3 {
             manifest.upkeep.trained_at = live;
-            Tuning::fitted(space, &probes, self.state.settings.seed, &*self.monitor)?
+            Tuning::fitted(space, &examples, self.state.settings.seed, &*self.monitor)?
         } else {
-            Tuning::calibrated(space, &probes)?
+            Tuning::calibrated(space, &examples, self.state.settings.seed, &*self.monitor)?
         });
         manifest.upkeep.changes = 0;
         Ok(())

@@ -1,14 +1,14 @@
 //! Writes a generation without the removed objects.
 
 use super::successors::{Column, Distances};
-use crate::build::{Summary, cached, carry_over, load_probes, save_probe};
+use crate::build::{Summary, cached, carry_over, load_examples, save_examples};
 use crate::distances::{Ledger, Numbered, Trust, Work};
 use crate::error::Result;
 use crate::graph::{Graph, Link, Nodes};
 use crate::index::handle::Index;
 use crate::measure::Measure;
 use crate::monitor::go_on;
-use crate::search::{Probe, Space, Tuning};
+use crate::search::{Examples, Probe, Scan, Space, Tuning};
 use crate::store::{Contents, Listing, Vantage, Writer};
 
 /// The new number of each live node.
@@ -33,6 +33,14 @@ impl<'a> Renumbering<'a> {
 
     fn link(&self, link: Link) -> Option<Link> {
         Some(Link { node: self.node(link.node)?, ..link })
+    }
+
+    fn scan(&self, scan: Scan) -> Scan {
+        let live = (0..).zip(scan.distances).filter(|&(node, _)| !self.removed.contains(node));
+        Scan {
+            node: scan.node.and_then(|node| self.node(node)),
+            distances: live.map(|(_, distance)| distance).collect(),
+        }
     }
 
     fn probes(&self, probes: Vec<Probe>) -> Vec<Probe> {
@@ -73,7 +81,7 @@ impl<M: Measure> Index<M> {
         let mut ledger = Ledger::new(&self.own_spec, &operands, monitor)?.over(old);
         let trust = check.map_or(Trust::OnlyLineage(old.manifest.lineage), |check| check.trust);
         ledger.resume(self.folder.index_journal(), Work::Writing(0), trust)?;
-        let mut probes = load_probes(old, &old.manifest.probes)?;
+        let Examples { mut probes, scans } = load_examples(old, &old.manifest)?;
         let columns = self.fill_columns(&chosen, &mut probes, &ledger)?;
 
         let renumbering = Renumbering::of(&old.contents.graph);
@@ -95,14 +103,18 @@ impl<M: Measure> Index<M> {
         }
 
         let vantages: Vec<_> = columns.iter().map(|column| renumbering.node(column.vantage)).collect();
-        let (probes, mut manifest) = (renumbering.probes(probes), self.next_manifest(check.is_some())?);
+        let examples = Examples {
+            probes: renumbering.probes(probes),
+            scans: scans.into_iter().map(|scan| renumbering.scan(scan)).collect(),
+        };
+        let mut manifest = self.next_manifest(check.is_some())?;
         manifest.vantages = vantages.iter().flatten().map(|&node| Vantage { node, retired: false }).collect();
-        manifest.probes =
-            probes.iter().map(|probe| save_probe(probe, &vantages, &mut writer)).collect::<Result<_>>()?;
-        if has_lost_links || probes.len() < old.manifest.probes.len() {
+        (manifest.probes, manifest.scans) = Default::default();
+        save_examples(&examples, &vantages, &mut manifest, &mut writer)?;
+        if has_lost_links || examples.probes.len() < old.manifest.probes.len() {
             monitor.stage("tuning the search", 0);
             let space = Space { graph: &graph, ..self.space(&vantages)? };
-            manifest.tuning = cached(&Tuning::fitted(space, &probes, self.state.settings.seed, monitor)?);
+            manifest.tuning = cached(&Tuning::fitted(space, &examples, self.state.settings.seed, monitor)?);
             manifest.upkeep.changes = 0;
         }
         writer.commit_generation(manifest, &Contents { graph, catalog: catalog.clone() }, next_ledger.to_keep()?)?;

@@ -60,7 +60,7 @@ impl<M: Measure> Index<M> {
     /// The search that serves a mode, for the `k` nearest of `population` objects.
     pub(crate) fn method(&self, mode: Mode, k: usize, population: usize) -> Result<Method> {
         let manifest = &self.snapshot().manifest;
-        let exact = if manifest.spec.metric { Method::Triangles } else { Method::Scan };
+        let exact = Method::exact(manifest.spec.metric);
         Ok(match mode {
             Mode::Default if !manifest.spec.metric && !manifest.spec.is_matrix() => {
                 return self.method(Mode::Recall(DEFAULT_RECALL), k, population);
@@ -70,11 +70,8 @@ impl<M: Measure> Index<M> {
                 return Err(Error::invalid(format!("a recall is above 0 and at most 1, not {recall}")));
             }
             Mode::Recall(recall) => {
-                let limits = self.state.tuning(&*self.monitor)?.calibration.limits(
-                    k.min(population).max(1),
-                    recall as f32,
-                    self.len(),
-                );
+                let rule = self.state.tuning(&*self.monitor)?.stop_rule.as_ref();
+                let limits = rule.and_then(|rule| rule.limits(k.min(population).max(1), recall as f32, self.len()));
                 if limits.is_some() { Method::Guided(Stop::Recall(recall as f32)) } else { exact }
             }
             Mode::Budget(calls) if calls < k.min(population) => {

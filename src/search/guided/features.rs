@@ -5,12 +5,16 @@
 
 use fearless_simd::{f32x16, i32x16, prelude::*};
 
+use super::estimate::Lookalike;
+use super::net::Net;
+
 pub const LANES: usize = 16;
 /// The features that differ between candidates, and those of the situation, which follow them.
-pub const OWN: usize = 18;
-pub const SHARED: usize = 6;
+pub const OWN: usize = 35;
+pub const SHARED: usize = 10;
 pub const FEATURES: usize = OWN + SHARED;
 const FIELDS: usize = 16;
+const HINTS: usize = 8;
 
 /// One cache line per candidate. Lengths are in the search's unit.
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
@@ -40,11 +44,43 @@ pub struct Evidence {
     beyond: f32,
 }
 
+/// What else is known of a candidate. It is worked out anew as the search learns more.
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Hints {
+    pub tally: Tally,
+    /// The estimate of its distance.
+    pub guess: f32,
+    pub lookalike: Lookalike,
+}
+
+/// Sums over the measured nodes that vote for a candidate.
+#[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Tally {
+    pub voters: f32,
+    /// Weights that halve at the rank of the radius, and at four times that.
+    pub near: f32,
+    pub wide: f32,
+    pub log_ranks: f32,
+    /// `near`, times how much shorter the link is than the voter's longest.
+    pub close: f32,
+}
+
+impl Hints {
+    pub const NO_GUESS: f32 = -1.0;
+    pub const NONE: Self = Self {
+        tally: Tally { voters: 0.0, near: 0.0, wide: 0.0, log_ranks: 0.0, close: 0.0 },
+        guess: Self::NO_GUESS,
+        lookalike: Lookalike::NONE,
+    };
+}
+
 /// A measured object, as its links pass it on.
 #[derive(Clone, Copy)]
 pub struct Witness {
     d: f32,
-    reach: f32,
+    pub reach: f32,
     weight: f32,
     sharp_weight: f32,
 }
@@ -90,10 +126,6 @@ impl Evidence {
         let (squares, sum, largest) = gaps.fold((0.0, 0.0, 0.0), add);
         (self.vector_rms, self.vector_mean, self.vector_largest, self.typical) =
             ((squares * share).sqrt(), sum * share, largest, typical);
-    }
-
-    pub fn vector_rms(&self) -> f32 {
-        self.vector_rms
     }
 
     #[inline]
@@ -149,18 +181,57 @@ pub struct Situation {
     /// The share of recent steps that improved the result.
     pub luck: f32,
     pub log_prefix: f32,
+    /// How much the distances differ around the radius. Far from the data it is a small part of that.
+    pub spread: f32,
+    /// How far off the estimate is.
+    pub error: f32,
+    pub total_votes: f32,
 }
 
 impl Situation {
-    pub fn features(&self) -> [f32; SHARED] {
-        let nearest = (self.nearest / self.radius).min(4.0);
-        [nearest, self.log_steps, self.log_k, self.staleness, self.luck, self.log_prefix]
+    pub fn log_spread(&self) -> f32 {
+        (self.spread / self.radius).ln().clamp(-8.0, 2.0)
     }
+
+    pub fn log_error(&self) -> f32 {
+        (self.error / self.spread).ln().clamp(-4.0, 4.0)
+    }
+
+    pub fn features(&self) -> [f32; SHARED] {
+        [
+            (self.nearest / self.radius).min(4.0),
+            self.log_steps,
+            self.log_k,
+            self.staleness,
+            self.luck,
+            self.log_prefix,
+            self.radius.ln().clamp(-3.0, 5.0),
+            self.log_spread(),
+            self.log_error(),
+            (self.total_votes + 0.1).ln(),
+        ]
+    }
+}
+
+/// The rule before any training: prefer a like vantage vector, and links from near objects.
+pub fn untrained_net() -> Net {
+    const LOG_VECTOR_GAP: usize = 0;
+    const SHARE_OF_WEIGHT: usize = 15;
+    let mut net = Net::zero(FEATURES);
+    (net.input[LOG_VECTOR_GAP][0], net.input[SHARE_OF_WEIGHT][0]) = (-1.0, 5.0);
+    (net.hidden_bias[0], net.output[0], net.output_bias) = (20.0, 1.0, -23.0);
+    net
 }
 
 /// The own features of up to 16 candidates.
 #[inline(always)]
-pub fn features<S: Simd>(simd: S, candidates: &[Evidence], slots: &[u32], now: &Situation) -> [f32x16<S>; OWN] {
+pub fn features<S: Simd>(
+    simd: S,
+    candidates: &[Evidence],
+    hints: &[Hints],
+    slots: &[u32],
+    now: &Situation,
+) -> [f32x16<S>; OWN] {
     let splat = |value: f32| f32x16::splat(simd, value);
     let mut fields = [splat(0.0); FIELDS];
     for (row, &slot) in fields.iter_mut().zip(slots) {
@@ -192,6 +263,27 @@ pub fn features<S: Simd>(simd: S, candidates: &[Evidence], slots: &[u32], now: &
         beyond,
     ] = fields;
 
+    let mut columns = [[0.0; LANES]; HINTS];
+    for (lane, &slot) in slots.iter().enumerate() {
+        let row = bytemuck::cast_ref::<_, [f32; HINTS]>(&hints[slot as usize]);
+        columns.iter_mut().zip(row).for_each(|(column, &cell)| column[lane] = cell);
+    }
+    let mut lanes = [splat(0.0); HINTS];
+    for (lanes, column) in lanes.iter_mut().zip(&columns) {
+        *lanes = f32x16::from_slice(simd, column);
+    }
+    let [voters, near, wide, log_ranks, close, guess, lookalike_squared_gap, lookalike_d] = lanes;
+
+    let has_guess = (guess - Hints::NO_GUESS).min(splat(1.0));
+    let lookalike_gap = lookalike_squared_gap.sqrt();
+    let likeness = splat(1.0) / (lookalike_gap * (4.0 / now.spread.max(0.1 * now.radius)) + 1.0);
+    // In spreads, on a scale that is logarithmic to both sides.
+    macro_rules! past_radius {
+        ($value:expr) => {{
+            let excess = (($value - now.radius) * (1.0 / now.spread)).min(splat(1000.0)).max(splat(-1000.0));
+            log2(excess.max(splat(0.0)) + 1.0) - log2((-excess).max(splat(0.0)) + 1.0)
+        }};
+    }
     let (zero, per_radius) = (splat(0.0), 1.0 / now.radius);
     let is_linked = count.min(splat(1.0));
     let per_weight = splat(1.0) / (weight + 1e-30);
@@ -220,7 +312,37 @@ pub fn features<S: Simd>(simd: S, candidates: &[Evidence], slots: &[u32], now: &
         (weight * per_total).min(splat(2.0)).sqrt(),
         (sharp * (1.0 / (now.totals.sharp_weight + 1e-37))).min(splat(2.0)).sqrt(),
         clipped!(closeness * per_total).max(zero).sqrt(),
+        log2((typical * per_radius).min(splat(8.0)) + 0.01),
+        past_radius!(d * per_weight) * is_linked,
+        past_radius!(nearest_d) * is_linked,
+        past_radius!(nearest_x) * is_linked,
+        voters.min(splat(1.0)),
+        log2(near + 0.1),
+        log2(wide + 0.1),
+        log2(close + 0.03),
+        near / (voters + 0.5),
+        log_ranks / (voters + 1e-6),
+        (near * (1.0 / (now.total_votes + 0.1))).min(splat(2.0)),
+        clipped!(guess) * has_guess,
+        past_radius!(guess) * has_guess,
+        ((guess - now.radius) * (1.0 / now.error)).min(splat(8.0)).max(splat(-4.0)) * has_guess,
+        likeness,
+        past_radius!(lookalike_d) * likeness,
+        log2((lookalike_gap / (typical + 1e-6)).min(splat(64.0)) + 0.25),
     ]
+}
+
+/// What is added to a candidate's log-odds for what measuring it says of others. One member of a
+/// tight group that nothing is known of settles the whole group.
+#[inline(always)]
+pub fn worth_exploring<S: Simd>(features: &[f32x16<S>; OWN]) -> f32x16<S> {
+    const LOG_TYPICAL: usize = 18;
+    const HAS_VOTERS: usize = 22;
+    const LIKENESS: usize = 32;
+    let (log_typical, has_voters, likeness) = (features[LOG_TYPICAL], features[HAS_VOTERS], features[LIKENESS]);
+    let tightness = ((log_typical + 2.0) * -0.5).max(0.0).min(1.0);
+    let novelty = (likeness * -2.0 + 1.5).max(0.0).min(1.0);
+    tightness * novelty * (-has_voters + 1.0) * 3.0
 }
 
 /// A float's bits, read as an integer, are its logarithm to within a tenth.
@@ -236,7 +358,14 @@ mod tests {
     use super::*;
 
     /// The features from their definitions. Each link is (d, reach, x).
-    fn plain(gaps: &[f32], typical: f32, links: &[[f32; 3]], all: &[[f32; 3]], now: &Situation) -> [f32; OWN] {
+    fn plain(
+        gaps: &[f32],
+        typical: f32,
+        hints: &Hints,
+        links: &[[f32; 3]],
+        all: &[[f32; 3]],
+        now: &Situation,
+    ) -> [f32; OWN] {
         let clipped = |length: f32| (length / now.radius).clamp(-4.0, 4.0);
         let sum =
             |links: &[[f32; 3]], term: &dyn Fn([f32; 3]) -> f32| links.iter().map(|&link| term(link)).sum::<f32>();
@@ -246,6 +375,11 @@ mod tests {
         let least = |term: fn([f32; 3]) -> f32| links.iter().map(|&link| term(link)).reduce(f32::min).unwrap_or(0.0);
         let nearest = links.iter().copied().min_by(|a, b| a[0].total_cmp(&b[0])).unwrap_or_default();
         let rms = (gaps.iter().map(|gap| gap * gap).sum::<f32>() / gaps.len() as f32).sqrt();
+        let past = |length: f32| ((length - now.radius).abs() / now.spread + 1.0).log2().copysign(length - now.radius);
+        let if_linked = |value: f32| if links.is_empty() { 0.0 } else { value };
+        let Hints { tally, guess, lookalike } = *hints;
+        let if_guessed = |value: f32| if guess == Hints::NO_GUESS { 0.0 } else { value };
+        let likeness = 1.0 / (1.0 + 4.0 * lookalike.squared_gap.sqrt() / now.spread);
         [
             (rms / now.usual_rms + 0.05).log2(),
             clipped(rms),
@@ -265,32 +399,59 @@ mod tests {
             (weighted(links, |_| 1.0) / weighted(all, |_| 1.0)).sqrt(),
             (sharp(links) / sharp(all)).sqrt(),
             clipped(weighted(links, |[_, reach, x]| (reach - x).max(0.0)) / weighted(all, |_| 1.0)).sqrt(),
+            (typical / now.radius + 0.01).log2(),
+            if_linked(past(mean(|[d, ..]| d))),
+            if_linked(past(nearest[0])),
+            if_linked(past(nearest[2])),
+            tally.voters.min(1.0),
+            (tally.near + 0.1).log2(),
+            (tally.wide + 0.1).log2(),
+            (tally.close + 0.03).log2(),
+            tally.near / (tally.voters + 0.5),
+            tally.log_ranks / tally.voters,
+            tally.near / (now.total_votes + 0.1),
+            if_guessed(clipped(guess)),
+            if_guessed(past(guess)),
+            if_guessed(((guess - now.radius) / now.error).clamp(-4.0, 8.0)),
+            likeness,
+            past(lookalike.distance) * likeness,
+            ((lookalike.squared_gap.sqrt() / typical).min(64.0) + 0.25).log2(),
         ]
     }
 
     #[test]
     fn the_lanes_equal_the_definitions_at_every_level() {
         let rng = &mut fastrand::Rng::with_seed(1);
-        let mut now = Situation { radius: 0.7, usual_rms: 0.4, ..Situation::default() };
+        let mut now = Situation {
+            radius: 0.7,
+            usual_rms: 0.4,
+            spread: 0.2,
+            error: 0.1,
+            total_votes: 2.0,
+            ..Situation::default()
+        };
         let all: Vec<_> = (0..12).map(|_| [(); 3].map(|()| 3.0 * rng.f32())).collect();
         all.iter().for_each(|&[d, reach, _]| now.totals.add(&Witness::new(d, reach)));
-        let (mut candidates, mut expected) = (vec![], vec![]);
+        let (mut candidates, mut all_hints, mut expected) = (vec![], vec![], vec![]);
         for count in 0..13 {
             let (gaps, typical) = ([(); 5].map(|()| rng.f32() - 0.5), rng.f32());
             let (links, mut evidence) = (rng.choose_multiple(all.iter().copied(), count), Evidence::NONE);
             evidence.place(gaps.into_iter(), typical);
             links.iter().for_each(|&[d, reach, x]| evidence.add(&Witness::new(d, reach), x));
             candidates.push(evidence);
-            expected.push(plain(&gaps, typical, &links, &all, &now));
+            let mut hints: Hints = bytemuck::cast([(); HINTS].map(|()| 0.1 + 2.0 * rng.f32()));
+            hints.guess = if count % 4 == 0 { Hints::NO_GUESS } else { hints.guess };
+            all_hints.push(hints);
+            expected.push(plain(&gaps, typical, &hints, &links, &all, &now));
         }
         let slots: Vec<_> = (0..13).rev().collect();
         for level in crate::simd::levels() {
-            let found =
-                dispatch!(level, simd => features(simd, &candidates, &slots, &now).map(|lanes| lanes.to_array()));
+            let found = dispatch!(level, simd => features(simd, &candidates, &all_hints, &slots, &now).map(|lanes| lanes.to_array()));
             for (lane, &slot) in slots.iter().enumerate() {
                 for (feature, expected) in expected[slot as usize].into_iter().enumerate() {
                     // The logarithms are rough.
-                    let tolerance = if [0, 6].contains(&feature) { 0.09 } else { 1e-4 };
+                    let tolerance =
+                        if [0, 6, 18, 19, 20, 21, 23, 24, 25, 30, 33, 34].contains(&feature) { 0.09 } else { 1e-4 };
                     assert!(
                         (found[feature][lane] - expected).abs() < tolerance,
                         "feature {feature} of {slot} at {level:?}"

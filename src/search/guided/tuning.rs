@@ -2,24 +2,27 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::limits::Calibration;
-use super::model::Model;
+use super::features::untrained_net;
+use super::net::Net;
+use super::stop_rule::StopRule;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Tuning {
-    pub(in crate::search) model: Box<Model>,
+    /// Gives a candidate's log-odds of being in the answer.
+    pub(in crate::search) net: Net,
     /// The vantage objects that a guided search measures before it starts.
     pub prefix: usize,
-    pub calibration: Calibration,
+    /// `None` where too little is known to vouch for a recall.
+    pub stop_rule: Option<StopRule>,
 }
 
 impl Default for Tuning {
     fn default() -> Self {
-        Self { model: Box::new(Model::untrained()), prefix: 16, calibration: Calibration::default() }
+        Self { net: untrained_net(), prefix: 16, stop_rule: None }
     }
 }
 
 impl Tuning {
-    /// Goes up whenever the features, the net or the stopping rule change.
-    pub const VERSION: u32 = 1;
+    /// Goes up whenever the features, the nets or the stopping rule change.
+    pub const VERSION: u32 = 2;
 }

@@ -1,142 +1,144 @@
-//! From a recall that the user asks for to the score at which a search stops.
-//!
-//! A replay notes for each true neighbour the lowest score that the search had accepted by the
-//! time that it found it. A search that stops below a threshold finds exactly the neighbours whose
-//! *level* is at least that, so the threshold for a recall is a quantile of the levels.
+//! Makes the stopping rule: trace the trials, fit the net of doubt, and set each band's thresholds.
 
 use rayon::prelude::*;
 
-use super::probe::Probe;
+use super::fit::{Example, fit};
+use super::thresholds::{Exit, FEWEST_RUNS, Jury, Run, cohorts};
+use super::trace::{Length, Moment, Trace, effort};
+use super::trial::{Kind, LARGEST_K, Trial};
+use super::trials::rng_at;
 use crate::error::Result;
-use crate::search::guided::limits::{Calibration, MISSES, RUNGS, Rung};
+use crate::monitor::{Monitor, go_on};
+use crate::search::guided::net::Net;
+use crate::search::guided::stop_rule::{Band, MISSES, StopRule, Thresholds, doubt};
 use crate::search::space::Space;
 
-/// With fewer probes than this, a recall is not promised.
-pub(crate) const FEWEST_PROBES: usize = 24;
-/// Standard errors by which the miss that is aimed at stays below the one asked for.
-const CAUTION: f32 = 2.3;
-/// But it stays above this share of it: the far tail of a few hundred probes is mostly noise.
-const MOST_CAUTION: f32 = 0.55;
-/// A probe says least about the one or two nearest, and more caution there costs only a few calls.
-const CAUTION_FOR_FEW: f32 = 1.4;
-/// Probes count as one cohort while the index grows by less than this factor.
-const COHORT_GROWTH: f32 = 1.3;
+/// With fewer trials like the stored objects, nothing is vouched for.
+pub(crate) const FEWEST_PROBES: usize = 2 * FEWEST_RUNS;
+/// The moments of a trace that the net of doubt learns from, on average.
+const MOMENTS: f32 = 24.0;
+const TRACES_PER_LONG: usize = 13;
 
-/// What the replay of one probe showed.
-pub(super) struct Trace {
-    horizon: u32,
-    /// The level of each true neighbour; minus infinity if the search never came to it.
-    levels: Vec<f32>,
-    /// The lowest score accepted up to each call.
-    floors: Vec<f32>,
-    /// The calls up to each true neighbour that was found.
-    calls: Vec<usize>,
+/// A range of k, and how often it traces a trial. A long search is dear, and says more.
+struct Range {
+    least: usize,
+    largest: usize,
+    traces_per_scan: usize,
+    trials_per_trace: usize,
 }
 
-/// Replays the probes that know their `k` nearest, at least as far as the score `floor`.
-pub(super) fn traces(space: Space<'_>, probes: &[(&Probe, Vec<f32>)], k: usize, floor: f32) -> Result<Vec<Trace>> {
-    let trace = |(probe, truth): &(&Probe, Vec<f32>)| {
-        let mut trace = Trace { horizon: probe.horizon, levels: vec![], floors: vec![], calls: vec![] };
-        let mut level = f32::INFINITY;
-        probe.replay(space, k, |guided, visited, link| {
-            level = level.min(guided.map_or(level, |guided| guided.score));
-            trace.floors.push(level);
-            // A tie with the k-th is as good as the k-th, but stands in for nothing nearer.
-            let ties_allowed = truth[..k].iter().filter(|&&distance| distance == truth[k - 1]).count();
-            let ties_found = || visited.seen.iter().filter(|seen| seen.distance == truth[k - 1]).count();
-            let is_hit = link.distance < truth[k - 1] || link.distance == truth[k - 1] && ties_found() < ties_allowed;
-            if is_hit && visited.is_visible(link.node) && trace.levels.len() < k {
-                trace.levels.push(level);
-                trace.calls.push(trace.floors.len());
-            }
-            (trace.levels.len() < k || level >= floor) && trace.floors.len() < 2 * probe.known.len()
-        })?;
-        trace.levels.resize(k, f32::NEG_INFINITY);
-        Ok(trace)
-    };
-    probes.par_iter().filter(|(_, truth)| truth.len() >= k).map(trace).collect()
-}
+const RANGES: [Range; 5] = [
+    Range { least: 1, largest: 2, traces_per_scan: 1, trials_per_trace: 1 },
+    Range { least: 3, largest: 6, traces_per_scan: 2, trials_per_trace: 1 },
+    Range { least: 7, largest: 24, traces_per_scan: 3, trials_per_trace: 1 },
+    Range { least: 25, largest: 100, traces_per_scan: 2, trials_per_trace: 2 },
+    Range { least: 101, largest: LARGEST_K, traces_per_scan: 1, trials_per_trace: 4 },
+];
+/// The range of the usual k.
+const USUAL: usize = 2;
 
-fn sorted_levels<'a>(traces: impl IntoIterator<Item = &'a Trace>) -> Vec<f32> {
-    let mut levels: Vec<_> = traces.into_iter().flat_map(|trace| trace.levels.iter().copied()).collect();
-    levels.sort_unstable_by(f32::total_cmp);
-    levels
-}
-
-/// The highest threshold under which a new query is expected to miss no more than `miss`.
-fn quantile(levels: &[f32], miss: f32) -> f32 {
-    let place = (miss * (levels.len() + 1) as f32 - 1.0).clamp(0.0, (levels.len() - 1) as f32);
-    let (below, above) = (levels[place as usize], levels[place.ceil() as usize]);
-    if below.is_finite() && above.is_finite() { below + (above - below) * place.fract() } else { below }
-}
-
-/// The geometric mean of the calls per query at several high recalls: how good a tuning is.
-pub(super) fn effort(traces: &[Trace]) -> f32 {
-    let levels = sorted_levels(traces);
-    let misses = [0.15, 0.1, 0.07, 0.05, 0.035, 0.02];
-    let calls = |miss: f32| {
-        let threshold = quantile(&levels, miss);
-        traces.iter().map(|trace| trace.floors.partition_point(|&floor| floor >= threshold)).sum::<usize>() as f32
-            / traces.len() as f32
-    };
-    if levels.is_empty() {
-        f32::INFINITY
-    } else {
-        (misses.map(|miss| calls(miss).ln()).iter().sum::<f32>() / misses.len() as f32).exp()
-    }
-}
-
-impl Calibration {
-    pub(super) fn new(space: Space<'_>, probes: &[(&Probe, Vec<f32>)]) -> Result<Self> {
-        let mut calibration = Self { objects: space.graph.live_len() as u64, rungs: vec![], drift: 1.0 };
-        for k in RUNGS {
-            let mut traces = traces(space, probes, k, if k == 10 { -4.5 } else { f32::INFINITY })?;
-            if traces.len() < FEWEST_PROBES.max(probes.len() / 2) {
-                break;
-            }
-            traces.sort_by_key(|trace| trace.horizon);
-            let cohorts = cohorts(&traces);
-            if let (10, [oldest, .., newest]) = (k, &cohorts[..]) {
-                calibration.drift = effort(newest) / effort(oldest);
-            }
-            // A query's neighbours are found or missed together, so they count as fewer than k.
-            let samples = traces.len() as f32 * (k as f32).cbrt();
-            // Without structure, the odds of a hit fall in step with the size of the index. So a
-            // threshold falls by the logarithm of the growth since it was measured.
-            let growth = |trace: &Trace| (space.graph.len() as f32 / trace.horizon as f32).ln();
-            let shift = traces.iter().map(growth).sum::<f32>() / traces.len() as f32;
-            let (all, cohorts) = (sorted_levels(&traces), cohorts.into_iter().map(sorted_levels).collect::<Vec<_>>());
-            let extra = if k <= 2 { CAUTION_FOR_FEW } else { 1.0 };
-            let thresholds = MISSES.map(|miss| {
-                let error = CAUTION * extra / samples.sqrt();
-                let cautious =
-                    ((error * error / 4.0 + miss).sqrt() - error / 2.0).powi(2).max(miss * MOST_CAUTION / extra);
-                // Past the worst case seen, each halving of the miss is taken to cost as much.
-                let unseen = (1.0 / (miss * samples)).ln().max(0.0);
-                // Queries of a kind that came later must be served as well as the others.
-                cohorts.iter().map(|levels| quantile(levels, miss)).fold(quantile(&all, cautious), f32::min)
-                    - 1.5 * unseen
-                    - shift
-            });
-            let calls =
-                traces.iter().flat_map(|trace| trace.calls.iter().map(|&calls| -(calls as f32) * growth(trace).exp()));
-            let mut negated: Vec<_> = calls.chain([0.0]).collect();
-            negated.sort_unstable_by(f32::total_cmp);
-            let budgets = MISSES.map(|miss| -quantile(&negated, miss));
-            calibration.rungs.push(Rung { thresholds, budgets, most_calls: -negated[0] });
+pub(super) fn stop_rule(
+    space: Space<'_>,
+    trials: &[Trial<'_>],
+    seed: u64,
+    monitor: &dyn Monitor,
+) -> Result<Option<StopRule>> {
+    let mut by_range = vec![];
+    for range in &RANGES {
+        go_on(monitor)?;
+        let traces = range.traces(space, trials, seed)?;
+        if traces.iter().filter(|trace| trace.kind.is_as_stored()).count() < FEWEST_RUNS {
+            break;
         }
-        Ok(calibration)
+        by_range.push(traces);
+    }
+    let Some(net) = net_of_doubt(by_range.iter().flatten(), seed) else { return Ok(None) };
+    let mut bands: Vec<_> = by_range.iter().map(|traces| band(traces, &net, space.graph.len())).collect();
+    // The last band ends at the largest k that was traced.
+    bands.iter_mut().zip(&RANGES).rev().skip(1).for_each(|(band, range)| band.largest_k = range.largest);
+    let drift = by_range.get(USUAL).map_or(1.0, |traces| drift(traces));
+    Ok(Some(StopRule { net, objects: space.graph.live_len() as u64, bands, drift }))
+}
+
+impl Range {
+    /// Each with a random k, mostly a small one.
+    fn traces(&self, space: Space<'_>, trials: &[Trial<'_>], seed: u64) -> Result<Vec<Trace>> {
+        let chosen = trials.iter().enumerate().flat_map(|(place, trial)| {
+            let is_due = place % self.trials_per_trace == 0;
+            std::iter::repeat_n(trial, if trial.kind == Kind::Scanned { self.traces_per_scan } else { is_due.into() })
+        });
+        let chosen: Vec<_> = chosen.filter(|trial| trial.truth.len() >= self.least).collect();
+        let trace = |(place, trial): (usize, &Trial<'_>)| {
+            let (least, largest) = (self.least as f32, self.largest.min(trial.truth.len()));
+            let power = rng_at(seed ^ self.least as u64, place).f32().powf(1.5);
+            let k = (least * ((largest + 1) as f32 / least).powf(power)) as usize;
+            Trace::of(
+                space,
+                trial,
+                k.min(largest),
+                if place % TRACES_PER_LONG == 0 { Length::Long } else { Length::Thorough },
+            )
+        };
+        chosen.into_par_iter().enumerate().map(trace).collect()
     }
 }
 
-/// Runs of traces, by rising horizon, that are each large enough to judge by.
-fn cohorts(mut traces: &[Trace]) -> Vec<&[Trace]> {
-    let mut cohorts = vec![];
-    while let Some(newest) = traces.last() {
-        let start = traces.partition_point(|trace| trace.horizon as f32 * COHORT_GROWTH < newest.horizon as f32);
-        let (older, cohort) = traces.split_at(start);
-        cohorts.splice(..0, (cohort.len() >= FEWEST_PROBES / 2).then_some(cohort));
-        traces = older;
+/// Learns the miss from the signs. `None` if no search could ever have stopped.
+fn net_of_doubt<'a>(traces: impl Iterator<Item = &'a Trace>, seed: u64) -> Option<Net> {
+    let (mut examples, mut rng) = (vec![], fastrand::Rng::with_seed(seed));
+    let example = |moment: &Moment| Example { features: moment.signs.values(), target: moment.miss };
+    for trace in traces {
+        let taken = trace.moments[..trace.unbiased].iter().filter(|_| rng.f32() * (trace.unbiased as f32) < MOMENTS);
+        examples.extend(taken.map(example));
+        // Later, only the long traces show moments with nothing missing, so the others are thinned to match.
+        let late = trace.moments[trace.unbiased..].iter().take_while(|moment| moment.calls < trace.long);
+        examples.extend(late.filter(|moment| moment.miss == 0.0 || rng.usize(..TRACES_PER_LONG) == 0).map(example));
     }
-    cohorts
+    examples.retain(Example::is_finite);
+    (!examples.is_empty()).then(|| fit(&examples, seed))
+}
+
+fn band(traces: &[Trace], net: &Net, nodes: usize) -> Band {
+    let exit = |&Moment { signs, calls, miss }: &Moment| Exit {
+        doubt: doubt(net, &signs),
+        remoteness: signs.answer.remoteness,
+        miss,
+        calls,
+    };
+    let run = |trace: &Trace| Run {
+        kind: trace.kind,
+        horizon: trace.horizon,
+        exits: trace.moments.iter().map(exit).collect(),
+    };
+    let runs: Vec<_> = traces.par_iter().map(run).collect();
+    let mean_log =
+        |value: &dyn Fn(&Trace) -> f32| traces.iter().map(|trace| value(trace).ln()).sum::<f32>() / traces.len() as f32;
+    let jury = Jury::new(&runs, mean_log(&|trace| trace.k as f32).exp());
+    // The trials saw a smaller index, with fewer places for a neighbour to hide.
+    let shift = 0.5 * mean_log(&|trace| nodes as f32 / trace.horizon as f32);
+    let shifted = |Thresholds { near, far }| Thresholds { near: near - shift, far: far - shift };
+    let thresholds: Vec<_> = MISSES.par_iter().map(|&miss| shifted(jury.thresholds(miss))).collect();
+
+    let by_default = shifted(jury.thresholds(0.01));
+    let as_stored = traces.iter().zip(&runs).filter(|(trace, _)| trace.kind.is_as_stored());
+    let calls = as_stored.clone().map(|(trace, run)| {
+        run.exit(by_default, jury.edge).map_or(trace.calls, |exit| exit.calls) as f32 / trace.k as f32
+    });
+    Band {
+        largest_k: traces.iter().map(|trace| trace.k).max().unwrap_or(0),
+        edge: jury.edge,
+        farthest: runs.iter().map(Run::remoteness).fold(f32::MIN, f32::max),
+        thresholds: std::array::from_fn(|place| thresholds[place]),
+        calls_per_neighbor: calls.sum::<f32>() / as_stored.count() as f32,
+    }
+}
+
+/// The calls of the newest cohort of probes, over those of the oldest.
+fn drift(traces: &[Trace]) -> f32 {
+    let mut probed: Vec<_> = traces.iter().filter(|trace| trace.kind == Kind::Probed).collect();
+    probed.sort_by_key(|trace| trace.horizon);
+    match cohorts(&probed, |trace| trace.horizon)[..] {
+        [oldest, .., newest] => effort(newest) / effort(oldest),
+        _ => 1.0,
+    }
 }

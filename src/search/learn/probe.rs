@@ -1,18 +1,13 @@
-//! Probes: stored objects whose nearest neighbours are known well, from a much deeper search.
-//!
-//! A search for a probe can be replayed at no cost, with the probe hidden as if it were new.
-//! Training and calibration are done on such replays.
+//! Stored objects whose distances are known well enough to replay a search for them at no cost.
 
 use rustc_hash::FxHashMap;
 
-use crate::error::Result;
-use crate::graph::{Graph, Link};
-use crate::search::guided::limits::DEEP;
-use crate::search::guided::{Guided, Stop};
-use crate::search::machine::{Method, Search};
-use crate::search::space::Space;
-use crate::search::visited::{Goal, Visited};
+use crate::graph::Link;
 
+/// The neighbours that a deep search is after.
+pub(crate) const DEEP: usize = 64;
+
+/// An object that has been searched much deeper than a query would be.
 #[derive(Clone)]
 pub(crate) struct Probe {
     /// `None` once the object has been compacted away. It is a fair query all the same.
@@ -36,50 +31,33 @@ impl Probe {
         self.radius != Self::NO_RADIUS
     }
 
-    pub fn goal(&self, k: usize) -> Goal<'static> {
-        Goal { hidden: self.node, horizon: self.horizon, ..Goal::nearest(k) }
-    }
-
     pub fn links(&self) -> Vec<Link> {
         let mut links: Vec<_> = self.known.iter().map(|(&node, &distance)| Link { node, distance }).collect();
         links.sort_unstable_by_key(Link::key);
         links
     }
+}
 
-    /// The distances of its true nearest neighbours that are still there, in order.
-    pub(super) fn truth(&self, graph: &Graph) -> Vec<f32> {
-        let visited = Visited::new(graph, self.goal(0));
-        let trusted = self.links().into_iter().take_while(|link| link.distance <= self.radius);
-        trusted.filter(|link| visited.is_visible(link.node)).map(|link| link.distance).take(DEEP).collect()
-    }
+/// An object that has been measured against every node. Unlike a probe's, its neighbours do not
+/// come from the search that they are to judge.
+#[derive(Clone)]
+pub(crate) struct Scan {
+    pub node: Option<u32>,
+    /// By node, as far as the index went at the time. Removed nodes may have infinity.
+    pub distances: Vec<f32>,
+}
 
-    /// Replays a search. `watch` sees each node as it is asked for, with its distance, and says
-    /// whether to go on. A distance that the deep search never needed counts as infinite.
-    pub(super) fn replay(
-        &self,
-        space: Space<'_>,
-        k: usize,
-        mut watch: impl FnMut(Option<&Guided<'_>>, &Visited<'_>, Link) -> bool,
-    ) -> Result<()> {
-        let mut search = Search::new(space, self.goal(k), Method::Guided(Stop::Never), 1);
-        let mut distances = vec![];
-        loop {
-            search.advance(&distances)?;
-            let guided = search.guided();
-            distances.clear();
-            for &node in &search.asked {
-                distances.push(self.distance(node));
-                if !watch(guided, &search.visited, Link { node, distance: self.distance(node) }) {
-                    return Ok(());
-                }
-            }
-            if distances.is_empty() {
-                return Ok(());
-            }
-        }
+impl Scan {
+    /// To the other nodes, as far as they are known.
+    pub fn links(&self) -> Vec<Link> {
+        let links = (0..).zip(&self.distances).map(|(node, &distance)| Link { node, distance });
+        links.filter(|link| Some(link.node) != self.node && link.distance.is_finite()).collect()
     }
+}
 
-    pub(super) fn distance(&self, node: u32) -> f32 {
-        self.known.get(&node).copied().unwrap_or(f32::INFINITY)
-    }
+/// All that a search is tuned on.
+#[derive(Clone, Default)]
+pub(crate) struct Examples {
+    pub probes: Vec<Probe>,
+    pub scans: Vec<Scan>,
 }

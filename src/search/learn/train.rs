@@ -1,234 +1,123 @@
-//! Examples from replayed searches, and the fitting of a model to them (logistic loss, Adam).
+//! Trains the net that rates candidates, on replayed searches, and chooses the prefix.
 
-use fearless_simd::{Level, dispatch, f32x16, prelude::*};
+use fastrand::Rng;
 use rayon::prelude::*;
 
-use super::probe::Probe;
+use super::calibrate::FEWEST_PROBES;
+use super::fit::{self, fit};
+use super::probe::DEEP;
+use super::trace::{Length, Trace, effort};
+use super::trial::Trial;
+use super::trials::rng_at;
 use crate::error::Result;
-use crate::search::guided::features::{FEATURES, LANES};
-use crate::search::guided::model::{HIDDEN, Model};
+use crate::monitor::{Monitor, go_on};
+use crate::search::guided::LARGEST_TRAINED_K;
+use crate::search::guided::features::FEATURES;
+use crate::search::guided::tuning::Tuning;
 use crate::search::space::Space;
 
+type Example = fit::Example<FEATURES>;
+
+/// Numbers of vantage objects that guided search may start with.
+const PREFIXES: [usize; 9] = [2, 3, 4, 6, 8, 12, 16, 24, 32];
+/// The k that prefixes are compared on.
+const USUAL_K: usize = 10;
 /// Of all candidates at one moment, about this many of the best become examples, and as many of
 /// the rest.
 const PER_MOMENT: usize = 6;
-/// A replay ends when the best candidate's log-odds fall below this.
+/// A replay ends when the best candidate's log-odds fall below this, or after so many calls.
 const HOPELESS: f32 = -9.0;
-const BATCH: usize = 128;
-/// Examples shown in all, and the most passes over them.
-const PRESENTATIONS: usize = 600_000;
-const MOST_PASSES: usize = 12;
-const LEARNING_RATE: f32 = 0.01;
-const WEIGHT_DECAY: f32 = 0.02;
+const LONGEST: usize = 600;
 
-#[derive(Clone)]
-pub(super) struct Example {
-    features: [f32; FEATURES],
-    is_hit: bool,
+/// A tuning with no stopping rule yet.
+pub(super) fn trained(
+    space: Space<'_>,
+    as_stored: &[Trial<'_>],
+    unlike: &[Trial<'_>],
+    seed: u64,
+    monitor: &dyn Monitor,
+) -> Result<Tuning> {
+    let old = Tuning { stop_rule: None, ..space.tuning.clone() };
+    if as_stored.len() < FEWEST_PROBES {
+        return Ok(old);
+    }
+    let all: Vec<_> = as_stored.iter().chain(unlike).collect();
+    let largest_k = if unlike.is_empty() { DEEP } else { LARGEST_TRAINED_K };
+    let mut prefixes: Vec<_> = PREFIXES.map(|prefix| prefix.min(space.vantages.iter().flatten().count())).into();
+    prefixes.dedup();
+
+    // A first net, which has seen every prefix, chooses one. The second learns from the first's searches.
+    let seen = gather(Space { tuning: &old, ..space }, &prefixes, &all, largest_k, seed)?;
+    if seen.is_empty() {
+        return Ok(old);
+    }
+    let mut first = Tuning { net: fit(&seen, seed), ..old };
+    first.prefix = best_prefix(Space { tuning: &first, ..space }, &prefixes, as_stored, monitor)?;
+    let mut seen: Vec<_> = seen.into_iter().step_by(2).collect();
+    for (round, trials) in [(1, &all[..]), (2, &all[..as_stored.len()])] {
+        let space = Space { tuning: &first, ..space };
+        seen.extend(gather(space, &[first.prefix], trials, largest_k, seed.wrapping_add(round))?);
+    }
+    Ok(Tuning { net: fit(&seen, seed), ..first })
+}
+
+/// Goes down from the longest, until they have become clearly worse.
+fn best_prefix(space: Space<'_>, prefixes: &[usize], trials: &[Trial<'_>], monitor: &dyn Monitor) -> Result<usize> {
+    let mut best = (f32::INFINITY, space.tuning.prefix);
+    for &prefix in prefixes.iter().rev() {
+        go_on(monitor)?;
+        let space = Space { tuning: &Tuning { prefix, ..space.tuning.clone() }, ..space };
+        let trace = |trial: &Trial<'_>| Trace::of(space, trial, USUAL_K.min(trial.truth.len()), Length::Usual);
+        let effort = effort(&trials.par_iter().map(trace).collect::<Result<Vec<_>>>()?.iter().collect::<Vec<_>>());
+        if effort > best.0 * 1.1 {
+            break;
+        } else if effort < best.0 {
+            best = (effort, prefix);
+        }
+    }
+    Ok(best.1)
+}
+
+/// Examples from a replay of each trial, with a random k and one of `prefixes`.
+fn gather(
+    space: Space<'_>,
+    prefixes: &[usize],
+    trials: &[&Trial<'_>],
+    largest_k: usize,
+    seed: u64,
+) -> Result<Vec<Example>> {
+    let replay = |(place, trial): (usize, &&Trial<'_>)| {
+        let (mut rng, known) = (rng_at(seed, place), trial.truth.len());
+        let tuning = Tuning { prefix: prefixes[rng.usize(..prefixes.len())], ..space.tuning.clone() };
+        let any_k = (largest_k.min(known) as f32).powf(rng.f32()).round() as usize;
+        let k = if rng.u8(..3) == 0 { USUAL_K.min(known) } else { any_k };
+        examples(Space { tuning: &tuning, ..space }, trial, k, &mut rng)
+    };
+    Ok(trials.par_iter().enumerate().map(replay).collect::<Result<Vec<_>>>()?.concat())
 }
 
 /// The examples of one replay. Which candidates are taken never depends on the truth, so that the
-/// model's odds stay honest.
-pub(super) fn examples(space: Space<'_>, probe: &Probe, truth: &[f32], k: usize, seed: u64) -> Result<Vec<Example>> {
-    let (mut examples, mut rng) = (vec![], fastrand::Rng::with_seed(seed));
-    probe.replay(space, k, |guided, visited, asked| {
+/// net's odds stay honest.
+fn examples(space: Space<'_>, trial: &Trial<'_>, k: usize, rng: &mut Rng) -> Result<Vec<Example>> {
+    let mut examples = vec![];
+    trial.replay(space, k, |guided, visited, asked| {
         let Some(guided) = guided else { return true };
-        let mut picked = vec![];
         // Long searches would drown out their own beginnings.
-        if rng.usize(..=visited.calls) < 40 + 2 * k {
-            picked.push((guided.slot_of(asked.node), asked.node));
-        }
+        let mut picked = Vec::from_iter((rng.usize(..=visited.calls) < 40 + 2 * k).then_some(asked.node));
         if let Some(rated) = guided.freshly_rated() {
-            let mut rated: Vec<_> = rated.filter(|&(_, node, _)| visited.distance(node).is_none()).collect();
-            rated.sort_unstable_by(|a, b| b.2.total_cmp(&a.2).then(a.0.cmp(&b.0)));
+            let mut rated: Vec<_> = rated.filter(|&(node, _)| visited.distance(node).is_none()).collect();
+            rated.sort_unstable_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
             let taken = rated.iter().enumerate().filter(|&(rank, _)| rng.usize(..=rank * rank / 16) < PER_MOMENT);
-            picked.extend(taken.map(|(_, &(slot, node, _))| (slot, node)));
+            picked.extend(taken.map(|(_, &(node, _))| node));
         }
-        let slots: Vec<_> = picked.iter().map(|&(slot, _)| slot).collect();
-        for (features, (_, node)) in guided.features_of(&slots).into_iter().zip(picked) {
-            let distance = probe.distance(node);
-            examples.push(Example { features, is_hit: distance <= truth[k - 1] && distance < visited.bound() });
+        for (features, &node) in guided.features_of(&picked).into_iter().zip(&picked) {
+            // A tie with what has been found would gain nothing.
+            let distance = trial.row.distance(node);
+            let is_gain = distance <= trial.truth[k - 1] && distance < visited.bound();
+            examples.push(Example { features, target: is_gain.into() });
         }
-        guided.score > HOPELESS && visited.calls < (probe.known.len() * 2 / 3).max(8 * k)
+        guided.score > HOPELESS && visited.calls < (trial.most_calls / 3).min(LONGEST).max(4 * k)
     })?;
-    examples.retain(|example| example.features.iter().all(|feature| feature.is_finite()));
+    examples.retain(Example::is_finite);
     Ok(examples)
-}
-
-pub(super) fn fit(examples: &[Example], seed: u64) -> Model {
-    // Features are standardised for the fit; the result takes that into its own weights.
-    let moment = |feature: usize, power| {
-        examples.iter().map(|example| f64::from(example.features[feature]).powi(power)).sum::<f64>()
-            / examples.len() as f64
-    };
-    let scaling: Vec<(f32, f32)> = (0..FEATURES)
-        .into_par_iter()
-        .map(|feature| {
-            let mean = moment(feature, 1);
-            (mean as f32, 1.0 / ((moment(feature, 2) - mean * mean).max(0.0).sqrt() as f32).max(0.05))
-        })
-        .collect();
-    let standardised = |example: &Example| Example {
-        features: std::array::from_fn(|i| (example.features[i] - scaling[i].0) * scaling[i].1),
-        ..*example
-    };
-    let mut examples: Vec<_> = examples.iter().map(standardised).collect();
-
-    let rng = &mut fastrand::Rng::with_seed(seed);
-    let mut model = Model::ZERO;
-    model
-        .input
-        .as_flattened_mut()
-        .iter_mut()
-        .chain(&mut model.output)
-        .for_each(|weight| *weight = (rng.f32() - 0.5) * 0.5);
-    model.output_bias = -2.0;
-    let passes = PRESENTATIONS.div_ceil(examples.len()).min(MOST_PASSES);
-    let mut adam =
-        Adam { mean: Model::ZERO, square: Model::ZERO, step: 0, steps: passes * examples.len().div_ceil(BATCH) };
-    for _ in 0..passes {
-        rng.shuffle(&mut examples);
-        for batch in examples.chunks(BATCH) {
-            let gradient = dispatch!(Level::new(), simd => gradient(simd, &model, batch));
-            adam.update(&mut model, gradient);
-        }
-    }
-    for (weights, (mean, factor)) in model.input.iter_mut().zip(scaling) {
-        for (weight, bias) in weights.iter_mut().zip(&mut model.hidden_bias) {
-            *weight *= factor;
-            *bias -= *weight * mean;
-        }
-    }
-    model
-}
-
-/// The hidden units are in the lanes.
-#[inline(always)]
-fn gradient<S: Simd>(simd: S, model: &Model, batch: &[Example]) -> Model {
-    const VECTORS: usize = HIDDEN / LANES;
-    let (mut gradient, zero) = (Model::ZERO, f32x16::splat(simd, 0.0));
-    let mut hidden = [[zero; VECTORS]; BATCH];
-    for (example, hidden) in batch.iter().zip(&mut hidden) {
-        let mut score = zero;
-        for (vector, unit) in hidden.iter_mut().enumerate() {
-            *unit = lanes(simd, &model.hidden_bias, vector);
-            for (&feature, weights) in example.features.iter().zip(&model.input) {
-                *unit = lanes(simd, weights, vector).mul_add(feature, *unit);
-            }
-            score = unit.max(zero).mul_add(lanes(simd, &model.output, vector), score);
-        }
-        let score = (model.output_bias + score.reduce_sum()).clamp(-20.0, 20.0);
-        let error = (1.0 / (1.0 + (-score).exp()) - f32::from(example.is_hit)) / BATCH as f32;
-        gradient.output_bias += error;
-        // From here on `hidden` holds each unit's error.
-        for (vector, unit) in hidden.iter_mut().enumerate() {
-            unit.max(zero)
-                .mul_add(error, lanes(simd, &gradient.output, vector))
-                .store_slice(&mut gradient.output[vector * LANES..][..LANES]);
-            *unit = unit.simd_gt(zero).select(lanes(simd, &model.output, vector) * error, zero);
-        }
-    }
-    for vector in 0..VECTORS {
-        let (mut bias, mut input) = (zero, [zero; FEATURES]);
-        for (example, errors) in batch.iter().zip(&hidden) {
-            bias += errors[vector];
-            for (sum, &feature) in input.iter_mut().zip(&example.features) {
-                *sum = errors[vector].mul_add(feature, *sum);
-            }
-        }
-        for (sum, weights) in
-            input.iter().chain([&bias]).zip(gradient.input.iter_mut().chain([&mut gradient.hidden_bias]))
-        {
-            sum.store_slice(&mut weights[vector * LANES..][..LANES]);
-        }
-    }
-    gradient
-}
-
-#[inline(always)]
-fn lanes<S: Simd>(simd: S, weights: &[f32; HIDDEN], vector: usize) -> f32x16<S> {
-    f32x16::from_slice(simd, &weights[vector * LANES..][..LANES])
-}
-
-struct Adam {
-    mean: Model,
-    square: Model,
-    step: usize,
-    steps: usize,
-}
-
-impl Adam {
-    fn update(&mut self, model: &mut Model, mut gradient: Model) {
-        self.step += 1;
-        let warm_up = (self.step as f32 / 50.0).min(1.0);
-        let rate = LEARNING_RATE * warm_up * (1.0 - self.step as f32 / (self.steps + 1) as f32);
-        let parts =
-            parts(model).into_iter().zip(parts(&mut gradient)).zip(parts(&mut self.mean)).zip(parts(&mut self.square));
-        for (((weights, gradients), means), squares) in parts {
-            for (((weight, gradient), mean), square) in weights.iter_mut().zip(gradients).zip(means).zip(squares) {
-                // The constants keep a dead unit's averages from decaying into slow subnormals.
-                *mean += 0.1 * (*gradient - *mean) + 1e-20;
-                *square += 0.01 * (*gradient * *gradient - *square) + 1e-20;
-                *weight -= rate * (*mean / (square.sqrt() + 1e-6) + WEIGHT_DECAY * *weight);
-            }
-        }
-    }
-}
-
-fn parts(model: &mut Model) -> [&mut [f32]; 4] {
-    [
-        model.input.as_flattened_mut(),
-        &mut model.hidden_bias,
-        &mut model.output,
-        std::slice::from_mut(&mut model.output_bias),
-    ]
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn random_examples(count: usize, rng: &mut fastrand::Rng) -> Vec<Example> {
-        let example = |features: [f32; FEATURES]| Example { features, is_hit: features[3].abs() < features[7] };
-        (0..count).map(|_| example([(); FEATURES].map(|()| 2.0 * rng.f32() - 1.0))).collect()
-    }
-
-    fn loss(model: &Model, examples: &[Example]) -> f64 {
-        let loss = |example: &Example| {
-            (model.plain_score(&example.features) * if example.is_hit { -1.0 } else { 1.0 }).exp().ln_1p()
-        };
-        examples.iter().map(loss).sum::<f64>() / examples.len() as f64
-    }
-
-    #[test]
-    fn the_gradient_is_the_slope_of_the_loss_at_every_level() {
-        let rng = &mut fastrand::Rng::with_seed(1);
-        let (mut model, batch) = (Model::random(rng), random_examples(BATCH, rng));
-        let mut slopes = vec![];
-        for part in 0..4 {
-            for place in 0..parts(&mut model)[part].len() {
-                let [below, above] = [-1e-4, 1e-4].map(|step| {
-                    let mut moved = model.clone();
-                    parts(&mut moved)[part][place] += step;
-                    loss(&moved, &batch)
-                });
-                slopes.push((above - below) / 2e-4);
-            }
-        }
-        for level in crate::simd::levels() {
-            let mut found = dispatch!(level, simd => gradient(simd, &model, &batch));
-            let found = parts(&mut found).map(|part| part.to_vec()).concat();
-            assert!(
-                found.iter().zip(&slopes).all(|(&found, slope)| (f64::from(found) - slope).abs() < 2e-3),
-                "{level:?}"
-            );
-        }
-    }
-
-    #[test]
-    fn a_fit_learns_a_rule_that_is_not_linear() {
-        let rng = &mut fastrand::Rng::with_seed(2);
-        let model = fit(&random_examples(8000, rng), 0);
-        assert!(loss(&model, &random_examples(1000, rng)) < 0.1);
-    }
 }

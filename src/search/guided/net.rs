@@ -1,43 +1,45 @@
-//! The net that rates candidates: one hidden layer, and the log-odds of being in the answer.
+//! A net with one hidden layer, whose output is log-odds. One rates candidates, and one searches.
 
 use fearless_simd::{f32x16, prelude::*};
 use serde::{Deserialize, Serialize};
 
-use super::features::{FEATURES, OWN, SHARED};
-
 pub const HIDDEN: usize = 16;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Model {
+pub struct Net {
     /// For each feature, its weight in each hidden unit.
-    pub input: [[f32; HIDDEN]; FEATURES],
+    pub input: Vec<[f32; HIDDEN]>,
     pub hidden_bias: [f32; HIDDEN],
     pub output: [f32; HIDDEN],
     pub output_bias: f32,
 }
 
-impl Model {
-    pub const ZERO: Self =
-        Self { input: [[0.0; HIDDEN]; FEATURES], hidden_bias: [0.0; HIDDEN], output: [0.0; HIDDEN], output_bias: 0.0 };
-
-    /// The rule before any training: prefer a like vantage vector, and links from near objects.
-    pub fn untrained() -> Self {
-        const LOG_VECTOR_GAP: usize = 0;
-        const SHARE_OF_WEIGHT: usize = 15;
-        let mut model = Self::ZERO;
-        (model.input[LOG_VECTOR_GAP][0], model.input[SHARE_OF_WEIGHT][0]) = (-1.0, 5.0);
-        (model.hidden_bias[0], model.output[0], model.output_bias) = (20.0, 1.0, -23.0);
-        model
+impl Net {
+    pub fn zero(features: usize) -> Self {
+        Self {
+            input: vec![[0.0; HIDDEN]; features],
+            hidden_bias: [0.0; HIDDEN],
+            output: [0.0; HIDDEN],
+            output_bias: 0.0,
+        }
     }
 
-    /// The hidden units before any candidate's own features.
-    pub fn start(&self, shared: [f32; SHARED]) -> [f32; HIDDEN] {
-        let weighted = |unit: usize| shared.iter().zip(&self.input[OWN..]).map(move |(x, weights)| x * weights[unit]);
-        std::array::from_fn(|unit| weighted(unit).fold(self.hidden_bias[unit], |sum, term| sum + term))
+    /// The hidden units from the last features, which many inputs share.
+    pub fn start(&self, shared: &[f32]) -> [f32; HIDDEN] {
+        let mut units = self.hidden_bias;
+        for (feature, weights) in shared.iter().rev().zip(self.input.iter().rev()) {
+            units.iter_mut().zip(weights).for_each(|(unit, weight)| *unit += feature * weight);
+        }
+        units
+    }
+
+    pub fn score_one(&self, features: &[f32]) -> f32 {
+        let units = self.start(features).into_iter().zip(self.output);
+        units.fold(self.output_bias, |score, (unit, weight)| score + unit.max(0.0) * weight)
     }
 
     #[inline(always)]
-    pub fn score<S: Simd>(&self, simd: S, start: &[f32; HIDDEN], own: &[f32x16<S>; OWN]) -> f32x16<S> {
+    pub fn score<S: Simd>(&self, simd: S, start: &[f32; HIDDEN], own: &[f32x16<S>]) -> f32x16<S> {
         // Eight registers of sums hide the latency of each, and leave room for the operands.
         match S::f32s::LEN {
             16.. => self.score_by::<S, 8>(simd, start, own),
@@ -47,12 +49,7 @@ impl Model {
     }
 
     #[inline(always)]
-    fn score_by<S: Simd, const TOGETHER: usize>(
-        &self,
-        simd: S,
-        start: &[f32; HIDDEN],
-        own: &[f32x16<S>; OWN],
-    ) -> f32x16<S> {
+    fn score_by<S: Simd, const TOGETHER: usize>(&self, simd: S, start: &[f32; HIDDEN], own: &[f32x16<S>]) -> f32x16<S> {
         let mut score = f32x16::splat(simd, self.output_bias);
         for first in (0..HIDDEN).step_by(TOGETHER) {
             let mut units = [score; TOGETHER];
@@ -73,13 +70,13 @@ impl Model {
 }
 
 #[cfg(test)]
-impl Model {
-    pub fn random(rng: &mut fastrand::Rng) -> Self {
+impl Net {
+    pub fn random(features: usize, rng: &mut fastrand::Rng) -> Self {
         let mut row = || [(); HIDDEN].map(|()| rng.f32() - 0.5);
-        Self { input: [(); FEATURES].map(|()| row()), hidden_bias: row(), output: row(), output_bias: 0.3 }
+        Self { input: (0..features).map(|_| row()).collect(), hidden_bias: row(), output: row(), output_bias: 0.3 }
     }
 
-    pub fn plain_score(&self, features: &[f32; FEATURES]) -> f64 {
+    pub fn plain_score(&self, features: &[f32]) -> f64 {
         let unit = |unit: usize| {
             let terms = features.iter().zip(&self.input).map(|(&x, weights)| f64::from(x) * f64::from(weights[unit]));
             (terms.sum::<f64>() + f64::from(self.hidden_bias[unit])).max(0.0) * f64::from(self.output[unit])
@@ -92,18 +89,23 @@ impl Model {
 mod tests {
     use super::*;
 
+    const OWN: usize = 18;
+    const SHARED: usize = 6;
+
     #[test]
     fn the_lanes_equal_the_plain_net_at_every_level() {
         let rng = &mut fastrand::Rng::with_seed(1);
-        let (model, shared) = (Model::random(rng), [(); SHARED].map(|()| rng.f32()));
+        let (model, shared) = (Net::random(OWN + SHARED, rng), [(); SHARED].map(|()| rng.f32()));
         let own = [(); OWN].map(|()| [(); 16].map(|()| 4.0 * rng.f32() - 2.0));
         for level in crate::simd::levels() {
             let scores = fearless_simd::dispatch!(level, simd => {
-                model.score(simd, &model.start(shared), &own.map(|lanes| f32x16::from_slice(simd, &lanes))).to_array()
+                model.score(simd, &model.start(&shared), &own.map(|lanes| f32x16::from_slice(simd, &lanes))).to_array()
             });
             for (lane, score) in scores.into_iter().enumerate() {
-                let features = std::array::from_fn(|i| if i < OWN { own[i][lane] } else { shared[i - OWN] });
+                let features: [f32; OWN + SHARED] =
+                    std::array::from_fn(|i| if i < OWN { own[i][lane] } else { shared[i - OWN] });
                 assert!((f64::from(score) - model.plain_score(&features)).abs() < 1e-4, "{level:?}");
+                assert!((score - model.score_one(&features)).abs() < 1e-4);
             }
         }
     }

@@ -1,0 +1,131 @@
+//! When a search may stop: once its doubt is below what replays have shown to be safe.
+
+use serde::{Deserialize, Serialize};
+
+use super::net::Net;
+use super::signs::Signs;
+
+/// The shares of the answer missed for which thresholds are kept.
+pub const MISSES: [f32; 14] = [0.9, 0.5, 0.3, 0.2, 0.15, 0.1, 0.07, 0.05, 0.03, 0.02, 0.01, 0.005, 0.002, 0.0005];
+/// A search unlike every replay goes on until it has this many times the steps of its last find.
+const PATIENCE: f32 = 3.0;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct StopRule {
+    /// Gives the log-odds of a true neighbour's being missing, from the signs.
+    pub net: Net,
+    /// The live objects at the time.
+    pub objects: u64,
+    /// By rising k.
+    pub bands: Vec<Band>,
+    /// The calls that the newest probes need, over those of the oldest.
+    pub drift: f32,
+}
+
+/// What the replays with a range of k have shown.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Band {
+    pub largest_k: usize,
+    /// The remoteness up to which a query is like a stored object, and the largest replayed.
+    pub edge: f32,
+    pub farthest: f32,
+    /// For each of the `MISSES`.
+    pub thresholds: [Thresholds; MISSES.len()],
+    /// What a query like a stored object takes at the default recall.
+    pub calls_per_neighbor: f32,
+}
+
+/// Of doubt, for searches within the edge and beyond it. So easy queries pay for no miss of hard ones.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Thresholds {
+    pub near: f32,
+    pub far: f32,
+}
+
+impl Thresholds {
+    pub fn at(self, remoteness: f32, edge: f32) -> f32 {
+        if remoteness <= edge { self.near } else { self.far }
+    }
+}
+
+/// The rule for one search.
+#[derive(Clone, Copy)]
+pub(crate) struct Limits<'a> {
+    net: &'a Net,
+    edge: f32,
+    farthest: f32,
+    thresholds: Thresholds,
+    pub usual_calls: f32,
+}
+
+/// What is likely to be missing, with some weight on what the next call is likely to gain.
+pub fn doubt(net: &Net, signs: &Signs) -> f32 {
+    0.7 * net.score_one(&signs.values()) + 0.3 * (signs.score - signs.k)
+}
+
+impl StopRule {
+    /// For a search for the `k` nearest of `objects`. `None` where only an exact search can be vouched for.
+    pub fn limits(&self, k: usize, recall: f32, objects: usize) -> Option<Limits<'_>> {
+        let miss = Some(1.0 - recall).filter(|&miss| miss >= MISSES[MISSES.len() - 1] * 0.999)?;
+        let band = self.bands.iter().find(|band| k <= band.largest_k).or(self.bands.last())?;
+        // Without structure, the odds of a hit move in step with the size of the index.
+        let change = (objects.max(1) as f32 / self.objects.max(1) as f32).ln().abs();
+        let at_miss = |side: fn(Thresholds) -> f32| {
+            interpolate(&MISSES.map(|miss| -miss.ln()), &band.thresholds.map(side), -miss.ln()) - change
+        };
+        Some(Limits {
+            net: &self.net,
+            edge: band.edge,
+            farthest: if k > band.largest_k { f32::MIN } else { band.farthest },
+            thresholds: Thresholds { near: at_miss(|both| both.near), far: at_miss(|both| both.far) },
+            usual_calls: band.calls_per_neighbor * k as f32,
+        })
+    }
+}
+
+impl Limits<'_> {
+    pub fn allow_stop(&self, signs: &Signs) -> bool {
+        let remoteness = signs.answer.remoteness;
+        (remoteness <= self.farthest || signs.staleness > PATIENCE.ln())
+            && doubt(self.net, signs) < self.thresholds.at(remoteness, self.edge)
+    }
+}
+
+/// The value at `x` of the broken line through rising `xs`, level beyond its ends.
+fn interpolate(xs: &[f32], ys: &[f32], x: f32) -> f32 {
+    let after = xs.partition_point(|&known| known < x - 1e-4);
+    match (after.checked_sub(1), xs.get(after)) {
+        (Some(before), Some(&next)) if next > x + 1e-4 => {
+            let share = (x - xs[before]) / (next - xs[before]);
+            ys[before] * (1.0 - share) + ys[after] * share
+        }
+        _ => ys[after.min(ys.len() - 1)],
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::signs::SIGNS;
+    use super::*;
+
+    #[test]
+    fn a_search_stops_later_the_farther_it_is_and_the_more_the_index_has_changed() {
+        let thresholds = MISSES.map(|miss| Thresholds { near: miss.ln(), far: miss.ln() - 2.0 });
+        let band = Band { largest_k: 10, edge: 0.5, farthest: 2.0, thresholds, calls_per_neighbor: 5.0 };
+        let stops = |wanted_doubt: f32, remoteness, staleness: f32, k, objects| {
+            let mut signs = Signs::default();
+            (signs.score, signs.answer.remoteness, signs.staleness) = (wanted_doubt, remoteness, staleness.ln());
+            let net = Net { output_bias: wanted_doubt, ..Net::zero(SIGNS) };
+            let rule = StopRule { net, objects: 1000, bands: vec![band.clone()], drift: 1.0 };
+            assert!(rule.limits(k, 0.9999, objects).is_none());
+            rule.limits(k, 0.96, objects).unwrap().allow_stop(&signs)
+        };
+        // The threshold of 0.96 is between two that are kept: ln 0.04 = -3.22.
+        assert!(stops(-3.25, 0.0, 1.0, 10, 1000) && !stops(-3.2, 0.0, 1.0, 10, 1000));
+        assert!(stops(-5.25, 1.0, 1.0, 10, 1000) && !stops(-5.2, 1.0, 1.0, 10, 1000));
+        assert!(!stops(-3.9, 0.0, 1.0, 10, 2000) && !stops(-3.9, 0.0, 1.0, 10, 500) && stops(-4.0, 0.0, 1.0, 10, 500));
+        for (remoteness, k) in [(2.1, 10), (0.0, 11)] {
+            assert!(!stops(-14.0, remoteness, 2.9, k, 1000) && stops(-14.0, remoteness, 3.1, k, 1000));
+        }
+    }
+}

@@ -1,0 +1,185 @@
+//! The highest doubt at which every kind of replay keeps to a miss.
+
+use super::trial::Kind;
+use crate::search::guided::stop_rule::Thresholds;
+
+/// A group of fewer runs says nothing.
+pub(super) const FEWEST_RUNS: usize = 12;
+/// The share of stored objects that lie within the edge.
+const EDGE: f32 = 0.97;
+/// Far runs are judged in groups of like remoteness, each of about this many.
+const FAR_GROUP: usize = 50;
+/// The share of the miss that is allowed to far runs. Real far queries are harder than made-up ones.
+const FAR_SHARE: f32 = 0.5;
+/// Runs are of one cohort if the index grew by less than this between them.
+const COHORT_GROWTH: f32 = 1.15;
+
+/// A point at which a search could have stopped, as the rule judges it.
+#[derive(Clone, Copy)]
+pub(super) struct Exit {
+    pub doubt: f32,
+    pub remoteness: f32,
+    pub miss: f32,
+    pub calls: usize,
+}
+
+pub(super) struct Run {
+    pub kind: Kind,
+    pub horizon: u32,
+    pub exits: Vec<Exit>,
+}
+
+impl Run {
+    pub fn remoteness(&self) -> f32 {
+        self.exits.last().map_or(f32::MIN, |exit| exit.remoteness)
+    }
+
+    /// `None` if the search goes on until it has measured everything.
+    pub fn exit(&self, thresholds: Thresholds, edge: f32) -> Option<&Exit> {
+        self.exits.iter().find(|exit| exit.doubt < thresholds.at(exit.remoteness, edge))
+    }
+}
+
+/// Splits what is in the order of its horizons into cohorts, oldest first, and leaves out small ones.
+pub(super) fn cohorts<T>(mut all: &[T], horizon: impl Fn(&T) -> u32) -> Vec<&[T]> {
+    let mut cohorts = vec![];
+    while let Some(newest) = all.last().map(&horizon) {
+        let start = all.partition_point(|one| horizon(one) as f32 * COHORT_GROWTH < newest as f32);
+        let (older, cohort) = all.split_at(start);
+        cohorts.splice(..0, (cohort.len() >= FEWEST_RUNS).then_some(cohort));
+        all = older;
+    }
+    cohorts
+}
+
+/// The runs of one band of k, in the groups that must each keep to the miss.
+pub(super) struct Jury<'a> {
+    pub edge: f32,
+    /// The neighbours of one run are found or missed together, so it counts as fewer than k samples.
+    samples_per_run: f32,
+    as_stored: Vec<&'a Run>,
+    /// Each kind that is not probed, as far as it is near, and each cohort of probes.
+    near_groups: Vec<Vec<&'a Run>>,
+    /// By remoteness.
+    far: Vec<&'a Run>,
+}
+
+impl<'a> Jury<'a> {
+    pub fn new(runs: &'a [Run], usual_k: f32) -> Self {
+        let sorted = |is_wanted: &dyn Fn(&Run) -> bool| {
+            let mut wanted: Vec<_> = runs.iter().filter(|run| is_wanted(run)).collect();
+            wanted.sort_by(|a, b| a.remoteness().total_cmp(&b.remoteness()));
+            wanted
+        };
+        let as_stored = sorted(&|run| run.kind.is_as_stored());
+        let edge = as_stored.get((as_stored.len() as f32 * EDGE) as usize).map_or(0.0, |run| run.remoteness() + 0.02);
+        let near = |kind| sorted(&|run| run.kind == kind && run.remoteness() <= edge);
+        let mut near_groups = Vec::from([Kind::Scanned, Kind::Copy, Kind::Close, Kind::Apart].map(near));
+        // Objects of a kind that came later must be served as well as the others.
+        let mut probed = near(Kind::Probed);
+        probed.sort_by_key(|run| run.horizon);
+        near_groups.extend(cohorts(&probed, |run| run.horizon).into_iter().map(Vec::from));
+        near_groups.retain(|group| group.len() >= FEWEST_RUNS);
+        let far = sorted(&|run| run.remoteness() > edge);
+        Self { edge, samples_per_run: usual_k.sqrt(), as_stored, near_groups, far }
+    }
+
+    pub fn thresholds(&self, miss: f32) -> Thresholds {
+        let far = (self.far.len() >= FEWEST_RUNS).then(|| self.far_threshold(miss));
+        let with_near = |near: f32| Thresholds { near, far: far.map_or(near - 0.5, |far| far.min(near)) };
+        let limit = |group: &[&Run], allowed| self.highest(group, allowed, with_near);
+        // The groups are small. Another kind is heard only where it misses more than chance explains.
+        let allowed = |group: &[&Run]| match group[0].kind {
+            Kind::Probed => self.cautious(group, miss),
+            _ => miss + 0.3 * self.error(group, miss),
+        };
+        let whole = limit(&self.as_stored, self.cautious(&self.as_stored, miss));
+        let near = self.near_groups.iter().map(|group| limit(group, allowed(group))).fold(whole, f32::min);
+        let near_runs = self.near_groups.iter().map(Vec::len).sum::<usize>().max(self.as_stored.len());
+        with_near(near - self.unseen(near_runs, miss))
+    }
+
+    fn far_threshold(&self, miss: f32) -> f32 {
+        let limit = |group: &[&Run], allowed| self.highest(group, allowed, |far| Thresholds { near: f32::MIN, far });
+        let groups = self.far.chunks(self.far.len().div_ceil((self.far.len() / FAR_GROUP).max(1)));
+        // Any search looks far for as long as it has not found its group.
+        let early = self.near_groups.iter().map(|group| limit(group, miss / 3.0));
+        let whole = limit(&self.far, miss * FAR_SHARE);
+        groups.map(|group| limit(group, 2.0 * miss)).chain(early).fold(whole, f32::min)
+            - self.unseen(self.far.len(), miss)
+    }
+
+    /// The highest doubt at which the mean miss of a group is within `allowed`, by bisection.
+    fn highest(&self, group: &[&Run], allowed: f32, thresholds: impl Fn(f32) -> Thresholds) -> f32 {
+        let (mut low, mut high) = (-20f32, 8f32);
+        for _ in 0..11 {
+            let middle = low.midpoint(high);
+            let misses = group.iter().filter_map(|run| run.exit(thresholds(middle), self.edge)).map(|exit| exit.miss);
+            *if misses.sum::<f32>() <= allowed * group.len() as f32 { &mut low } else { &mut high } = middle;
+        }
+        low
+    }
+
+    /// The standard error of a group's mean miss.
+    fn error(&self, group: &[&Run], miss: f32) -> f32 {
+        (miss / (group.len() as f32 * self.samples_per_run)).sqrt()
+    }
+
+    /// The miss that may be seen if the true one is to be within `miss`, by about two standard errors.
+    fn cautious(&self, group: &[&Run], miss: f32) -> f32 {
+        let unit_error = self.error(group, 1.0);
+        ((unit_error * unit_error + miss).sqrt() - unit_error).powi(2).max(miss * 0.55)
+    }
+
+    /// A miss too small for so few runs to show lowers the threshold by its logarithm.
+    fn unseen(&self, runs: usize, miss: f32) -> f32 {
+        0.7 * (1.0 / (miss * runs as f32 * self.samples_per_run)).ln().max(0.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Runs whose miss at doubt x is `hardness` times e^x.
+    fn runs(count: usize, kind: Kind, horizon: u32, remoteness: f32, hardness: f32) -> Vec<Run> {
+        let exit = |step: usize| {
+            let doubt = step as f32 * -0.02;
+            Exit { doubt, remoteness, miss: (hardness * doubt.exp()).min(1.0), calls: step }
+        };
+        (0..count).map(|_| Run { kind, horizon, exits: (0..700).map(exit).collect() }).collect()
+    }
+
+    /// The misses of a run of hardness 1 under the near and the far threshold for 0.01.
+    fn misses(others: Vec<Run>) -> (f32, f32) {
+        let all: Vec<_> = runs(300, Kind::Probed, 1000, 0.0, 1.0).into_iter().chain(others).collect();
+        let Thresholds { near, far } = Jury::new(&all, 10.0).thresholds(0.01);
+        (near.exp(), far.exp())
+    }
+
+    #[test]
+    fn alone_the_stored_objects_keep_to_the_miss_with_a_margin() {
+        let (near, far) = misses(vec![]);
+        assert!((0.005..0.008).contains(&near) && far < near, "{near}, {far}");
+    }
+
+    #[test]
+    fn a_hard_kind_or_cohort_is_not_paid_for_by_the_easy_many() {
+        for (kind, horizon) in [(Kind::Scanned, 1000), (Kind::Close, 1000), (Kind::Apart, 1000), (Kind::Probed, 2000)] {
+            let near = misses(runs(20, kind, horizon, 0.0, 10.0)).0;
+            assert!((0.005..0.015).contains(&(10.0 * near)), "{kind:?}: {near}");
+        }
+    }
+
+    #[test]
+    fn far_queries_have_a_threshold_of_their_own() {
+        let (near, far) = misses(runs(100, Kind::Apart, 1000, 3.0, 50.0));
+        assert!(near == misses(vec![]).0 && (0.004..0.006).contains(&(50.0 * far)), "{near}, {far}");
+    }
+
+    #[test]
+    fn a_miss_that_the_runs_are_too_few_to_show_is_not_taken_on_trust() {
+        let all = runs(30, Kind::Probed, 1000, 0.0, 1.0);
+        assert!(Jury::new(&all, 1.0).thresholds(0.001).near.exp() < 0.0001);
+    }
+}

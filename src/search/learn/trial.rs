@@ -1,0 +1,92 @@
+//! A query whose answer is known, and whose search can be replayed at no calls.
+
+use super::row::Row;
+use crate::error::Result;
+use crate::graph::{Link, Nodes};
+use crate::search::guided::{Guided, Stop};
+use crate::search::machine::{Method, Search};
+use crate::search::space::Space;
+use crate::search::visited::{Goal, Stage, Visited};
+
+pub const LARGEST_K: usize = 1000;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Kind {
+    /// A stored object, hidden. Its truth is that of a deep search.
+    Probed,
+    /// The same, with the truth of a scan.
+    Scanned,
+    /// A stored object that is left in sight.
+    Copy,
+    /// A query very close to a stored object.
+    Close,
+    /// A query away from the stored objects.
+    Apart,
+}
+
+impl Kind {
+    pub fn is_as_stored(self) -> bool {
+        matches!(self, Self::Probed | Self::Scanned)
+    }
+}
+
+pub(super) struct Trial<'a> {
+    pub kind: Kind,
+    pub row: Row<'a>,
+    pub stage: Stage,
+    vantages: Vec<Option<u32>>,
+    /// The distances of the true nearest, in order.
+    pub truth: Vec<f32>,
+    /// The most calls of which a replay can say anything.
+    pub most_calls: usize,
+}
+
+impl<'a> Trial<'a> {
+    /// `own` is the object that the row was measured from. `None` if no answer is known.
+    pub fn new(space: Space<'_>, kind: Kind, row: Row<'a>, own: Option<u32>, hidden: &[u32]) -> Option<Self> {
+        let (horizon, mut veiled) = (row.horizon(), Nodes::default());
+        let is_live = |node: u32| node < horizon && !space.graph.removed.contains(node);
+        hidden.iter().filter(|&&node| is_live(node)).for_each(|&node| veiled.insert(node));
+        let population = horizon as usize - space.graph.removed.count_below(horizon) - veiled.len();
+        let nearest = row.nearest(LARGEST_K.min(population / 3), |node| is_live(node) && !veiled.contains(node));
+        let most_calls = match &row {
+            Row::Probe(probe) if probe.radius.is_finite() => 2 * probe.known.len(),
+            _ => usize::MAX,
+        };
+        (!nearest.is_empty()).then(|| Self {
+            kind,
+            row,
+            vantages: space.vantages.iter().map(|vantage| vantage.filter(|node| !hidden.contains(node))).collect(),
+            stage: Stage { horizon, veiled, population, own, quarters_cut: 1 },
+            truth: nearest.iter().map(|link| link.distance).collect(),
+            most_calls,
+        })
+    }
+
+    /// Replays a search. `watch` sees each node as it is asked for, with its distance, and says
+    /// whether to go on.
+    pub fn replay(
+        &self,
+        space: Space<'_>,
+        k: usize,
+        mut watch: impl FnMut(Option<&Guided<'_>>, &Visited<'_>, Link) -> bool,
+    ) -> Result<()> {
+        let goal = Goal { stage: Some(&self.stage), ..Goal::nearest(k) };
+        let mut search = Search::new(Space { vantages: &self.vantages, ..space }, goal, Method::Guided(Stop::Never), 1);
+        let mut distances = vec![];
+        loop {
+            search.advance(&distances)?;
+            distances.clear();
+            for &node in &search.asked {
+                let distance = self.row.distance(node);
+                distances.push(distance);
+                if !watch(search.guided(), &search.visited, Link { node, distance }) {
+                    return Ok(());
+                }
+            }
+            if distances.is_empty() {
+                return Ok(());
+            }
+        }
+    }
+}

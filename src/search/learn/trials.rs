@@ -1,0 +1,166 @@
+//! Makes trials of many kinds from the probes and the scans.
+
+use std::borrow::Cow;
+
+use fastrand::Rng;
+use rayon::prelude::*;
+
+use super::probe::{Examples, Probe, Scan};
+use super::row::{Blend, Row};
+use super::trial::{Kind, Trial};
+use crate::error::Result;
+use crate::search::space::Space;
+
+/// What an index this many times smaller showed says little about the present one.
+const MOST_GROWTH: usize = 4;
+/// With fewer scans than this, the vantage columns stand in for them.
+const FEWEST_SCANS: usize = 16;
+const MOST_WHOLE_PROBES: usize = 100;
+const MOST_COLUMNS: usize = 32;
+
+/// The same numbers for the same place, whichever thread comes to it.
+pub(super) fn rng_at(seed: u64, place: usize) -> Rng {
+    Rng::with_seed(crate::format::hash(bytemuck::bytes_of(&[seed, place as u64])))
+}
+
+pub(super) struct Sources<'a> {
+    space: Space<'a>,
+    probes: Vec<&'a Probe>,
+    /// The scans, then the probes that have met every node, then the vantage columns.
+    scans: Vec<Cow<'a, Scan>>,
+    first_probe: usize,
+    first_column: usize,
+}
+
+/// Makes the trial with this number, of one kind.
+type Maker<'a> = for<'s> fn(&'s Sources<'a>, usize, &mut Rng) -> Option<Trial<'s>>;
+
+impl<'a> Sources<'a> {
+    pub fn new(space: Space<'a>, examples: &'a Examples) -> Self {
+        let is_current = |horizon: usize| horizon * MOST_GROWTH >= space.graph.len();
+        let probes = examples.probes.iter().filter(|probe| probe.is_searched() && is_current(probe.horizon as usize));
+        let scans = examples.scans.iter().filter(|scan| is_current(scan.distances.len()));
+        let (probes, mut scans): (Vec<_>, Vec<_>) = (probes.collect(), scans.map(Cow::Borrowed).collect());
+        let first_probe = scans.len();
+        for probe in probes.iter().filter(|probe| probe.radius == f32::INFINITY).take(MOST_WHOLE_PROBES) {
+            let distances = (0..probe.horizon).map(|node| Row::Probe(probe).distance(node)).collect();
+            scans.push(Cow::Owned(Scan { node: probe.node, distances }));
+        }
+        Self { space, probes, first_probe, first_column: scans.len(), scans }
+    }
+
+    /// A vantage column is a scan of its object, and one that inserts keep up to date.
+    pub fn with_columns(mut self) -> Result<Self> {
+        let (graph, vantages) = (self.space.graph, self.space.vantages.iter().enumerate());
+        for (column, &node) in vantages.filter(|(_, node)| node.is_some()).take(MOST_COLUMNS) {
+            let distances = (0..graph.len() as u32).map(|other| Ok(graph.point(other)?.vector[column]));
+            self.scans.push(Cow::Owned(Scan { node, distances: distances.collect::<Result<_>>()? }));
+        }
+        Ok(self)
+    }
+
+    fn has_few_scans(&self) -> bool {
+        self.first_column < FEWEST_SCANS
+    }
+
+    /// Stored objects, each hidden from its own search.
+    pub fn as_stored(&self) -> Vec<Trial<'_>> {
+        let columns = self.scans[self.first_column..].iter().filter(|_| self.has_few_scans());
+        let scans = self.scans[..self.first_probe].iter().chain(columns);
+        let probed = self.probes.iter().map(|probe| (Kind::Probed, Row::Probe(probe), probe.node));
+        let all: Vec<_> =
+            probed.chain(scans.map(|scan| (Kind::Scanned, Row::Scan(&scan.distances), scan.node))).collect();
+        all.into_par_iter()
+            .filter_map(|(kind, row, own)| Trial::new(self.space, kind, row, own, own.as_slice()))
+            .collect()
+    }
+
+    /// Queries that are unlike the stored objects, in each way that can be made up.
+    pub fn unlike(&self, seed: u64) -> Vec<Trial<'_>> {
+        if self.scans.len() < 2 {
+            return vec![];
+        }
+        let makers = [Self::copy, Self::near_copy, Self::stranger, Self::between, Self::anywhere];
+        let counts = makers.into_iter().zip([160, 64, 48, 64, 64]);
+        let all: Vec<_> = counts.flat_map(|(make, count)| (0..count).map(move |number| (make, number))).collect();
+        let trial = |(place, (make, number)): (usize, (Maker<'a>, usize))| make(self, number, &mut rng_at(seed, place));
+        all.into_par_iter().enumerate().filter_map(trial).collect()
+    }
+
+    fn scan(&self, number: usize) -> &Scan {
+        &self.scans[number % self.scans.len()]
+    }
+
+    /// Some have no links left, as an object has whose insert found none of its relatives.
+    fn copy(&self, number: usize, rng: &mut Rng) -> Option<Trial<'_>> {
+        let is_live = |probe: &&&Probe| probe.node.is_some_and(|node| !self.space.graph.removed.contains(node));
+        let probe = self.probes.iter().rev().filter(is_live).nth(number)?;
+        let mut trial = Trial::new(self.space, Kind::Copy, Row::Probe(probe), probe.node, &[])?;
+        trial.stage.quarters_cut = rng.u32(1..=4);
+        Some(trial)
+    }
+
+    fn near_copy(&self, number: usize, rng: &mut Rng) -> Option<Trial<'_>> {
+        let (share, lowered) = (0.01 * 10f64.powf(rng.f64()), rng.f64());
+        self.towards_others(Kind::Close, number, (1, share), -lowered, rng)
+    }
+
+    /// An object without its 10 to 1,000 nearest: its answer lies in other groups.
+    fn stranger(&self, number: usize, rng: &mut Rng) -> Option<Trial<'_>> {
+        let (own, graph) = (self.scan(number), self.space.graph);
+        let most = (graph.live_len() / 8).clamp(2, 1000) as f32;
+        let count = (most * (10.0 / most).min(1.0).powf(rng.f32())) as usize;
+        let row = Row::Scan(&own.distances);
+        let nearest = row.nearest(count, |node| !graph.removed.contains(node));
+        let hidden: Vec<_> = nearest.iter().map(|link| link.node).chain(own.node).collect();
+        Trial::new(self.space, Kind::Apart, row, own.node, &hidden)
+    }
+
+    /// A query between two or four objects, and at times far from all of them.
+    fn between(&self, number: usize, rng: &mut Rng) -> Option<Trial<'_>> {
+        let others = if rng.u8(..3) == 0 { 3 } else { 1 };
+        let share = 0.1 + rng.f64() * (0.9 - 1.0 / (others + 1) as f64);
+        let raised = if rng.u8(..4) == 0 { 3.0 * rng.f64() } else { 0.0 };
+        self.towards_others(Kind::Apart, number, (others, share), raised, rng)
+    }
+
+    /// Gives `others` scans a `share` of the weight, and adds `raised` times the least sum.
+    fn towards_others(
+        &self,
+        kind: Kind,
+        number: usize,
+        (others, share): (usize, f64),
+        raised: f64,
+        rng: &mut Rng,
+    ) -> Option<Trial<'_>> {
+        let own = self.scan(number);
+        let others: Vec<_> = (0..others).map(|_| self.scan(number + rng.usize(1..self.scans.len()))).collect();
+        let parts = others.iter().map(|other| (&other.distances[..], share / others.len() as f64));
+        let mut blend = self.blend(parts.chain([(&own.distances[..], 1.0 - share)]).collect());
+        blend.offset = blend.range()?.0 * raised;
+        // A column that is part of the row would give the row away.
+        let hides_own = |&node: &u32| rng.bool() || self.space.vantages.contains(&Some(node));
+        let hidden: Vec<_> = others.iter().filter_map(|other| other.node).chain(own.node.filter(hides_own)).collect();
+        Trial::new(self.space, kind, Row::Blend(blend), own.node, &hidden)
+    }
+
+    /// A query in a random direction, by weights of both signs, with no object close to it.
+    fn anywhere(&self, _: usize, rng: &mut Rng) -> Option<Trial<'_>> {
+        let (pool, count) =
+            if self.has_few_scans() { (&self.scans[..], 4) } else { (&self.scans[..self.first_column], 12) };
+        let scans = rng.choose_multiple(pool, count);
+        let reach = (0.3 + 1.2 * rng.f64()) * (12.0 / scans.len() as f64).sqrt();
+        let weights: Vec<_> = scans.iter().map(|_| rng.f64() * reach).collect();
+        let shift = (1.0 - weights.iter().sum::<f64>()) / scans.len() as f64;
+        let parts = scans.iter().zip(weights).map(|(scan, weight)| (&scan.distances[..], weight + shift));
+        let mut blend = self.blend(parts.collect());
+        let (least, mean) = blend.range()?;
+        blend.offset = (mean - least) * 0.2 * 15f64.powf(rng.f64()) - least;
+        let hidden: Vec<_> = scans.iter().filter_map(|scan| scan.node).collect();
+        Trial::new(self.space, Kind::Apart, Row::Blend(blend), None, &hidden)
+    }
+
+    fn blend<'s>(&self, parts: Vec<(&'s [f32], f64)>) -> Blend<'s> {
+        Blend { parts, offset: 0.0, squares: self.space.is_metric }
+    }
+}
