@@ -52,12 +52,16 @@ pub(super) fn stop_rule(
         }
         by_range.push(traces);
     }
-    let Some(net) = net_of_doubt(by_range.iter().flatten(), seed) else { return Ok(None) };
-    let mut bands: Vec<_> = by_range.iter().map(|traces| band(traces, &net, space.graph.len())).collect();
+    // A net knows the hard traces that it was fitted to, so each half is judged by the other half's.
+    let net_of = |first, step| net_of_doubt(by_range.iter().flat_map(|all| all.iter().skip(first).step_by(step)), seed);
+    let nets =
+        [(0, 1), (1, 2), (0, 2)].par_iter().map(|&(first, step)| net_of(first, step)).collect::<Option<Vec<_>>>();
+    let Some([net, judges @ ..]) = nets.as_deref() else { return Ok(None) };
+    let mut bands: Vec<_> = by_range.iter().map(|traces| band(traces, judges, space.graph.len())).collect();
     // The last band ends at the largest k that was traced.
     bands.iter_mut().zip(&RANGES).rev().skip(1).for_each(|(band, range)| band.largest_k = range.largest);
     let drift = by_range.get(USUAL).map_or(1.0, |traces| drift(traces));
-    Ok(Some(StopRule { net, objects: space.graph.live_len() as u64, bands, drift }))
+    Ok(Some(StopRule { net: net.clone(), objects: space.graph.live_len() as u64, bands, drift }))
 }
 
 impl Range {
@@ -98,19 +102,16 @@ fn net_of_doubt<'a>(traces: impl Iterator<Item = &'a Trace>, seed: u64) -> Optio
     (!examples.is_empty()).then(|| fit(&examples, seed))
 }
 
-fn band(traces: &[Trace], net: &Net, nodes: usize) -> Band {
-    let exit = |&Moment { signs, calls, miss }: &Moment| Exit {
-        doubt: doubt(net, &signs),
-        remoteness: signs.answer.remoteness,
-        miss,
-        calls,
+/// The `judges` take turns.
+fn band(traces: &[Trace], judges: &[Net], nodes: usize) -> Band {
+    let run = |(place, trace): (usize, &Trace)| {
+        let exit = |&Moment { signs, calls, miss }: &Moment| {
+            let doubt = doubt(&judges[place % judges.len()], &signs);
+            Exit { doubt, remoteness: signs.answer.remoteness, miss, calls }
+        };
+        Run { kind: trace.kind, horizon: trace.horizon, exits: trace.moments.iter().map(exit).collect() }
     };
-    let run = |trace: &Trace| Run {
-        kind: trace.kind,
-        horizon: trace.horizon,
-        exits: trace.moments.iter().map(exit).collect(),
-    };
-    let runs: Vec<_> = traces.par_iter().map(run).collect();
+    let runs: Vec<_> = traces.par_iter().enumerate().map(run).collect();
     let mean_log =
         |value: &dyn Fn(&Trace) -> f32| traces.iter().map(|trace| value(trace).ln()).sum::<f32>() / traces.len() as f32;
     let jury = Jury::new(&runs, mean_log(&|trace| trace.k as f32).exp());

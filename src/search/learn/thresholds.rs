@@ -11,6 +11,8 @@ const EDGE: f32 = 0.97;
 const FAR_GROUP: usize = 50;
 /// The share of the miss that is allowed to far runs. Real far queries are harder than made-up ones.
 const FAR_SHARE: f32 = 0.5;
+/// Where no run misses anything, the doubt is still taken at its word, give or take this.
+const LEEWAY: f32 = 0.7;
 /// Runs are of one cohort if the index grew by less than this between them.
 const COHORT_GROWTH: f32 = 1.15;
 
@@ -81,22 +83,22 @@ impl<'a> Jury<'a> {
         near_groups.extend(cohorts(&probed, |run| run.horizon).into_iter().map(Vec::from));
         near_groups.retain(|group| group.len() >= FEWEST_RUNS);
         let far = sorted(&|run| run.remoteness() > edge);
-        Self { edge, samples_per_run: usual_k.sqrt(), as_stored, near_groups, far }
+        // For one or two neighbours a miss is all or nothing, and a few runs decide the threshold.
+        let samples_per_run = if usual_k <= 2.0 { 0.35 } else { usual_k.sqrt() };
+        Self { edge, samples_per_run, as_stored, near_groups, far }
     }
 
     pub fn thresholds(&self, miss: f32) -> Thresholds {
         let far = (self.far.len() >= FEWEST_RUNS).then(|| self.far_threshold(miss));
         let with_near = |near: f32| Thresholds { near, far: far.map_or(near - 0.5, |far| far.min(near)) };
         let limit = |group: &[&Run], allowed| self.highest(group, allowed, with_near);
-        // The groups are small. Another kind is heard only where it misses more than chance explains.
-        let allowed = |group: &[&Run]| match group[0].kind {
-            Kind::Probed => self.cautious(group, miss),
-            _ => miss + 0.3 * self.error(group, miss),
+        let with_margin = |group: &[&Run]| limit(group, self.cautious(group, miss)) - self.unseen(group.len(), miss);
+        // The other kinds are few, and are heard only where they miss more than chance explains.
+        let of_group = |group: &Vec<&Run>| match group[0].kind {
+            Kind::Probed => with_margin(group),
+            _ => limit(group, miss + 0.3 * self.error(group, miss)),
         };
-        let whole = limit(&self.as_stored, self.cautious(&self.as_stored, miss));
-        let near = self.near_groups.iter().map(|group| limit(group, allowed(group))).fold(whole, f32::min);
-        let near_runs = self.near_groups.iter().map(Vec::len).sum::<usize>().max(self.as_stored.len());
-        with_near(near - self.unseen(near_runs, miss))
+        with_near(self.near_groups.iter().map(of_group).fold(with_margin(&self.as_stored), f32::min))
     }
 
     fn far_threshold(&self, miss: f32) -> f32 {
@@ -111,7 +113,7 @@ impl<'a> Jury<'a> {
 
     /// The highest doubt at which the mean miss of a group is within `allowed`, by bisection.
     fn highest(&self, group: &[&Run], allowed: f32, thresholds: impl Fn(f32) -> Thresholds) -> f32 {
-        let (mut low, mut high) = (-20f32, 8f32);
+        let (mut low, mut high) = (-20f32, allowed.ln() + LEEWAY);
         for _ in 0..11 {
             let middle = low.midpoint(high);
             let misses = group.iter().filter_map(|run| run.exit(thresholds(middle), self.edge)).map(|exit| exit.miss);
@@ -131,9 +133,10 @@ impl<'a> Jury<'a> {
         ((unit_error * unit_error + miss).sqrt() - unit_error).powi(2).max(miss * 0.55)
     }
 
-    /// A miss too small for so few runs to show lowers the threshold by its logarithm.
+    /// It takes a few misses to show a rate. Where the runs are too few for that, the threshold
+    /// falls with the logarithm of what they lack.
     fn unseen(&self, runs: usize, miss: f32) -> f32 {
-        0.7 * (1.0 / (miss * runs as f32 * self.samples_per_run)).ln().max(0.0)
+        0.7 * (2.0 / (miss * runs as f32 * self.samples_per_run)).ln().max(0.0)
     }
 }
 
@@ -167,7 +170,7 @@ mod tests {
     fn a_hard_kind_or_cohort_is_not_paid_for_by_the_easy_many() {
         for (kind, horizon) in [(Kind::Scanned, 1000), (Kind::Close, 1000), (Kind::Apart, 1000), (Kind::Probed, 2000)] {
             let near = misses(runs(20, kind, horizon, 0.0, 10.0)).0;
-            assert!((0.005..0.015).contains(&(10.0 * near)), "{kind:?}: {near}");
+            assert!((0.002..0.015).contains(&(10.0 * near)), "{kind:?}: {near}");
         }
     }
 

@@ -101,8 +101,8 @@ impl<'a> Sources<'a> {
     }
 
     fn near_copy(&self, number: usize, rng: &mut Rng) -> Option<Trial<'_>> {
-        let (share, lowered) = (0.01 * 10f64.powf(rng.f64()), rng.f64());
-        self.towards_others(Kind::Close, number, (1, share), -lowered, rng)
+        let (share, left) = (0.01 * 10f64.powf(rng.f64()), 0.01f64.powf(rng.f64()));
+        self.towards_others(Kind::Close, number, (1, share), left - 1.0, rng)
     }
 
     /// An object without its 10 to 1,000 nearest: its answer lies in other groups.
