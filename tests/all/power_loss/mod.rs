@@ -128,7 +128,8 @@ fn histories() -> [History; 3] {
 fn at_some_moments_of_every_change() {
     for history in histories() {
         let states = history.survives(7, &[Loss::Everything, Loss::Inodes, Loss::Sectors], |_| false).unwrap();
-        assert!(states > 8, "{states} states");
+        // How many there are depends on sled's threads, but some lie between the commands.
+        assert!(states > history.acknowledged.len(), "{states} states");
     }
 }
 
