@@ -7,8 +7,11 @@ use crate::measure::Spec;
 const DEFAULT_SAMPLE: usize = 300;
 /// Calls per object beyond the vantage vector, which make 200 with the default p.
 const DEFAULT_EXTRA: usize = 184;
-/// Of those, the share that goes into an object's own search.
-const LINK_SHARE: f64 = 0.6;
+/// Of those, the most that go to scans, in number and as a share.
+const MOST_SCANS: usize = 48;
+const SCAN_SHARE: f64 = 0.3;
+/// Of the rest, the share that goes into an object's own search.
+const LINK_SHARE: f64 = 0.7;
 /// Under a budget, the most tenths of those calls that the sample may take.
 const SAMPLE_TENTHS: u64 = 3;
 /// Of what the sample and the vectors leave, the most fifths that linking may take from calibration.
@@ -19,6 +22,7 @@ const LARGEST_EXTRA: usize = 1 << 20;
 const CHECKS: u64 = 32;
 
 pub(crate) struct Budget {
+    pub scans: usize,
     /// Calls of an insert's search, beyond the vantage vector.
     pub steps: usize,
     /// Calls that may be spent once the sample is measured, and the part of them for deep searches.
@@ -46,9 +50,14 @@ impl Settings {
         self.calls_per_object.map_or(DEFAULT_EXTRA, |calls| calls.saturating_sub(self.p)).min(LARGEST_EXTRA)
     }
 
+    fn scans(&self) -> usize {
+        MOST_SCANS.min((self.extra() as f64 * SCAN_SHARE) as usize)
+    }
+
     pub fn insert_calls(&self) -> InsertCalls {
-        let steps = (self.extra() as f64 * LINK_SHARE) as usize;
-        InsertCalls { steps, saved: self.extra() - steps }
+        let left = self.extra() - self.scans();
+        let steps = (left as f64 * LINK_SHARE) as usize;
+        InsertCalls { steps, saved: left - steps }
     }
 
     /// The objects among which all pairs are measured.
@@ -95,6 +104,11 @@ impl Budget {
             left = left.max(rest * per_object);
         }
 
+        // A row that is added to a matrix need not have a scan's cell. Most of a sample is left to be probes.
+        let affordable_scans = left.saturating_sub(rest * p).checked_div(2 * rest).unwrap_or(u64::MAX);
+        let scans = (settings.scans() as u64).min((sample as u64 - p) / 3).min(affordable_scans);
+        let scans = if spec.is_matrix() { 0 } else { scans };
+        let p = p + scans;
         let beyond_vectors = left.saturating_sub(rest * p);
         let affordable_steps = beyond_vectors * LINKING_FIFTHS / 5 / rest.max(1);
         let steps = settings.insert_calls().steps.min(affordable_steps as usize);
@@ -105,6 +119,7 @@ impl Budget {
         let directions = if spec.is_symmetric() { 1 } else { 2 };
         let every_unknown_pair = for_sample + directions * (pairs(objects) - pairs(sample)) + CHECKS;
         let most_calls = (for_sample + after_sample.max(rest * p) + reserve).min(every_unknown_pair);
-        Self { steps, after_sample, for_probes, most_calls: if spec.is_matrix() { 0 } else { most_calls }, has_slack }
+        let most_calls = if spec.is_matrix() { 0 } else { most_calls };
+        Self { scans: scans as usize, steps, after_sample, for_probes, most_calls, has_slack }
     }
 }

@@ -6,14 +6,14 @@ use super::budget::Budget;
 use super::carry::{Renumbering, give_exported};
 use super::linker::{Depth, Linker};
 use super::order::{Order, work_of};
-use super::probes::{MOST_PROBES, MOST_SCANS, cached, save_examples};
+use super::probes::{MOST_PROBES, cached, save_probes};
 use super::sample::SampleMatrix;
 use super::settings::Settings;
 use super::stage::Staged;
 use super::{examine, sample};
 use crate::distances::{Ledger, Numbered, Timing, Trust};
 use crate::error::Result;
-use crate::graph::{Graph, Link, NEAR};
+use crate::graph::{Graph, Link, NEAR, Shape};
 use crate::matrix::Matrix;
 use crate::measure::Measure;
 use crate::monitor::Monitor;
@@ -23,8 +23,6 @@ use crate::store::{Catalog, Contents, Folder, Manifest, Snapshot, Upkeep, Vantag
 
 /// The model is trained again each time that the graph has grown by this factor.
 const TRAINING_GROWTH: usize = 8;
-/// Of the calls that linking leaves, the most tenths that go into scans.
-const SCAN_TENTHS: u64 = 7;
 
 pub(crate) struct Construction<'a, M> {
     pub measure: &'a M,
@@ -77,30 +75,34 @@ impl<'a, M: Measure> Construction<'a, M> {
 
         let matrix = self.sample_matrix(&order, &budget, &ledger)?;
         let is_lenient = self.previous.is_some();
-        let vantages = sample::choose_vantages(&matrix, &order, &self.settings, is_lenient, self.folder, monitor)?;
+        let mut vantages = sample::choose_vantages(&matrix, &order, &self.settings, is_lenient, self.folder, monitor)?;
+        let chosen = vantages.len();
+        let mut others = draw(matrix.len(), matrix.len(), &mut fastrand::Rng::with_seed(!self.settings.seed));
+        others.retain(|&node| !vantages.contains(&(node as u32)));
+        vantages.extend(others.drain(..budget.scans.min(others.len())).map(|node| node as u32));
         let tests_symmetry = budget.has_slack || spec.is_symmetric();
         examine::triangles(&matrix, &ledger, &mut self.manifest.profile)?;
         let is_examined = !tests_symmetry || examine::symmetry(&ledger, &mut self.manifest.profile)?;
 
-        let (graph, usable) = (link_sample(&matrix, &vantages)?, vantages.iter().copied().map(Some).collect());
+        let (graph, usable) = (link_sample(&matrix, &vantages, chosen)?, vantages.iter().copied().map(Some).collect());
         let tuning = self.previous.map_or_else(Tuning::default, |previous| previous.tuning.clone());
         let mut linker = Linker::new(graph, usable, tuning, &self.manifest.profile, catalog, &ledger);
-        linker.examples.probes = sample_probes(&matrix, &vantages, self.settings.seed);
+        linker.probes = others.into_iter().take(MOST_PROBES).map(|node| sample_probe(&matrix, node)).collect();
         drop(matrix);
         // An early node has been found by more searches than a late one, so probes are drawn from all.
         let drawn = fastrand::Rng::with_seed(self.settings.seed).choose_multiple(0..catalog.len(), MOST_PROBES);
         let later = drawn.into_iter().filter(|&node| node >= order.sample);
-        linker.examples.probes.extend(later.map(|node| Probe::unsearched(node as u32)));
+        linker.probes.extend(later.map(|node| Probe::unsearched(node as u32)));
         self.link_the_rest(&mut linker, &budget, renumbering.as_ref())?;
         if !is_examined && order.sample < catalog.len() {
             examine::symmetry(&ledger, &mut self.manifest.profile)?;
         }
 
-        let Linker { graph, vantages: usable, tuning, examples, .. } = linker;
+        let Linker { graph, tuning, probes, .. } = linker;
         let manifest = &mut self.manifest;
-        (manifest.probes, manifest.scans) = Default::default();
-        save_examples(&examples, &usable, manifest, &mut writer)?;
         manifest.vantages = vantages.into_iter().map(|node| Vantage { node, retired: false }).collect();
+        (manifest.chosen, manifest.probes) = (chosen, vec![]);
+        save_probes(&probes, manifest, &mut writer)?;
         manifest.tuning = cached(&tuning);
         manifest.next_serial = staged.next_serial;
         manifest.upkeep = Upkeep { chosen_at: graph.len(), trained_at: graph.len(), ..Upkeep::default() };
@@ -126,10 +128,10 @@ impl<'a, M: Measure> Construction<'a, M> {
         previous: Option<&Renumbering<'_>>,
     ) -> Result<()> {
         let (sample, len, is_matrix) = (linker.graph.len(), linker.catalog.len(), self.manifest.spec.is_matrix());
-        let of_sample = linker.examples.probes.iter().take_while(|probe| probe.is_searched()).count();
+        let of_sample = linker.probes.iter().take_while(|probe| probe.is_searched()).count();
         let train = |linker: &mut Linker<'_, '_>| {
             self.monitor.stage("tuning the search", 0);
-            linker.tuning = Tuning::for_linking(linker.space(), &linker.examples, self.settings.seed, self.monitor)?;
+            linker.tuning = Tuning::for_linking(linker.space(), &linker.probes, self.settings.seed, self.monitor)?;
             Ok::<_, crate::Error>(())
         };
         while linker.graph.len() < len {
@@ -150,29 +152,27 @@ impl<'a, M: Measure> Construction<'a, M> {
         previous.map_or(Ok(()), |previous| previous.offer_links(&mut linker.graph))?;
         linker.graph.fold()?;
         if sample < len {
-            self.measure_examples(linker, of_sample, if is_matrix { u64::MAX } else { budget.after_sample })?;
+            self.deepen_probes(linker, of_sample, if is_matrix { u64::MAX } else { budget.after_sample })?;
         }
         self.monitor.stage("tuning the search", 0);
-        linker.tuning = Tuning::fitted(linker.space(), &linker.examples, self.settings.seed, self.monitor)?;
+        linker.tuning = Tuning::fitted(linker.space(), &linker.probes, self.settings.seed, self.monitor)?;
         Ok(())
     }
 
-    /// Scans some of the probes and searches deep for the others, until `spent` reaches `limit`.
+    /// Searches deep for the probes, until `spent` reaches `limit`.
     /// The first probes are `of_sample`, and the later ones take the places of as many of those.
-    fn measure_examples(&self, linker: &mut Linker<'_, '_>, of_sample: usize, limit: u64) -> Result<()> {
-        let probes = &mut linker.examples.probes;
+    fn deepen_probes(&self, linker: &mut Linker<'_, '_>, of_sample: usize, limit: u64) -> Result<()> {
+        let probes = &mut linker.probes;
         probes.drain(of_sample.saturating_sub(probes.len().saturating_sub(MOST_PROBES))..of_sample);
         fastrand::Rng::with_seed(self.settings.seed).shuffle(probes);
         let count = probes.len();
         self.monitor.stage("searching deep to calibrate recall", count as u64);
-        let for_scans = limit.saturating_sub(linker.spent) / 10 * SCAN_TENTHS;
-        linker.scan(MOST_SCANS.min(count / 4), linker.spent + for_scans)?;
-        let done = linker.deepen(0..linker.examples.probes.len(), DEEP, limit)?;
-        linker.link_examples()?;
+        let done = linker.deepen(0..linker.probes.len(), DEEP, limit)?;
+        linker.link_probes()?;
         if done >= 2 * FEWEST_PROBES {
-            linker.examples.probes.truncate(done);
+            linker.probes.truncate(done);
         }
-        linker.examples.probes.retain(Probe::is_searched);
+        linker.probes.retain(Probe::is_searched);
         Ok(())
     }
 }
@@ -187,8 +187,8 @@ fn row_as_links(matrix: &Matrix, node: usize) -> impl Iterator<Item = Link> {
 }
 
 /// The graph of the sample, in which each node links to its truly nearest.
-fn link_sample(matrix: &Matrix, vantages: &[u32]) -> Result<Graph> {
-    let mut graph = Graph::new(vantages.len());
+fn link_sample(matrix: &Matrix, vantages: &[u32], chosen: usize) -> Result<Graph> {
+    let mut graph = Graph::new(Shape { chosen, columns: vantages.len() });
     for node in 0..matrix.len() {
         graph.push(&vantages.iter().map(|&vantage| matrix.row(node)[vantage as usize]).collect::<Vec<_>>(), &[])?;
     }
@@ -205,13 +205,8 @@ fn link_sample(matrix: &Matrix, vantages: &[u32]) -> Result<Graph> {
     graph.fold().map(|()| graph)
 }
 
-/// The first probes cost nothing: their rows are in the sample's matrix. A vantage object is none,
-/// since no new object would stand where it does.
-fn sample_probes(matrix: &Matrix, vantages: &[u32], seed: u64) -> Vec<Probe> {
-    let probe = |node: usize| {
-        let known = row_as_links(matrix, node).map(|link| (link.node, link.distance)).collect();
-        Probe { horizon: matrix.len() as u32, radius: f32::INFINITY, known, ..Probe::unsearched(node as u32) }
-    };
-    let nodes = draw(matrix.len(), matrix.len(), &mut fastrand::Rng::with_seed(!seed)).into_iter();
-    nodes.filter(|&node| !vantages.contains(&(node as u32))).take(MOST_PROBES).map(probe).collect()
+/// The first probes cost nothing: their rows are in the sample's matrix.
+fn sample_probe(matrix: &Matrix, node: usize) -> Probe {
+    let known = row_as_links(matrix, node).map(|link| (link.node, link.distance)).collect();
+    Probe { horizon: matrix.len() as u32, radius: f32::INFINITY, known, ..Probe::unsearched(node as u32) }
 }

@@ -8,8 +8,8 @@ use rustc_hash::FxHashMap;
 use crate::distances::{Ledger, check_triangles};
 use crate::error::Result;
 use crate::graph::{Graph, Link};
-use crate::measure::{Oracle, Profile};
-use crate::search::{Examples, Goal, Method, Probe, Scan, Search, Space, Stop, Tuning, drive};
+use crate::measure::{Oracle, Pair, Profile};
+use crate::search::{Goal, Method, Probe, Search, Space, Stop, Tuning, drive};
 use crate::store::{Catalog, Change};
 
 /// The neighbours that an insert's search is after.
@@ -28,7 +28,7 @@ pub(crate) struct Linker<'a, 'l> {
     pub vantages: Vec<Option<u32>>,
     pub tuning: Tuning,
     /// Every distance to a probe is noted, so that a deep search pays for none twice.
-    pub examples: Examples,
+    pub probes: Vec<Probe>,
     /// The distances asked for so far, whether they were paid for or known.
     pub spent: u64,
     pub catalog: &'a Catalog,
@@ -46,6 +46,11 @@ pub(crate) enum Depth {
     Everything,
 }
 
+/// A scan stands in for a query, so it comes first. Where either way serves, the node's own pairs stay together.
+pub(crate) fn scan_pair(scan: u32, node: u32, is_two_way: bool) -> Pair {
+    if is_two_way { (node, scan) } else { (scan, node) }
+}
+
 impl<'a, 'l> Linker<'a, 'l> {
     /// It starts with no probes.
     pub fn new(
@@ -57,7 +62,7 @@ impl<'a, 'l> Linker<'a, 'l> {
         ledger: &'a Ledger<'l>,
     ) -> Self {
         let is_two_way = ledger.spec().is_symmetric() || profile.looks_symmetric();
-        Self { graph, vantages, tuning, examples: Examples::default(), spent: 0, catalog, ledger, is_two_way }
+        Self { graph, vantages, tuning, probes: vec![], spent: 0, catalog, ledger, is_two_way }
     }
 
     pub fn space(&self) -> Space<'_> {
@@ -72,7 +77,7 @@ impl<'a, 'l> Linker<'a, 'l> {
     /// Links the nodes up to `end`. `changes` is given a row for each.
     pub fn link_until(&mut self, end: usize, depth: Depth, mut changes: Option<&mut Vec<Change>>) -> Result<()> {
         let probe_places: FxHashMap<_, _> =
-            self.examples.probes.iter().enumerate().filter_map(|(place, probe)| Some((probe.node?, place))).collect();
+            self.probes.iter().enumerate().filter_map(|(place, probe)| Some((probe.node?, place))).collect();
         while self.graph.len() < end {
             let first = self.graph.len();
             let (share, steps) = match depth {
@@ -92,7 +97,7 @@ impl<'a, 'l> Linker<'a, 'l> {
                         [(node, link.node), (link.node, node)].into_iter().take(1 + usize::from(self.is_two_way))
                     {
                         if let Some(&place) = probe_places.get(&from) {
-                            self.examples.probes[place].known.insert(to, link.distance);
+                            self.probes[place].known.insert(to, link.distance);
                         }
                     }
                 }
@@ -114,25 +119,43 @@ impl<'a, 'l> Linker<'a, 'l> {
         links.iter().copied().filter(|link| !self.graph.removed.contains(link.node)).collect()
     }
 
-    /// The vantage vector of each new node, and all distances known from it.
+    /// The vector of each new node, and all distances known from it.
     fn measure_new(&mut self, nodes: Range<u32>, steps: usize) -> Result<Vec<(Vec<f32>, Vec<Link>)>> {
-        let search = |node| {
+        let from_scans = self.measure_from_scans(nodes.clone())?;
+        let search = |(node, from_scans): (u32, &Vec<Link>)| {
             let mut inherited = self.ledger.inherited_row(node)?;
             inherited.retain(|link| link.node < nodes.start);
             // A search that was cut short is made again, mostly from what it has paid for.
-            let is_enough = self.ledger.matrix().is_some() || inherited.len() > steps / 4 * 3;
+            let is_enough =
+                self.ledger.matrix().is_some() || inherited.len() > steps.saturating_add(self.vantages.len()) / 3 * 2;
             let (steps, known) = if is_enough { (0, inherited) } else { (steps, vec![]) };
             Ok(Search::new(self.space(), Goal::nearest(LINKING_K), Method::Guided(Stop::Steps(steps)), WIDTH)
-                .knowing(known))
+                .knowing(from_scans.iter().copied().filter(|_| self.is_two_way).chain(known)))
         };
-        let mut searches = nodes.clone().map(search).collect::<Result<Vec<_>>>()?;
+        let mut searches = nodes.clone().zip(&from_scans).map(search).collect::<Result<Vec<_>>>()?;
         drive(&mut searches, &self.ledger.steering(self.is_two_way), |place, node| (nodes.start + place as u32, node))?;
-        let rows: Vec<_> = searches.into_par_iter().map(|search| (search.vector(), search.measured())).collect();
-        for (node, (_, measured)) in nodes.zip(&rows) {
+        let row = |(search, from_scans): (Search<'_>, &Vec<Link>)| {
+            let (mut vector, mut from_scans) = (search.vector(), from_scans.iter());
+            let scans = self.vantages[self.graph.shape.chosen..].iter();
+            vector.extend(scans.map(|scan| scan.and_then(|_| from_scans.next()).map_or(0.0, |link| link.distance)));
+            (vector, search.measured())
+        };
+        let rows: Vec<_> = searches.into_par_iter().zip(&from_scans).map(row).collect();
+        for ((node, (_, measured)), from_scans) in nodes.zip(&rows).zip(&from_scans) {
             self.check_triangles(node, measured)?;
-            self.spent += measured.len() as u64;
+            self.spent += (measured.len() + if self.is_two_way { 0 } else { from_scans.len() }) as u64;
         }
         Ok(rows)
+    }
+
+    /// For each new node, its distances from the scans that can be measured.
+    fn measure_from_scans(&self, nodes: Range<u32>) -> Result<Vec<Vec<Link>>> {
+        let scans = self.vantages[self.graph.shape.chosen..].iter().flatten();
+        let pairs =
+            nodes.clone().flat_map(|node| scans.clone().map(move |&scan| scan_pair(scan, node, self.is_two_way)));
+        let mut distances = self.ledger.steering(self.is_two_way).distances(&pairs.collect::<Vec<_>>())?.into_iter();
+        let row = |_| scans.clone().zip(&mut distances).map(|(&node, distance)| Link { node, distance }).collect();
+        Ok(nodes.map(row).collect())
     }
 
     fn check_triangles(&self, node: u32, measured: &[Link]) -> Result<()> {
@@ -166,15 +189,15 @@ impl<'a, 'l> Linker<'a, 'l> {
 
     fn deepen_together(&mut self, places: Range<usize>, k: usize) -> Result<()> {
         let horizon = self.graph.len() as u32;
-        let nodes: Vec<_> = self.examples.probes[places.clone()].iter().filter_map(|probe| probe.node).collect();
+        let nodes: Vec<_> = self.probes[places.clone()].iter().filter_map(|probe| probe.node).collect();
         let results = match self.ledger.matrix() {
             Some(_) => nodes.iter().map(|&node| self.row_of_matrix(node)).collect(),
             None => self.search_deep(places.clone(), &nodes, k),
         };
         for ((place, node), (radius, links)) in places.zip(nodes).zip(results?) {
             let known = links.iter().map(|link| (link.node, link.distance)).collect();
-            self.examples.probes[place] = Probe { node: Some(node), horizon, radius, known };
-            let probes = &mut self.examples.probes;
+            self.probes[place] = Probe { node: Some(node), horizon, radius, known };
+            let probes = &mut self.probes;
             for other in (0..probes.len()).filter(|_| self.is_two_way) {
                 let distance = probes[other].node.and_then(|other| probes[place].known.get(&other).copied());
                 probes[other].known.extend(distance.map(|distance| (node, distance)));
@@ -193,7 +216,7 @@ impl<'a, 'l> Linker<'a, 'l> {
     fn search_deep(&mut self, places: Range<usize>, nodes: &[u32], k: usize) -> Result<Vec<(f32, Vec<Link>)>> {
         let oracle = self.ledger.steering(self.is_two_way);
         // Two probes that are searched together would each pay for the pair between them.
-        let probes = &mut self.examples.probes[places.clone()];
+        let probes = &mut self.probes[places.clone()];
         let among = (0..nodes.len()).flat_map(|a| (0..a).map(move |b| (a, b)));
         let among: Vec<_> =
             among.filter(|&(a, b)| self.is_two_way && !probes[a].known.contains_key(&nodes[b])).collect();
@@ -211,7 +234,7 @@ impl<'a, 'l> Linker<'a, 'l> {
             )
             .knowing(probe.links())
         };
-        let mut searches: Vec<_> = self.examples.probes[places].iter().map(search).collect();
+        let mut searches: Vec<_> = self.probes[places].iter().map(search).collect();
         drive(&mut searches, &oracle, |place, node| (nodes[place], node))?;
         let spent = among.len() + searches.iter().map(Search::calls).sum::<usize>();
         let result = |(search, &node): (&Search<'_>, &u32)| {
@@ -225,50 +248,11 @@ impl<'a, 'l> Linker<'a, 'l> {
         results
     }
 
-    /// Turns up to `most` of the last probes into scans, while `spent` stays within `limit`.
-    pub fn scan(&mut self, most: usize, limit: u64) -> Result<()> {
-        for _ in 0..most {
-            let is_affordable =
-                |probe: &mut Probe| self.spent + self.graph.len().saturating_sub(probe.known.len()) as u64 <= limit;
-            let Some(Probe { node: Some(node), known, .. }) = self.examples.probes.pop_if(is_affordable) else { break };
-            let Some(scan) = self.scan_of(node, known)? else { continue };
-            for probe in self.examples.probes.iter_mut().filter(|_| self.is_two_way) {
-                probe.known.extend(probe.node.and_then(|other| Some((node, *scan.distances.get(other as usize)?))));
-            }
-            self.examples.scans.push(scan);
-            self.ledger.meter.monitor.advance(1);
-        }
-        Ok(())
-    }
-
-    /// `None` for a row that a matrix does not have whole.
-    fn scan_of(&mut self, node: u32, mut known: FxHashMap<u32, f32>) -> Result<Option<Scan>> {
-        if self.ledger.matrix().is_some() {
-            let (radius, row) = self.row_of_matrix(node)?;
-            if radius == Probe::NO_RADIUS {
-                return Ok(None);
-            }
-            known.extend(row.into_iter().map(|link| (link.node, link.distance)));
-        }
-        let unknown = self.graph.live().filter(|&other| other != node && !known.contains_key(&other));
-        let pairs: Vec<_> = unknown.map(|other| (node, other)).collect();
-        let paid = self.ledger.steering(self.is_two_way).distances(&pairs)?;
-        self.spent += pairs.len() as u64;
-        let mut distances = vec![f32::INFINITY; self.graph.len()];
-        for (other, distance) in known.into_iter().chain(pairs.iter().map(|pair| pair.1).zip(paid)).chain([(node, 0.0)])
-        {
-            distances[other as usize] = distance;
-        }
-        let scan = Scan { node: Some(node), distances };
-        self.check_triangles(node, &scan.links()).map(|()| Some(scan))
-    }
-
-    /// Gives the graph what the deep searches and the scans found.
-    pub fn link_examples(&mut self) -> Result<()> {
-        let probes = self.examples.probes.iter().map(|probe| (probe.node, probe.links()));
-        for (node, links) in probes.chain(self.examples.scans.iter().map(|scan| (scan.node, scan.links()))) {
-            if let Some(node) = node {
-                self.graph.connect(node, &self.graph.worth_linking(links)?)?;
+    /// Gives the graph what the deep searches found.
+    pub fn link_probes(&mut self) -> Result<()> {
+        for probe in &self.probes {
+            if let Some(node) = probe.node {
+                self.graph.connect(node, &self.graph.worth_linking(probe.links())?)?;
             }
         }
         self.graph.fold()

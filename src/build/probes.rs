@@ -1,41 +1,30 @@
-//! Probes, scans and the tuning, to and from the store.
+//! Probes and the tuning, to and from the store.
 
 use crate::error::Result;
 use crate::format;
-use crate::search::{DEEP, Examples, Probe, Scan, Tuning};
-use crate::store::{Cache, Manifest, ProbeRef, ScanRef, Snapshot, Writer};
+use crate::search::{DEEP, Probe, Tuning};
+use crate::store::{Cache, Manifest, ProbeRef, Snapshot, Writer};
 
 /// The probes that an index keeps.
 pub(crate) const MOST_PROBES: usize = 300;
-/// The scans that a build makes. Each takes a call for every object.
-pub(super) const MOST_SCANS: usize = 56;
 
-/// Adds probes and scans to those of the manifest.
-pub(crate) fn save_examples(
-    examples: &Examples,
-    vantages: &[Option<u32>],
-    manifest: &mut Manifest,
-    writer: &mut Writer<'_>,
-) -> Result<()> {
-    for probe in &examples.probes {
-        manifest.probes.push(save_probe(probe, vantages, writer)?);
-    }
-    for scan in &examples.scans {
-        manifest
-            .scans
-            .push(ScanRef { node: scan.node, distances: writer.append(bytemuck::cast_slice(&scan.distances))? });
+/// Adds probes to those of the manifest.
+pub(crate) fn save_probes(probes: &[Probe], manifest: &mut Manifest, writer: &mut Writer<'_>) -> Result<()> {
+    let vantages: Vec<_> = manifest.vantages.iter().map(|vantage| vantage.node).collect();
+    for probe in probes {
+        manifest.probes.push(save_probe(probe, &vantages, writer)?);
     }
     Ok(())
 }
 
 /// Stores a probe. Of a full row in a large index, the far part would never be replayed.
-fn save_probe(probe: &Probe, vantages: &[Option<u32>], writer: &mut Writer<'_>) -> Result<ProbeRef> {
+fn save_probe(probe: &Probe, vantages: &[u32], writer: &mut Writer<'_>) -> Result<ProbeRef> {
     const MOST_LINKS: usize = 200 * DEEP;
     let mut links = probe.links();
     let radius =
         links.get(MOST_LINKS).map_or(probe.radius, |first_cut| probe.radius.min(first_cut.distance.next_down()));
     let far = links.split_off(links.len().min(MOST_LINKS));
-    links.extend(far.into_iter().filter(|link| vantages.contains(&Some(link.node))));
+    links.extend(far.into_iter().filter(|link| vantages.contains(&link.node)));
     Ok(ProbeRef {
         node: probe.node,
         horizon: probe.horizon,
@@ -45,16 +34,12 @@ fn save_probe(probe: &Probe, vantages: &[Option<u32>], writer: &mut Writer<'_>) 
 }
 
 /// Those that `manifest` names, which are in the snapshot's files.
-pub(crate) fn load_examples(snapshot: &Snapshot, manifest: &Manifest) -> Result<Examples> {
+pub(crate) fn load_probes(snapshot: &Snapshot, manifest: &Manifest) -> Result<Vec<Probe>> {
     let load = |stored: &ProbeRef| {
         let known = snapshot.probe_links(stored)?.into_iter().map(|link| (link.node, link.distance)).collect();
         Ok(Probe { node: stored.node, horizon: stored.horizon, radius: stored.radius, known })
     };
-    let scan = |stored: &ScanRef| Ok(Scan { node: stored.node, distances: snapshot.scan_distances(stored)? });
-    Ok(Examples {
-        probes: manifest.probes.iter().map(load).collect::<Result<_>>()?,
-        scans: manifest.scans.iter().map(scan).collect::<Result<_>>()?,
-    })
+    manifest.probes.iter().map(load).collect()
 }
 
 pub(crate) fn cached(tuning: &Tuning) -> Cache {

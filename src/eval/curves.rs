@@ -79,7 +79,7 @@ impl Truth {
             guided,
             vantage_only: point(Mode::VantageOnly)?,
             exact,
-            losses: (1..=vantages.len().min(64)).map(loss).collect::<Result<_>>()?,
+            losses: (1..=index.snapshot().manifest.chosen.min(64)).map(loss).collect::<Result<_>>()?,
             optimal_loss: mean_distance(&|query| Ok(self.ranking(query, 1)))?,
         })
     }

@@ -95,7 +95,12 @@ impl Truth {
         k: usize,
     ) -> Result<(Vec<usize>, usize)> {
         let goal = Goal { hidden: Some(self.objects.nodes[query]), ..Goal::nearest(k) };
-        let mut searches = [Search::new(index.space(vantages)?, goal, method, 1)];
+        // A scan's own column would give its answer away, and no new object has one.
+        let mut fair = vantages.to_vec();
+        fair.iter_mut()
+            .skip(index.snapshot().manifest.chosen)
+            .for_each(|scan| _ = scan.take_if(|node| Some(*node) == goal.hidden));
+        let mut searches = [Search::new(index.space(&fair)?, goal, method, 1)];
         drive(&mut searches, &Lookup { truth: self, graph: &index.snapshot().contents.graph, vantages }, |_, node| {
             (query as u32, node)
         })?;

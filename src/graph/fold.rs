@@ -5,7 +5,7 @@
 
 use rayon::prelude::*;
 
-use super::{Base, Graph, Link, NEAR, SCALES, Tree, scales};
+use super::{Base, Graph, Link, NEAR, Tree, scales};
 use crate::error::Result;
 
 /// Links back to nodes that count this one among their nearest. An outlier is among nobody's
@@ -14,19 +14,19 @@ const BACK: usize = 24;
 
 impl Graph {
     pub fn fold(&mut self) -> Result<()> {
-        let (len, width) = (self.len(), self.p + SCALES);
+        let (len, width) = (self.len(), self.width());
         let mut near = vec![Link { node: 0, distance: 0.0 }; len * NEAR];
         let mut points = vec![0.0; len * width];
         let rows = near.par_chunks_mut(NEAR).zip(points.par_chunks_mut(width)).enumerate();
         let counts = rows.map(|(node, (near, point))| {
             let links = self.near_links(node as u32)?;
             near[..links.len()].copy_from_slice(&links);
-            point[..self.p].copy_from_slice(self.point(node as u32)?.vector);
-            point[self.p..].copy_from_slice(&scales(&links));
+            point[..self.shape.columns].copy_from_slice(self.point(node as u32)?.vector);
+            point[self.shape.columns..].copy_from_slice(&scales(&links));
             Ok(links.len() as u8)
         });
         let counts = counts.collect::<Result<Vec<_>>>()?;
-        *self = Self { removed: std::mem::take(&mut self.removed), ..Self::new(self.p) };
+        *self = Self { removed: std::mem::take(&mut self.removed), ..Self::new(self.shape) };
 
         let near_of = |node: usize| &near[node * NEAR..][..counts[node].into()];
         let last_keys: Vec<_> = (0..len).map(|node| near_of(node).get(NEAR - 1).map_or(u64::MAX, Link::key)).collect();
@@ -55,7 +55,7 @@ impl Graph {
             links[start..].sort_unstable_by_key(Link::key);
             link_starts.push(links.len() as u64);
         }
-        let tree = Tree::over(&points, width, self.p, 0);
+        let tree = Tree::over(&points, width, self.shape.chosen, 0);
         self.base = Base { len, points: points.into(), links: links.into(), link_starts: link_starts.into(), tree };
         Ok(())
     }

@@ -43,6 +43,14 @@ impl Link {
     }
 }
 
+/// The columns of a vector: those of the chosen vantage objects, which a query pays for and the
+/// tree is made of, and then those of the *scans*, random objects that only stored ones have met.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Shape {
+    pub chosen: usize,
+    pub columns: usize,
+}
+
 /// A node's place among the others.
 #[derive(Clone, Copy)]
 pub(crate) struct Point<'a> {
@@ -94,8 +102,7 @@ struct Base {
 
 #[derive(Clone, Default)]
 pub(crate) struct Graph {
-    /// The length of a vantage vector.
-    pub p: usize,
+    pub shape: Shape,
     base: Base,
     tail_points: Vec<f32>,
     /// The nearest links that each node has gained since the last fold.
@@ -107,14 +114,14 @@ pub(crate) struct Graph {
 }
 
 impl Graph {
-    pub fn new(p: usize) -> Self {
-        Self { p, ..Self::default() }
+    pub fn new(shape: Shape) -> Self {
+        Self { shape, ..Self::default() }
     }
 
     /// Maps the base from a file.
-    pub fn open(file: &Arc<CheckedFile>, p: usize) -> Result<Self> {
+    pub fn open(file: &Arc<CheckedFile>, shape: Shape) -> Result<Self> {
         let points: Column<f32> = file.column("points")?;
-        let len = points.len() / (p + SCALES);
+        let len = points.len() / (shape.columns + SCALES);
         let words = file.column::<u64>("removed")?.all()?.to_vec();
         let removed = Nodes { count: words.iter().map(|word| word.count_ones() as usize).sum(), words };
         let tree = Tree {
@@ -128,7 +135,7 @@ impl Graph {
         Ok(Self {
             base: Base { len, points, links: file.column("links")?, link_starts: file.column("links.starts")?, tree },
             removed,
-            ..Self::new(p)
+            ..Self::new(shape)
         })
     }
 
@@ -150,7 +157,12 @@ impl Graph {
     }
 
     pub fn tail_len(&self) -> usize {
-        self.tail_points.len() / (self.p + SCALES)
+        self.tail_points.len() / self.width()
+    }
+
+    /// Of a node's row.
+    fn width(&self) -> usize {
+        self.shape.columns + SCALES
     }
 
     pub fn live_len(&self) -> usize {
@@ -163,14 +175,14 @@ impl Graph {
 
     #[inline(always)]
     pub fn point(&self, node: u32) -> Result<Point<'_>> {
-        let width = self.p + SCALES;
+        let (columns, width) = (self.shape.columns, self.width());
         let row = match (node as usize).checked_sub(self.base.len) {
             None => self.base.points.row(node as usize, width)?,
             Some(index) => {
                 self.tail_points.get(index * width..(index + 1) * width).ok_or_else(|| self.no_such_node())?
             }
         };
-        Ok(Point { vector: &row[..self.p], typical: row[self.p], reach: row[self.p + 1] })
+        Ok(Point { vector: &row[..columns], typical: row[columns], reach: row[columns + 1] })
     }
 
     fn no_such_node(&self) -> Error {
@@ -208,7 +220,7 @@ impl Graph {
     /// follow before the next search.
     pub fn push(&mut self, vector: &[f32], edges: &[Link]) -> Result<u32> {
         let node = self.len() as u32;
-        if vector.len() != self.p {
+        if vector.len() != self.shape.columns {
             return Err(self.base.points.fault("a vantage vector has the wrong length"));
         }
         self.tail_points.extend(vector.iter().chain(&scales(edges)));
@@ -250,11 +262,11 @@ impl Graph {
             while let Some(tree) = self.tail_trees.pop_if(|tree| tree.nodes.len() <= 2 * (len - start)) {
                 start -= tree.nodes.len();
             }
-            let width = self.p + SCALES;
+            let width = self.width();
             self.tail_trees.push(Tree::over(
                 &self.tail_points[(start - self.base.len) * width..],
                 width,
-                self.p,
+                self.shape.chosen,
                 start as u32,
             ));
         }

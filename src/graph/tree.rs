@@ -171,7 +171,9 @@ impl<'a> Walk<'a> {
 
     /// Goes down to the nearest leaf, and keeps the other halves for later.
     fn open(&mut self, mut branch: Branch) -> Result<()> {
-        let (p, Some(tree)) = (self.graph.p, self.graph.trees().nth(branch.tree as usize)) else { return Ok(()) };
+        let (p, Some(tree)) = (self.graph.shape.chosen, self.graph.trees().nth(branch.tree as usize)) else {
+            return Ok(());
+        };
         while branch.leaves > 1 {
             let half = |number: u32, first_leaf, leaves| -> Result<Branch> {
                 let (low, high) = tree.boxes.row(number as usize, 2 * p)?.split_at(p);
@@ -212,7 +214,7 @@ mod tests {
     fn a_walk_over_base_and_tail_gives_every_node_in_sorted_order() {
         let rng = &mut fastrand::Rng::with_seed(1);
         for (len, p) in [(0, 3), (1, 1), (33, 0), (500, 5), (700, 2)] {
-            let mut graph = Graph::new(p);
+            let mut graph = Graph::new(crate::graph::Shape { chosen: p, columns: p });
             let vectors: Vec<Vec<f32>> =
                 (0..=len).map(|_| (0..p).map(|_| f32::from(rng.u8(0..20))).collect()).collect();
             for (count, vector) in vectors[1..].iter().enumerate() {

@@ -77,7 +77,7 @@ impl Index<AnyMeasure> {
     pub(super) fn of_snapshot(folder: &Folder, snapshot: Snapshot) -> Result<Self> {
         let measure = AnyMeasure::from_spec(&snapshot.manifest.spec)?;
         let can_measure = measure.require_usable().is_ok();
-        Ok(Self { can_measure, ..Self::new(folder, Arc::new(measure), Arc::new(State::new(snapshot)?))? })
+        Ok(Self { can_measure, ..Self::new(folder, Arc::new(measure), Arc::new(State::new(folder, snapshot)?))? })
     }
 }
 
@@ -116,7 +116,7 @@ impl<M: Measure> Index<M> {
         if self.folder.read_manifest()?.is_same_commit(&self.snapshot().manifest) {
             return Ok(false);
         }
-        let state = Arc::new(State::new(Snapshot::open(&self.folder)?)?);
+        let state = Arc::new(State::new(&self.folder, Snapshot::open(&self.folder)?)?);
         let latest = Self::new(&self.folder, self.measure.clone(), state)?;
         // What was checked holds for later commits of the same build.
         if latest.snapshot().manifest.lineage != self.snapshot().manifest.lineage {

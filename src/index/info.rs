@@ -7,9 +7,6 @@ use crate::error::Result;
 use crate::measure::{Measure, Profile};
 use crate::store::Manifest;
 
-/// New objects that need this many times the calls of the old ones are of another kind.
-const DRIFT: f32 = 1.4;
-
 /// A description of an index.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
@@ -80,6 +77,7 @@ impl<M: Measure> Index<M> {
             .manifest
             .vantages
             .iter()
+            .take(self.snapshot().manifest.chosen)
             .map(|vantage| vantage.node)
             .filter(|&node| !self.snapshot().contents.graph.removed.contains(node))
     }
@@ -87,12 +85,11 @@ impl<M: Measure> Index<M> {
     pub(super) fn advice(&self) -> Option<String> {
         let (settings, upkeep) = (&self.state.settings, &self.snapshot().manifest.upkeep);
         let tuning = self.state.tuning(&*self.monitor).ok()?;
-        let drift = tuning.stop_rule.as_ref().map_or(1.0, |rule| rule.drift);
         let reason = if self.len() <= if self.spec().is_matrix() { settings.p } else { settings.fully_known_size() } {
             return None;
         } else if self.live_vantages().count() * 2 <= settings.p {
             "half of the vantage objects or more have been removed".into()
-        } else if drift > DRIFT {
+        } else if let Some(drift) = tuning.drift() {
             format!("objects like the latest need {:.1} times the calls of earlier ones", drift)
         } else if self.len() >= 2 * upkeep.chosen_at {
             format!("the vantage objects were chosen when the index had {} objects", upkeep.chosen_at)

@@ -29,7 +29,7 @@ impl<M: Measure> Index<M> {
     /// name now, and by three known pairs before the handle first answers and before each insert.
     pub fn open(path: impl AsRef<Path>, measure: M) -> Result<Self> {
         let folder = Folder(path.as_ref().to_owned());
-        let index = Self::new(&folder, Arc::new(measure), Arc::new(State::new(Snapshot::open(&folder)?)?))?;
+        let index = Self::new(&folder, Arc::new(measure), Arc::new(State::new(&folder, Snapshot::open(&folder)?)?))?;
         let calls_to_open = if index.is_same_revision() { 0 } else { index.recheck_measure()? };
         Ok(Self { calls_to_open, ..index })
     }
@@ -123,8 +123,7 @@ impl<M: Measure> Index<M> {
         self.check_once()?;
         let (mut ledger, manifest) = (self.ledger(operands)?.remembering(), &self.snapshot().manifest);
         let is_dear = !self.own_spec.stable || manifest.profile.seconds_per_call >= WORTH_A_JOURNAL;
-        // Modes do not bind root, but they say what the folder is meant for.
-        let appends = is_dear && self.path().metadata().is_ok_and(|folder| !folder.permissions().readonly());
+        let appends = is_dear && self.folder.is_writable();
         ledger.read_journal(self.folder.index_journal(), manifest.lineage, &self.state.journalled, appends)?;
         Ok(ledger)
     }

@@ -2,40 +2,43 @@
 
 use std::sync::OnceLock;
 
-use crate::build::{Settings, load_examples, uncached};
+use crate::build::{Settings, cached, load_probes, uncached};
 use crate::distances::Journalled;
 use crate::error::Result;
 use crate::monitor::Monitor;
 use crate::search::{Space, Tuning};
-use crate::store::Snapshot;
+use crate::store::{Folder, Snapshot};
 
 pub(crate) struct State {
     pub snapshot: Snapshot,
     pub settings: Settings,
     pub journalled: Journalled,
+    folder: Folder,
     tuning: OnceLock<Tuning>,
 }
 
 impl State {
-    pub fn new(snapshot: Snapshot) -> Result<Self> {
-        let tuning = uncached(&snapshot.manifest.tuning).map_or_else(OnceLock::new, OnceLock::from);
+    pub fn new(folder: &Folder, snapshot: Snapshot) -> Result<Self> {
+        let tuning =
+            uncached(&snapshot.manifest.tuning).or_else(|| uncached(&folder.read_side_cache(&snapshot.manifest)?));
         Ok(Self {
             settings: Settings::read(&snapshot.manifest.settings)?,
             snapshot,
             journalled: Journalled::default(),
-            tuning,
+            folder: folder.clone(),
+            tuning: tuning.map_or_else(OnceLock::new, OnceLock::from),
         })
     }
 
     /// The stored tuning. One that another version of the search has made is fitted again, at no
-    /// calls, and the next change stores that.
+    /// calls, and kept beside the commit until the next change stores it.
     pub fn tuning(&self, monitor: &dyn Monitor) -> Result<&Tuning> {
         if let Some(tuning) = self.tuning.get() {
             return Ok(tuning);
         }
         monitor.stage("tuning the search", 0);
         let (snapshot, untrained) = (&self.snapshot, Tuning::default());
-        let examples = load_examples(snapshot, &snapshot.manifest)?;
+        let probes = load_probes(snapshot, &snapshot.manifest)?;
         let vantages: Vec<_> =
             snapshot.manifest.vantages.iter().map(|vantage| (!vantage.retired).then_some(vantage.node)).collect();
         let space = Space {
@@ -44,7 +47,8 @@ impl State {
             tuning: &untrained,
             is_metric: snapshot.manifest.spec.metric,
         };
-        let fitted = Tuning::fitted(space, &examples, self.settings.seed, monitor)?;
+        let fitted = Tuning::fitted(space, &probes, self.settings.seed, monitor)?;
+        self.folder.write_side_cache(&snapshot.manifest, &cached(&fitted));
         Ok(self.tuning.get_or_init(|| fitted))
     }
 }

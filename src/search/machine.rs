@@ -12,6 +12,8 @@ use crate::select::Selection;
 
 /// Nodes asked for at once where the order cannot save a call.
 const SCAN_BATCH: usize = 512;
+/// An exact answer is worth one more call for each so many that have been made.
+const CALLS_PER_PROOF_CALL: usize = 6;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Method {
@@ -51,6 +53,8 @@ pub(crate) struct Search<'a> {
     pub(super) asked: Vec<u32>,
     /// Distances that cost nothing, and that the search has not come to yet.
     free: FxHashMap<u32, f32>,
+    /// The calls at which it next looks whether it [is nearly proven](Self::is_nearly_proven).
+    next_proof: usize,
 }
 
 /// The result of a search.
@@ -68,23 +72,34 @@ impl<'a> Search<'a> {
         let visited = Visited::new(space.graph, goal);
         let affords_all = matches!(method, Method::Guided(Stop::Budget(calls)) if calls >= visited.population());
         // So few objects cost less to measure than the vantage objects do.
-        let are_few = goal.among.is_some() && visited.population() <= space.vantages.len();
-        let phase = match method {
-            Method::Vantages(_) => Phase::Vantages,
-            Method::Guided(Stop::Budget(_)) if !affords_all => Phase::Vantages,
-            Method::Guided(Stop::Budget(_)) | Method::Scan => Phase::Scan(0),
-            _ if are_few => Phase::Scan(0),
-            _ => Phase::Vantages,
+        let are_few = goal.among.is_some() && visited.population() <= space.chosen().len();
+        let method = match method {
+            Method::Vantages(_) | Method::Guided(Stop::Budget(_)) if !affords_all => method,
+            _ if affords_all || are_few => Method::Scan,
+            _ => method,
         };
-        Self { space, method, width: width.max(1), phase, visited, asked: vec![], free: FxHashMap::default() }
+        let (phase, free) = (Phase::Vantages, FxHashMap::default());
+        Self {
+            space,
+            method,
+            width: width.max(1),
+            phase,
+            visited,
+            asked: vec![],
+            free,
+            next_proof: space.chosen().len(),
+        }
     }
 
     /// Gives the search distances that cost nothing. One that is to keep a recall learns each only
     /// when it asks for it, or ends: its rule holds for searches that start from nothing.
     pub fn knowing(mut self, known: impl IntoIterator<Item = Link>) -> Self {
+        if !matches!(self.method, Method::Guided(Stop::Recall(_))) {
+            known.into_iter().for_each(|link| self.visited.learn(link));
+            return self;
+        }
         self.free = known.into_iter().map(|link| (link.node, link.distance)).collect();
-        let answers = self.free.keys().filter(|&&node| self.visited.may_answer(node)).count();
-        if !matches!(self.method, Method::Guided(Stop::Recall(_))) || answers >= self.visited.population() {
+        if self.free.keys().filter(|&&node| self.visited.may_answer(node)).count() >= self.visited.population() {
             self.learn_free();
         }
         self
@@ -105,10 +120,10 @@ impl<'a> Search<'a> {
         self.visited.calls
     }
 
-    /// The query's distance to each vantage object, with 0 for those that were not measured.
+    /// The query's distance to each chosen vantage object, with 0 for those that were not measured.
     pub fn vector(&self) -> Vec<f32> {
         self.space
-            .vantages
+            .chosen()
             .iter()
             .map(|vantage| vantage.and_then(|node| self.visited.distance(node)).unwrap_or(0.0))
             .collect()
@@ -137,6 +152,10 @@ impl<'a> Search<'a> {
             self.visited.pay(Link { node, distance });
         }
         self.asked.clear();
+        if self.is_nearly_proven()? {
+            self.learn_free();
+            self.phase = Phase::Triangles(self.exact()?);
+        }
         while self.asked.is_empty() {
             let (visited, asked) = (&mut self.visited, &mut self.asked);
             let next = match &mut self.phase {
@@ -175,9 +194,27 @@ impl<'a> Search<'a> {
         Ok(())
     }
 
+    /// Whether a search for a recall is so near the end of an exact one that it should finish as
+    /// that. It looks each time that its calls have grown by half.
+    fn is_nearly_proven(&mut self) -> Result<bool> {
+        let calls = self.visited.calls;
+        let seeks_recall = matches!((self.method, &self.phase), (Method::Guided(Stop::Recall(_)), Phase::Guided(_)));
+        if !seeks_recall || !self.space.is_metric || calls < self.next_proof {
+            return Ok(false);
+        }
+        self.next_proof = calls + calls / 2;
+        let (too_many, mut left) = (calls / CALLS_PER_PROOF_CALL + 1, vec![]);
+        self.exact()?.ask(&self.visited, too_many, &mut left)?;
+        Ok(left.len() < too_many)
+    }
+
+    fn exact(&self) -> Result<Exact<'a>> {
+        Exact::new(self.space.graph, &self.visited, self.known_columns(usize::MAX))
+    }
+
     /// Asks for the vantage objects; once those are known, returns the phase that follows.
     fn ask_vantages(&mut self) -> Result<Option<Phase<'a>>> {
-        let usable = self.space.vantages.iter().flatten();
+        let usable = self.space.chosen().iter().flatten();
         let count = match self.method {
             Method::Scan => 0,
             Method::Guided(Stop::Steps(_)) | Method::Triangles | Method::Vantages(_) => usize::MAX,
@@ -204,9 +241,7 @@ impl<'a> Search<'a> {
         Ok(Some(match self.method {
             Method::Scan => Phase::Scan(0),
             Method::Vantages(_) => Phase::Done { exact: false },
-            Method::Triangles => {
-                Phase::Triangles(Exact::new(self.space.graph, &self.visited, self.known_columns(count))?)
-            }
+            Method::Triangles => Phase::Triangles(self.exact()?),
             Method::Guided(stop) => {
                 let columns = self.known_columns(count.min(self.space.tuning.prefix));
                 Phase::Guided(Box::new(Guided::new(self.space, &self.visited, columns, stop)?))
@@ -216,7 +251,7 @@ impl<'a> Search<'a> {
 
     /// The first `count` columns that can be used, each with the query's distance.
     fn known_columns(&self, count: usize) -> Vec<(usize, f32)> {
-        let distances = self.space.vantages.iter().map(|vantage| self.visited.distance((*vantage)?));
+        let distances = self.space.chosen().iter().map(|vantage| self.visited.distance((*vantage)?));
         distances.enumerate().filter_map(|(column, distance)| Some((column, distance?))).take(count).collect()
     }
 

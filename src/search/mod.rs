@@ -14,7 +14,7 @@ mod visited;
 pub(crate) use drive::{drive, in_lockstep};
 pub(crate) use guided::Stop;
 pub(crate) use guided::tuning::Tuning;
-pub(crate) use learn::{DEEP, Examples, FEWEST_PROBES, Probe, Scan};
+pub(crate) use learn::{DEEP, FEWEST_PROBES, Probe};
 pub(crate) use machine::{Method, Search};
 pub(crate) use space::Space;
 pub(crate) use visited::Goal;

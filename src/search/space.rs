@@ -13,6 +13,13 @@ pub(crate) struct Space<'a> {
     pub is_metric: bool,
 }
 
+impl<'a> Space<'a> {
+    /// The columns that a query may pay for.
+    pub fn chosen(&self) -> &'a [Option<u32>] {
+        &self.vantages[..self.vantages.len().min(self.graph.shape.chosen)]
+    }
+}
+
 /// A walk by d_V, and the power of two by which it scales distances so that their squares fit.
 pub(super) fn euclidean_walk<'a>(graph: &'a Graph, columns: &[(usize, f32)]) -> (Walk<'a>, f32) {
     let largest = columns.iter().fold(0.0, |largest: f32, &(_, own)| largest.max(own));

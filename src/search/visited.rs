@@ -17,6 +17,8 @@ pub(crate) struct Goal<'a> {
     pub hidden: Option<u32>,
     /// In a replay.
     pub stage: Option<&'a Stage>,
+    /// The most columns that the estimate may read.
+    pub regressors: usize,
 }
 
 /// The part of the index that a replayed search sees.
@@ -34,7 +36,7 @@ pub(crate) struct Stage {
 
 impl Goal<'_> {
     pub fn nearest(k: usize) -> Self {
-        Self { k, radius: f32::INFINITY, among: None, hidden: None, stage: None }
+        Self { k, radius: f32::INFINITY, among: None, hidden: None, stage: None, regressors: usize::MAX }
     }
 }
 

@@ -10,7 +10,7 @@ use super::folder::Folder;
 use super::manifest::Manifest;
 use crate::error::{Error, Result};
 use crate::format::{self, CheckedFile};
-use crate::graph::{Graph, Link};
+use crate::graph::{Graph, Link, Shape};
 
 /// A row of the log, and of the tail.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -35,8 +35,8 @@ pub(crate) struct Contents {
 }
 
 impl Contents {
-    pub fn new(p: usize) -> Self {
-        Self { graph: Graph::new(p), catalog: Catalog::default() }
+    pub fn new(shape: Shape) -> Self {
+        Self { graph: Graph::new(shape), catalog: Catalog::default() }
     }
 
     /// Applies a batch of changes as it is stored, which `source` is blamed for.
@@ -77,7 +77,7 @@ impl Contents {
     /// Maps the base and replays the tail.
     pub fn read(folder: &Folder, manifest: &Manifest) -> Result<(Self, Arc<CheckedFile>)> {
         let base = CheckedFile::open(&folder.base(manifest), &manifest.files.base)?;
-        let mut contents = Self { graph: Graph::open(&base, manifest.vantages.len())?, catalog: Catalog::open(&base)? };
+        let mut contents = Self { graph: Graph::open(&base, manifest.shape())?, catalog: Catalog::open(&base)? };
         let path = folder.tail(manifest);
         let tail = format::map(&path, manifest.files.tail_bytes)?;
         let mut rest = &tail[..];

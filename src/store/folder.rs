@@ -17,6 +17,7 @@ const BUILD_JOURNAL: &str = "calls.journal";
 const INDEX_JOURNAL: &str = "index.journal";
 /// Present until the first commit, which tells a build that was stopped from a lost manifest.
 const FIRST_BUILD: &str = "first-build";
+const SIDE_CACHE: &str = "tuning";
 const GENERATION: &str = "generation-";
 const SET_ASIDE: &str = "damaged-";
 
@@ -61,6 +62,15 @@ impl Folder {
     /// The calls of readers, and of changes that have not been committed.
     pub fn index_journal(&self) -> PathBuf {
         self.0.join(INDEX_JOURNAL)
+    }
+
+    pub(super) fn side_cache(&self) -> PathBuf {
+        self.0.join(SIDE_CACHE)
+    }
+
+    /// Whether readers may leave files here. Modes do not bind root, but they say what the folder is meant for.
+    pub fn is_writable(&self) -> bool {
+        self.0.metadata().is_ok_and(|folder| !folder.permissions().readonly())
     }
 
     pub fn first_build(&self) -> PathBuf {
@@ -177,7 +187,7 @@ impl Folder {
             fs::remove_dir_all(self.generation(number)).at(&self.generation(number))?;
         }
         let mut unwanted: Vec<_> = names(&self.0)
-            .filter(|name| name.starts_with(UNFINISHED) || name == FIRST_BUILD)
+            .filter(|name| name.starts_with(UNFINISHED) || name == FIRST_BUILD || name == SIDE_CACHE)
             .map(|name| self.0.join(name))
             .collect();
         if let Some(manifest) = &manifest {

@@ -117,6 +117,7 @@ pub fn decode(bytes: &[u8]) -> Result<Manifest, Failure> {
         files: manifest::Files { generation, objects_bytes, base_commit, base, tail_bytes, tail_changes, log_hash },
         next_serial,
         profile,
+        chosen: vantages.len(),
         vantages,
         probes,
         upkeep,

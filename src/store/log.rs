@@ -101,7 +101,7 @@ impl Log {
                 Manifest::decode(&last.ok_or_else(|| Error::damaged(path, "it holds no commit"))?, path)?
             }
         };
-        let (mut contents, mut hash) = (Contents::new(manifest.vantages.len()), 0);
+        let (mut contents, mut hash) = (Contents::new(manifest.shape()), 0);
         let mut batches = log.db.range(key(CHANGES, 0, 0)..key(CHANGES, manifest.commit.saturating_add(1), 0)).values();
         while let Some(batch) = guarded(path, || batches.next().transpose())? {
             hash = chain(hash, &batch);

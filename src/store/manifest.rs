@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::objects::Extent;
 use super::runs::RunRef;
 use crate::format::{FORMAT, Layout};
+use crate::graph::Shape;
 use crate::measure::{Profile, Spec};
 
 #[derive(Clone, Debug)]
@@ -27,10 +28,11 @@ pub(crate) struct Manifest {
     pub setup: Vec<Extent>,
     /// How the index was built, and is built again, as the command line spells it.
     pub settings: BTreeMap<String, String>,
+    /// One for each column of the vectors: the `chosen` ones, and then the scans.
     pub vantages: Vec<Vantage>,
+    pub chosen: usize,
     pub profile: Profile,
     pub probes: Vec<ProbeRef>,
-    pub scans: Vec<ScanRef>,
     pub upkeep: Upkeep,
     pub tuning: Cache,
     pub distances: KeptDistances,
@@ -63,13 +65,6 @@ pub(crate) struct ProbeRef {
     pub radius: f32,
     /// Its distances, in the objects file.
     pub links: Extent,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct ScanRef {
-    pub node: Option<u32>,
-    /// An `f32` for each node that there was, in the objects file.
-    pub distances: Extent,
 }
 
 /// What decides when the index tunes itself again.
@@ -111,13 +106,17 @@ impl Manifest {
             setup: vec![],
             settings,
             vantages: vec![],
+            chosen: 0,
             profile: Profile::default(),
             probes: vec![],
-            scans: vec![],
             upkeep: Upkeep::default(),
             tuning: Cache::default(),
             distances: KeptDistances::default(),
         }
+    }
+
+    pub fn shape(&self) -> Shape {
+        Shape { chosen: self.chosen.min(self.vantages.len()), columns: self.vantages.len() }
     }
 
     /// Only whole numbers are compared: one NaN would make a manifest differ from itself.

@@ -13,6 +13,7 @@ mod manifest;
 mod objects;
 mod runs;
 mod sections;
+mod side_cache;
 mod snapshot;
 mod writer;
 
@@ -20,7 +21,7 @@ pub(crate) use catalog::{Catalog, Listing};
 pub(crate) use contents::{Change, Contents};
 pub(crate) use folder::{Folder, Lock};
 pub(crate) use log::Log;
-pub(crate) use manifest::{Cache, Manifest, ProbeRef, ScanRef, Upkeep, Vantage};
+pub(crate) use manifest::{Cache, Manifest, ProbeRef, Upkeep, Vantage};
 pub(crate) use objects::{Details, ObjectMap};
 pub(crate) use runs::{Rows, Runs};
 pub(crate) use snapshot::Snapshot;

@@ -56,10 +56,9 @@ impl Manifest {
             ("commit", VERSION, format::encode(&(self.commit, &self.files, self.lineage, self.next_serial))),
             ("measure", VERSION, format::encode(&measure)),
             ("settings", VERSION, format::encode(&self.settings)),
-            ("vantages", VERSION, format::encode(&self.vantages)),
+            ("vantages", VERSION, format::encode(&(&self.vantages, self.chosen))),
             ("profile", VERSION, format::encode(&self.profile)),
             ("probes", VERSION, format::encode(&self.probes)),
-            ("scans", VERSION, format::encode(&self.scans)),
             ("upkeep", VERSION, format::encode(&self.upkeep)),
             ("distances", VERSION, format::encode(&self.distances)),
             (TUNING, self.tuning.version, self.tuning.bytes.clone()),
@@ -108,6 +107,7 @@ impl Reader<'_> {
     fn manifest(mut self) -> Result<Manifest> {
         let (commit, files, lineage, next_serial) = self.required("commit")?;
         let StoredMeasure { name, program, revision, metric, symmetric, built_in, setup } = self.required("measure")?;
+        let (vantages, chosen) = self.required("vantages")?;
         let tuning = self.sections.remove(TUNING).map(|Section { version, bytes, .. }| Cache { version, bytes });
         let manifest = Manifest {
             format: FORMAT,
@@ -118,10 +118,10 @@ impl Reader<'_> {
             spec: Spec { program, revision, metric, symmetric, built_in, ..Spec::new(name) },
             setup,
             settings: self.required("settings")?,
-            vantages: self.required("vantages")?,
+            vantages,
+            chosen,
             profile: self.take("profile")?.unwrap_or_default(),
             probes: self.take("probes")?.unwrap_or_default(),
-            scans: self.take("scans")?.unwrap_or_default(),
             upkeep: self.take("upkeep")?.unwrap_or_default(),
             distances: self.take("distances")?.unwrap_or_default(),
             tuning: tuning.unwrap_or_default(),

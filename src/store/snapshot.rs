@@ -2,7 +2,7 @@
 
 use super::contents::Contents;
 use super::folder::Folder;
-use super::manifest::{Manifest, ProbeRef, ScanRef};
+use super::manifest::{Manifest, ProbeRef};
 use super::objects::ObjectMap;
 use super::runs::Runs;
 use crate::error::{Error, Result};
@@ -50,15 +50,6 @@ impl Snapshot {
             manifest.spec.setup = setup?.to_vec();
         }
         Ok(Self { manifest, contents, objects, runs })
-    }
-
-    /// The distances from a scanned object, by node.
-    pub fn scan_distances(&self, stored: &ScanRef) -> Result<Vec<f32>> {
-        let distances: Vec<f32> = bytemuck::pod_collect_to_vec(self.objects.get(stored.distances)?);
-        if distances.len().max(stored.node.map_or(0, |node| node as usize + 1)) > self.contents.graph.len() {
-            return Err(self.objects.fault(stored.distances, "refers to no object"));
-        }
-        Ok(distances)
     }
 
     /// The distances from a probe.

@@ -40,7 +40,7 @@ fn compacting_after_most_objects_are_removed_leaves_queries_as_cheap() {
         calls
     };
     let before = calls(&index);
-    assert!(index.compact().unwrap().calls <= 16 * (200 + 300) + 3);
+    assert!(index.compact().unwrap().calls <= 16 * (200 + 300) + 48 * 200 + 3);
     let after = calls(&index);
     assert!((0..2).all(|mode| after[mode] < before[mode] * 12 / 10), "{after:?} calls after {before:?}");
 }

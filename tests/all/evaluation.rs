@@ -35,11 +35,11 @@ fn scores_are_those_of_the_true_ranking_and_search_figures_hold_for_new_objects(
     };
     assert!((evaluation.overall.bullseye - all[2..].iter().map(bullseye).sum::<f64>() / 698.0).abs() < 1e-12);
 
-    options.mode = Mode::Budget(18);
+    options.mode = Mode::Budget(14);
     let cheap = index.evaluate(&options).unwrap();
     let recall = |query: &Point| {
         let truth = first(brute_force(&measure, &all, query), 10);
-        found(&index.nearest(10).budget(18).to(query).unwrap()).iter().filter(|found| truth.contains(found)).count()
+        found(&index.nearest(10).budget(14).to(query).unwrap()).iter().filter(|found| truth.contains(found)).count()
             as f64
             / 10.0
     };
@@ -49,7 +49,7 @@ fn scores_are_those_of_the_true_ranking_and_search_figures_hold_for_new_objects(
         "{:?} against {on_new_objects}",
         cheap.search
     );
-    assert_eq!((cheap.search.calls, cheap.overall.map), (18.0, None));
+    assert_eq!((cheap.search.calls, cheap.overall.map), (14.0, None));
 
     (options.mode, options.queries) = (Mode::VantageOnly, Some(30));
     let sampled = index.evaluate(&options).unwrap();

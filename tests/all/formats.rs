@@ -44,8 +44,8 @@ fn built_in_measures_and_a_matrix_give_the_same_answers_before_and_after_their_f
             sandbox.read(&format!("{name}.jsonl")).lines().map(|line| serde_json::from_str(line).unwrap()).collect();
         let folder = sandbox.path(name);
         let bytes = || files(&folder).iter().map(|file| std::fs::read(folder.join(file)).unwrap()).collect::<Vec<_>>();
-        let (before, info) = (bytes(), sandbox.json(&format!("-i {name} info")));
         std::fs::set_permissions(&folder, PermissionsExt::from_mode(0o555)).unwrap();
+        let (before, info) = (bytes(), sandbox.json(&format!("-i {name} info")));
         assert_eq!(neighbors(&sandbox.json_lines(&graph)), neighbors(&recorded));
         assert_recall_is_served(&sandbox, name, "");
         assert_eq!(sandbox.json(&format!("-i {name} verify"))["objects"], recorded.len());
@@ -64,6 +64,23 @@ fn built_in_measures_and_a_matrix_give_the_same_answers_before_and_after_their_f
             assert_eq!(migrated[field], info[field]);
         }
     }
+}
+
+#[test]
+fn a_reader_leaves_its_tuning_for_the_next_until_a_change() {
+    let (sandbox, query) = (with_old_indexes(), "-i shapes query --id new-fish --recall 0.9");
+    let (kept, first) = (sandbox.path("shapes/tuning"), sandbox.json(query));
+    let written = || kept.metadata().unwrap().modified().unwrap();
+    let (bytes, when) = (std::fs::read(&kept).unwrap(), written());
+    assert!(sandbox.json(query) == first && written() == when);
+
+    sandbox.run("-i series info");
+    for other in [std::fs::read(sandbox.path("series/tuning")).unwrap(), bytes[..99].to_vec()] {
+        std::fs::write(&kept, other).unwrap();
+        assert!(sandbox.json(query) == first && std::fs::read(&kept).unwrap() == bytes);
+    }
+    sandbox.run("-i shapes compact");
+    assert!(!kept.exists());
 }
 
 #[test]

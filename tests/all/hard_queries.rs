@@ -1,7 +1,7 @@
 //! Under default settings the recall holds for queries unlike the stored objects, and on data that is not smooth.
 
 use fastrand::Rng;
-use vindex::{Answer, Entry, Index, Query};
+use vindex::{Answer, Entry, Index, Mode, Query};
 
 use crate::common::*;
 
@@ -77,6 +77,18 @@ impl Case {
             self.stored.iter().take(200).map(|entry| (&entry.object, Some(&*entry.id), answer(entry))),
         )
     }
+
+    #[track_caller]
+    fn graph(&self, ask: Ask) -> f64 {
+        let mut answers = vec![];
+        let keep = |_: &str, answer| {
+            answers.push(answer);
+            Ok(())
+        };
+        self.query(ask).to_all(keep).unwrap();
+        let asked = self.stored.iter().zip(answers).step_by(5);
+        self.assert_kept(ask, asked.map(|(entry, answer)| (&entry.object, Some(&*entry.id), answer)))
+    }
 }
 
 /// Points around `groups` fixed centres in 24 dimensions.
@@ -94,11 +106,10 @@ fn for_copies_and_for_queries_ever_farther_from_the_data() {
     let stored = grouped(1500, 20, 0.3, 1);
     let case = Case::new(squared, &stored);
     assert!(case.new_objects(nearest(10), &stored[..200]) < 150.0);
-    for (noise, most_calls) in [(0.3, 150.0), (1.0, 400.0)] {
+    for (noise, most_calls) in [(0.3, 100.0), (1.0, 200.0), (100.0, 750.0)] {
         let calls = case.new_objects(nearest(10), &grouped(200, 20, noise, 2));
         assert!(calls < most_calls, "{calls} calls at a noise of {noise}");
     }
-    case.new_objects(nearest(10), &grouped(200, 20, 100.0, 2));
 }
 
 #[test]
@@ -125,8 +136,29 @@ fn for_answers_that_leave_a_tight_group_also_after_growth_and_removals() {
 #[test]
 fn in_groups_smaller_than_k() {
     let case = Case::new(squared, &grouped(1500, 300, 0.03, 1));
-    case.new_objects(nearest(10), &grouped(200, 300, 0.03, 2));
+    assert!(case.new_objects(nearest(10), &grouped(200, 300, 0.03, 2)) < 150.0);
     case.by_id(nearest(10));
+    case.graph(nearest(10));
+}
+
+/// No few columns explain this measure, so links and the stopping rule have to do the work.
+#[test]
+fn just_past_the_size_of_groups_under_the_largest_gap() {
+    let largest_gap = |a: &Point, b: &Point| a.iter().zip(b).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max);
+    let case = Case::new(largest_gap, &grouped(1600, 20, 0.03, 1));
+    case.new_objects(nearest(100), &grouped(100, 20, 0.03, 2));
+    case.new_objects(nearest(10), &grouped(200, 20, 3.0, 2));
+}
+
+#[test]
+fn under_a_metric_a_high_recall_costs_no_more_than_a_cheap_exact_answer() {
+    let (folder, rng) = (Sandbox::new(), &mut Rng::with_seed(1));
+    let points: Vec<Point> = (0..1600).map(|_| vec![rng.f64(), rng.f64(), rng.f64()]).collect();
+    let index = built(&folder.path("i"), &Counted::new(true, euclidean), &entries(&points[100..], 0));
+    let [high, exact] = [Mode::Recall(0.9995), Mode::Exact].map(|mode| {
+        points[..100].iter().map(|point| index.nearest(1).mode(mode).to(point).unwrap().calls).sum::<u64>()
+    });
+    assert!(high <= exact, "{high} and {exact} calls");
 }
 
 #[test]
@@ -138,6 +170,7 @@ fn where_nearly_all_pairs_are_at_a_ceiling_and_the_measure_is_not_symmetric() {
         case.new_objects(nearest(k), &sets[100..200]);
         case.by_id(nearest(k));
     }
+    case.graph(nearest(1));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use super::upkeep::NewProbes;
 use crate::build::{
-    Depth, Entry, Linker, Settings, Staged, Stager, Summary, give_exported, save_examples, shuffled, work_of,
+    Depth, Entry, Linker, Settings, Staged, Stager, Summary, give_exported, save_probes, shuffled, work_of,
 };
 use crate::distances::Numbered;
 use crate::error::{Error, Result};
@@ -128,7 +128,7 @@ impl<M: Measure> Index<M> {
         let NewProbes { scanned, deep, credit, .. } = new_probes;
         let tuning = self.state.tuning(monitor)?.clone();
         let mut linker = Linker::new(graph, vantages, tuning, &manifest.profile, &catalog, &ledger);
-        linker.examples.probes = (first..first + scanned + deep).map(|node| Probe::unsearched(node as u32)).collect();
+        linker.probes = (first..first + scanned + deep).map(|node| Probe::unsearched(node as u32)).collect();
         monitor.stage("linking objects", added as u64);
         linker.link_until(first + scanned, Depth::Everything, Some(&mut changes))?;
         linker.deepen(0..scanned, DEEP, u64::MAX)?;
@@ -137,12 +137,12 @@ impl<M: Measure> Index<M> {
         let done = linker.deepen(scanned..scanned + deep, DEEP, linked + credit)?;
         manifest.upkeep.credit -= (linker.spent - linked) as i64;
 
-        let Linker { graph, vantages, mut examples, .. } = linker;
-        examples.probes.truncate(scanned + done);
-        examples.probes.retain(Probe::is_searched);
+        let Linker { graph, vantages, mut probes, .. } = linker;
+        probes.truncate(scanned + done);
+        probes.retain(Probe::is_searched);
         let contents = Contents { graph, catalog: catalog.clone() };
-        self.keep_tuned(&mut manifest, &contents, &vantages, &examples)?;
-        save_examples(&examples, &vantages, &mut manifest, &mut writer)?;
+        self.keep_tuned(&mut manifest, &contents, &vantages, &probes)?;
+        save_probes(&probes, &mut manifest, &mut writer)?;
         writer.commit_changes(manifest, contents, changes, ledger.to_keep()?)?;
         Ok(check.calls + ledger.finish())
     }
@@ -159,10 +159,10 @@ struct NextCommit {
 impl NextCommit {
     /// Only while that is cheap beside the batch: one small insert must not set off a large bill.
     fn chooses_vantages_again(&self, settings: &Settings, added: usize) -> Result<bool> {
-        let Manifest { spec, upkeep, .. } = &self.manifest;
+        let Manifest { spec, upkeep, chosen, .. } = &self.manifest;
         let before = self.contents.graph.live_len();
         let after = before + added;
-        let usable = self.vantages.iter().flatten().count();
+        let usable = self.vantages.iter().take(*chosen).flatten().count();
         if spec.is_matrix() {
             // Objects that bring their distances need vantage objects that stay put.
             return if usable == 0 && before > 0 { Err(no_vantages()) } else { Ok(before == 0) };

@@ -7,7 +7,6 @@ use crate::distances::{Trust, Work};
 use crate::error::Result;
 use crate::index::handle::Index;
 use crate::measure::Measure;
-use crate::search::Examples;
 use crate::store::{Change, Writer};
 
 impl<M: Measure> Index<M> {
@@ -23,7 +22,7 @@ impl<M: Measure> Index<M> {
             }
             manifest.upkeep.changes += nodes.len();
             let vantages = index.retire_unusable(&mut manifest, &contents.graph.removed);
-            index.keep_tuned(&mut manifest, &contents, &vantages, &Examples::default())?;
+            index.keep_tuned(&mut manifest, &contents, &vantages, &[])?;
             let operands = index.operands(&[]);
             let mut ledger = index.ledger(&operands)?;
             ledger.resume(index.folder.index_journal(), Work::Writing(0), Trust::OnlyLineage(manifest.lineage))?;

@@ -1,11 +1,11 @@
 //! Keeps an index tuned while objects come and go.
 
-use crate::build::{InsertCalls, MOST_PROBES, Settings, cached, load_examples};
+use crate::build::{InsertCalls, MOST_PROBES, Settings, cached, load_probes};
 use crate::error::Result;
 use crate::graph::Nodes;
 use crate::index::handle::Index;
 use crate::measure::Measure;
-use crate::search::{Examples, FEWEST_PROBES, Space, Tuning};
+use crate::search::{FEWEST_PROBES, Probe, Space, Tuning};
 use crate::store::{Contents, Manifest};
 
 /// The credit at which a deep search is likely to be paid for.
@@ -39,7 +39,7 @@ impl NewProbes {
         Self { scanned, deep, credit: (*credit).max(0) as u64, added, live: live + added }
     }
 
-    /// The most that linking the batch and searching its probes can take, with `p` vantage objects.
+    /// The most that linking the batch and searching its probes can take, with `p` columns.
     pub fn most_calls(&self, settings: &Settings, p: usize) -> u64 {
         let InsertCalls { steps, .. } = settings.insert_calls();
         let (scan, rest) = (self.live + p, self.added - self.scanned);
@@ -70,34 +70,34 @@ impl<M: Measure> Index<M> {
     }
 
     /// Makes room for new probes. Calibrates again once a tenth of the index has changed, and
-    /// trains again once it has grown by half. Neither costs a call.
+    /// trains again once it has grown by half or takes objects of a new kind. Neither costs a call.
     pub(super) fn keep_tuned(
         &self,
         manifest: &mut Manifest,
         contents: &Contents,
         vantages: &[Option<u32>],
-        new: &Examples,
+        new: &[Probe],
     ) -> Result<()> {
-        let surplus = manifest.probes.len().saturating_sub(MOST_PROBES.saturating_sub(new.probes.len()));
+        let surplus = manifest.probes.len().saturating_sub(MOST_PROBES.saturating_sub(new.len()));
         manifest.probes.drain(..surplus);
         let live = contents.graph.live_len();
-        if manifest.upkeep.changes * 10 < live && new.probes.len() < FEWEST_PROBES / 2 {
+        if manifest.upkeep.changes * 10 < live && new.len() < FEWEST_PROBES / 2 {
             return Ok(());
         }
         self.monitor.stage("tuning the search", 0);
-        let mut examples = load_examples(self.snapshot(), manifest)?;
-        examples.probes.extend_from_slice(&new.probes);
-        examples.scans.extend_from_slice(&new.scans);
+        let mut probes = load_probes(self.snapshot(), manifest)?;
+        probes.extend_from_slice(new);
         let mut graph = contents.graph.clone();
         if graph.tail_len() * 20 > graph.len() {
             graph.fold()?;
         }
         let space = Space { graph: &graph, ..self.space(vantages)? };
-        manifest.tuning = cached(&if live * 2 >= manifest.upkeep.trained_at * 3 {
+        let has_drifted = space.tuning.drift().is_some() && !new.is_empty();
+        manifest.tuning = cached(&if has_drifted || live * 2 >= manifest.upkeep.trained_at * 3 {
             manifest.upkeep.trained_at = live;
-            Tuning::fitted(space, &examples, self.state.settings.seed, &*self.monitor)?
+            Tuning::fitted(space, &probes, self.state.settings.seed, &*self.monitor)?
         } else {
-            Tuning::calibrated(space, &examples, self.state.settings.seed, &*self.monitor)?
+            Tuning::calibrated(space, &probes, self.state.settings.seed, &*self.monitor)?
         });
         manifest.upkeep.changes = 0;
         Ok(())

@@ -1,14 +1,14 @@
 //! Writes a generation without the removed objects.
 
 use super::successors::{Column, Distances};
-use crate::build::{Summary, cached, carry_over, load_examples, save_examples};
+use crate::build::{Summary, cached, carry_over, load_probes, save_probes};
 use crate::distances::{Ledger, Numbered, Trust, Work};
 use crate::error::Result;
-use crate::graph::{Graph, Link, Nodes};
+use crate::graph::{Graph, Link, Nodes, Shape};
 use crate::index::handle::Index;
 use crate::measure::Measure;
 use crate::monitor::go_on;
-use crate::search::{Examples, Probe, Scan, Space, Tuning};
+use crate::search::{Probe, Space, Tuning};
 use crate::store::{Contents, Listing, Vantage, Writer};
 
 /// The new number of each live node.
@@ -35,14 +35,6 @@ impl<'a> Renumbering<'a> {
         Some(Link { node: self.node(link.node)?, ..link })
     }
 
-    fn scan(&self, scan: Scan) -> Scan {
-        let live = (0..).zip(scan.distances).filter(|&(node, _)| !self.removed.contains(node));
-        Scan {
-            node: scan.node.and_then(|node| self.node(node)),
-            distances: live.map(|(_, distance)| distance).collect(),
-        }
-    }
-
     fn probes(&self, probes: Vec<Probe>) -> Vec<Probe> {
         let moved = |probe: Probe| Probe {
             node: probe.node.and_then(|node| self.node(node)),
@@ -62,7 +54,7 @@ impl<'a> Renumbering<'a> {
 impl<M: Measure> Index<M> {
     /// Frees the space of removed objects. Readers go on undisturbed.
     ///
-    /// Removed vantage objects go too. If they are more than a quarter of all, each is replaced,
+    /// Removed vantage objects and scans go too. If more than a quarter of either are gone, each is replaced,
     /// for a call per object, so that queries cost what they did.
     pub fn compact(&mut self) -> Result<Summary> {
         let summary = self.change(|index, lock| {
@@ -81,7 +73,7 @@ impl<M: Measure> Index<M> {
         let mut ledger = Ledger::new(&self.own_spec, &operands, monitor)?.over(old);
         let trust = check.map_or(Trust::OnlyLineage(old.manifest.lineage), |check| check.trust);
         ledger.resume(self.folder.index_journal(), Work::Writing(0), trust)?;
-        let Examples { mut probes, scans } = load_examples(old, &old.manifest)?;
+        let mut probes = load_probes(old, &old.manifest)?;
         let columns = self.fill_columns(&chosen, &mut probes, &ledger)?;
 
         let renumbering = Renumbering::of(&old.contents.graph);
@@ -103,18 +95,15 @@ impl<M: Measure> Index<M> {
         }
 
         let vantages: Vec<_> = columns.iter().map(|column| renumbering.node(column.vantage)).collect();
-        let examples = Examples {
-            probes: renumbering.probes(probes),
-            scans: scans.into_iter().map(|scan| renumbering.scan(scan)).collect(),
-        };
+        let probes = renumbering.probes(probes);
         let mut manifest = self.next_manifest(check.is_some())?;
         manifest.vantages = vantages.iter().flatten().map(|&node| Vantage { node, retired: false }).collect();
-        (manifest.probes, manifest.scans) = Default::default();
-        save_examples(&examples, &vantages, &mut manifest, &mut writer)?;
-        if has_lost_links || examples.probes.len() < old.manifest.probes.len() {
+        (manifest.chosen, manifest.probes) = (graph.shape.chosen, vec![]);
+        save_probes(&probes, &mut manifest, &mut writer)?;
+        if has_lost_links || probes.len() < old.manifest.probes.len() {
             monitor.stage("tuning the search", 0);
             let space = Space { graph: &graph, ..self.space(&vantages)? };
-            manifest.tuning = cached(&Tuning::fitted(space, &examples, self.state.settings.seed, monitor)?);
+            manifest.tuning = cached(&Tuning::fitted(space, &probes, self.state.settings.seed, monitor)?);
             manifest.upkeep.changes = 0;
         }
         writer.commit_generation(manifest, &Contents { graph, catalog: catalog.clone() }, next_ledger.to_keep()?)?;
@@ -130,7 +119,8 @@ impl<M: Measure> Index<M> {
     ) -> Result<Contents> {
         let (old, graph) = (self.snapshot(), &self.snapshot().contents.graph);
         self.monitor.stage("copying objects", graph.live_len() as u64);
-        let mut contents = Contents::new(columns.len());
+        let chosen = columns.iter().filter(|column| !column.is_scan).count();
+        let mut contents = Contents::new(Shape { chosen, columns: columns.len() });
         for (new, node) in graph.live().enumerate() {
             go_on(&*self.monitor)?;
             let (listing, vector) = (old.contents.catalog.listing(node)?, graph.point(node)?.vector);

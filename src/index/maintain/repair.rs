@@ -50,7 +50,6 @@ pub fn verify(path: impl AsRef<Path>, monitor: &dyn Monitor) -> Result<usize> {
     check_log(&folder, &snapshot.manifest, &contents)?;
     snapshot.runs.check_all()?;
     snapshot.manifest.probes.iter().try_for_each(|stored| snapshot.probe_links(stored).map(drop))?;
-    snapshot.manifest.scans.iter().try_for_each(|stored| snapshot.scan_distances(stored).map(drop))?;
     check_setup(&snapshot)?;
     let harm = Harm::to(&snapshot, monitor)?;
     harm.first.map_or(Ok(contents.graph.live_len()), Err)
@@ -71,9 +70,9 @@ pub fn repair(path: impl AsRef<Path>, monitor: &dyn Monitor) -> Result<Repair> {
     let (runs, broken_run) = Runs::salvage(&folder.generation(generation), &manifest.distances.runs);
     let snapshot = Snapshot::new(contents, manifest, ObjectMap::salvage(&objects_path)?, runs);
     let mut snapshot = snapshot.map_err(|error| beyond_repair(error.facts()))?;
-    let broken_example = drop_broken_examples(&mut snapshot);
+    let broken_probe = drop_broken_probes(&mut snapshot);
     let harm = Harm::to(&snapshot, monitor)?;
-    [broken_run, broken_example, check_setup(&snapshot).err(), harm.first]
+    [broken_run, broken_probe, check_setup(&snapshot).err(), harm.first]
         .into_iter()
         .flatten()
         .try_for_each(&mut note)?;
@@ -110,17 +109,15 @@ fn check_setup(snapshot: &Snapshot) -> Result<()> {
     snapshot.manifest.setup.iter().try_for_each(|&copy| snapshot.objects.get(copy).map(drop))
 }
 
-/// Drops probes and scans. Returns what is wrong with the first of them.
-fn drop_broken_examples(snapshot: &mut Snapshot) -> Option<Error> {
-    let (mut probes, mut scans) = (snapshot.manifest.probes.clone(), snapshot.manifest.scans.clone());
-    let mut faults = vec![];
+/// Returns what is wrong with the first of them.
+fn drop_broken_probes(snapshot: &mut Snapshot) -> Option<Error> {
+    let (mut probes, mut faults) = (snapshot.manifest.probes.clone(), vec![]);
     probes.retain(|stored| snapshot.probe_links(stored).map_err(|fault| faults.push(fault)).is_ok());
-    scans.retain(|stored| snapshot.scan_distances(stored).map_err(|fault| faults.push(fault)).is_ok());
     if !faults.is_empty() {
         // It was fitted with them.
         snapshot.manifest.tuning = Default::default();
     }
-    (snapshot.manifest.probes, snapshot.manifest.scans) = (probes, scans);
+    snapshot.manifest.probes = probes;
     faults.into_iter().next()
 }
 

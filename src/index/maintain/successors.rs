@@ -3,6 +3,7 @@
 //! A removed one's bytes have to go, and its column with them. Where that would leave too few, the
 //! nearest live object takes each one's place, which keeps their spread and their order.
 
+use crate::build::scan_pair;
 use crate::distances::Ledger;
 use crate::error::Result;
 use crate::graph::Link;
@@ -17,6 +18,7 @@ const SPARE: f64 = 0.25;
 /// A column of the new generation, by old node.
 pub(super) struct Column {
     pub vantage: u32,
+    pub is_scan: bool,
     pub distances: Distances,
 }
 
@@ -33,10 +35,13 @@ impl<M: Measure> Index<M> {
         let (graph, old) = (&self.snapshot().contents.graph, &self.snapshot().manifest.vantages);
         let nodes = old.iter().map(|vantage| vantage.node).enumerate();
         let (lost, mut columns): (Vec<_>, Vec<_>) = nodes.partition(|&(_, node)| graph.removed.contains(node));
-        if !may_measure || self.spec().is_matrix() || lost.len() as f64 <= SPARE * old.len() as f64 {
+        if !may_measure || self.spec().is_matrix() {
             return Ok(columns);
         }
-        for (column, _) in lost {
+        let (chosen, scans) = lost.split_at(lost.partition_point(|&(column, _)| column < graph.shape.chosen));
+        let kinds = [(chosen, graph.shape.chosen), (scans, old.len() - graph.shape.chosen)];
+        let missed = kinds.into_iter().filter(|&(lost, all)| lost.len() as f64 > SPARE * all as f64);
+        for &(column, _) in missed.flat_map(|(lost, _)| lost) {
             let free = graph.live().filter(|node| columns.iter().all(|taken| taken.1 != *node));
             let links = free.map(|node| Ok(Link { node, distance: graph.point(node)?.vector[column] }));
             // Objects that came after a column was retired have 0 there.
@@ -69,20 +74,25 @@ impl<M: Measure> Index<M> {
             self.monitor.planned(&Plan::new(self.len(), calls, profile.seconds_per_call));
             self.monitor.stage("replacing removed vantage objects", calls);
         }
-        let oracle = ledger.steering(profile.looks_symmetric());
+        let is_two_way = ledger.spec().is_symmetric() || profile.looks_symmetric();
+        let oracle = ledger.steering(is_two_way);
         let mut columns = vec![];
         for &(column, vantage) in chosen {
+            let is_scan = column >= graph.shape.chosen;
             if !self.is_successor(&(column, vantage)) {
-                columns.push(Column { vantage, distances: Distances::Old(column) });
+                columns.push(Column { vantage, is_scan, distances: Distances::Old(column) });
                 continue;
             }
             let from = |nodes: Vec<u32>| -> Result<Vec<f32>> {
-                let pairs: Vec<_> =
-                    nodes.iter().filter(|&&node| node != vantage).map(|&node| (node, vantage)).collect();
+                let pair = |&node: &u32| if is_scan { scan_pair(vantage, node, is_two_way) } else { (node, vantage) };
+                let pairs: Vec<_> = nodes.iter().filter(|&&node| node != vantage).map(pair).collect();
                 let mut paid = oracle.distances_with_progress(&pairs, &*self.monitor)?.into_iter();
                 Ok(nodes.into_iter().filter_map(|node| if node == vantage { Some(0.0) } else { paid.next() }).collect())
             };
-            columns.push(Column { vantage, distances: Distances::New(from(graph.live().collect())?) });
+            columns.push(Column { vantage, is_scan, distances: Distances::New(from(graph.live().collect())?) });
+            if is_scan {
+                continue;
+            }
             let from_probes = from(probes.iter().filter_map(|probe| probe.node).collect())?;
             probes.iter_mut().zip(from_probes).for_each(|(probe, distance)| _ = probe.known.insert(vantage, distance));
             // No new object would stand where a vantage object does.

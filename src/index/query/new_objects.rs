@@ -64,9 +64,7 @@ impl<M: Measure> Query<'_, M> {
             ));
         }
         if !search.knows_all() || self.mode == Mode::VantageOnly {
-            if let Some(&node) =
-                prepared.vantages.iter().flatten().find(|&&node| known.iter().all(|link| link.node != node))
-            {
+            if let Some(node) = self.chosen(&prepared).find(|&node| known.iter().all(|link| link.node != node)) {
                 let id = contents.catalog.listing(node)?.id;
                 let cause = format!("its distance to the vantage object {id:?} is missing");
                 return Err(Error::input(name, cause).remedied("[info] lists them all"));

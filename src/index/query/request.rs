@@ -163,11 +163,16 @@ impl<M: Measure> Query<'_, M> {
         Ok(Prepared { vantages: self.index.vantages(), among })
     }
 
+    /// The chosen vantage objects that can be measured.
+    pub(super) fn chosen(&self, prepared: &Prepared) -> impl Iterator<Item = u32> {
+        prepared.vantages.iter().take(self.index.snapshot().manifest.chosen).flatten().copied()
+    }
+
     pub(super) fn search<'s>(&'s self, prepared: &'s Prepared, hidden: Option<u32>, mode: Mode) -> Result<Search<'s>> {
         let radius = self.radius.map_or(f32::INFINITY, |radius| radius as f32);
         let goal = Goal { radius, among: prepared.among.as_ref(), hidden, ..Goal::nearest(self.k) };
         let population = goal.among.map_or(self.index.len().saturating_sub(hidden.iter().len()), Nodes::len);
-        if mode == Mode::VantageOnly && population > 0 && prepared.vantages.iter().all(Option::is_none) {
+        if mode == Mode::VantageOnly && population > 0 && self.chosen(prepared).next().is_none() {
             return Err(no_vantages());
         }
         // Within a radius, an empty answer is an answer.

@@ -3,8 +3,9 @@
 use fearless_simd::{Level, dispatch, prelude::*};
 use rustc_hash::FxHashMap;
 
-use super::estimate::{Estimate, Lookalike, Place};
-use super::features::{Evidence, FEATURES, Hints, LANES, OWN, Situation, Totals, Witness, features, worth_exploring};
+use super::estimate::Estimate;
+use super::features::{Evidence, FEATURES, Hints, LANES, OWN, Situation, Totals, Witness, features};
+use super::landmarks::{Landmarks, Lookalike, Place};
 use super::net::{HIDDEN, Net};
 use super::queue::Queue;
 use super::votes::Votes;
@@ -29,6 +30,7 @@ pub(super) struct Candidates<'a> {
     evidence: Vec<Evidence>,
     hints: Vec<Hints>,
     /// Of those whose vectors have been read.
+    vectors: Vec<&'a [f32]>,
     places: Vec<Place>,
     queue: Queue,
     /// Those with evidence that their score does not reflect yet.
@@ -41,13 +43,15 @@ pub(super) struct Candidates<'a> {
     totals: Totals,
     votes: Votes,
     estimate: Estimate,
+    landmarks: Landmarks,
     pub situation: Situation,
     /// What the situation gives the net's hidden units.
     start: [f32; HIDDEN],
 }
 
 impl<'a> Candidates<'a> {
-    pub fn new(space: Space<'a>, columns: Vec<(usize, f32)>, per_unit: f32) -> Self {
+    /// The estimate reads no more than the first `regressors` columns.
+    pub fn new(space: Space<'a>, regressors: usize, columns: Vec<(usize, f32)>, per_unit: f32) -> Self {
         Self {
             graph: space.graph,
             net: &space.tuning.net,
@@ -58,6 +62,7 @@ impl<'a> Candidates<'a> {
             nodes: Vec::with_capacity(EXPECTED),
             evidence: Vec::with_capacity(EXPECTED),
             hints: Vec::with_capacity(EXPECTED),
+            vectors: Vec::with_capacity(EXPECTED),
             places: Vec::with_capacity(EXPECTED),
             queue: Queue::default(),
             touched: Vec::with_capacity(EXPECTED),
@@ -65,7 +70,12 @@ impl<'a> Candidates<'a> {
             linked: Vec::with_capacity(2 * NEAR),
             totals: Totals::default(),
             votes: Votes::default(),
-            estimate: Estimate::new(space.vantages, per_unit),
+            estimate: Estimate::new(
+                &space.vantages[..regressors.min(space.vantages.len())],
+                space.tuning.estimator,
+                per_unit,
+            ),
+            landmarks: Landmarks::new(space.vantages, per_unit),
             start: [0.0; HIDDEN],
         }
     }
@@ -100,9 +110,9 @@ impl<'a> Candidates<'a> {
             let point = self.graph.point(self.nodes[slot])?;
             let gaps = self.columns.iter().map(|&(column, own)| (point.vector[column] - own) * self.per_unit);
             self.evidence[slot].place(gaps, point.typical * self.per_unit);
-            let (place, hints) = (self.estimate.place(point.vector), &mut self.hints[slot]);
-            hints.guess = self.estimate.guess(&place).unwrap_or(Hints::NO_GUESS);
-            hints.lookalike = self.estimate.lookalike(&place);
+            let place = self.landmarks.place(point.vector);
+            self.hints[slot].lookalike = self.landmarks.lookalike(&place);
+            self.vectors.push(point.vector);
             self.places.push(place);
         }
         Ok(())
@@ -117,7 +127,7 @@ impl<'a> Candidates<'a> {
 
     /// Takes any distance that has become known.
     pub fn learn(&mut self, Link { node, distance }: Link) -> Result<()> {
-        self.estimate.add(self.estimate.place(self.graph.point(node)?.vector), distance * self.per_unit);
+        self.estimate.add(self.graph.point(node)?.vector, distance * self.per_unit);
         Ok(())
     }
 
@@ -147,7 +157,7 @@ impl<'a> Candidates<'a> {
     }
 
     fn add_landmark(&mut self, landmark: Place, distance: f32) {
-        if !self.estimate.add_landmark(landmark, distance) {
+        if !self.landmarks.add(landmark, distance) {
             return;
         }
         for (slot, (hints, place)) in self.hints.iter_mut().zip(&self.places).enumerate() {
@@ -166,10 +176,6 @@ impl<'a> Candidates<'a> {
     /// `seen` are within its radius.
     pub fn rate_all(&mut self, situation: Situation, seen: &[Link], near: usize, floor: f32) {
         self.votes.recount(seen, near, &mut self.hints);
-        self.estimate.refit(situation.radius);
-        for (hints, place) in self.hints.iter_mut().zip(&self.places) {
-            hints.guess = self.estimate.guess(place).unwrap_or(Hints::NO_GUESS);
-        }
         let as_divisor = |length: f32| length.max(1e-4 * situation.radius).min(1e6);
         self.situation = Situation {
             totals: self.totals,
@@ -192,8 +198,12 @@ impl<'a> Candidates<'a> {
     #[inline(always)]
     fn rate_in_lanes<S: Simd>(&mut self, simd: S) {
         for slots in self.touched.chunks(LANES) {
-            let features = features(simd, &self.evidence, &self.hints, slots, &self.situation);
-            let scores = self.net.score(simd, &self.start, &features) + worth_exploring(&features);
+            for &slot in slots {
+                let guess = self.estimate.guess(simd, self.vectors[slot as usize]);
+                self.hints[slot as usize].guess = guess.unwrap_or(Hints::NO_GUESS);
+            }
+            let (features, bonus) = features(simd, &self.evidence, &self.hints, slots, &self.situation);
+            let scores = self.net.score(simd, &self.start, &features) + bonus;
             for (&slot, &score) in slots.iter().zip(scores.as_slice()) {
                 self.queue.set(slot as usize, score);
                 self.is_rated[slot as usize] = true;
@@ -222,7 +232,7 @@ impl<'a> Candidates<'a> {
         let (shared, mut rows) = (self.situation.features(), Vec::with_capacity(slots.len()));
         for slots in slots.chunks(LANES) {
             let lanes = dispatch!(Level::new(), simd => {
-                features(simd, &self.evidence, &self.hints, slots, &self.situation).map(|lanes| lanes.to_array())
+                features(simd, &self.evidence, &self.hints, slots, &self.situation).0.map(|lanes| lanes.to_array())
             });
             let row = |lane| std::array::from_fn(|i| if i < OWN { lanes[i][lane] } else { shared[i - OWN] });
             rows.extend((0..slots.len()).map(row));

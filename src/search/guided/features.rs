@@ -5,7 +5,7 @@
 
 use fearless_simd::{f32x16, i32x16, prelude::*};
 
-use super::estimate::Lookalike;
+use super::landmarks::Lookalike;
 use super::net::Net;
 
 pub const LANES: usize = 16;
@@ -223,7 +223,7 @@ pub fn untrained_net() -> Net {
     net
 }
 
-/// The own features of up to 16 candidates.
+/// The own features of up to 16 candidates, and what each is [worth exploring](worth_exploring).
 #[inline(always)]
 pub fn features<S: Simd>(
     simd: S,
@@ -231,7 +231,7 @@ pub fn features<S: Simd>(
     hints: &[Hints],
     slots: &[u32],
     now: &Situation,
-) -> [f32x16<S>; OWN] {
+) -> ([f32x16<S>; OWN], f32x16<S>) {
     let splat = |value: f32| f32x16::splat(simd, value);
     let mut fields = [splat(0.0); FIELDS];
     for (row, &slot) in fields.iter_mut().zip(slots) {
@@ -293,7 +293,8 @@ pub fn features<S: Simd>(
             ($value * per_radius).min(splat(4.0)).max(splat(-4.0))
         };
     }
-    [
+    let (log_typical, has_voters) = (log2((typical * per_radius).min(splat(8.0)) + 0.01), voters.min(splat(1.0)));
+    let own = [
         log2((rms * (1.0 / now.usual_rms) + 0.05).min(splat(100.0))),
         clipped!(rms),
         clipped!(mean),
@@ -312,11 +313,11 @@ pub fn features<S: Simd>(
         (weight * per_total).min(splat(2.0)).sqrt(),
         (sharp * (1.0 / (now.totals.sharp_weight + 1e-37))).min(splat(2.0)).sqrt(),
         clipped!(closeness * per_total).max(zero).sqrt(),
-        log2((typical * per_radius).min(splat(8.0)) + 0.01),
+        log_typical,
         past_radius!(d * per_weight) * is_linked,
         past_radius!(nearest_d) * is_linked,
         past_radius!(nearest_x) * is_linked,
-        voters.min(splat(1.0)),
+        has_voters,
         log2(near + 0.1),
         log2(wide + 0.1),
         log2(close + 0.03),
@@ -329,17 +330,14 @@ pub fn features<S: Simd>(
         likeness,
         past_radius!(lookalike_d) * likeness,
         log2((lookalike_gap / (typical + 1e-6)).min(splat(64.0)) + 0.25),
-    ]
+    ];
+    (own, worth_exploring(log_typical, has_voters, likeness))
 }
 
 /// What is added to a candidate's log-odds for what measuring it says of others. One member of a
 /// tight group that nothing is known of settles the whole group.
 #[inline(always)]
-pub fn worth_exploring<S: Simd>(features: &[f32x16<S>; OWN]) -> f32x16<S> {
-    const LOG_TYPICAL: usize = 18;
-    const HAS_VOTERS: usize = 22;
-    const LIKENESS: usize = 32;
-    let (log_typical, has_voters, likeness) = (features[LOG_TYPICAL], features[HAS_VOTERS], features[LIKENESS]);
+fn worth_exploring<S: Simd>(log_typical: f32x16<S>, has_voters: f32x16<S>, likeness: f32x16<S>) -> f32x16<S> {
     let tightness = ((log_typical + 2.0) * -0.5).max(0.0).min(1.0);
     let novelty = (likeness * -2.0 + 1.5).max(0.0).min(1.0);
     tightness * novelty * (-has_voters + 1.0) * 3.0
@@ -420,6 +418,18 @@ mod tests {
     }
 
     #[test]
+    fn only_a_tight_group_that_nothing_is_known_of_is_worth_exploring() {
+        let worth = |typical: f32, has_voters: f32, likeness: f32| {
+            dispatch!(fearless_simd::Level::new(), simd => {
+                let [a, b, c] = [typical.log2(), has_voters, likeness].map(|value| f32x16::splat(simd, value));
+                worth_exploring(a, b, c)[0]
+            })
+        };
+        assert_eq!([worth(0.05, 0.0, 0.1), worth(0.125, 0.0, 0.1), worth(0.05, 0.0, 0.5)], [3.0, 1.5, 1.5]);
+        assert_eq!([worth(0.5, 0.0, 0.1), worth(0.05, 1.0, 0.1), worth(0.05, 0.0, 0.9)], [0.0; 3]);
+    }
+
+    #[test]
     fn the_lanes_equal_the_definitions_at_every_level() {
         let rng = &mut fastrand::Rng::with_seed(1);
         let mut now = Situation {
@@ -446,7 +456,7 @@ mod tests {
         }
         let slots: Vec<_> = (0..13).rev().collect();
         for level in crate::simd::levels() {
-            let found = dispatch!(level, simd => features(simd, &candidates, &all_hints, &slots, &now).map(|lanes| lanes.to_array()));
+            let found = dispatch!(level, simd => features(simd, &candidates, &all_hints, &slots, &now).0.map(|lanes| lanes.to_array()));
             for (lane, &slot) in slots.iter().enumerate() {
                 for (feature, expected) in expected[slot as usize].into_iter().enumerate() {
                     // The logarithms are rough.

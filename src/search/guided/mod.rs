@@ -6,8 +6,9 @@
 //! situation has moved.
 
 mod candidates;
-mod estimate;
+pub mod estimate;
 pub mod features;
+mod landmarks;
 pub mod net;
 mod progress;
 mod queue;
@@ -32,11 +33,13 @@ const STARTS: usize = 40;
 const FIRST_LEAVES: usize = 12;
 /// The most candidates that a step takes from all over the index, and the steps for each one more.
 const MOST_SCATTERED: usize = 16;
-const STEPS_PER_SCATTERED: usize = 12;
+const STEPS_PER_SCATTERED: usize = 8;
 /// A prime above any number of nodes, so that its multiples come to each node once.
 const STRIDE: u64 = 6_949_403_093;
 /// A candidate this far below the last one taken, in log-odds, is rarely rated again without new evidence.
 const OUT_OF_REACH: f32 = 4.5;
+/// The most steps by which the rank of the radius trails the search.
+const RADIUS_LAG: usize = 5;
 
 pub const LARGEST_TRAINED_K: usize = 256;
 
@@ -93,7 +96,12 @@ impl<'a> Guided<'a> {
         let best = &starts[..starts.len().min(10)];
         let typical =
             best.iter().map(|&node| Ok(space.graph.point(node)?.typical / best.len() as f32)).sum::<Result<f32>>()?;
-        let mut candidates = Candidates::new(space, columns, if typical.is_normal() { 1.0 / typical } else { factor });
+        let mut candidates = Candidates::new(
+            space,
+            visited.goal.regressors,
+            columns,
+            if typical.is_normal() { 1.0 / typical } else { factor },
+        );
         starts.iter().for_each(|&node| _ = candidates.slot(node));
         candidates.situation.usual_rms = best.last().map_or(Ok(0.0), |&node| candidates.vector_gap(node))?.max(1e-3);
         let mut search = Self {
@@ -197,7 +205,9 @@ impl<'a> Guided<'a> {
         }
         self.count_news(visited)?;
         let (steps, has_found) = (self.progress.steps, self.progress.last_find() > self.steps_when_rated);
-        if steps - self.steps_when_rated > steps / if has_found { 6 } else { 3 } {
+        let reaches_k = |steps| radius_rank(steps) + 1 >= self.progress.k;
+        let is_due = steps - self.steps_when_rated > steps / if has_found { 6 } else { 3 };
+        if is_due || reaches_k(steps) && !reaches_k(self.steps_when_rated) {
             self.rate_all(visited);
         } else {
             self.candidates.rate_touched();
@@ -265,10 +275,9 @@ impl<'a> Guided<'a> {
                 self.limits = rule.limits(k, recall, self.space.graph.live_len());
             }
         }
-        // Early on the k-th best is far too far, and one nearer the front says more.
         let mut nearest: Vec<_> =
             self.progress.nearest().map(|link| link.distance * self.candidates.per_unit).collect();
-        let rank = (steps * 2 / 3).min(nearest.len().saturating_sub(1));
+        let rank = radius_rank(steps).min(nearest.len().saturating_sub(1));
         let is_blind = nearest.is_empty() || steps == 0;
         let radius = if is_blind { 1.0 } else { *nearest.select_nth_unstable_by(rank, f32::total_cmp).1 };
         // The net knows k up to LARGEST_TRAINED_K; a longer search looks to it like a slower one.
@@ -299,6 +308,12 @@ impl<'a> Guided<'a> {
     pub fn features_of(&self, nodes: &[u32]) -> Vec<[f32; FEATURES]> {
         self.candidates.features_of(nodes)
     }
+}
+
+/// Which of the nearest found gives the radius, if k does not come first. Early on the k-th is far too
+/// far. Yet the radius must soon follow an answer that leaves a tight group, or all outside looks alike.
+fn radius_rank(steps: usize) -> usize {
+    (steps * 2 / 3).max(steps.saturating_sub(RADIUS_LAG))
 }
 
 fn next_from_tree(walk: &mut Walk<'_>, steps: usize, visited: &Visited<'_>) -> Result<Option<u32>> {

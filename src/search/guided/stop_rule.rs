@@ -55,6 +55,11 @@ pub(crate) struct Limits<'a> {
     edge: f32,
     farthest: f32,
     thresholds: Thresholds,
+    /// As the signs have it. A search of few calls can afford a margin that no sample could justify.
+    least_steps_per_neighbor: f32,
+    /// The patience of a far search, whose neighbours may be odder than any replay's.
+    /// With many of them, it sees sooner that finds have dried up.
+    far_patience: f32,
     pub usual_calls: f32,
 }
 
@@ -78,6 +83,8 @@ impl StopRule {
             edge: band.edge,
             farthest: if k > band.largest_k { f32::MIN } else { band.farthest },
             thresholds: Thresholds { near: at_miss(|both| both.near), far: at_miss(|both| both.far) },
+            least_steps_per_neighbor: (1.0 + (1.0 - miss.ln()) / k as f32).ln(),
+            far_patience: 1.0 - 0.7 * miss.ln() / (k as f32).sqrt(),
             usual_calls: band.calls_per_neighbor * k as f32,
         })
     }
@@ -87,6 +94,8 @@ impl Limits<'_> {
     pub fn allow_stop(&self, signs: &Signs) -> bool {
         let remoteness = signs.answer.remoteness;
         (remoteness <= self.farthest || signs.staleness > PATIENCE.ln())
+            && (remoteness <= self.edge || signs.staleness >= self.far_patience.ln())
+            && signs.steps_per_neighbor >= self.least_steps_per_neighbor
             && doubt(self.net, signs) < self.thresholds.at(remoteness, self.edge)
     }
 }
@@ -115,6 +124,7 @@ mod tests {
         let stops = |wanted_doubt: f32, remoteness, staleness: f32, k, objects| {
             let mut signs = Signs::default();
             (signs.score, signs.answer.remoteness, signs.staleness) = (wanted_doubt, remoteness, staleness.ln());
+            signs.steps_per_neighbor = 1.0;
             let net = Net { output_bias: wanted_doubt, ..Net::zero(SIGNS) };
             let rule = StopRule { net, objects: 1000, bands: vec![band.clone()], drift: 1.0 };
             assert!(rule.limits(k, 0.9999, objects).is_none());
@@ -122,7 +132,9 @@ mod tests {
         };
         // The threshold of 0.96 is between two that are kept: ln 0.04 = -3.22.
         assert!(stops(-3.25, 0.0, 1.0, 10, 1000) && !stops(-3.2, 0.0, 1.0, 10, 1000));
-        assert!(stops(-5.25, 1.0, 1.0, 10, 1000) && !stops(-5.2, 1.0, 1.0, 10, 1000));
+        assert!(
+            stops(-5.25, 1.0, 1.8, 10, 1000) && !stops(-5.2, 1.0, 1.8, 10, 1000) && !stops(-9.0, 1.0, 1.6, 10, 1000)
+        );
         assert!(!stops(-3.9, 0.0, 1.0, 10, 2000) && !stops(-3.9, 0.0, 1.0, 10, 500) && stops(-4.0, 0.0, 1.0, 10, 500));
         for (remoteness, k) in [(2.1, 10), (0.0, 11)] {
             assert!(!stops(-14.0, remoteness, 2.9, k, 1000) && stops(-14.0, remoteness, 3.1, k, 1000));

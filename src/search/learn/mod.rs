@@ -4,6 +4,7 @@
 //! replays train the net that rates candidates, and then leave *traces* that calibrate the stop.
 
 mod calibrate;
+mod estimator;
 mod fit;
 mod probe;
 mod row;
@@ -15,4 +16,4 @@ mod trials;
 mod tune;
 
 pub(crate) use calibrate::FEWEST_PROBES;
-pub(crate) use probe::{DEEP, Examples, Probe, Scan};
+pub(crate) use probe::{DEEP, Probe};

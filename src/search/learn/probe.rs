@@ -37,27 +37,3 @@ impl Probe {
         links
     }
 }
-
-/// An object that has been measured against every node. Unlike a probe's, its neighbours do not
-/// come from the search that they are to judge.
-#[derive(Clone)]
-pub(crate) struct Scan {
-    pub node: Option<u32>,
-    /// By node, as far as the index went at the time. Removed nodes may have infinity.
-    pub distances: Vec<f32>,
-}
-
-impl Scan {
-    /// To the other nodes, as far as they are known.
-    pub fn links(&self) -> Vec<Link> {
-        let links = (0..).zip(&self.distances).map(|(node, &distance)| Link { node, distance });
-        links.filter(|link| Some(link.node) != self.node && link.distance.is_finite()).collect()
-    }
-}
-
-/// All that a search is tuned on.
-#[derive(Clone, Default)]
-pub(crate) struct Examples {
-    pub probes: Vec<Probe>,
-    pub scans: Vec<Scan>,
-}

@@ -7,6 +7,10 @@ use crate::search::guided::stop_rule::Thresholds;
 pub(super) const FEWEST_RUNS: usize = 12;
 /// The share of stored objects that lie within the edge.
 const EDGE: f32 = 0.97;
+/// The edge is no farther beyond their median, since an answer that leaves a tight group is of another kind.
+const WIDEST: f32 = 1.0;
+/// One in so many near runs, the most remote, are also judged by themselves.
+const HARD_END: usize = 5;
 /// Far runs are judged in groups of like remoteness, each of about this many.
 const FAR_GROUP: usize = 50;
 /// The share of the miss that is allowed to far runs. Real far queries are harder than made-up ones.
@@ -59,8 +63,9 @@ pub(super) struct Jury<'a> {
     pub edge: f32,
     /// The neighbours of one run are found or missed together, so it counts as fewer than k samples.
     samples_per_run: f32,
+    usual_k: f32,
     as_stored: Vec<&'a Run>,
-    /// Each kind that is not probed, as far as it is near, and each cohort of probes.
+    /// Each kind that is not probed, as far as it is near, each cohort of probes, and the hard end.
     near_groups: Vec<Vec<&'a Run>>,
     /// By remoteness.
     far: Vec<&'a Run>,
@@ -74,18 +79,23 @@ impl<'a> Jury<'a> {
             wanted
         };
         let as_stored = sorted(&|run| run.kind.is_as_stored());
-        let edge = as_stored.get((as_stored.len() as f32 * EDGE) as usize).map_or(0.0, |run| run.remoteness() + 0.02);
+        let quantile =
+            |share: f32| as_stored.get((as_stored.len() as f32 * share) as usize).map(|run| run.remoteness());
+        let edge = quantile(EDGE).zip(quantile(0.5)).map_or(0.0, |(high, middle)| (high + 0.02).min(middle + WIDEST));
         let near = |kind| sorted(&|run| run.kind == kind && run.remoteness() <= edge);
         let mut near_groups = Vec::from([Kind::Scanned, Kind::Copy, Kind::Close, Kind::Apart].map(near));
         // Objects of a kind that came later must be served as well as the others.
         let mut probed = near(Kind::Probed);
         probed.sort_by_key(|run| run.horizon);
         near_groups.extend(cohorts(&probed, |run| run.horizon).into_iter().map(Vec::from));
+        // So must the hard end of the band, where an answer may have to leave its group.
+        let all_near = sorted(&|run| run.remoteness() <= edge && run.kind != Kind::Probed);
+        near_groups.push(all_near[all_near.len() - all_near.len() / HARD_END..].to_vec());
         near_groups.retain(|group| group.len() >= FEWEST_RUNS);
         let far = sorted(&|run| run.remoteness() > edge);
         // For one or two neighbours a miss is all or nothing, and a few runs decide the threshold.
         let samples_per_run = if usual_k <= 2.0 { 0.35 } else { usual_k.sqrt() };
-        Self { edge, samples_per_run, as_stored, near_groups, far }
+        Self { edge, samples_per_run, usual_k, as_stored, near_groups, far }
     }
 
     pub fn thresholds(&self, miss: f32) -> Thresholds {
@@ -93,10 +103,10 @@ impl<'a> Jury<'a> {
         let with_near = |near: f32| Thresholds { near, far: far.map_or(near - 0.5, |far| far.min(near)) };
         let limit = |group: &[&Run], allowed| self.highest(group, allowed, with_near);
         let with_margin = |group: &[&Run]| limit(group, self.cautious(group, miss)) - self.unseen(group.len(), miss);
-        // The other kinds are few, and are heard only where they miss more than chance explains.
+        // The others are few, and are heard only where they miss more than chance explains, and more than once.
         let of_group = |group: &Vec<&Run>| match group[0].kind {
             Kind::Probed => with_margin(group),
-            _ => limit(group, miss + 0.3 * self.error(group, miss)),
+            _ => limit(group, (miss + 0.3 * self.error(group, miss)).max(self.one_miss(group, miss))),
         };
         with_near(self.near_groups.iter().map(of_group).fold(with_margin(&self.as_stored), f32::min))
     }
@@ -107,7 +117,10 @@ impl<'a> Jury<'a> {
         // Any search looks far for as long as it has not found its group.
         let early = self.near_groups.iter().map(|group| limit(group, miss / 3.0));
         let whole = limit(&self.far, miss * FAR_SHARE);
-        groups.map(|group| limit(group, 2.0 * miss)).chain(early).fold(whole, f32::min)
+        groups
+            .map(|group| limit(group, (0.7 * miss).max(self.one_miss(group, miss))))
+            .chain(early)
+            .fold(whole, f32::min)
             - self.unseen(self.far.len(), miss)
     }
 
@@ -120,6 +133,11 @@ impl<'a> Jury<'a> {
             *if misses.sum::<f32>() <= allowed * group.len() as f32 { &mut low } else { &mut high } = middle;
         }
         low
+    }
+
+    /// What one missed neighbour makes of a group's mean. It proves nothing, unless it is far beyond `miss`.
+    fn one_miss(&self, group: &[&Run], miss: f32) -> f32 {
+        (1.001 / (self.usual_k.floor() * group.len() as f32)).min(2.5 * miss)
     }
 
     /// The standard error of a group's mean miss.
@@ -172,6 +190,13 @@ mod tests {
             let near = misses(runs(20, kind, horizon, 0.0, 10.0)).0;
             assert!((0.002..0.015).contains(&(10.0 * near)), "{kind:?}: {near}");
         }
+    }
+
+    #[test]
+    fn nor_is_the_remote_end_of_one_kind() {
+        let mut all = runs(240, Kind::Scanned, 1000, -1.0, 0.1);
+        all.extend(runs(60, Kind::Scanned, 1000, 0.0, 5.0));
+        assert!(5.0 * Jury::new(&all, 10.0).thresholds(0.01).near.exp() < 0.015);
     }
 
     #[test]

@@ -4,6 +4,7 @@ use super::trial::{Kind, Trial};
 use crate::error::Result;
 use crate::search::guided::signs::Signs;
 use crate::search::space::Space;
+use crate::search::visited::Goal;
 
 /// No replay is longer, so that tuning does not take the time of hundreds of scans.
 const LONGEST: usize = 30_000;
@@ -61,7 +62,7 @@ impl Trace {
         let last = trial.truth[k - 1];
         let mut ties = trial.truth[..k].iter().filter(|&&distance| distance == last).count();
         let long = (trial.stage.population / 2).min(LONG);
-        trial.replay(space, k, |guided, visited, link| {
+        trial.replay(space, Goal::nearest(k), |guided, visited, link| {
             if let Some(signs) = guided.and_then(|guided| guided.signs) {
                 moments.push(Moment { signs, calls, miss: missing as f32 / k as f32 });
                 unbiased = unbiased.or(length.is_reached(&signs, calls, k).then_some(moments.len()));

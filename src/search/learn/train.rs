@@ -15,6 +15,7 @@ use crate::search::guided::LARGEST_TRAINED_K;
 use crate::search::guided::features::FEATURES;
 use crate::search::guided::tuning::Tuning;
 use crate::search::space::Space;
+use crate::search::visited::Goal;
 
 type Example = fit::Example<FEATURES>;
 
@@ -43,7 +44,7 @@ pub(super) fn trained(
     }
     let all: Vec<_> = as_stored.iter().chain(unlike).collect();
     let largest_k = if unlike.is_empty() { DEEP } else { LARGEST_TRAINED_K };
-    let mut prefixes: Vec<_> = PREFIXES.map(|prefix| prefix.min(space.vantages.iter().flatten().count())).into();
+    let mut prefixes: Vec<_> = PREFIXES.map(|prefix| prefix.min(space.chosen().iter().flatten().count())).into();
     prefixes.dedup();
 
     // A first net, which has seen every prefix, chooses one. The second learns from the first's searches.
@@ -100,7 +101,9 @@ fn gather(
 /// net's odds stay honest.
 fn examples(space: Space<'_>, trial: &Trial<'_>, k: usize, rng: &mut Rng) -> Result<Vec<Example>> {
     let mut examples = vec![];
-    trial.replay(space, k, |guided, visited, asked| {
+    // The columns may say little of objects that come later, so the net has to know what to do then.
+    let regressors = if rng.u8(..5) == 0 { 1 << rng.u8(..4) } else { usize::MAX };
+    trial.replay(space, Goal { regressors, ..Goal::nearest(k) }, |guided, visited, asked| {
         let Some(guided) = guided else { return true };
         // Long searches would drown out their own beginnings.
         let mut picked = Vec::from_iter((rng.usize(..=visited.calls) < 40 + 2 * k).then_some(asked.node));

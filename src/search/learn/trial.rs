@@ -34,7 +34,7 @@ pub(super) struct Trial<'a> {
     pub kind: Kind,
     pub row: Row<'a>,
     pub stage: Stage,
-    vantages: Vec<Option<u32>>,
+    pub vantages: Vec<Option<u32>>,
     /// The distances of the true nearest, in order.
     pub truth: Vec<f32>,
     /// The most calls of which a replay can say anything.
@@ -53,10 +53,12 @@ impl<'a> Trial<'a> {
             Row::Probe(probe) if probe.radius.is_finite() => 2 * probe.known.len(),
             _ => usize::MAX,
         };
+        // A column that is part of the row would give the row away.
+        let is_fair = |node: &u32| Some(*node) != own && !hidden.contains(node);
         (!nearest.is_empty()).then(|| Self {
             kind,
             row,
-            vantages: space.vantages.iter().map(|vantage| vantage.filter(|node| !hidden.contains(node))).collect(),
+            vantages: space.vantages.iter().map(|vantage| vantage.filter(is_fair)).collect(),
             stage: Stage { horizon, veiled, population, own, quarters_cut: 1 },
             truth: nearest.iter().map(|link| link.distance).collect(),
             most_calls,
@@ -68,10 +70,10 @@ impl<'a> Trial<'a> {
     pub fn replay(
         &self,
         space: Space<'_>,
-        k: usize,
+        goal: Goal<'_>,
         mut watch: impl FnMut(Option<&Guided<'_>>, &Visited<'_>, Link) -> bool,
     ) -> Result<()> {
-        let goal = Goal { stage: Some(&self.stage), ..Goal::nearest(k) };
+        let goal = Goal { stage: Some(&self.stage), ..goal };
         let mut search = Search::new(Space { vantages: &self.vantages, ..space }, goal, Method::Guided(Stop::Never), 1);
         let mut distances = vec![];
         loop {

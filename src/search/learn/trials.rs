@@ -1,11 +1,11 @@
 //! Makes trials of many kinds from the probes and the scans.
 
-use std::borrow::Cow;
+use std::ops::Range;
 
 use fastrand::Rng;
 use rayon::prelude::*;
 
-use super::probe::{Examples, Probe, Scan};
+use super::probe::Probe;
 use super::row::{Blend, Row};
 use super::trial::{Kind, Trial};
 use crate::error::Result;
@@ -13,50 +13,52 @@ use crate::search::space::Space;
 
 /// What an index this many times smaller showed says little about the present one.
 const MOST_GROWTH: usize = 4;
-/// With fewer scans than this, the vantage columns stand in for them.
+/// With fewer scans than this, the chosen vantage objects stand in for them.
 const FEWEST_SCANS: usize = 16;
 const MOST_WHOLE_PROBES: usize = 100;
-const MOST_COLUMNS: usize = 32;
+const MOST_CHOSEN: usize = 32;
 
 /// The same numbers for the same place, whichever thread comes to it.
 pub(super) fn rng_at(seed: u64, place: usize) -> Rng {
     Rng::with_seed(crate::format::hash(bytemuck::bytes_of(&[seed, place as u64])))
 }
 
+/// An object that has been measured against every node. Unlike a probe's, its neighbours do not
+/// come from the search that they are to judge.
+struct Scan {
+    node: Option<u32>,
+    /// By node, as far as the index went at the time.
+    distances: Vec<f32>,
+}
+
 pub(super) struct Sources<'a> {
     space: Space<'a>,
     probes: Vec<&'a Probe>,
-    /// The scans, then the probes that have met every node, then the vantage columns.
-    scans: Vec<Cow<'a, Scan>>,
+    /// The scans, then the probes that have met every node, then the chosen vantage objects.
+    scans: Vec<Scan>,
     first_probe: usize,
     first_column: usize,
+    /// Whether blends are of squares.
+    pub squares: bool,
 }
 
 /// Makes the trial with this number, of one kind.
 type Maker<'a> = for<'s> fn(&'s Sources<'a>, usize, &mut Rng) -> Option<Trial<'s>>;
 
 impl<'a> Sources<'a> {
-    pub fn new(space: Space<'a>, examples: &'a Examples) -> Self {
-        let is_current = |horizon: usize| horizon * MOST_GROWTH >= space.graph.len();
-        let probes = examples.probes.iter().filter(|probe| probe.is_searched() && is_current(probe.horizon as usize));
-        let scans = examples.scans.iter().filter(|scan| is_current(scan.distances.len()));
-        let (probes, mut scans): (Vec<_>, Vec<_>) = (probes.collect(), scans.map(Cow::Borrowed).collect());
+    pub fn new(space: Space<'a>, probes: &'a [Probe]) -> Result<Self> {
+        let (graph, chosen) = (space.graph, space.chosen().len());
+        let is_current = |probe: &&Probe| probe.is_searched() && probe.horizon as usize * MOST_GROWTH >= graph.len();
+        let probes: Vec<_> = probes.iter().filter(is_current).collect();
+        let mut scans = columns(space, chosen..space.vantages.len())?;
         let first_probe = scans.len();
         for probe in probes.iter().filter(|probe| probe.radius == f32::INFINITY).take(MOST_WHOLE_PROBES) {
             let distances = (0..probe.horizon).map(|node| Row::Probe(probe).distance(node)).collect();
-            scans.push(Cow::Owned(Scan { node: probe.node, distances }));
+            scans.push(Scan { node: probe.node, distances });
         }
-        Self { space, probes, first_probe, first_column: scans.len(), scans }
-    }
-
-    /// A vantage column is a scan of its object, and one that inserts keep up to date.
-    pub fn with_columns(mut self) -> Result<Self> {
-        let (graph, vantages) = (self.space.graph, self.space.vantages.iter().enumerate());
-        for (column, &node) in vantages.filter(|(_, node)| node.is_some()).take(MOST_COLUMNS) {
-            let distances = (0..graph.len() as u32).map(|other| Ok(graph.point(other)?.vector[column]));
-            self.scans.push(Cow::Owned(Scan { node, distances: distances.collect::<Result<_>>()? }));
-        }
-        Ok(self)
+        let first_column = scans.len();
+        scans.extend(columns(space, 0..chosen.min(MOST_CHOSEN))?);
+        Ok(Self { space, probes, first_probe, first_column, scans, squares: space.tuning.estimator.squares })
     }
 
     fn has_few_scans(&self) -> bool {
@@ -138,9 +140,8 @@ impl<'a> Sources<'a> {
         let parts = others.iter().map(|other| (&other.distances[..], share / others.len() as f64));
         let mut blend = self.blend(parts.chain([(&own.distances[..], 1.0 - share)]).collect());
         blend.offset = blend.range()?.0 * raised;
-        // A column that is part of the row would give the row away.
-        let hides_own = |&node: &u32| rng.bool() || self.space.vantages.contains(&Some(node));
-        let hidden: Vec<_> = others.iter().filter_map(|other| other.node).chain(own.node.filter(hides_own)).collect();
+        let hidden: Vec<_> =
+            others.iter().filter_map(|other| other.node).chain(own.node.filter(|_| rng.bool())).collect();
         Trial::new(self.space, kind, Row::Blend(blend), own.node, &hidden)
     }
 
@@ -161,6 +162,19 @@ impl<'a> Sources<'a> {
     }
 
     fn blend<'s>(&self, parts: Vec<(&'s [f32], f64)>) -> Blend<'s> {
-        Blend { parts, offset: 0.0, squares: self.space.is_metric }
+        Blend { parts, offset: 0.0, squares: self.squares }
     }
+}
+
+/// Those of these columns of the vectors that are in use.
+fn columns(space: Space<'_>, numbers: Range<usize>) -> Result<Vec<Scan>> {
+    let numbers: Vec<_> = numbers.filter(|&number| space.vantages[number].is_some()).collect();
+    let empty =
+        |&number: &usize| Scan { node: space.vantages[number], distances: Vec::with_capacity(space.graph.len()) };
+    let mut scans: Vec<_> = numbers.iter().map(empty).collect();
+    for node in 0..space.graph.len() as u32 {
+        let vector = space.graph.point(node)?.vector;
+        scans.iter_mut().zip(&numbers).for_each(|(scan, &number)| scan.distances.push(vector[number]));
+    }
+    Ok(scans)
 }

@@ -1,0 +1,25 @@
+//! A tuning that a reader has fitted, kept beside the commit so that the next reader need not.
+
+use std::io::Write;
+
+use super::folder::Folder;
+use super::manifest::{Cache, Manifest};
+use crate::files::Replacement;
+use crate::format;
+
+impl Folder {
+    /// `None` unless the file is sound and was made for this very commit.
+    pub fn read_side_cache(&self, manifest: &Manifest) -> Option<Cache> {
+        let file = std::fs::read(self.side_cache()).ok()?;
+        let (commit, version, bytes): (u64, u32, Vec<u8>) = format::decode(format::unframe(&mut &file[..])?).ok()?;
+        (commit == format::hash(&manifest.encode())).then_some(Cache { version, bytes })
+    }
+
+    /// It only saves time, so a failure is no error.
+    pub fn write_side_cache(&self, manifest: &Manifest, cache: &Cache) {
+        if self.is_writable() {
+            let content = format::encode(&(format::hash(&manifest.encode()), cache.version, &cache.bytes));
+            let _ = Replacement::unchecked(&self.side_cache()).write(|file| file.write_all(&format::frame(&content)));
+        }
+    }
+}
