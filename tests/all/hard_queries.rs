@@ -151,6 +151,14 @@ fn just_past_the_size_of_groups_under_the_largest_gap() {
 }
 
 #[test]
+fn for_a_radius_that_holds_few_and_ends_in_ties() {
+    let differing = |a: &Point, b: &Point| a.iter().zip(b).filter(|(a, b)| a != b).count() as f64;
+    let rng = &mut Rng::with_seed(1);
+    let words: Vec<Point> = (0..2300).map(|_| (0..7).map(|_| f64::from(rng.u8(..6))).collect()).collect();
+    Case::new(differing, &words[300..]).new_objects(Ask { radius: 2.0, ..nearest(usize::MAX) }, &words[..300]);
+}
+
+#[test]
 fn under_a_metric_a_high_recall_costs_no_more_than_a_cheap_exact_answer() {
     let (folder, rng) = (Sandbox::new(), &mut Rng::with_seed(1));
     let points: Vec<Point> = (0..1600).map(|_| vec![rng.f64(), rng.f64(), rng.f64()]).collect();

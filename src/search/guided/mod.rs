@@ -25,7 +25,7 @@ use candidates::Candidates;
 use features::{FEATURES, Situation};
 use progress::Progress;
 use signs::Signs;
-use stop_rule::Limits;
+use stop_rule::{Limits, padded_k, padded_recall};
 
 /// Candidates taken from the tree at the start; each step then takes one more.
 const STARTS: usize = 40;
@@ -256,14 +256,14 @@ impl<'a> Guided<'a> {
     }
 
     /// Under a radius or a label, the answer is part of the k nearest for a k that shows only as
-    /// the search goes. It is overstated, since the answer may lie at the far end of those.
+    /// the search goes.
     fn needed_k(&self, visited: &Visited<'_>) -> usize {
         let (goal, bound) = (&visited.goal, visited.bound());
         if goal.among.is_none() && goal.radius.is_infinite() {
             return goal.k.min(visited.population());
         }
         let within = visited.seen.iter().filter(|link| link.distance <= bound).count();
-        let k = within + within / 2 + 2;
+        let k = padded_k(within);
         if goal.among.is_some() { k } else { k.min(goal.k) }
     }
 
@@ -272,6 +272,8 @@ impl<'a> Guided<'a> {
         if k != self.progress.k {
             self.progress.aim_at(k, &visited.seen);
             if let (Stop::Recall(recall), Some(rule)) = (self.stop, &self.space.tuning.stop_rule) {
+                let is_padded = visited.goal.radius.is_finite() && k < visited.goal.k;
+                let recall = if is_padded { padded_recall(k, recall) } else { recall };
                 self.limits = rule.limits(k, recall, self.space.graph.live_len());
             }
         }

@@ -7,6 +7,7 @@ use super::signs::Signs;
 
 /// The shares of the answer missed for which thresholds are kept.
 pub const MISSES: [f32; 14] = [0.9, 0.5, 0.3, 0.2, 0.15, 0.1, 0.07, 0.05, 0.03, 0.02, 0.01, 0.005, 0.002, 0.0005];
+const HIGHEST_RECALL: f32 = 1.0 - MISSES[MISSES.len() - 1];
 /// A search unlike every replay goes on until it has this many times the steps of its last find.
 const PATIENCE: f32 = 3.0;
 
@@ -100,6 +101,17 @@ impl Limits<'_> {
     }
 }
 
+/// The k to search for when so many are within a radius. It is overstated, since those may lie at the far end.
+pub fn padded_k(within: usize) -> usize {
+    within + within / 2 + 2
+}
+
+/// The recall of such a k that keeps `recall` within the radius. Under ties the padding has none of the misses.
+pub fn padded_recall(k: usize, recall: f32) -> f32 {
+    let share = (k.saturating_sub(2) as f32 / 1.5).max(1.0) / k as f32;
+    (1.0 - (1.0 - recall) * share).min(HIGHEST_RECALL).max(recall)
+}
+
 /// The value at `x` of the broken line through rising `xs`, level beyond its ends.
 fn interpolate(xs: &[f32], ys: &[f32], x: f32) -> f32 {
     let after = xs.partition_point(|&known| known < x - 1e-4);
@@ -116,6 +128,16 @@ fn interpolate(xs: &[f32], ys: &[f32], x: f32) -> f32 {
 mod tests {
     use super::super::signs::SIGNS;
     use super::*;
+
+    #[test]
+    fn a_padded_search_may_miss_no_more_neighbours_than_those_within_its_radius_allow() {
+        for within in [0, 1, 2, 3, 10, 501] {
+            let k = padded_k(within);
+            let (missed, allowed) = ((1.0 - padded_recall(k, 0.9)) * k as f32, 0.1 * within.max(1) as f32);
+            assert!(missed <= 1.001 * allowed && missed > 0.8 * allowed, "{missed} for {within}");
+        }
+        assert_eq!(padded_recall(3, 0.999), HIGHEST_RECALL);
+    }
 
     #[test]
     fn a_search_stops_later_the_farther_it_is_and_the_more_the_index_has_changed() {
