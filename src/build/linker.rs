@@ -71,6 +71,7 @@ impl<'a, 'l> Linker<'a, 'l> {
             vantages: &self.vantages,
             tuning: &self.tuning,
             is_metric: self.ledger.spec().metric,
+            is_wary: false,
         }
     }
 

@@ -157,6 +157,7 @@ impl<M: Measure> Index<M> {
             vantages,
             tuning: self.state.tuning(&*self.monitor)?,
             is_metric: self.spec().metric,
+            is_wary: self.snapshot().manifest.is_one_sided(),
         })
     }
 }

@@ -46,6 +46,7 @@ impl State {
             vantages: &vantages,
             tuning: &untrained,
             is_metric: snapshot.manifest.spec.metric,
+            is_wary: snapshot.manifest.is_one_sided(),
         };
         let fitted = Tuning::fitted(space, &probes, self.settings.seed, monitor)?;
         self.folder.write_side_cache(&snapshot.manifest, &cached(&fitted));

@@ -11,6 +11,8 @@ pub(crate) struct Space<'a> {
     pub tuning: &'a Tuning,
     /// Whether the measure is declared to be one.
     pub is_metric: bool,
+    /// Whether replays cannot vouch for a stop alone, so that a search also has to converge.
+    pub is_wary: bool,
 }
 
 impl<'a> Space<'a> {

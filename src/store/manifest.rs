@@ -119,6 +119,12 @@ impl Manifest {
         Shape { chosen: self.chosen.min(self.vantages.len()), columns: self.vantages.len() }
     }
 
+    /// Format 1 measured each pair with the newer object first. If the direction matters and the
+    /// input had an order, such distances are unlike a query's.
+    pub fn is_one_sided(&self) -> bool {
+        self.lineage == 0 && !self.spec.is_symmetric() && !self.profile.looks_symmetric()
+    }
+
     /// Only whole numbers are compared: one NaN would make a manifest differ from itself.
     pub fn is_same_commit(&self, other: &Self) -> bool {
         (self.commit, &self.files) == (other.commit, &other.files)

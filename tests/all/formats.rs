@@ -152,6 +152,8 @@ fn a_functions_distances_keep_their_direction() {
         }
         assert!(calls < if later == "later" { 55 * 109 * 3 / 4 } else { 200 }, "{calls}");
         assert!(index.nearest(3).recall(0.9).to(&texts[0].1).unwrap().calls < 100);
+        // Its probes were measured in one direction, so they alone may not end a search.
+        assert!(index.nearest(1).recall(0.5).to(&format!("{} unknown", texts[0].1)).unwrap().calls > 50);
         index.insert([Entry::new(later, "1 2 3".to_owned())]).unwrap();
         vindex::verify(sandbox.path("function"), &()).unwrap();
     }

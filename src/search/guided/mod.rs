@@ -189,7 +189,8 @@ impl<'a> Guided<'a> {
         if let Stop::Recall(_) | Stop::Never = self.stop {
             self.signs = self.reader.read(best_score, &self.progress, &self.candidates, visited)?;
         }
-        Ok(self.limits.zip(self.signs).is_some_and(|(limits, signs)| limits.allow_stop(&signs)))
+        let has_settled = !self.space.is_wary || self.progress.has_converged();
+        Ok(has_settled && self.limits.zip(self.signs).is_some_and(|(limits, signs)| limits.allow_stop(&signs)))
     }
 
     /// Follows the links of what has been measured, and brings the scores up to date.
