@@ -46,6 +46,7 @@ pub mod eval;
 mod files;
 mod format;
 mod graph;
+mod hints;
 mod index;
 pub mod input;
 mod matrix;
@@ -59,12 +60,12 @@ pub mod select;
 mod simd;
 mod store;
 
-pub use build::{BuildOptions, Builder, Entry, Sample, Summary};
+pub use build::{BuildOptions, Builder, Entry, Forecast, Sample, Summary};
 pub use builtin::{AnyMeasure, Object};
 pub use error::{Control, Error, ErrorKind, Remedy, Result};
 pub use files::{Replacement, spreadsheet_text};
 pub use format::FORMAT;
-pub use index::{Answer, Existing, Index, Info, Mode, Neighbor, Query, QueryOptions, Repair, repair, verify};
+pub use index::{Answer, Existing, HintInfo, Index, Info, Mode, Neighbor, Query, QueryOptions, Repair, repair, verify};
 pub use matrix::Matrix;
 pub use measure::{Measure, Spec};
 pub use monitor::{Monitor, Plan};
@@ -80,4 +81,8 @@ pub mod measures {
     //! ```
 
     pub use crate::builtin::{AnyMeasure, External, Object, Points, Program, Series, Shape, dominant_colors};
+}
+
+pub(crate) fn knob(name: &str, default: f32) -> f32 {
+    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
 }

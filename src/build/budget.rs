@@ -7,7 +7,14 @@ use crate::measure::Spec;
 const DEFAULT_SAMPLE: usize = 300;
 /// Calls per object beyond the vantage vector, which make 200 with the default p.
 const DEFAULT_EXTRA: usize = 184;
-/// Of those, the most that go to scans, in number and as a share.
+/// The same with good hints, and the qualities between which it falls to that.
+const HINTED_EXTRA: usize = 34;
+const POOR_HINTS: f32 = 0.7;
+const GOOD_HINTS: f32 = 0.85;
+/// A small index saves no calls on these: the sample, which bounds the scans, and the deep searches.
+const LEAST_HINTED_SAMPLE: usize = 160;
+const LEAST_FOR_PROBES: u64 = 30_000;
+/// Of the extra calls, the most that go to scans, in number and as a share.
 const MOST_SCANS: usize = 48;
 const SCAN_SHARE: f64 = 0.3;
 /// Of the rest, the share that goes into an object's own search.
@@ -23,8 +30,8 @@ const CHECKS: u64 = 32;
 
 pub(crate) struct Budget {
     pub scans: usize,
-    /// Calls of an insert's search, beyond the vantage vector.
-    pub steps: usize,
+    pub steps: Steps,
+    pub for_sample: u64,
     /// Calls that may be spent once the sample is measured, and the part of them for deep searches.
     pub after_sample: u64,
     pub for_probes: u64,
@@ -33,12 +40,30 @@ pub(crate) struct Budget {
     pub has_slack: bool,
 }
 
-/// An insert's calls beyond its vantage vector.
-pub(crate) struct InsertCalls {
-    /// Those of its own search.
-    pub steps: usize,
-    /// Those that it saves up for deep searches.
-    pub saved: usize,
+/// The calls of an insert's search, beyond its vantage vector.
+#[derive(Clone, Copy)]
+pub(crate) struct Steps {
+    pub hinted: usize,
+    pub unhinted: usize,
+}
+
+/// What hints do for some objects. The default is nothing.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Hinting {
+    pub quality: f32,
+    /// Those of the objects that have none.
+    pub unhinted: usize,
+}
+
+impl Hinting {
+    pub const AT_BEST: Self = Self { quality: 1.0, unhinted: 0 };
+}
+
+impl Steps {
+    /// The most for `objects`, if `unhinted` have no hint.
+    pub fn total(self, objects: usize, unhinted: usize) -> u64 {
+        (objects * self.hinted + unhinted.min(objects) * (self.unhinted - self.hinted)) as u64
+    }
 }
 
 fn pairs(objects: usize) -> u64 {
@@ -46,24 +71,33 @@ fn pairs(objects: usize) -> u64 {
 }
 
 impl Settings {
-    fn extra(&self) -> usize {
-        self.calls_per_object.map_or(DEFAULT_EXTRA, |calls| calls.saturating_sub(self.p)).min(LARGEST_EXTRA)
+    fn extra(&self, hint_quality: f32) -> usize {
+        let trust = ((hint_quality - crate::knob("POOR", POOR_HINTS)) / (crate::knob("GOOD", GOOD_HINTS) - crate::knob("POOR", POOR_HINTS))).clamp(0.0, 1.0);
+        let by_default = DEFAULT_EXTRA - ((DEFAULT_EXTRA - HINTED_EXTRA) as f32 * trust) as usize;
+        self.calls_per_object.map_or(by_default, |calls| calls.saturating_sub(self.p)).min(LARGEST_EXTRA)
     }
 
-    fn scans(&self) -> usize {
-        MOST_SCANS.min((self.extra() as f64 * SCAN_SHARE) as usize)
+    fn scans(&self, hint_quality: f32) -> usize {
+        MOST_SCANS.min((self.extra(hint_quality) as f64 * crate::knob("SCAN", SCAN_SHARE as f32) as f64) as usize)
     }
 
-    pub fn insert_calls(&self) -> InsertCalls {
-        let left = self.extra() - self.scans();
-        let steps = (left as f64 * LINK_SHARE) as usize;
-        InsertCalls { steps, saved: left - steps }
+    pub fn steps(&self, hint_quality: f32) -> Steps {
+        let steps = |quality| ((self.extra(quality) - self.scans(quality)) as f64 * crate::knob("LINK", LINK_SHARE as f32) as f64) as usize;
+        Steps { hinted: steps(hint_quality).min(steps(0.0)), unhinted: steps(0.0) }
+    }
+
+    /// The calls that an insert saves up for deep searches.
+    pub fn saved(&self, hint_quality: f32) -> usize {
+        self.extra(hint_quality) - self.scans(hint_quality) - self.steps(hint_quality).hinted
     }
 
     /// The objects among which all pairs are measured.
-    pub fn sample_size(&self, objects: usize) -> usize {
+    pub fn sample_size(&self, objects: usize, have_hints: bool) -> usize {
         let wanted = match (self.sample, self.calls_per_object) {
             (Some(size), _) => size,
+            (None, None) if have_hints && objects > DEFAULT_SAMPLE => {
+                (5 * objects).isqrt().clamp(LEAST_HINTED_SAMPLE, DEFAULT_SAMPLE).max(2 * self.p)
+            }
             (None, None) => DEFAULT_SAMPLE.max(2 * self.p),
             (None, Some(calls)) => self.affordable_sample(objects, calls),
         };
@@ -78,23 +112,23 @@ impl Settings {
             return objects;
         }
         // Pairs with a vantage object are in the vectors anyway, which also pay twice for those among them.
-        let allowed = pairs(self.p + 1) + (objects * self.extra()) as u64 * SAMPLE_TENTHS / 10;
+        let allowed = pairs(self.p + 1) + (objects * self.extra(0.0)) as u64 * SAMPLE_TENTHS / 10;
         (0..=DEFAULT_SAMPLE).rev().find(|size| pairs(size.saturating_sub(self.p)) <= allowed).unwrap_or(0)
     }
 
     /// Up to this size an index knows all its pairs, so choosing vantage objects again is free.
     pub fn fully_known_size(&self) -> usize {
-        self.sample_size(MOST_PROBES)
+        self.sample_size(MOST_PROBES, false)
     }
 }
 
 impl Budget {
-    pub fn new(settings: &Settings, spec: &Spec, objects: usize, sample: usize, sample_is_free: bool) -> Self {
+    pub fn new(settings: &Settings, spec: &Spec, objects: usize, sample: usize, sample_is_free: bool, hinting: Hinting) -> Self {
         let rest = (objects - sample) as u64;
         let p = settings.p.min(sample) as u64;
-        let per_object = p + settings.extra() as u64;
+        let per_object = p + settings.extra(hinting.quality) as u64;
         let (for_sample, paying) = if sample_is_free { (0, rest) } else { (pairs(sample), objects as u64) };
-        let has_slack = settings.extra() > 0;
+        let has_slack = settings.extra(0.0) > 0;
         // The last deep search may run over its limit, by a full scan at most.
         let is_checked = has_slack || sample_is_free || spec.is_symmetric() && !spec.stable;
         let reserve = u64::from(has_slack) * objects as u64 + u64::from(is_checked) * CHECKS;
@@ -104,22 +138,30 @@ impl Budget {
             left = left.max(rest * per_object);
         }
 
+        let (wanted_scans, wanted_steps) = (settings.scans(hinting.quality), settings.steps(hinting.quality));
+        if settings.extra(hinting.quality) < settings.extra(0.0) {
+            let unhinted = (paying * (p + settings.extra(0.0) as u64)).saturating_sub(for_sample + reserve);
+            let needed = rest * (p + (wanted_scans + wanted_steps.hinted) as u64) + LEAST_FOR_PROBES;
+            left = left.max(needed.min(unhinted));
+        }
+
         // A row that is added to a matrix need not have a scan's cell. Most of a sample is left to be probes.
         let affordable_scans = left.saturating_sub(rest * p).checked_div(2 * rest).unwrap_or(u64::MAX);
-        let scans = (settings.scans() as u64).min((sample as u64 - p) / 3).min(affordable_scans);
+        let scans = (wanted_scans as u64).min((sample as u64 - p) / 3).min(affordable_scans);
         let scans = if spec.is_matrix() { 0 } else { scans };
         let p = p + scans;
         let beyond_vectors = left.saturating_sub(rest * p);
         let affordable_steps = beyond_vectors * LINKING_FIFTHS / 5 / rest.max(1);
-        let steps = settings.insert_calls().steps.min(affordable_steps as usize);
+        let hinted = wanted_steps.hinted.min(affordable_steps as usize);
+        let steps = Steps { hinted, unhinted: hinted + wanted_steps.unhinted - wanted_steps.hinted };
         // No probe takes more than a scan while the graph grows and one at the end.
-        let for_probes = (beyond_vectors - rest * steps as u64).min(MOST_PROBES as u64 * 2 * rest);
-        let after_sample = if for_probes > 0 { rest * (p + steps as u64) + for_probes } else { 0 };
+        let for_probes = (beyond_vectors - rest * hinted as u64).min(MOST_PROBES as u64 * 2 * rest);
+        let after_sample = if for_probes > 0 { rest * p + steps.total(rest as usize, hinting.unhinted) + for_probes } else { 0 };
 
         let directions = if spec.is_symmetric() { 1 } else { 2 };
         let every_unknown_pair = for_sample + directions * (pairs(objects) - pairs(sample)) + CHECKS;
         let most_calls = (for_sample + after_sample.max(rest * p) + reserve).min(every_unknown_pair);
         let most_calls = if spec.is_matrix() { 0 } else { most_calls };
-        Self { scans: scans as usize, steps, after_sample, for_probes, most_calls, has_slack }
+        Self { scans: scans as usize, steps, for_sample, after_sample, for_probes, most_calls, has_slack }
     }
 }

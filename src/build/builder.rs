@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::budget::Budget;
+use super::budget::{Budget, Hinting};
 use super::construct::Construction;
 use super::entry::Entry;
 use super::settings::{BuildOptions, MOST_VANTAGES, Sample};
@@ -27,7 +27,8 @@ pub struct Summary {
     pub calls: u64,
 }
 
-/// The settings of a build. The defaults take at most 200 calls per object; entries from an export
+/// The settings of a build. The defaults take at most 200 calls per object, or about 50 with good
+/// [hints](Entry::hint); entries from an export
 /// bring that index's settings as their defaults.
 ///
 /// A build that fails or is killed keeps its calls, and goes on where it was when it is run again.
@@ -113,6 +114,11 @@ impl<M: Measure> Builder<M> {
         Self { options: BuildOptions { seed: Some(seed), ..self.options }, ..self }
     }
 
+    /// Does without hints, those of the measure included.
+    pub fn no_hints(self) -> Self {
+        Self { options: BuildOptions { no_hints: Some(true), ..self.options }, ..self }
+    }
+
     /// Distances that need not be measured. They are matched to the entries by name, or by order
     /// if the matrix has no names, and a few pairs are measured to check that.
     pub fn matrix(self, matrix: Matrix) -> Self {
@@ -155,8 +161,8 @@ impl<M: Measure> Builder<M> {
             objects += 1;
         }
         let (settings, spec) = (self.chosen(first.first()).settings(objects)?, self.measure.spec());
-        let sample = self.matrix.as_ref().map_or(settings.sample_size(objects), |matrix| matrix.len().min(objects));
-        let budget = Budget::new(&settings, &spec, objects, sample, self.matrix.is_some());
+        let sample = self.matrix.as_ref().map_or(settings.sample_size(objects, false), |matrix| matrix.len().min(objects));
+        let budget = Budget::new(&settings, &spec, objects, sample, self.matrix.is_some(), Hinting::default());
         let first: Vec<_> =
             first.into_iter().filter(|_| !spec.is_matrix()).map(|entry| (entry.id, entry.object)).collect();
         let named = Named::new(&self.measure, &first)?;
@@ -200,10 +206,10 @@ impl<M: Measure> Builder<M> {
         let mut entries = entries.peekable();
         let options = self.chosen(entries.peek().and_then(|entry| entry.as_ref().ok()));
         // Faulty settings are refused before the inputs are read.
-        options.clone().settings(0)?;
+        let no_hints = options.clone().settings(0)?.no_hints;
         let monitor = &*self.monitor;
         let mut writer = Writer::replacing(folder, lock, monitor)?;
-        let stager = Stager { measure: &self.measure, existing: None, rows, monitor };
+        let stager = Stager { measure: &self.measure, existing: None, rows, no_hints, monitor };
         let mut staged = stager.stage(entries, 0, &mut writer)?;
         let objects = staged.listings.len();
         let settings = options.settings(objects)?;

@@ -2,27 +2,36 @@
 
 use rayon::prelude::*;
 
-use super::budget::Budget;
+use super::budget::{Budget, Hinting};
 use super::carry::{Renumbering, give_exported};
+use super::forecast::Forecast;
 use super::linker::{Depth, Linker};
 use super::order::{Order, work_of};
 use super::probes::{MOST_PROBES, cached, save_probes};
 use super::sample::SampleMatrix;
 use super::settings::Settings;
 use super::stage::Staged;
-use super::{examine, sample};
+use super::{examine, hinting, sample};
 use crate::distances::{Ledger, Numbered, Timing, Trust};
 use crate::error::Result;
 use crate::graph::{Graph, Link, NEAR, Shape};
+use crate::hints::Hints;
 use crate::matrix::Matrix;
 use crate::measure::Measure;
 use crate::monitor::Monitor;
-use crate::search::{DEEP, FEWEST_PROBES, Probe, Tuning};
+use crate::search::{DEEP, FEWEST_PROBES, Probe, Tuning, may_serve};
 use crate::select::{Strategy, draw};
-use crate::store::{Catalog, Contents, Folder, Manifest, Snapshot, Upkeep, Vantage, Writer};
+use crate::store::{Catalog, Contents, Folder, Manifest, ObjectMap, Snapshot, Upkeep, Vantage, Writer};
 
 /// The model is trained again each time that the graph has grown by this factor.
 const TRAINING_GROWTH: usize = 8;
+/// The columns by which hints are rated.
+const RATING_COLUMNS: usize = 10;
+/// The forecast is made when one in so many objects is linked, and not for fewer objects than this.
+const FORECAST_SHARE: usize = 5;
+const FEWEST_FOR_FORECAST: usize = 100;
+/// It is given again at the end if it was off by this factor.
+const FORECAST_ERROR: f64 = 1.5;
 
 pub(crate) struct Construction<'a, M> {
     pub measure: &'a M,
@@ -60,8 +69,7 @@ impl<'a, M: Measure> Construction<'a, M> {
         }
         let order = Order::new(staged.listings, &self.settings, &spec, self.given, &objects)?;
         let catalog = &order.catalog;
-        let budget =
-            Budget::new(&self.settings, &spec, catalog.len(), order.sample, order.is_given || spec.is_matrix());
+        let budget = self.budget(&order, Hinting::default());
         let operands = Numbered { measure: self.measure, spec: &spec, catalog, objects: &objects, queries: &[] };
         let mut ledger = Ledger::new(&spec, &operands, monitor)?.with_matrix(catalog, &objects, None)?;
         let renumbering =
@@ -73,33 +81,50 @@ impl<'a, M: Measure> Construction<'a, M> {
         renumbering.iter().filter(|_| !spec.is_matrix()).try_for_each(|old| old.give_distances(&ledger))?;
         give_exported(&ledger, catalog, staged.exported)?;
 
-        let matrix = self.sample_matrix(&order, &budget, &ledger)?;
+        let (matrix, timing) = self.sample_matrix(&order, &budget, &ledger)?;
         let is_lenient = self.previous.is_some();
         let mut vantages = sample::choose_vantages(&matrix, &order, &self.settings, is_lenient, self.folder, monitor)?;
         let chosen = vantages.len();
         let mut others = draw(matrix.len(), matrix.len(), &mut fastrand::Rng::with_seed(!self.settings.seed));
         others.retain(|&node| !vantages.contains(&(node as u32)));
-        vantages.extend(others.drain(..budget.scans.min(others.len())).map(|node| node as u32));
         let tests_symmetry = budget.has_slack || spec.is_symmetric();
         examine::triangles(&matrix, &ledger, &mut self.manifest.profile)?;
         let is_examined = !tests_symmetry || examine::symmetry(&ledger, &mut self.manifest.profile)?;
 
+        self.manifest.hints = staged.hints;
+        let (hints, quality) = self.rate_hints(&order, &objects, (&vantages, &others), &matrix, &ledger)?;
+        let hinting = Hinting { quality: quality.unwrap_or(0.0), unhinted: order.unhinted };
+        let (most_calls, budget) = (budget.most_calls, self.budget(&order, hinting));
+        if budget.most_calls < most_calls {
+            self.announce(&timing, &order, &budget);
+        }
+        vantages.extend(others.drain(..budget.scans.min(others.len())).map(|node| node as u32));
+
         let (graph, usable) = (link_sample(&matrix, &vantages, chosen)?, vantages.iter().copied().map(Some).collect());
         let tuning = self.previous.map_or_else(Tuning::default, |previous| previous.tuning.clone());
-        let mut linker = Linker::new(graph, usable, tuning, &self.manifest.profile, catalog, &ledger);
+        let mut linker = Linker::new((graph, &hints, catalog), usable, tuning, &self.manifest.profile, &ledger);
         linker.probes = others.into_iter().take(MOST_PROBES).map(|node| sample_probe(&matrix, node)).collect();
         drop(matrix);
         // An early node has been found by more searches than a late one, so probes are drawn from all.
         let drawn = fastrand::Rng::with_seed(self.settings.seed).choose_multiple(0..catalog.len(), MOST_PROBES);
         let later = drawn.into_iter().filter(|&node| node >= order.sample);
         linker.probes.extend(later.map(|node| Probe::unsearched(node as u32)));
-        self.link_the_rest(&mut linker, &budget, renumbering.as_ref())?;
+        let uses_hints = order.unhinted < catalog.len() && may_serve(quality);
+        let models = [order.unhinted > 0 || !uses_hints, uses_hints];
+        let foreseen = self.link_the_rest(&mut linker, &budget, models, renumbering.as_ref())?;
         if !is_examined && order.sample < catalog.len() {
             examine::symmetry(&ledger, &mut self.manifest.profile)?;
         }
 
-        let Linker { graph, tuning, probes, .. } = linker;
+        let Linker { graph, tuning, probes, spent, .. } = linker;
+        let calls = budget.for_sample + spent;
+        let forecast = Forecast::new(graph.len(), tuning.expected_calls, calls as f64, spec.metric, tuning.hinted.is_some());
+        let is_news = |earlier: Forecast| (earlier.expected_calls / forecast.expected_calls).ln().abs() > FORECAST_ERROR.ln();
+        if self.wants_forecast(graph.len()) && foreseen.is_none_or(is_news) {
+            monitor.notice(&format!("as built, {forecast}"));
+        }
         let manifest = &mut self.manifest;
+        (manifest.hints, manifest.build_calls) = (hints.form, calls as f32 / graph.len().max(1) as f32);
         manifest.vantages = vantages.into_iter().map(|node| Vantage { node, retired: false }).collect();
         (manifest.chosen, manifest.probes) = (chosen, vec![]);
         save_probes(&probes, manifest, &mut writer)?;
@@ -107,36 +132,82 @@ impl<'a, M: Measure> Construction<'a, M> {
         manifest.next_serial = staged.next_serial;
         manifest.upkeep = Upkeep { chosen_at: graph.len(), trained_at: graph.len(), ..Upkeep::default() };
         manifest.profile.seconds_per_call = ledger.seconds_per_call().unwrap_or(manifest.profile.seconds_per_call);
-        writer.commit_generation(self.manifest, &Contents { graph, catalog: catalog.clone() }, ledger.to_keep()?)?;
+        writer.commit_generation(self.manifest, &Contents { graph, catalog: catalog.clone(), hints }, ledger.to_keep()?)?;
         Ok(ledger.finish() + self.previous.map_or(0, |previous| previous.calls))
     }
 
-    /// The sample's matrix, by node. The monitor is told the cost before the long work starts.
-    fn sample_matrix(&self, order: &Order, budget: &Budget, ledger: &Ledger<'_>) -> Result<SampleMatrix<'a>> {
-        let given = self.given.map(|given| sample::given(order, given, ledger, self.folder)).transpose()?;
-        let timing = Timing::of(ledger, if given.is_some() { 0 } else { order.sample })?;
-        let calls = budget.most_calls + self.previous.map_or(0, |previous| previous.calls);
-        self.monitor.planned(&timing.or(self.manifest.profile.seconds_per_call).plan(order.catalog.len(), calls));
-        let measured = || Matrix::measured(&ledger.steering(true), order.sample, &self.folder.0, self.monitor);
-        given.map_or_else(|| measured().map(SampleMatrix::Own), Ok)
+    fn budget(&self, order: &Order, hinting: Hinting) -> Budget {
+        let spec = &self.manifest.spec;
+        Budget::new(&self.settings, spec, order.catalog.len(), order.sample, order.is_given || spec.is_matrix(), hinting)
     }
 
+    fn announce(&self, timing: &Timing, order: &Order, budget: &Budget) {
+        let calls = budget.most_calls + self.previous.map_or(0, |previous| previous.calls);
+        self.monitor.planned(&timing.or(self.manifest.profile.seconds_per_call).plan(order.catalog.len(), calls));
+    }
+
+    /// The sample's matrix, by node. The monitor is told the cost before the long work starts.
+    fn sample_matrix(&self, order: &Order, budget: &Budget, ledger: &Ledger<'_>) -> Result<(SampleMatrix<'a>, Timing)> {
+        let given = self.given.map(|given| sample::given(order, given, ledger, self.folder)).transpose()?;
+        let timing = Timing::of(ledger, if given.is_some() { 0 } else { order.sample })?;
+        self.announce(&timing, order, budget);
+        let measured = || Matrix::measured(&ledger.steering(true), order.sample, &self.folder.0, self.monitor);
+        Ok((given.map_or_else(|| measured().map(SampleMatrix::Own), Ok)?, timing))
+    }
+
+    /// Rates the hints by columns that every budget pays for: the first scans, or else chosen vantage objects.
+    fn rate_hints(
+        &self,
+        order: &Order,
+        objects: &ObjectMap,
+        (chosen, others): (&[u32], &[usize]),
+        sample: &Matrix,
+        ledger: &Ledger<'_>,
+    ) -> Result<(Hints, Option<f32>)> {
+        if order.unhinted == order.catalog.len() {
+            return Ok(Default::default());
+        }
+        let is_two_way = self.manifest.profile.is_two_way(ledger.spec());
+        let scans = others.iter().take(self.budget(order, Hinting::AT_BEST).scans).map(|&node| (node as u32, true));
+        let columns = scans.chain(chosen.iter().map(|&node| (node, is_two_way))).take(RATING_COLUMNS).collect::<Vec<_>>();
+        let oracle = ledger.steering_ahead(is_two_way);
+        let stored = (&order.catalog, objects);
+        let (hints, quality) = hinting::rated(self.manifest.hints, stored, &columns, sample, &oracle, self.monitor)?;
+        self.monitor.notice(&hinting::verdict(quality));
+        Ok((hints, quality))
+    }
+
+    fn wants_forecast(&self, objects: usize) -> bool {
+        objects >= FEWEST_FOR_FORECAST && !self.manifest.spec.is_matrix()
+    }
+
+    fn foresee(&self, linker: &Linker<'_, '_>, budget: &Budget) -> Result<Forecast> {
+        let (objects, space) = (linker.catalog.len(), linker.space());
+        let calls = Tuning::foreseen_calls(space, &linker.probes, objects, self.monitor)?;
+        let forecast = Forecast::new(objects, calls, budget.most_calls as f64, space.is_metric, space.takes_hints());
+        self.monitor.notice(&format!("forecast: {forecast}"));
+        Ok(forecast)
+    }
+
+    /// Trains the `[plain, hinted]` models that linking needs. Returns the forecast that it has given.
     fn link_the_rest(
         &self,
         linker: &mut Linker<'_, '_>,
         budget: &Budget,
+        models: [bool; 2],
         previous: Option<&Renumbering<'_>>,
-    ) -> Result<()> {
+    ) -> Result<Option<Forecast>> {
         let (sample, len, is_matrix) = (linker.graph.len(), linker.catalog.len(), self.manifest.spec.is_matrix());
         let of_sample = linker.probes.iter().take_while(|probe| probe.is_searched()).count();
         let train = |linker: &mut Linker<'_, '_>| {
             self.monitor.stage("tuning the search", 0);
-            linker.tuning = Tuning::for_linking(linker.space(), &linker.probes, self.settings.seed, self.monitor)?;
+            linker.tuning = Tuning::for_linking(linker.space(), models, &linker.probes, self.settings.seed, self.monitor)?;
             Ok::<_, crate::Error>(())
         };
+        let (mut foreseen, forecast_at) = (None, sample.max(len / FORECAST_SHARE));
         while linker.graph.len() < len {
             let linked = linker.graph.len();
-            if budget.steps > 0 && !is_matrix {
+            if budget.steps.hinted > 0 && !is_matrix {
                 if linked > sample {
                     let limit = linker.spent + budget.for_probes / 8;
                     linker.deepen(0..of_sample.min(MOST_PROBES / 3), DEEP / 3, limit)?;
@@ -147,6 +218,10 @@ impl<'a, M: Measure> Construction<'a, M> {
             let end = Some(linked.max(1) * TRAINING_GROWTH).filter(|end| end * 2 < len).unwrap_or(len);
             self.monitor.stage("linking objects", len as u64);
             self.monitor.advance(linked as u64);
+            if self.wants_forecast(len) && (linked..end).contains(&forecast_at) {
+                linker.link_until(forecast_at, Depth::Steps(budget.steps), None)?;
+                foreseen = Some(self.foresee(linker, budget)?);
+            }
             linker.link_until(end, Depth::Steps(budget.steps), None)?;
         }
         previous.map_or(Ok(()), |previous| previous.offer_links(&mut linker.graph))?;
@@ -156,7 +231,7 @@ impl<'a, M: Measure> Construction<'a, M> {
         }
         self.monitor.stage("tuning the search", 0);
         linker.tuning = Tuning::fitted(linker.space(), &linker.probes, self.settings.seed, self.monitor)?;
-        Ok(())
+        Ok(foreseen)
     }
 
     /// Searches deep for the probes, until `spent` reaches `limit`.

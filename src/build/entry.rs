@@ -4,7 +4,7 @@ use super::settings::BuildOptions;
 use crate::format;
 use crate::measure::Spec;
 
-/// An object and its id, with an optional label, metadata and picture.
+/// An object and its id, with an optional label, metadata, hint and picture.
 ///
 /// ```
 /// let entry = vindex::Entry::new("fish-7", vec![0.5, 1.0]).label("fish").meta(serde_json::json!({"year": 2003}));
@@ -21,6 +21,8 @@ pub struct Entry<O> {
     pub label: Option<String>,
     /// Anything that the caller wants back with the object.
     pub meta: Option<serde_json::Value>,
+    /// A cheap vector whose Euclidean distances roughly follow the measure. All have one length.
+    pub hint: Option<Vec<f32>>,
     /// A small JPEG or PNG, for reports.
     pub thumbnail: Option<Vec<u8>>,
     /// In an index without a measure, its distances to other objects, by id. Under a measure only
@@ -56,7 +58,8 @@ impl Exported {
 impl<O> Entry<O> {
     /// An entry with nothing but its id and its object.
     pub fn new(id: impl Into<String>, object: O) -> Self {
-        Self { id: id.into(), object, label: None, meta: None, thumbnail: None, distances: vec![], exported: None }
+        let (label, meta, hint, thumbnail, distances, exported) = Default::default();
+        Self { id: id.into(), object, label, meta, hint, thumbnail, distances, exported }
     }
 
     /// Sets the label.
@@ -67,6 +70,11 @@ impl<O> Entry<O> {
     /// Sets the metadata.
     pub fn meta(self, meta: serde_json::Value) -> Self {
         Self { meta: Some(meta), ..self }
+    }
+
+    /// Sets the hint. The index finds out how far to trust it, and answers under the measure alone.
+    pub fn hint(self, hint: impl Into<Vec<f32>>) -> Self {
+        Self { hint: Some(hint.into()), ..self }
     }
 
     /// Sets the known distances.

@@ -5,9 +5,11 @@ use std::ops::Range;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use super::budget::Steps;
 use crate::distances::{Ledger, check_triangles};
 use crate::error::Result;
 use crate::graph::{Graph, Link};
+use crate::hints::{Hints, Lead};
 use crate::measure::{Oracle, Pair, Profile};
 use crate::search::{Goal, Method, Probe, Search, Space, Stop, Tuning, drive};
 use crate::store::{Catalog, Change};
@@ -25,6 +27,7 @@ const LONGEST_TAIL: usize = 60_000;
 
 pub(crate) struct Linker<'a, 'l> {
     pub graph: Graph,
+    pub hints: &'a Hints,
     pub vantages: Vec<Option<u32>>,
     pub tuning: Tuning,
     /// Every distance to a probe is noted, so that a deep search pays for none twice.
@@ -40,8 +43,7 @@ pub(crate) struct Linker<'a, 'l> {
 /// How far the search for a new node's links goes.
 #[derive(Clone, Copy)]
 pub(crate) enum Depth {
-    /// This many calls beyond its vantage vector.
-    Steps(usize),
+    Steps(Steps),
     /// It meets every node before it.
     Everything,
 }
@@ -54,25 +56,23 @@ pub(crate) fn scan_pair(scan: u32, node: u32, is_two_way: bool) -> Pair {
 impl<'a, 'l> Linker<'a, 'l> {
     /// It starts with no probes.
     pub fn new(
-        graph: Graph,
+        (graph, hints, catalog): (Graph, &'a Hints, &'a Catalog),
         vantages: Vec<Option<u32>>,
         tuning: Tuning,
         profile: &Profile,
-        catalog: &'a Catalog,
         ledger: &'a Ledger<'l>,
     ) -> Self {
-        let is_two_way = ledger.spec().is_symmetric() || profile.looks_symmetric();
-        Self { graph, vantages, tuning, probes: vec![], spent: 0, catalog, ledger, is_two_way }
+        let is_two_way = profile.is_two_way(ledger.spec());
+        Self { graph, hints, vantages, tuning, probes: vec![], spent: 0, catalog, ledger, is_two_way }
     }
 
     pub fn space(&self) -> Space<'_> {
-        Space {
-            graph: &self.graph,
-            vantages: &self.vantages,
-            tuning: &self.tuning,
-            is_metric: self.ledger.spec().metric,
-            is_wary: false,
-        }
+        Space::new(&self.graph, self.hints, &self.vantages, &self.tuning).metric(self.ledger.spec().metric)
+    }
+
+    /// The leads of nodes among those that are linked.
+    fn leads(&self, nodes: impl IntoParallelIterator<Item = u32>) -> Result<Vec<Option<Lead>>> {
+        nodes.into_par_iter().map(|node| self.space().lead_of(node)).collect()
     }
 
     /// Links the nodes up to `end`. `changes` is given a row for each.
@@ -83,7 +83,7 @@ impl<'a, 'l> Linker<'a, 'l> {
             let first = self.graph.len();
             let (share, steps) = match depth {
                 Depth::Steps(steps) => ((self.graph.live_len() / BATCH_SHARE).clamp(1, LARGEST_BATCH), steps),
-                Depth::Everything => (1, usize::MAX),
+                Depth::Everything => (1, Steps { hinted: usize::MAX, unhinted: usize::MAX }),
             };
             let nodes = first as u32..end.min(first + share) as u32;
             let rows = self.measure_new(nodes.clone(), steps)?;
@@ -121,16 +121,19 @@ impl<'a, 'l> Linker<'a, 'l> {
     }
 
     /// The vector of each new node, and all distances known from it.
-    fn measure_new(&mut self, nodes: Range<u32>, steps: usize) -> Result<Vec<(Vec<f32>, Vec<Link>)>> {
+    fn measure_new(&mut self, nodes: Range<u32>, steps: Steps) -> Result<Vec<(Vec<f32>, Vec<Link>)>> {
         let from_scans = self.measure_from_scans(nodes.clone())?;
+        let leads = self.leads(nodes.clone())?;
         let search = |(node, from_scans): (u32, &Vec<Link>)| {
+            let goal = Goal { lead: leads[(node - nodes.start) as usize].as_ref(), ..Goal::nearest(LINKING_K) };
+            let steps = if goal.lead.is_some() { steps.hinted } else { steps.unhinted };
             let mut inherited = self.ledger.inherited_row(node)?;
             inherited.retain(|link| link.node < nodes.start);
             // A search that was cut short is made again, mostly from what it has paid for.
             let is_enough =
                 self.ledger.matrix().is_some() || inherited.len() > steps.saturating_add(self.vantages.len()) / 3 * 2;
             let (steps, known) = if is_enough { (0, inherited) } else { (steps, vec![]) };
-            Ok(Search::new(self.space(), Goal::nearest(LINKING_K), Method::Guided(Stop::Steps(steps)), WIDTH)
+            Ok(Search::new(self.space(), goal, Method::Guided(Stop::Steps(steps)), WIDTH)
                 .knowing(from_scans.iter().copied().filter(|_| self.is_two_way).chain(known)))
         };
         let mut searches = nodes.clone().zip(&from_scans).map(search).collect::<Result<Vec<_>>>()?;
@@ -226,16 +229,17 @@ impl<'a, 'l> Linker<'a, 'l> {
             probes[a].known.insert(nodes[b], distance);
             probes[b].known.insert(nodes[a], distance);
         }
-        let search = |probe: &Probe| {
+        let leads = self.leads(nodes.to_vec())?;
+        let search = |(place, probe): (usize, &Probe)| {
             Search::new(
                 self.space(),
-                Goal { hidden: probe.node, ..Goal::nearest(k) },
+                Goal { hidden: probe.node, lead: leads[place].as_ref(), ..Goal::nearest(k) },
                 Method::Guided(Stop::Converged),
                 WIDTH,
             )
             .knowing(probe.links())
         };
-        let mut searches: Vec<_> = self.probes[places].iter().map(search).collect();
+        let mut searches: Vec<_> = self.probes[places].iter().enumerate().map(search).collect();
         drive(&mut searches, &oracle, |place, node| (nodes[place], node))?;
         let spent = among.len() + searches.iter().map(Search::calls).sum::<usize>();
         let result = |(search, &node): (&Search<'_>, &u32)| {

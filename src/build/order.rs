@@ -1,7 +1,6 @@
 //! The order in which objects are linked in, and which of them make the sample.
 
 use std::collections::HashMap;
-use std::path::Path;
 
 use rustc_hash::FxHashMap;
 
@@ -15,8 +14,7 @@ use crate::select::Strategy;
 use crate::store::{Catalog, Listing, ObjectMap};
 
 fn decoded(listings: &[Box<[u8]>]) -> Result<Vec<Listing<'_>>> {
-    let decoded: Result<_, _> = listings.iter().map(|listing| format::decode(listing)).collect();
-    decoded.map_err(|cause| Error::damaged(Path::new("the index"), cause))
+    listings.iter().map(|listing| Listing::decode(listing)).collect()
 }
 
 /// The places of these objects in a random order, in which each one's rank does not depend on the
@@ -47,6 +45,8 @@ pub(crate) fn work_of(catalog: &Catalog, first: usize) -> Result<Work> {
 pub(super) struct Order {
     pub catalog: Catalog,
     pub sample: usize,
+    /// The objects that have no hint.
+    pub unhinted: usize,
     /// Whether the sample is what a given matrix covers, and if so each node's row there.
     pub is_given: bool,
     pub rows: Vec<usize>,
@@ -60,9 +60,10 @@ impl Order {
         given: Option<&Matrix>,
         objects: &ObjectMap,
     ) -> Result<Self> {
-        let ids: Vec<_> = decoded(&listings)?.iter().map(|listing| listing.id).collect();
+        let (ids, hints): (Vec<_>, Vec<_>) = decoded(&listings)?.iter().map(|listing| (listing.id, listing.hint.is_some())).unzip();
+        let unhinted = hints.into_iter().filter(|has_hint| !has_hint).count();
         let mut places = shuffled(&listings, objects, spec, settings.seed)?;
-        let (mut rows, mut sample) = (vec![], settings.sample_size(ids.len()));
+        let (mut rows, mut sample) = (vec![], settings.sample_size(ids.len(), 2 * unhinted < ids.len()));
         if let Some(matrix) = given {
             rows = rows_in(matrix, &ids)?;
             places.sort_by_key(|&place| rows[place].is_none());
@@ -82,7 +83,7 @@ impl Order {
         let (mut catalog, mut listings) = (Catalog::default(), listings);
         places.into_iter().try_for_each(|place| catalog.push(std::mem::take(&mut listings[place])))?;
         catalog.fold(&Default::default())?;
-        Ok(Self { catalog, sample, is_given: given.is_some(), rows })
+        Ok(Self { catalog, sample, unhinted, is_given: given.is_some(), rows })
     }
 }
 

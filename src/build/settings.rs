@@ -64,6 +64,7 @@ pub struct BuildOptions {
     pub sample: Option<Sample>,
     pub build_budget: Option<usize>,
     pub seed: Option<u64>,
+    pub no_hints: Option<bool>,
 }
 
 impl BuildOptions {
@@ -82,6 +83,7 @@ impl BuildOptions {
             sample: self.sample.or(others.sample),
             build_budget: self.build_budget.or(others.build_budget),
             seed: self.seed.or(others.seed),
+            no_hints: self.no_hints.or(others.no_hints),
         }
     }
 
@@ -109,6 +111,7 @@ impl BuildOptions {
                 .map(|sample| if let Sample::Of(size) = sample { size } else { objects.max(LEAST_OF_ALL) }),
             calls_per_object: self.build_budget,
             seed: self.seed.unwrap_or(0),
+            no_hints: self.no_hints.unwrap_or(false),
         };
         // What could not be read back is refused now.
         Settings::read(&settings.spelled()).map(|_| settings)
@@ -125,6 +128,7 @@ pub(crate) struct Settings {
     pub sample: Option<usize>,
     pub calls_per_object: Option<usize>,
     pub seed: u64,
+    pub no_hints: bool,
 }
 
 impl Settings {
@@ -138,6 +142,7 @@ impl Settings {
             sample: self.sample.map(Sample::Of),
             build_budget: self.calls_per_object,
             seed: Some(self.seed),
+            no_hints: Some(self.no_hints),
         }
     }
 
@@ -155,6 +160,7 @@ impl Settings {
             ("sample", self.sample.map(|size| size.to_string())),
             ("build_budget", self.calls_per_object.map(|calls| calls.to_string())),
             ("seed", Some(self.seed.to_string())),
+            ("no_hints", self.no_hints.then(|| true.to_string())),
         ];
         settings.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect()
     }
@@ -174,6 +180,7 @@ impl Settings {
             sample: get(spelled, "sample")?,
             calls_per_object: get(spelled, "build_budget")?,
             seed: get(spelled, "seed")?.unwrap_or(0),
+            no_hints: get(spelled, "no_hints")?.unwrap_or(false),
         })
     }
 }

@@ -3,9 +3,11 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::entry::{Entry, Exported};
+use super::hinting::hint_for;
 use crate::distances::encode_row;
 use crate::error::{Error, Result, excerpt};
 use crate::format;
+use crate::hints::Form;
 use crate::matrix::Matrix;
 use crate::measure::{Measure, Pair, Spec, checked};
 use crate::monitor::{Monitor, go_on};
@@ -28,6 +30,8 @@ pub(crate) struct Staged {
     /// The ranks and ids of entries that were vantage objects before an export.
     pub vantages: Vec<(usize, String)>,
     pub next_serial: u32,
+    /// The form of the index's hints, with those of these entries.
+    pub hints: Form,
     /// For a matrix index: distances to ids that have not come yet.
     pub awaited: HashMap<String, Vec<(u32, f32)>>,
 }
@@ -38,6 +42,7 @@ pub(crate) struct Stager<'a, M> {
     pub existing: Option<&'a Contents>,
     /// The matrix that an index with no measure is built from, whose rows the entries are.
     pub rows: Option<&'a Matrix>,
+    pub no_hints: bool,
     pub monitor: &'a dyn Monitor,
 }
 
@@ -48,7 +53,8 @@ impl<M: Measure> Stager<'_, M> {
         first_serial: u32,
         writer: &mut Writer<'_>,
     ) -> Result<Staged> {
-        let mut staged = Staged { next_serial: first_serial, ..Staged::default() };
+        let hints = self.existing.map(|contents| contents.hints.form).unwrap_or_default();
+        let mut staged = Staged { next_serial: first_serial, hints, ..Staged::default() };
         let spec = self.measure.spec();
         let mut sealed = Sealed::default();
         self.monitor.stage("reading objects", 0);
@@ -83,8 +89,9 @@ impl<M: Measure> Stager<'_, M> {
                 label: entry.label.as_deref(),
                 descriptor: writer.append(&descriptor)?,
                 details,
+                hint: self.hint(&entry, &spec, &mut staged)?.map(|hint| writer.append(bytemuck::cast_slice(&hint))).transpose()?,
             };
-            staged.listings.push(format::encode(&listing).into());
+            staged.listings.push(listing.encode());
             if let Some(Exported { vantage: Some(rank), .. }) = entry.exported {
                 staged.vantages.push((rank, entry.id));
             }
@@ -92,6 +99,26 @@ impl<M: Measure> Stager<'_, M> {
             self.monitor.advance(1);
         }
         Ok(Staged { exported: sealed.between_unchanged(), ..staged })
+    }
+
+    /// The first hint decides their length and their source.
+    fn hint(&self, entry: &Entry<M::Object>, spec: &Spec, staged: &mut Staged) -> Result<Option<Vec<f32>>> {
+        if self.no_hints || spec.is_matrix() {
+            return Ok(None);
+        }
+        // Those that entries bring come before the measure's, unless the index has those already.
+        let is_decided = self.existing.is_some_and(|contents| contents.hints.form.length > 0);
+        if entry.hint.is_some() && staged.hints.is_own && !is_decided {
+            staged.hints = Form::default();
+            for listing in &mut staged.listings {
+                *listing = Listing { hint: None, ..Listing::decode(listing)? }.encode();
+            }
+        }
+        let hint = hint_for(&staged.hints, self.measure, (&entry.id, &entry.object), entry.hint.as_deref())?;
+        if let Some(hint) = &hint {
+            (staged.hints.length, staged.hints.is_own) = (hint.len(), entry.hint.is_none());
+        }
+        Ok(hint)
     }
 
     fn matrix_row(&self, entry: &Entry<M::Object>, staged: &mut Staged) -> Result<Vec<u8>> {
@@ -181,7 +208,7 @@ fn check<O>(entry: &Entry<O>) -> Result<()> {
 
 /// Copies a stored object into a new generation, and returns its listing there.
 pub(crate) fn carry_over(from: &ObjectMap, listing: Listing<'_>, writer: &mut Writer<'_>) -> Result<Box<[u8]>> {
-    let details = listing.details.map(|details| writer.append(from.get(details)?)).transpose()?;
-    Ok(format::encode(&Listing { descriptor: writer.append(from.get(listing.descriptor)?)?, details, ..listing })
-        .into())
+    let mut copy = |extent| writer.append(from.get(extent)?);
+    let (details, hint) = (listing.details.map(&mut copy).transpose()?, listing.hint.map(&mut copy).transpose()?);
+    Ok(Listing { descriptor: copy(listing.descriptor)?, details, hint, ..listing }.encode())
 }

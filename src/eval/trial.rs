@@ -94,7 +94,9 @@ impl Truth {
         method: Method,
         k: usize,
     ) -> Result<(Vec<usize>, usize)> {
-        let goal = Goal { hidden: Some(self.objects.nodes[query]), ..Goal::nearest(k) };
+        let node = self.objects.nodes[query];
+        let lead = if let Method::Guided(_) = method { index.space(vantages)?.lead_of(node)? } else { None };
+        let goal = Goal { hidden: Some(node), lead: lead.as_ref(), ..Goal::nearest(k) };
         // A scan's own column would give its answer away, and no new object has one.
         let mut fair = vantages.to_vec();
         fair.iter_mut()

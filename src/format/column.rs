@@ -110,6 +110,10 @@ impl CheckedFile {
         Ok(Arc::new(Self { path: path.to_owned(), map, layout: layout.clone(), checked }))
     }
 
+    pub fn has_column(&self, name: &str) -> bool {
+        self.layout.columns.iter().any(|column| column.0 == name)
+    }
+
     pub fn column<T: Pod>(self: &Arc<Self>, name: &str) -> Result<Column<T>> {
         let number = self.layout.columns.iter().position(|column| column.0 == name);
         let number = number.ok_or_else(|| self.fault(format!("its column {name:?} is missing")))?;

@@ -23,7 +23,7 @@ impl<M: Measure> Index<M> {
 
     /// The labels that objects have.
     pub fn labels(&self) -> Result<BTreeSet<String>> {
-        let Contents { graph, catalog } = &self.snapshot().contents;
+        let Contents { graph, catalog, .. } = &self.snapshot().contents;
         let labels = graph.live().filter_map(|node| catalog.listing(node).map(|listing| listing.label).transpose());
         Ok(labels.collect::<Result<BTreeSet<_>>>()?.into_iter().map(str::to_owned).collect())
     }
@@ -50,6 +50,7 @@ impl<M: Measure> Index<M> {
         Ok(Entry {
             label: listing.label.map(str::to_owned),
             meta,
+            hint: objects.hint(listing.hint.filter(|_| !self.snapshot().manifest.hints.is_own))?,
             thumbnail: details.thumbnail.map(<[u8]>::to_vec),
             ..entry
         })

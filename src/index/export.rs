@@ -13,7 +13,7 @@ use crate::error::{At, Result};
 use crate::monitor::go_on;
 
 impl Index<AnyMeasure> {
-    /// Writes a JSON record per object, in the order of input: its id, label, meta and thumbnail,
+    /// Writes a JSON record per object, in the order of input: its id, label, meta, hint and thumbnail,
     /// its payload or descriptor, and the distances that the index holds from it. The first also has
     /// the settings, and what the measure needs beyond its name.
     pub fn export(&self, mut out: impl Write) -> Result<Summary> {
@@ -51,8 +51,8 @@ impl Index<AnyMeasure> {
                 ),
             }
             put("thumbnail", entry.thumbnail.map(|bytes| BASE64_STANDARD.encode(bytes).into()));
-            // The shortest decimal that is the same `f32`.
-            let number = |(id, distance): (&str, f32)| (id.to_owned(), json!(distance.to_string().parse::<f64>().ok()));
+            put("hint", entry.hint.map(|hint| hint.into_iter().map(shortest).collect()));
+            let number = |(id, distance): (&str, f32)| (id.to_owned(), shortest(distance));
             put("distances", Some(distances.into_iter().map(number).collect::<Map<_, _>>().into()));
             writeln!(out, "{}", Value::from(record)).at(Path::new("the export"))?;
             self.monitor.advance(1);
@@ -60,4 +60,9 @@ impl Index<AnyMeasure> {
         out.flush().at(Path::new("the export"))?;
         Ok(Summary { objects: nodes.len(), calls: 0 })
     }
+}
+
+/// The shortest decimal that is the same `f32`.
+fn shortest(value: f32) -> Value {
+    json!(value.to_string().parse::<f64>().ok())
 }

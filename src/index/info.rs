@@ -3,9 +3,11 @@
 use serde::Serialize;
 
 use super::handle::Index;
+use crate::build::Forecast;
 use crate::error::Result;
 use crate::measure::{Measure, Profile};
-use crate::store::Manifest;
+use crate::search::Tuning;
+use crate::store::{Contents, Manifest};
 
 /// A description of an index.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -36,6 +38,11 @@ pub struct Info {
     pub profile: Profile,
     /// Whether a recall can be kept short of an exact search.
     pub calibrated: bool,
+    /// What a query costs.
+    #[serde(flatten)]
+    pub forecast: Forecast,
+    /// The hints, if any object has one.
+    pub hints: Option<HintInfo>,
     /// Removed objects whose space `compact` would free.
     pub removed: usize,
     /// The size on disk.
@@ -43,6 +50,23 @@ pub struct Info {
     /// Why `optimize` would pay, if it would.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub advice: Option<String>,
+}
+
+/// A description of an index's hints.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct HintInfo {
+    /// The values in each.
+    pub length: usize,
+    /// The objects that have one.
+    pub objects: usize,
+    /// Whether the measure makes them.
+    pub from_measure: bool,
+    /// From 0 to 1: how much of what is nearest under the measure is among the first few by hint.
+    /// `None` if no object tried has a near neighbour.
+    pub quality: Option<f32>,
+    /// Whether they steer searches, which they do only where that saves calls.
+    pub used: bool,
 }
 
 impl<M: Measure> Index<M> {
@@ -65,11 +89,33 @@ impl<M: Measure> Index<M> {
             selection: settings.selection.to_string(),
             seed: settings.seed,
             profile: *profile,
-            calibrated: tuning.stop_rule.is_some(),
+            calibrated: tuning.plain.stop_rule.is_some(),
+            forecast: self.forecast(tuning),
+            hints: self.hint_info(tuning)?,
             removed: contents.graph.removed.len(),
             bytes: self.folder.size(),
             advice: self.advice(),
         })
+    }
+
+    fn forecast(&self, tuning: &Tuning) -> Forecast {
+        let (manifest, spec) = (&self.snapshot().manifest, self.spec());
+        let build_calls = match manifest.build_calls {
+            _ if spec.is_matrix() => return Forecast::new(self.len(), Some(0.0), 0.0, true, false),
+            0.0 => self.plan_optimize().calls as f64,
+            per_object => f64::from(per_object) * self.len() as f64,
+        };
+        Forecast::new(self.len(), tuning.expected_calls, build_calls, spec.metric, tuning.hinted.is_some())
+    }
+
+    fn hint_info(&self, tuning: &Tuning) -> Result<Option<HintInfo>> {
+        let (Contents { graph, hints, .. }, mut objects) = (&self.snapshot().contents, 0);
+        for node in graph.live().take_while(|_| hints.form.length > 0) {
+            objects += usize::from(hints.has(node)?);
+        }
+        let (quality, used) = (tuning.hint_quality, tuning.hinted.is_some());
+        let (length, from_measure) = (hints.form.length, hints.form.is_own);
+        Ok((objects > 0).then_some(HintInfo { length, objects, from_measure, quality, used }))
     }
 
     pub(crate) fn live_vantages(&self) -> impl Iterator<Item = u32> {
@@ -93,7 +139,7 @@ impl<M: Measure> Index<M> {
             format!("objects like the latest need {:.1} times the calls of earlier ones", drift)
         } else if self.len() >= 2 * upkeep.chosen_at {
             format!("the vantage objects were chosen when the index had {} objects", upkeep.chosen_at)
-        } else if tuning.stop_rule.is_none() && settings.insert_calls().steps > 0 {
+        } else if tuning.plain.stop_rule.is_none() && settings.steps(0.0).unhinted > 0 {
             "recall is no longer calibrated, so queries are exact".into()
         } else {
             return None;

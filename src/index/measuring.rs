@@ -152,12 +152,6 @@ impl<M: Measure> Index<M> {
     }
 
     pub(crate) fn space<'a>(&'a self, vantages: &'a [Option<u32>]) -> Result<Space<'a>> {
-        Ok(Space {
-            graph: &self.snapshot().contents.graph,
-            vantages,
-            tuning: self.state.tuning(&*self.monitor)?,
-            is_metric: self.spec().metric,
-            is_wary: self.snapshot().manifest.is_one_sided(),
-        })
+        Ok(self.state.space(vantages, self.state.tuning(&*self.monitor)?))
     }
 }

@@ -12,6 +12,6 @@ mod state;
 
 pub use change::Existing;
 pub use handle::Index;
-pub use info::Info;
+pub use info::{HintInfo, Info};
 pub use maintain::{Repair, repair, verify};
 pub use query::{Answer, Mode, Neighbor, Query, QueryOptions};

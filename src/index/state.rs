@@ -1,6 +1,7 @@
 //! One commit, with what is worked out from it. All clones of a handle share it.
 
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
 
 use crate::build::{Settings, cached, load_probes, uncached};
 use crate::distances::Journalled;
@@ -13,6 +14,8 @@ pub(crate) struct State {
     pub snapshot: Snapshot,
     pub settings: Settings,
     pub journalled: Journalled,
+    /// Whether the user has been told of a query without a hint.
+    pub has_missed_hint: AtomicBool,
     folder: Folder,
     tuning: OnceLock<Tuning>,
 }
@@ -25,9 +28,16 @@ impl State {
             settings: Settings::read(&snapshot.manifest.settings)?,
             snapshot,
             journalled: Journalled::default(),
+            has_missed_hint: AtomicBool::default(),
             folder: folder.clone(),
             tuning: tuning.map_or_else(OnceLock::new, OnceLock::from),
         })
+    }
+
+    pub fn space<'a>(&'a self, vantages: &'a [Option<u32>], tuning: &'a Tuning) -> Space<'a> {
+        let Snapshot { contents, manifest, .. } = &self.snapshot;
+        let space = Space::new(&contents.graph, &contents.hints, vantages, tuning);
+        space.metric(manifest.spec.metric).wary(manifest.is_one_sided())
     }
 
     /// The stored tuning. One that another version of the search has made is fitted again, at no
@@ -41,14 +51,7 @@ impl State {
         let probes = load_probes(snapshot, &snapshot.manifest)?;
         let vantages: Vec<_> =
             snapshot.manifest.vantages.iter().map(|vantage| (!vantage.retired).then_some(vantage.node)).collect();
-        let space = Space {
-            graph: &snapshot.contents.graph,
-            vantages: &vantages,
-            tuning: &untrained,
-            is_metric: snapshot.manifest.spec.metric,
-            is_wary: snapshot.manifest.is_one_sided(),
-        };
-        let fitted = Tuning::fitted(space, &probes, self.settings.seed, monitor)?;
+        let fitted = Tuning::fitted(self.space(&vantages, &untrained), &probes, self.settings.seed, monitor)?;
         self.folder.write_side_cache(&snapshot.manifest, &cached(&fitted));
         Ok(self.tuning.get_or_init(|| fitted))
     }

@@ -46,6 +46,12 @@ pub trait Measure: Send + Sync {
         false
     }
 
+    /// A cheap vector whose Euclidean distances roughly follow this measure. It serves in an index
+    /// whose entries bring no [hints](crate::Entry::hint) of their own.
+    fn hint(&self, _object: &Self::Object) -> Option<Vec<f32>> {
+        None
+    }
+
     /// The bytes to store for an object, or the reason why this measure cannot take it.
     fn encode(&self, object: &Self::Object) -> Result<Vec<u8>, Failure>;
 

@@ -4,6 +4,8 @@ use ndarray::ArrayView2;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::spec::Spec;
+
 /// All triples of this many objects are tested.
 const TRIANGLE_OBJECTS: usize = 400;
 /// A side may pass the sum of the others by this share and still count as rounding.
@@ -23,9 +25,10 @@ pub struct Profile {
 }
 
 impl Profile {
-    /// A guess, which may steer a search and never stands behind an answer.
-    pub(crate) fn looks_symmetric(&self) -> bool {
-        self.asymmetry.is_some_and(|asymmetry| asymmetry <= 1e-5)
+    /// Whether a pair's reverse is as good for steering as the pair itself. This may be a guess, and never
+    /// stands behind an answer.
+    pub(crate) fn is_two_way(&self, spec: &Spec) -> bool {
+        spec.is_symmetric() || self.asymmetry.is_some_and(|asymmetry| asymmetry <= 1e-5)
     }
 
     /// Counts the broken triangles, and returns the worst as `[a, via, b]`.

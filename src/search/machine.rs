@@ -36,6 +36,8 @@ enum Phase<'a> {
     Vantages,
     /// The next node to look at.
     Scan(u32),
+    /// The same among the nodes that have no hint.
+    Unhinted(u32),
     Triangles(Exact<'a>),
     Guided(Box<Guided<'a>>),
     Done {
@@ -55,6 +57,8 @@ pub(crate) struct Search<'a> {
     free: FxHashMap<u32, f32>,
     /// The calls at which it next looks whether it [is nearly proven](Self::is_nearly_proven).
     next_proof: usize,
+    /// Whether it has turned to [the end that its hint vouches for](Self::follow_lead).
+    follows_lead: bool,
 }
 
 /// The result of a search.
@@ -69,6 +73,7 @@ pub(crate) struct Found {
 
 impl<'a> Search<'a> {
     pub fn new(space: Space<'a>, goal: Goal<'a>, method: Method, width: usize) -> Self {
+        let space = goal.lead.and(space.hinted).map_or(space, |model| space.under(model));
         let visited = Visited::new(space.graph, goal);
         let affords_all = matches!(method, Method::Guided(Stop::Budget(calls)) if calls >= visited.population());
         // So few objects cost less to measure than the vantage objects do.
@@ -88,6 +93,7 @@ impl<'a> Search<'a> {
             asked: vec![],
             free,
             next_proof: space.chosen().len(),
+            follows_lead: false,
         }
     }
 
@@ -157,8 +163,10 @@ impl<'a> Search<'a> {
             self.phase = Phase::Triangles(self.exact()?);
         }
         while self.asked.is_empty() {
+            let is_led = self.follow_lead()?;
             let (visited, asked) = (&mut self.visited, &mut self.asked);
             let next = match &mut self.phase {
+                _ if is_led => asked.is_empty().then_some(Phase::Unhinted(0)),
                 Phase::Done { .. } => break,
                 Phase::Vantages => self.ask_vantages()?,
                 Phase::Triangles(exact) => {
@@ -166,18 +174,18 @@ impl<'a> Search<'a> {
                 }
                 Phase::Guided(guided) => match guided.ask(visited, self.width, asked)? {
                     guided::Verdict::GoOn => None,
-                    guided::Verdict::Enough => Some(Phase::Done { exact: visited.is_complete() }),
+                    guided::Verdict::Enough => Some(self.after_guided()),
                     guided::Verdict::HandOver => {
                         self.method = Method::exact(self.space.is_metric);
                         Some(Phase::Vantages)
                     }
                 },
-                Phase::Scan(next) => {
-                    let unknown = (*next..self.space.graph.len() as u32)
-                        .filter(|&node| visited.may_answer(node) && visited.distance(node).is_none());
-                    asked.extend(unknown.take(SCAN_BATCH));
-                    *next = asked.last().map_or(0, |last| last + 1);
-                    asked.is_empty().then_some(Phase::Done { exact: true })
+                Phase::Scan(next) => scan(next, visited, asked, |_| true).then_some(Phase::Done { exact: true }),
+                Phase::Unhinted(next) => {
+                    let hints = self.space.hints;
+                    let is_over = hints.count()? >= self.space.graph.len()
+                        || scan(next, visited, asked, |node| !hints.has(node).unwrap_or(false));
+                    is_over.then_some(Phase::Done { exact: visited.is_complete() })
                 }
             };
             if let Some(next) = next {
@@ -192,6 +200,28 @@ impl<'a> Search<'a> {
             });
         }
         Ok(())
+    }
+
+    fn after_guided(&self) -> Phase<'a> {
+        match (self.method, &self.space.model.hint_use) {
+            (Method::Guided(Stop::Recall(_)), Some(usage)) if usage.is_only_way => Phase::Unhinted(0),
+            _ => Phase::Done { exact: self.visited.is_complete() },
+        }
+    }
+
+    /// Asks for what the hint's reach still needs, if that is the shorter way to the end. Returns whether it is.
+    fn follow_lead(&mut self) -> Result<bool> {
+        let (Method::Guided(Stop::Recall(recall)), Phase::Guided(guided), Some(usage), Goal { lead: Some(lead), among: None, .. }) =
+            (self.method, &self.phase, &self.space.model.hint_use, self.visited.goal)
+        else {
+            return Ok(false);
+        };
+        let Some(owed) = usage.reach.owed(recall, self.space.hints, lead, &self.visited) else { return Ok(false) };
+        let unhinted = self.space.graph.len().saturating_sub(self.space.hints.count()?);
+        let calls = owed.len() + if usage.is_only_way { 0 } else { unhinted };
+        self.follows_lead |= calls < guided.calls_to_spare(self.visited.seen.len());
+        self.asked.extend(owed.into_iter().filter(|_| self.follows_lead));
+        Ok(self.follows_lead)
     }
 
     /// Whether a search for a recall is so near the end of an exact one that it should finish as
@@ -221,13 +251,13 @@ impl<'a> Search<'a> {
             Method::Guided(Stop::Budget(calls)) => {
                 // Calls to objects that cannot be in the answer must leave enough for the answer.
                 let all_count = usable.clone().all(|&node| self.visited.may_answer(node));
-                self.space.tuning.prefix.min(calls / 2).min(if all_count {
+                self.space.model.prefix.min(calls / 2).min(if all_count {
                     calls
                 } else {
                     calls.saturating_sub(self.visited.goal.k)
                 })
             }
-            Method::Guided(_) => self.space.tuning.prefix,
+            Method::Guided(_) => self.space.model.prefix,
         };
         if self.visited.goal.k == 0
             || self.visited.population() == 0 && !matches!(self.method, Method::Guided(Stop::Steps(_)))
@@ -243,7 +273,7 @@ impl<'a> Search<'a> {
             Method::Vantages(_) => Phase::Done { exact: false },
             Method::Triangles => Phase::Triangles(self.exact()?),
             Method::Guided(stop) => {
-                let columns = self.known_columns(count.min(self.space.tuning.prefix));
+                let columns = self.known_columns(count.min(self.space.model.prefix));
                 Phase::Guided(Box::new(Guided::new(self.space, &self.visited, columns, stop)?))
             }
         }))
@@ -273,4 +303,13 @@ impl<'a> Search<'a> {
         }
         Ok(ranked)
     }
+}
+
+/// Asks for the next wanted nodes whose distances are unknown. Returns whether there were none.
+fn scan(next: &mut u32, visited: &Visited<'_>, asked: &mut Vec<u32>, is_wanted: impl Fn(u32) -> bool) -> bool {
+    let unknown = (*next..visited.graph.len() as u32)
+        .filter(|&node| visited.may_answer(node) && visited.distance(node).is_none() && is_wanted(node));
+    asked.extend(unknown.take(SCAN_BATCH));
+    *next = asked.last().map_or(0, |last| last + 1);
+    asked.is_empty()
 }

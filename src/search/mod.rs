@@ -9,12 +9,13 @@ mod guided;
 mod learn;
 mod machine;
 mod space;
+mod tuning;
 mod visited;
 
 pub(crate) use drive::{drive, in_lockstep};
 pub(crate) use guided::Stop;
-pub(crate) use guided::tuning::Tuning;
-pub(crate) use learn::{DEEP, FEWEST_PROBES, Probe};
+pub(crate) use learn::{DEEP, FEWEST_PROBES, Probe, may_serve};
 pub(crate) use machine::{Method, Search};
 pub(crate) use space::Space;
+pub(crate) use tuning::{DEFAULT_K, DEFAULT_RECALL, Tuning};
 pub(crate) use visited::Goal;

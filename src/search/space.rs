@@ -1,14 +1,20 @@
 //! What searches share.
 
-use super::guided::tuning::Tuning;
+use super::guided::model::Model;
+use super::tuning::Tuning;
+use crate::error::Result;
 use crate::graph::{Graph, Norm, Walk};
+use crate::hints::{Hints, Lead};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Space<'a> {
     pub graph: &'a Graph,
     /// The node of each column of the vectors, or `None` if it can no longer be measured.
     pub vantages: &'a [Option<u32>],
-    pub tuning: &'a Tuning,
+    pub hints: &'a Hints,
+    /// The model in use, and the one that a search with a lead takes instead.
+    pub(super) model: &'a Model,
+    pub(super) hinted: Option<&'a Model>,
     /// Whether the measure is declared to be one.
     pub is_metric: bool,
     /// Whether replays cannot vouch for a stop alone, so that a search also has to converge.
@@ -16,6 +22,47 @@ pub(crate) struct Space<'a> {
 }
 
 impl<'a> Space<'a> {
+    /// Under a measure of which nothing is assumed.
+    pub fn new(graph: &'a Graph, hints: &'a Hints, vantages: &'a [Option<u32>], tuning: &'a Tuning) -> Self {
+        let (model, hinted) = (&tuning.plain, tuning.hinted.as_ref());
+        Self { graph, hints, vantages, model, hinted, is_metric: false, is_wary: false }
+    }
+
+    /// The same search in a later state of the index.
+    pub fn over(self, graph: &'a Graph, hints: &'a Hints) -> Self {
+        Self { graph, hints, ..self }
+    }
+
+    pub fn metric(self, is_metric: bool) -> Self {
+        Self { is_metric, ..self }
+    }
+
+    pub fn wary(self, is_wary: bool) -> Self {
+        Self { is_wary, ..self }
+    }
+
+    /// Whether a search would make use of a lead.
+    pub fn takes_hints(&self) -> bool {
+        self.hinted.is_some()
+    }
+
+    /// The lead of a node's own hint, if that is of use.
+    pub fn lead_of(&self, node: u32) -> Result<Option<Lead>> {
+        let lead = || self.hints.lead_of(node, self.graph.len() as u32, |other| !self.graph.removed.contains(other));
+        if self.takes_hints() { lead() } else { Ok(None) }
+    }
+
+    /// The same for the hint of a new object.
+    pub fn lead(&self, hint: Option<&[f32]>) -> Result<Option<Lead>> {
+        let is_live = |node| !self.graph.removed.contains(node);
+        let lead = |hint| self.hints.lead(self.hints.form.row(hint), self.graph.len() as u32, is_live);
+        hint.filter(|_| self.takes_hints()).map(lead).transpose()
+    }
+
+    pub(super) fn under(self, model: &'a Model) -> Self {
+        Self { model, hinted: None, ..self }
+    }
+
     /// The columns that a query may pay for.
     pub fn chosen(&self) -> &'a [Option<u32>] {
         &self.vantages[..self.vantages.len().min(self.graph.shape.chosen)]

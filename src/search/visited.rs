@@ -5,6 +5,7 @@ use std::collections::BinaryHeap;
 use rustc_hash::FxHashMap;
 
 use crate::graph::{Graph, Link, Nodes};
+use crate::hints::Lead;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Goal<'a> {
@@ -19,6 +20,9 @@ pub(crate) struct Goal<'a> {
     pub stage: Option<&'a Stage>,
     /// The most columns that the estimate may read.
     pub regressors: usize,
+    pub lead: Option<&'a Lead>,
+    /// In a replay, the eighths of the nodes whose hints are hidden.
+    pub eighths_unhinted: u32,
 }
 
 /// The part of the index that a replayed search sees.
@@ -32,11 +36,18 @@ pub(crate) struct Stage {
     /// Those of a probe or a scan are better than any other node's.
     pub own: Option<u32>,
     pub quarters_cut: u32,
+    pub hides_own_hint: bool,
 }
 
 impl Goal<'_> {
     pub fn nearest(k: usize) -> Self {
-        Self { k, radius: f32::INFINITY, among: None, hidden: None, stage: None, regressors: usize::MAX }
+        let (among, hidden, stage, lead) = Default::default();
+        Self { k, radius: f32::INFINITY, among, hidden, stage, regressors: usize::MAX, lead, eighths_unhinted: 0 }
+    }
+
+    pub(super) fn hides_hint(&self, node: u32) -> bool {
+        node.wrapping_mul(0x9E37_79B9) >> 29 < self.eighths_unhinted
+            || self.stage.is_some_and(|stage| stage.hides_own_hint && stage.own == Some(node))
     }
 }
 

@@ -1,6 +1,7 @@
 //! Each node's id, label and place in the objects file, and the way from an id to its node.
 
 use std::collections::HashMap;
+use std::path::Path;
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -8,7 +9,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::objects::Extent;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::format::{self, CheckedFile, Column, ColumnWriter};
 use crate::graph::Nodes;
 
@@ -21,6 +22,21 @@ pub(crate) struct Listing<'a> {
     pub label: Option<&'a str>,
     pub descriptor: Extent,
     pub details: Option<Extent>,
+    /// Its `f32` values. It follows the other fields only where there is one.
+    #[serde(skip)]
+    pub hint: Option<Extent>,
+}
+
+impl<'a> Listing<'a> {
+    pub fn encode(&self) -> Box<[u8]> {
+        self.hint.map_or_else(|| format::encode(self), |hint| format::encode(&(self, hint))).into()
+    }
+
+    pub fn decode(bytes: &'a [u8]) -> Result<Self> {
+        let with_hint = |_| format::decode(bytes).map(|(listing, hint)| Self { hint: Some(hint), ..listing });
+        let listing = format::decode(bytes).or_else(with_hint);
+        listing.map_err(|_| Error::damaged(Path::new("the index"), "an object's listing cannot be read"))
+    }
 }
 
 /// Like the graph, a base that may be mapped and a tail in memory.
@@ -70,7 +86,12 @@ impl Catalog {
     }
 
     pub fn listing(&self, node: u32) -> Result<Listing<'_>> {
-        format::decode(self.encoded(node)?).map_err(|_| self.listings.fault("an object's listing cannot be read"))
+        Listing::decode(self.encoded(node)?).map_err(|_| self.listings.fault("an object's listing cannot be read"))
+    }
+
+    /// The nodes that have been added or relisted since the last fold.
+    pub fn unfolded(&self) -> impl Iterator<Item = u32> {
+        (self.base_len() as u32..self.len() as u32).chain(self.relisted.keys().copied())
     }
 
     /// Two nodes, the one that came later in the input first.

@@ -1,4 +1,4 @@
-//! The graph and the catalog, and the changes that they are the sum of.
+//! The graph, the catalog and the hints, and the changes that they are the sum of.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -8,9 +8,11 @@ use serde::{Deserialize, Serialize};
 use super::catalog::Catalog;
 use super::folder::Folder;
 use super::manifest::Manifest;
+use super::objects::ObjectMap;
 use crate::error::{Error, Result};
 use crate::format::{self, CheckedFile};
 use crate::graph::{Graph, Link, Shape};
+use crate::hints::Hints;
 
 /// A row of the log, and of the tail.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -32,11 +34,13 @@ pub(crate) enum Change {
 pub(crate) struct Contents {
     pub graph: Graph,
     pub catalog: Catalog,
+    /// They follow from the catalog and the objects file, through [`take_hints`](Self::take_hints).
+    pub hints: Hints,
 }
 
 impl Contents {
     pub fn new(shape: Shape) -> Self {
-        Self { graph: Graph::new(shape), catalog: Catalog::default() }
+        Self { graph: Graph::new(shape), ..Self::default() }
     }
 
     /// Applies a batch of changes as it is stored, which `source` is blamed for.
@@ -59,7 +63,17 @@ impl Contents {
 
     pub fn fold(&mut self) -> Result<()> {
         self.graph.fold()?;
+        self.hints.fold()?;
         self.catalog.fold(&self.graph.removed)
+    }
+
+    /// Reads the hints of these nodes, as far as they are live.
+    pub fn take_hints(&mut self, nodes: impl IntoIterator<Item = u32>, objects: &ObjectMap) -> Result<()> {
+        let has_hints = self.hints.form.length > 0;
+        for node in nodes.into_iter().filter(|&node| has_hints && !self.graph.removed.contains(node)) {
+            self.hints.set(node, objects.hint(self.catalog.listing(node)?.hint)?.as_deref())?;
+        }
+        Ok(())
     }
 
     pub fn find(&self, id: &str) -> Result<Option<u32>> {
@@ -77,7 +91,8 @@ impl Contents {
     /// Maps the base and replays the tail.
     pub fn read(folder: &Folder, manifest: &Manifest) -> Result<(Self, Arc<CheckedFile>)> {
         let base = CheckedFile::open(&folder.base(manifest), &manifest.files.base)?;
-        let mut contents = Self { graph: Graph::open(&base, manifest.shape())?, catalog: Catalog::open(&base)? };
+        let (graph, hints) = (Graph::open(&base, manifest.shape())?, Hints::open(&base, manifest.hints)?);
+        let mut contents = Self { graph, catalog: Catalog::open(&base)?, hints };
         let path = folder.tail(manifest);
         let tail = format::map(&path, manifest.files.tail_bytes)?;
         let mut rest = &tail[..];

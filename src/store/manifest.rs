@@ -10,6 +10,7 @@ use super::objects::Extent;
 use super::runs::RunRef;
 use crate::format::{FORMAT, Layout};
 use crate::graph::Shape;
+use crate::hints::Form;
 use crate::measure::{Profile, Spec};
 
 #[derive(Clone, Debug)]
@@ -31,9 +32,12 @@ pub(crate) struct Manifest {
     /// One for each column of the vectors: the `chosen` ones, and then the scans.
     pub vantages: Vec<Vantage>,
     pub chosen: usize,
+    pub hints: Form,
     pub profile: Profile,
     pub probes: Vec<ProbeRef>,
     pub upkeep: Upkeep,
+    /// The calls that the last build asked for, per object; 0 if that is not known.
+    pub build_calls: f32,
     pub tuning: Cache,
     pub distances: KeptDistances,
 }
@@ -107,9 +111,11 @@ impl Manifest {
             settings,
             vantages: vec![],
             chosen: 0,
+            hints: Form::default(),
             profile: Profile::default(),
             probes: vec![],
             upkeep: Upkeep::default(),
+            build_calls: 0.0,
             tuning: Cache::default(),
             distances: KeptDistances::default(),
         }
@@ -122,7 +128,7 @@ impl Manifest {
     /// Format 1 measured each pair with the newer object first. If the direction matters and the
     /// input had an order, such distances are unlike a query's.
     pub fn is_one_sided(&self) -> bool {
-        self.lineage == 0 && !self.spec.is_symmetric() && !self.profile.looks_symmetric()
+        self.lineage == 0 && !self.profile.is_two_way(&self.spec)
     }
 
     /// Only whole numbers are compared: one NaN would make a manifest differ from itself.

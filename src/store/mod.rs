@@ -25,4 +25,4 @@ pub(crate) use manifest::{Cache, Manifest, ProbeRef, Upkeep, Vantage};
 pub(crate) use objects::{Details, ObjectMap};
 pub(crate) use runs::{Rows, Runs};
 pub(crate) use snapshot::Snapshot;
-pub(crate) use writer::Writer;
+pub(crate) use writer::{LONGEST_TAIL, Writer};

@@ -1,4 +1,4 @@
-//! The append-only file of descriptors, details and probes. What refers to a piece holds its hash.
+//! The append-only file of descriptors, details, hints and probes. What refers to a piece holds its hash.
 
 use std::fs::File;
 use std::io::{BufWriter, Write};
@@ -60,6 +60,10 @@ impl ObjectMap {
     pub fn details(&self, extent: Option<Extent>) -> Result<Details<'_>> {
         let Some(extent) = extent else { return Ok(Details::default()) };
         format::decode(self.get(extent)?).map_err(|cause| self.fault(extent, cause))
+    }
+
+    pub fn hint(&self, extent: Option<Extent>) -> Result<Option<Vec<f32>>> {
+        extent.map(|extent| self.get(extent).map(bytemuck::pod_collect_to_vec)).transpose()
     }
 
     pub fn fault(&self, extent: Extent, cause: impl std::fmt::Display) -> Error {

@@ -19,7 +19,7 @@ use crate::measure::Spec;
 
 /// Of every section but the tuning, which has that of the search.
 const VERSION: u32 = 1;
-const REQUIRED: [&str; 4] = ["commit", "measure", "settings", "vantages"];
+const REQUIRED: [&str; 5] = ["commit", "measure", "settings", "vantages", "hints"];
 const TUNING: &str = "tuning";
 
 #[derive(Serialize, Deserialize)]
@@ -57,9 +57,11 @@ impl Manifest {
             ("measure", VERSION, format::encode(&measure)),
             ("settings", VERSION, format::encode(&self.settings)),
             ("vantages", VERSION, format::encode(&(&self.vantages, self.chosen))),
+            ("hints", VERSION, format::encode(&self.hints)),
             ("profile", VERSION, format::encode(&self.profile)),
             ("probes", VERSION, format::encode(&self.probes)),
             ("upkeep", VERSION, format::encode(&self.upkeep)),
+            ("cost", VERSION, format::encode(&self.build_calls)),
             ("distances", VERSION, format::encode(&self.distances)),
             (TUNING, self.tuning.version, self.tuning.bytes.clone()),
         ];
@@ -120,9 +122,11 @@ impl Reader<'_> {
             settings: self.required("settings")?,
             vantages,
             chosen,
+            hints: self.required("hints")?,
             profile: self.take("profile")?.unwrap_or_default(),
             probes: self.take("probes")?.unwrap_or_default(),
             upkeep: self.take("upkeep")?.unwrap_or_default(),
+            build_calls: self.take("cost")?.unwrap_or_default(),
             distances: self.take("distances")?.unwrap_or_default(),
             tuning: tuning.unwrap_or_default(),
         };

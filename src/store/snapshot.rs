@@ -41,7 +41,9 @@ impl Snapshot {
         let generation = manifest.files.generation;
         let objects = ObjectMap::open(&folder.objects(generation), manifest.files.objects_bytes)?;
         let runs = Runs::open(&folder.generation(generation), &manifest.distances.runs)?;
-        Self::new(Contents::read(folder, &manifest)?.0, manifest, objects, runs)
+        let mut contents = Contents::read(folder, &manifest)?.0;
+        contents.take_hints(contents.catalog.unfolded().collect::<Vec<_>>(), &objects)?;
+        Self::new(contents, manifest, objects, runs)
     }
 
     pub fn new(contents: Contents, mut manifest: Manifest, objects: ObjectMap, runs: Runs) -> Result<Self> {

@@ -17,7 +17,7 @@ use crate::format::{self, ColumnWriter};
 use crate::monitor::Monitor;
 
 /// Every reader replays the tail, so past this many changes it is folded into a new base.
-const LONGEST_TAIL: u64 = 512;
+pub(crate) const LONGEST_TAIL: u64 = 512;
 
 pub(crate) struct Writer<'a> {
     folder: &'a Folder,
@@ -192,6 +192,7 @@ impl<'a> Writer<'a> {
         let mut base = ColumnWriter::create(&self.folder.base(manifest), manifest.files.log_hash as u32)?;
         contents.graph.write(&mut base)?;
         contents.catalog.write(&mut base)?;
+        contents.hints.write(&mut base)?;
         manifest.files.base = base.finish()?;
         Appender::open(&self.folder.tail(manifest), 0)?.sync()
     }

@@ -178,6 +178,11 @@ impl<'a> Ledger<'a> {
         self.view(move |pairs| self.answer(pairs, takes_reverse || self.spec.is_symmetric(), self.remembers))
     }
 
+    /// The same for pairs that will be asked for again. It remembers even cheap ones.
+    pub fn steering_ahead(&self, takes_reverse: bool) -> impl Oracle {
+        self.view(move |pairs| self.answer(pairs, takes_reverse || self.spec.is_symmetric(), true))
+    }
+
     /// An oracle for pairs that will not be asked for again.
     pub fn once(&self) -> impl Oracle {
         self.view(|pairs| self.answer(pairs, self.spec.is_symmetric(), false))

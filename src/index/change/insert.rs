@@ -2,18 +2,17 @@
 
 use super::upkeep::NewProbes;
 use crate::build::{
-    Depth, Entry, Linker, Settings, Staged, Stager, Summary, give_exported, save_probes, shuffled, work_of,
+    Depth, Entry, Hinting, Linker, Settings, Staged, Stager, Summary, give_exported, save_probes, shuffled, work_of,
 };
 use crate::distances::Numbered;
 use crate::error::{Error, Result};
-use crate::format;
 use crate::index::handle::Index;
 use crate::index::measuring::Check;
 use crate::index::query::no_vantages;
 use crate::measure::Measure;
 use crate::monitor::Plan;
 use crate::search::{DEEP, Probe};
-use crate::store::{Change, Contents, Listing, Lock, Manifest, Writer};
+use crate::store::{Change, Contents, LONGEST_TAIL, Listing, Lock, Manifest, ObjectMap, Writer};
 
 /// What to do with an entry whose id is in the index already.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,7 +57,7 @@ impl<M: Measure> Index<M> {
             entry if existing == Existing::Refuse && self.contains(&entry.id)? => Err(Error::DuplicateId(entry.id)),
             entry => Ok(entry),
         });
-        let stager = Stager { measure: self.measure(), existing: Some(&old.contents), rows: None, monitor };
+        let stager = Stager { measure: self.measure(), existing: Some(&old.contents), rows: None, no_hints: self.state.settings.no_hints, monitor };
         let mut staged = stager.stage(entries, old.manifest.next_serial, &mut writer)?;
         if staged.listings.is_empty() {
             return Ok(0);
@@ -66,7 +65,7 @@ impl<M: Measure> Index<M> {
         let check = self.check()?;
         let mut contents = old.contents.clone();
         let changes = self.make_way(&mut staged, &mut contents)?;
-        let mut manifest = Manifest { next_serial: staged.next_serial, ..self.next_manifest(true)? };
+        let mut manifest = Manifest { next_serial: staged.next_serial, hints: staged.hints, ..self.next_manifest(true)? };
         let vantages = self.retire_unusable(&mut manifest, &contents.graph.removed);
 
         let next = NextCommit { manifest, contents, vantages, changes };
@@ -82,7 +81,7 @@ impl<M: Measure> Index<M> {
     fn make_way(&self, staged: &mut Staged, contents: &mut Contents) -> Result<Vec<Change>> {
         let mut changes = vec![];
         for encoded in std::mem::take(&mut staged.listings) {
-            let new: Listing<'_> = format::decode(&encoded).map_err(Error::invalid)?;
+            let new = Listing::decode(&encoded)?;
             if let Some(node) = contents.find(new.id)? {
                 // A matrix's row means nothing under another serial number.
                 if !self.spec().is_matrix() && contents.catalog.listing(node)?.descriptor.hash == new.descriptor.hash {
@@ -98,11 +97,29 @@ impl<M: Measure> Index<M> {
         Ok(changes)
     }
 
+    /// Reads the hints of the new and the relisted nodes. Returns how many of the relisted have another than before.
+    fn take_new_hints(&self, contents: &mut Contents, manifest: &Manifest, changes: &[Change], objects: &ObjectMap) -> Result<usize> {
+        let mut nodes = vec![];
+        for change in changes {
+            if let &Change::Relist(node, _) = change {
+                let hash = |contents: &Contents| contents.catalog.listing(node).map(|listing| listing.hint.map(|hint| hint.hash));
+                nodes.extend((hash(contents)? != hash(&self.snapshot().contents)?).then_some(node));
+            }
+        }
+        let (changed, new) = (nodes.len(), contents.graph.len() as u32..contents.catalog.len() as u32);
+        contents.hints.form = manifest.hints;
+        contents.take_hints(nodes.into_iter().chain(new), objects)?;
+        if contents.hints.tail_len() > LONGEST_TAIL as usize {
+            contents.hints.fold()?;
+        }
+        Ok(changed)
+    }
+
     /// Links the staged objects into the graph, and commits. Returns the calls made.
     fn append(&self, mut writer: Writer<'_>, next: NextCommit, mut staged: Staged, check: Check) -> Result<u64> {
-        let NextCommit { mut manifest, contents: Contents { graph, mut catalog }, vantages, mut changes } = next;
+        let NextCommit { mut manifest, mut contents, vantages, mut changes } = next;
         let (monitor, settings, spec) = (&*self.monitor, &self.state.settings, &*self.own_spec);
-        let (first, added) = (graph.len(), staged.listings.len());
+        let (first, added) = (contents.graph.len(), staged.listings.len());
         manifest.upkeep.changes += changes.iter().filter(|change| matches!(change, Change::Remove(_))).count() + added;
         let objects = writer.objects()?;
         // Objects that bring their distances may rely on those before them, so they keep their order.
@@ -112,27 +129,32 @@ impl<M: Measure> Index<M> {
             shuffled(&staged.listings, &objects, spec, settings.seed)?
         };
         for place in order {
-            catalog.push(std::mem::take(&mut staged.listings[place]))?;
+            contents.catalog.push(std::mem::take(&mut staged.listings[place]))?;
         }
+        manifest.upkeep.changes += self.take_new_hints(&mut contents, &manifest, &changes, &objects)?;
+        let Contents { graph, catalog, hints } = contents;
 
         let operands = Numbered { measure: self.measure(), spec, catalog: &catalog, objects: &objects, queries: &[] };
         let mut ledger = self.ledger(&operands)?;
         ledger.resume(self.folder.index_journal(), work_of(&catalog, first)?, check.trust)?;
         give_exported(&ledger, &catalog, staged.exported)?;
-        let new_probes = NewProbes::plan(&mut manifest, settings, first, graph.live_len(), added);
+        let tuning = self.state.tuning(monitor)?.clone();
+        let quality = tuning.hinted.as_ref().and(tuning.hint_quality).unwrap_or(0.0);
+        let lacking = (first..first + added).map(|node| Ok(usize::from(!hints.has(node as u32)?)));
+        let hinting = Hinting { quality, unhinted: lacking.sum::<Result<_>>()? };
+        let new_probes = NewProbes::plan(&mut manifest, settings, hinting, first, graph.live_len(), added);
         if !spec.is_matrix() {
-            let calls = check.calls + ledger.meter.calls() + new_probes.most_calls(settings, vantages.len());
+            let calls = check.calls + ledger.meter.calls() + new_probes.most_calls(vantages.len());
             monitor.planned(&Plan::new(added, calls, manifest.profile.seconds_per_call).after(check.seconds));
         }
 
-        let NewProbes { scanned, deep, credit, .. } = new_probes;
-        let tuning = self.state.tuning(monitor)?.clone();
-        let mut linker = Linker::new(graph, vantages, tuning, &manifest.profile, &catalog, &ledger);
+        let NewProbes { scanned, deep, credit, steps, .. } = new_probes;
+        let mut linker = Linker::new((graph, &hints, &catalog), vantages, tuning, &manifest.profile, &ledger);
         linker.probes = (first..first + scanned + deep).map(|node| Probe::unsearched(node as u32)).collect();
         monitor.stage("linking objects", added as u64);
         linker.link_until(first + scanned, Depth::Everything, Some(&mut changes))?;
         linker.deepen(0..scanned, DEEP, u64::MAX)?;
-        linker.link_until(first + added, Depth::Steps(settings.insert_calls().steps), Some(&mut changes))?;
+        linker.link_until(first + added, Depth::Steps(steps), Some(&mut changes))?;
         let linked = linker.spent;
         let done = linker.deepen(scanned..scanned + deep, DEEP, linked + credit)?;
         manifest.upkeep.credit -= (linker.spent - linked) as i64;
@@ -140,7 +162,7 @@ impl<M: Measure> Index<M> {
         let Linker { graph, vantages, mut probes, .. } = linker;
         probes.truncate(scanned + done);
         probes.retain(Probe::is_searched);
-        let contents = Contents { graph, catalog: catalog.clone() };
+        let contents = Contents { graph, catalog: catalog.clone(), hints };
         self.keep_tuned(&mut manifest, &contents, &vantages, &probes)?;
         save_probes(&probes, &mut manifest, &mut writer)?;
         writer.commit_changes(manifest, contents, changes, ledger.to_keep()?)?;

@@ -1,11 +1,11 @@
 //! Keeps an index tuned while objects come and go.
 
-use crate::build::{InsertCalls, MOST_PROBES, Settings, cached, load_probes};
+use crate::build::{Hinting, MOST_PROBES, Settings, Steps, cached, load_probes};
 use crate::error::Result;
 use crate::graph::Nodes;
 use crate::index::handle::Index;
 use crate::measure::Measure;
-use crate::search::{FEWEST_PROBES, Probe, Space, Tuning};
+use crate::search::{FEWEST_PROBES, Probe, Tuning};
 use crate::store::{Contents, Manifest};
 
 /// The credit at which a deep search is likely to be paid for.
@@ -18,17 +18,19 @@ pub(super) struct NewProbes {
     /// These follow, and are searched deep as far as the index's credit goes.
     pub deep: usize,
     pub credit: u64,
+    pub steps: Steps,
     added: usize,
+    unhinted: usize,
     /// The live objects afterwards.
     live: usize,
 }
 
 impl NewProbes {
     /// Adds what `added` inserts save up to the credit. `live` of the `nodes` so far are not removed.
-    pub fn plan(manifest: &mut Manifest, settings: &Settings, nodes: usize, live: usize, added: usize) -> Self {
+    pub fn plan(manifest: &mut Manifest, settings: &Settings, hinting: Hinting, nodes: usize, live: usize, added: usize) -> Self {
         let mut rng = fastrand::Rng::with_seed(settings.seed ^ u64::from(manifest.next_serial));
         let scanned = settings.fully_known_size().saturating_sub(live).min(added);
-        let saved = (added - scanned) * settings.insert_calls().saved;
+        let saved = (added - scanned) * settings.saved(hinting.quality);
         let full_scans = MOST_PROBES * (nodes + added);
         let credit = &mut manifest.upkeep.credit;
         *credit = (*credit + saved as i64).min(full_scans as i64);
@@ -36,14 +38,15 @@ impl NewProbes {
         let renewing = ((2 * MOST_PROBES * added) as f64 / (nodes + added) as f64 + rng.f64()) as usize;
         let wanted = renewing.max(added / 4).min(MOST_PROBES / 2).min(added - scanned);
         let deep = if *credit < PROBE_COST { 0 } else { wanted };
-        Self { scanned, deep, credit: (*credit).max(0) as u64, added, live: live + added }
+        let (steps, unhinted) = (settings.steps(hinting.quality), hinting.unhinted);
+        Self { scanned, deep, credit: (*credit).max(0) as u64, steps, added, unhinted, live: live + added }
     }
 
     /// The most that linking the batch and searching its probes can take, with `p` columns.
-    pub fn most_calls(&self, settings: &Settings, p: usize) -> u64 {
-        let InsertCalls { steps, .. } = settings.insert_calls();
+    pub fn most_calls(&self, p: usize) -> u64 {
         let (scan, rest) = (self.live + p, self.added - self.scanned);
-        let linking = self.scanned * (scan - rest) + rest * scan.min(p + steps);
+        let searches = (rest * p + self.steps.total(rest, self.unhinted) as usize).min(rest * scan);
+        let linking = self.scanned * (scan - rest) + searches;
         // The last deep search may pass the credit by one scan.
         linking as u64 + (self.credit + scan as u64).min((self.deep * scan) as u64)
     }
@@ -91,9 +94,11 @@ impl<M: Measure> Index<M> {
         if graph.tail_len() * 20 > graph.len() {
             graph.fold()?;
         }
-        let space = Space { graph: &graph, ..self.space(vantages)? };
-        let has_drifted = space.tuning.drift().is_some() && !new.is_empty();
-        manifest.tuning = cached(&if has_drifted || live * 2 >= manifest.upkeep.trained_at * 3 {
+        let space = self.space(vantages)?.over(&graph, &contents.hints);
+        let has_drifted = self.state.tuning(&*self.monitor)?.drift().is_some() && !new.is_empty();
+        let has_new_hints = contents.hints.count()? > self.snapshot().contents.hints.count()?;
+        let tries_hints = has_new_hints && !space.takes_hints();
+        manifest.tuning = cached(&if has_drifted || tries_hints || live * 2 >= manifest.upkeep.trained_at * 3 {
             manifest.upkeep.trained_at = live;
             Tuning::fitted(space, &probes, self.state.settings.seed, &*self.monitor)?
         } else {

@@ -8,7 +8,7 @@ use crate::graph::{Graph, Link, Nodes, Shape};
 use crate::index::handle::Index;
 use crate::measure::Measure;
 use crate::monitor::go_on;
-use crate::search::{Probe, Space, Tuning};
+use crate::search::{Probe, Tuning};
 use crate::store::{Contents, Listing, Vantage, Writer};
 
 /// The new number of each live node.
@@ -65,7 +65,8 @@ impl<M: Measure> Index<M> {
         Ok(summary)
     }
 
-    /// Commits the live part as a new generation, without the details of `bare` nodes. Returns the calls made.
+    /// Commits the live part as a new generation, without the damaged details and hints of `bare` nodes.
+    /// Returns the calls made.
     pub(super) fn rewrite(&self, mut writer: Writer<'_>, bare: &Nodes, may_measure: bool) -> Result<u64> {
         let (old, monitor, operands) = (self.snapshot(), &*self.monitor, self.operands(&[]));
         let chosen = self.successors(may_measure)?;
@@ -77,7 +78,7 @@ impl<M: Measure> Index<M> {
         let columns = self.fill_columns(&chosen, &mut probes, &ledger)?;
 
         let renumbering = Renumbering::of(&old.contents.graph);
-        let Contents { mut graph, catalog } = self.copy_live(&columns, &renumbering, bare, &mut writer)?;
+        let Contents { mut graph, catalog, hints } = self.copy_live(&columns, &renumbering, bare, &mut writer)?;
         let objects = writer.objects()?;
         let moved = Numbered { catalog: &catalog, objects: &objects, ..self.operands(&[]) };
         let next_ledger = Ledger::new(&self.own_spec, &moved, monitor)?.with_matrix(&catalog, &objects, None)?;
@@ -102,11 +103,11 @@ impl<M: Measure> Index<M> {
         save_probes(&probes, &mut manifest, &mut writer)?;
         if has_lost_links || probes.len() < old.manifest.probes.len() {
             monitor.stage("tuning the search", 0);
-            let space = Space { graph: &graph, ..self.space(&vantages)? };
+            let space = self.space(&vantages)?.over(&graph, &hints);
             manifest.tuning = cached(&Tuning::fitted(space, &probes, self.state.settings.seed, monitor)?);
             manifest.upkeep.changes = 0;
         }
-        writer.commit_generation(manifest, &Contents { graph, catalog: catalog.clone() }, next_ledger.to_keep()?)?;
+        writer.commit_generation(manifest, &Contents { graph, catalog: catalog.clone(), hints }, next_ledger.to_keep()?)?;
         Ok(ledger.finish() + check.map_or(0, |check| check.calls))
     }
 
@@ -124,7 +125,8 @@ impl<M: Measure> Index<M> {
         for (new, node) in graph.live().enumerate() {
             go_on(&*self.monitor)?;
             let (listing, vector) = (old.contents.catalog.listing(node)?, graph.point(node)?.vector);
-            let listing = Listing { details: listing.details.filter(|_| !bare.contains(node)), ..listing };
+            let stays = |&piece: &_| !bare.contains(node) || old.objects.get(piece).is_ok();
+            let listing = Listing { details: listing.details.filter(stays), hint: listing.hint.filter(stays), ..listing };
             contents.catalog.push(carry_over(&old.objects, listing, writer)?)?;
             let cell = |column: &Column| match &column.distances {
                 Distances::Old(number) => vector[*number],
@@ -138,6 +140,8 @@ impl<M: Measure> Index<M> {
                 .graph
                 .connect(new, &graph.links(node)?.filter_map(|link| renumbering.link(link)).collect::<Vec<_>>())?;
         }
+        contents.hints.form = old.manifest.hints;
+        contents.take_hints(0..contents.catalog.len() as u32, &writer.objects()?)?;
         contents.fold().map(|()| contents)
     }
 }

@@ -1,9 +1,8 @@
 //! Builds an index again from its own objects, without paying for the distances that it holds.
 
-use crate::build::{Budget, Construction, Previous, Staged, Summary, carry_over};
-use crate::distances::CHECKED_PAIRS;
-use crate::error::{Error, Result};
-use crate::format;
+use crate::build::{Budget, Construction, Previous, Staged, Summary, carry_over, hint_for};
+use crate::distances::{CHECKED_PAIRS, decode};
+use crate::error::Result;
 use crate::index::handle::Index;
 use crate::index::measuring::Check;
 use crate::measure::Measure;
@@ -16,7 +15,7 @@ impl<M: Measure> Index<M> {
     pub fn optimize(&mut self) -> Result<Summary> {
         self.change(|index, lock| {
             let old = index.snapshot();
-            let staged = Staged { next_serial: old.manifest.next_serial, ..Staged::default() };
+            let staged = Staged { next_serial: old.manifest.next_serial, hints: old.manifest.hints, ..Staged::default() };
             index.rebuild(lock, &old.contents, staged, &old.objects, index.check()?)
         })
     }
@@ -24,7 +23,7 @@ impl<M: Measure> Index<M> {
     /// What [`optimize`](Self::optimize) would cost.
     pub fn plan_optimize(&self) -> Plan {
         let (settings, spec) = (&self.state.settings, &self.own_spec);
-        let budget = Budget::new(settings, spec, self.len(), settings.sample_size(self.len()), false);
+        let budget = Budget::new(settings, spec, self.len(), settings.sample_size(self.len(), false), false, Default::default());
         let checks = if spec.stable { 0 } else { CHECKED_PAIRS as u64 };
         Plan::new(self.len(), budget.most_calls + checks, self.snapshot().manifest.profile.seconds_per_call)
     }
@@ -42,9 +41,22 @@ impl<M: Measure> Index<M> {
         let mut writer = Writer::replacing(&self.folder, lock, monitor)?;
         let staying = contents.in_order()?.into_iter();
         let staying = staying.map(|node| contents.catalog.listing(node));
-        let new = staged.listings.iter().map(|listing| format::decode::<Listing<'_>>(listing).map_err(Error::invalid));
-        staged.listings =
-            staying.chain(new).map(|listing| carry_over(objects, listing?, &mut writer)).collect::<Result<_>>()?;
+        let (new, mut listings) = (staged.listings.iter().map(|listing| Listing::decode(listing)), vec![]);
+        for listing in staying.chain(new) {
+            let (listing, form) = (listing?, &mut staged.hints);
+            let mut carried = carry_over(objects, listing, &mut writer)?;
+            // The measure may have learnt to give hints since the object was stored.
+            if listing.hint.is_none() && !self.state.settings.no_hints && !self.spec().is_matrix() {
+                let object = decode(self.measure(), objects, &listing)?;
+                if let Some(hint) = hint_for(form, self.measure(), (listing.id, &object), None)? {
+                    (form.length, form.is_own) = (hint.len(), true);
+                    let hint = Some(writer.append(bytemuck::cast_slice(&hint))?);
+                    carried = Listing { hint, ..Listing::decode(&carried)? }.encode();
+                }
+            }
+            listings.push(carried);
+        }
+        staged.listings = listings;
         let construction = Construction {
             measure: self.measure(),
             folder: &self.folder,

@@ -23,7 +23,7 @@ pub struct Repair {
     pub damage: Vec<String>,
     /// The ids of objects that could not be saved, and have to be inserted again.
     pub lost: Vec<String>,
-    /// The ids of objects that were saved without their meta and thumbnail.
+    /// The ids of objects that were saved without their meta and thumbnail, or without their hint.
     pub lost_details: Vec<String>,
     /// Where the damaged files were put, if anything was or may have been lost.
     pub set_aside: Option<PathBuf>,
@@ -215,8 +215,9 @@ impl Harm {
         for node in snapshot.contents.in_order()?.into_iter().chain(hidden) {
             go_on(monitor)?;
             let listing = snapshot.contents.catalog.listing(node)?;
-            let details = listing.details.filter(|_| !graph.removed.contains(node));
-            let (error, nodes) = match (snapshot.objects.get(listing.descriptor), snapshot.objects.details(details)) {
+            let [details, hint] = [listing.details, listing.hint].map(|piece| piece.filter(|_| !graph.removed.contains(node)));
+            let details = snapshot.objects.details(details).and(snapshot.objects.hint(hint));
+            let (error, nodes) = match (snapshot.objects.get(listing.descriptor), details) {
                 (Err(error), _) => (Some(error), &mut harm.objects),
                 (_, details) => (details.err(), &mut harm.details),
             };

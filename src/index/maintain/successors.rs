@@ -74,7 +74,7 @@ impl<M: Measure> Index<M> {
             self.monitor.planned(&Plan::new(self.len(), calls, profile.seconds_per_call));
             self.monitor.stage("replacing removed vantage objects", calls);
         }
-        let is_two_way = ledger.spec().is_symmetric() || profile.looks_symmetric();
+        let is_two_way = profile.is_two_way(ledger.spec());
         let oracle = ledger.steering(is_two_way);
         let mut columns = vec![];
         for &(column, vantage) in chosen {

@@ -1,13 +1,21 @@
 //! Queries with objects that are not in the index.
 
+use std::sync::atomic::Ordering::Relaxed;
+
+use rayon::prelude::*;
+
 use super::answer::{Answer, Mode};
-use super::request::{Query, TOGETHER};
-use crate::build::check_distances;
+use super::request::{Prepared, Query, TOGETHER};
+use crate::build::{Entry, check_distances, hint_for};
 use crate::distances::Meter;
 use crate::error::{Error, Result};
 use crate::graph::Link;
+use crate::hints::Lead;
 use crate::measure::Measure;
 use crate::search::drive;
+
+/// An object with its name and its hint.
+type Hinted<'a, O> = (&'a str, &'a O, Option<&'a [f32]>);
 
 impl<M: Measure> Query<'_, M> {
     /// Answers for one object.
@@ -17,6 +25,34 @@ impl<M: Measure> Query<'_, M> {
 
     /// Answers for many objects, using all threads. Their names serve in error messages.
     pub fn to_each(&self, objects: &[(&str, &M::Object)]) -> Result<Vec<Answer>> {
+        self.to_hinted(&objects.iter().map(|&(name, object)| (name, object, None)).collect::<Vec<_>>())
+    }
+
+    /// Answers for an entry: its object with its hint, or in an index of a matrix its distances.
+    ///
+    /// ```
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("index");
+    /// use vindex::{Builder, Entry, Index};
+    /// let gap = vindex::measure::from_fn("gap/1", |a: &f64, b: &f64| Ok((a - b).abs()));
+    /// let entry = |value: f64| Entry::new(value.to_string(), value).hint([value.round() as f32]);
+    /// Builder::new(gap.clone()).build(&path, (0..50).map(f64::from).map(entry))?;
+    /// assert_eq!(Index::open(&path, gap)?.nearest(1).to_entry(&entry(41.2))?.neighbors[0].id, "41");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn to_entry(&self, entry: &Entry<M::Object>) -> Result<Answer> {
+        self.to_entries(std::slice::from_ref(entry)).map(|mut answers| answers.remove(0))
+    }
+
+    /// The same for many, using all threads.
+    pub fn to_entries(&self, entries: &[Entry<M::Object>]) -> Result<Vec<Answer>> {
+        if self.index.spec().is_matrix() {
+            return entries.iter().map(|entry| self.to_distances(&entry.id, &entry.distances)).collect();
+        }
+        self.to_hinted(&entries.iter().map(|entry| (&*entry.id, &entry.object, entry.hint.as_deref())).collect::<Vec<_>>())
+    }
+
+    fn to_hinted(&self, objects: &[Hinted<'_, M::Object>]) -> Result<Vec<Answer>> {
         let (index, prepared) = (self.index, self.prepare()?);
         if index.spec().is_matrix() {
             return Err(Error::invalid(
@@ -27,15 +63,16 @@ impl<M: Measure> Query<'_, M> {
         let mut answers = vec![];
         for objects in objects.chunks(TOGETHER) {
             // A query is compared in the form that it would be stored in.
-            let stored = |&(name, object)| {
+            let stored = |&(name, object, _)| {
                 let stored = index.measure().encode(object).and_then(|bytes| index.measure().decode(&bytes));
                 Ok((name, stored.map_err(|cause| Error::placed(name, cause))?))
             };
             let queries = objects.iter().map(stored).collect::<Result<Vec<_>>>()?;
             let operands = index.operands(&queries);
             let number = |place: usize| (operands.catalog.len() + place) as u32;
-            let mut searches =
-                queries.iter().map(|_| self.search(&prepared, None, self.mode)).collect::<Result<Vec<_>>>()?;
+            let leads = self.leads(&prepared, objects)?;
+            let searches = leads.iter().map(|lead| self.led_search(&prepared, None, self.mode, lead.as_ref()));
+            let mut searches = searches.collect::<Result<Vec<_>>>()?;
             drive(&mut searches, &Meter::new(&operands, &*index.monitor), |place, node| (number(place), node))?;
             for (place, search) in searches.iter().enumerate() {
                 self.check_triangles(&prepared, number(place), search, &operands)?;
@@ -43,6 +80,23 @@ impl<M: Measure> Query<'_, M> {
             }
         }
         Ok(answers)
+    }
+
+    /// A faulty hint is an error even where the search would not read it.
+    fn leads(&self, prepared: &Prepared, objects: &[Hinted<'_, M::Object>]) -> Result<Vec<Option<Lead>>> {
+        let (index, space) = (self.index, self.space_for_leads(prepared)?);
+        let form = &index.snapshot().manifest.hints;
+        if let Some((name, ..)) = objects.iter().find(|(.., hint)| space.is_some() && !form.is_own && hint.is_none())
+            && !index.state.has_missed_hint.swap(true, Relaxed)
+        {
+            index.monitor.notice(&format!("{name:?} has no hint, with which a query would take fewer calls"));
+        }
+        let lead = |&(name, object, brought): &Hinted<'_, M::Object>| {
+            let is_read = space.is_some() || brought.is_some();
+            let hint = if is_read { hint_for(form, index.measure(), (name, object), brought)? } else { None };
+            space.map_or(Ok(None), |space| space.lead(hint.as_deref()))
+        };
+        objects.par_iter().map(lead).collect::<Vec<_>>().into_iter().collect()
     }
 
     /// Answers for an object that is known by its distances to stored ones, at no calls. With all

@@ -7,8 +7,7 @@ use super::request::Query;
 use crate::error::{Error, Result};
 use crate::index::handle::Index;
 use crate::measure::Measure;
-
-const DEFAULT_K: usize = 10;
+use crate::search::DEFAULT_K;
 
 /// What a query looks for, as every front end takes it. [`Query`]'s methods describe each field.
 ///

@@ -4,12 +4,11 @@ use super::answer::{Answer, Mode, Neighbor};
 use crate::distances::{Operands, check_triangles};
 use crate::error::{Error, Result};
 use crate::graph::Nodes;
+use crate::hints::Lead;
 use crate::index::handle::Index;
 use crate::measure::Measure;
-use crate::search::{Goal, Method, Search, Stop};
+use crate::search::{DEFAULT_RECALL, Goal, Method, Search, Space, Stop};
 
-/// The recall of a query under a non-metric that names no mode.
-const DEFAULT_RECALL: f64 = 0.99;
 /// Queries that advance in lockstep.
 pub(super) const TOGETHER: usize = 32;
 
@@ -63,14 +62,14 @@ impl<M: Measure> Index<M> {
         let exact = Method::exact(manifest.spec.metric);
         Ok(match mode {
             Mode::Default if !manifest.spec.metric && !manifest.spec.is_matrix() => {
-                return self.method(Mode::Recall(DEFAULT_RECALL), k, population);
+                return self.method(Mode::Recall(DEFAULT_RECALL.into()), k, population);
             }
             Mode::Default | Mode::Exact => exact,
             Mode::Recall(recall) if !(recall > 0.0 && recall <= 1.0) => {
                 return Err(Error::invalid(format!("a recall is above 0 and at most 1, not {recall}")));
             }
             Mode::Recall(recall) => {
-                let rule = self.state.tuning(&*self.monitor)?.stop_rule.as_ref();
+                let rule = self.state.tuning(&*self.monitor)?.plain.stop_rule.as_ref();
                 let limits = rule.and_then(|rule| rule.limits(k.min(population).max(1), recall as f32, self.len()));
                 if limits.is_some() { Method::Guided(Stop::Recall(recall as f32)) } else { exact }
             }
@@ -168,9 +167,25 @@ impl<M: Measure> Query<'_, M> {
         prepared.vantages.iter().take(self.index.snapshot().manifest.chosen).flatten().copied()
     }
 
+    /// The space in which a search would follow a lead. An exact one has no use for it.
+    pub(super) fn space_for_leads<'s>(&'s self, prepared: &'s Prepared) -> Result<Option<Space<'s>>> {
+        let is_guided = matches!(self.index.method(self.mode, 0, self.index.len())?, Method::Guided(_));
+        Ok(Some(self.index.space(&prepared.vantages)?).filter(|space| is_guided && space.takes_hints()))
+    }
+
     pub(super) fn search<'s>(&'s self, prepared: &'s Prepared, hidden: Option<u32>, mode: Mode) -> Result<Search<'s>> {
+        self.led_search(prepared, hidden, mode, None)
+    }
+
+    pub(super) fn led_search<'s>(
+        &'s self,
+        prepared: &'s Prepared,
+        hidden: Option<u32>,
+        mode: Mode,
+        lead: Option<&'s Lead>,
+    ) -> Result<Search<'s>> {
         let radius = self.radius.map_or(f32::INFINITY, |radius| radius as f32);
-        let goal = Goal { radius, among: prepared.among.as_ref(), hidden, ..Goal::nearest(self.k) };
+        let goal = Goal { radius, among: prepared.among.as_ref(), hidden, lead, ..Goal::nearest(self.k) };
         let population = goal.among.map_or(self.index.len().saturating_sub(hidden.iter().len()), Nodes::len);
         if mode == Mode::VantageOnly && population > 0 && self.chosen(prepared).next().is_none() {
             return Err(no_vantages());

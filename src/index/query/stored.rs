@@ -1,5 +1,6 @@
 //! Queries with stored objects, whose distances come from the ledger.
 
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::answer::{Answer, Mode};
@@ -85,12 +86,15 @@ impl<M: Measure> Query<'_, M> {
         waiting: &mut Waiting,
         confirms: bool,
     ) -> Result<Vec<Answer>> {
-        let search = |&node: &u32| {
+        let space = self.space_for_leads(prepared)?;
+        let leads = nodes.par_iter().map(|&node| space.map_or(Ok(None), |space| space.lead_of(node)));
+        let leads = leads.collect::<Result<Vec<_>>>()?;
+        let search = |(place, &node): (usize, &u32)| {
             let known =
                 ledger.committed_row(node)?.into_iter().chain(waiting.take(node)).chain([Link { node, distance: 0.0 }]);
-            Ok(self.search(prepared, Some(node), self.mode)?.knowing(known))
+            Ok(self.led_search(prepared, Some(node), self.mode, leads[place].as_ref())?.knowing(known))
         };
-        let mut searches = nodes.iter().map(search).collect::<Result<Vec<_>>>()?;
+        let mut searches = nodes.iter().enumerate().map(search).collect::<Result<Vec<_>>>()?;
         in_lockstep(&mut searches, ledger, |place, node| (nodes[place], node))?;
         let (mut answers, removed) = (vec![], &self.index.snapshot().contents.graph.removed);
         for (&node, search) in nodes.iter().zip(&searches) {

@@ -1,10 +1,11 @@
 //! The nodes that a search knows of, with what speaks for each, and their scores.
 
-use fearless_simd::{Level, dispatch, prelude::*};
+use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use rustc_hash::FxHashMap;
 
 use super::estimate::Estimate;
-use super::features::{Evidence, FEATURES, Hints, LANES, OWN, Situation, Totals, Witness, features};
+use super::features::{Clues, Evidence, FEATURES, HintClues, LANES, OWN, PLAIN, Situation, Totals, Witness, features, hint_features};
+use super::guide::Guide;
 use super::landmarks::{Landmarks, Lookalike, Place};
 use super::net::{HIDDEN, Net};
 use super::queue::Queue;
@@ -12,7 +13,7 @@ use super::votes::Votes;
 use crate::error::Result;
 use crate::graph::{Graph, Link, NEAR};
 use crate::search::space::Space;
-use crate::search::visited::Visited;
+use crate::search::visited::{Goal, Visited};
 
 const EXPECTED: usize = 800;
 
@@ -28,10 +29,11 @@ pub(super) struct Candidates<'a> {
     slots: FxHashMap<u32, u32>,
     pub nodes: Vec<u32>,
     evidence: Vec<Evidence>,
-    hints: Vec<Hints>,
+    clues: Vec<Clues>,
     /// Of those whose vectors have been read.
     vectors: Vec<&'a [f32]>,
     places: Vec<Place>,
+    hint_clues: Vec<HintClues>,
     queue: Queue,
     /// Those with evidence that their score does not reflect yet.
     touched: Vec<u32>,
@@ -43,6 +45,7 @@ pub(super) struct Candidates<'a> {
     totals: Totals,
     votes: Votes,
     estimate: Estimate,
+    guide: Option<Guide<'a>>,
     landmarks: Landmarks,
     pub situation: Situation,
     /// What the situation gives the net's hidden units.
@@ -50,20 +53,20 @@ pub(super) struct Candidates<'a> {
 }
 
 impl<'a> Candidates<'a> {
-    /// The estimate reads no more than the first `regressors` columns.
-    pub fn new(space: Space<'a>, regressors: usize, columns: Vec<(usize, f32)>, per_unit: f32) -> Self {
+    pub fn new(space: Space<'a>, goal: Goal<'a>, columns: Vec<(usize, f32)>, per_unit: f32) -> Self {
         Self {
             graph: space.graph,
-            net: &space.tuning.net,
+            net: &space.model.net,
             situation: Situation { log_prefix: (columns.len() as f32).ln_1p(), ..Situation::default() },
             columns,
             per_unit,
             slots: FxHashMap::with_capacity_and_hasher(EXPECTED, Default::default()),
             nodes: Vec::with_capacity(EXPECTED),
             evidence: Vec::with_capacity(EXPECTED),
-            hints: Vec::with_capacity(EXPECTED),
+            clues: Vec::with_capacity(EXPECTED),
             vectors: Vec::with_capacity(EXPECTED),
             places: Vec::with_capacity(EXPECTED),
+            hint_clues: vec![],
             queue: Queue::default(),
             touched: Vec::with_capacity(EXPECTED),
             is_rated: Vec::with_capacity(EXPECTED),
@@ -71,10 +74,11 @@ impl<'a> Candidates<'a> {
             totals: Totals::default(),
             votes: Votes::default(),
             estimate: Estimate::new(
-                &space.vantages[..regressors.min(space.vantages.len())],
-                space.tuning.estimator,
+                &space.vantages[..goal.regressors.min(space.vantages.len())],
+                space.model.estimator,
                 per_unit,
             ),
+            guide: space.model.hint_use.as_ref().and_then(|usage| Guide::new(space, goal, usage, per_unit)),
             landmarks: Landmarks::new(space.vantages, per_unit),
             start: [0.0; HIDDEN],
         }
@@ -93,6 +97,11 @@ impl<'a> Candidates<'a> {
         slot as usize
     }
 
+    /// Lets those join that the query's hint points to by this step.
+    pub fn take_from_lead(&mut self, steps: usize) {
+        self.guide.as_mut().map_or(vec![], |guide| guide.due(steps)).into_iter().for_each(|node| _ = self.slot(node));
+    }
+
     /// The slot of a node that has joined.
     pub fn slot_of(&self, node: u32) -> usize {
         self.slots[&node] as usize
@@ -100,7 +109,7 @@ impl<'a> Candidates<'a> {
 
     fn make_room(&mut self) {
         self.evidence.resize(self.nodes.len(), Evidence::NONE);
-        self.hints.resize(self.nodes.len(), Hints::NONE);
+        self.clues.resize(self.nodes.len(), Clues::NONE);
     }
 
     /// Reads the vectors of the candidates that have joined. Done in one loop, their cache misses overlap.
@@ -111,9 +120,10 @@ impl<'a> Candidates<'a> {
             let gaps = self.columns.iter().map(|&(column, own)| (point.vector[column] - own) * self.per_unit);
             self.evidence[slot].place(gaps, point.typical * self.per_unit);
             let place = self.landmarks.place(point.vector);
-            self.hints[slot].lookalike = self.landmarks.lookalike(&place);
+            self.clues[slot].lookalike = self.landmarks.lookalike(&place);
             self.vectors.push(point.vector);
             self.places.push(place);
+            self.hint_clues.extend(self.guide.as_ref().map(|guide| guide.clues(self.nodes[slot])).transpose()?);
         }
         Ok(())
     }
@@ -127,14 +137,22 @@ impl<'a> Candidates<'a> {
 
     /// Takes any distance that has become known.
     pub fn learn(&mut self, Link { node, distance }: Link) -> Result<()> {
-        self.estimate.add(self.graph.point(node)?.vector, distance * self.per_unit);
-        Ok(())
+        let (vector, distance) = (self.graph.point(node)?.vector, distance * self.per_unit);
+        self.estimate.add(vector, 0.0, distance);
+        self.guide.iter_mut().try_for_each(|guide| guide.learn(node, vector, distance).map(drop))
+    }
+
+    /// The mean logarithm of these nodes' ranks by hint, over their number. It is 0 without a hint.
+    pub fn hint_lag(&self, nodes: impl Iterator<Item = u32>) -> f32 {
+        let rank = |node| Some(self.slots.get(&node).and_then(|&slot| self.hint_clues.get(slot as usize))?.rank?.ln());
+        let (sum, count) = nodes.filter(|_| self.guide.is_some()).filter_map(rank).fold((0.0, 0f32), |so_far, rank| (so_far.0 + rank, so_far.1 + 1.0));
+        if count > 0.0 { sum / count - count.ln() } else { 0.0 }
     }
 
     /// Passes on what a measured candidate says of others.
     pub fn follow(&mut self, Link { node, distance }: Link, visited: &Visited<'_>) -> Result<()> {
         let slot = self.slot_of(node);
-        if self.hints[slot].tally.voters == 0.0 {
+        if self.clues[slot].tally.voters == 0.0 {
             self.add_landmark(self.places[slot], distance * self.per_unit);
         }
         let witness = Witness::new(distance * self.per_unit, self.graph.point(node)?.reach * self.per_unit);
@@ -147,7 +165,7 @@ impl<'a> Candidates<'a> {
             }
         }
         self.make_room();
-        self.votes.add(distance, witness.reach, &linked, &mut self.hints);
+        self.votes.add(distance, witness.reach, &linked, &mut self.clues);
         for (slot, length) in linked.drain(..) {
             self.evidence[slot].add(&witness, length);
             push_if(&mut self.touched, slot as u32, std::mem::take(&mut self.is_rated[slot]));
@@ -160,10 +178,10 @@ impl<'a> Candidates<'a> {
         if !self.landmarks.add(landmark, distance) {
             return;
         }
-        for (slot, (hints, place)) in self.hints.iter_mut().zip(&self.places).enumerate() {
-            let (new, old_gap) = (Lookalike::new(&landmark, distance, place), hints.lookalike.squared_gap);
+        for (slot, (clues, place)) in self.clues.iter_mut().zip(&self.places).enumerate() {
+            let (new, old_gap) = (Lookalike::new(&landmark, distance, place), clues.lookalike.squared_gap);
             if new.squared_gap < old_gap {
-                hints.lookalike = new;
+                clues.lookalike = new;
                 // A small gain can wait until all are rated again.
                 if new.squared_gap * 4.0 < old_gap && std::mem::take(&mut self.is_rated[slot]) {
                     self.touched.push(slot as u32);
@@ -175,13 +193,14 @@ impl<'a> Candidates<'a> {
     /// Completes the situation, and rates again all that score above `floor`. The first `near` of
     /// `seen` are within its radius.
     pub fn rate_all(&mut self, situation: Situation, seen: &[Link], near: usize, floor: f32) {
-        self.votes.recount(seen, near, &mut self.hints);
+        self.votes.recount(seen, near, &mut self.clues);
         let as_divisor = |length: f32| length.max(1e-4 * situation.radius).min(1e6);
         self.situation = Situation {
             totals: self.totals,
             total_votes: self.votes.total,
             spread: as_divisor(self.votes.spread() * self.per_unit),
             error: as_divisor(self.estimate.error().unwrap_or(situation.radius)),
+            hint_error: self.guide.as_ref().map(|guide| as_divisor(guide.estimate.error().unwrap_or(situation.radius))),
             ..situation
         };
         self.start = self.net.start(&self.situation.features());
@@ -199,16 +218,32 @@ impl<'a> Candidates<'a> {
     fn rate_in_lanes<S: Simd>(&mut self, simd: S) {
         for slots in self.touched.chunks(LANES) {
             for &slot in slots {
-                let guess = self.estimate.guess(simd, self.vectors[slot as usize]);
-                self.hints[slot as usize].guess = guess.unwrap_or(Hints::NO_GUESS);
+                let vector = self.vectors[slot as usize];
+                self.clues[slot as usize].guess = self.estimate.guess(simd, vector, 0.0).unwrap_or(Clues::NO_GUESS);
+                if let Some(guide) = &self.guide {
+                    guide.guess(simd, vector, &mut self.hint_clues[slot as usize]);
+                }
             }
-            let (features, bonus) = features(simd, &self.evidence, &self.hints, slots, &self.situation);
-            let scores = self.net.score(simd, &self.start, &features) + bonus;
+            let (features, bonus) = self.lanes(simd, slots);
+            let used = if self.guide.is_some() { OWN } else { PLAIN };
+            let scores = self.net.score(simd, &self.start, &features[..used]) + bonus;
             for (&slot, &score) in slots.iter().zip(scores.as_slice()) {
                 self.queue.set(slot as usize, score);
                 self.is_rated[slot as usize] = true;
             }
         }
+    }
+
+    /// The own features of up to 16 candidates, and what is added to their scores.
+    #[inline(always)]
+    fn lanes<S: Simd>(&self, simd: S, slots: &[u32]) -> ([f32x16<S>; OWN], f32x16<S>) {
+        let (plain, bonus) = features(simd, &self.evidence, &self.clues, slots, &self.situation);
+        let mut own = [f32x16::splat(simd, 0.0); OWN];
+        own[..PLAIN].copy_from_slice(&plain);
+        if self.guide.is_some() {
+            own[PLAIN..].copy_from_slice(&hint_features(simd, &self.hint_clues, slots, &self.situation));
+        }
+        (own, bonus)
     }
 
     /// The slot and the score of the best open candidate.
@@ -231,9 +266,7 @@ impl<'a> Candidates<'a> {
         let slots: Vec<_> = nodes.iter().map(|&node| self.slot_of(node) as u32).collect();
         let (shared, mut rows) = (self.situation.features(), Vec::with_capacity(slots.len()));
         for slots in slots.chunks(LANES) {
-            let lanes = dispatch!(Level::new(), simd => {
-                features(simd, &self.evidence, &self.hints, slots, &self.situation).0.map(|lanes| lanes.to_array())
-            });
+            let lanes = dispatch!(Level::new(), simd => self.lanes(simd, slots).0.map(|lanes| lanes.to_array()));
             let row = |lane| std::array::from_fn(|i| if i < OWN { lanes[i][lane] } else { shared[i - OWN] });
             rows.extend((0..slots.len()).map(row));
         }

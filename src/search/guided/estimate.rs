@@ -36,6 +36,8 @@ pub struct Estimate {
     scale: f32,
     /// For each column, the product of the two; 0 for one that cannot be used.
     factors: Row,
+    /// The same for the one column that holds what a hint says, if there is one.
+    hint_factors: Row,
     count: usize,
     /// The largest distance so far, in the search's unit.
     farthest: f32,
@@ -64,6 +66,7 @@ impl Estimate {
             per_unit,
             scale: 1.0,
             factors,
+            hint_factors: [0.0; COLUMNS],
             count: 0,
             farthest: 0.0,
             center: [0.0; COLUMNS],
@@ -77,17 +80,28 @@ impl Estimate {
         }
     }
 
+    /// One that also reads a hint's guess at each distance, and believes it until more is known.
+    pub fn hinted(mut self) -> Self {
+        let column = self.root.len().min(COLUMNS - 1);
+        (self.factors[column], self.hint_factors[column]) = (0.0, 1.0);
+        self.root.truncate(column);
+        self.root.push(self.hint_factors);
+        Self { slopes: self.hint_factors, ..self }
+    }
+
     /// Takes a node's distance, in the search's unit. Returns what had been guessed for it.
-    pub fn add(&mut self, vector: &[f32], distance: f32) -> Option<f32> {
+    pub fn add(&mut self, vector: &[f32], hint: f32, distance: f32) -> Option<f32> {
         if self.count == 0 {
             let mean = vector.iter().zip(self.factors).map(|(cell, factor)| f64::from(cell * factor)).sum::<f64>()
                 / f64::from(self.factors.iter().sum::<f32>());
             let factor = Some((1.0 / mean) as f32).filter(|factor| factor.is_normal()).unwrap_or(self.per_unit);
             (self.factors, self.scale) = (self.factors.map(|used| used * factor), factor / self.per_unit);
+            self.hint_factors = self.hint_factors.map(|used| used * factor);
         }
         let guess = dispatch!(Level::new(), simd => {
-            let guess = self.guess(simd, vector);
-            self.update(simd, vector, distance);
+            let lanes = self.offset(simd, vector, hint);
+            let guess = self.guess_at(simd, lanes);
+            self.update(simd, lanes, distance);
             guess
         });
         self.count += 1;
@@ -100,8 +114,13 @@ impl Estimate {
 
     /// The fitted distance, in the search's unit.
     #[inline(always)]
-    pub fn guess<S: Simd>(&self, simd: S, vector: &[f32]) -> Option<f32> {
-        let value = self.at_center + dot(self.offset(simd, vector), load(simd, &self.slopes));
+    pub fn guess<S: Simd>(&self, simd: S, vector: &[f32], hint: f32) -> Option<f32> {
+        self.guess_at(simd, self.offset(simd, vector, hint))
+    }
+
+    #[inline(always)]
+    fn guess_at<S: Simd>(&self, simd: S, offset: [f32x16<S>; PARTS]) -> Option<f32> {
+        let value = self.at_center + dot(offset, load(simd, &self.slopes));
         let distance = if self.estimator.squares { value.max(0.0).sqrt() } else { value.max(0.0) };
         (self.count >= FEWEST && value.is_finite()).then_some(distance / self.scale)
     }
@@ -113,7 +132,7 @@ impl Estimate {
 
     /// A node's row, less the centre.
     #[inline(always)]
-    fn offset<S: Simd>(&self, simd: S, vector: &[f32]) -> [f32x16<S>; PARTS] {
+    fn offset<S: Simd>(&self, simd: S, vector: &[f32], hint: f32) -> [f32x16<S>; PARTS] {
         let mut row = match vector.first_chunk() {
             Some(whole) => load(simd, whole),
             None => {
@@ -123,18 +142,19 @@ impl Estimate {
             }
         };
         let (factors, center) = (load(simd, &self.factors), load(simd, &self.center));
+        let hint_factors = load(simd, &self.hint_factors);
         for part in 0..PARTS {
-            let cells = row[part] * factors[part];
+            let cells = hint_factors[part].mul_add(hint, row[part] * factors[part]);
             row[part] = if self.estimator.squares { cells * cells } else { cells } - center[part];
         }
         row
     }
 
     #[inline(always)]
-    fn update<S: Simd>(&mut self, simd: S, vector: &[f32], distance: f32) {
+    fn update<S: Simd>(&mut self, simd: S, lanes: [f32x16<S>; PARTS], distance: f32) {
         let value = (distance * self.scale).powi(if self.estimator.squares { 2 } else { 1 });
         let mut offset = [0.0; COLUMNS];
-        store(self.offset(simd, vector), &mut offset);
+        store(lanes, &mut offset);
         let surprise = value - self.at_center - dot(load(simd, &offset), load(simd, &self.slopes));
         // What the columns leave out grows with the distance, and the search's unit is as near as matters.
         self.farthest = self.farthest.max(distance);
@@ -214,11 +234,11 @@ mod tests {
             let vantages = [vec![None], vec![Some(0); columns - 1]].concat();
             let mut estimate = Estimate::new(&vantages, Estimator { squares, noise: 1e-5 }, 1.0 / unit);
             let guesses: Vec<_> =
-                points[100..].iter().map(|at| estimate.add(&vector(at), measure(&query, at))).collect();
+                points[100..].iter().map(|at| estimate.add(&vector(at), 0.0, measure(&query, at))).collect();
             assert!(guesses[0].is_none() && estimate.error().unwrap() < 0.01);
             for level in crate::simd::levels() {
                 for point in &points[70..100] {
-                    let guess = dispatch!(level, simd => estimate.guess(simd, &vector(point))).unwrap();
+                    let guess = dispatch!(level, simd => estimate.guess(simd, &vector(point), 0.0)).unwrap();
                     assert!((guess / measure(&query, point) - 1.0).abs() < 2e-3, "{columns} columns at {level:?}");
                 }
             }
@@ -229,14 +249,14 @@ mod tests {
     fn with_one_column_the_filter_gives_the_plain_weighted_ridge_regression() {
         let rows = [(1.0, 9.0), (0.2, 1.0), (0.5, 2.5), (0.9, 4.0), (0.4, 0.5), (0.7, 6.0f32)];
         let mut estimate = Estimate::new(&[Some(0)], Estimator { squares: false, noise: 0.5 }, 1.0);
-        rows.iter().for_each(|&(x, y)| _ = estimate.add(&[x], y));
+        rows.iter().for_each(|&(x, y)| _ = estimate.add(&[x], 0.0, y));
         let sum = |term: &dyn Fn(f32, f32) -> f32| {
             rows.iter().map(|&(x, y)| (10.0 / (y + 1.0)).powi(2) / 0.5 * term(x, y)).sum::<f32>()
         };
         let (mean_x, mean_y) = (sum(&|x, _| x) / sum(&|_, _| 1.0), sum(&|_, y| y) / sum(&|_, _| 1.0));
         // The prior is a slope of 1, with a variance of 1.
         let slope = (sum(&|x, y| (x - mean_x) * (y - mean_y)) + 1.0) / (sum(&|x, _| (x - mean_x).powi(2)) + 1.0);
-        let guess = dispatch!(Level::new(), simd => estimate.guess(simd, &[2.0])).unwrap();
+        let guess = dispatch!(Level::new(), simd => estimate.guess(simd, &[2.0], 0.0)).unwrap();
         assert!((guess - (mean_y + slope * (2.0 - mean_x))).abs() < 1e-3, "{guess}");
     }
 }

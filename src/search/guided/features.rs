@@ -9,12 +9,14 @@ use super::landmarks::Lookalike;
 use super::net::Net;
 
 pub const LANES: usize = 16;
-/// The features that differ between candidates, and those of the situation, which follow them.
-pub const OWN: usize = 35;
-pub const SHARED: usize = 10;
+/// The features that differ between candidates, without and with a hint, and then those of the situation.
+pub const PLAIN: usize = 35;
+pub const HINTED: usize = 5;
+pub const OWN: usize = PLAIN + HINTED;
+pub const SHARED: usize = 12;
 pub const FEATURES: usize = OWN + SHARED;
 const FIELDS: usize = 16;
-const HINTS: usize = 8;
+const CLUES: usize = 8;
 
 /// One cache line per candidate. Lengths are in the search's unit.
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
@@ -47,7 +49,7 @@ pub struct Evidence {
 /// What else is known of a candidate. It is worked out anew as the search learns more.
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
-pub struct Hints {
+pub struct Clues {
     pub tally: Tally,
     /// The estimate of its distance.
     pub guess: f32,
@@ -67,13 +69,27 @@ pub struct Tally {
     pub close: f32,
 }
 
-impl Hints {
+impl Clues {
     pub const NO_GUESS: f32 = -1.0;
     pub const NONE: Self = Self {
         tally: Tally { voters: 0.0, near: 0.0, wide: 0.0, log_ranks: 0.0, close: 0.0 },
         guess: Self::NO_GUESS,
         lookalike: Lookalike::NONE,
     };
+}
+
+/// What a candidate's hint says.
+#[derive(Clone, Copy)]
+pub struct HintClues {
+    /// In the query's lead; `None` if it has no hint.
+    pub rank: Option<f32>,
+    /// The distance between the hints, on the measure's scale.
+    pub gap: f32,
+    pub guess: f32,
+}
+
+impl HintClues {
+    pub const NONE: Self = Self { rank: None, gap: 0.0, guess: Clues::NO_GUESS };
 }
 
 /// A measured object, as its links pass it on.
@@ -186,6 +202,9 @@ pub struct Situation {
     /// How far off the estimate is.
     pub error: f32,
     pub total_votes: f32,
+    /// With a hint: how far off its estimate is, and the mean logarithm of the ranks of the nearest, over k.
+    pub hint_error: Option<f32>,
+    pub hint_lag: f32,
 }
 
 impl Situation {
@@ -195,6 +214,31 @@ impl Situation {
 
     pub fn log_error(&self) -> f32 {
         (self.error / self.spread).ln().clamp(-4.0, 4.0)
+    }
+
+    pub fn log_hint_error(&self) -> f32 {
+        self.hint_error.map_or(0.0, |error| (error / self.spread).ln().clamp(-4.0, 4.0))
+    }
+
+    /// A length in radii.
+    #[inline(always)]
+    fn clipped<S: Simd>(&self, length: f32x16<S>) -> f32x16<S> {
+        (length * (1.0 / self.radius)).min(4.0).max(-4.0)
+    }
+
+    /// In spreads, on a scale that is logarithmic to both sides.
+    #[inline(always)]
+    fn past_radius<S: Simd>(&self, length: f32x16<S>) -> f32x16<S> {
+        let excess = ((length - self.radius) * (1.0 / self.spread)).min(1000.0).max(-1000.0);
+        log2(excess.max(0.0) + 1.0) - log2((-excess).max(0.0) + 1.0)
+    }
+
+    /// The features of an estimate.
+    #[inline(always)]
+    fn of_guess<S: Simd>(&self, guess: f32x16<S>, error: f32) -> [f32x16<S>; 3] {
+        let has_guess = (guess - Clues::NO_GUESS).min(1.0);
+        let in_errors = ((guess - self.radius) * (1.0 / error)).min(8.0).max(-4.0);
+        [self.clipped(guess) * has_guess, self.past_radius(guess) * has_guess, in_errors * has_guess]
     }
 
     pub fn features(&self) -> [f32; SHARED] {
@@ -209,16 +253,20 @@ impl Situation {
             self.log_spread(),
             self.log_error(),
             (self.total_votes + 0.1).ln(),
+            self.log_hint_error(),
+            self.hint_lag,
         ]
     }
 }
 
-/// The rule before any training: prefer a like vantage vector, and links from near objects.
+/// The rule before any training: prefer a like vantage vector and hint, and links from near objects.
 pub fn untrained_net() -> Net {
     const LOG_VECTOR_GAP: usize = 0;
     const SHARE_OF_WEIGHT: usize = 15;
+    const LOG_HINT_RANK: usize = PLAIN + 1;
     let mut net = Net::zero(FEATURES);
     (net.input[LOG_VECTOR_GAP][0], net.input[SHARE_OF_WEIGHT][0]) = (-1.0, 5.0);
+    net.input[LOG_HINT_RANK][0] = -1.0;
     (net.hidden_bias[0], net.output[0], net.output_bias) = (20.0, 1.0, -23.0);
     net
 }
@@ -228,10 +276,10 @@ pub fn untrained_net() -> Net {
 pub fn features<S: Simd>(
     simd: S,
     candidates: &[Evidence],
-    hints: &[Hints],
+    clues: &[Clues],
     slots: &[u32],
     now: &Situation,
-) -> ([f32x16<S>; OWN], f32x16<S>) {
+) -> ([f32x16<S>; PLAIN], f32x16<S>) {
     let splat = |value: f32| f32x16::splat(simd, value);
     let mut fields = [splat(0.0); FIELDS];
     for (row, &slot) in fields.iter_mut().zip(slots) {
@@ -263,60 +311,48 @@ pub fn features<S: Simd>(
         beyond,
     ] = fields;
 
-    let mut columns = [[0.0; LANES]; HINTS];
+    let mut columns = [[0.0; LANES]; CLUES];
     for (lane, &slot) in slots.iter().enumerate() {
-        let row = bytemuck::cast_ref::<_, [f32; HINTS]>(&hints[slot as usize]);
+        let row = bytemuck::cast_ref::<_, [f32; CLUES]>(&clues[slot as usize]);
         columns.iter_mut().zip(row).for_each(|(column, &cell)| column[lane] = cell);
     }
-    let mut lanes = [splat(0.0); HINTS];
+    let mut lanes = [splat(0.0); CLUES];
     for (lanes, column) in lanes.iter_mut().zip(&columns) {
         *lanes = f32x16::from_slice(simd, column);
     }
     let [voters, near, wide, log_ranks, close, guess, lookalike_squared_gap, lookalike_d] = lanes;
 
-    let has_guess = (guess - Hints::NO_GUESS).min(splat(1.0));
+    let of_guess = now.of_guess(guess, now.error);
     let lookalike_gap = lookalike_squared_gap.sqrt();
     let likeness = splat(1.0) / (lookalike_gap * (4.0 / now.spread.max(0.1 * now.radius)) + 1.0);
-    // In spreads, on a scale that is logarithmic to both sides.
-    macro_rules! past_radius {
-        ($value:expr) => {{
-            let excess = (($value - now.radius) * (1.0 / now.spread)).min(splat(1000.0)).max(splat(-1000.0));
-            log2(excess.max(splat(0.0)) + 1.0) - log2((-excess).max(splat(0.0)) + 1.0)
-        }};
-    }
     let (zero, per_radius) = (splat(0.0), 1.0 / now.radius);
     let is_linked = count.min(splat(1.0));
     let per_weight = splat(1.0) / (weight + 1e-30);
     let per_total = 1.0 / (now.totals.weight + 1e-30);
-    macro_rules! clipped {
-        ($value:expr) => {
-            ($value * per_radius).min(splat(4.0)).max(splat(-4.0))
-        };
-    }
     let (log_typical, has_voters) = (log2((typical * per_radius).min(splat(8.0)) + 0.01), voters.min(splat(1.0)));
     let own = [
         log2((rms * (1.0 / now.usual_rms) + 0.05).min(splat(100.0))),
-        clipped!(rms),
-        clipped!(mean),
-        clipped!(largest),
-        clipped!(typical),
+        now.clipped(rms),
+        now.clipped(mean),
+        now.clipped(largest),
+        now.clipped(typical),
         is_linked,
         log2(count + 1.0),
-        clipped!(d * per_weight),
-        clipped!(x * per_weight),
-        clipped!((squared_gap * per_weight).sqrt()),
-        clipped!(nearest_d) * is_linked,
-        clipped!(nearest_x),
-        clipped!(upper) * is_linked,
-        clipped!(lower) * is_linked,
-        clipped!(beyond) * is_linked,
+        now.clipped(d * per_weight),
+        now.clipped(x * per_weight),
+        now.clipped((squared_gap * per_weight).sqrt()),
+        now.clipped(nearest_d) * is_linked,
+        now.clipped(nearest_x),
+        now.clipped(upper) * is_linked,
+        now.clipped(lower) * is_linked,
+        now.clipped(beyond) * is_linked,
         (weight * per_total).min(splat(2.0)).sqrt(),
         (sharp * (1.0 / (now.totals.sharp_weight + 1e-37))).min(splat(2.0)).sqrt(),
-        clipped!(closeness * per_total).max(zero).sqrt(),
+        now.clipped(closeness * per_total).max(zero).sqrt(),
         log_typical,
-        past_radius!(d * per_weight) * is_linked,
-        past_radius!(nearest_d) * is_linked,
-        past_radius!(nearest_x) * is_linked,
+        now.past_radius(d * per_weight) * is_linked,
+        now.past_radius(nearest_d) * is_linked,
+        now.past_radius(nearest_x) * is_linked,
         has_voters,
         log2(near + 0.1),
         log2(wide + 0.1),
@@ -324,14 +360,27 @@ pub fn features<S: Simd>(
         near / (voters + 0.5),
         log_ranks / (voters + 1e-6),
         (near * (1.0 / (now.total_votes + 0.1))).min(splat(2.0)),
-        clipped!(guess) * has_guess,
-        past_radius!(guess) * has_guess,
-        ((guess - now.radius) * (1.0 / now.error)).min(splat(8.0)).max(splat(-4.0)) * has_guess,
+        of_guess[0],
+        of_guess[1],
+        of_guess[2],
         likeness,
-        past_radius!(lookalike_d) * likeness,
+        now.past_radius(lookalike_d) * likeness,
         log2((lookalike_gap / (typical + 1e-6)).min(splat(64.0)) + 0.25),
     ];
     (own, worth_exploring(log_typical, has_voters, likeness))
+}
+
+/// The features that follow those, in a search with a hint.
+#[inline(always)]
+pub fn hint_features<S: Simd>(simd: S, clues: &[HintClues], slots: &[u32], now: &Situation) -> [f32x16<S>; HINTED] {
+    let (mut ranks, mut guesses) = ([0.0; LANES], [0.0; LANES]);
+    for (lane, &slot) in slots.iter().enumerate() {
+        (ranks[lane], guesses[lane]) = (clues[slot as usize].rank.unwrap_or(0.0), clues[slot as usize].guess);
+    }
+    let rank = f32x16::from_slice(simd, &ranks);
+    let has_hint = (rank * 2.0).min(1.0);
+    let [a, b, c] = now.of_guess(f32x16::from_slice(simd, &guesses), now.hint_error.unwrap_or(now.error));
+    [has_hint, (log2(rank + 0.5) - now.log_k * std::f32::consts::LOG2_E) * has_hint, a, b, c]
 }
 
 /// What is added to a candidate's log-odds for what measuring it says of others. One member of a
@@ -359,11 +408,11 @@ mod tests {
     fn plain(
         gaps: &[f32],
         typical: f32,
-        hints: &Hints,
+        clues: &Clues,
         links: &[[f32; 3]],
         all: &[[f32; 3]],
         now: &Situation,
-    ) -> [f32; OWN] {
+    ) -> [f32; PLAIN] {
         let clipped = |length: f32| (length / now.radius).clamp(-4.0, 4.0);
         let sum =
             |links: &[[f32; 3]], term: &dyn Fn([f32; 3]) -> f32| links.iter().map(|&link| term(link)).sum::<f32>();
@@ -375,8 +424,8 @@ mod tests {
         let rms = (gaps.iter().map(|gap| gap * gap).sum::<f32>() / gaps.len() as f32).sqrt();
         let past = |length: f32| ((length - now.radius).abs() / now.spread + 1.0).log2().copysign(length - now.radius);
         let if_linked = |value: f32| if links.is_empty() { 0.0 } else { value };
-        let Hints { tally, guess, lookalike } = *hints;
-        let if_guessed = |value: f32| if guess == Hints::NO_GUESS { 0.0 } else { value };
+        let Clues { tally, guess, lookalike } = *clues;
+        let if_guessed = |value: f32| if guess == Clues::NO_GUESS { 0.0 } else { value };
         let likeness = 1.0 / (1.0 + 4.0 * lookalike.squared_gap.sqrt() / now.spread);
         [
             (rms / now.usual_rms + 0.05).log2(),
@@ -442,21 +491,21 @@ mod tests {
         };
         let all: Vec<_> = (0..12).map(|_| [(); 3].map(|()| 3.0 * rng.f32())).collect();
         all.iter().for_each(|&[d, reach, _]| now.totals.add(&Witness::new(d, reach)));
-        let (mut candidates, mut all_hints, mut expected) = (vec![], vec![], vec![]);
+        let (mut candidates, mut all_clues, mut expected) = (vec![], vec![], vec![]);
         for count in 0..13 {
             let (gaps, typical) = ([(); 5].map(|()| rng.f32() - 0.5), rng.f32());
             let (links, mut evidence) = (rng.choose_multiple(all.iter().copied(), count), Evidence::NONE);
             evidence.place(gaps.into_iter(), typical);
             links.iter().for_each(|&[d, reach, x]| evidence.add(&Witness::new(d, reach), x));
             candidates.push(evidence);
-            let mut hints: Hints = bytemuck::cast([(); HINTS].map(|()| 0.1 + 2.0 * rng.f32()));
-            hints.guess = if count % 4 == 0 { Hints::NO_GUESS } else { hints.guess };
-            all_hints.push(hints);
-            expected.push(plain(&gaps, typical, &hints, &links, &all, &now));
+            let mut clues: Clues = bytemuck::cast([(); CLUES].map(|()| 0.1 + 2.0 * rng.f32()));
+            clues.guess = if count % 4 == 0 { Clues::NO_GUESS } else { clues.guess };
+            all_clues.push(clues);
+            expected.push(plain(&gaps, typical, &clues, &links, &all, &now));
         }
         let slots: Vec<_> = (0..13).rev().collect();
         for level in crate::simd::levels() {
-            let found = dispatch!(level, simd => features(simd, &candidates, &all_hints, &slots, &now).0.map(|lanes| lanes.to_array()));
+            let found = dispatch!(level, simd => features(simd, &candidates, &all_clues, &slots, &now).0.map(|lanes| lanes.to_array()));
             for (lane, &slot) in slots.iter().enumerate() {
                 for (feature, expected) in expected[slot as usize].into_iter().enumerate() {
                     // The logarithms are rough.

@@ -1,20 +1,22 @@
 //! Guided search, for any measure: measure next whichever candidate the net rates most likely to
 //! be in the answer, and stop when the rule allows it.
 //!
-//! Candidates come from the tree of vantage vectors, from the links of each object measured, and
-//! from all over the index. One is rated again when it gains evidence, and all are when the
+//! Candidates come from the tree of vantage vectors, from a hint's lead, from the links of each object
+//! measured, and from all over the index. One is rated again when it gains evidence, and all are when the
 //! situation has moved.
 
 mod candidates;
 pub mod estimate;
 pub mod features;
+pub mod guide;
 mod landmarks;
+pub mod model;
 pub mod net;
 mod progress;
 mod queue;
+pub mod reach;
 pub mod signs;
 pub mod stop_rule;
-pub mod tuning;
 mod votes;
 
 use super::space::{Space, euclidean_walk};
@@ -89,7 +91,7 @@ pub(super) struct Guided<'a> {
 }
 
 impl<'a> Guided<'a> {
-    pub fn new(space: Space<'a>, visited: &Visited<'_>, columns: Vec<(usize, f32)>, stop: Stop) -> Result<Self> {
+    pub fn new(space: Space<'a>, visited: &Visited<'a>, columns: Vec<(usize, f32)>, stop: Stop) -> Result<Self> {
         let (mut walk, factor) = euclidean_walk(space.graph, &columns);
         let starts = (0..STARTS).map_while(|_| next_from_tree(&mut walk, 0, visited).transpose());
         let starts = starts.collect::<Result<Vec<_>>>()?;
@@ -98,11 +100,12 @@ impl<'a> Guided<'a> {
             best.iter().map(|&node| Ok(space.graph.point(node)?.typical / best.len() as f32)).sum::<Result<f32>>()?;
         let mut candidates = Candidates::new(
             space,
-            visited.goal.regressors,
+            visited.goal,
             columns,
             if typical.is_normal() { 1.0 / typical } else { factor },
         );
         starts.iter().for_each(|&node| _ = candidates.slot(node));
+        candidates.take_from_lead(0);
         candidates.situation.usual_rms = best.last().map_or(Ok(0.0), |&node| candidates.vector_gap(node))?.max(1e-3);
         let mut search = Self {
             space,
@@ -177,6 +180,13 @@ impl<'a> Guided<'a> {
         })
     }
 
+    /// The calls that are worth spending on another way to an end: what is usually left of such a search,
+    /// or once it is far beyond that, as many as it has made.
+    pub fn calls_to_spare(&self, calls: usize) -> usize {
+        let usual = self.limits.map_or(usize::MAX, |limits| limits.usual_calls as usize);
+        if calls / 2 >= usual { calls } else { usual.saturating_sub(calls) }
+    }
+
     /// Under a label most calls go to other nodes, whose evidence has to be worth that.
     fn is_exact_better(&self, visited: &Visited<'_>) -> bool {
         self.limits.is_none_or(|limits| {
@@ -202,6 +212,7 @@ impl<'a> Guided<'a> {
                 self.candidates.follow(Link { node, distance }, visited)?;
             }
             self.take_from_tree(visited)?;
+            self.candidates.take_from_lead(self.progress.steps);
             self.scatter(visited);
         }
         self.count_news(visited)?;
@@ -272,7 +283,7 @@ impl<'a> Guided<'a> {
         let (k, steps) = (self.needed_k(visited).max(1), self.progress.steps);
         if k != self.progress.k {
             self.progress.aim_at(k, &visited.seen);
-            if let (Stop::Recall(recall), Some(rule)) = (self.stop, &self.space.tuning.stop_rule) {
+            if let (Stop::Recall(recall), Some(rule)) = (self.stop, &self.space.model.stop_rule) {
                 let is_padded = visited.goal.radius.is_finite() && k < visited.goal.k;
                 let recall = if is_padded { padded_recall(k, recall) } else { recall };
                 self.limits = rule.limits(k, recall, self.space.graph.live_len());
@@ -292,6 +303,7 @@ impl<'a> Guided<'a> {
             log_k: (k.min(LARGEST_TRAINED_K) as f32).ln(),
             staleness: self.progress.staleness(),
             luck: (3.0 * self.progress.recent_finds() as f32 / (steps + 3) as f32).sqrt(),
+            hint_lag: self.candidates.hint_lag(self.progress.nearest().map(|link| link.node)),
             ..self.candidates.situation
         };
         // What was out of reach need not be so once the answer has had to leave its group.

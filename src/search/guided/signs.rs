@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::graph::{Graph, Link};
 use crate::search::visited::Visited;
 
-pub const SIGNS: usize = 15;
+pub const SIGNS: usize = 17;
 /// Distances that differ by less than this share are ties.
 const TIE: f32 = 1e-5;
 
@@ -30,6 +30,9 @@ pub struct Signs {
     /// How much the distances differ around the radius, and the error of the estimate beside that.
     spread: f32,
     error: f32,
+    /// How well a hint has served, by its estimate and by the ranks of the nearest.
+    hint_error: f32,
+    hint_lag: f32,
 }
 
 /// The signs that depend on the nearest found alone.
@@ -95,6 +98,8 @@ impl Reader {
             unmeasured_share: (1.0 - visited.seen.len() as f32 / visited.visible() as f32).max(1e-3).ln(),
             spread: now.log_spread(),
             error: now.log_error(),
+            hint_error: now.log_hint_error(),
+            hint_lag: now.hint_lag,
         }))
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! Far from the data all distances are nearly equal, and only their order tells anything.
 
-use super::features::Hints;
+use super::features::Clues;
 use crate::graph::Link;
 
 /// A link longer than this many times its node's reach carries no vote.
@@ -23,22 +23,22 @@ pub(super) struct Votes {
 
 impl Votes {
     /// Takes a measured node's links, as slots and lengths.
-    pub fn add(&mut self, distance: f32, reach: f32, links: &[(usize, f32)], hints: &mut [Hints]) {
+    pub fn add(&mut self, distance: f32, reach: f32, links: &[(usize, f32)], clues: &mut [Clues]) {
         let first = self.ballots.len();
         let ballot = |&(slot, length): &(usize, f32)| (slot as u32, (1.0 - length / (reach + 1e-20)).max(0.0));
         self.ballots.extend(links.iter().filter(|link| link.1 <= LONGEST * reach).map(ballot));
         self.voters.push((distance, self.ballots.len()));
-        self.cast(self.voters.len() - 1, first, hints);
+        self.cast(self.voters.len() - 1, first, clues);
     }
 
     /// Counts all votes again, now that the first `near` of `seen` are the near ones.
-    pub fn recount(&mut self, seen: &[Link], near: usize, hints: &mut [Hints]) {
+    pub fn recount(&mut self, seen: &[Link], near: usize, clues: &mut [Clues]) {
         self.ranking.clear();
         self.ranking.extend(seen.iter().map(|link| link.distance).filter(|distance| distance.is_finite()));
         self.ranking.sort_unstable_by(f32::total_cmp);
         (self.near, self.total) = (near, 0.0);
-        hints.iter_mut().for_each(|hints| hints.tally = Default::default());
-        (0..self.voters.len()).fold(0, |first, voter| self.cast(voter, first, hints));
+        clues.iter_mut().for_each(|clues| clues.tally = Default::default());
+        (0..self.voters.len()).fold(0, |first, voter| self.cast(voter, first, clues));
     }
 
     /// How much the distances differ around the last near one.
@@ -49,7 +49,7 @@ impl Votes {
     }
 
     /// Returns the end of the voter's ballots.
-    fn cast(&mut self, voter: usize, first: usize, hints: &mut [Hints]) -> usize {
+    fn cast(&mut self, voter: usize, first: usize, clues: &mut [Clues]) -> usize {
         let (distance, end) = self.voters[voter];
         // Ties share their ranks.
         let below = self.ranking.partition_point(|&other| other < distance);
@@ -58,7 +58,7 @@ impl Votes {
         let (near, wide, log_rank) = (1.0 / (1.0 + rank * rank), 1.0 / (1.0 + rank * rank / 16.0), rank.ln_1p());
         self.total += near;
         for &(slot, closeness) in &self.ballots[first..end] {
-            let tally = &mut hints[slot as usize].tally;
+            let tally = &mut clues[slot as usize].tally;
             tally.voters += 1.0;
             tally.near += near;
             tally.wide += wide;

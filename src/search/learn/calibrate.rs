@@ -37,14 +37,24 @@ const RANGES: [Range; 5] = [
 /// The range of the usual k.
 const USUAL: usize = 2;
 
+/// The values of k that a rule has to serve.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Scope {
+    Usual,
+    All,
+}
+
 pub(super) fn stop_rule(
     space: Space<'_>,
     trials: &[Trial<'_>],
+    scope: Scope,
     seed: u64,
     monitor: &dyn Monitor,
 ) -> Result<Option<StopRule>> {
-    let mut by_range = vec![];
-    for range in &RANGES {
+    // Under a ceiling, only a search for the very nearest may ever have a moment to learn from.
+    let ranges = RANGES.iter().step_by(if scope == Scope::All { 1 } else { USUAL });
+    let (mut by_range, ranges) = (vec![], ranges.take(if scope == Scope::All { RANGES.len() } else { 2 }));
+    for range in ranges.clone() {
         go_on(monitor)?;
         let traces = range.traces(space, trials, seed)?;
         if traces.iter().filter(|trace| trace.kind.is_as_stored()).count() < FEWEST_RUNS {
@@ -59,7 +69,7 @@ pub(super) fn stop_rule(
     let Some([net, judges @ ..]) = nets.as_deref() else { return Ok(None) };
     let mut bands: Vec<_> = by_range.iter().map(|traces| band(traces, judges, space.graph.len())).collect();
     // The last band ends at the largest k that was traced.
-    bands.iter_mut().zip(&RANGES).rev().skip(1).for_each(|(band, range)| band.largest_k = range.largest);
+    bands.iter_mut().zip(ranges).rev().skip(1).for_each(|(band, range)| band.largest_k = range.largest);
     let drift = by_range.get(USUAL).map_or(1.0, |traces| drift(traces));
     Ok(Some(StopRule { net: net.clone(), objects: space.graph.live_len() as u64, bands, drift }))
 }

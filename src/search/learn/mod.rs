@@ -6,7 +6,9 @@
 mod calibrate;
 mod estimator;
 mod fit;
+mod forecast;
 mod probe;
+mod reach;
 mod row;
 mod thresholds;
 mod trace;
@@ -17,3 +19,4 @@ mod tune;
 
 pub(crate) use calibrate::FEWEST_PROBES;
 pub(crate) use probe::{DEEP, Probe};
+pub(crate) use tune::may_serve;

@@ -83,7 +83,7 @@ impl<'a> Jury<'a> {
             |share: f32| as_stored.get((as_stored.len() as f32 * share) as usize).map(|run| run.remoteness());
         let edge = quantile(EDGE).zip(quantile(0.5)).map_or(0.0, |(high, middle)| (high + 0.02).min(middle + WIDEST));
         let near = |kind| sorted(&|run| run.kind == kind && run.remoteness() <= edge);
-        let mut near_groups = Vec::from([Kind::Scanned, Kind::Copy, Kind::Close, Kind::Apart].map(near));
+        let mut near_groups = Vec::from([Kind::Scanned, Kind::Copy, Kind::Close, Kind::Apart, Kind::Misled].map(near));
         // Objects of a kind that came later must be served as well as the others.
         let mut probed = near(Kind::Probed);
         probed.sort_by_key(|run| run.horizon);

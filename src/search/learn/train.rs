@@ -13,16 +13,15 @@ use crate::error::Result;
 use crate::monitor::{Monitor, go_on};
 use crate::search::guided::LARGEST_TRAINED_K;
 use crate::search::guided::features::FEATURES;
-use crate::search::guided::tuning::Tuning;
+use crate::search::guided::model::Model;
 use crate::search::space::Space;
+use crate::search::tuning::DEFAULT_K;
 use crate::search::visited::Goal;
 
 type Example = fit::Example<FEATURES>;
 
 /// Numbers of vantage objects that guided search may start with.
 const PREFIXES: [usize; 9] = [2, 3, 4, 6, 8, 12, 16, 24, 32];
-/// The k that prefixes are compared on.
-const USUAL_K: usize = 10;
 /// Of all candidates at one moment, about this many of the best become examples, and as many of
 /// the rest.
 const PER_MOMENT: usize = 6;
@@ -30,15 +29,15 @@ const PER_MOMENT: usize = 6;
 const HOPELESS: f32 = -9.0;
 const LONGEST: usize = 600;
 
-/// A tuning with no stopping rule yet.
+/// A model with no stopping rule yet.
 pub(super) fn trained(
     space: Space<'_>,
     as_stored: &[Trial<'_>],
     unlike: &[Trial<'_>],
     seed: u64,
     monitor: &dyn Monitor,
-) -> Result<Tuning> {
-    let old = Tuning { stop_rule: None, ..space.tuning.clone() };
+) -> Result<Model> {
+    let old = Model { stop_rule: None, ..space.model.clone() };
     if as_stored.len() < FEWEST_PROBES {
         return Ok(old);
     }
@@ -48,27 +47,27 @@ pub(super) fn trained(
     prefixes.dedup();
 
     // A first net, which has seen every prefix, chooses one. The second learns from the first's searches.
-    let seen = gather(Space { tuning: &old, ..space }, &prefixes, &all, largest_k, seed)?;
+    let seen = gather(Space { model: &old, ..space }, &prefixes, &all, largest_k, seed)?;
     if seen.is_empty() {
         return Ok(old);
     }
-    let mut first = Tuning { net: fit(&seen, seed), ..old };
-    first.prefix = best_prefix(Space { tuning: &first, ..space }, &prefixes, as_stored, monitor)?;
+    let mut first = Model { net: fit(&seen, seed), ..old };
+    first.prefix = best_prefix(Space { model: &first, ..space }, &prefixes, as_stored, monitor)?;
     let mut seen: Vec<_> = seen.into_iter().step_by(2).collect();
     for (round, trials) in [(1, &all[..]), (2, &all[..as_stored.len()])] {
-        let space = Space { tuning: &first, ..space };
+        let space = Space { model: &first, ..space };
         seen.extend(gather(space, &[first.prefix], trials, largest_k, seed.wrapping_add(round))?);
     }
-    Ok(Tuning { net: fit(&seen, seed), ..first })
+    Ok(Model { net: fit(&seen, seed), ..first })
 }
 
 /// Goes down from the longest, until they have become clearly worse.
 fn best_prefix(space: Space<'_>, prefixes: &[usize], trials: &[Trial<'_>], monitor: &dyn Monitor) -> Result<usize> {
-    let mut best = (f32::INFINITY, space.tuning.prefix);
+    let mut best = (f32::INFINITY, space.model.prefix);
     for &prefix in prefixes.iter().rev() {
         go_on(monitor)?;
-        let space = Space { tuning: &Tuning { prefix, ..space.tuning.clone() }, ..space };
-        let trace = |trial: &Trial<'_>| Trace::of(space, trial, USUAL_K.min(trial.truth.len()), Length::Usual);
+        let space = Space { model: &Model { prefix, ..space.model.clone() }, ..space };
+        let trace = |trial: &Trial<'_>| Trace::of(space, trial, DEFAULT_K.min(trial.truth.len()), Length::Usual);
         let effort = effort(&trials.par_iter().map(trace).collect::<Result<Vec<_>>>()?.iter().collect::<Vec<_>>());
         if effort > best.0 * 1.1 {
             break;
@@ -89,10 +88,10 @@ fn gather(
 ) -> Result<Vec<Example>> {
     let replay = |(place, trial): (usize, &&Trial<'_>)| {
         let (mut rng, known) = (rng_at(seed, place), trial.truth.len());
-        let tuning = Tuning { prefix: prefixes[rng.usize(..prefixes.len())], ..space.tuning.clone() };
+        let model = Model { prefix: prefixes[rng.usize(..prefixes.len())], ..space.model.clone() };
         let any_k = (largest_k.min(known) as f32).powf(rng.f32()).round() as usize;
-        let k = if rng.u8(..3) == 0 { USUAL_K.min(known) } else { any_k };
-        examples(Space { tuning: &tuning, ..space }, trial, k, &mut rng)
+        let k = if rng.u8(..3) == 0 { DEFAULT_K.min(known) } else { any_k };
+        examples(Space { model: &model, ..space }, trial, k, &mut rng)
     };
     Ok(trials.par_iter().enumerate().map(replay).collect::<Result<Vec<_>>>()?.concat())
 }
@@ -101,9 +100,10 @@ fn gather(
 /// net's odds stay honest.
 fn examples(space: Space<'_>, trial: &Trial<'_>, k: usize, rng: &mut Rng) -> Result<Vec<Example>> {
     let mut examples = vec![];
-    // The columns may say little of objects that come later, so the net has to know what to do then.
+    // The columns may say little of objects that come later, and those may lack hints. The net has to know that.
     let regressors = if rng.u8(..5) == 0 { 1 << rng.u8(..4) } else { usize::MAX };
-    trial.replay(space, Goal { regressors, ..Goal::nearest(k) }, |guided, visited, asked| {
+    let eighths_unhinted = if trial.lead.is_some() && rng.u8(..5) == 0 { rng.u32(1..=3) } else { 0 };
+    trial.replay(space, Goal { regressors, eighths_unhinted, ..Goal::nearest(k) }, |guided, visited, asked| {
         let Some(guided) = guided else { return true };
         // Long searches would drown out their own beginnings.
         let mut picked = Vec::from_iter((rng.usize(..=visited.calls) < 40 + 2 * k).then_some(asked.node));

@@ -3,6 +3,7 @@
 use super::row::Row;
 use crate::error::Result;
 use crate::graph::{Link, Nodes};
+use crate::hints::Lead;
 use crate::search::guided::{Guided, Stop};
 use crate::search::machine::{Method, Search};
 use crate::search::space::Space;
@@ -22,6 +23,8 @@ pub(super) enum Kind {
     Close,
     /// A query away from the stored objects.
     Apart,
+    /// A stored object, hidden, whose hint is partly or wholly another's.
+    Misled,
 }
 
 impl Kind {
@@ -39,6 +42,7 @@ pub(super) struct Trial<'a> {
     pub truth: Vec<f32>,
     /// The most calls of which a replay can say anything.
     pub most_calls: usize,
+    pub lead: Option<Lead>,
 }
 
 impl<'a> Trial<'a> {
@@ -59,10 +63,36 @@ impl<'a> Trial<'a> {
             kind,
             row,
             vantages: space.vantages.iter().map(|vantage| vantage.filter(is_fair)).collect(),
-            stage: Stage { horizon, veiled, population, own, quarters_cut: 1 },
+            stage: Stage { horizon, veiled, population, own, quarters_cut: 1, hides_own_hint: false },
             truth: nearest.iter().map(|link| link.distance).collect(),
             most_calls,
+            lead: None,
         })
+    }
+
+    /// The same with a hint that is this weighted sum of nodes' hints, if the model takes one.
+    /// `None` if they lack it.
+    pub fn hinted(self, space: Space<'_>, parts: &[(Option<u32>, f64)]) -> Option<Self> {
+        if space.model.hint_use.is_none() {
+            return Some(self);
+        }
+        let mut sum = vec![];
+        for &(node, weight) in parts {
+            let row = space.hints.row(node?).ok()??;
+            sum.resize(row.len(), 0.0);
+            sum.iter_mut().zip(row).for_each(|(sum, cell)| *sum += cell * weight as f32);
+        }
+        let lead = space.hints.lead(sum, self.stage.horizon, |node| self.shows(space, node)).ok()?;
+        Some(Self { lead: Some(lead), ..self })
+    }
+
+    pub fn shows(&self, space: Space<'_>, node: u32) -> bool {
+        !self.stage.veiled.contains(node) && !space.graph.removed.contains(node)
+    }
+
+    /// Whether it knows its distance to every node.
+    pub fn is_whole(&self) -> bool {
+        self.most_calls == usize::MAX
     }
 
     /// Replays a search. `watch` sees each node as it is asked for, with its distance, and says
@@ -71,10 +101,20 @@ impl<'a> Trial<'a> {
         &self,
         space: Space<'_>,
         goal: Goal<'_>,
+        watch: impl FnMut(Option<&Guided<'_>>, &Visited<'_>, Link) -> bool,
+    ) -> Result<()> {
+        self.replay_by(Method::Guided(Stop::Never), space, goal, watch)
+    }
+
+    pub fn replay_by(
+        &self,
+        method: Method,
+        space: Space<'_>,
+        goal: Goal<'_>,
         mut watch: impl FnMut(Option<&Guided<'_>>, &Visited<'_>, Link) -> bool,
     ) -> Result<()> {
-        let goal = Goal { stage: Some(&self.stage), ..goal };
-        let mut search = Search::new(Space { vantages: &self.vantages, ..space }, goal, Method::Guided(Stop::Never), 1);
+        let goal = Goal { stage: Some(&self.stage), lead: self.lead.as_ref(), ..goal };
+        let mut search = Search::new(Space { vantages: &self.vantages, ..space }, goal, method, 1);
         let mut distances = vec![];
         loop {
             search.advance(&distances)?;

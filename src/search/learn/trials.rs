@@ -1,6 +1,7 @@
 //! Makes trials of many kinds from the probes and the scans.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use fastrand::Rng;
 use rayon::prelude::*;
@@ -9,6 +10,7 @@ use super::probe::Probe;
 use super::row::{Blend, Row};
 use super::trial::{Kind, Trial};
 use crate::error::Result;
+use crate::search::guided::model::Model;
 use crate::search::space::Space;
 
 /// What an index this many times smaller showed says little about the present one.
@@ -25,21 +27,21 @@ pub(super) fn rng_at(seed: u64, place: usize) -> Rng {
 
 /// An object that has been measured against every node. Unlike a probe's, its neighbours do not
 /// come from the search that they are to judge.
+#[derive(Clone)]
 struct Scan {
     node: Option<u32>,
     /// By node, as far as the index went at the time.
-    distances: Vec<f32>,
+    distances: Arc<[f32]>,
 }
 
+#[derive(Clone)]
 pub(super) struct Sources<'a> {
-    space: Space<'a>,
+    pub space: Space<'a>,
     probes: Vec<&'a Probe>,
     /// The scans, then the probes that have met every node, then the chosen vantage objects.
     scans: Vec<Scan>,
     first_probe: usize,
     first_column: usize,
-    /// Whether blends are of squares.
-    pub squares: bool,
 }
 
 /// Makes the trial with this number, of one kind.
@@ -58,22 +60,36 @@ impl<'a> Sources<'a> {
         }
         let first_column = scans.len();
         scans.extend(columns(space, 0..chosen.min(MOST_CHOSEN))?);
-        Ok(Self { space, probes, first_probe, first_column, scans, squares: space.tuning.estimator.squares })
+        Ok(Self { space, probes, first_probe, first_column, scans })
     }
 
-    fn has_few_scans(&self) -> bool {
-        self.first_column < FEWEST_SCANS
+    /// The same for another model, which says whether trials have hints and whether blends are of squares.
+    pub fn under<'m>(&self, model: &'m Model) -> Sources<'m>
+    where
+        'a: 'm,
+    {
+        Sources { space: self.space.under(model), ..self.clone() }
+    }
+
+    pub fn hint_quality(&self) -> Result<Option<f32>> {
+        let scans: Vec<_> = self.scans.iter().filter_map(|scan| Some((scan.node?, &scan.distances[..]))).collect();
+        self.space.hints.quality(&scans, |node| !self.space.graph.removed.contains(node))
+    }
+
+    /// A trial with the hint of the object that it was measured from.
+    fn trial<'s>(&self, kind: Kind, row: Row<'s>, own: Option<u32>, hidden: &[u32]) -> Option<Trial<'s>> {
+        Trial::new(self.space, kind, row, own, hidden)?.hinted(self.space, &[(own, 1.0)])
     }
 
     /// Stored objects, each hidden from its own search.
     pub fn as_stored(&self) -> Vec<Trial<'_>> {
-        let columns = self.scans[self.first_column..].iter().filter(|_| self.has_few_scans());
+        let columns = self.scans[self.first_column..].iter().filter(|_| self.first_probe < FEWEST_SCANS);
         let scans = self.scans[..self.first_probe].iter().chain(columns);
         let probed = self.probes.iter().map(|probe| (Kind::Probed, Row::Probe(probe), probe.node));
         let all: Vec<_> =
             probed.chain(scans.map(|scan| (Kind::Scanned, Row::Scan(&scan.distances), scan.node))).collect();
         all.into_par_iter()
-            .filter_map(|(kind, row, own)| Trial::new(self.space, kind, row, own, own.as_slice()))
+            .filter_map(|(kind, row, own)| self.trial(kind, row, own, own.as_slice()))
             .collect()
     }
 
@@ -82,8 +98,9 @@ impl<'a> Sources<'a> {
         if self.scans.len() < 2 {
             return vec![];
         }
-        let makers = [Self::copy, Self::near_copy, Self::stranger, Self::between, Self::anywhere];
-        let counts = makers.into_iter().zip([160, 64, 48, 64, 64]);
+        let makers = [Self::copy, Self::near_copy, Self::stranger, Self::between, Self::anywhere, Self::misled];
+        let misled = if self.space.model.hint_use.is_some() { 48 } else { 0 };
+        let counts = makers.into_iter().zip([160, 64, 48, 64, 64, misled]);
         let all: Vec<_> = counts.flat_map(|(make, count)| (0..count).map(move |number| (make, number))).collect();
         let trial = |(place, (make, number)): (usize, (Maker<'a>, usize))| make(self, number, &mut rng_at(seed, place));
         all.into_par_iter().enumerate().filter_map(trial).collect()
@@ -93,12 +110,13 @@ impl<'a> Sources<'a> {
         &self.scans[number % self.scans.len()]
     }
 
-    /// Some have no links left, as an object has whose insert found none of its relatives.
+    /// Some have no links left, as an object has whose insert found none of its relatives. Others have no hint.
     fn copy(&self, number: usize, rng: &mut Rng) -> Option<Trial<'_>> {
         let is_live = |probe: &&&Probe| probe.node.is_some_and(|node| !self.space.graph.removed.contains(node));
         let probe = self.probes.iter().rev().filter(is_live).nth(number)?;
-        let mut trial = Trial::new(self.space, Kind::Copy, Row::Probe(probe), probe.node, &[])?;
+        let mut trial = self.trial(Kind::Copy, Row::Probe(probe), probe.node, &[])?;
         trial.stage.quarters_cut = rng.u32(1..=4);
+        trial.stage.hides_own_hint = trial.stage.quarters_cut == 1;
         Some(trial)
     }
 
@@ -115,7 +133,14 @@ impl<'a> Sources<'a> {
         let row = Row::Scan(&own.distances);
         let nearest = row.nearest(count, |node| !graph.removed.contains(node));
         let hidden: Vec<_> = nearest.iter().map(|link| link.node).chain(own.node).collect();
-        Trial::new(self.space, Kind::Apart, row, own.node, &hidden)
+        self.trial(Kind::Apart, row, own.node, &hidden)
+    }
+
+    fn misled(&self, number: usize, rng: &mut Rng) -> Option<Trial<'_>> {
+        let (own, other) = (self.scan(number), rng.u32(..self.space.graph.len() as u32));
+        let share = (0.2 + rng.f64()).min(1.0);
+        let trial = Trial::new(self.space, Kind::Misled, Row::Scan(&own.distances), own.node, own.node.as_slice())?;
+        trial.hinted(self.space, &[(own.node, 1.0 - share), (Some(other), share)])
     }
 
     /// A query between two or four objects, and at times far from all of them.
@@ -137,44 +162,44 @@ impl<'a> Sources<'a> {
     ) -> Option<Trial<'_>> {
         let own = self.scan(number);
         let others: Vec<_> = (0..others).map(|_| self.scan(number + rng.usize(1..self.scans.len()))).collect();
-        let parts = others.iter().map(|other| (&other.distances[..], share / others.len() as f64));
-        let mut blend = self.blend(parts.chain([(&own.distances[..], 1.0 - share)]).collect());
+        let parts = others.iter().map(|&other| (other, share / others.len() as f64));
+        let (mut blend, hint) = self.blend(parts.chain([(own, 1.0 - share)]));
         blend.offset = blend.range()?.0 * raised;
         let hidden: Vec<_> =
             others.iter().filter_map(|other| other.node).chain(own.node.filter(|_| rng.bool())).collect();
-        Trial::new(self.space, kind, Row::Blend(blend), own.node, &hidden)
+        Trial::new(self.space, kind, Row::Blend(blend), own.node, &hidden)?.hinted(self.space, &hint)
     }
 
     /// A query in a random direction, by weights of both signs, with no object close to it.
     fn anywhere(&self, _: usize, rng: &mut Rng) -> Option<Trial<'_>> {
         let (pool, count) =
-            if self.has_few_scans() { (&self.scans[..], 4) } else { (&self.scans[..self.first_column], 12) };
+            if self.first_column < FEWEST_SCANS { (&self.scans[..], 4) } else { (&self.scans[..self.first_column], 12) };
         let scans = rng.choose_multiple(pool, count);
         let reach = (0.3 + 1.2 * rng.f64()) * (12.0 / scans.len() as f64).sqrt();
         let weights: Vec<_> = scans.iter().map(|_| rng.f64() * reach).collect();
         let shift = (1.0 - weights.iter().sum::<f64>()) / scans.len() as f64;
-        let parts = scans.iter().zip(weights).map(|(scan, weight)| (&scan.distances[..], weight + shift));
-        let mut blend = self.blend(parts.collect());
+        let (mut blend, hint) = self.blend(scans.iter().zip(weights).map(|(&scan, weight)| (scan, weight + shift)));
         let (least, mean) = blend.range()?;
         blend.offset = (mean - least) * 0.2 * 15f64.powf(rng.f64()) - least;
         let hidden: Vec<_> = scans.iter().filter_map(|scan| scan.node).collect();
-        Trial::new(self.space, Kind::Apart, Row::Blend(blend), None, &hidden)
+        Trial::new(self.space, Kind::Apart, Row::Blend(blend), None, &hidden)?.hinted(self.space, &hint)
     }
 
-    fn blend<'s>(&self, parts: Vec<(&'s [f32], f64)>) -> Blend<'s> {
-        Blend { parts, offset: 0.0, squares: self.squares }
+    /// A weighted sum of scans, and the same sum of their nodes.
+    fn blend<'s>(&self, scans: impl Iterator<Item = (&'s Scan, f64)>) -> (Blend<'s>, Vec<(Option<u32>, f64)>) {
+        let (parts, nodes) = scans.map(|(scan, weight)| ((&scan.distances[..], weight), (scan.node, weight))).unzip();
+        (Blend { parts, offset: 0.0, squares: self.space.model.estimator.squares }, nodes)
     }
 }
 
 /// Those of these columns of the vectors that are in use.
 fn columns(space: Space<'_>, numbers: Range<usize>) -> Result<Vec<Scan>> {
     let numbers: Vec<_> = numbers.filter(|&number| space.vantages[number].is_some()).collect();
-    let empty =
-        |&number: &usize| Scan { node: space.vantages[number], distances: Vec::with_capacity(space.graph.len()) };
-    let mut scans: Vec<_> = numbers.iter().map(empty).collect();
-    for node in 0..space.graph.len() as u32 {
-        let vector = space.graph.point(node)?.vector;
-        scans.iter_mut().zip(&numbers).for_each(|(scan, &number)| scan.distances.push(vector[number]));
+    let mut columns = vec![vec![0.0; space.graph.len()]; numbers.len()];
+    for node in 0..space.graph.len() {
+        let vector = space.graph.point(node as u32)?.vector;
+        columns.iter_mut().zip(&numbers).for_each(|(column, &number)| column[node] = vector[number]);
     }
-    Ok(scans)
+    let scan = |(number, column): (usize, Vec<f32>)| Scan { node: space.vantages[number], distances: column.into() };
+    Ok(numbers.into_iter().zip(columns).map(scan).collect())
 }

@@ -1,0 +1,60 @@
+//! What a query costs, and when the build has paid for itself.
+
+use std::fmt;
+
+/// A query that measures more than this share of the objects gains little.
+const LITTLE_GAIN: f64 = 0.5;
+/// A saving below this share is within the error of the figure.
+const NO_GAIN: f64 = 0.02;
+
+/// What a default query for 10 neighbours costs, beside a scan and the build. It displays as a sentence.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+#[non_exhaustive]
+pub struct Forecast {
+    /// The mean calls of such a query, with a hint if the index uses those.
+    pub expected_calls: f64,
+    /// The queries after which the calls saved are as many as the build took; `None` if none are saved.
+    pub pays_after: Option<u64>,
+    #[serde(skip)]
+    objects: usize,
+    #[serde(skip)]
+    is_exact: bool,
+    #[serde(skip)]
+    uses_hints: bool,
+}
+
+impl Forecast {
+    /// `calls` is `None` for a scan.
+    pub(crate) fn new(objects: usize, calls: Option<f32>, build_calls: f64, is_exact: bool, uses_hints: bool) -> Self {
+        let expected_calls = calls.map_or(f64::MAX, f64::from).min(objects as f64).round();
+        let saved = objects as f64 - expected_calls;
+        let pays_after = (saved > NO_GAIN * objects as f64).then(|| (build_calls / saved).ceil() as u64);
+        Self { expected_calls, pays_after, objects, is_exact, uses_hints }
+    }
+
+    /// Whether the index hardly beats a scan.
+    pub fn is_poor(&self) -> bool {
+        self.expected_calls > LITTLE_GAIN * self.objects as f64
+    }
+}
+
+impl fmt::Display for Forecast {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { expected_calls, objects, .. } = self;
+        write!(f, "a query for 10 neighbours takes about {expected_calls} calls, where a scan takes {objects}")?;
+        match self.pays_after {
+            Some(queries) => write!(f, ", so the build pays for itself after about {queries} queries")?,
+            None => write!(f, ", so the build never pays for itself")?,
+        }
+        if !self.is_poor() {
+            return Ok(());
+        }
+        f.write_str(". The index will hardly beat a scan: ")?;
+        f.write_str(match (self.is_exact, self.uses_hints) {
+            (true, true) => "that query is exact, and hints save calls only where a recall is asked for",
+            (true, false) => "that query is exact; ask for a recall instead, and give the objects hints",
+            (false, true) => "the hints do not lead to that many; ask for fewer, or for those within a radius",
+            (false, false) => "the measure does not lead to neighbours; good hints would, such as k-mer counts or embeddings",
+        })
+    }
+}

@@ -1,0 +1,63 @@
+//! What a query's hint tells a search: where to look, each candidate's rank, and a second estimate.
+
+use fearless_simd::prelude::*;
+
+use super::estimate::Estimate;
+use super::features::{Clues, HintClues};
+use super::model::HintUse;
+use crate::error::Result;
+use crate::hints::{Hints, Lead};
+use crate::search::space::Space;
+use crate::search::visited::Goal;
+
+/// Candidates taken from the lead at the start, and with each step.
+const STARTS: usize = 48;
+const PER_STEP: usize = 3;
+
+pub(in crate::search) struct Guide<'a> {
+    hints: &'a Hints,
+    lead: &'a Lead,
+    goal: Goal<'a>,
+    ratio: f32,
+    pub estimate: Estimate,
+    taken: usize,
+}
+
+impl<'a> Guide<'a> {
+    /// `None` if the goal has no lead.
+    pub fn new(space: Space<'a>, goal: Goal<'a>, usage: &HintUse, per_unit: f32) -> Option<Self> {
+        let columns = &space.vantages[..goal.regressors.min(space.vantages.len())];
+        let estimate = Estimate::new(columns, usage.estimator, per_unit).hinted();
+        Some(Self { hints: space.hints, lead: goal.lead?, goal, ratio: usage.ratio, estimate, taken: 0 })
+    }
+
+    /// The nodes that become candidates by this step.
+    pub fn due(&mut self, steps: usize) -> Vec<u32> {
+        let end = self.lead.nearest.len().min(STARTS + PER_STEP * steps);
+        let links = &self.lead.nearest[std::mem::replace(&mut self.taken, end)..end];
+        links.iter().map(|link| link.node).filter(|&node| !self.goal.hides_hint(node)).collect()
+    }
+
+    pub fn clues(&self, node: u32) -> Result<HintClues> {
+        let Some(gap) = self.hints.gap(self.lead, node)?.filter(|_| !self.goal.hides_hint(node)) else {
+            return Ok(HintClues::NONE);
+        };
+        // Ties share their ranks.
+        let below = self.lead.nearest.partition_point(|link| link.distance < gap);
+        let up_to = self.lead.nearest.partition_point(|link| link.distance <= gap);
+        Ok(HintClues { rank: Some(((below + up_to) as f32 / 2.0).max(0.5)), gap: gap * self.ratio, ..HintClues::NONE })
+    }
+
+    /// Takes a node's distance, in the search's unit. Returns what had been guessed for it.
+    pub fn learn(&mut self, node: u32, vector: &[f32], distance: f32) -> Result<Option<f32>> {
+        let clues = self.clues(node)?;
+        Ok(clues.rank.and_then(|_| self.estimate.add(vector, clues.gap, distance)))
+    }
+
+    #[inline(always)]
+    pub fn guess<S: Simd>(&self, simd: S, vector: &[f32], clues: &mut HintClues) {
+        if clues.rank.is_some() {
+            clues.guess = self.estimate.guess(simd, vector, clues.gap).unwrap_or(Clues::NO_GUESS);
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! A second way to stop, for answers that end at a gap or a ceiling: beyond it no search can tell one
+//! object from another, and only the hints' order shows that nothing nearer is left.
+
+use serde::{Deserialize, Serialize};
+
+use super::stop_rule::MISSES;
+use crate::graph::Link;
+use crate::hints::{Hints, Lead};
+use crate::search::visited::Visited;
+
+/// Numbers of nodes that a lead may name in vain before a search gives up.
+pub const PATIENCES: [usize; 4] = [64, 128, 256, 512];
+
+/// For each of the `MISSES` and `PATIENCES`, the distance below which that patience keeps to that miss.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Reach(pub [[f32; PATIENCES.len()]; MISSES.len()]);
+
+impl Reach {
+    /// The nodes that have to be measured before all within the search's bound is taken as found.
+    /// `None` if the hints cannot vouch for that bound, or have failed this search.
+    pub(in crate::search) fn owed(&self, recall: f32, hints: &Hints, lead: &Lead, visited: &Visited<'_>) -> Option<Vec<u32>> {
+        // A tie with the k-th would gain nothing.
+        let bound = Some(visited.bound()).filter(|&bound| bound < visited.goal.radius);
+        let bound = bound.map_or(visited.goal.radius, f32::next_down);
+        let limits = self.0[MISSES.iter().position(|&miss| miss * 0.999 <= 1.0 - recall)?];
+        let is_within = |link: &&Link| link.distance <= bound && hints.has(link.node).unwrap_or(false);
+        let patiences = &PATIENCES[limits.iter().position(|&limit| bound < limit)?..];
+        let within = visited.seen.iter().filter(is_within).count();
+        let owed_by = |&(mut patience): &usize| {
+            let (mut owed, mut named) = (vec![], 0);
+            for link in &lead.nearest {
+                match visited.distance(link.node) {
+                    _ if patience == 0 => break,
+                    Some(distance) if distance <= bound => named += 1,
+                    known => {
+                        owed.extend(known.is_none().then_some(link.node));
+                        patience -= 1;
+                    }
+                }
+            }
+            // What was found in another way shows how far this lead has to be followed.
+            (patience == 0 && named == within).then_some(owed)
+        };
+        patiences.iter().find_map(owed_by)
+    }
+}
