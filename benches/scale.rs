@@ -1,6 +1,8 @@
 //! The program at growing sizes, on 8 x 8 colour patches cut from photos, under `l2`.
 //!
-//!     cargo bench --bench scale -- FOLDER [SIZE...] [--no-peers]
+//!     cargo bench --bench scale -- FOLDER [SIZE...] [--no-peers] [--hints]
+//!
+//! With `--hints`, each patch at half its size is its hint.
 
 mod data;
 
@@ -32,15 +34,21 @@ fn patches(photos: &[image::RgbImage], count: usize, seed: u64) -> Vec<u8> {
     (0..count).flat_map(patch).collect()
 }
 
-fn write_npy(path: &Path, patches: &[u8]) -> Result<()> {
+fn write_npy(path: &Path, patches: &[u8], width: usize) -> Result<()> {
     let file = BufWriter::new(std::fs::File::create(path)?);
     let mut array = npyz::WriteOptions::new()
         .default_dtype()
-        .shape(&[(patches.len() / VALUES) as u64, VALUES as u64])
+        .shape(&[(patches.len() / width) as u64, width as u64])
         .writer(file)
         .begin_nd()?;
     array.extend(patches.iter().copied())?;
     Ok(array.finish()?)
+}
+
+fn hints(patches: &[u8]) -> Vec<u8> {
+    let shrunk =
+        |patch: &[u8]| data::shrunk(&patch.iter().copied().map(f64::from).collect::<Vec<_>>(), SIDE as usize, 2);
+    patches.chunks(VALUES).flat_map(shrunk).map(|mean| mean.round() as u8).collect()
 }
 
 /// The program's lines of JSON, its seconds and its peak megabytes.
@@ -56,10 +64,13 @@ fn vindex(folder: &Path, arguments: &str) -> Result<(Vec<Value>, f64, f64)> {
 }
 
 /// The median milliseconds of a command that is given one new object.
-fn from_new_process(folder: &Path, command: &str, objects: &[u8]) -> Result<f64> {
+fn from_new_process(folder: &Path, command: &str, objects: &[u8], has_hints: bool) -> Result<f64> {
     let mut times = vec![];
     for (number, object) in objects.chunks(VALUES).enumerate() {
-        std::fs::write(folder.join("one.json"), json!({ "id": number, "vector": object }).to_string())?;
+        std::fs::write(
+            folder.join("one.json"),
+            json!({ "id": number, "vector": object, "hint": has_hints.then(|| hints(object)) }).to_string(),
+        )?;
         times.push(vindex(folder, &format!("{command} one.json"))?.1 * 1e3);
     }
     times.sort_by(f64::total_cmp);
@@ -113,6 +124,10 @@ fn hnsw_calls(database: &[u8], queries: &[u8], limits: &[f64]) -> String {
 fn main() -> Result<()> {
     let (folder, mut sizes) = data::arguments()?;
     let has_peer = sizes.extract_if(.., |argument| argument == "--no-peers").count() == 0;
+    let has_hints = sizes.extract_if(.., |argument| argument == "--hints").count() > 0;
+    let input = |name: &str| {
+        format!("{name}.npy{}", if has_hints { format!(" --hints {name}-hints.npy") } else { String::new() })
+    };
     let sizes = if sizes.is_empty() {
         vec![10_000, 100_000, 1_000_000]
     } else {
@@ -126,21 +141,24 @@ fn main() -> Result<()> {
     let queries = patches(&photos.iter().step_by(photos.len() / QUERIES).cloned().collect::<Vec<_>>(), QUERIES, 1);
 
     println!(
-        "| objects | build: calls and µs per object | memory | disk per object, beyond it | calls (recall) at `--recall` 0.95, 0.99 | the same of hnsw_rs | exact: calls | new process: query, exact query, insert |"
+        "| objects | build: calls and µs per object | memory | disk per object, beyond it | calls (recall) at `--recall` 0.95, 0.99 | the same of hnsw_rs | exact: calls (expected) | new process: query, exact query, insert |"
     );
     println!("|---|---|---|---|---|---|---|---|");
     for size in sizes {
         let (scratch, database) = (tempfile::tempdir()?, patches(&photos, size, 0));
         let folder = scratch.path();
-        write_npy(&folder.join("patches.npy"), &database)?;
-        write_npy(&folder.join("queries.npy"), &queries)?;
-        let (built, seconds, megabytes) = vindex(folder, "build patches.npy")?;
+        for (name, patches) in [("patches", &database), ("queries", &queries)] {
+            write_npy(&folder.join(format!("{name}.npy")), patches, VALUES)?;
+            write_npy(&folder.join(format!("{name}-hints.npy")), &hints(patches), VALUES / 4)?;
+        }
+        let (built, seconds, megabytes) = vindex(folder, &format!("build {}", input("patches")))?;
         let number = |value: &Value| value.as_f64().unwrap_or(f64::NAN);
-        let disk = number(&vindex(folder, "info")?.0[0]["bytes"]) / size as f64 - VALUES as f64;
+        let info = vindex(folder, "info")?.0.remove(0);
+        let disk = number(&info["bytes"]) / size as f64 - VALUES as f64;
 
         let limits: Vec<_> =
             queries.par_chunks(VALUES).map(|query| tenth_distance(query, &database) * (1.0 + 1e-6)).collect();
-        let ask = |mode| vindex(folder, &format!("query queries.npy {mode}")).map(|output| output.0);
+        let ask = |mode| vindex(folder, &format!("query {} {mode}", input("queries"))).map(|output| output.0);
         let (guided, exact) = ([ask("--recall 0.95")?, ask("--recall 0.99")?], ask("--exact")?);
         let calls =
             |answers: &[Value]| answers.iter().map(|answer| number(&answer["calls"])).sum::<f64>() / QUERIES as f64;
@@ -151,14 +169,15 @@ fn main() -> Result<()> {
             |answers: &[Value]| answers.iter().zip(&limits).map(hits).sum::<usize>() as f64 / (10 * QUERIES) as f64;
         ensure!(recall(&exact) == 1.0, "an exact answer is wrong");
         let times = ["query --recall 0.95", "query", "insert"]
-            .map(|command| from_new_process(folder, command, &queries).map(|time| format!("{time:.1}")));
+            .map(|command| from_new_process(folder, command, &queries, has_hints).map(|time| format!("{time:.1}")));
         println!(
-            "| {size} | {:.0}, {:.0} | {megabytes:.0} MB | {disk:.0} B | {} | {} | {:.0} | {} ms |",
+            "| {size} | {:.0}, {:.0} | {megabytes:.0} MB | {disk:.0} B | {} | {} | {:.0} ({}) | {} ms |",
             number(&built[0]["calls"]) / size as f64,
             seconds * 1e6 / size as f64,
             guided.map(|answers| format!("{:.0} ({:.3})", calls(&answers), recall(&answers))).join(", "),
             if has_peer { hnsw_calls(&database, &queries, &limits) } else { "-".into() },
             calls(&exact),
+            info["expected_calls"],
             times.into_iter().collect::<Result<Vec<_>>>()?.join(", "),
         );
     }

@@ -82,7 +82,3 @@ pub mod measures {
 
     pub use crate::builtin::{AnyMeasure, External, Object, Points, Program, Series, Shape, dominant_colors};
 }
-
-pub(crate) fn knob(name: &str, default: f32) -> f32 {
-    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
-}

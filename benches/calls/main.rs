@@ -4,10 +4,12 @@
 //!     cargo bench --bench calls -- FOLDER [SET...] [--no-peers] [--plot=FILE.svg]
 //!
 //! The set `random` is a matrix with no structure, and `hard` a table of generated cases. Neither needs data.
+//! `hints` is a table of good, poor and misleading hints.
 
 #[path = "../data/mod.rs"]
 mod data;
 mod hard;
+mod hints;
 mod ours;
 mod peers;
 mod plot;
@@ -38,12 +40,12 @@ fn main() -> anyhow::Result<()> {
     let (flags, mut names): (Vec<_>, Vec<_>) =
         arguments.iter().map(String::as_str).partition(|argument| argument.starts_with("--"));
     if names.is_empty() {
-        names = data::SETS.iter().map(|set| set.name).chain(["random", "hard"]).collect();
+        names = data::SETS.iter().map(|set| set.name).chain(["random", "hard", "hints"]).collect();
     }
     let mut panels = vec![];
     for name in names {
-        if name == "hard" {
-            hard::run()?;
+        if ["hard", "hints"].contains(&name) {
+            if name == "hard" { hard::run() } else { hints::run(&folder) }?;
             continue;
         }
         let task = Task::load(&folder, name)?;

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::path::Path;
 
-use vindex::{Builder, Entry, Index, Mode, Summary};
+use vindex::{Builder, Entry, HintInfo, Index, Mode, Summary};
 
 use crate::RECALLS;
 use crate::data::{best_seconds, timed};
@@ -41,13 +41,25 @@ pub fn once(task: &Task, mode: Mode) -> anyhow::Result<Point> {
     Ok(trial(task, &Index::open(folder.path(), Stored { task, looks_up: true })?.already_checked(), task.k, mode))
 }
 
+/// The build's calls per object, what the index says of its hints, the curve, and the point at a recall of 0.99.
+pub fn calls_alone(task: &Task) -> anyhow::Result<(f64, Option<HintInfo>, Curve, Point)> {
+    let folder = tempfile::tempdir()?;
+    let calls = build(task, folder.path())?.calls as f64 / task.database.len() as f64;
+    let index = Index::open(folder.path(), Stored { task, looks_up: true })?.already_checked();
+    Ok((calls, index.info()?.hints, curve(task, &index), trial(task, &index, task.k, Mode::Recall(0.99))))
+}
+
+fn curve(task: &Task, index: &Index<Stored<'_>>) -> Curve {
+    Curve(SWEEP.iter().map(|&recall| trial(task, index, task.k, Mode::Recall(recall))).collect())
+}
+
 pub fn run(task: &Task) -> anyhow::Result<Outcome> {
     let folder = tempfile::tempdir()?;
     let (summary, build_seconds) = timed(|| build(task, folder.path()));
     let [real, quick] = [false, true].map(|looks_up| Index::open(folder.path(), Stored { task, looks_up }));
     // Only queries can be looked up, so a check on stored pairs would fail.
     let (real, quick) = (real?, quick?.already_checked());
-    let curve = Curve(SWEEP.iter().map(|&recall| trial(task, &quick, task.k, Mode::Recall(recall))).collect());
+    let curve = curve(task, &quick);
 
     // The peers run on one thread too.
     let (alone, at_95) = (
@@ -64,9 +76,9 @@ pub fn run(task: &Task) -> anyhow::Result<Outcome> {
     let mut notes = format!(
         "Build: {calls_per_object:.0} calls per object, {build_seconds:.1} s. Own work: {own_work:.1} µs per call."
     );
-    if real.spec().metric {
-        write!(notes, " Exact: {:.0} calls.", trial(task, &quick, task.k, Mode::Exact).calls)?;
-    }
+    let (taken, expected) = (trial(task, &quick, task.k, Mode::Default).calls, real.info()?.forecast.expected_calls);
+    let kind = if real.spec().metric { "exact" } else { "0.99" };
+    write!(notes, " Default query ({kind}): {taken:.0} calls, and {expected} expected.")?;
     notes += "\nRecall delivered (calls) for 0.90 / 0.95 / 0.99:";
     for k in [1, 10, 50] {
         let delivered = RECALLS

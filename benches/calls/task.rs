@@ -13,13 +13,15 @@ const USUAL_K: usize = 10;
 /// Objects are their numbers, so that every method runs the same code for a call.
 pub struct Task {
     measure: Option<AnyMeasure>,
-    objects: Vec<Object>,
+    pub objects: Vec<Object>,
     pub queries: Vec<u32>,
     pub database: Vec<u32>,
     /// For each query, its distance to every object, and those to the database in order.
     rows: Vec<(Vec<f32>, Vec<f32>)>,
     stride: usize,
     pub k: usize,
+    /// By object, if vindex is to have any. A built-in measure's own are left out, as the peers have none.
+    pub hints: Vec<Vec<f32>>,
 }
 
 impl Task {
@@ -43,7 +45,7 @@ impl Task {
             objects.into_iter().map(stored).collect::<Result<Vec<_>, _>>().map_err(anyhow::Error::from_boxed)?;
         let (queries, database) =
             (0..objects.len() as u32).partition(|&number| (number as usize).is_multiple_of(stride));
-        let mut task = Self { measure, objects, queries, database, rows: vec![], stride, k };
+        let mut task = Self { measure, objects, queries, database, rows: vec![], stride, k, hints: vec![] };
         let row = |&query: &u32| {
             let row: Vec<_> = (0..task.objects.len() as u32).map(|other| task.call(query, other)).collect();
             let mut sorted: Vec<_> = task.database.iter().map(|&other| row[other as usize]).collect();
@@ -122,6 +124,10 @@ impl Measure for Stored<'_> {
 
     fn is_quick(&self) -> bool {
         true
+    }
+
+    fn hint(&self, (number, _): &Self::Object) -> Option<Vec<f32>> {
+        self.task.hints.get(*number as usize).cloned()
     }
 
     fn encode(&self, (number, object): &Self::Object) -> Result<Vec<u8>, Failure> {

@@ -32,6 +32,17 @@ pub fn load(folder: &Path, name: &str) -> anyhow::Result<(AnyMeasure, Vec<Object
     Ok((measure, entries.map(|entry| entry.map(|Entry { object, .. }| object)).collect::<Result<_, _>>()?))
 }
 
+/// A square image with the mean of each square of `factor` pixels a side.
+pub fn shrunk(image: &[f64], side: usize, factor: usize) -> Vec<f64> {
+    let (channels, small) = (image.len() / (side * side), side / factor);
+    let mut means = vec![0.0; small * small * channels];
+    for (cell, value) in image.iter().enumerate() {
+        let (row, column) = (cell / channels / side / factor, cell / channels % side / factor);
+        means[(row * small + column) * channels + cell % channels] += value / (factor * factor) as f64;
+    }
+    means
+}
+
 /// The data folder and the arguments after it.
 pub fn arguments() -> anyhow::Result<(PathBuf, Vec<String>)> {
     let mut arguments = std::env::args().skip(1).filter(|argument| argument != "--bench");

@@ -7,10 +7,13 @@ use vindex::{Entry, Error, Object, input};
 use crate::measure::Measure;
 use crate::watch::Watch;
 
-/// The id, the label, the meta as JSON, and the payload's kind, bytes and channels.
-pub type Record = (String, Option<String>, Option<String>, (String, Vec<u8>, usize));
+/// The id, the label, the meta as JSON, the hint as `f32`s, and the payload's kind, bytes and channels.
+pub type Record = (String, Option<String>, Option<String>, Option<Vec<u8>>, (String, Vec<u8>, usize));
 
-pub fn entry((id, label, meta, (kind, bytes, channels)): Record, measure: &Measure) -> vindex::Result<Entry<Object>> {
+pub fn entry(
+    (id, label, meta, hint, (kind, bytes, channels)): Record,
+    measure: &Measure,
+) -> vindex::Result<Entry<Object>> {
     let numbers = || bytes.as_chunks().0.iter().copied().map(f64::from_ne_bytes).collect::<Vec<_>>();
     let mut entry = match kind.as_str() {
         "image" => input::from_image(&id, bytes, &measure.inner)?,
@@ -27,6 +30,7 @@ pub fn entry((id, label, meta, (kind, bytes, channels)): Record, measure: &Measu
         .transpose()
         .map_err(|cause| Error::input(&id, cause))?
         .or(entry.meta);
+    entry.hint = hint.map(|hint| hint.as_chunks().0.iter().copied().map(f32::from_ne_bytes).collect()).or(entry.hint);
     (entry.id, entry.label) = (id, label.or(entry.label));
     Ok(entry)
 }

@@ -64,6 +64,11 @@ impl Index {
         self.current().len()
     }
 
+    #[getter]
+    fn similarity(&self) -> bool {
+        self.current().spec().similarity
+    }
+
     fn contains(&self, py: Python<'_>, id: &str) -> PyResult<bool> {
         self.read(py, |index, _| index.contains(id))
     }
@@ -76,24 +81,16 @@ impl Index {
         to_json(&self.read(py, |index, _| index.info())?)
     }
 
-    /// The label, meta and payload as JSON, and the bytes of a callable's object.
+    /// The label, meta, hint and payload as JSON, and the bytes of a callable's object.
     fn get(&self, py: Python<'_>, id: &str) -> PyResult<(String, Option<Vec<u8>>)> {
         let entry = self.read(py, |index, _| index.get(id)?.ok_or_else(|| vindex::Error::UnknownId(id.into())))?;
-        let json = to_json(&(entry.label, entry.meta, entry.object.to_json()))?;
+        let json = to_json(&(entry.label, entry.meta, entry.hint, entry.object.to_json()))?;
         Ok((json, if let Object::Opaque(bytes) = entry.object { Some(bytes) } else { None }))
     }
 
     fn query(&self, py: Python<'_>, record: Record, wanted: &str) -> PyResult<String> {
         let wanted: QueryOptions = from_json(wanted)?;
-        to_json(&self.read(py, |index, _| {
-            let entry = entry(record, index.measure())?;
-            let query = index.query(&wanted)?;
-            if index.spec().is_matrix() {
-                query.to_distances(&entry.id, &entry.distances)
-            } else {
-                query.to(&entry.object)
-            }
-        })?)
+        to_json(&self.read(py, |index, _| index.query(&wanted)?.to_entry(&entry(record, index.measure())?))?)
     }
 
     fn query_id(&self, py: Python<'_>, id: &str, wanted: &str) -> PyResult<String> {
@@ -101,7 +98,7 @@ impl Index {
         to_json(&self.read(py, |index, _| index.query(&wanted)?.to_id(id))?)
     }
 
-    /// Each object's id, with the ids and distances of its nearest.
+    /// Each object's id, with the ids and the distances or scores of its nearest.
     #[expect(clippy::type_complexity)]
     fn graph(&self, py: Python<'_>, wanted: &str) -> PyResult<Vec<(String, Vec<(String, Option<f32>)>)>> {
         let (wanted, mut rows): (QueryOptions, _) = (from_json(wanted)?, vec![]);
@@ -109,7 +106,7 @@ impl Index {
             index.query(&wanted)?.to_all(|id, answer| {
                 rows.push((
                     id.to_owned(),
-                    answer.neighbors.into_iter().map(|neighbor| (neighbor.id, neighbor.distance)).collect(),
+                    answer.neighbors.into_iter().map(|neighbor| (neighbor.id.clone(), neighbor.measured())).collect(),
                 ));
                 Ok(())
             })

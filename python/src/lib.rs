@@ -53,6 +53,7 @@ struct SelectOptions {
     penalty: Option<f64>,
     stop_early: bool,
     symmetrize: bool,
+    similarity: bool,
     seed: u64,
 }
 
@@ -60,7 +61,11 @@ struct SelectOptions {
 fn select(py: Python<'_>, path: PathBuf, options: &str) -> PyResult<String> {
     let (options, watch) = (from_json::<SelectOptions>(options)?, Watch::new());
     let findings = watch.run_aside(py, || {
-        let mut matrix = if options.symmetrize { Matrix::read_symmetrized(path) } else { Matrix::read(path) }?;
+        let mut matrix = match (options.similarity, options.symmetrize) {
+            (true, symmetrize) => Matrix::read_scores(path, symmetrize),
+            (false, true) => Matrix::read_symmetrized(path),
+            (false, false) => Matrix::read(path),
+        }?;
         if let Some(names) = options.names {
             matrix = matrix.named(names)?;
         }

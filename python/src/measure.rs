@@ -19,13 +19,14 @@ pub struct Measure {
     /// Given encoded objects and pairs of their places, yields each pair's number with its
     /// distance or its exception.
     runner: Option<Arc<Py<PyAny>>>,
+    takes_batches: bool,
 }
 
 #[pymethods]
 impl Measure {
     #[staticmethod]
     fn built_in(name: &str) -> PyResult<Self> {
-        Ok(Self { inner: name.parse().map_err(raise)?, runner: None })
+        name.parse().map(Self::new).map_err(raise)
     }
 
     /// The built-in measure that an index records.
@@ -34,7 +35,7 @@ impl Measure {
         let index = vindex::Index::open_stored(&path).map_err(raise)?;
         let (path, spec) = (path.display(), index.spec());
         match &spec.program {
-            _ if spec.is_built_in() => Ok(Self { inner: index.measure().clone(), runner: None }),
+            _ if spec.is_built_in() => Ok(Self::new(index.measure().clone())),
             Some(line) => Err(VindexError::new_err(format!(
                 "{path} was built with the program `{line}` as its measure, which only the vindex command runs"
             ))),
@@ -52,20 +53,18 @@ impl Measure {
     #[staticmethod]
     fn from_bytes(bytes: &[u8]) -> PyResult<Self> {
         let spec = bincode::deserialize(bytes).map_err(|cause| PyValueError::new_err(cause.to_string()))?;
-        Ok(Self { inner: AnyMeasure::from_spec(&spec).map_err(raise)?, runner: None })
+        AnyMeasure::from_spec(&spec).map(Self::new).map_err(raise)
     }
 
     #[staticmethod]
-    fn function(name: &str, metric: bool, symmetric: bool, revision: u64) -> PyResult<Self> {
-        Ok(Self {
-            inner: AnyMeasure::from_spec(&Spec::new(name).metric(metric).symmetric(symmetric).revision(revision))
-                .map_err(raise)?,
-            runner: None,
-        })
+    fn function(name: &str, claims: (bool, bool, bool, bool), revision: u64) -> PyResult<Self> {
+        let (metric, symmetric, similarity, takes_batches) = claims;
+        let spec = Spec::new(name).metric(metric).symmetric(symmetric).similarity(similarity).revision(revision);
+        Ok(Self { takes_batches, ..Self::new(AnyMeasure::from_spec(&spec).map_err(raise)?) })
     }
 
     fn run_by(&self, runner: Py<PyAny>) -> Self {
-        Self { runner: Some(Arc::new(runner)), inner: self.inner.clone() }
+        Self { runner: Some(Arc::new(runner)), ..self.clone() }
     }
 
     #[getter]
@@ -86,6 +85,10 @@ impl Measure {
 }
 
 impl Measure {
+    fn new(inner: AnyMeasure) -> Self {
+        Self { inner, runner: None, takes_batches: false }
+    }
+
     fn run(&self, py: Python<'_>, runner: &Py<PyAny>, batch: &Batch<'_, Object>) -> Result<(), Failure> {
         let (mut places, mut encoded, mut pairs) = (HashMap::new(), vec![], vec![]);
         let mut place = |object: &Object| -> Result<usize, Failure> {
@@ -130,6 +133,14 @@ impl vindex::Measure for Measure {
                 Python::attach(|py| self.run(py, runner, batch)).unwrap_or_else(|cause| _ = batch.report(0, Err(cause)))
             }
         }
+    }
+
+    fn takes_batches(&self) -> bool {
+        self.takes_batches
+    }
+
+    fn hint(&self, object: &Object) -> Option<Vec<f32>> {
+        self.inner.hint(object)
     }
 
     fn is_quick(&self) -> bool {

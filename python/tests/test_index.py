@@ -1,8 +1,5 @@
 import _thread
 import dataclasses
-import json
-import os
-import subprocess
 import threading
 import time
 from pathlib import Path
@@ -16,17 +13,11 @@ from sklearn.neighbors import NearestNeighbors
 import vindex
 
 ROOT = Path(__file__).parents[2]
-PROGRAM = os.environ.get("VINDEX", ROOT / "target/debug/vindex")
 POINTS = np.random.default_rng(0).random((400, 5))
 
 
 def manhattan(a, b):
     return np.abs(a - b).sum()
-
-
-def cli(folder, *arguments):
-    lines = subprocess.run([PROGRAM, "--json", *arguments], cwd=folder, check=True, capture_output=True).stdout
-    return json.loads(lines.splitlines()[0])
 
 
 def test_a_callable_gives_brute_force_answers_and_reports_its_calls(tmp_path):
@@ -115,7 +106,7 @@ def test_ctrl_c_from_another_thread_stops_a_build(tmp_path, measure):
     assert [path.name for path in tmp_path.iterdir()] in ([], ["calls.journal"])
 
 
-def test_an_index_moves_between_python_and_the_program(tmp_path):
+def test_an_index_moves_between_python_and_the_program(cli, tmp_path):
     np.save(tmp_path / "points.npy", POINTS)
     np.save(tmp_path / "query.npy", POINTS[0] / 2)
     ids = [f"points.npy:{row + 1}" for row in range(len(POINTS))]

@@ -22,12 +22,14 @@ class Answer:
 
     ids: list[str]
     distances: list[float | None]
-    """None where an object was ranked without being measured."""
+    """None where an object was ranked without being measured, and under a similarity."""
     labels: list[str | None]
     calls: int
     """The calls to the measure that the query took."""
     exact: bool
     """Whether this is certainly the true answer."""
+    similarities: list[float | None] | None = None
+    """The scores, under a similarity."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Entry:
     object: Any
     label: str | None
     meta: Any
+    hint: list[float] | None = None
 
 
 class Index:
@@ -78,8 +81,8 @@ class Index:
     def get(self, id: object) -> Entry:
         """The entry with this id; KeyError if there is none."""
         described, data = self._native.get(str(id))
-        label, meta, record = json.loads(described)
-        return Entry(str(id), record if data is None else self._measure.call.decode(data), label, meta)
+        label, meta, hint, record = json.loads(described)
+        return Entry(str(id), record if data is None else self._measure.call.decode(data), label, meta, hint)
 
     def query(
         self,
@@ -92,23 +95,30 @@ class Index:
         budget: int | None = None,
         vantage_only: bool = False,
         radius: float | None = None,
+        at_least: float | None = None,
         label: object = None,
+        hint: Any = None,
+        hints: Any = None,
     ) -> Answer:
         """The `k` nearest to `obj`, or to the stored object `id`, which is left out.
 
         Give at most one of `recall` (the share of the true answer to find, on average), `exact`,
         `budget` (the most calls) and `vantage_only`. With none, the answer is exact under a metric
-        and has a recall of 0.99 otherwise. `radius` and `label` narrow it; `k=None` takes all.
+        and has a recall of 0.99 otherwise. `radius` (for scores, `at_least`) and `label` narrow it;
+        `k=None` takes all. `hint`, or `hints`, is the query's hint or a function that makes it.
         """
-        wanted = _wanted(k, recall, exact, budget, vantage_only, radius, label)
+        wanted = _wanted(k, recall, exact, budget, vantage_only, radius, label, at_least)
         if id is None:
-            answer = json.loads(self._native.query(("the query", None, None, self._measure.payload(obj)), wanted))
+            lead = self._measure.hint_of("the query", obj, hints if hint is None else hint)
+            answer = json.loads(self._native.query(("the query", None, None, lead, self._measure.payload(obj)), wanted))
         else:
             answer = json.loads(self._native.query_id(str(id), wanted))
-        ids, distances, labels = (
-            [found[field] for found in answer["neighbors"]] for field in ("id", "distance", "label")
+        ids, distances, scores, labels = (
+            [found.get(field) for found in answer["neighbors"]] for field in ("id", "distance", "similarity", "label")
         )
-        return Answer(ids, distances, labels, answer["calls"], answer["exact"])
+        return Answer(
+            ids, distances, labels, answer["calls"], answer["exact"], scores if self._native.similarity else None
+        )
 
     def graph(
         self,
@@ -125,19 +135,21 @@ class Index:
 
         scikit-learn and UMAP take it with `metric="precomputed"`. For them each row is sorted by
         distance, has an explicit 0 for the object itself, and also has the objects that count it
-        among their nearest; `include_self=False` and `symmetric=False` leave those out.
+        among their nearest; `include_self=False` and `symmetric=False` leave those out. Under a
+        similarity it holds the scores, the highest first, and none for the object itself.
         """
         from scipy.sparse import csr_matrix
 
         found = self._on(executor).graph(_wanted(k, recall, exact, budget))
         number = {id: row for row, (id, _) in enumerate(found)}
-        rows = [{row: 0.0} if include_self else {} for row in range(len(found))]
+        sign = -1 if self._native.similarity else 1
+        rows = [{row: 0.0} if include_self and sign > 0 else {} for row in range(len(found))]
         for row, (_, neighbors) in enumerate(found):
             rows[row].update((number[id], distance) for id, distance in neighbors)
         for row, (_, neighbors) in enumerate(found if symmetric else []):
             for id, distance in neighbors:
                 rows[number[id]].setdefault(row, distance)
-        cells = [cell for row in rows for cell in sorted(row.items(), key=lambda cell: cell[1])]
+        cells = [cell for row in rows for cell in sorted(row.items(), key=lambda cell: sign * cell[1])]
         starts = np.cumsum([0, *map(len, rows)])
         return csr_matrix(
             ([d for _, d in cells], [column for column, _ in cells], starts), (len(rows), len(rows)), float
@@ -150,18 +162,21 @@ class Index:
         labels: Iterable[Any] | None = None,
         *,
         meta: Iterable[Any] | None = None,
+        hints: Iterable[Any] | None = None,
+        hint: Converter | None = None,
         replace: bool = False,
         executor: Any = None,
     ) -> int:
         """Adds objects, all or none, and returns the calls made.
 
         Without `ids` they get the next free numbers. An id that is there already is a ValueError
-        unless `replace` is set.
+        unless `replace` is set. `hints` and `hint` are as for `build`.
         """
         if ids is None:
             self.refresh()
         free_ids = (number for number in itertools.count(len(self)) if number not in self)
-        calls = self._on(executor).insert(self._measure.records(objects, ids, labels, meta, free_ids), replace)
+        records = self._measure.records(objects, free_ids, hint, ids=ids, labels=labels, meta=meta, hints=hints)
+        calls = self._on(executor).insert(records, replace)
         self.refresh()
         return calls
 
@@ -196,11 +211,13 @@ def _wanted(
     vantage_only: bool = False,
     radius: float | None = None,
     label: object = None,
+    at_least: float | None = None,
 ) -> str:
     if k is not None and k < 1:
         raise ValueError(f"k has to be at least 1, not {k}")
     modes = {"recall": recall, "exact": bool(exact), "budget": budget, "vantage_only": bool(vantage_only)}
-    return to_json({"k": k or sys.maxsize, "radius": radius, "label": None if label is None else str(label), **modes})
+    limits = {"radius": radius, "at_least": at_least, "label": None if label is None else str(label)}
+    return to_json({"k": k or sys.maxsize, **limits, **modes})
 
 
 def build(
@@ -211,8 +228,13 @@ def build(
     ids: Iterable[Any] | None = None,
     labels: Iterable[Any] | None = None,
     meta: Iterable[Any] | None = None,
+    hints: Iterable[Any] | None = None,
+    hint: Converter | None = None,
+    no_hints: bool = False,
     metric: bool = False,
     symmetric: bool = False,
+    similarity: bool = False,
+    batch: bool = False,
     measure_name: str | None = None,
     encoder: Converter | None = None,
     decoder: Converter | None = None,
@@ -233,6 +255,12 @@ def build(
             returns their distance. Texts default to "edit" and vectors to "l2".
         ids, labels, meta: An item per object. Ids default to a record's own, or to numbers
             from 0; meta is any JSON value.
+        hints: For each object, in order or by id, a cheap vector whose Euclidean distances roughly
+            follow the measure. Good ones save most of a build's calls.
+        hint: A function that makes such a vector of an object. It also serves later queries and inserts.
+        no_hints: Do without hints, those of a built-in measure included.
+        similarity: The function returns scores of any sign, of which more is nearer.
+        batch: The function takes one object and a list, and returns a number for each of the list.
         metric: The function is a metric, which makes exact queries cheap. This is checked.
         symmetric: It gives the same distance both ways, so that one call serves both. This is checked too.
         measure_name: What the index knows the function by, instead of its qualified name.
@@ -245,9 +273,11 @@ def build(
     if measure is None:
         objects = objects if hasattr(objects, "__len__") else list(objects)
         measure = usual_measure(next(iter(np.asarray(objects) if hasattr(objects, "columns") else objects), None))
-    prepared = Measure(measure, measure_name, metric, encoder, decoder, symmetric)
-    records = prepared.records(objects, ids, labels, meta, itertools.count())
-    options = to_json({"p": p, "strategy": strategy, "sample": sample, "build_budget": build_budget, "seed": seed})
+    claims = {"metric": metric, "symmetric": symmetric, "similarity": similarity, "batch": batch}
+    prepared = Measure(measure, measure_name, encoder=encoder, decoder=decoder, hint=hint, **claims)
+    records = prepared.records(objects, itertools.count(), ids=ids, labels=labels, meta=meta, hints=hints)
+    settings = {"p": p, "strategy": strategy, "sample": sample, "build_budget": build_budget, "seed": seed}
+    options = to_json({**settings, "no_hints": bool(no_hints)})
     return Index(path, prepared, _native.build(path, prepared.native(executor), records, options, bool(force)))
 
 
@@ -258,12 +288,17 @@ def open(
     measure_name: str | None = None,
     encoder: Converter | None = None,
     decoder: Converter | None = None,
+    hint: Converter | None = None,
+    similarity: bool = False,
+    batch: bool = False,
 ) -> Index:
     """Opens an index. A built-in measure is remembered; a function has to be given again, and is
     refused if three known pairs now have other distances. The other arguments are as for `build`."""
     if measure is None:
-        return Index(path, Measure(_native.Measure.stored(path), encoder=encoder))
-    index = Index(path, Measure(measure, measure_name, False, encoder, decoder))
+        return Index(path, Measure(_native.Measure.stored(path), encoder=encoder, hint=hint))
+    index = Index(path, Measure(measure, measure_name, encoder=encoder, decoder=decoder, hint=hint, batch=batch))
+    if similarity and not index._native.similarity:
+        raise ValueError("the index was built without similarity=True; leave it out, or build again")
     # A function can change through anything that it calls or reads, which no hash would show.
     index._native.recheck_measure()
     return index

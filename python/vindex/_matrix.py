@@ -19,6 +19,8 @@ def matrix(
     measure: str | Function,
     *,
     output: str | os.PathLike[str] | None = None,
+    similarity: bool = False,
+    batch: bool = False,
     encoder: Converter | None = None,
     decoder: Converter | None = None,
     executor: Any = None,
@@ -30,10 +32,10 @@ def matrix(
     """
     if output is not None and not os.fspath(output).endswith(".npy"):
         raise ValueError(f"the output has to be a .npy file, not {output}")
-    prepared = Measure(measure, encoder=encoder, decoder=decoder)
+    prepared = Measure(measure, encoder=encoder, decoder=decoder, similarity=similarity, batch=batch)
     with tempfile.TemporaryDirectory() as folder:
         path = output or os.path.join(folder, "matrix.npy")
-        _native.matrix(path, prepared.native(executor), prepared.records(objects, None, None, None, itertools.count()))
+        _native.matrix(path, prepared.native(executor), prepared.records(objects, itertools.count()))
         distances: NDArray[np.float32] = np.load(path, mmap_mode="r" if output else None)
         return distances
 
@@ -52,13 +54,15 @@ def select(
     penalty: float | None = None,
     stop_early: bool = False,
     symmetrize: bool = False,
+    similarity: bool = False,
     seed: int = 0,
 ) -> dict[str, Any]:
     """Compares strategies for choosing `p` vantage objects, as `vindex select` does.
 
-    `matrix` is a square or condensed array of distances, or the path of a matrix file. The result
-    is what `vindex select --json` prints: `result["results"][0]["vantages"]` holds the first
-    strategy's choice, as `ids` or else as row numbers from 0, in strings.
+    `matrix` is a square or condensed array of distances (with `similarity`, of scores), or the path
+    of a matrix file. The result is what `vindex select --json` prints:
+    `result["results"][0]["vantages"]` holds the first strategy's choice, as `ids` or else as row
+    numbers from 0, in strings.
     """
     options = {
         "p": p,
@@ -72,6 +76,7 @@ def select(
         "penalty": penalty,
         "stop_early": bool(stop_early),
         "symmetrize": bool(symmetrize),
+        "similarity": bool(similarity),
         "seed": seed,
     }
     if isinstance(matrix, str | os.PathLike):

@@ -16,7 +16,7 @@ from ._spread import Pairs, Results, Spread, measure_pairs
 Function = Callable[[Any, Any], Any]
 Converter = Callable[[Any], Any]
 Payload = tuple[str, bytes, int]
-Record = tuple[str, str | None, str | None, Payload]
+Record = tuple[str, str | None, str | None, bytes | None, Payload]
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class FunctionCall:
 
     distance: Function
     decoder: Converter | None
+    batch: bool
 
     def decode(self, data: bytes) -> Any:
         value = _codec.decode(data)
@@ -36,6 +37,7 @@ class BuiltInCall:
     """The same for a built-in measure, which takes its objects as they are stored."""
 
     spec: bytes
+    batch = False
 
     def decode(self, data: bytes) -> bytes:
         return data
@@ -54,21 +56,30 @@ class Measure:
         self,
         measure: str | Function | _native.Measure,
         name: str | None = None,
-        metric: bool = False,
+        *,
         encoder: Converter | None = None,
         decoder: Converter | None = None,
+        hint: Converter | None = None,
+        metric: bool = False,
         symmetric: bool = False,
+        similarity: bool = False,
+        batch: bool = False,
     ) -> None:
-        self.encoder = encoder
+        if hint is not None and not callable(hint):
+            raise TypeError("hint= is a function of one object; an array of hints goes into hints=")
+        self.encoder, self.hint = encoder, hint
         self.call: FunctionCall | BuiltInCall
         if isinstance(measure, str | _native.Measure):
             self._native = _native.Measure.built_in(measure) if isinstance(measure, str) else measure
             self.call = BuiltInCall(self._native.to_bytes())
             if metric and not self._native.metric:
                 raise ValueError(f"{measure!r} is no metric: it can break the triangle inequality")
+            if similarity or batch:
+                raise ValueError("similarity= and batch= describe a function, not a built-in measure")
         elif callable(measure):
-            self._native = _native.Measure.function(name or _name(measure), metric, symmetric, _revision(measure))
-            self.call = FunctionCall(measure, decoder)
+            claims = bool(metric), bool(symmetric), bool(similarity), bool(batch)
+            self._native = _native.Measure.function(name or _name(measure), claims, _revision(measure))
+            self.call = FunctionCall(measure, decoder, bool(batch))
         else:
             raise TypeError(f"a measure is a built-in's name or a function of two objects, not {measure!r}")
 
@@ -86,21 +97,34 @@ class Measure:
             return "opaque", _codec.encode(value), 0
         return _for_built_in(self._native.name, value)
 
+    def hint_of(self, name: str, value: Any, given: Any) -> bytes | None:
+        """The hint that is given, or is made by that function or by the measure's, as `f32`s."""
+        maker = self.hint if given is None else given if callable(given) else None
+        hint = maker(value) if maker else given
+        if hint is None:
+            return None
+        try:
+            with np.errstate(over="ignore"):
+                return np.asarray(hint.toarray() if hasattr(hint, "toarray") else hint, np.float32).tobytes()
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"{name}: its hint is no array of numbers ({error})") from None
+
     def records(
         self,
         objects: Iterable[Any],
-        ids: Iterable[Any] | None,
-        labels: Iterable[Any] | None,
-        meta: Iterable[Any] | None,
         free_ids: Iterator[int],
+        hint: Converter | None = None,
+        **given: Iterable[Any] | None,
     ) -> Iterator[Record]:
-        """Without `ids`, an object takes its record's own id, or else the next of `free_ids`."""
+        """`given` has the ids, labels, meta and hints. Without ids, an object takes its record's own,
+        or else the next of `free_ids`. Hints are in order, or in a mapping by id."""
+        ids, hints = given.get("ids"), given.get("hints")
+        by_id = {str(id): hint for id, hint in hints.items()} if isinstance(hints, Mapping) else {}
         if isinstance(objects, str | bytes | Mapping | os.PathLike) or isinstance(ids, str):
             raise TypeError("objects and ids are sequences with an item per object; for one, write [item]")
         missing = object()
-        columns = {
-            name: iter(items) for name, items in [("ids", ids), ("labels", labels), ("meta", meta)] if items is not None
-        }
+        given["hints"] = None if hints is None or isinstance(hints, Mapping) else _rows(hints)
+        columns = {name: iter(items) for name, items in given.items() if items is not None}
         for value in _rows(objects):
             row: dict[str, Any] = {name: next(items, missing) for name, items in columns.items()}
             for name, item in row.items():
@@ -110,11 +134,13 @@ class Measure:
                 number = next(free_ids)
                 is_record = isinstance(value, Mapping) and isinstance(self.call, BuiltInCall)
                 row["ids"] = value["id"] if is_record and value.get("id") is not None else number
-            label, details = row.get("labels"), row.get("meta")
+            id, label, details = str(row["ids"]), row.get("labels"), row.get("meta")
+            brought = by_id.get(id, row.get("hints"))
             yield (
-                str(row["ids"]),
+                id,
                 None if label is None else str(label),
                 None if details is None else to_json(details),
+                self.hint_of(id, value, hint if brought is None else brought),
                 self.payload(value),
             )
         for name, items in columns.items():

@@ -12,7 +12,7 @@ import queue
 import threading
 import time
 from collections import OrderedDict, defaultdict, deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -24,22 +24,49 @@ Job = list[tuple[int, tuple[bytes, bytes]]]
 # A task's calls are safe only once it has returned, so it should not run for long.
 TASK_SECONDS = 2.0
 FIRST_TASK_PAIRS = 4
+LONGEST_BATCH = 1024
 WORKER_CACHE_BYTES = 512 << 20
 
 
 def measure_pairs(call: Any, encoded: Mapping[Key, bytes], job: list[tuple[int, tuple[Key, Key]]]) -> Results:
     """Each pair's number with its distance. An exception takes the distance's place, and is the last."""
     decoded: dict[Key, Any] = {}
-    for number, pair in job:
+
+    def load(key: Key) -> Any:
+        if key not in decoded:
+            decoded[key] = call.decode(encoded[key])
+        return decoded[key]
+
+    for first, numbers, others in _calls(job, LONGEST_BATCH if call.batch else 1):
         try:
-            for key in pair:
-                if key not in decoded:
-                    decoded[key] = call.decode(encoded[key])
-            distance = float(call.distance(decoded[pair[0]], decoded[pair[1]]))
+            if call.batch:
+                results = _one_each(call.distance(load(first), [load(key) for key in others]), len(others))
+            else:
+                results = [float(call.distance(load(first), load(others[0])))]
         except Exception as error:
-            yield number, error
+            yield numbers[0], error
             return
-        yield number, distance
+        yield from zip(numbers, results, strict=True)
+
+
+def _calls(job: list[tuple[int, tuple[Key, Key]]], longest: int) -> Iterator[tuple[Key, list[int], list[Key]]]:
+    """Each call's first object, with the numbers of its pairs and their second objects."""
+    groups: defaultdict[Key, list[tuple[int, Key]]] = defaultdict(list)
+    for number, (first, other) in job:
+        groups[first].append((number, other))
+    for first, group in groups.items():
+        for start in range(0, len(group), longest):
+            part = group[start : start + longest]
+            yield first, [number for number, _ in part], [other for _, other in part]
+
+
+def _one_each(results: Any, objects: int) -> list[float]:
+    if not isinstance(results, Iterable) or getattr(results, "ndim", 1) == 0:
+        raise TypeError(f"with batch=True a measure returns a number for each object of its list, not {results!r}")
+    numbers = [float(result) for result in results]
+    if len(numbers) != objects:
+        raise ValueError(f"the measure returned {len(numbers)} numbers for {objects} objects")
+    return numbers
 
 
 @dataclass

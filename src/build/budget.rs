@@ -72,17 +72,17 @@ fn pairs(objects: usize) -> u64 {
 
 impl Settings {
     fn extra(&self, hint_quality: f32) -> usize {
-        let trust = ((hint_quality - crate::knob("POOR", POOR_HINTS)) / (crate::knob("GOOD", GOOD_HINTS) - crate::knob("POOR", POOR_HINTS))).clamp(0.0, 1.0);
+        let trust = ((hint_quality - POOR_HINTS) / (GOOD_HINTS - POOR_HINTS)).clamp(0.0, 1.0);
         let by_default = DEFAULT_EXTRA - ((DEFAULT_EXTRA - HINTED_EXTRA) as f32 * trust) as usize;
         self.calls_per_object.map_or(by_default, |calls| calls.saturating_sub(self.p)).min(LARGEST_EXTRA)
     }
 
     fn scans(&self, hint_quality: f32) -> usize {
-        MOST_SCANS.min((self.extra(hint_quality) as f64 * crate::knob("SCAN", SCAN_SHARE as f32) as f64) as usize)
+        MOST_SCANS.min((self.extra(hint_quality) as f64 * SCAN_SHARE) as usize)
     }
 
     pub fn steps(&self, hint_quality: f32) -> Steps {
-        let steps = |quality| ((self.extra(quality) - self.scans(quality)) as f64 * crate::knob("LINK", LINK_SHARE as f32) as f64) as usize;
+        let steps = |quality| ((self.extra(quality) - self.scans(quality)) as f64 * LINK_SHARE) as usize;
         Steps { hinted: steps(hint_quality).min(steps(0.0)), unhinted: steps(0.0) }
     }
 
@@ -123,7 +123,14 @@ impl Settings {
 }
 
 impl Budget {
-    pub fn new(settings: &Settings, spec: &Spec, objects: usize, sample: usize, sample_is_free: bool, hinting: Hinting) -> Self {
+    pub fn new(
+        settings: &Settings,
+        spec: &Spec,
+        objects: usize,
+        sample: usize,
+        sample_is_free: bool,
+        hinting: Hinting,
+    ) -> Self {
         let rest = (objects - sample) as u64;
         let p = settings.p.min(sample) as u64;
         let per_object = p + settings.extra(hinting.quality) as u64;
@@ -156,7 +163,8 @@ impl Budget {
         let steps = Steps { hinted, unhinted: hinted + wanted_steps.unhinted - wanted_steps.hinted };
         // No probe takes more than a scan while the graph grows and one at the end.
         let for_probes = (beyond_vectors - rest * hinted as u64).min(MOST_PROBES as u64 * 2 * rest);
-        let after_sample = if for_probes > 0 { rest * p + steps.total(rest as usize, hinting.unhinted) + for_probes } else { 0 };
+        let after_sample =
+            if for_probes > 0 { rest * p + steps.total(rest as usize, hinting.unhinted) + for_probes } else { 0 };
 
         let directions = if spec.is_symmetric() { 1 } else { 2 };
         let every_unknown_pair = for_sample + directions * (pairs(objects) - pairs(sample)) + CHECKS;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::budget::{Budget, Hinting};
 use super::construct::Construction;
 use super::entry::Entry;
+use super::examine;
 use super::settings::{BuildOptions, MOST_VANTAGES, Sample};
 use super::stage::Stager;
 use crate::builtin::{AnyMeasure, Object};
@@ -55,7 +56,7 @@ impl Builder<AnyMeasure> {
     /// A build from a matrix alone; finish it with [`build_rows`](Self::build_rows). The index has
     /// no measure: new objects and queries bring their distances.
     pub fn from_matrix(matrix: Matrix) -> Self {
-        Self::new(AnyMeasure::matrix()).matrix(matrix)
+        Self::new(AnyMeasure::matrix_of(matrix.is_similarity())).matrix(matrix)
     }
 
     /// Builds an index of the matrix's rows. `labels` holds one per row, or none at all.
@@ -161,7 +162,8 @@ impl<M: Measure> Builder<M> {
             objects += 1;
         }
         let (settings, spec) = (self.chosen(first.first()).settings(objects)?, self.measure.spec());
-        let sample = self.matrix.as_ref().map_or(settings.sample_size(objects, false), |matrix| matrix.len().min(objects));
+        let sample =
+            self.matrix.as_ref().map_or(settings.sample_size(objects, false), |matrix| matrix.len().min(objects));
         let budget = Budget::new(&settings, &spec, objects, sample, self.matrix.is_some(), Hinting::default());
         let first: Vec<_> =
             first.into_iter().filter(|_| !spec.is_matrix()).map(|entry| (entry.id, entry.object)).collect();
@@ -207,6 +209,7 @@ impl<M: Measure> Builder<M> {
         let options = self.chosen(entries.peek().and_then(|entry| entry.as_ref().ok()));
         // Faulty settings are refused before the inputs are read.
         let no_hints = options.clone().settings(0)?.no_hints;
+        examine::claims(&self.measure.spec(), self.matrix.as_ref())?;
         let monitor = &*self.monitor;
         let mut writer = Writer::replacing(folder, lock, monitor)?;
         let stager = Stager { measure: &self.measure, existing: None, rows, no_hints, monitor };

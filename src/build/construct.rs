@@ -12,12 +12,12 @@ use super::sample::SampleMatrix;
 use super::settings::Settings;
 use super::stage::Staged;
 use super::{examine, hinting, sample};
-use crate::distances::{Ledger, Numbered, Timing, Trust};
+use crate::distances::{Ledger, Numbered, Timing, Trust, batch_overhead};
 use crate::error::Result;
 use crate::graph::{Graph, Link, NEAR, Shape};
 use crate::hints::Hints;
 use crate::matrix::Matrix;
-use crate::measure::Measure;
+use crate::measure::{Measure, Scale};
 use crate::monitor::Monitor;
 use crate::search::{DEEP, FEWEST_PROBES, Probe, Tuning, may_serve};
 use crate::select::{Strategy, draw};
@@ -25,6 +25,8 @@ use crate::store::{Catalog, Contents, Folder, Manifest, ObjectMap, Snapshot, Upk
 
 /// The model is trained again each time that the graph has grown by this factor.
 const TRAINING_GROWTH: usize = 8;
+/// A scale for scores that so many objects have shown is kept, and with it the links.
+const OBJECTS_FOR_SCALE: usize = 100;
 /// The columns by which hints are rated.
 const RATING_COLUMNS: usize = 10;
 /// The forecast is made when one in so many objects is linked, and not for fewer objects than this.
@@ -102,7 +104,7 @@ impl<'a, M: Measure> Construction<'a, M> {
 
         let (graph, usable) = (link_sample(&matrix, &vantages, chosen)?, vantages.iter().copied().map(Some).collect());
         let tuning = self.previous.map_or_else(Tuning::default, |previous| previous.tuning.clone());
-        let mut linker = Linker::new((graph, &hints, catalog), usable, tuning, &self.manifest.profile, &ledger);
+        let mut linker = Linker::new((graph, &hints, catalog), usable, tuning, &self.manifest, &ledger);
         linker.probes = others.into_iter().take(MOST_PROBES).map(|node| sample_probe(&matrix, node)).collect();
         drop(matrix);
         // An early node has been found by more searches than a late one, so probes are drawn from all.
@@ -111,20 +113,24 @@ impl<'a, M: Measure> Construction<'a, M> {
         linker.probes.extend(later.map(|node| Probe::unsearched(node as u32)));
         let uses_hints = order.unhinted < catalog.len() && may_serve(quality);
         let models = [order.unhinted > 0 || !uses_hints, uses_hints];
-        let foreseen = self.link_the_rest(&mut linker, &budget, models, renumbering.as_ref())?;
+        let keeps_scale = self.previous.is_some_and(|previous| previous.snapshot.manifest.scale == self.manifest.scale);
+        let foreseen =
+            self.link_the_rest(&mut linker, &budget, models, renumbering.as_ref().filter(|_| keeps_scale))?;
         if !is_examined && order.sample < catalog.len() {
             examine::symmetry(&ledger, &mut self.manifest.profile)?;
         }
 
         let Linker { graph, tuning, probes, spent, .. } = linker;
         let calls = budget.for_sample + spent;
-        let forecast = Forecast::new(graph.len(), tuning.expected_calls, calls as f64, spec.metric, tuning.hinted.is_some());
-        let is_news = |earlier: Forecast| (earlier.expected_calls / forecast.expected_calls).ln().abs() > FORECAST_ERROR.ln();
+        let forecast =
+            Forecast::new(graph.len(), tuning.expected_calls, calls as f64, spec.metric, tuning.hinted.is_some());
+        let is_news =
+            |earlier: Forecast| (earlier.expected_calls / forecast.expected_calls).ln().abs() > FORECAST_ERROR.ln();
         if self.wants_forecast(graph.len()) && foreseen.is_none_or(is_news) {
             monitor.notice(&format!("as built, {forecast}"));
         }
         let manifest = &mut self.manifest;
-        (manifest.hints, manifest.build_calls) = (hints.form, calls as f32 / graph.len().max(1) as f32);
+        (manifest.hints, manifest.cost.build_calls) = (hints.form, Some(calls as f32 / graph.len().max(1) as f32));
         manifest.vantages = vantages.into_iter().map(|node| Vantage { node, retired: false }).collect();
         (manifest.chosen, manifest.probes) = (chosen, vec![]);
         save_probes(&probes, manifest, &mut writer)?;
@@ -132,13 +138,24 @@ impl<'a, M: Measure> Construction<'a, M> {
         manifest.next_serial = staged.next_serial;
         manifest.upkeep = Upkeep { chosen_at: graph.len(), trained_at: graph.len(), ..Upkeep::default() };
         manifest.profile.seconds_per_call = ledger.seconds_per_call().unwrap_or(manifest.profile.seconds_per_call);
-        writer.commit_generation(self.manifest, &Contents { graph, catalog: catalog.clone(), hints }, ledger.to_keep()?)?;
+        writer.commit_generation(
+            self.manifest,
+            &Contents { graph, catalog: catalog.clone(), hints },
+            ledger.to_keep()?,
+        )?;
         Ok(ledger.finish() + self.previous.map_or(0, |previous| previous.calls))
     }
 
     fn budget(&self, order: &Order, hinting: Hinting) -> Budget {
         let spec = &self.manifest.spec;
-        Budget::new(&self.settings, spec, order.catalog.len(), order.sample, order.is_given || spec.is_matrix(), hinting)
+        Budget::new(
+            &self.settings,
+            spec,
+            order.catalog.len(),
+            order.sample,
+            order.is_given || spec.is_matrix(),
+            hinting,
+        )
     }
 
     fn announce(&self, timing: &Timing, order: &Order, budget: &Budget) {
@@ -146,13 +163,35 @@ impl<'a, M: Measure> Construction<'a, M> {
         self.monitor.planned(&timing.or(self.manifest.profile.seconds_per_call).plan(order.catalog.len(), calls));
     }
 
-    /// The sample's matrix, by node. The monitor is told the cost before the long work starts.
-    fn sample_matrix(&self, order: &Order, budget: &Budget, ledger: &Ledger<'_>) -> Result<(SampleMatrix<'a>, Timing)> {
+    /// The sample's distances, by node. Before the long work starts, the measure is tried and its cost told.
+    fn sample_matrix(
+        &mut self,
+        order: &Order,
+        budget: &Budget,
+        ledger: &Ledger<'_>,
+    ) -> Result<(SampleMatrix<'a>, Timing)> {
         let given = self.given.map(|given| sample::given(order, given, ledger, self.folder)).transpose()?;
         let timing = Timing::of(ledger, if given.is_some() { 0 } else { order.sample })?;
+        let (values, earlier) = (ledger.spec().values(), self.previous.map(|previous| previous.snapshot));
+        let has_objects = |count| earlier.is_some_and(|snapshot| snapshot.contents.graph.len() >= count);
+        let keeps_scale = has_objects(OBJECTS_FOR_SCALE);
+        let is_tried = if ledger.spec().similarity { !keeps_scale } else { !has_objects(2) };
+        let own_scores = if is_tried && budget.has_slack { examine::direction(ledger, order.sample)? } else { vec![] };
         self.announce(&timing, order, budget);
-        let measured = || Matrix::measured(&ledger.steering(true), order.sample, &self.folder.0, self.monitor);
-        Ok((given.map_or_else(|| measured().map(SampleMatrix::Own), Ok)?, timing))
+        if given.is_none() {
+            self.manifest.cost.batch_overhead =
+                batch_overhead(ledger, order.sample)?.or(self.manifest.cost.batch_overhead);
+        }
+        let measured =
+            || Matrix::measured(&ledger.steering(true), values, order.sample, None, &self.folder.0, self.monitor);
+        let matrix = given.map_or_else(|| measured().map(SampleMatrix::Own), Ok)?;
+        if !matrix.is_similarity() {
+            return Ok((matrix, timing));
+        } else if !keeps_scale {
+            self.manifest.scale =
+                if self.given.is_some() { matrix.scale() } else { Scale::of_scores(matrix.view(), &own_scores) };
+        }
+        Ok((SampleMatrix::Own(matrix.on_scale(self.manifest.scale, &self.folder.0)?), timing))
     }
 
     /// Rates the hints by columns that every budget pays for: the first scans, or else chosen vantage objects.
@@ -169,8 +208,9 @@ impl<'a, M: Measure> Construction<'a, M> {
         }
         let is_two_way = self.manifest.profile.is_two_way(ledger.spec());
         let scans = others.iter().take(self.budget(order, Hinting::AT_BEST).scans).map(|&node| (node as u32, true));
-        let columns = scans.chain(chosen.iter().map(|&node| (node, is_two_way))).take(RATING_COLUMNS).collect::<Vec<_>>();
-        let oracle = ledger.steering_ahead(is_two_way);
+        let columns =
+            scans.chain(chosen.iter().map(|&node| (node, is_two_way))).take(RATING_COLUMNS).collect::<Vec<_>>();
+        let oracle = self.manifest.scale.steering(ledger.steering_ahead(is_two_way));
         let stored = (&order.catalog, objects);
         let (hints, quality) = hinting::rated(self.manifest.hints, stored, &columns, sample, &oracle, self.monitor)?;
         self.monitor.notice(&hinting::verdict(quality));
@@ -201,7 +241,8 @@ impl<'a, M: Measure> Construction<'a, M> {
         let of_sample = linker.probes.iter().take_while(|probe| probe.is_searched()).count();
         let train = |linker: &mut Linker<'_, '_>| {
             self.monitor.stage("tuning the search", 0);
-            linker.tuning = Tuning::for_linking(linker.space(), models, &linker.probes, self.settings.seed, self.monitor)?;
+            linker.tuning =
+                Tuning::for_linking(linker.space(), models, &linker.probes, self.settings.seed, self.monitor)?;
             Ok::<_, crate::Error>(())
         };
         let (mut foreseen, forecast_at) = (None, sample.max(len / FORECAST_SHARE));

@@ -25,7 +25,7 @@ pub struct Entry<O> {
     pub hint: Option<Vec<f32>>,
     /// A small JPEG or PNG, for reports.
     pub thumbnail: Option<Vec<u8>>,
-    /// In an index without a measure, its distances to other objects, by id. Under a measure only
+    /// In an index without a measure, its distances or scores to other objects, by id. Under a measure only
     /// those of an export are taken.
     pub distances: Vec<(String, f64)>,
     pub(crate) exported: Option<Exported>,
@@ -46,7 +46,7 @@ impl Exported {
     /// Tools may reorder a record's distances, so their order does not count.
     pub fn seal(spec: &Spec, descriptor_hash: u64, distances: &[(&str, f32)]) -> u64 {
         let hashes = distances.iter().map(|distance| format::hash(&format::encode(distance)));
-        hashes.fold(!Self::seal_of_format_1(spec, descriptor_hash), u64::wrapping_add)
+        hashes.fold(!Self::seal_of_format_1(spec, descriptor_hash) ^ u64::from(spec.similarity), u64::wrapping_add)
     }
 
     /// The distances under this seal were measured with the newer object first, whichever record has them.

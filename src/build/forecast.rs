@@ -54,7 +54,9 @@ impl fmt::Display for Forecast {
             (true, true) => "that query is exact, and hints save calls only where a recall is asked for",
             (true, false) => "that query is exact; ask for a recall instead, and give the objects hints",
             (false, true) => "the hints do not lead to that many; ask for fewer, or for those within a radius",
-            (false, false) => "the measure does not lead to neighbours; good hints would, such as k-mer counts or embeddings",
+            (false, false) => {
+                "the measure does not lead to neighbours; good hints would, such as k-mer counts or embeddings"
+            }
         })
     }
 }

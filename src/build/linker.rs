@@ -10,14 +10,15 @@ use crate::distances::{Ledger, check_triangles};
 use crate::error::Result;
 use crate::graph::{Graph, Link};
 use crate::hints::{Hints, Lead};
-use crate::measure::{Oracle, Pair, Profile};
+use crate::measure::{Oracle, Pair, Scale};
 use crate::search::{Goal, Method, Probe, Search, Space, Stop, Tuning, drive};
-use crate::store::{Catalog, Change};
+use crate::store::{Catalog, Change, Manifest};
 
 /// The neighbours that an insert's search is after.
 const LINKING_K: usize = 20;
 /// Calls that each search has under way. Fixed, so that the index does not depend on the threads.
 const WIDTH: usize = 4;
+const BATCH_WIDTH: usize = 12;
 /// Nodes linked together do not meet each other, so a batch is a small share of the graph.
 const BATCH_SHARE: usize = 48;
 const LARGEST_BATCH: usize = 128;
@@ -38,6 +39,8 @@ pub(crate) struct Linker<'a, 'l> {
     ledger: &'a Ledger<'l>,
     /// Whether a pair's reverse is as good for steering as the pair itself.
     is_two_way: bool,
+    scale: Scale,
+    width: usize,
 }
 
 /// How far the search for a new node's links goes.
@@ -59,11 +62,22 @@ impl<'a, 'l> Linker<'a, 'l> {
         (graph, hints, catalog): (Graph, &'a Hints, &'a Catalog),
         vantages: Vec<Option<u32>>,
         tuning: Tuning,
-        profile: &Profile,
+        manifest: &Manifest,
         ledger: &'a Ledger<'l>,
     ) -> Self {
-        let is_two_way = profile.is_two_way(ledger.spec());
-        Self { graph, hints, vantages, tuning, probes: vec![], spent: 0, catalog, ledger, is_two_way }
+        let (is_two_way, scale) = (manifest.profile.is_two_way(ledger.spec()), manifest.scale);
+        let width = if ledger.meter.operands.takes_batches() { BATCH_WIDTH } else { WIDTH };
+        Self { graph, hints, vantages, tuning, probes: vec![], spent: 0, catalog, ledger, is_two_way, scale, width }
+    }
+
+    fn oracle(&self) -> impl Oracle + use<'a, 'l> {
+        self.scale.steering(self.ledger.steering(self.is_two_way))
+    }
+
+    /// The part of a row of values that lies before `end`, as distances.
+    fn steering_row(&self, row: Vec<Link>, end: u32) -> Vec<Link> {
+        let row = row.into_iter().filter(|link| link.node < end);
+        row.map(|link| Link { distance: self.scale.distance(link.distance), ..link }).collect()
     }
 
     pub fn space(&self) -> Space<'_> {
@@ -127,17 +141,16 @@ impl<'a, 'l> Linker<'a, 'l> {
         let search = |(node, from_scans): (u32, &Vec<Link>)| {
             let goal = Goal { lead: leads[(node - nodes.start) as usize].as_ref(), ..Goal::nearest(LINKING_K) };
             let steps = if goal.lead.is_some() { steps.hinted } else { steps.unhinted };
-            let mut inherited = self.ledger.inherited_row(node)?;
-            inherited.retain(|link| link.node < nodes.start);
+            let inherited = self.steering_row(self.ledger.inherited_row(node)?, nodes.start);
             // A search that was cut short is made again, mostly from what it has paid for.
             let is_enough =
                 self.ledger.matrix().is_some() || inherited.len() > steps.saturating_add(self.vantages.len()) / 3 * 2;
             let (steps, known) = if is_enough { (0, inherited) } else { (steps, vec![]) };
-            Ok(Search::new(self.space(), goal, Method::Guided(Stop::Steps(steps)), WIDTH)
+            Ok(Search::new(self.space(), goal, Method::Guided(Stop::Steps(steps)), self.width)
                 .knowing(from_scans.iter().copied().filter(|_| self.is_two_way).chain(known)))
         };
         let mut searches = nodes.clone().zip(&from_scans).map(search).collect::<Result<Vec<_>>>()?;
-        drive(&mut searches, &self.ledger.steering(self.is_two_way), |place, node| (nodes.start + place as u32, node))?;
+        drive(&mut searches, &self.oracle(), |place, node| (nodes.start + place as u32, node))?;
         let row = |(search, from_scans): (Search<'_>, &Vec<Link>)| {
             let (mut vector, mut from_scans) = (search.vector(), from_scans.iter());
             let scans = self.vantages[self.graph.shape.chosen..].iter();
@@ -157,7 +170,7 @@ impl<'a, 'l> Linker<'a, 'l> {
         let scans = self.vantages[self.graph.shape.chosen..].iter().flatten();
         let pairs =
             nodes.clone().flat_map(|node| scans.clone().map(move |&scan| scan_pair(scan, node, self.is_two_way)));
-        let mut distances = self.ledger.steering(self.is_two_way).distances(&pairs.collect::<Vec<_>>())?.into_iter();
+        let mut distances = self.oracle().distances(&pairs.collect::<Vec<_>>())?.into_iter();
         let row = |_| scans.clone().zip(&mut distances).map(|(&node, distance)| Link { node, distance }).collect();
         Ok(nodes.map(row).collect())
     }
@@ -212,13 +225,12 @@ impl<'a, 'l> Linker<'a, 'l> {
 
     /// A probe's radius and distances.
     fn row_of_matrix(&self, node: u32) -> Result<(f32, Vec<Link>)> {
-        let mut links = self.ledger.committed_row(node)?;
-        links.retain(|link| (link.node as usize) < self.graph.len());
+        let links = self.steering_row(self.ledger.committed_row(node)?, self.graph.len() as u32);
         Ok((if links.len() + 1 == self.graph.len() { f32::INFINITY } else { Probe::NO_RADIUS }, links))
     }
 
     fn search_deep(&mut self, places: Range<usize>, nodes: &[u32], k: usize) -> Result<Vec<(f32, Vec<Link>)>> {
-        let oracle = self.ledger.steering(self.is_two_way);
+        let oracle = self.oracle();
         // Two probes that are searched together would each pay for the pair between them.
         let probes = &mut self.probes[places.clone()];
         let among = (0..nodes.len()).flat_map(|a| (0..a).map(move |b| (a, b)));
@@ -235,7 +247,7 @@ impl<'a, 'l> Linker<'a, 'l> {
                 self.space(),
                 Goal { hidden: probe.node, lead: leads[place].as_ref(), ..Goal::nearest(k) },
                 Method::Guided(Stop::Converged),
-                WIDTH,
+                self.width,
             )
             .knowing(probe.links())
         };
@@ -245,7 +257,16 @@ impl<'a, 'l> Linker<'a, 'l> {
         let result = |(search, &node): (&Search<'_>, &u32)| {
             let (found, measured) = (search.found()?, search.measured());
             self.check_triangles(node, &measured)?;
-            Ok((found.ranked.last().filter(|_| !found.exact).map_or(f32::INFINITY, |last| last.distance), measured))
+            Ok((
+                found
+                    .ranked
+                    .iter()
+                    .map(|link| link.distance)
+                    .reduce(f32::max)
+                    .filter(|_| !found.exact)
+                    .unwrap_or(f32::INFINITY),
+                measured,
+            ))
         };
         let results = searches.iter().zip(nodes).map(result).collect();
         drop(searches);

@@ -60,7 +60,8 @@ impl Order {
         given: Option<&Matrix>,
         objects: &ObjectMap,
     ) -> Result<Self> {
-        let (ids, hints): (Vec<_>, Vec<_>) = decoded(&listings)?.iter().map(|listing| (listing.id, listing.hint.is_some())).unzip();
+        let (ids, hints): (Vec<_>, Vec<_>) =
+            decoded(&listings)?.iter().map(|listing| (listing.id, listing.hint.is_some())).unzip();
         let unhinted = hints.into_iter().filter(|has_hint| !has_hint).count();
         let mut places = shuffled(&listings, objects, spec, settings.seed)?;
         let (mut rows, mut sample) = (vec![], settings.sample_size(ids.len(), 2 * unhinted < ids.len()));

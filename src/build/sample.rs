@@ -51,7 +51,7 @@ pub(super) fn given<'a>(
     }
     // A matrix is symmetric and the measure may not be. Its pairs are those with the later row first.
     let row = |node: u32, len: usize| {
-        let cells = (0..).zip(&matrix.row(node as usize)[..len]).map(|(node, &distance)| Link { node, distance });
+        let cells = (0..len).map(|other| Link { node: other as u32, distance: matrix.value(node as usize, other) });
         cells.filter(|link| order.rows[link.node as usize] < order.rows[node as usize]).collect::<Vec<_>>()
     };
     let rows = spread(matrix.len()).map(|node| Ok((node, row(node, matrix.len()))));
@@ -60,7 +60,7 @@ pub(super) fn given<'a>(
         let error = Error::invalid(format!(
             "the matrix does not match these objects under this measure: it has {held} for {a:?} and {b:?}, which measure {measured}"
         ));
-        let is_near = (held - measured).abs() < 0.02 * measured;
+        let is_near = (held - measured).abs() < 0.02 * measured.abs();
         return Err(if is_near {
             error.remedied("if it is only rounded, save it with six digits or more")
         } else {

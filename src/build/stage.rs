@@ -9,7 +9,7 @@ use crate::error::{Error, Result, excerpt};
 use crate::format;
 use crate::hints::Form;
 use crate::matrix::Matrix;
-use crate::measure::{Measure, Pair, Spec, checked};
+use crate::measure::{Measure, Pair, Spec, Values};
 use crate::monitor::{Monitor, go_on};
 use crate::store::{Contents, Details, Listing, ObjectMap, Writer};
 
@@ -67,7 +67,7 @@ impl<M: Measure> Stager<'_, M> {
             }
             let mut descriptor = self.measure.encode(&entry.object).map_err(|cause| Error::placed(&entry.id, cause))?;
             if spec.is_matrix() {
-                descriptor = self.matrix_row(&entry, &mut staged)?;
+                descriptor = self.matrix_row(&entry, &spec, &mut staged)?;
             } else if entry.exported.is_some() {
                 sealed.take(&entry, serial, &spec, format::hash(&descriptor))?;
             } else if !entry.distances.is_empty() && !std::mem::replace(&mut sealed.has_passed_over, true) {
@@ -89,7 +89,10 @@ impl<M: Measure> Stager<'_, M> {
                 label: entry.label.as_deref(),
                 descriptor: writer.append(&descriptor)?,
                 details,
-                hint: self.hint(&entry, &spec, &mut staged)?.map(|hint| writer.append(bytemuck::cast_slice(&hint))).transpose()?,
+                hint: self
+                    .hint(&entry, &spec, &mut staged)?
+                    .map(|hint| writer.append(bytemuck::cast_slice(&hint)))
+                    .transpose()?,
             };
             staged.listings.push(listing.encode());
             if let Some(Exported { vantage: Some(rank), .. }) = entry.exported {
@@ -121,13 +124,15 @@ impl<M: Measure> Stager<'_, M> {
         Ok(hint)
     }
 
-    fn matrix_row(&self, entry: &Entry<M::Object>, staged: &mut Staged) -> Result<Vec<u8>> {
+    fn matrix_row(&self, entry: &Entry<M::Object>, spec: &Spec, staged: &mut Staged) -> Result<Vec<u8>> {
         let serial = staged.next_serial;
         if let Some(matrix) = self.rows {
-            return Ok(bytemuck::cast_slice(&matrix.row(serial as usize)[..serial as usize]).to_vec());
+            return Ok((0..serial as usize)
+                .flat_map(|other| matrix.value(serial as usize, other).to_le_bytes())
+                .collect());
         }
         let mut row: BTreeMap<_, _> = staged.awaited.remove(&entry.id).into_iter().flatten().collect();
-        for (other, distance) in check_distances(&entry.id, &entry.distances)? {
+        for (other, distance) in check_distances(&entry.id, &entry.distances, spec.values())? {
             if let Some(&earlier) = staged.serials.get(other) {
                 row.insert(earlier, distance);
                 continue;
@@ -156,9 +161,11 @@ struct Sealed {
 
 impl Sealed {
     fn take<O>(&mut self, entry: &Entry<O>, serial: u32, spec: &Spec, descriptor_hash: u64) -> Result<()> {
-        let (seal, distances) =
-            (entry.exported.as_ref().map(|exported| exported.seal), check_distances(&entry.id, &entry.distances)?);
-        let is_of_format_1 = seal == Some(Exported::seal_of_format_1(spec, descriptor_hash));
+        let (seal, distances) = (
+            entry.exported.as_ref().map(|exported| exported.seal),
+            check_distances(&entry.id, &entry.distances, spec.values())?,
+        );
+        let is_of_format_1 = !spec.similarity && seal == Some(Exported::seal_of_format_1(spec, descriptor_hash));
         if is_of_format_1 || seal == Some(Exported::seal(spec, descriptor_hash, &distances)) {
             self.serials.insert(format::hash(entry.id.as_bytes()), serial);
             let noted =
@@ -178,9 +185,18 @@ impl Sealed {
     }
 }
 
-pub(crate) fn check_distances<'a>(name: &str, distances: &'a [(String, f64)]) -> Result<Vec<(&'a str, f32)>> {
+pub(crate) fn check_distances<'a>(
+    name: &str,
+    distances: &'a [(String, f64)],
+    values: Values,
+) -> Result<Vec<(&'a str, f32)>> {
     let check = |(other, distance): &'a (String, f64)| {
-        Ok((other.as_str(), checked(*distance).map_err(|cause| Error::input(name, format!("to {other:?}, {cause}")))?))
+        Ok((
+            other.as_str(),
+            values
+                .checked(*distance)
+                .map_err(|error| Error::input(name, format!("to {other:?}, {}", error.facts())))?,
+        ))
     };
     distances.iter().map(check).collect()
 }

@@ -64,12 +64,26 @@ impl Measure for AnyMeasure {
     }
 
     fn distances(&self, batch: &Batch<'_, Object>) {
+        if self.takes_batches() {
+            return batch.one_against_many(|a, others| {
+                let others = others.iter().map(|b| self.converted(b)).collect::<Result<Vec<_>, _>>()?;
+                self.kind.against(&*self.converted(a)?, &others.iter().map(|b| &**b).collect::<Vec<_>>())
+            });
+        }
         let per_task = self.kind.pairs_per_task();
         let _ = batch.pairs().par_chunks(per_task).enumerate().try_for_each(|(task, pairs)| {
             let report = |place, result| batch.report(task * per_task + place, result);
             let one_by_one = || (0..).zip(pairs).try_for_each(|(place, (a, b))| report(place, self.distance(a, b)));
             self.kind.distances(pairs, &report).unwrap_or_else(one_by_one)
         });
+    }
+
+    fn takes_batches(&self) -> bool {
+        self.kind.takes_batches()
+    }
+
+    fn hint(&self, object: &Object) -> Option<Vec<f32>> {
+        self.kind.hint(&*self.converted(object).ok()?)
     }
 
     fn is_quick(&self) -> bool {

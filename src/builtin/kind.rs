@@ -31,6 +31,20 @@ pub(crate) trait Kind: Send + Sync {
         None
     }
 
+    /// Whether it measures one object against many, by [`against`](Self::against).
+    fn takes_batches(&self) -> bool {
+        false
+    }
+
+    fn against(&self, a: &Object, others: &[&Object]) -> Result<Vec<f64>, Failure> {
+        others.iter().map(|b| self.distance(a, b)).collect()
+    }
+
+    /// See [`Measure::hint`](crate::Measure::hint). The object has been converted.
+    fn hint(&self, _object: &Object) -> Option<Vec<f32>> {
+        None
+    }
+
     /// The stored bytes as an object, where they are not those of an [`Object`].
     fn decode(&self, _bytes: &[u8]) -> Option<Object> {
         None

@@ -26,6 +26,7 @@ pub(crate) use kind::Reading;
 pub(crate) use kind::{Mismatch, Mixture};
 pub use object::Object;
 pub use program::external::External;
+pub(crate) use program::hint::HintCommand;
 pub use program::run::Program;
 pub use shape::descriptor::Shape;
 #[cfg(feature = "images")]

@@ -47,14 +47,19 @@ impl AnyMeasure {
 
     /// No measure: objects are [`Object::Nothing`](crate::Object::Nothing), and bring their distances.
     pub fn matrix() -> Self {
-        Self::new(Spec::matrix(), NoMeasure)
+        Self::matrix_of(false)
+    }
+
+    /// The same for objects that bring scores, or distances.
+    pub fn matrix_of(scores: bool) -> Self {
+        Self::new(Spec::matrix().similarity(scores), NoMeasure)
     }
 
     /// The measure that an index recorded. For a program or a function this is a stand-in, which
     /// reads the index and refuses to measure: a stored command is never run unasked.
     pub fn from_spec(spec: &Spec) -> Result<Self> {
         Ok(match &spec.program {
-            _ if spec.is_matrix() => Self::matrix(),
+            _ if spec.is_matrix() => Self::matrix_of(spec.similarity),
             _ if spec.built_in => Self::named(&spec.name, Some(&spec.setup), Some(spec.metric))?,
             Some(line) => Self::new(spec.clone(), Programs::Recorded(line.clone(), Finder::default())),
             None => Self::new(spec.clone(), Function(spec.name.clone())),

@@ -10,7 +10,7 @@ use super::meter::Meter;
 use super::table::Table;
 use crate::error::{Error, Result};
 use crate::graph::Link;
-use crate::measure::{Oracle, Pair, agree};
+use crate::measure::{Oracle, Pair, Values, agree, ordinal};
 use crate::store::Rows;
 
 /// Known pairs that are measured again before other known pairs are believed.
@@ -19,6 +19,9 @@ pub(crate) const CHECKED_PAIRS: usize = 3;
 const ENOUGH_ROWS: usize = 32;
 /// Differences below this share of the largest distance are rounding, however near the pair.
 const NOISE: f32 = 1e-6;
+
+/// Each value with some of its pairs, by its ordinal.
+type ByValue = BTreeMap<u32, (f32, Vec<Pair>)>;
 
 /// Known pairs to measure again.
 pub(crate) struct Reference {
@@ -30,14 +33,16 @@ pub(crate) struct Reference {
 pub(crate) struct Difference {
     pair: Pair,
     pub names: (String, String),
+    /// As the user knows them.
     pub known: f32,
     pub measured: f32,
+    pub values: Values,
 }
 
 impl Difference {
     pub fn as_change(&self) -> String {
-        let Self { names: (a, b), known, measured, .. } = self;
-        format!("the distance from {a:?} to {b:?} has changed from {known} to {measured}")
+        let Self { names: (a, b), known, measured, values, .. } = self;
+        format!("the {} from {a:?} to {b:?} has changed from {known} to {measured}", values.noun())
     }
 
     pub fn as_asymmetry(&self, is_metric: bool) -> Error {
@@ -64,17 +69,17 @@ impl Reference {
         count: usize,
         meter: &Meter<'_>,
     ) -> Result<Self> {
-        let mut by_value = BTreeMap::<u32, Vec<Pair>>::new();
+        let mut by_value = ByValue::new();
         for (row, read) in rows.zip(1..) {
             let (node, mut links) = row?;
-            links.sort_unstable_by_key(Link::key);
+            links.sort_unstable_by_key(|link| (ordinal(link.distance), link.node));
             links.dedup_by_key(|link| link.distance);
-            let nonzero = links.partition_point(|link| link.distance == 0.0);
+            let nonzero = links.iter().take_while(|link| link.distance == 0.0).count();
             let mut places = vec![0, nonzero, links.len() / 2, links.len().saturating_sub(1)];
             places.sort_unstable();
             places.dedup();
             for link in places.into_iter().filter_map(|place| links.get(place)) {
-                let pairs = by_value.entry(link.distance.to_bits()).or_default();
+                let (_, pairs) = by_value.entry(ordinal(link.distance)).or_insert((link.distance, vec![]));
                 let is_new = pairs.len() < count && !pairs.contains(&(link.node, node));
                 pairs.extend(is_new.then_some((node, link.node)));
             }
@@ -86,8 +91,8 @@ impl Reference {
             let reference = Self::spread_over(&by_value, count);
             let mut nodes = reference.pairs.iter().flat_map(|&(a, b)| [a, b]);
             let Some(gone) = nodes.find(|&node| meter.operands.confirm(node).is_err()) else { return Ok(reference) };
-            by_value.values_mut().for_each(|pairs| pairs.retain(|&(a, b)| a != gone && b != gone));
-            by_value.retain(|_, pairs| !pairs.is_empty());
+            by_value.values_mut().for_each(|(_, pairs)| pairs.retain(|&(a, b)| a != gone && b != gone));
+            by_value.retain(|_, (_, pairs)| !pairs.is_empty());
         }
     }
 
@@ -98,11 +103,11 @@ impl Reference {
     }
 
     /// One pair at the largest value, and the others evenly over the values between that and 0.
-    fn spread_over(by_value: &BTreeMap<u32, Vec<Pair>>, count: usize) -> Self {
-        let mut values: Vec<_> = by_value.iter().map(|(&bits, pairs)| (f32::from_bits(bits), pairs)).collect();
+    fn spread_over(by_value: &ByValue, count: usize) -> Self {
+        let mut values: Vec<_> = by_value.values().map(|(value, pairs)| (*value, pairs)).collect();
         let largest = values.pop().map(|(distance, pairs)| (pairs[0], distance));
         if values.len() > 1 {
-            values.retain(|value| value.0 > 0.0);
+            values.retain(|value| value.0 != 0.0);
         }
         // Each value gives its first pair before any gives its second.
         let round =
@@ -122,7 +127,7 @@ impl Reference {
 
     /// Whether some pair is neither a copy nor as far apart as any.
     pub fn is_telling(&self) -> bool {
-        self.distances.iter().rev().skip(1).any(|&distance| distance > 0.0)
+        self.distances.iter().rev().skip(1).any(|&distance| distance != 0.0)
     }
 
     pub fn reversed(&self) -> Vec<Pair> {
@@ -138,7 +143,7 @@ impl Reference {
     /// which checks the claim for no more calls.
     pub fn first_change_in_reverse(&self, meter: &Meter<'_>, is_metric: bool) -> Result<Option<Difference>> {
         let Some(back) = self.first_difference(&meter.distances(&self.reversed())?, meter) else { return Ok(None) };
-        match meter.distances(&[back.pair])?[0] {
+        match back.values.turned(meter.distances(&[back.pair])?[0]) {
             there if agree(there, back.measured) => Ok(Some(back)),
             there => Err(Difference { known: there, ..back }.as_asymmetry(is_metric)),
         }
@@ -148,11 +153,13 @@ impl Reference {
         let place = (0..self.pairs.len())
             .find(|&place| !agree(self.distances[place], measured[place]) && self.gap(place, measured) > 0.0)?;
         let (pair, name) = (self.pairs[place], |node| meter.operands.name(node));
+        let values = meter.operands.values();
         Some(Difference {
             pair,
             names: (name(pair.0), name(pair.1)),
-            known: self.distances[place],
-            measured: measured[place],
+            known: values.turned(self.distances[place]),
+            measured: values.turned(measured[place]),
+            values,
         })
     }
 
@@ -163,7 +170,7 @@ impl Reference {
 
     fn gap(&self, place: usize, measured: &[f32]) -> f32 {
         let (known, measured) = (self.distances[place], measured[place]);
-        let noise = NOISE * self.distances.last().unwrap_or(&0.0);
-        if (known - measured).abs() > noise { (known - measured).abs() / known.max(measured) } else { 0.0 }
+        let noise = NOISE * self.distances.iter().fold(0.0, |largest, value| value.abs().max(largest));
+        if (known - measured).abs() > noise { (known - measured).abs() / known.abs().max(measured.abs()) } else { 0.0 }
     }
 }

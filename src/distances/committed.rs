@@ -16,7 +16,7 @@ enum Direction {
     Both,
     /// Format 1 always measured that way, and has no runs.
     NewerFirst,
-    /// They only steer searches. The runs hold the same distances with their directions.
+    /// They only steer searches. The runs hold the same distances with their directions, or the scores.
     Unknown,
 }
 
@@ -31,6 +31,7 @@ impl<'a> Committed<'a> {
     pub fn new(snapshot: &'a Snapshot) -> Self {
         let manifest = &snapshot.manifest;
         let direction = match manifest.format {
+            _ if manifest.spec.similarity => Direction::Unknown,
             _ if manifest.spec.is_symmetric() => Direction::Both,
             1 => Direction::NewerFirst,
             _ => Direction::Unknown,

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use super::operands::Operands;
 use crate::error::{Error, Failure, Result};
-use crate::measure::{Oracle, Pair, checked};
+use crate::measure::{Oracle, Pair};
 use crate::monitor::{Monitor, go_on};
 
 pub(crate) struct Meter<'a> {
@@ -47,10 +47,10 @@ impl<'a> Meter<'a> {
             return Ok(vec![]);
         }
         let results: Vec<_> = pairs.iter().map(|_| AtomicU32::new(UNREPORTED)).collect();
-        let failure = OnceLock::new();
+        let (failure, values) = (OnceLock::new(), self.operands.values());
         let take = |index: usize, result: Result<f64, Failure>| {
             let distance =
-                result.and_then(|value| Ok(checked(value)?)).map_err(|cause| self.blame(pairs[index], cause))?;
+                result.and_then(|value| Ok(values.checked(value)?)).map_err(|cause| self.blame(pairs[index], cause))?;
             results[index].store(distance.to_bits(), Relaxed);
             keep(pairs[index], distance)?;
             go_on(self.monitor)

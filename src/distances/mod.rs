@@ -23,5 +23,5 @@ pub(crate) use meter::Meter;
 pub(crate) use operands::{Named, Numbered, Operands, content_hash, decode};
 pub(crate) use stored_matrix::{StoredMatrix, encode_row};
 pub(crate) use table::Table;
-pub(crate) use timing::{TIMED_OBJECTS, Timing};
+pub(crate) use timing::{TIMED_OBJECTS, Timing, batch_overhead};
 pub(crate) use triangles::{broken_triangle, check_triangles};

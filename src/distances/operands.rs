@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::builtin::External;
 use crate::error::{Error, Failure, Result};
 use crate::format;
-use crate::measure::{Batch, Measure, Pair, Spec};
+use crate::measure::{Batch, Measure, Pair, Spec, Values};
 use crate::store::{Catalog, Listing, ObjectMap};
 
 pub(super) type Report<'a> = &'a (dyn Fn(usize, Result<f64, Failure>) -> ControlFlow<()> + Sync);
@@ -45,6 +45,9 @@ pub(crate) trait Operands: Sync {
     fn confirm(&self, number: u32) -> Result<()>;
     /// See [`Measure::is_quick`].
     fn is_quick(&self) -> bool;
+    /// See [`Measure::takes_batches`].
+    fn takes_batches(&self) -> bool;
+    fn values(&self) -> Values;
     fn measure(&self, pairs: &[Pair], report: Report<'_>) -> Result<()>;
 }
 
@@ -124,6 +127,14 @@ impl<M: Measure> Operands for Numbered<'_, M> {
         self.measure.is_quick()
     }
 
+    fn takes_batches(&self) -> bool {
+        self.measure.takes_batches()
+    }
+
+    fn values(&self) -> Values {
+        self.spec.values()
+    }
+
     /// Each object is decoded once for all its pairs.
     fn measure(&self, pairs: &[Pair], report: Report<'_>) -> Result<()> {
         let mut numbers = Vec::new();
@@ -149,18 +160,18 @@ pub(crate) struct Named<'a, M: Measure> {
     objects: &'a [(String, M::Object)],
     /// The hash and the length of each one's stored form.
     stored: Vec<(u64, u64)>,
-    is_program: bool,
+    spec: Spec,
 }
 
 impl<'a, M: Measure> Named<'a, M> {
     pub fn new(measure: &'a M, objects: &'a [(String, M::Object)]) -> Result<Self> {
-        let is_program = measure.spec().program.is_some();
+        let spec = measure.spec();
         let stored = |(name, object): &(String, _)| {
             let bytes = measure.encode(object).map_err(|cause| Error::input(name, cause))?;
-            let external = is_program.then(|| External::content_hash(&bytes)).flatten();
+            let external = spec.program.as_ref().and_then(|_| External::content_hash(&bytes));
             Ok((external.unwrap_or_else(|| format::hash(&bytes)), bytes.len() as u64))
         };
-        Ok(Self { measure, objects, stored: objects.iter().map(stored).collect::<Result<_>>()?, is_program })
+        Ok(Self { measure, objects, stored: objects.iter().map(stored).collect::<Result<_>>()?, spec })
     }
 }
 
@@ -178,7 +189,7 @@ impl<M: Measure> Operands for Named<'_, M> {
     }
 
     fn shows_ids(&self) -> bool {
-        self.is_program
+        self.spec.program.is_some()
     }
 
     fn stored_bytes(&self, number: u32) -> Result<u64> {
@@ -191,6 +202,14 @@ impl<M: Measure> Operands for Named<'_, M> {
 
     fn is_quick(&self) -> bool {
         self.measure.is_quick()
+    }
+
+    fn takes_batches(&self) -> bool {
+        self.measure.takes_batches()
+    }
+
+    fn values(&self) -> Values {
+        self.spec.values()
     }
 
     fn measure(&self, pairs: &[Pair], report: Report<'_>) -> Result<()> {

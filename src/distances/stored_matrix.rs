@@ -49,14 +49,14 @@ impl Row<'_> {
             let cells = self.sparse_cells();
             cells[cells.binary_search_by_key(&other, |cell| u32::from_le_bytes(cell[0])).ok()?][1]
         };
-        Some(f32::from_le_bytes(word)).filter(|distance| *distance >= 0.0)
+        Some(f32::from_le_bytes(word)).filter(|distance| !distance.is_nan())
     }
 
     /// The serial numbers that it has a distance to, rising, with those distances.
     fn cells(&self) -> impl Iterator<Item = (u32, f32)> {
         let full = (0..).zip(self.words.iter().copied()).take(if self.is_full() { self.words.len() } else { 0 });
         let sparse = self.sparse_cells().iter().map(|&[other, distance]| (u32::from_le_bytes(other), distance));
-        full.chain(sparse).map(|(other, word)| (other, f32::from_le_bytes(word))).filter(|cell| cell.1 >= 0.0)
+        full.chain(sparse).map(|(other, word)| (other, f32::from_le_bytes(word))).filter(|cell| !cell.1.is_nan())
     }
 }
 

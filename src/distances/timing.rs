@@ -9,6 +9,7 @@ use crate::monitor::Plan;
 
 /// The pairs among this many objects are timed, until they have taken `ENOUGH`.
 pub(crate) const TIMED_OBJECTS: usize = 32;
+const TIMED_BATCHES: usize = 4;
 const ENOUGH: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Copy)]
@@ -56,4 +57,26 @@ impl Timing {
     pub fn plan(&self, objects: usize, calls: u64) -> Plan {
         Plan::new(objects, calls, self.seconds_per_call).after(self.start_up)
     }
+}
+
+/// The fixed cost of a batch, in pairs. It is timed on pairs of the last of the first `objects`, if those are unknown.
+pub(crate) fn batch_overhead(ledger: &Ledger<'_>, objects: usize) -> Result<Option<f32>> {
+    let (mut quickest, mut count) = ([f32::INFINITY; 2], 0);
+    for a in (TIMED_OBJECTS as u32..objects as u32).rev().filter(|_| ledger.meter.operands.takes_batches()) {
+        let pairs: Vec<_> = (0..TIMED_OBJECTS as u32).map(|b| (a, b)).collect();
+        if ledger.known(pairs[0])?.is_some() || !ledger.uncommitted().links(a).is_empty() {
+            continue;
+        }
+        for (seconds, pairs) in quickest.iter_mut().zip([&pairs[..1], &pairs[1..]]) {
+            let start = Instant::now();
+            ledger.distances(pairs)?;
+            *seconds = seconds.min(start.elapsed().as_secs_f32());
+        }
+        count += 1;
+        if count == TIMED_BATCHES {
+            break;
+        }
+    }
+    let per_pair = (quickest[1] - quickest[0]) / (TIMED_OBJECTS - 2) as f32;
+    Ok((count > 0).then(|| (quickest[0] / per_pair.max(1e-9) - 1.0).max(0.0)))
 }

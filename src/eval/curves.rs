@@ -57,9 +57,9 @@ impl Truth {
         let vantages = index.vantages();
         let method = Method::Vantages(index.state.settings.selection);
         let mean_distance = |best: &(dyn Fn(usize) -> Result<Vec<usize>> + Sync)| {
-            let distances = some
-                .par_iter()
-                .map(|&query| Ok(best(query)?.first().map_or(0.0, |&place| f64::from(self.row(query)[place]))));
+            let distances = some.par_iter().map(|&query| {
+                Ok(best(query)?.first().map_or(0.0, |&place| f64::from(self.scale.distance(self.row(query)[place]))))
+            });
             Ok(distances.collect::<Result<Vec<_>>>()?.iter().sum::<f64>() / some.len() as f64)
         };
         let loss =

@@ -23,7 +23,8 @@ impl Oracle for Lookup<'_> {
             Some(place) => Ok(self.truth.row(query as usize)[place]),
             None => {
                 let column = self.vantages.iter().position(|&vantage| vantage == Some(node));
-                Ok(self.graph.point(self.truth.objects.nodes[query as usize])?.vector[column.unwrap_or(0)])
+                let vector = self.graph.point(self.truth.objects.nodes[query as usize])?.vector;
+                Ok(self.truth.scale.value(vector[column.unwrap_or(0)]))
             }
         };
         pairs.iter().map(distance).collect()
@@ -96,7 +97,7 @@ impl Truth {
     ) -> Result<(Vec<usize>, usize)> {
         let node = self.objects.nodes[query];
         let lead = if let Method::Guided(_) = method { index.space(vantages)?.lead_of(node)? } else { None };
-        let goal = Goal { hidden: Some(node), lead: lead.as_ref(), ..Goal::nearest(k) };
+        let goal = Goal { scale: self.scale, hidden: Some(node), lead: lead.as_ref(), ..Goal::nearest(k) };
         // A scan's own column would give its answer away, and no new object has one.
         let mut fair = vantages.to_vec();
         fair.iter_mut()

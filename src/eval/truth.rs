@@ -10,9 +10,8 @@ use memmap2::MmapMut;
 use super::Options;
 use crate::error::{Error, Result};
 use crate::format;
-use crate::graph::Link;
 use crate::index::Index;
-use crate::measure::{Measure, Oracle, Pair};
+use crate::measure::{Measure, Oracle, Pair, Scale, ordinal};
 use crate::monitor::Plan;
 use crate::select::draw;
 
@@ -80,6 +79,8 @@ pub(crate) struct Truth {
     places: Vec<Option<u32>>,
     rows: Vec<Option<usize>>,
     distances: MmapMut,
+    /// From those, if they are values, to distances.
+    pub scale: Scale,
 }
 
 impl Truth {
@@ -93,7 +94,7 @@ impl Truth {
         objects.nodes.iter().enumerate().for_each(|(place, &node)| places[node as usize] = Some(place as u32));
         let too_large = |cause: Error| cause.remedied("evaluate a sample with [--queries=]");
         let distances = format::scratch_map(&std::env::temp_dir(), (q * n).max(1) as u64 * 4).map_err(too_large)?;
-        let mut truth = Self { objects, queries, places, rows, distances };
+        let mut truth = Self { objects, queries, places, rows, distances, scale: index.snapshot().manifest.scale };
         bytemuck::cast_slice_mut(&mut truth.distances).fill(f32::NAN);
 
         let (operands, is_symmetric) = (index.operands(&[]), index.spec().is_symmetric());
@@ -101,7 +102,7 @@ impl Truth {
         index.confirm(truth.objects.nodes.iter().copied())?;
         for row in 0..q {
             let node = truth.objects.nodes[truth.queries[row]];
-            truth.note((node, node), 0.0, false);
+            truth.note((node, node), index.spec().values().nearest_possible(), false);
         }
         ledger.for_each_known(|pair, distance| {
             truth.note(pair, distance, is_symmetric);
@@ -155,15 +156,13 @@ impl Truth {
 
     pub fn ranking_among(&self, query: usize, count: usize, places: impl Iterator<Item = usize>) -> Vec<usize> {
         let row = self.row(query);
-        let mut keys: Vec<_> = places
-            .filter(|&place| place != query)
-            .map(|place| Link { node: place as u32, distance: row[place] }.key())
-            .collect();
+        let mut keys: Vec<_> =
+            places.filter(|&place| place != query).map(|place| (ordinal(row[place]), place as u32)).collect();
         if count < keys.len() {
             keys.select_nth_unstable(count);
             keys.truncate(count);
         }
         keys.sort_unstable();
-        keys.iter().map(|&key| Link::from_key(key).node as usize).collect()
+        keys.iter().map(|key| key.1 as usize).collect()
     }
 }

@@ -50,7 +50,8 @@ impl Cells {
         let (mut cells, mut centers) = (Vec::<Cell>::new(), vec![]);
         let mut level = vec![(0, members)];
         while !level.is_empty() {
-            let grown: Vec<_> = level.par_iter_mut().map(|(_, members)| (center(members, width), split(members))).collect();
+            let grown: Vec<_> =
+                level.par_iter_mut().map(|(_, members)| (center(members, width), split(members))).collect();
             let (next_level, mut below) = (cells.len() + level.len(), vec![]);
             for ((mut start, mut members), ((center, spread), sizes)) in level.into_iter().zip(grown) {
                 let (rows, first) = ([start, start + members.len() as u32], (next_level + below.len()) as u32);

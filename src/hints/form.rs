@@ -45,7 +45,7 @@ impl Form {
         row.iter_mut().zip(hint).for_each(|(cell, &value)| *cell = value);
         for &value in hint.iter().take(self.length).skip(WIDEST) {
             let lot = rng.u32(..) as usize;
-            row[lot / 2 % WIDEST] += if lot % 2 == 0 { value } else { -value };
+            row[lot / 2 % WIDEST] += if lot.is_multiple_of(2) { value } else { -value };
         }
         let norm = row.iter().map(|&cell| f64::from(cell).powi(2)).sum::<f64>().sqrt();
         if self.by_angle && norm > 0.0 {

@@ -29,7 +29,7 @@ const FEWEST_READS: usize = 4096;
 const QUICK_READS: usize = 20_000;
 const ROWS_PER_READ: usize = 20;
 /// How many a lead needs shows in where the few nearest of some rows lie.
-const TESTED_ROWS: usize = 48;
+const TESTED_ROWS: usize = 128;
 const TESTED_NEAREST: usize = 3;
 const NO_PLACE: u32 = u32::MAX;
 
@@ -196,7 +196,7 @@ impl Hints {
         Ok(())
     }
 
-    /// Twice as many as bring nineteen in twenty of the nearest.
+    /// Four times as many as bring all but a hundredth of the nearest.
     fn reads_needed(&self) -> Result<usize> {
         let len = self.base.nodes.len();
         if len <= FEWEST_READS {
@@ -213,7 +213,7 @@ impl Hints {
         };
         let mut turns = (0..TESTED_ROWS).into_par_iter().map(turns).collect::<Result<Vec<_>>>()?.concat();
         turns.sort_unstable();
-        Ok((2 * turns[turns.len() * 19 / 20]).clamp(FEWEST_READS, QUICK_READS.max(len / ROWS_PER_READ)))
+        Ok((4 * turns[turns.len() * 99 / 100]).clamp(FEWEST_READS, QUICK_READS.max(len / ROWS_PER_READ)))
     }
 }
 
@@ -252,7 +252,7 @@ mod tests {
     #[test]
     fn of_a_large_set_a_small_share_is_read_unless_it_has_no_structure() {
         let rng = &mut fastrand::Rng::with_seed(1);
-        for (length, len, most_reads) in [(6, 60_000, 5000), (200, 9000, 9000)] {
+        for (length, len, most_reads) in [(6, 60_000, 6000), (200, 9000, 9000)] {
             let mut point = || (0..length).map(|_| rng.f32()).collect::<Vec<_>>();
             let all: Vec<_> = (0..len).map(|_| Some(point())).collect();
             let mut hints = Hints::new(Form { length, ..Form::default() });

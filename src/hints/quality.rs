@@ -23,10 +23,12 @@ impl Hints {
             let Some(lead) = self.lead_of(own, len, &is_live)? else { return Ok([0.0; 2]) };
             let named = lead.nearest.iter().take((NAMED * (len as f32 / SMALL).max(1.0).sqrt()) as usize);
             let found = least(named.map(|link| distances[link.node as usize]));
-            let truth = least((0..len).filter(|&node| node != own && is_live(node)).map(|node| distances[node as usize]));
+            let truth =
+                least((0..len).filter(|&node| node != own && is_live(node)).map(|node| distances[node as usize]));
             let reference = truth.last().copied().unwrap_or(0.0);
             let gain = |distance: &f32| (1.0 - distance / reference).min(LARGEST_GAIN);
-            let nearer = |all: &[f32]| all.iter().take(NEIGHBORS).filter(|&&near| near < reference).map(gain).sum::<f32>();
+            let nearer =
+                |all: &[f32]| all.iter().take(NEIGHBORS).filter(|&&near| near < reference).map(gain).sum::<f32>();
             Ok([nearer(&found), nearer(&truth)])
         };
         let gains = scans.par_iter().map(gains).collect::<Result<Vec<_>>>()?;

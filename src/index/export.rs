@@ -52,8 +52,11 @@ impl Index<AnyMeasure> {
             }
             put("thumbnail", entry.thumbnail.map(|bytes| BASE64_STANDARD.encode(bytes).into()));
             put("hint", entry.hint.map(|hint| hint.into_iter().map(shortest).collect()));
-            let number = |(id, distance): (&str, f32)| (id.to_owned(), shortest(distance));
-            put("distances", Some(distances.into_iter().map(number).collect::<Map<_, _>>().into()));
+            let number = |(id, distance): (&str, f32)| (id.to_owned(), shortest(spec.values().turned(distance)));
+            put(
+                if spec.similarity { "similarities" } else { "distances" },
+                Some(distances.into_iter().map(number).collect::<Map<_, _>>().into()),
+            );
             writeln!(out, "{}", Value::from(record)).at(Path::new("the export"))?;
             self.monitor.advance(1);
         }

@@ -21,6 +21,8 @@ pub struct Info {
     pub metric: bool,
     /// Whether it is declared symmetric, so that a distance serves both ways.
     pub symmetric: bool,
+    /// Whether it gives scores, of which more is nearer.
+    pub similarity: bool,
     /// The ids of the vantage objects, in the order chosen. Removed ones have no id.
     pub vantages: Vec<String>,
     /// The format version.
@@ -79,6 +81,7 @@ impl<M: Measure> Index<M> {
             measure: spec.to_string(),
             metric: spec.metric,
             symmetric: spec.is_symmetric(),
+            similarity: spec.similarity,
             vantages: self
                 .live_vantages()
                 .map(|node| Ok(contents.catalog.listing(node)?.id.to_owned()))
@@ -89,7 +92,7 @@ impl<M: Measure> Index<M> {
             selection: settings.selection.to_string(),
             seed: settings.seed,
             profile: *profile,
-            calibrated: tuning.plain.stop_rule.is_some(),
+            calibrated: tuning.stop_rule().is_some(),
             forecast: self.forecast(tuning),
             hints: self.hint_info(tuning)?,
             removed: contents.graph.removed.len(),
@@ -100,10 +103,10 @@ impl<M: Measure> Index<M> {
 
     fn forecast(&self, tuning: &Tuning) -> Forecast {
         let (manifest, spec) = (&self.snapshot().manifest, self.spec());
-        let build_calls = match manifest.build_calls {
+        let build_calls = match manifest.cost.build_calls {
             _ if spec.is_matrix() => return Forecast::new(self.len(), Some(0.0), 0.0, true, false),
-            0.0 => self.plan_optimize().calls as f64,
-            per_object => f64::from(per_object) * self.len() as f64,
+            None => self.plan_optimize().calls as f64,
+            Some(per_object) => f64::from(per_object) * self.len() as f64,
         };
         Forecast::new(self.len(), tuning.expected_calls, build_calls, spec.metric, tuning.hinted.is_some())
     }
@@ -139,7 +142,7 @@ impl<M: Measure> Index<M> {
             format!("objects like the latest need {:.1} times the calls of earlier ones", drift)
         } else if self.len() >= 2 * upkeep.chosen_at {
             format!("the vantage objects were chosen when the index had {} objects", upkeep.chosen_at)
-        } else if tuning.plain.stop_rule.is_none() && settings.steps(0.0).unhinted > 0 {
+        } else if tuning.stop_rule().is_none() && settings.steps(0.0).unhinted > 0 {
             "recall is no longer calibrated, so queries are exact".into()
         } else {
             return None;

@@ -17,7 +17,7 @@ pub fn measure(first: &[Result<Raw>]) -> Result<AnyMeasure> {
     let votes: Vec<_> = first.par_iter().filter_map(vote).collect();
     let support = |name: &&String| votes.iter().filter(|vote| vote == name).count();
     match votes.iter().rev().max_by_key(support).map_or("shape", String::as_str) {
-        "matrix" => Ok(AnyMeasure::matrix()),
+        "matrix" => Ok(AnyMeasure::matrix_of(records(first).any(|record| record.has_scores()))),
         name => AnyMeasure::named(name, exported_setup(first).as_deref(), None).map_err(|cause| {
             Error::invalid(format!(
                 "these objects were exported under the measure `{name}`, which has to be given again ({cause})"
@@ -28,8 +28,12 @@ pub fn measure(first: &[Result<Raw>]) -> Result<AnyMeasure> {
 
 /// What an export has kept in place of a file that its measure's name refers to.
 fn exported_setup(first: &[Result<Raw>]) -> Option<Vec<u8>> {
-    first.iter().flatten().find_map(|raw| match &raw.content {
-        Content::Json { text, .. } => Fields::parse(text).ok()?.setup(),
+    records(first).find_map(|record| record.setup())
+}
+
+fn records(first: &[Result<Raw>]) -> impl Iterator<Item = Fields> {
+    first.iter().flatten().filter_map(|raw| match &raw.content {
+        Content::Json { text, .. } => Fields::parse(text).ok(),
         _ => None,
     })
 }

@@ -1,11 +1,13 @@
 //! Makes an entry for a measure out of a raw object. This is the part that runs in parallel.
 
+use serde_json::Value;
+
 use super::fields::{Fields, Payload};
 use super::image;
 use super::mixture::mixture;
 use super::raw::{Content, Raw};
 use crate::build::Entry;
-use crate::builtin::{AnyMeasure, External, Object, Reading};
+use crate::builtin::{AnyMeasure, External, HintCommand, Object, Reading};
 use crate::error::{Error, Failure, Result};
 use crate::measure::Measure;
 
@@ -13,6 +15,7 @@ pub struct Converter {
     pub measure: AnyMeasure,
     /// Whether the objects chose the measure, so that one of another kind is a mixture.
     pub is_guessed: bool,
+    pub hint_command: Option<HintCommand>,
 }
 
 pub struct Converted {
@@ -24,7 +27,15 @@ pub struct Converted {
 impl Converter {
     pub fn convert(&self, raw: Raw) -> Result<Converted> {
         let mut entry = Entry { label: raw.label, ..Entry::new(raw.id, Object::Nothing) };
-        match self.fill(&mut entry, raw.content) {
+        let subject = self.hint_command.as_ref().map(|command| (command, raw.content.clone()));
+        let filled = self.fill(&mut entry, raw.content).and_then(|unknown_field| {
+            if let Some((command, content)) = subject.filter(|_| entry.hint.is_none()) {
+                let hint = shown(content, &entry).and_then(|object| command.hint(&object));
+                entry.hint = Some(hint.map_err(|cause| Error::placed(format!("the hint of {:?}", entry.id), cause))?);
+            }
+            Ok(unknown_field)
+        });
+        match filled {
             Ok(unknown_field) => {
                 let note = unknown_field
                     .map(|field| format!("passed over the field {field:?}; to keep it, put it under \"meta\""));
@@ -47,9 +58,26 @@ impl Converter {
             }
             Content::Json { text, folder } => {
                 let mut record = Fields::parse(&text)?;
-                let payload = record.take_payload(&folder)?;
-                unknown_field = record.fill(entry)?;
+                if record.has_scores()
+                    && self.measure.kind.reading() == Reading::Distances
+                    && !self.measure.spec().similarity
+                {
+                    return Err("it has \"similarities\", and the index has distances".into());
+                }
+                let payload =
+                    (!is_program || !record.lacks_payload()).then(|| record.take_payload(&folder)).transpose()?;
+                let own = record.fill(entry)?;
+                unknown_field =
+                    own.iter().find(|(_, value)| !is_program && !value.is_null()).map(|(name, _)| name.clone());
+                let own = Value::from(own);
+                let Some(payload) = payload else {
+                    entry.object = Object::External(External::of_fields(&entry.id, &own));
+                    return Ok(None);
+                };
                 match payload {
+                    Payload::Path(path) if is_program => {
+                        Object::External(External::file(&entry.id, &path)?.with_fields(&own))
+                    }
                     Payload::Path(path) => {
                         self.fill(entry, Content::File(path.clone()))
                             .map_err(|cause| Error::placed(path.display(), cause))?;
@@ -60,7 +88,7 @@ impl Converter {
                         .decode(&bytes)
                         .map_err(|cause| format!("the descriptor cannot be read: {cause}"))?,
                     Payload::Object(object, fields) if is_program && object != Object::Nothing => {
-                        Object::External(External::from_json(&entry.id, &fields))
+                        Object::External(External::from_json(&entry.id, &fields).with_fields(&own))
                     }
                     Payload::Object(..)
                         if self.measure.kind.reading() == Reading::Distances
@@ -83,4 +111,19 @@ impl Converter {
             _ => Ok(object),
         }
     }
+}
+
+/// What a hint's command is shown of an object: the same as a measure's would be.
+fn shown(content: Content, entry: &Entry<Object>) -> Result<External, Failure> {
+    Ok(match (&entry.object, content) {
+        (Object::External(external), _) => external.clone(),
+        (_, Content::File(path)) => External::file(&entry.id, &path)?,
+        (_, Content::Image(_)) => return Err("a command needs an image as a file, not from a pipe".into()),
+        (_, Content::Object(object)) => External::record(&entry.id, &object)?,
+        (object, Content::Json { text, folder }) => match Fields::parse(&text)?.take_payload(&folder)? {
+            Payload::Path(path) => External::file(&entry.id, &path)?,
+            Payload::Object(_, fields) => External::from_json(&entry.id, &fields),
+            Payload::Descriptor(_) => External::record(&entry.id, object)?,
+        },
+    })
 }

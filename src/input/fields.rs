@@ -11,9 +11,24 @@ use crate::builtin::{Object, Points, Series};
 use crate::error::{Failure, Result};
 
 const PAYLOADS: [&str; 7] = ["contour", "path", "vector", "series", "text", "points", "descriptor"];
+const OTHERS: [&str; 13] = [
+    "id",
+    "label",
+    "meta",
+    "hint",
+    "weights",
+    "distances",
+    "similarities",
+    "seal",
+    "measure",
+    "settings",
+    "setup",
+    "vantage",
+    "thumbnail",
+];
 
-/// A parsed record. Its field names are in lower case, and null fields are gone.
-pub struct Fields(Map<String, Value>);
+/// A parsed record: the fields that vindex knows, in lower case and without null ones, and its own as they were.
+pub struct Fields(Map<String, Value>, Map<String, Value>);
 
 impl<'de> Deserialize<'de> for Fields {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
@@ -26,14 +41,16 @@ impl<'de> Deserialize<'de> for Fields {
             }
 
             fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Fields, A::Error> {
-                let mut fields = Map::new();
+                let (mut fields, mut own) = (Map::new(), Map::new());
                 while let Some((name, value)) = access.next_entry::<String, Value>()? {
-                    if fields.insert(name.trim().to_lowercase(), value).is_some() {
+                    let plain = name.trim().to_lowercase();
+                    let is_known = PAYLOADS.contains(&&*plain) || OTHERS.contains(&&*plain);
+                    if if is_known { fields.insert(plain, value) } else { own.insert(name.clone(), value) }.is_some() {
                         return Err(serde::de::Error::custom(format!("the field {name:?} is there twice")));
                     }
                 }
                 fields.retain(|_, value| !value.is_null());
-                Ok(Fields(fields))
+                Ok(Fields(fields, own))
             }
         }
         deserializer.deserialize_map(Reader)
@@ -50,7 +67,23 @@ pub enum Payload {
 
 impl Fields {
     pub fn parse(text: &str) -> Result<Self, Failure> {
-        serde_json::from_str(text).map_err(|cause| format!("faulty JSON: {cause} of the record").into())
+        serde_json::from_str(text).map_err(|cause| {
+            // Python writes these, although JSON has no such numbers.
+            let mended = text.replace("NaN", "null").replace("-Infinity", "null").replace("Infinity", "null");
+            match serde_json::from_str(&mended).ok().and_then(|Self(fields, _)| fields.get("id").cloned()) {
+                Some(id) => format!("{id} holds NaN or an infinity, which JSON has no number for ({cause})").into(),
+                None => format!("faulty JSON: {cause} of the record").into(),
+            }
+        })
+    }
+
+    pub fn has_scores(&self) -> bool {
+        self.0.contains_key("similarities")
+    }
+
+    /// Whether it has only fields of its own to be compared by.
+    pub fn lacks_payload(&self) -> bool {
+        !self.1.is_empty() && !PAYLOADS.iter().any(|name| self.0.contains_key(*name))
     }
 
     pub fn measure(&self) -> Option<&str> {
@@ -64,7 +97,9 @@ impl Fields {
     pub fn take_payload(&mut self, folder: &Path) -> Result<Payload, Failure> {
         let name = match PAYLOADS.iter().filter(|name| self.0.contains_key(**name)).collect::<Vec<_>>()[..] {
             [name] => *name,
-            [] if self.0.contains_key("distances") => return Ok(Payload::Object(Object::Nothing, Value::Null)),
+            [] if self.0.contains_key("distances") || self.has_scores() => {
+                return Ok(Payload::Object(Object::Nothing, Value::Null));
+            }
             [] => {
                 return Err(
                     "the record has no payload: contour, path, vector, series, text, points or distances".into()
@@ -75,7 +110,7 @@ impl Fields {
             }
         };
         let mut fields: Map<_, _> = self.0.shift_remove_entry(name).into_iter().collect();
-        fields.extend(self.0.shift_remove_entry("weights").filter(|_| name == "points"));
+        fields.extend((name == "points").then(|| self.0.shift_remove_entry("weights")).flatten());
         let (value, within) = (&fields[name], |cause: Failure| format!("{name:?}: {cause}"));
         let text = || value.as_str().ok_or_else(|| within("it has to be a string".into()));
         let object = match name {
@@ -107,8 +142,8 @@ impl Fields {
         Ok(Payload::Object(object, fields.into()))
     }
 
-    /// Moves all but the payload into `entry`, and returns the name of a field that is left over.
-    pub fn fill(mut self, entry: &mut Entry<Object>) -> Result<Option<String>, Failure> {
+    /// Moves all but the payload into `entry`, and returns the fields that are left over.
+    pub fn fill(mut self, entry: &mut Entry<Object>) -> Result<Map<String, Value>, Failure> {
         let mut take = |name| self.0.shift_remove(name);
         let text = |name: &str, value: Option<Value>| match value {
             None => Ok(None),
@@ -119,6 +154,9 @@ impl Fields {
         entry.id = text("id", take("id"))?.unwrap_or(std::mem::take(&mut entry.id));
         entry.label = text("label", take("label"))?;
         entry.meta = take("meta");
+        let hint = take("hint").map(|hint| grid(&hint)).transpose();
+        let hint = hint.map_err(|cause| format!("the hint of {:?}: {cause}", entry.id))?;
+        entry.hint = hint.map(|(values, _)| values.into_iter().map(|value| value as f32).collect());
         if let Some(seal) = text("seal", take("seal"))? {
             let vantage = take("vantage").and_then(|rank| rank.as_u64()).map(|rank| rank as usize);
             let options = take("settings")
@@ -131,7 +169,7 @@ impl Fields {
             take("measure");
             take("setup");
         }
-        entry.distances = match take("distances") {
+        entry.distances = match take("similarities").or_else(|| take("distances")) {
             None => vec![],
             Some(Value::Object(distances)) => {
                 let distance = |(id, value): (String, Value)| {
@@ -144,7 +182,7 @@ impl Fields {
             }
             Some(_) => return Err("\"distances\" has to map ids to numbers".into()),
         };
-        Ok(self.0.into_iter().next().map(|(name, _)| name))
+        Ok(self.1.into_iter().chain(self.0).collect())
     }
 }
 

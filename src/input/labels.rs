@@ -1,10 +1,11 @@
 //! A file of labels: a table of id and label, or one label a line.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use unicode_normalization::UnicodeNormalization;
 
+use super::keys::Keyed;
 use super::rows::{ID_NAMES, LABEL_NAMES, column_among, column_named};
 use crate::error::{Error, Result};
 use crate::files::{Lines, Npy, Row, Table};
@@ -14,10 +15,7 @@ use crate::monitor::Monitor;
 pub struct Labels {
     path: PathBuf,
     in_order: Option<Vec<String>>,
-    /// Each key's label, and the object that has claimed it by a part of its id.
-    by_key: HashMap<String, (String, Option<String>)>,
-    /// The key that each file name, in lower case, stands for, where there is just one.
-    by_file_name: HashMap<String, Option<String>>,
+    by_key: Keyed<String>,
     asked: usize,
     given: usize,
     first_unlabelled: Option<String>,
@@ -26,16 +24,8 @@ pub struct Labels {
 impl Labels {
     /// Reads the file. `column` names the labels' column where the table has several.
     pub fn read(path: &Path, column: Option<&str>) -> Result<Self> {
-        let (by_key, by_file_name) = Default::default();
-        let mut labels = Self {
-            path: path.to_owned(),
-            in_order: None,
-            by_key,
-            by_file_name,
-            asked: 0,
-            given: 0,
-            first_unlabelled: None,
-        };
+        let (in_order, by_key, asked, given, first_unlabelled) = Default::default();
+        let mut labels = Self { path: path.to_owned(), in_order, by_key, asked, given, first_unlabelled };
         if path.is_file() && Npy::is_npy(path)? {
             let array = Npy::open(path)?;
             labels.in_order = Some((0..array.shape.iter().product()).map(|row| array.value(row).to_string()).collect());
@@ -64,20 +54,11 @@ impl Labels {
         let key_column =
             column_among(&ID_NAMES, rows.first()).filter(|&key| key != column).unwrap_or(usize::from(column == 0));
         for row in &rows {
-            let key: String = row.cell(key_column).trim_start_matches("./").replace('\\', "/").nfc().collect();
-            let label = &*row.cell(column).nfc().collect::<String>();
-            let before = labels.by_key.insert(key.clone(), (label.to_owned(), None));
-            if let Some((other, _)) = before.as_ref().filter(|(other, _)| other != label) {
+            let (key, label) = (row.cell(key_column), row.cell(column).nfc().collect::<String>());
+            if let Some(other) = labels.by_key.insert(key, label.clone()).filter(|other| *other != label) {
                 return Err(
                     labels.fault(format!("line {}: {key:?} is labelled {label:?} here and {other:?} above", row.line))
                 );
-            }
-            if before.is_none() {
-                labels
-                    .by_file_name
-                    .entry(file_name(&key).to_lowercase())
-                    .and_modify(|key| *key = None)
-                    .or_insert(Some(key));
             }
         }
         Ok(labels)
@@ -99,7 +80,10 @@ impl Labels {
         let Some(id) = id else { return Ok(None) };
         let label = match &self.in_order {
             Some(labels) => labels.get(self.asked - 1).cloned(),
-            None => self.claim(&id.nfc().collect::<String>())?.filter(|label| !label.is_empty()),
+            None => {
+                let label = self.by_key.claim(id).map_err(|cause| Error::input(self.path.display(), cause))?;
+                label.filter(|label| !label.is_empty()).cloned()
+            }
         };
         match label {
             Some(_) => self.given += 1,
@@ -108,38 +92,8 @@ impl Labels {
         Ok(label)
     }
 
-    /// Tries the id, its ever shorter endings, a longer path or another letter case, and its stem.
-    fn claim(&mut self, id: &str) -> Result<Option<String>> {
-        let endings = std::iter::once(id).chain(id.match_indices('/').map(|(slash, _)| &id[slash + 1..]));
-        let ends_with =
-            |long: &str, short: &str| format!("/{long}").to_lowercase().ends_with(&format!("/{short}").to_lowercase());
-        let elsewhere = self
-            .by_file_name
-            .get(&file_name(id).to_lowercase())
-            .and_then(Option::as_deref)
-            .filter(|key| ends_with(key, id) || ends_with(id, key));
-        let stem = file_name(id).rsplit_once('.').map(|(stem, _)| stem);
-        let Some(key) =
-            endings.chain(elsewhere).chain(stem).find(|key| self.by_key.contains_key(*key)).map(str::to_owned)
-        else {
-            return Ok(None);
-        };
-        let Some((label, claimant)) = self.by_key.get_mut(&key) else { return Ok(None) };
-        let label = label.clone();
-        match claimant.replace(id.to_owned()) {
-            Some(other) if other != id => {
-                Err(self.fault(format!("{key:?} could mean {other:?} or {id:?}; give whole ids")))
-            }
-            _ => Ok(Some(label)),
-        }
-    }
-
     pub(super) fn finish(self, monitor: &dyn Monitor) -> Result<()> {
-        let labels = self
-            .in_order
-            .iter()
-            .flatten()
-            .chain(self.by_key.values().filter(|(_, claimant)| claimant.is_some()).map(|(label, _)| label));
+        let labels = self.in_order.iter().flatten().chain(self.by_key.claimed());
         let spellings: BTreeSet<_> = labels
             .map(|label| (label.to_lowercase().replace(|c: char| !c.is_alphanumeric() && c != '-', ""), label))
             .collect();
@@ -173,10 +127,6 @@ impl Labels {
     fn fault(&self, cause: String) -> Error {
         Error::input(self.path.display(), cause)
     }
-}
-
-fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
 }
 
 /// One column is two where every line has a first word of its own and more after it.

@@ -16,9 +16,11 @@
 mod choose;
 mod convert;
 mod fields;
+mod hints;
 #[cfg_attr(not(feature = "images"), path = "no_image.rs")]
 mod image;
 mod json;
+mod keys;
 mod labels;
 mod mixture;
 mod options;
@@ -37,10 +39,11 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use crate::build::Entry;
-use crate::builtin::{AnyMeasure, Object, Reading};
+use crate::builtin::{AnyMeasure, HintCommand, Object, Reading};
 use crate::error::{Error, Result};
 use crate::monitor::Monitor;
 use convert::Converter;
+use hints::HintFile;
 use raw::{Content, Raw, Raws};
 
 /// Objects that are decoded in parallel, and about the most bytes of them that are held.
@@ -59,7 +62,7 @@ pub fn from_json(id: &str, record: &str, measure: &AnyMeasure) -> Result<Entry<O
 
 fn convert_one(id: &str, content: Content, measure: &AnyMeasure) -> Result<Entry<Object>> {
     let raw = Raw { place: id.to_owned(), id: id.to_owned(), label: None, content, note: None, is_piped: false };
-    Ok(Converter { measure: measure.clone(), is_guessed: false }.convert(raw)?.entry)
+    Ok(Converter { measure: measure.clone(), is_guessed: false, hint_command: None }.convert(raw)?.entry)
 }
 
 /// The entries of some inputs, read as they are needed. The path `-` is standard input.
@@ -67,6 +70,7 @@ pub struct Entries<'a> {
     raws: Raws,
     converter: Converter,
     labels: Option<Labels>,
+    hints: Option<HintFile>,
     ready: VecDeque<Result<Entry<Object>>>,
     one_by_one: bool,
     /// Ids for piped objects that bring none.
@@ -91,13 +95,15 @@ impl<'a> Entries<'a> {
         let sources = walk::sources(paths, options, reading == Some(Reading::External), monitor)?;
         let labels =
             options.labels.as_ref().map(|path| Labels::read(path, options.label_column.as_deref())).transpose()?;
+        let hints = options.hints.as_deref().map(HintFile::read).transpose()?;
+        let hint_command = options.hint_cmd.as_deref().map(HintCommand::new).transpose()?;
         let one_by_one = options.interactive && sources.iter().any(|source| source.format == walk::Format::Stdin);
         let table_options =
             Options { label_column: options.label_column.clone().filter(|_| labels.is_none()), ..options.clone() };
         let mut raws: Raws =
             Box::new(sources.into_iter().flat_map(move |source| read::read(source, &table_options, reading)));
         let converter = match measure {
-            Some(measure) => Converter { measure: measure.clone(), is_guessed: false },
+            Some(measure) => Converter { measure: measure.clone(), is_guessed: false, hint_command },
             None => {
                 let mut first: Vec<_> = raws.by_ref().take(choose::VOTERS).collect();
                 if !options.skip_bad && first.first().is_some_and(Result::is_err) {
@@ -112,13 +118,14 @@ impl<'a> Entries<'a> {
                 }
                 let measure = choose::measure(&first)?;
                 raws = Box::new(first.into_iter().chain(raws));
-                Converter { measure, is_guessed: true }
+                Converter { measure, is_guessed: true, hint_command }
             }
         };
         Ok(Self {
             raws,
             converter,
             labels,
+            hints,
             ready: VecDeque::new(),
             one_by_one,
             free_ids: None,
@@ -164,13 +171,14 @@ impl<'a> Entries<'a> {
         self.vector_length = self.vector_length.or_else(|| usual_length(&chunk));
         for converted in chunk {
             let entry = converted.and_then(|converted| self.check(converted));
-            // A bad object takes its turn too, so that labels by order stay aligned.
-            let label =
-                self.labels.as_mut().map(|labels| labels.next(entry.as_ref().ok().map(|entry| entry.id.as_str())));
-            match (entry, label.transpose()) {
+            // A bad object takes its turn too, so that labels and hints by order stay aligned.
+            let id = entry.as_ref().ok().map(|entry| entry.id.as_str());
+            let label = self.labels.as_mut().map_or(Ok(None), |labels| labels.next(id));
+            let hint = self.hints.as_mut().map_or(Ok(None), |hints| hints.next(id));
+            match (entry, label.and_then(|label| Ok((label, hint?)))) {
                 (_, Err(error)) => self.ready.push_back(Err(error)),
-                (Ok(entry), Ok(label)) => {
-                    self.ready.push_back(Ok(Entry { label: label.flatten().or(entry.label), ..entry }))
+                (Ok(entry), Ok((label, hint))) => {
+                    self.ready.push_back(Ok(Entry { label: label.or(entry.label), hint: hint.or(entry.hint), ..entry }))
                 }
                 (Err(error), _) if self.skip_bad => {
                     self.skipped += 1;
@@ -204,6 +212,7 @@ impl<'a> Entries<'a> {
             1 => self.monitor.notice("skipped 1 bad object"),
             count => self.monitor.notice(&format!("skipped {count} bad objects")),
         }
+        self.ready.extend(self.hints.take().and_then(|hints| hints.finish(self.monitor).err()).map(Err));
         self.ready.extend(self.labels.take().and_then(|labels| labels.finish(self.monitor).err()).map(Err));
     }
 }

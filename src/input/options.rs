@@ -20,6 +20,10 @@ pub struct Options {
     pub header: Option<bool>,
     /// A file of labels.
     pub labels: Option<PathBuf>,
+    /// A file of hints: a `.npy` array or a table, by id or in the order of input.
+    pub hints: Option<PathBuf>,
+    /// A command such as `prog {a}`, which prints the hint of each object that brings none.
+    pub hint_cmd: Option<String>,
     /// Files and folders to pass over, such as the index itself.
     pub exclude: Vec<PathBuf>,
     /// Never read ahead in a pipe, since its writer may be waiting for an answer to each line.

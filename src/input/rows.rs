@@ -29,7 +29,7 @@ pub fn column_among(names: &[&str], header: Option<&Row>) -> Option<usize> {
     names.iter().find_map(|name| header?.cells.iter().position(|cell| cell.to_lowercase() == name.to_lowercase()))
 }
 
-fn is_missing(cell: &str) -> bool {
+pub fn is_missing(cell: &str) -> bool {
     ["", "nan", "na", "n/a"].iter().any(|word| cell.eq_ignore_ascii_case(word))
 }
 
@@ -86,7 +86,7 @@ impl Columns {
 }
 
 /// A table at its first row below any titles.
-fn open_table(path: &Path) -> Result<Table> {
+pub fn open_table(path: &Path) -> Result<Table> {
     let mut table = Table::new(Lines::open(path)?, true)?;
     // Spaces separate numbers, but not the words of a single column of text.
     let last_rows = table.preview().iter().rev().take(5);
@@ -180,7 +180,7 @@ fn values(table: &Table, row: &Row, columns: &Columns, header: Option<&Row>, is_
     places.iter().copied().map(value).collect()
 }
 
-fn starts_with_header(rows: &[Row]) -> Result<bool, String> {
+pub fn starts_with_header(rows: &[Row]) -> Result<bool, String> {
     let Some((first, below)) = rows.split_first() else { return Ok(false) };
     let names_a_column = column_among(&[&ID_NAMES[..], &LABEL_NAMES, &["text"]].concat(), Some(first)).is_some();
     let is_numeric = |column: &usize| below.iter().filter(|row| row.has_number(*column)).count() * 2 > below.len();

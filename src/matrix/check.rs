@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::{Draft, Matrix};
 use crate::error::{Error, Result};
-use crate::measure;
+use crate::measure::SCORES_REMEDY;
 
 /// What counts as rounding: around 0 as a share of the largest entry, and between the two
 /// directions of a pair as a share of that pair.
@@ -23,30 +23,27 @@ impl Matrix {
             Error::input(format!("{}, {}", source.display(), self.place(row, column)), cause)
         };
         self.names().map_or(Ok(()), distinct).map_err(|cause| Error::input(source.display(), cause))?;
-        let largest = self.largest();
+        let (largest, is_similarity) = (self.largest(), self.is_similarity());
         let zero_noise = if largest.is_finite() { largest * NOISE_AT_ZERO } else { 0.0 };
 
         let diagonal = |row: usize| self.row(row)[row];
-        if let Some(row) = (0..self.len).find(|&row| diagonal(row) > largest * NOISE_ON_DIAGONAL) {
-            let similar = (0..self.len).all(|row| diagonal(row) > 0.0);
-            let hint = if similar {
-                "; these look like similarities, so convert them to distances, such as 1 - s"
+        if let Some(row) = (0..self.len).find(|&row| !is_similarity && diagonal(row) > largest * NOISE_ON_DIAGONAL) {
+            let fault = fault(row, row, format!("the diagonal holds {} where a distance must be 0", diagonal(row)));
+            return Err(if (0..self.len).all(|row| diagonal(row) > 0.0) {
+                fault.remedied(SCORES_REMEDY)
             } else {
-                ""
-            };
-            return Err(fault(
-                row,
-                row,
-                format!("the diagonal holds {} where a distance must be 0{hint}", diagonal(row)),
-            ));
+                fault
+            });
         }
-        let is_sound = |cell: &f32| (-zero_noise..=1e37).contains(cell);
+        let is_sound = |cell: &f32| (if is_similarity { -1e37 } else { -zero_noise }..=1e37).contains(cell);
         let unsound = |row| Some((row, self.row(row).iter().position(|cell| !is_sound(cell))?));
         if let Some((row, column)) = (0..self.len).into_par_iter().find_map_first(unsound) {
             let cell = self.row(row)[column];
-            let cause = measure::checked(cell.into()).err().filter(|_| cell > 0.0 || cell.is_nan());
             let hint = if cell == -1.0 { " (PHYLIP writes -1 for a distance that is undefined)" } else { "" };
-            return Err(fault(row, column, cause.unwrap_or(format!("the distance {cell} is negative{hint}"))));
+            return Err(match self.values.checked(cell.into()) {
+                Err(error) if is_similarity || !(f32::MIN..0.0).contains(&cell) => fault(row, column, error.facts()),
+                _ => fault(row, column, format!("the distance {cell} is negative{hint}")).remedied(SCORES_REMEDY),
+            });
         }
 
         let (excess, row, column) = self.worst_pair(zero_noise);
@@ -56,7 +53,8 @@ impl Matrix {
             return Err(fault(row, column, cause).remedied("[--symmetrize] takes their mean"));
         }
         // Distances are ordered by their bits, so -0 is noise too.
-        let is_clean = excess == f32::NEG_INFINITY && (0..self.len).all(|row| diagonal(row).to_bits() == 0);
+        let is_clean =
+            excess == f32::NEG_INFINITY && (is_similarity || (0..self.len).all(|row| diagonal(row).to_bits() == 0));
         if is_clean { Ok(self) } else { self.cleaned() }
     }
 
@@ -72,8 +70,11 @@ impl Matrix {
                 for row in top..n.min(top + TILE) {
                     for column in left.max(row + 1)..n.min(left + TILE) {
                         let (there, back) = (cells[row * n + column], cells[column * n + row]);
-                        if there != back || there.is_sign_negative() || back.is_sign_negative() {
-                            let excess = (there - back).abs() - NOISE_IN_PAIR * there.max(back).max(0.0) - zero_noise;
+                        if there != back
+                            || !self.is_similarity() && (there.is_sign_negative() || back.is_sign_negative())
+                        {
+                            let excess =
+                                (there - back).abs() - NOISE_IN_PAIR * there.abs().max(back.abs()) - zero_noise;
                             worst = worse(worst, (excess, row, column));
                         }
                     }
@@ -87,12 +88,12 @@ impl Matrix {
     fn cleaned(self) -> Result<Self> {
         let mut draft = Draft::temporary(self.len)?;
         draft.rows().enumerate().for_each(|(row, cells)| {
-            for (column, cell) in cells.iter_mut().enumerate().filter(|&(column, _)| column != row) {
+            for (column, cell) in cells.iter_mut().enumerate() {
                 let mean = self.row(row)[column].midpoint(self.row(column)[row]);
-                *cell = if mean > 0.0 { mean } else { 0.0 };
+                *cell = if self.is_similarity() || mean > 0.0 && column != row { mean } else { 0.0 };
             }
         });
-        draft.finish(self.names)
+        Ok(draft.finish(self.names)?.of(self.values))
     }
 
     fn place(&self, row: usize, column: usize) -> String {

@@ -17,12 +17,13 @@ use rayon::prelude::*;
 
 use crate::error::{At, Error, Result};
 use crate::format;
+use crate::measure::{Scale, Values};
 
 /// The most objects in a matrix, which then takes 160 GB.
 const MOST_OBJECTS: usize = 200_000;
 
 /// All distances among some objects. It is checked when it is made: no holes, nothing negative,
-/// zeros on the diagonal, and symmetric.
+/// zeros on the diagonal, and symmetric. Or it holds scores, which have any sign and any diagonal.
 ///
 /// ```
 /// let matrix = vindex::Matrix::from_fn(3, |a, b| a.abs_diff(b) as f64)?;
@@ -35,24 +36,62 @@ pub struct Matrix {
     start: usize,
     len: usize,
     names: Option<Vec<String>>,
+    values: Values,
 }
 
 impl Matrix {
     /// Reads a matrix in any format that `docs/matrices.md` lists. A square `f32` `.npy` file is
     /// mapped in place; the others go into a file in the temporary folder.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        read::any(path.as_ref())?.checked(path.as_ref(), false)
+        Self::read_as(path.as_ref(), Values::Distances, false)
     }
 
     /// Like [`read`](Self::read), but takes the mean of the two directions of each pair.
     pub fn read_symmetrized(path: impl AsRef<Path>) -> Result<Self> {
-        read::any(path.as_ref())?.checked(path.as_ref(), true)
+        Self::read_as(path.as_ref(), Values::Distances, true)
+    }
+
+    /// Reads a matrix of scores, of which more is nearer. With `symmetrize` it takes the mean of the two directions.
+    pub fn read_scores(path: impl AsRef<Path>, symmetrize: bool) -> Result<Self> {
+        Self::read_as(path.as_ref(), Values::Scores, symmetrize)
+    }
+
+    fn read_as(path: &Path, values: Values, symmetrize: bool) -> Result<Self> {
+        read::any(path, values)?.of(values).checked(path, symmetrize)
+    }
+
+    pub(crate) fn of(self, values: Values) -> Self {
+        Self { values, ..self }
+    }
+
+    /// Whether it holds scores, and not distances.
+    pub fn is_similarity(&self) -> bool {
+        self.values == Values::Scores
+    }
+
+    pub(crate) fn value(&self, row: usize, column: usize) -> f32 {
+        self.values.turned(self.row(row)[column])
+    }
+
+    /// The scale that suits its scores, by its own diagonal.
+    pub(crate) fn scale(&self) -> Scale {
+        Scale::of_scores(self.view(), &self.view().diag().to_vec())
+    }
+
+    /// A copy with distances in place of its scores.
+    pub(crate) fn on_scale(&self, scale: Scale, folder: &Path) -> Result<Self> {
+        let mut draft = Draft::new(folder, self.len)?;
+        draft.rows().enumerate().for_each(|(row, cells)| {
+            cells.iter_mut().enumerate().for_each(|(column, cell)| *cell = scale.distance(self.value(row, column)));
+            cells[row] = 0.0;
+        });
+        draft.finish(self.names.clone())
     }
 
     /// The matrix of `distance(row, column)`.
     pub fn from_fn(len: usize, distance: impl Fn(usize, usize) -> f64 + Sync) -> Result<Self> {
         let source = Path::new("the matrix");
-        read::from_fn(source, len, distance)?.checked(source, false)
+        read::from_fn(source, Values::Distances, len, distance)?.checked(source, false)
     }
 
     /// Names the objects.
@@ -82,12 +121,12 @@ impl Matrix {
         self.len == 0
     }
 
-    /// The distances.
+    /// The distances, or the scores.
     pub fn view(&self) -> ArrayView2<'_, f32> {
         ArrayView2::from_shape((self.len, self.len), self.cells()).expect("the cells are len by len")
     }
 
-    /// The distances from one object.
+    /// Those from one object.
     pub fn row(&self, row: usize) -> &[f32] {
         &self.cells()[row * self.len..][..self.len]
     }
@@ -108,7 +147,7 @@ impl Matrix {
         draft.rows().zip(rows).for_each(|(cells, &row)| {
             cells.iter_mut().zip(rows).for_each(|(cell, &column)| *cell = self.row(row)[column]);
         });
-        draft.finish(Some(rows.iter().map(|&row| self.name(row)).collect()))
+        Ok(draft.finish(Some(rows.iter().map(|&row| self.name(row)).collect()))?.of(self.values))
     }
 
     pub(crate) fn largest(&self) -> f32 {
@@ -161,11 +200,22 @@ impl Draft {
     }
 
     pub fn finish(self, names: Option<Vec<String>>) -> Result<Matrix> {
-        Ok(Matrix { map: self.map.make_read_only().at(Path::new("the matrix"))?, start: 0, len: self.len, names })
+        Ok(Matrix {
+            map: self.map.make_read_only().at(Path::new("the matrix"))?,
+            start: 0,
+            len: self.len,
+            names,
+            values: Values::Distances,
+        })
     }
 }
 
 /// A value from a file in single precision. What is no distance passes, for `checked` to name.
-fn narrowed(value: f64) -> Result<f32, String> {
-    if value.is_finite() && value > 0.0 { crate::measure::checked(value) } else { Ok(value as f32) }
+fn narrowed(values: Values, value: f64) -> Result<f32, String> {
+    let is_in_question = value.is_finite() && (value > 0.0 || values == Values::Scores);
+    if is_in_question {
+        Ok(values.turned(values.checked(value).map_err(|error| error.facts())?))
+    } else {
+        Ok(value as f32)
+    }
 }

@@ -6,6 +6,7 @@ use std::path::Path;
 use super::{Draft, Matrix, narrowed};
 use crate::error::{Error, Result};
 use crate::files::{Row, Table};
+use crate::measure::Values;
 
 /// Where the two ids start, if the table is such a list. Row numbers may come before them.
 pub fn first_id_column(table: &mut Table) -> Option<usize> {
@@ -34,9 +35,9 @@ pub fn first_id_column(table: &mut Table) -> Option<usize> {
     }
 }
 
-pub fn read(path: &Path, column: usize) -> Result<Matrix> {
+pub fn read(path: &Path, column: usize, values: Values) -> Result<Matrix> {
     let (mut names, mut rows) = (vec![], HashMap::new());
-    let listed = each_pair(path, column, |a, b, _| {
+    let listed = each_pair(path, column, values, |a, b, _| {
         for name in [a, b] {
             if !rows.contains_key(name) {
                 rows.insert(name.to_owned(), names.len());
@@ -56,7 +57,7 @@ pub fn read(path: &Path, column: usize) -> Result<Matrix> {
     const UNSET: f32 = f32::MAX;
     let mut draft = Draft::temporary(len)?;
     draft.cells().fill(UNSET);
-    each_pair(path, column, |a, b, distance| {
+    each_pair(path, column, values, |a, b, distance| {
         let cell =
             rows.get(a).zip(rows.get(b)).map(|(&a, &b)| draft.at(a, b)).ok_or("the file changed while it was read")?;
         match std::mem::replace(cell, distance) {
@@ -82,7 +83,12 @@ pub fn read(path: &Path, column: usize) -> Result<Matrix> {
     draft.finish(Some(names))
 }
 
-fn each_pair(path: &Path, column: usize, mut take: impl FnMut(&str, &str, f32) -> Result<(), String>) -> Result<usize> {
+fn each_pair(
+    path: &Path,
+    column: usize,
+    values: Values,
+    mut take: impl FnMut(&str, &str, f32) -> Result<(), String>,
+) -> Result<usize> {
     let mut table = Table::open(path)?;
     table.skip_titles();
     let width = table.width();
@@ -102,8 +108,10 @@ fn each_pair(path: &Path, column: usize, mut take: impl FnMut(&str, &str, f32) -
                 table.fault(&row, format!("the row has {} cells where the others have {width}", row.cells.len()))
             );
         }
-        let distance =
-            table.number(row.cell(column + 2)).and_then(narrowed).map_err(|cause| format!("{a:?} to {b:?}: {cause}"));
+        let distance = table
+            .number(row.cell(column + 2))
+            .and_then(|value| narrowed(values, value))
+            .map_err(|cause| format!("{a:?} to {b:?}: {cause}"));
         distance.and_then(|distance| take(a, b, distance)).map_err(|cause| table.fault(&row, cause))?;
         count += 1;
     }

@@ -6,12 +6,13 @@ use std::path::Path;
 use super::{Draft, Matrix, check, narrowed};
 use crate::error::{At, Error, Result, excerpt};
 use crate::files::Lines;
+use crate::measure::Values;
 
 /// Strict PHYLIP pads or cuts each name to this width, and a value may follow at once.
 const NAME_WIDTH: usize = 10;
 
 /// `None` if the file does not start with a count.
-pub fn read(path: &Path) -> Result<Option<Matrix>> {
+pub fn read(path: &Path, kind: Values) -> Result<Option<Matrix>> {
     let mut lines = Lines::open(path)?;
     let count = lines.next().transpose()?.and_then(|(_, line)| line.trim().parse::<usize>().ok());
     let (Some(len @ 1..), Some((_, first))) = (count, lines.next().transpose()?) else { return Ok(None) };
@@ -28,7 +29,7 @@ pub fn read(path: &Path) -> Result<Option<Matrix>> {
     let mut furthest: Option<(usize, Error)> = None;
     for layout in [Layout::Square, Layout::Lower, Layout::LowerWithDiagonal] {
         let mut values = 0;
-        match read_as(path, len, layout, &mut values) {
+        match read_as(path, kind, len, layout, &mut values) {
             Ok(matrix) => return Ok(Some(matrix)),
             Err(error) if furthest.as_ref().is_none_or(|(most, _)| values > *most) => furthest = Some((values, error)),
             Err(_) => {}
@@ -44,7 +45,7 @@ enum Layout {
     LowerWithDiagonal,
 }
 
-fn read_as(path: &Path, len: usize, layout: Layout, values_read: &mut usize) -> Result<Matrix> {
+fn read_as(path: &Path, kind: Values, len: usize, layout: Layout, values_read: &mut usize) -> Result<Matrix> {
     let mut lines = Lines::open(path)?.skip(1).peekable();
     let (mut draft, mut names) = (None, vec![]);
     for row in 0..len {
@@ -78,7 +79,10 @@ fn read_as(path: &Path, len: usize, layout: Layout, values_read: &mut usize) -> 
         names.push(name.to_owned());
         let mut values = vec![];
         for (column, cell) in cells.iter().enumerate() {
-            let value = cell.parse().map_err(|_| format!("{} is not a number", excerpt(cell))).and_then(narrowed);
+            let value = cell
+                .parse()
+                .map_err(|_| format!("{} is not a number", excerpt(cell)))
+                .and_then(|value| narrowed(kind, value));
             values.push(value.map_err(|cause| fault(format!("{}: {cause}", check::place(Some(&names), row, column))))?);
             *values_read += 1;
         }

@@ -7,42 +7,48 @@ use rayon::prelude::*;
 use super::{Draft, Matrix, check, narrowed, pairs, phylip, square};
 use crate::error::{At, Error, Result};
 use crate::files::{Npy, Table};
+use crate::measure::Values;
 
-pub fn any(path: &Path) -> Result<Matrix> {
+pub fn any(path: &Path, values: Values) -> Result<Matrix> {
     if !path.metadata().at(path)?.is_file() {
         return Err(Error::input(path.display(), "a matrix has to be a file, not a folder or a pipe"));
     }
     if Npy::is_npy(path)? {
-        return npy(path);
+        return npy(path, values);
     }
-    if let Some(matrix) = phylip::read(path)? {
+    if let Some(matrix) = phylip::read(path, values)? {
         return Ok(matrix);
     }
     let mut table = Table::open(path)?;
     table.skip_titles();
     match pairs::first_id_column(&mut table) {
-        Some(column) => pairs::read(path, column),
-        None => square::read(path, table),
+        Some(column) => pairs::read(path, column, values),
+        None => square::read(path, table, values),
     }
 }
 
-pub fn from_fn(source: &Path, len: usize, distance: impl Fn(usize, usize) -> f64 + Sync) -> Result<Matrix> {
+pub fn from_fn(
+    source: &Path,
+    values: Values,
+    len: usize,
+    distance: impl Fn(usize, usize) -> f64 + Sync,
+) -> Result<Matrix> {
     let mut draft = Draft::temporary(len)?;
     let fault = draft.rows().enumerate().find_map_first(|(row, cells)| {
         cells.iter_mut().enumerate().find_map(|(column, cell)| {
-            let cause = narrowed(distance(row, column)).map(|value| *cell = value).err()?;
+            let cause = narrowed(values, distance(row, column)).map(|value| *cell = value).err()?;
             Some(Error::input(format!("{}, {}", source.display(), check::place(None, row, column)), cause))
         })
     });
     fault.map_or_else(|| draft.finish(None), Err)
 }
 
-fn npy(path: &Path) -> Result<Matrix> {
+fn npy(path: &Path, values: Values) -> Result<Matrix> {
     let array = Npy::open(path)?;
     match array.shape[..] {
         [len, columns] if len == columns => match array.into_native_f32() {
-            Ok((map, start)) => Ok(Matrix { map, start, len, names: None }),
-            Err(array) => from_fn(path, len, |row, column| array.value(row * len + column)),
+            Ok((map, start)) => Ok(Matrix { map, start, len, names: None, values }),
+            Err(array) => from_fn(path, values, len, |row, column| array.value(row * len + column)),
         },
         // SciPy's condensed form: the upper triangle, row by row.
         [pairs] => {
@@ -54,7 +60,7 @@ fn npy(path: &Path) -> Result<Matrix> {
                 ));
             }
             let above = |a: usize, b: usize| array.value(a * len - a * (a + 1) / 2 + b - a - 1);
-            from_fn(path, len, |a, b| if a == b { 0.0 } else { above(a.min(b), a.max(b)) })
+            from_fn(path, values, len, |a, b| if a == b { 0.0 } else { above(a.min(b), a.max(b)) })
         }
         _ => Err(Error::input(
             path.display(),

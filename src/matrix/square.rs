@@ -6,13 +6,14 @@ use std::path::Path;
 use super::{Draft, Matrix, check, narrowed};
 use crate::error::{Error, Result};
 use crate::files::{Lines, Row, Table};
+use crate::measure::Values;
 
-pub fn read(path: &Path, mut table: Table) -> Result<Matrix> {
+pub fn read(path: &Path, mut table: Table, values: Values) -> Result<Matrix> {
     let width = table.width();
     let first =
         table.preview().first().cloned().ok_or_else(|| Error::input(path.display(), "the file holds no matrix"))?;
     let rows = count_rows(path, first.line)?.max(1);
-    let (has_header, has_row_names) = names_present(table.preview(), width, rows);
+    let (has_header, has_row_names) = names_present(table.preview(), width, rows, values);
     let margin = usize::from(has_row_names);
     let header = has_header.then(|| {
         let corner = usize::from(has_row_names && (first.cells.len() >= width || first.cell(0).is_empty()));
@@ -72,7 +73,8 @@ pub fn read(path: &Path, mut table: Table) -> Result<Matrix> {
             ));
         }
         for (column, cell) in row.cells[margin..].iter().enumerate() {
-            *draft.at(index, column) = table.number(cell).and_then(narrowed).map_err(|cause| fault(column, cause))?;
+            *draft.at(index, column) =
+                table.number(cell).and_then(|value| narrowed(values, value)).map_err(|cause| fault(column, cause))?;
         }
         row_names.push((index, name.to_owned()));
     }
@@ -93,7 +95,7 @@ fn count_rows(path: &Path, first: usize) -> Result<usize> {
 
 /// Whether there are names above and beside the matrix. Names may be numbers; then the count of
 /// rows and the place of the diagonal's zeros tell.
-fn names_present(preview: &[Row], width: usize, rows: usize) -> (bool, bool) {
+fn names_present(preview: &[Row], width: usize, rows: usize, values: Values) -> (bool, bool) {
     let (first, below) = (&preview[0], &preview[1..]);
     let is_zero = |row: Option<&Row>, column| {
         row.is_some_and(|row| row.has_number(column) && !row.cell(column).contains(|c| ('1'..='9').contains(&c)))
@@ -102,7 +104,8 @@ fn names_present(preview: &[Row], width: usize, rows: usize) -> (bool, bool) {
     let text_above =
         (1..first.cells.len()).filter(|&column| !first.has_number(column)).count() * 2 >= first.cells.len();
     let zeros_from = |row: usize, column: usize| {
-        (0..3.min(preview.len().saturating_sub(row))).all(|i| is_zero(preview.get(row + i), column + i))
+        let is_diagonal = |i| is_zero(preview.get(row + i), column + i);
+        values == Values::Scores || (0..3.min(preview.len().saturating_sub(row))).all(is_diagonal)
     };
     let has_corner =
         rows == width && width > 1 && (!first.has_number(0) || first.cells.len() + 1 == width) && zeros_from(1, 1);

@@ -1,12 +1,12 @@
 //! A function as a measure.
 
-use std::marker::PhantomData;
 use std::sync::Arc;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Failure, Measure, Spec};
+use super::batch::one_each;
+use super::{Batch, Failure, Measure, Spec};
 use crate::format;
 
 /// Makes a measure of a function. Objects are stored with serde, in a format that is not
@@ -21,14 +21,65 @@ pub fn from_fn<O, F>(name: impl Into<String>, function: F) -> FromFn<O, F>
 where
     F: Fn(&O, &O) -> Result<f64, Failure>,
 {
-    FromFn { spec: Spec::new(name), function: Arc::new(function), object: PhantomData }
+    FromFn { spec: Spec::new(name), function: Arc::new(function), hint: None }
 }
 
-/// The measure that [`from_fn`] returns.
+/// Makes a measure of a function of one object against many, which returns a result for each.
+///
+/// ```
+/// use vindex::Measure;
+/// let products = |a: &f64, others: &[&f64]| Ok(others.iter().map(|b| a * *b).collect());
+/// let product = vindex::measure::from_batch_fn("product/1", products).similarity();
+/// assert_eq!(product.distance(&2.0, &-4.0).unwrap(), -8.0);
+/// ```
+pub fn from_batch_fn<O, F>(name: impl Into<String>, function: F) -> FromFn<O, Many<F>>
+where
+    F: Fn(&O, &[&O]) -> Result<Vec<f64>, Failure>,
+{
+    FromFn { spec: Spec::new(name), function: Arc::new(Many(function)), hint: None }
+}
+
+/// A function of one object against many.
+pub struct Many<F>(F);
+
+/// A function of either kind.
+pub trait Function<O>: Send + Sync {
+    const TAKES_BATCHES: bool;
+    fn one(&self, a: &O, b: &O) -> Result<f64, Failure>;
+    fn all(&self, batch: &Batch<'_, O>);
+}
+
+impl<O: Sync, F: Fn(&O, &O) -> Result<f64, Failure> + Send + Sync> Function<O> for F {
+    const TAKES_BATCHES: bool = false;
+
+    fn one(&self, a: &O, b: &O) -> Result<f64, Failure> {
+        self(a, b)
+    }
+
+    fn all(&self, batch: &Batch<'_, O>) {
+        batch.one_by_one(self);
+    }
+}
+
+impl<O: Sync, F: Fn(&O, &[&O]) -> Result<Vec<f64>, Failure> + Send + Sync> Function<O> for Many<F> {
+    const TAKES_BATCHES: bool = true;
+
+    fn one(&self, a: &O, b: &O) -> Result<f64, Failure> {
+        Ok(one_each(self.0(a, &[b])?, 1)?[0])
+    }
+
+    fn all(&self, batch: &Batch<'_, O>) {
+        batch.one_against_many(&self.0);
+    }
+}
+
+type Hint<O> = Arc<dyn Fn(&O) -> Vec<f32> + Send + Sync>;
+
+/// The measure that [`from_fn`] and [`from_batch_fn`] return.
 pub struct FromFn<O, F> {
     spec: Spec,
     function: Arc<F>,
-    object: PhantomData<fn(&O)>,
+    hint: Option<Hint<O>>,
 }
 
 impl<O, F> FromFn<O, F> {
@@ -41,18 +92,28 @@ impl<O, F> FromFn<O, F> {
     pub fn symmetric(self) -> Self {
         Self { spec: self.spec.symmetric(true), ..self }
     }
+
+    /// Declares that the function gives scores, of which more is nearer.
+    pub fn similarity(self) -> Self {
+        Self { spec: self.spec.similarity(true), ..self }
+    }
+
+    /// Gives each object a [hint](Measure::hint).
+    pub fn hinted(self, hint: impl Fn(&O) -> Vec<f32> + Send + Sync + 'static) -> Self {
+        Self { hint: Some(Arc::new(hint)), ..self }
+    }
 }
 
 impl<O, F> Clone for FromFn<O, F> {
     fn clone(&self) -> Self {
-        Self { spec: self.spec.clone(), function: self.function.clone(), object: PhantomData }
+        Self { spec: self.spec.clone(), function: self.function.clone(), hint: self.hint.clone() }
     }
 }
 
 impl<O, F> Measure for FromFn<O, F>
 where
     O: Serialize + DeserializeOwned + Send + Sync,
-    F: Fn(&O, &O) -> Result<f64, Failure> + Send + Sync,
+    F: Function<O>,
 {
     type Object = O;
 
@@ -61,7 +122,19 @@ where
     }
 
     fn distance(&self, a: &O, b: &O) -> Result<f64, Failure> {
-        (self.function)(a, b)
+        self.function.one(a, b)
+    }
+
+    fn distances(&self, batch: &Batch<'_, O>) {
+        self.function.all(batch);
+    }
+
+    fn takes_batches(&self) -> bool {
+        F::TAKES_BATCHES
+    }
+
+    fn hint(&self, object: &O) -> Option<Vec<f32>> {
+        self.hint.as_ref().map(|hint| hint(object))
     }
 
     fn encode(&self, object: &O) -> Result<Vec<u8>, Failure> {

@@ -3,19 +3,21 @@
 //! The built-in measures are in [`measures`](crate::measures). For a function of your own, see
 //! [`from_fn`].
 
-mod distance;
+mod batch;
 mod function;
+mod oracle;
 mod profile;
+mod scale;
 mod spec;
+mod value;
 
-pub(crate) use distance::{Oracle, Pair, agree, checked};
-pub use function::{FromFn, from_fn};
+pub use batch::Batch;
+pub use function::{FromFn, Many, from_batch_fn, from_fn};
+pub(crate) use oracle::{Oracle, Pair};
 pub use profile::Profile;
+pub(crate) use scale::Scale;
 pub use spec::Spec;
-
-use std::ops::ControlFlow;
-
-use rayon::prelude::*;
+pub(crate) use value::{SCORES_REMEDY, Values, agree, ordinal};
 
 pub use crate::error::Failure;
 
@@ -23,6 +25,7 @@ pub use crate::error::Failure;
 ///
 /// It need not be symmetric or satisfy the triangle inequality. The query, or the object whose
 /// neighbours are sought, is always `a`. Distances are kept in single precision, and must be 0 or lie in 1e-37..1e37.
+/// A [similarity](Spec::similarity) gives scores instead.
 pub trait Measure: Send + Sync {
     /// What is compared.
     type Object: Send + Sync;
@@ -36,8 +39,13 @@ pub trait Measure: Send + Sync {
     /// Measures many pairs, and reports each result as soon as it is known. The default spreads
     /// them over rayon's threads; override it to fill SIMD lanes or a cluster.
     fn distances(&self, batch: &Batch<'_, Self::Object>) {
-        let each = |(index, (a, b)): (usize, &(_, _))| batch.report(index, self.distance(*a, *b));
-        let _ = batch.pairs().par_iter().enumerate().try_for_each(each);
+        batch.one_by_one(|a, b| self.distance(a, b));
+    }
+
+    /// Whether much of a call's cost is the same for one object against many, as under
+    /// [`Batch::one_against_many`]. Searches then ask for several at a time.
+    fn takes_batches(&self) -> bool {
+        false
     }
 
     /// Whether a call takes only microseconds, in this process. Each thread then runs whole
@@ -62,32 +70,5 @@ pub trait Measure: Send + Sync {
     /// refer to something outside the index, such as a file, can fail this.
     fn confirm(&self, _object: &Self::Object) -> Result<(), Failure> {
         Ok(())
-    }
-}
-
-/// Pairs to measure, and the way to hand back their distances.
-pub struct Batch<'a, O> {
-    pairs: &'a [(&'a O, &'a O)],
-    report: &'a (dyn Fn(usize, Result<f64, Failure>) -> ControlFlow<()> + Sync),
-}
-
-impl<'a, O> Batch<'a, O> {
-    /// A batch whose results go to `report`, for measures that wrap other measures.
-    pub fn new(
-        pairs: &'a [(&'a O, &'a O)],
-        report: &'a (dyn Fn(usize, Result<f64, Failure>) -> ControlFlow<()> + Sync),
-    ) -> Self {
-        Self { pairs, report }
-    }
-
-    /// The pairs. Those of one query stand next to each other.
-    pub fn pairs(&self) -> &'a [(&'a O, &'a O)] {
-        self.pairs
-    }
-
-    /// Hands back the result for `pairs()[index]`, from any thread and in any order.
-    /// After `Break`, start no more calls.
-    pub fn report(&self, index: usize, result: Result<f64, Failure>) -> ControlFlow<()> {
-        (self.report)(index, result)
     }
 }

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::value::Values;
 use crate::format;
 
 /// A measure's identity, and what may be assumed of it. Nothing is assumed that is not declared here.
@@ -19,6 +20,8 @@ pub struct Spec {
     pub name: String,
     /// Whether it is symmetric and satisfies the triangle inequality. Exact search relies on it.
     pub metric: bool,
+    /// Whether it gives scores of any sign, of which more is nearer, and not distances.
+    pub similarity: bool,
     /// The command line, for a measure that is a program. It is recorded and never run unasked.
     pub program: Option<String>,
     /// A hash of the measure's code, where there is one. It keeps the calls of two versions apart.
@@ -42,6 +45,7 @@ impl Spec {
         Self {
             name: name.into(),
             metric: false,
+            similarity: false,
             program: None,
             revision: 0,
             symmetric: false,
@@ -60,6 +64,15 @@ impl Spec {
     /// Declares d(a, b) = d(b, a) or not, so that one call serves both. That is checked too.
     pub fn symmetric(self, symmetric: bool) -> Self {
         Self { symmetric, ..self }
+    }
+
+    /// Declares that it gives scores, or distances. Answers then rank by score, and show that.
+    pub fn similarity(self, similarity: bool) -> Self {
+        Self { similarity, ..self }
+    }
+
+    pub(crate) fn values(&self) -> Values {
+        if self.similarity { Values::Scores } else { Values::Distances }
     }
 
     /// Sets the hash of the measure's code.
@@ -101,7 +114,7 @@ impl Spec {
 
     /// This measure, with the claims that were checked when an index was built under `stored`.
     pub(crate) fn declared_as(self, stored: &Self) -> Self {
-        Self { metric: stored.metric, symmetric: stored.symmetric, ..self }
+        Self { metric: stored.metric, symmetric: stored.symmetric, similarity: stored.similarity, ..self }
     }
 }
 

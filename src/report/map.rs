@@ -15,12 +15,13 @@ pub fn positions(truth: &Truth, seed: u64) -> Vec<[f32; 2]> {
         return (0..n).map(|dot| (dot as f32 / n as f32 * std::f32::consts::TAU).sin_cos().into()).collect();
     }
     let neighbors_of = |&dot: &usize| {
-        let (row, nearest) = (truth.row(dot), truth.ranking_among(dot, 3 * perplexity, dots.iter().copied()));
+        let nearest = truth.ranking_among(dot, 3 * perplexity, dots.iter().copied());
+        let distance = |place: usize| truth.scale.distance(truth.row(dot)[place]);
         // t-SNE sets a scale for each point anyway. This one keeps its search for it in range.
-        let farthest = nearest.last().map_or(1.0, |&place| row[place]).max(f32::MIN_POSITIVE);
+        let farthest = nearest.last().map_or(1.0, |&place| distance(place)).max(f32::MIN_POSITIVE);
         let neighbor = |&place: &usize| Neighbor {
             index: dots.partition_point(|&other| other < place),
-            distance: f64::from(row[place] / farthest),
+            distance: f64::from(distance(place) / farthest),
         };
         nearest.iter().map(neighbor).collect()
     };

@@ -66,7 +66,8 @@ pub fn overview(index: &Index<AnyMeasure>, options: &Options) -> Result<String> 
         )
     };
     let dot = |((place, at), neighbors): ((&usize, [f32; 2]), &Vec<usize>)| {
-        let distances: Vec<_> = neighbors.iter().map(|&other| short(truth.row(*place)[other])).collect();
+        let distances: Vec<_> =
+            neighbors.iter().map(|&other| short(index.spec().values().turned(truth.row(*place)[other]))).collect();
         json!({ "object": number(place), "at": at.map(short), "neighbors": neighbors.iter().map(number).collect::<Vec<_>>(), "distances": distances })
     };
     let data = json!({
@@ -98,7 +99,7 @@ pub fn answers(index: &Index<AnyMeasure>, queries: &[(Entry<Object>, Answer)]) -
     let row = |(query, answer): &(Entry<Object>, Answer)| {
         let mut neighbors = vec![];
         for neighbor in &answer.neighbors {
-            neighbors.extend(index.get(&neighbor.id)?.map(|entry| describe(&entry, neighbor.distance)));
+            neighbors.extend(index.get(&neighbor.id)?.map(|entry| describe(&entry, neighbor.measured())));
         }
         Ok(
             json!({ "query": describe(query, None), "exact": answer.exact, "calls": answer.calls, "neighbors": neighbors }),

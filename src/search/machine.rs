@@ -12,6 +12,8 @@ use crate::select::Selection;
 
 /// Nodes asked for at once where the order cannot save a call.
 const SCAN_BATCH: usize = 512;
+/// Few searches take fewer.
+const USUAL_CALLS: usize = 32;
 /// An exact answer is worth one more call for each so many that have been made.
 const CALLS_PER_PROOF_CALL: usize = 6;
 
@@ -50,6 +52,8 @@ pub(crate) struct Search<'a> {
     method: Method,
     /// Calls that may be under way together.
     width: usize,
+    /// The fixed cost of a batch, in calls.
+    overhead: f32,
     phase: Phase<'a>,
     pub(super) visited: Visited<'a>,
     pub(super) asked: Vec<u32>,
@@ -63,8 +67,8 @@ pub(crate) struct Search<'a> {
 
 /// The result of a search.
 pub(crate) struct Found {
-    /// The best nodes by rising value, with all that tie with the last. The value is the
-    /// distance, or the selection function under [`Method::Vantages`].
+    /// The best nodes in no order, with all that tie with the last. The value is the
+    /// measure's, or the selection function under [`Method::Vantages`].
     pub ranked: Vec<Link>,
     /// The distance of each, where it is known.
     pub distances: Vec<Option<f32>>,
@@ -88,6 +92,7 @@ impl<'a> Search<'a> {
             space,
             method,
             width: width.max(1),
+            overhead: 0.0,
             phase,
             visited,
             asked: vec![],
@@ -95,6 +100,17 @@ impl<'a> Search<'a> {
             next_proof: space.chosen().len(),
             follows_lead: false,
         }
+    }
+
+    /// Lets the search fill its batches, where each has a fixed cost of `overhead` calls.
+    pub fn filling(self, overhead: f32) -> Self {
+        Self { overhead, ..self }
+    }
+
+    /// A batch wastes about its own length in calls, once. This length makes the sum of both costs least.
+    fn width(&self) -> usize {
+        let calls = self.visited.calls.max(USUAL_CALLS) as f32;
+        self.width.max((calls * self.overhead).sqrt().min(calls / 2.0) as usize)
     }
 
     /// Gives the search distances that cost nothing. One that is to keep a recall learns each only
@@ -149,7 +165,7 @@ impl<'a> Search<'a> {
             Method::Vantages(selection) => (self.rank_by_vector(selection)?, false),
             _ => (self.visited.best(), matches!(self.phase, Phase::Done { exact: true })),
         };
-        Ok(Found { distances: ranked.iter().map(|link| self.visited.distance(link.node)).collect(), ranked, exact })
+        Ok(Found { distances: ranked.iter().map(|link| self.visited.value(link.node)).collect(), ranked, exact })
     }
 
     /// Takes the distances of what was last asked for, and asks for more. Nothing asked means done.
@@ -164,15 +180,14 @@ impl<'a> Search<'a> {
         }
         while self.asked.is_empty() {
             let is_led = self.follow_lead()?;
+            let width = self.width();
             let (visited, asked) = (&mut self.visited, &mut self.asked);
             let next = match &mut self.phase {
                 _ if is_led => asked.is_empty().then_some(Phase::Unhinted(0)),
                 Phase::Done { .. } => break,
                 Phase::Vantages => self.ask_vantages()?,
-                Phase::Triangles(exact) => {
-                    (!exact.ask(visited, self.width, asked)?).then_some(Phase::Done { exact: true })
-                }
-                Phase::Guided(guided) => match guided.ask(visited, self.width, asked)? {
+                Phase::Triangles(exact) => (!exact.ask(visited, width, asked)?).then_some(Phase::Done { exact: true }),
+                Phase::Guided(guided) => match guided.ask(visited, width, asked)? {
                     guided::Verdict::GoOn => None,
                     guided::Verdict::Enough => Some(self.after_guided()),
                     guided::Verdict::HandOver => {
@@ -203,22 +218,26 @@ impl<'a> Search<'a> {
     }
 
     fn after_guided(&self) -> Phase<'a> {
-        match (self.method, &self.space.model.hint_use) {
-            (Method::Guided(Stop::Recall(_)), Some(usage)) if usage.is_only_way => Phase::Unhinted(0),
+        match self.method {
+            Method::Guided(Stop::Recall(_)) if self.space.needs_hints => Phase::Unhinted(0),
             _ => Phase::Done { exact: self.visited.is_complete() },
         }
     }
 
     /// Asks for what the hint's reach still needs, if that is the shorter way to the end. Returns whether it is.
     fn follow_lead(&mut self) -> Result<bool> {
-        let (Method::Guided(Stop::Recall(recall)), Phase::Guided(guided), Some(usage), Goal { lead: Some(lead), among: None, .. }) =
-            (self.method, &self.phase, &self.space.model.hint_use, self.visited.goal)
+        let (
+            Method::Guided(Stop::Recall(recall)),
+            Phase::Guided(guided),
+            Some(usage),
+            Goal { lead: Some(lead), among: None, .. },
+        ) = (self.method, &self.phase, &self.space.model.hint_use, self.visited.goal)
         else {
             return Ok(false);
         };
         let Some(owed) = usage.reach.owed(recall, self.space.hints, lead, &self.visited) else { return Ok(false) };
         let unhinted = self.space.graph.len().saturating_sub(self.space.hints.count()?);
-        let calls = owed.len() + if usage.is_only_way { 0 } else { unhinted };
+        let calls = owed.len() + if self.space.needs_hints { 0 } else { unhinted };
         self.follows_lead |= calls < guided.calls_to_spare(self.visited.seen.len());
         self.asked.extend(owed.into_iter().filter(|_| self.follows_lead));
         Ok(self.follows_lead)

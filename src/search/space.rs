@@ -15,6 +15,8 @@ pub(crate) struct Space<'a> {
     /// The model in use, and the one that a search with a lead takes instead.
     pub(super) model: &'a Model,
     pub(super) hinted: Option<&'a Model>,
+    /// See [`Tuning::needs_hints`].
+    pub(super) needs_hints: bool,
     /// Whether the measure is declared to be one.
     pub is_metric: bool,
     /// Whether replays cannot vouch for a stop alone, so that a search also has to converge.
@@ -25,7 +27,16 @@ impl<'a> Space<'a> {
     /// Under a measure of which nothing is assumed.
     pub fn new(graph: &'a Graph, hints: &'a Hints, vantages: &'a [Option<u32>], tuning: &'a Tuning) -> Self {
         let (model, hinted) = (&tuning.plain, tuning.hinted.as_ref());
-        Self { graph, hints, vantages, model, hinted, is_metric: false, is_wary: false }
+        Self {
+            graph,
+            hints,
+            vantages,
+            model,
+            hinted,
+            needs_hints: tuning.needs_hints,
+            is_metric: false,
+            is_wary: false,
+        }
     }
 
     /// The same search in a later state of the index.

@@ -6,12 +6,15 @@ use rustc_hash::FxHashMap;
 
 use crate::graph::{Graph, Link, Nodes};
 use crate::hints::Lead;
+use crate::measure::Scale;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Goal<'a> {
     pub k: usize,
     /// Inclusive; infinite for none.
     pub radius: f32,
+    /// The radius, and all that a search is told and tells, are values on this scale.
+    pub scale: Scale,
     /// The live nodes that may be in the answer, if not all.
     pub among: Option<&'a Nodes>,
     /// The query's own node, which is treated as if it were not there.
@@ -41,8 +44,18 @@ pub(crate) struct Stage {
 
 impl Goal<'_> {
     pub fn nearest(k: usize) -> Self {
-        let (among, hidden, stage, lead) = Default::default();
-        Self { k, radius: f32::INFINITY, among, hidden, stage, regressors: usize::MAX, lead, eighths_unhinted: 0 }
+        let (scale, among, hidden, stage, lead) = Default::default();
+        Self {
+            k,
+            radius: f32::INFINITY,
+            scale,
+            among,
+            hidden,
+            stage,
+            regressors: usize::MAX,
+            lead,
+            eighths_unhinted: 0,
+        }
     }
 
     pub(super) fn hides_hint(&self, node: u32) -> bool {
@@ -56,6 +69,9 @@ pub(super) struct Visited<'a> {
     pub goal: Goal<'a>,
     pub calls: usize,
     known: FxHashMap<u32, f32>,
+    /// The values behind those distances and behind the goal's radius, where they differ.
+    values: FxHashMap<u32, f32>,
+    largest_value: f32,
     /// The visible nodes among those, in the order learnt.
     pub seen: Vec<Link>,
     answers_seen: usize,
@@ -66,7 +82,9 @@ pub(super) struct Visited<'a> {
 impl<'a> Visited<'a> {
     pub fn new(graph: &'a Graph, goal: Goal<'a>) -> Self {
         let known = FxHashMap::with_capacity_and_hasher(200, Default::default());
-        Self { graph, goal, calls: 0, known, seen: Vec::with_capacity(200), answers_seen: 0, best: BinaryHeap::new() }
+        let (largest_value, goal) = (goal.radius, Goal { radius: goal.scale.distance(goal.radius), ..goal });
+        let (values, seen, best) = (FxHashMap::default(), Vec::with_capacity(200), BinaryHeap::new());
+        Self { graph, goal, calls: 0, known, values, largest_value, seen, answers_seen: 0, best }
     }
 
     #[inline]
@@ -120,8 +138,14 @@ impl<'a> Visited<'a> {
         self.known.get(&node).copied()
     }
 
+    pub fn value(&self, node: u32) -> Option<f32> {
+        self.values.get(&node).copied().or(self.distance(node))
+    }
+
+    /// With their values.
     pub fn all_known(&self) -> Vec<Link> {
-        self.known.iter().map(|(&node, &distance)| Link { node, distance }).collect()
+        let known = if self.goal.scale == Scale::Plain { &self.known } else { &self.values };
+        known.iter().map(|(&node, &distance)| Link { node, distance }).collect()
     }
 
     pub fn pay(&mut self, link: Link) {
@@ -129,7 +153,12 @@ impl<'a> Visited<'a> {
         self.learn(link);
     }
 
-    pub fn learn(&mut self, link: Link) {
+    /// Takes a node's value.
+    pub fn learn(&mut self, mut link: Link) {
+        if self.goal.scale != Scale::Plain {
+            self.values.insert(link.node, link.distance);
+            link.distance = self.goal.scale.distance(link.distance);
+        }
         if self.known.insert(link.node, link.distance).is_some() || !self.is_visible(link.node) {
             return;
         }
@@ -150,12 +179,12 @@ impl<'a> Visited<'a> {
             .map_or(self.goal.radius, |&key| Link::from_key(key).distance)
     }
 
+    /// With their values, in no order.
     pub fn best(&self) -> Vec<Link> {
         let bound = self.bound();
-        let mut best: Vec<_> =
-            self.seen.iter().copied().filter(|link| link.distance <= bound && self.may_answer(link.node)).collect();
-        best.sort_unstable_by_key(Link::key);
-        best
+        let best = self.seen.iter().filter(|link| link.distance <= bound && self.may_answer(link.node));
+        let with_values = best.filter_map(|link| Some(Link { distance: self.value(link.node)?, ..*link }));
+        with_values.filter(|link| link.distance <= self.largest_value).collect()
     }
 }
 

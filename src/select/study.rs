@@ -167,6 +167,9 @@ impl Study {
 
     /// Runs the study.
     pub fn run(&self, matrix: &Matrix, monitor: &dyn Monitor) -> Result<Findings> {
+        if matrix.is_similarity() {
+            return self.run(&matrix.on_scale(matrix.scale(), &std::env::temp_dir())?, monitor);
+        }
         let (n, least) = (matrix.len(), if self.splits > 0 { 4 } else { 2 });
         if n < least || self.p == 0 {
             return Err(Error::invalid(format!(

@@ -11,7 +11,7 @@ use super::runs::RunRef;
 use crate::format::{FORMAT, Layout};
 use crate::graph::Shape;
 use crate::hints::Form;
-use crate::measure::{Profile, Spec};
+use crate::measure::{Profile, Scale, Spec};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Manifest {
@@ -32,12 +32,13 @@ pub(crate) struct Manifest {
     /// One for each column of the vectors: the `chosen` ones, and then the scans.
     pub vantages: Vec<Vantage>,
     pub chosen: usize,
+    /// From the values in the runs to the distances in the graph and the probes.
+    pub scale: Scale,
     pub hints: Form,
     pub profile: Profile,
     pub probes: Vec<ProbeRef>,
     pub upkeep: Upkeep,
-    /// The calls that the last build asked for, per object; 0 if that is not known.
-    pub build_calls: f32,
+    pub cost: Cost,
     pub tuning: Cache,
     pub distances: KeptDistances,
 }
@@ -69,6 +70,15 @@ pub(crate) struct ProbeRef {
     pub radius: f32,
     /// Its distances, in the objects file.
     pub links: Extent,
+}
+
+/// What the last build has seen of costs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Cost {
+    /// The calls that it asked for, per object.
+    pub build_calls: Option<f32>,
+    /// Under a measure that takes batches: the fixed cost of one, in pairs.
+    pub batch_overhead: Option<f32>,
 }
 
 /// What decides when the index tunes itself again.
@@ -111,11 +121,12 @@ impl Manifest {
             settings,
             vantages: vec![],
             chosen: 0,
+            scale: Scale::Plain,
             hints: Form::default(),
             profile: Profile::default(),
             probes: vec![],
             upkeep: Upkeep::default(),
-            build_calls: 0.0,
+            cost: Cost::default(),
             tuning: Cache::default(),
             distances: KeptDistances::default(),
         }

@@ -15,7 +15,7 @@ use super::manifest::{Cache, Manifest};
 use super::objects::Extent;
 use crate::error::{Error, Result};
 use crate::format::{self, FORMAT, MAGIC};
-use crate::measure::Spec;
+use crate::measure::{Scale, Spec};
 
 /// Of every section but the tuning, which has that of the search.
 const VERSION: u32 = 1;
@@ -40,6 +40,8 @@ struct StoredMeasure {
     revision: u64,
     metric: bool,
     symmetric: bool,
+    similarity: bool,
+    scale: Scale,
     built_in: bool,
     setup: Vec<Extent>,
 }
@@ -50,8 +52,18 @@ impl Manifest {
     }
 
     fn sections(&self) -> Sections {
-        let Spec { name, program, revision, metric, symmetric, built_in, .. } = self.spec.clone();
-        let measure = StoredMeasure { name, program, revision, metric, symmetric, built_in, setup: self.setup.clone() };
+        let Spec { name, program, revision, metric, symmetric, similarity, built_in, .. } = self.spec.clone();
+        let measure = StoredMeasure {
+            name,
+            program,
+            revision,
+            metric,
+            symmetric,
+            similarity,
+            scale: self.scale,
+            built_in,
+            setup: self.setup.clone(),
+        };
         let sections = [
             ("commit", VERSION, format::encode(&(self.commit, &self.files, self.lineage, self.next_serial))),
             ("measure", VERSION, format::encode(&measure)),
@@ -61,7 +73,7 @@ impl Manifest {
             ("profile", VERSION, format::encode(&self.profile)),
             ("probes", VERSION, format::encode(&self.probes)),
             ("upkeep", VERSION, format::encode(&self.upkeep)),
-            ("cost", VERSION, format::encode(&self.build_calls)),
+            ("cost", VERSION, format::encode(&self.cost)),
             ("distances", VERSION, format::encode(&self.distances)),
             (TUNING, self.tuning.version, self.tuning.bytes.clone()),
         ];
@@ -108,7 +120,8 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn manifest(mut self) -> Result<Manifest> {
         let (commit, files, lineage, next_serial) = self.required("commit")?;
-        let StoredMeasure { name, program, revision, metric, symmetric, built_in, setup } = self.required("measure")?;
+        let StoredMeasure { name, program, revision, metric, symmetric, similarity, scale, built_in, setup } =
+            self.required("measure")?;
         let (vantages, chosen) = self.required("vantages")?;
         let tuning = self.sections.remove(TUNING).map(|Section { version, bytes, .. }| Cache { version, bytes });
         let manifest = Manifest {
@@ -117,7 +130,8 @@ impl Reader<'_> {
             files,
             lineage,
             next_serial,
-            spec: Spec { program, revision, metric, symmetric, built_in, ..Spec::new(name) },
+            spec: Spec { program, revision, metric, symmetric, similarity, built_in, ..Spec::new(name) },
+            scale,
             setup,
             settings: self.required("settings")?,
             vantages,
@@ -126,7 +140,7 @@ impl Reader<'_> {
             profile: self.take("profile")?.unwrap_or_default(),
             probes: self.take("probes")?.unwrap_or_default(),
             upkeep: self.take("upkeep")?.unwrap_or_default(),
-            build_calls: self.take("cost")?.unwrap_or_default(),
+            cost: self.take("cost")?.unwrap_or_default(),
             distances: self.take("distances")?.unwrap_or_default(),
             tuning: tuning.unwrap_or_default(),
         };

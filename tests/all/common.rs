@@ -45,6 +45,10 @@ impl Counted {
         Self { spec: self.spec.symmetric(symmetric), ..self }
     }
 
+    pub fn similarity(self) -> Self {
+        Self { spec: self.spec.similarity(true), ..self }
+    }
+
     /// The arguments of each call since the last time.
     pub fn log(&self) -> Vec<[u64; 2]> {
         std::mem::take(&mut *self.calls.lock().unwrap())
@@ -165,7 +169,16 @@ pub fn first(mut ranked: Vec<(String, f32)>, k: usize) -> Vec<(String, f32)> {
 }
 
 pub fn found(answer: &Answer) -> Vec<(String, f32)> {
-    answer.neighbors.iter().map(|neighbor| (neighbor.id.clone(), neighbor.distance.unwrap())).collect()
+    answer.neighbors.iter().map(|neighbor| (neighbor.id.clone(), neighbor.measured().unwrap())).collect()
+}
+
+/// Keeps each notice, with the calls that the measure had made since the one before.
+pub struct Notices(pub Counted, pub Mutex<Vec<(u64, String)>>);
+
+impl vindex::Monitor for Notices {
+    fn notice(&self, message: &str) {
+        self.1.lock().unwrap().push((self.0.log().len() as u64, message.to_owned()));
+    }
 }
 
 #[track_caller]
@@ -237,7 +250,7 @@ impl Sandbox {
 
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_vindex"));
-        for name in ["VINDEX_INDEX", "VINDEX_MEASURE_CMD", "VINDEX_MEASURE_SERVER", "VINDEX_ROOT"] {
+        for name in ["VINDEX_INDEX", "VINDEX_MEASURE_CMD", "VINDEX_MEASURE_SERVER", "VINDEX_ROOT", "VINDEX_HINT_CMD"] {
             command.env_remove(name);
         }
         command.args(shell_words::split(line).unwrap()).current_dir(self.0.path());

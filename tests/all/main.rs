@@ -1,5 +1,6 @@
 //! Tests of the public API and of the real program, in one binary so that they link once.
 
+mod batches;
 mod calls;
 mod claims;
 mod cli;
@@ -9,6 +10,8 @@ mod damage;
 mod evaluation;
 mod formats;
 mod hard_queries;
+mod hint_inputs;
+mod hints;
 mod images;
 mod inputs;
 mod ledger;
@@ -19,5 +22,6 @@ mod model;
 mod power_loss;
 mod programs;
 mod recall;
+mod scores;
 mod search;
 mod writers;

@@ -22,7 +22,8 @@ pub struct Build {
     /// Say what the build would cost, and stop
     #[arg(long)]
     dry_run: bool,
-    /// The most calls per object, down to the number of vantage objects [default: 184 more than those]
+    /// The most calls per object, down to the number of vantage objects [default: 184 more than those, or
+    /// about 34 more with good hints]
     #[arg(long, value_name = "CALLS", value_parser = count())]
     build_budget: Option<usize>,
     /// The number of vantage objects [default: 16]
@@ -34,6 +35,9 @@ pub struct Build {
     /// The objects among which all pairs are measured to choose from [default: 300]
     #[arg(long, value_name = "N|all")]
     sample: Option<Sample>,
+    /// Do without hints, those of a built-in measure included
+    #[arg(long, conflicts_with = "hints")]
+    no_hints: bool,
     #[command(flatten)]
     choice: ChoiceOptions,
     #[command(flatten)]
@@ -49,14 +53,19 @@ impl Build {
         if is_matrix_alone && measure.is_some() {
             return Err(Usage("a measure needs inputs to measure; name them beside --matrix".into()).into());
         }
-        match self.matrix.as_ref().map(|path| self.choice.read_matrix(path, context)).transpose()? {
+        match self
+            .matrix
+            .as_ref()
+            .map(|path| self.choice.read_matrix(path, self.measure.similarity, context))
+            .transpose()?
+        {
             Some(matrix) if is_matrix_alone => self.build_rows(matrix, context),
             matrix => self.build_inputs(measure, matrix, context),
         }
     }
 
     fn build_rows(&self, matrix: Matrix, context: &Context) -> Result<()> {
-        self.measure.check_claims(&AnyMeasure::matrix().spec())?;
+        self.measure.check_claims(&AnyMeasure::matrix_of(matrix.is_similarity()).spec())?;
         let (labels, objects) = (self.input.labels.of_rows(&matrix, context)?, matrix.len());
         if self.dry_run {
             let plan = serde_json::json!({ "objects": objects, "calls": 0, "seconds": 0.0 });
@@ -86,6 +95,7 @@ impl Build {
         (options.p, options.strategy, options.sample) = (self.p, self.strategy.clone(), self.sample);
         (options.loss, options.selection) = (self.choice.loss.clone(), self.choice.selection);
         (options.build_budget, options.seed) = (self.build_budget, self.choice.seed);
+        options.no_hints = self.no_hints.then_some(true);
         builder.options(options).force(self.force).monitor(context.console.clone())
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use indicatif::HumanBytes;
 use serde_json::json;
-use vindex::Replacement;
+use vindex::{HintInfo, Replacement};
 
 use crate::console::counted;
 use crate::context::Context;
@@ -22,6 +22,8 @@ pub fn info(context: &Context) -> Result<()> {
             String::new()
         };
         let claims = match (info.metric, info.symmetric) {
+            (_, true) if info.similarity => "scores, symmetric",
+            _ if info.similarity => "scores, not declared symmetric",
             (true, _) => "a metric",
             (_, true) => "symmetric, no metric",
             _ => "no metric, not declared symmetric",
@@ -44,6 +46,8 @@ pub fn info(context: &Context) -> Result<()> {
                 "recall",
                 if info.calibrated { "calibrated" } else { "not calibrated, so --recall searches exactly" }.into(),
             ),
+            ("forecast", info.forecast.to_string()),
+            ("hints", info.hints.map_or("none".into(), described)),
             ("on disk", format!("{}, format {}", HumanBytes(info.bytes), info.format)),
             (
                 "vantage objects",
@@ -61,6 +65,20 @@ pub fn info(context: &Context) -> Result<()> {
         rows.extend(info.advice.iter().map(|advice| ("advice", advice.clone())));
         aligned(&rows.into_iter().map(|(name, value)| vec![name.into(), value]).collect::<Vec<_>>(), |_| true)
     })?)
+}
+
+fn described(hints: HintInfo) -> String {
+    let HintInfo { length, objects, from_measure, quality, used, .. } = hints;
+    format!(
+        "{length} values each{} for {}; {}, and {}",
+        if from_measure { " from the measure" } else { "" },
+        counted(objects as u64, "object"),
+        quality.map_or("they are not rated".into(), |share| format!(
+            "they lead to {:.0}% of what is nearest",
+            100.0 * share
+        )),
+        if used { "queries use them" } else { "would not save a query calls" },
+    )
 }
 
 pub fn list(context: &Context) -> Result<()> {
@@ -85,6 +103,9 @@ impl Get {
             let mut record = json!({ "id": entry.id, "label": entry.label, "meta": entry.meta });
             for (name, value) in entry.object.to_json().iter().filter_map(|payload| payload.as_object()).flatten() {
                 record[name] = value.clone();
+            }
+            if let Some(hint) = &entry.hint {
+                record["hint"] = serde_json::from_str(&serde_json::to_string(hint)?)?;
             }
             if let vindex::Object::Shape(shape) = &entry.object {
                 record["contour"] = json!(shape.outline());

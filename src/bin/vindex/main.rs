@@ -81,7 +81,9 @@ enum Command {
 impl Command {
     fn advice_on_cost(&self) -> &'static str {
         match self {
-            Self::Build(_) => "; paid calls are kept if this is stopped, and --build-budget lowers the cost",
+            Self::Build(_) => {
+                "; paid calls are kept if this is stopped, and good hints or --build-budget lower the cost"
+            }
             Self::Insert(_) | Self::Optimize(_) | Self::Matrix(_) => "; paid calls are kept if this is stopped",
             Self::Eval(_) | Self::Report(_) => {
                 "; paid calls are kept if this is stopped, and --queries lowers the cost"

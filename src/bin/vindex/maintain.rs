@@ -91,7 +91,7 @@ pub fn repair(context: &Context) -> Result<()> {
         let mut lines = [
             listed("found", &repair.damage),
             listed("lost, to be inserted again", &repair.lost),
-            listed("saved without its meta and thumbnail", &repair.lost_details),
+            listed("saved without its meta and thumbnail, or without its hint", &repair.lost_details),
         ]
         .concat();
         lines.extend(

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use vindex::Monitor;
+use vindex::{Measure, Monitor};
 
 use crate::console::counted;
 use crate::context::Context;
@@ -29,6 +29,7 @@ impl Matrix {
         let own_files = [self.output.clone(), vindex::Matrix::journal_path(&self.output)];
         let entries = self.input.open(&self.inputs, self.measure.measure(true)?.as_ref(), &own_files, context)?;
         let measure = entries.measure().clone();
+        self.measure.check_claims(&measure.spec())?;
         context.console.stage("reading objects", 0);
         let objects =
             entries.map(|entry| entry.map(|entry| (entry.id, entry.object))).collect::<vindex::Result<Vec<_>>>()?;

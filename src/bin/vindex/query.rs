@@ -39,12 +39,15 @@ pub struct Query {
 /// What `query` and `graph` look for.
 #[derive(clap::Args)]
 pub struct Wanted {
-    /// The number of neighbours [default: 10, or with --radius all]
+    /// The number of neighbours [default: 10, or with --radius or --at-least all]
     #[arg(short, value_name = "N", value_parser = count())]
     k: Option<usize>,
     /// Only objects within this distance, inclusive
     #[arg(long, value_name = "R", value_parser = not_negative, conflicts_with = "vantage_only")]
     radius: Option<f64>,
+    /// Under --similarity, only objects with at least this score
+    #[arg(long, value_name = "SCORE", allow_hyphen_values = true, conflicts_with_all = ["radius", "vantage_only"])]
+    at_least: Option<f64>,
     /// Only objects with this label
     #[arg(long, allow_hyphen_values = true)]
     label: Option<String>,
@@ -56,6 +59,7 @@ impl Wanted {
     pub fn options(&self) -> QueryOptions {
         let mut options = self.mode.options();
         (options.k, options.radius, options.label) = (self.k, self.radius, self.label.clone());
+        options.at_least = self.at_least;
         options
     }
 }
@@ -92,12 +96,11 @@ impl Query {
             let size = if self.input.interactive { 1 } else { BATCH };
             let mut entries = self.input.open(&self.inputs, Some(index.measure()), &[], context)?;
             while let batch @ [_, ..] = &entries.by_ref().take(size).collect::<vindex::Result<Vec<_>>>()?[..] {
-                let answers = if index.spec().is_matrix() {
-                    batch.iter().map(|entry| query.to_distances(&entry.id, &entry.distances)).collect()
-                } else {
-                    query.to_each(&batch.iter().map(|entry| (entry.id.as_str(), &entry.object)).collect::<Vec<_>>())
-                };
-                batch.iter().cloned().zip(answers?).try_for_each(|(entry, answer)| deliver(entry, answer))?;
+                batch
+                    .iter()
+                    .cloned()
+                    .zip(query.to_entries(batch)?)
+                    .try_for_each(|(entry, answer)| deliver(entry, answer))?;
             }
         }
         ensure!(answered > 0, "the input holds no object to query with");
@@ -117,12 +120,12 @@ pub fn print_answer(context: &Context, query: &str, answer: &Answer, is_first: b
         answer: &'a Answer,
     }
     context.print(&Line { query, answer }, || {
-        let distances = || answer.neighbors.iter().filter_map(|neighbor| neighbor.distance);
+        let distances = || answer.neighbors.iter().filter_map(vindex::Neighbor::measured);
         let (largest, are_whole) =
-            (distances().fold(0.0, f32::max), distances().all(|distance| distance.fract() == 0.0));
+            (distances().map(f32::abs).fold(0.0, f32::max), distances().all(|distance| distance.fract() == 0.0));
         let number = number_format(largest.into(), if are_whole && largest < 1e9 { 1 } else { 4 });
         let row = |(rank, neighbor): (usize, &vindex::Neighbor)| {
-            let distance = neighbor.distance.map_or("-".into(), |distance| number(distance.into()));
+            let distance = neighbor.measured().map_or("-".into(), |distance| number(distance.into()));
             vec![format!("{rank:>4}"), distance, neighbor.id.clone(), neighbor.label.clone().unwrap_or_default()]
         };
         let rows: Vec<_> = (1..).zip(&answer.neighbors).map(row).collect();

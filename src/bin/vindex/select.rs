@@ -32,6 +32,9 @@ pub struct Select {
     /// Stop before the first vantage object that raises the loss
     #[arg(long)]
     stop_early: bool,
+    /// The matrix holds scores, of which more is nearer; losses are then of their gaps to a perfect score
+    #[arg(long)]
+    similarity: bool,
     #[command(flatten)]
     choice: ChoiceOptions,
     #[command(flatten)]
@@ -50,7 +53,7 @@ fn strategy(text: &str) -> vindex::Result<Choice> {
 
 impl Select {
     pub fn run(self, context: &Context) -> Result<()> {
-        let matrix = self.choice.read_matrix(&self.matrix, context)?;
+        let matrix = self.choice.read_matrix(&self.matrix, self.similarity, context)?;
         let loss = self.choice.loss.clone().unwrap_or_default();
         let selection = self.choice.selection.unwrap_or_default();
         let rules = format!("loss {loss}, selection function {selection}");

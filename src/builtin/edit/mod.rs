@@ -1,5 +1,7 @@
 //! `edit`: the Levenshtein distance over Unicode characters, after NFC.
 
+mod grams;
+
 use rapidfuzz::distance::levenshtein;
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
@@ -37,6 +39,10 @@ impl Kind for Edit {
     fn distance(&self, a: &Object, b: &Object) -> Result<f64, Failure> {
         let (Object::Text(a), Object::Text(b)) = (a, b) else { return Err(Mismatch.into()) };
         Ok(levenshtein::distance(a.chars(), b.chars()) as f64)
+    }
+
+    fn hint(&self, object: &Object) -> Option<Vec<f32>> {
+        if let Object::Text(text) = object { grams::hint(text) } else { None }
     }
 
     fn pairs_per_task(&self) -> usize {

@@ -6,6 +6,11 @@ use super::points::{Points, check_size, check_weights};
 use super::transport::{least_cost, masses};
 use crate::error::Failure;
 
+const FEWEST_FOR_HINT: usize = 144;
+const HINT_BINS: usize = 128;
+/// The blur's deviation, over the mean cost.
+const BLUR: f64 = 0.2;
+
 /// The cost of moving mass between the bins of a histogram.
 #[derive(Clone, Debug)]
 pub struct Ground {
@@ -54,6 +59,20 @@ impl Ground {
             );
         }
         check_weights(histogram)
+    }
+
+    /// The histogram, blurred, at some of its bins. A small one is measured too quickly to gain by it.
+    pub fn hint(&self, histogram: &[f64]) -> Option<Vec<f32>> {
+        let total =
+            (self.bins >= FEWEST_FOR_HINT && histogram.len() == self.bins).then(|| histogram.iter().sum::<f64>())?;
+        let bins = fastrand::Rng::with_seed(0).choose_multiple(0..self.bins, HINT_BINS);
+        let costs = |bin: usize| self.costs[bin * self.bins..][..self.bins].iter().map(|&cost| f64::from(cost));
+        let width = BLUR * bins.iter().flat_map(|&bin| costs(bin)).sum::<f64>() / (bins.len() * self.bins) as f64;
+        let blurred = |&bin: &usize| {
+            let occupied = histogram.iter().zip(costs(bin)).filter(|(mass, _)| **mass > 0.0);
+            occupied.map(|(mass, cost)| mass / total * (-0.5 * (cost / width).powi(2)).exp()).sum::<f64>() as f32
+        };
+        Some(bins.iter().map(blurred).collect()).filter(|hint: &Vec<f32>| hint.iter().all(|value| value.is_finite()))
     }
 
     pub fn distance(&self, a: &[f64], b: &[f64]) -> Result<f64, Failure> {

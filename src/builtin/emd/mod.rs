@@ -74,6 +74,10 @@ impl Kind for Histograms {
         self.0.distance(a, b)
     }
 
+    fn hint(&self, object: &Object) -> Option<Vec<f32>> {
+        if let Object::Vector(bins) = object { self.0.hint(bins) } else { None }
+    }
+
     #[cfg(feature = "report")]
     fn picture<'a>(&self, object: &'a Object) -> Option<Picture<'a>> {
         let Object::Vector(bins) = object else { return None };

@@ -31,6 +31,17 @@ enum Content {
     },
     /// A JSON object that holds the payload.
     Record(String),
+    /// A JSON object of a record's own fields, beside a file or a payload or in their place.
+    FileWith {
+        #[serde(with = "crate::format::bytes")]
+        path: Vec<u8>,
+        hash: u64,
+        own: String,
+    },
+    RecordWith {
+        payload: Option<String>,
+        own: String,
+    },
 }
 
 impl External {
@@ -45,19 +56,40 @@ impl External {
         Self { id: id.to_owned(), content: Content::Record(payload.to_string()) }
     }
 
+    /// A record that has no payload.
+    pub(crate) fn of_fields(id: &str, own: &Value) -> Self {
+        Self { id: id.to_owned(), content: Content::RecordWith { payload: None, own: own.to_string() } }
+    }
+
+    /// The same with fields of its own, which are a JSON object.
+    pub(crate) fn with_fields(self, own: &Value) -> Self {
+        let content = match (self.content, own.to_string()) {
+            (content, own) if own == "{}" => content,
+            (Content::File { path, hash }, own) => Content::FileWith { path, hash, own },
+            (Content::Record(payload), own) => Content::RecordWith { payload: Some(payload), own },
+            (content, _) => content,
+        };
+        Self { content, ..self }
+    }
+
     /// Leaves out a file's folder, which may move, and a record's id, which may be a row number.
     pub(super) fn lasting_hash(&self) -> u64 {
         match &self.content {
             Content::File { hash, .. } => xxhash_rust::xxh3::xxh3_64_with_seed(self.id.as_bytes(), *hash),
             Content::Record(json) => crate::format::hash(json.as_bytes()),
+            Content::FileWith { hash, own, .. } => crate::format::hash(&crate::format::encode(&(&self.id, hash, own))),
+            record => crate::format::hash(&crate::format::encode(record)),
         }
     }
 
-    /// What stands for `{a}` or `{b}`: the path, the text, or any other payload as JSON.
+    /// What stands for `{a}` or `{b}`: the path, the text, any other payload as JSON, or with none its own fields.
     pub(super) fn argument(&self, finder: &Finder) -> Result<OsString, Failure> {
         let json = match &self.content {
-            Content::File { path, hash } => return Ok(finder.find(Path::new(OsStr::from_bytes(path)), *hash)?.into()),
-            Content::Record(json) => json,
+            Content::File { path, hash } | Content::FileWith { path, hash, .. } => {
+                return Ok(finder.find(Path::new(OsStr::from_bytes(path)), *hash)?.into());
+            }
+            Content::Record(json) | Content::RecordWith { payload: Some(json), .. } => json,
+            Content::RecordWith { payload: None, own } => return Ok(own.into()),
         };
         let fields: serde_json::Map<String, Value> = serde_json::from_str(json)?;
         Ok(match fields.values().next() {
@@ -69,10 +101,20 @@ impl External {
 
     /// The object as a server is sent it.
     pub(super) fn json(&self, finder: &Finder) -> Result<String, Failure> {
+        let path = || Ok::<_, Failure>(format!("\"path\": {}", path_as_json(&self.argument(finder)?)));
+        fn fields(json: &str) -> &str {
+            json.get(1..json.len().saturating_sub(1)).unwrap_or_default()
+        }
         let id = Value::from(self.id.as_str());
         Ok(match &self.content {
-            Content::File { .. } => format!("{{\"id\": {id}, \"path\": {}}}", path_as_json(&self.argument(finder)?)),
-            Content::Record(json) => format!("{{\"id\": {id}, {}", json.get(1..).unwrap_or_default()),
+            Content::File { .. } => format!("{{\"id\": {id}, {}}}", path()?),
+            Content::FileWith { own, .. } => format!("{{\"id\": {id}, {}, {}}}", path()?, fields(own)),
+            Content::Record(json) | Content::RecordWith { payload: None, own: json } => {
+                format!("{{\"id\": {id}, {}}}", fields(json))
+            }
+            Content::RecordWith { payload: Some(json), own } => {
+                format!("{{\"id\": {id}, {}, {}}}", fields(json), fields(own))
+            }
         })
     }
 
@@ -80,10 +122,10 @@ impl External {
     #[cfg(feature = "report")]
     pub(super) fn summary(&self) -> String {
         match &self.content {
-            Content::File { path, .. } => {
+            Content::File { path, .. } | Content::FileWith { path, .. } => {
                 String::from_utf8_lossy(path).rsplit('/').next().unwrap_or_default().to_owned()
             }
-            Content::Record(_) => self.argument(&Finder::default()).unwrap_or_default().to_string_lossy().into_owned(),
+            _ => self.argument(&Finder::default()).unwrap_or_default().to_string_lossy().into_owned(),
         }
     }
 }

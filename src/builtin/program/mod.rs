@@ -1,6 +1,8 @@
 //! A user's program as the measure.
 
+mod command;
 pub mod external;
+pub mod hint;
 mod process;
 pub mod run;
 
@@ -42,6 +44,10 @@ fn never_run_unasked(line: &str) -> Error {
     )
 }
 
+fn external(object: &Object) -> Result<&External, Mismatch> {
+    if let Object::External(external) = object { Ok(external) } else { Err(Mismatch) }
+}
+
 impl Kind for Programs {
     fn convert(&self, object: &Object) -> Result<Option<Object>, Failure> {
         Ok(if let Object::External(_) = object { None } else { Some(Object::External(External::record("", object)?)) })
@@ -52,9 +58,17 @@ impl Kind for Programs {
     }
 
     fn distance(&self, a: &Object, b: &Object) -> Result<f64, Failure> {
-        let (Object::External(a), Object::External(b)) = (a, b) else { return Err(Mismatch.into()) };
+        Ok(self.against(a, &[b])?[0])
+    }
+
+    fn takes_batches(&self) -> bool {
+        matches!(self, Self::Running(program) if program.takes_batches())
+    }
+
+    fn against(&self, a: &Object, others: &[&Object]) -> Result<Vec<f64>, Failure> {
+        let others = others.iter().map(|b| external(b)).collect::<Result<Vec<_>, _>>()?;
         match self {
-            Self::Running(program) => program.between(a, b),
+            Self::Running(program) => program.against(external(a)?, &others),
             Self::Recorded(line, _) => Err(never_run_unasked(line).into()),
         }
     }
@@ -64,9 +78,8 @@ impl Kind for Programs {
     }
 
     fn confirm(&self, object: &Object) -> Result<(), Failure> {
-        let Object::External(object) = object else { return Err(Mismatch.into()) };
         let (Self::Running(Program { finder, .. }) | Self::Recorded(_, finder)) = self;
-        object.argument(finder).map(drop)
+        external(object)?.argument(finder).map(drop)
     }
 
     fn why_absent(&self) -> Option<Error> {

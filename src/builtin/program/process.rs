@@ -11,7 +11,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use crate::error::{Error, Failure};
 
-const MOST_OUTPUT: usize = 1 << 20;
+const MOST_OUTPUT: usize = 1 << 24;
 const STDERR_KEPT: usize = 2000;
 /// How long a process has to end by itself once it is no longer needed.
 const GRACE: Duration = Duration::from_millis(500);
@@ -129,7 +129,7 @@ impl Process {
         let left = limit.checked_sub(start.elapsed()).ok_or_else(|| self.too_slow(limit))?;
         self.transfer(unsent, left)?;
         if self.printed[0].len() > MOST_OUTPUT {
-            return Err(self.failure(format!("printed more than {MOST_OUTPUT} bytes instead of one number")));
+            return Err(self.failure(format!("printed more than {MOST_OUTPUT} bytes")));
         }
         Ok(())
     }

@@ -1,13 +1,13 @@
 //! A user's program as the measure: a process per pair, or a long-lived server per thread.
 
-use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Mutex;
 use std::time::Duration;
 
+use super::command::CommandLine;
 use super::external::{External, Finder};
 use super::process::{Group, Process};
-use crate::error::{Error, Failure, Result, excerpt};
+use crate::error::{Failure, Result, excerpt};
 use crate::format;
 use crate::measure::Spec;
 
@@ -23,14 +23,19 @@ const LARGEST_CODE: u64 = 256 << 20;
 /// # Ok::<(), vindex::Error>(())
 /// ```
 pub struct Program {
-    line: String,
-    words: Vec<String>,
-    is_server: bool,
-    metric: bool,
-    symmetric: bool,
+    command: CommandLine,
+    protocol: Protocol,
+    claims: Spec,
     timeout: Duration,
     pub(super) finder: Finder,
     idle: Mutex<Vec<Worker>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Protocol {
+    Process,
+    Server,
+    BatchServer,
 }
 
 /// The server is dropped, and so given time to end, before its group is killed.
@@ -47,58 +52,42 @@ impl Program {
     /// Runs `line` for each pair, with `{a}` and `{b}` replaced by the objects' absolute paths or
     /// their text. It prints one number.
     pub fn command(line: &str) -> Result<Self> {
-        let program = Self::new(line, false)?;
-        for placeholder in ["{a}", "{b}"] {
-            let mut holders = program.words.iter().filter(|word| word.contains(placeholder)).peekable();
-            if holders.peek().is_none() || program.words[0].contains(placeholder) {
-                return Err(Error::invalid(format!("the command `{line}` needs {placeholder} among its arguments")));
-            }
-            if holders.any(|word| word.contains(|c: char| c.is_whitespace() || "'\"`$;(|&<>".contains(c))) {
-                return Err(Error::invalid(format!(
-                    "in `{line}`, {placeholder} stands inside a script, where an object's name could run as code; \
-                     pass it as an argument, as in: sh -c 'compare \"$1\" \"$2\"' sh {{a}} {{b}}"
-                )));
-            }
-        }
-        Ok(program)
+        Self::new(line, &["{a}", "{b}"], Protocol::Process)
     }
 
     /// Runs `line` once per thread. To each line `{"n": 7, "a": OBJECT, "b": OBJECT}` on its
     /// standard input it answers with the request's number and the distance: `7 0.25`.
     pub fn server(line: &str) -> Result<Self> {
-        Self::new(line, true)
+        Self::new(line, &[], Protocol::Server)
     }
 
-    fn new(line: &str, is_server: bool) -> Result<Self> {
-        let words =
-            shell_words::split(line).map_err(|cause| Error::invalid(format!("the command `{line}`: {cause}")))?;
-        if words.is_empty() {
-            return Err(Error::invalid("the measure's command is empty"));
-        }
-        let (finder, idle) = Default::default();
-        Ok(Self {
-            line: line.to_owned(),
-            words,
-            is_server,
-            metric: false,
-            symmetric: false,
-            timeout: Self::DEFAULT_TIMEOUT,
-            finder,
-            idle,
-        })
+    /// The same for one object against many. To `{"n": 7, "a": OBJECT, "b": [OBJECT, ...]}` it answers
+    /// `7 0.25 0.4 ...`.
+    pub fn batch_server(line: &str) -> Result<Self> {
+        Self::new(line, &[], Protocol::BatchServer)
+    }
+
+    fn new(line: &str, placeholders: &[&str], protocol: Protocol) -> Result<Self> {
+        let (command, (finder, idle)) = (CommandLine::new(line, placeholders)?, Default::default());
+        Ok(Self { command, protocol, claims: Spec::new("program"), timeout: Self::DEFAULT_TIMEOUT, finder, idle })
     }
 
     /// Declares the program a metric or not.
     pub fn metric(self, metric: bool) -> Self {
-        Self { metric, ..self }
+        Self { claims: self.claims.metric(metric), ..self }
     }
 
     /// Declares that the order of the two objects does not matter, or that it may.
     pub fn symmetric(self, symmetric: bool) -> Self {
-        Self { symmetric, ..self }
+        Self { claims: self.claims.symmetric(symmetric), ..self }
     }
 
-    /// Sets the time that one call may take.
+    /// Declares that it prints scores, of which more is nearer, or distances.
+    pub fn similarity(self, similarity: bool) -> Self {
+        Self { claims: self.claims.similarity(similarity), ..self }
+    }
+
+    /// Sets the time that one pair may take.
     pub fn timeout(self, timeout: Duration) -> Self {
         Self { timeout, ..self }
     }
@@ -112,14 +101,13 @@ impl Program {
         let hashes: Vec<_> =
             self.code().filter_map(|path| std::fs::read(path).ok()).map(|code| format::hash(&code)).collect();
         let revision = format::hash(bytemuck::cast_slice(&hashes));
-        let spec = Spec::new("program").metric(self.metric).symmetric(self.symmetric).revision(revision);
-        Spec { program: Some(self.line.clone()), ..spec }
+        Spec { program: Some(self.command.line.clone()), ..self.claims.clone().revision(revision) }
     }
 
     /// The program's own file. One that is installed may be an interpreter, so the first of its
     /// arguments that names a file counts too. Later ones may be logs, which change all the time.
     fn code(&self) -> impl Iterator<Item = PathBuf> {
-        let name = &self.words[0];
+        let name = &self.command.words[0];
         let is_on_path = !name.contains('/');
         let program = if is_on_path {
             let folders = std::env::var_os("PATH").unwrap_or_default();
@@ -127,13 +115,18 @@ impl Program {
         } else {
             Some(name.into())
         };
-        let arguments = if is_on_path || name.contains("bin/") { &self.words[1..] } else { &[] };
+        let arguments = if is_on_path || name.contains("bin/") { &self.command.words[1..] } else { &[] };
         let script = arguments.iter().map(PathBuf::from).find(|path| path.is_file());
         let is_small = |path: &PathBuf| path.metadata().is_ok_and(|file| file.is_file() && file.len() <= LARGEST_CODE);
         program.into_iter().chain(script).filter(is_small)
     }
 
-    pub(super) fn between(&self, a: &External, b: &External) -> Result<f64, Failure> {
+    pub(super) fn takes_batches(&self) -> bool {
+        self.protocol == Protocol::BatchServer
+    }
+
+    /// A result for each of the others.
+    pub(super) fn against(&self, a: &External, others: &[&External]) -> Result<Vec<f64>, Failure> {
         let idle = || self.idle.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
         let waiting = idle().pop();
         let mut worker = match waiting {
@@ -141,19 +134,18 @@ impl Program {
             None => Worker { server: None, requests: 0, group: Group::start()? },
         };
         // A worker that fails is dropped here, with all that it started.
-        let distance = if self.is_server { self.ask(&mut worker, a, b) } else { self.run(&worker.group, a, b) }?;
+        let results = match self.protocol {
+            Protocol::Process => others.iter().map(|b| self.run(&worker.group, a, b)).collect(),
+            Protocol::Server => others.iter().map(|b| Ok(self.ask(&mut worker, a, &[b])?[0])).collect(),
+            Protocol::BatchServer => self.ask(&mut worker, a, others),
+        }?;
         idle().push(worker);
-        Ok(distance)
+        Ok(results)
     }
 
     fn run(&self, group: &Group, a: &External, b: &External) -> Result<f64, Failure> {
         let (a, b) = (a.argument(&self.finder)?, b.argument(&self.finder)?);
-        // Splitting first means that a `{b}` in the text of `a` stays text.
-        let fill = |word: &String| {
-            let around_b = |part: &str| part.split("{b}").map(OsString::from).collect::<Vec<_>>().join(&*b);
-            word.split("{a}").map(around_b).collect::<Vec<_>>().join(&*a)
-        };
-        let mut process = group.spawn(&self.words.iter().map(fill).collect::<Vec<_>>())?;
+        let mut process = group.spawn(&self.command.filled(&[("{a}", &a), ("{b}", &b)]))?;
         let output = process.finish(self.timeout)?;
         output
             .trim()
@@ -161,19 +153,24 @@ impl Program {
             .map_err(|_| process.failure(format!("printed {} instead of one number", excerpt(output.trim()))))
     }
 
-    fn ask(&self, worker: &mut Worker, a: &External, b: &External) -> Result<f64, Failure> {
+    fn ask(&self, worker: &mut Worker, a: &External, others: &[&External]) -> Result<Vec<f64>, Failure> {
         worker.requests += 1;
-        let number = worker.requests;
-        let request =
-            format!("{{\"n\": {number}, \"a\": {}, \"b\": {}}}\n", a.json(&self.finder)?, b.json(&self.finder)?);
+        let (number, count) = (worker.requests, others.len());
+        let b = others.iter().map(|b| b.json(&self.finder)).collect::<Result<Vec<_>, _>>()?.join(", ");
+        let [open, close] = if self.takes_batches() { ["[", "]"] } else { [""; 2] };
+        let request = format!("{{\"n\": {number}, \"a\": {}, \"b\": {open}{b}{close}}}\n", a.json(&self.finder)?);
         let server = match &mut worker.server {
             Some(server) => server,
-            none => none.insert(worker.group.spawn(&self.words.iter().map(OsString::from).collect::<Vec<_>>())?),
+            none => none.insert(worker.group.spawn(&self.command.filled(&[]))?),
         };
-        let line = server.exchange(request.as_bytes(), self.timeout)?;
-        let answer = line.trim().split_once(char::is_whitespace).filter(|(echo, _)| echo.parse() == Ok(number));
-        let distance = answer.and_then(|(_, distance)| distance.trim().parse().ok());
-        distance
-            .ok_or_else(|| server.failure(format!("printed {} instead of `{number} DISTANCE`", excerpt(line.trim()))))
+        let line = server.exchange(request.as_bytes(), self.timeout.saturating_mul(count as u32))?;
+        let mut words = line.split_whitespace();
+        let is_echoed = words.next().is_some_and(|echo| echo.parse() == Ok(number));
+        let results = words.map(str::parse).collect::<Result<Vec<_>, _>>().ok();
+        results.filter(|results| is_echoed && results.len() == count).ok_or_else(|| {
+            let wanted =
+                if count == 1 { format!("`{number} DISTANCE`") } else { format!("{number} and then {count} numbers") };
+            server.failure(format!("printed {} instead of {wanted}", excerpt(line.trim())))
+        })
     }
 }

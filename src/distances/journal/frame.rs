@@ -26,6 +26,7 @@ pub(in crate::distances) struct Author {
 impl Author {
     pub fn new(spec: &Spec, lineage: Option<u64>, chain: u64, work: Work) -> Self {
         let measure = format::hash(&format::encode(&(&spec.name, format::hash(&spec.setup), lineage)));
+        let measure = measure ^ u64::from(spec.similarity);
         Self { measure, revision: format::hash(&format::encode(&(&spec.program, spec.revision))), chain, work }
     }
 }

@@ -57,7 +57,13 @@ impl<M: Measure> Index<M> {
             entry if existing == Existing::Refuse && self.contains(&entry.id)? => Err(Error::DuplicateId(entry.id)),
             entry => Ok(entry),
         });
-        let stager = Stager { measure: self.measure(), existing: Some(&old.contents), rows: None, no_hints: self.state.settings.no_hints, monitor };
+        let stager = Stager {
+            measure: self.measure(),
+            existing: Some(&old.contents),
+            rows: None,
+            no_hints: self.state.settings.no_hints,
+            monitor,
+        };
         let mut staged = stager.stage(entries, old.manifest.next_serial, &mut writer)?;
         if staged.listings.is_empty() {
             return Ok(0);
@@ -65,7 +71,8 @@ impl<M: Measure> Index<M> {
         let check = self.check()?;
         let mut contents = old.contents.clone();
         let changes = self.make_way(&mut staged, &mut contents)?;
-        let mut manifest = Manifest { next_serial: staged.next_serial, hints: staged.hints, ..self.next_manifest(true)? };
+        let mut manifest =
+            Manifest { next_serial: staged.next_serial, hints: staged.hints, ..self.next_manifest(true)? };
         let vantages = self.retire_unusable(&mut manifest, &contents.graph.removed);
 
         let next = NextCommit { manifest, contents, vantages, changes };
@@ -98,11 +105,19 @@ impl<M: Measure> Index<M> {
     }
 
     /// Reads the hints of the new and the relisted nodes. Returns how many of the relisted have another than before.
-    fn take_new_hints(&self, contents: &mut Contents, manifest: &Manifest, changes: &[Change], objects: &ObjectMap) -> Result<usize> {
+    fn take_new_hints(
+        &self,
+        contents: &mut Contents,
+        manifest: &Manifest,
+        changes: &[Change],
+        objects: &ObjectMap,
+    ) -> Result<usize> {
         let mut nodes = vec![];
         for change in changes {
             if let &Change::Relist(node, _) = change {
-                let hash = |contents: &Contents| contents.catalog.listing(node).map(|listing| listing.hint.map(|hint| hint.hash));
+                let hash = |contents: &Contents| {
+                    contents.catalog.listing(node).map(|listing| listing.hint.map(|hint| hint.hash))
+                };
                 nodes.extend((hash(contents)? != hash(&self.snapshot().contents)?).then_some(node));
             }
         }
@@ -149,7 +164,7 @@ impl<M: Measure> Index<M> {
         }
 
         let NewProbes { scanned, deep, credit, steps, .. } = new_probes;
-        let mut linker = Linker::new((graph, &hints, &catalog), vantages, tuning, &manifest.profile, &ledger);
+        let mut linker = Linker::new((graph, &hints, &catalog), vantages, tuning, &manifest, &ledger);
         linker.probes = (first..first + scanned + deep).map(|node| Probe::unsearched(node as u32)).collect();
         monitor.stage("linking objects", added as u64);
         linker.link_until(first + scanned, Depth::Everything, Some(&mut changes))?;

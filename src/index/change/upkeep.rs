@@ -27,7 +27,14 @@ pub(super) struct NewProbes {
 
 impl NewProbes {
     /// Adds what `added` inserts save up to the credit. `live` of the `nodes` so far are not removed.
-    pub fn plan(manifest: &mut Manifest, settings: &Settings, hinting: Hinting, nodes: usize, live: usize, added: usize) -> Self {
+    pub fn plan(
+        manifest: &mut Manifest,
+        settings: &Settings,
+        hinting: Hinting,
+        nodes: usize,
+        live: usize,
+        added: usize,
+    ) -> Self {
         let mut rng = fastrand::Rng::with_seed(settings.seed ^ u64::from(manifest.next_serial));
         let scanned = settings.fully_known_size().saturating_sub(live).min(added);
         let saved = (added - scanned) * settings.saved(hinting.quality);
@@ -73,7 +80,7 @@ impl<M: Measure> Index<M> {
     }
 
     /// Makes room for new probes. Calibrates again once a tenth of the index has changed, and
-    /// trains again once it has grown by half or takes objects of a new kind. Neither costs a call.
+    /// trains again once it has grown by half or takes objects of a new kind or better hints. Neither costs a call.
     pub(super) fn keep_tuned(
         &self,
         manifest: &mut Manifest,
@@ -95,14 +102,16 @@ impl<M: Measure> Index<M> {
             graph.fold()?;
         }
         let space = self.space(vantages)?.over(&graph, &contents.hints);
-        let has_drifted = self.state.tuning(&*self.monitor)?.drift().is_some() && !new.is_empty();
-        let has_new_hints = contents.hints.count()? > self.snapshot().contents.hints.count()?;
-        let tries_hints = has_new_hints && !space.takes_hints();
-        manifest.tuning = cached(&if has_drifted || tries_hints || live * 2 >= manifest.upkeep.trained_at * 3 {
-            manifest.upkeep.trained_at = live;
-            Tuning::fitted(space, &probes, self.state.settings.seed, &*self.monitor)?
-        } else {
-            Tuning::calibrated(space, &probes, self.state.settings.seed, &*self.monitor)?
+        let (old, seed, monitor) = (self.state.tuning(&*self.monitor)?, self.state.settings.seed, &*self.monitor);
+        let has_drifted = old.drift().is_some() && !new.is_empty();
+        let is_due = has_drifted || live * 2 >= manifest.upkeep.trained_at * 3;
+        let calibrated = (!is_due).then(|| Tuning::calibrated(space, &probes, seed, monitor)).transpose()?;
+        manifest.tuning = cached(&match calibrated.filter(|tuning| !tuning.has_better_hints_than(old)) {
+            Some(tuning) => tuning,
+            None => {
+                manifest.upkeep.trained_at = live;
+                Tuning::fitted(space, &probes, seed, monitor)?
+            }
         });
         manifest.upkeep.changes = 0;
         Ok(())

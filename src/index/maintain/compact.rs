@@ -83,13 +83,14 @@ impl<M: Measure> Index<M> {
         let moved = Numbered { catalog: &catalog, objects: &objects, ..self.operands(&[]) };
         let next_ledger = Ledger::new(&self.own_spec, &moved, monitor)?.with_matrix(&catalog, &objects, None)?;
         let has_lost_links = old.contents.graph.removed.len() > 0;
-        ledger.for_each_known(|(a, b), distance| {
+        ledger.for_each_known(|(a, b), value| {
             let Some((a, b)) = renumbering.node(a).zip(renumbering.node(b)) else { return Ok(()) };
+            let distance = old.manifest.scale.distance(value);
             // Known pairs take the places of links that led to removed objects.
             if has_lost_links && (distance < graph.point(a)?.reach || distance < graph.point(b)?.reach) {
                 graph.connect(a, &[Link { node: b, distance }])?;
             }
-            if next_ledger.is_cheap() { Ok(()) } else { next_ledger.give((a, b), distance) }
+            if next_ledger.is_cheap() { Ok(()) } else { next_ledger.give((a, b), value) }
         })?;
         if has_lost_links {
             graph.fold()?;
@@ -107,7 +108,11 @@ impl<M: Measure> Index<M> {
             manifest.tuning = cached(&Tuning::fitted(space, &probes, self.state.settings.seed, monitor)?);
             manifest.upkeep.changes = 0;
         }
-        writer.commit_generation(manifest, &Contents { graph, catalog: catalog.clone(), hints }, next_ledger.to_keep()?)?;
+        writer.commit_generation(
+            manifest,
+            &Contents { graph, catalog: catalog.clone(), hints },
+            next_ledger.to_keep()?,
+        )?;
         Ok(ledger.finish() + check.map_or(0, |check| check.calls))
     }
 
@@ -126,7 +131,8 @@ impl<M: Measure> Index<M> {
             go_on(&*self.monitor)?;
             let (listing, vector) = (old.contents.catalog.listing(node)?, graph.point(node)?.vector);
             let stays = |&piece: &_| !bare.contains(node) || old.objects.get(piece).is_ok();
-            let listing = Listing { details: listing.details.filter(stays), hint: listing.hint.filter(stays), ..listing };
+            let listing =
+                Listing { details: listing.details.filter(stays), hint: listing.hint.filter(stays), ..listing };
             contents.catalog.push(carry_over(&old.objects, listing, writer)?)?;
             let cell = |column: &Column| match &column.distances {
                 Distances::Old(number) => vector[*number],

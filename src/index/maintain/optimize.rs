@@ -15,7 +15,8 @@ impl<M: Measure> Index<M> {
     pub fn optimize(&mut self) -> Result<Summary> {
         self.change(|index, lock| {
             let old = index.snapshot();
-            let staged = Staged { next_serial: old.manifest.next_serial, hints: old.manifest.hints, ..Staged::default() };
+            let staged =
+                Staged { next_serial: old.manifest.next_serial, hints: old.manifest.hints, ..Staged::default() };
             index.rebuild(lock, &old.contents, staged, &old.objects, index.check()?)
         })
     }
@@ -23,7 +24,8 @@ impl<M: Measure> Index<M> {
     /// What [`optimize`](Self::optimize) would cost.
     pub fn plan_optimize(&self) -> Plan {
         let (settings, spec) = (&self.state.settings, &self.own_spec);
-        let budget = Budget::new(settings, spec, self.len(), settings.sample_size(self.len(), false), false, Default::default());
+        let budget =
+            Budget::new(settings, spec, self.len(), settings.sample_size(self.len(), false), false, Default::default());
         let checks = if spec.stable { 0 } else { CHECKED_PAIRS as u64 };
         Plan::new(self.len(), budget.most_calls + checks, self.snapshot().manifest.profile.seconds_per_call)
     }

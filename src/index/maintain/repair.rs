@@ -215,7 +215,8 @@ impl Harm {
         for node in snapshot.contents.in_order()?.into_iter().chain(hidden) {
             go_on(monitor)?;
             let listing = snapshot.contents.catalog.listing(node)?;
-            let [details, hint] = [listing.details, listing.hint].map(|piece| piece.filter(|_| !graph.removed.contains(node)));
+            let [details, hint] =
+                [listing.details, listing.hint].map(|piece| piece.filter(|_| !graph.removed.contains(node)));
             let details = snapshot.objects.details(details).and(snapshot.objects.hint(hint));
             let (error, nodes) = match (snapshot.objects.get(listing.descriptor), details) {
                 (Err(error), _) => (Some(error), &mut harm.objects),

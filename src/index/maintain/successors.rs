@@ -75,7 +75,7 @@ impl<M: Measure> Index<M> {
             self.monitor.stage("replacing removed vantage objects", calls);
         }
         let is_two_way = profile.is_two_way(ledger.spec());
-        let oracle = ledger.steering(is_two_way);
+        let oracle = self.snapshot().manifest.scale.steering(ledger.steering(is_two_way));
         let mut columns = vec![];
         for &(column, vantage) in chosen {
             let is_scan = column >= graph.shape.chosen;

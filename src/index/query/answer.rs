@@ -1,6 +1,10 @@
 //! What a query asks for, and what it gets.
 
-use serde::Serialize;
+use serde::ser::SerializeStruct;
+use serde::{Serialize, Serializer};
+
+use crate::measure::Values;
+use crate::store::Listing;
 
 /// How hard a query looks.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -32,13 +36,41 @@ pub struct Answer {
 }
 
 /// One object in an [`Answer`].
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Neighbor {
     /// Its id.
     pub id: String,
-    /// Its distance from the query; `None` where it was ranked without being measured.
+    /// Its distance from the query; `None` where it was ranked without being measured, or under a similarity.
     pub distance: Option<f32>,
+    /// Its score instead, under a similarity.
+    pub similarity: Option<f32>,
     /// Its label.
     pub label: Option<String>,
+    values: Values,
+}
+
+impl Neighbor {
+    pub(super) fn new(listing: &Listing<'_>, value: Option<f32>, values: Values) -> Self {
+        let shown = |wanted| value.filter(|_| values == wanted).map(|value| values.turned(value));
+        let (id, label) = (listing.id.to_owned(), listing.label.map(str::to_owned));
+        Self { id, distance: shown(Values::Distances), similarity: shown(Values::Scores), label, values }
+    }
+
+    /// Its distance or its score, whichever the measure gives.
+    pub fn measured(&self) -> Option<f32> {
+        self.distance.or(self.similarity)
+    }
+}
+
+/// It has a `distance` or a `similarity`, never both.
+impl Serialize for Neighbor {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut fields = serializer.serialize_struct("Neighbor", 3)?;
+        fields.serialize_field("id", &self.id)?;
+        let name = if self.values == Values::Scores { "similarity" } else { "distance" };
+        fields.serialize_field(name, &self.measured())?;
+        fields.serialize_field("label", &self.label)?;
+        fields.end()
+    }
 }

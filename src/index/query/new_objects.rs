@@ -49,7 +49,9 @@ impl<M: Measure> Query<'_, M> {
         if self.index.spec().is_matrix() {
             return entries.iter().map(|entry| self.to_distances(&entry.id, &entry.distances)).collect();
         }
-        self.to_hinted(&entries.iter().map(|entry| (&*entry.id, &entry.object, entry.hint.as_deref())).collect::<Vec<_>>())
+        self.to_hinted(
+            &entries.iter().map(|entry| (&*entry.id, &entry.object, entry.hint.as_deref())).collect::<Vec<_>>(),
+        )
     }
 
     fn to_hinted(&self, objects: &[Hinted<'_, M::Object>]) -> Result<Vec<Answer>> {
@@ -104,14 +106,14 @@ impl<M: Measure> Query<'_, M> {
     pub fn to_distances(&self, name: &str, distances: &[(String, f64)]) -> Result<Answer> {
         let (contents, mut prepared) = (&self.index.snapshot().contents, self.prepare()?);
         let mut known = vec![];
-        for (id, distance) in check_distances(name, distances)? {
+        for (id, distance) in check_distances(name, distances, self.index.spec().values())? {
             known.extend(contents.find(id)?.map(|node| Link { node, distance }));
         }
         for vantage in &mut prepared.vantages {
             *vantage = vantage.filter(|&node| !contents.graph.removed.contains(node));
         }
         let mut search = self.search(&prepared, None, Mode::Exact)?.knowing(known.iter().copied());
-        if !search.knows_all() && (self.mode == Mode::Exact || self.radius.is_some()) {
+        if !search.knows_all() && (self.mode == Mode::Exact || self.limit().is_some()) {
             return Err(Error::input(
                 name,
                 "an exact answer, or one within a radius, needs its distance to every object",

@@ -21,9 +21,10 @@ use crate::search::DEFAULT_K;
 #[non_exhaustive]
 #[expect(missing_docs)]
 pub struct QueryOptions {
-    /// 10 by default, or with a radius all.
+    /// 10 by default, or with a radius or a least score all.
     pub k: Option<usize>,
     pub radius: Option<f64>,
+    pub at_least: Option<f64>,
     pub label: Option<String>,
     pub exact: bool,
     pub recall: Option<f64>,
@@ -57,7 +58,12 @@ impl<M: Measure> Index<M> {
         {
             self.monitor.notice(&format!("no object has the label {label:?}"));
         }
-        let k = options.k.unwrap_or(if options.radius.is_some() { usize::MAX } else { DEFAULT_K });
-        Ok(Query { radius: options.radius, label: options.label.clone(), ..self.nearest(k).mode(options.mode()?) })
+        let k = options.k.unwrap_or(if options.radius.or(options.at_least).is_some() { usize::MAX } else { DEFAULT_K });
+        Ok(Query {
+            radius: options.radius,
+            at_least: options.at_least,
+            label: options.label.clone(),
+            ..self.nearest(k).mode(options.mode()?)
+        })
     }
 }

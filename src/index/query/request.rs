@@ -6,9 +6,12 @@ use crate::error::{Error, Result};
 use crate::graph::Nodes;
 use crate::hints::Lead;
 use crate::index::handle::Index;
-use crate::measure::Measure;
+use crate::measure::{Measure, ordinal};
 use crate::search::{DEFAULT_RECALL, Goal, Method, Search, Space, Stop};
+use crate::store::Manifest;
 
+/// The fixed cost of a batch, in pairs, where the build has not timed it.
+const UNTIMED_OVERHEAD: f32 = 4.0;
 /// Queries that advance in lockstep.
 pub(super) const TOGETHER: usize = 32;
 
@@ -25,6 +28,7 @@ pub struct Query<'a, M: Measure> {
     pub(super) index: &'a Index<M>,
     pub(super) k: usize,
     pub(super) radius: Option<f64>,
+    pub(super) at_least: Option<f64>,
     pub(super) label: Option<String>,
     pub(super) mode: Mode,
     pub(super) parallel_calls: usize,
@@ -48,7 +52,7 @@ impl<M: Measure> Index<M> {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn nearest(&self, k: usize) -> Query<'_, M> {
-        Query { index: self, k, radius: None, label: None, mode: Mode::Default, parallel_calls: 1 }
+        Query { index: self, k, radius: None, at_least: None, label: None, mode: Mode::Default, parallel_calls: 1 }
     }
 
     /// Starts a query for all objects within `radius`, inclusive.
@@ -69,7 +73,7 @@ impl<M: Measure> Index<M> {
                 return Err(Error::invalid(format!("a recall is above 0 and at most 1, not {recall}")));
             }
             Mode::Recall(recall) => {
-                let rule = self.state.tuning(&*self.monitor)?.plain.stop_rule.as_ref();
+                let rule = self.state.tuning(&*self.monitor)?.stop_rule();
                 let limits = rule.and_then(|rule| rule.limits(k.min(population).max(1), recall as f32, self.len()));
                 if limits.is_some() { Method::Guided(Stop::Recall(recall as f32)) } else { exact }
             }
@@ -88,7 +92,7 @@ impl<M: Measure> Index<M> {
     pub(crate) fn ranking(&self, search: &Search<'_>, k: usize) -> Result<(Vec<Ranked>, bool)> {
         let (found, catalog) = (search.found()?, &self.snapshot().contents.catalog);
         let keyed = found.ranked.iter().zip(found.distances).map(|(link, distance)| {
-            Ok((link.distance.to_bits(), catalog.listing(link.node)?.serial, link.node, distance))
+            Ok((ordinal(link.distance), catalog.listing(link.node)?.serial, link.node, distance))
         });
         let mut keyed = keyed.collect::<Result<Vec<_>>>()?;
         keyed.sort_unstable_by_key(|&(value, serial, ..)| (value, serial));
@@ -133,6 +137,16 @@ impl<M: Measure> Query<'_, M> {
         Self { radius: Some(radius), ..self }
     }
 
+    /// Under a similarity, leaves out what scores less than `score`.
+    pub fn at_least(self, score: f64) -> Self {
+        Self { at_least: Some(score), ..self }
+    }
+
+    /// The largest value that the answer may have.
+    pub(super) fn limit(&self) -> Option<f32> {
+        self.radius.or(self.at_least).map(|limit| self.index.spec().values().turned(limit as f32))
+    }
+
     /// Looks only among the objects with this label.
     pub fn label(self, label: impl Into<String>) -> Self {
         Self { label: Some(label.into()), ..self }
@@ -148,7 +162,15 @@ impl<M: Measure> Query<'_, M> {
         if self.radius.is_some_and(|radius| radius.is_nan() || radius < 0.0) {
             return Err(Error::invalid("a radius has to be a number that is not negative"));
         }
-        if self.radius.is_some() && self.mode == Mode::VantageOnly {
+        match (self.index.spec().similarity, self.radius, self.at_least) {
+            (true, Some(_), _) => return Err(Error::invalid("scores have no radius").remedied("use [--at-least=]")),
+            (false, _, Some(_)) => {
+                return Err(Error::invalid("this index has distances, not scores").remedied("use [--radius=]"));
+            }
+            (.., Some(score)) if score.is_nan() => return Err(Error::invalid("a least score has to be a number")),
+            _ => {}
+        }
+        if self.limit().is_some() && self.mode == Mode::VantageOnly {
             return Err(Error::invalid("a radius needs distances, and the vantage-only rule measures none"));
         }
         let mut among = self.label.as_ref().map(|_| Nodes::default());
@@ -184,15 +206,19 @@ impl<M: Measure> Query<'_, M> {
         mode: Mode,
         lead: Option<&'s Lead>,
     ) -> Result<Search<'s>> {
-        let radius = self.radius.map_or(f32::INFINITY, |radius| radius as f32);
-        let goal = Goal { radius, among: prepared.among.as_ref(), hidden, lead, ..Goal::nearest(self.k) };
+        let (radius, Manifest { scale, cost, .. }) =
+            (self.limit().unwrap_or(f32::INFINITY), &self.index.snapshot().manifest);
+        let goal =
+            Goal { radius, scale: *scale, among: prepared.among.as_ref(), hidden, lead, ..Goal::nearest(self.k) };
         let population = goal.among.map_or(self.index.len().saturating_sub(hidden.iter().len()), Nodes::len);
         if mode == Mode::VantageOnly && population > 0 && self.chosen(prepared).next().is_none() {
             return Err(no_vantages());
         }
         // Within a radius, an empty answer is an answer.
-        let method = self.index.method(mode, if self.radius.is_some() { 0 } else { self.k }, population)?;
-        Ok(Search::new(self.index.space(&prepared.vantages)?, goal, method, self.parallel_calls))
+        let method = self.index.method(mode, if self.limit().is_some() { 0 } else { self.k }, population)?;
+        let overhead =
+            if self.index.measure().takes_batches() { cost.batch_overhead.unwrap_or(UNTIMED_OVERHEAD) } else { 0.0 };
+        Ok(Search::new(self.index.space(&prepared.vantages)?, goal, method, self.parallel_calls).filling(overhead))
     }
 
     /// Holds a declared metric to what the search of `query` has measured.
@@ -211,7 +237,7 @@ impl<M: Measure> Query<'_, M> {
         let (ranked, exact) = self.index.ranking(search, self.k)?;
         let neighbor = |(node, distance)| {
             let listing = self.index.snapshot().contents.catalog.listing(node)?;
-            Ok(Neighbor { id: listing.id.to_owned(), distance, label: listing.label.map(str::to_owned) })
+            Ok(Neighbor::new(&listing, distance, self.index.spec().values()))
         };
         Ok(Answer { exact, calls, neighbors: ranked.into_iter().map(neighbor).collect::<Result<_>>()? })
     }

@@ -78,6 +78,10 @@ impl<M: Measure> Query<'_, M> {
         Ok(())
     }
 
+    fn itself(&self, node: u32) -> Link {
+        Link { node, distance: self.index.spec().values().nearest_possible() }
+    }
+
     fn search_together(
         &self,
         prepared: &Prepared,
@@ -90,8 +94,7 @@ impl<M: Measure> Query<'_, M> {
         let leads = nodes.par_iter().map(|&node| space.map_or(Ok(None), |space| space.lead_of(node)));
         let leads = leads.collect::<Result<Vec<_>>>()?;
         let search = |(place, &node): (usize, &u32)| {
-            let known =
-                ledger.committed_row(node)?.into_iter().chain(waiting.take(node)).chain([Link { node, distance: 0.0 }]);
+            let known = ledger.committed_row(node)?.into_iter().chain(waiting.take(node)).chain([self.itself(node)]);
             Ok(self.led_search(prepared, Some(node), self.mode, leads[place].as_ref())?.knowing(known))
         };
         let mut searches = nodes.iter().enumerate().map(search).collect::<Result<Vec<_>>>()?;
@@ -119,15 +122,16 @@ impl<M: Measure> Query<'_, M> {
         let mut known = ledger.committed_row(node)?;
         known.retain(|link| !self.index.snapshot().contents.graph.removed.contains(link.node));
         let mut searches = [self.search(prepared, Some(node), Mode::Exact)?.knowing(known.iter().copied())];
-        if searches[0].knows_all() || self.mode == Mode::Exact || self.radius.is_some() {
+        if searches[0].knows_all() || self.mode == Mode::Exact || self.limit().is_some() {
             in_lockstep(&mut searches, ledger, |_, other| (node, other))?;
             return self.answer(&searches[0], 0);
         }
         let nearest = self.answer(&searches[0], 0)?.neighbors;
-        let itself = Link { node, distance: 0.0 };
-        let mut answer =
-            self.answer(&self.search(prepared, Some(node), Mode::VantageOnly)?.knowing(known).knowing([itself]), 0)?;
-        for (place, nearer) in answer.neighbors.iter_mut().filter(|found| found.distance.is_some()).zip(nearest) {
+        let mut answer = self.answer(
+            &self.search(prepared, Some(node), Mode::VantageOnly)?.knowing(known).knowing([self.itself(node)]),
+            0,
+        )?;
+        for (place, nearer) in answer.neighbors.iter_mut().filter(|found| found.measured().is_some()).zip(nearest) {
             *place = nearer;
         }
         Ok(answer)

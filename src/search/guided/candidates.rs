@@ -4,7 +4,9 @@ use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use rustc_hash::FxHashMap;
 
 use super::estimate::Estimate;
-use super::features::{Clues, Evidence, FEATURES, HintClues, LANES, OWN, PLAIN, Situation, Totals, Witness, features, hint_features};
+use super::features::{
+    Clues, Evidence, FEATURES, HintClues, LANES, OWN, PLAIN, Situation, Totals, Witness, features, hint_features,
+};
 use super::guide::Guide;
 use super::landmarks::{Landmarks, Lookalike, Place};
 use super::net::{HIDDEN, Net};
@@ -145,7 +147,10 @@ impl<'a> Candidates<'a> {
     /// The mean logarithm of these nodes' ranks by hint, over their number. It is 0 without a hint.
     pub fn hint_lag(&self, nodes: impl Iterator<Item = u32>) -> f32 {
         let rank = |node| Some(self.slots.get(&node).and_then(|&slot| self.hint_clues.get(slot as usize))?.rank?.ln());
-        let (sum, count) = nodes.filter(|_| self.guide.is_some()).filter_map(rank).fold((0.0, 0f32), |so_far, rank| (so_far.0 + rank, so_far.1 + 1.0));
+        let (sum, count) = nodes
+            .filter(|_| self.guide.is_some())
+            .filter_map(rank)
+            .fold((0.0, 0f32), |so_far, rank| (so_far.0 + rank, so_far.1 + 1.0));
         if count > 0.0 { sum / count - count.ln() } else { 0.0 }
     }
 

@@ -98,12 +98,8 @@ impl<'a> Guided<'a> {
         let best = &starts[..starts.len().min(10)];
         let typical =
             best.iter().map(|&node| Ok(space.graph.point(node)?.typical / best.len() as f32)).sum::<Result<f32>>()?;
-        let mut candidates = Candidates::new(
-            space,
-            visited.goal,
-            columns,
-            if typical.is_normal() { 1.0 / typical } else { factor },
-        );
+        let mut candidates =
+            Candidates::new(space, visited.goal, columns, if typical.is_normal() { 1.0 / typical } else { factor });
         starts.iter().for_each(|&node| _ = candidates.slot(node));
         candidates.take_from_lead(0);
         candidates.situation.usual_rms = best.last().map_or(Ok(0.0), |&node| candidates.vector_gap(node))?.max(1e-3);

@@ -26,8 +26,6 @@ pub struct HintUse {
     pub estimator: Estimator,
     pub ratio: f32,
     pub reach: Reach,
-    /// Whether only hints lead to neighbours, so that each object without one has to be measured.
-    pub is_only_way: bool,
 }
 
 const FIRST_ESTIMATOR: Estimator = Estimator { squares: true, noise: 0.01 };
@@ -41,7 +39,7 @@ impl Default for Model {
 impl Model {
     /// Before any training.
     pub(in crate::search) fn hinted() -> Self {
-        let hint_use = HintUse { estimator: FIRST_ESTIMATOR, ratio: 1.0, reach: Reach::default(), is_only_way: false };
+        let hint_use = HintUse { estimator: FIRST_ESTIMATOR, ratio: 1.0, reach: Reach::default() };
         Self { hint_use: Some(hint_use), ..Self::default() }
     }
 }

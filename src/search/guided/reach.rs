@@ -18,7 +18,13 @@ pub struct Reach(pub [[f32; PATIENCES.len()]; MISSES.len()]);
 impl Reach {
     /// The nodes that have to be measured before all within the search's bound is taken as found.
     /// `None` if the hints cannot vouch for that bound, or have failed this search.
-    pub(in crate::search) fn owed(&self, recall: f32, hints: &Hints, lead: &Lead, visited: &Visited<'_>) -> Option<Vec<u32>> {
+    pub(in crate::search) fn owed(
+        &self,
+        recall: f32,
+        hints: &Hints,
+        lead: &Lead,
+        visited: &Visited<'_>,
+    ) -> Option<Vec<u32>> {
         // A tie with the k-th would gain nothing.
         let bound = Some(visited.bound()).filter(|&bound| bound < visited.goal.radius);
         let bound = bound.map_or(visited.goal.radius, f32::next_down);

@@ -12,12 +12,16 @@ use crate::monitor::{Monitor, go_on};
 use crate::search::guided::net::Net;
 use crate::search::guided::stop_rule::{Band, MISSES, StopRule, Thresholds, doubt};
 use crate::search::space::Space;
+use crate::search::tuning::DEFAULT_K;
+use crate::search::visited::Goal;
 
 /// With fewer trials like the stored objects, nothing is vouched for.
 pub(crate) const FEWEST_PROBES: usize = 2 * FEWEST_RUNS;
 /// The moments of a trace that the net of doubt learns from, on average.
 const MOMENTS: f32 = 24.0;
 const TRACES_PER_LONG: usize = 13;
+/// Probes judge only while fewer than one in so many scans take longer than they can show.
+const SCANS_PER_LONG: usize = 4;
 
 /// A range of k, and how often it traces a trial. A long search is dear, and says more.
 struct Range {
@@ -36,6 +40,27 @@ const RANGES: [Range; 5] = [
 ];
 /// The range of the usual k.
 const USUAL: usize = 2;
+
+/// Whether a search often needs more calls than a probe has distances, and than `least_calls`. Probes cannot judge
+/// it then: only a hint has led to their neighbours, or they have given up at a ceiling.
+pub(super) fn outlasts_probes(space: Space<'_>, trials: &[Trial<'_>], least_calls: usize) -> Result<bool> {
+    let (whole, probed): (Vec<_>, Vec<_>) = trials.iter().partition(|trial| trial.is_whole());
+    let mut lengths: Vec<_> = probed.iter().map(|trial| trial.most_calls).collect();
+    lengths.sort_unstable();
+    let usual = lengths.get(lengths.len() / 2).map_or(space.graph.live_len() / 2, |&usual| usual.max(least_calls));
+    let takes_longer = |trial: &&Trial<'_>| {
+        let k = DEFAULT_K.min(trial.truth.len());
+        let (mut missing, mut calls) = (trial.truth.partition_point(|&near| near < trial.truth[k - 1]), 0);
+        trial.replay(space, Goal::nearest(k), |_, visited, link| {
+            let is_find = visited.is_visible(link.node) && link.distance < trial.truth[k - 1];
+            (missing, calls) = (missing.saturating_sub(is_find.into()), calls + 1);
+            missing > 0 && calls < usual
+        })?;
+        Ok(usize::from(missing > 0))
+    };
+    Ok(whole.par_iter().map(takes_longer).sum::<Result<usize>>()? * SCANS_PER_LONG >= whole.len()
+        && whole.len() >= FEWEST_RUNS)
+}
 
 /// The values of k that a rule has to serve.
 #[derive(Clone, Copy, PartialEq)]

@@ -13,7 +13,11 @@ use crate::search::visited::Goal;
 pub(super) const FOR_RECALL: Method = Method::Guided(Stop::Recall(DEFAULT_RECALL));
 
 /// The mean calls of these trials' searches; `None` if there are none.
-pub(super) fn mean_calls<'a>(space: Space<'_>, method: Method, trials: impl Iterator<Item = &'a Trial<'a>>) -> Result<Option<f32>> {
+pub(super) fn mean_calls<'a>(
+    space: Space<'_>,
+    method: Method,
+    trials: impl Iterator<Item = &'a Trial<'a>>,
+) -> Result<Option<f32>> {
     let calls = |trial: &&Trial<'_>| {
         let mut calls = 0;
         trial.replay_by(method, space, Goal::nearest(DEFAULT_K), |_, _, _| {
@@ -36,6 +40,5 @@ pub(super) fn mean_calls<'a>(space: Space<'_>, method: Method, trials: impl Iter
 pub(super) fn grown(calls: f32, space: Space<'_>, objects: usize) -> f32 {
     let now = space.graph.live_len().max(1) as f32;
     let least_power = if space.is_metric { 0.25 } else { 0.1 };
-    if crate::knob("V", 0.0) > 0.0 { eprintln!("  early {calls} at {now}"); }
     calls * (objects as f32 / now).powf(least_power + (1.0 - least_power) * (1.25 * calls / now).min(1.0))
 }

@@ -88,9 +88,7 @@ impl<'a> Sources<'a> {
         let probed = self.probes.iter().map(|probe| (Kind::Probed, Row::Probe(probe), probe.node));
         let all: Vec<_> =
             probed.chain(scans.map(|scan| (Kind::Scanned, Row::Scan(&scan.distances), scan.node))).collect();
-        all.into_par_iter()
-            .filter_map(|(kind, row, own)| self.trial(kind, row, own, own.as_slice()))
-            .collect()
+        all.into_par_iter().filter_map(|(kind, row, own)| self.trial(kind, row, own, own.as_slice())).collect()
     }
 
     /// Queries that are unlike the stored objects, in each way that can be made up.
@@ -172,8 +170,11 @@ impl<'a> Sources<'a> {
 
     /// A query in a random direction, by weights of both signs, with no object close to it.
     fn anywhere(&self, _: usize, rng: &mut Rng) -> Option<Trial<'_>> {
-        let (pool, count) =
-            if self.first_column < FEWEST_SCANS { (&self.scans[..], 4) } else { (&self.scans[..self.first_column], 12) };
+        let (pool, count) = if self.first_column < FEWEST_SCANS {
+            (&self.scans[..], 4)
+        } else {
+            (&self.scans[..self.first_column], 12)
+        };
         let scans = rng.choose_multiple(pool, count);
         let reach = (0.3 + 1.2 * rng.f64()) * (12.0 / scans.len() as f64).sqrt();
         let weights: Vec<_> = scans.iter().map(|_| rng.f64() * reach).collect();

@@ -1,6 +1,6 @@
 //! The three ways in which an index comes by its tuning.
 
-use super::calibrate::{FEWEST_PROBES, Scope, stop_rule};
+use super::calibrate::{FEWEST_PROBES, Scope, outlasts_probes, stop_rule};
 use super::estimator::with_best_estimators;
 use super::forecast::{FOR_RECALL, grown, mean_calls};
 use super::probe::Probe;
@@ -16,6 +16,8 @@ use crate::search::tuning::Tuning;
 
 /// Hints of a lower quality are not worth a model.
 const USELESS: f32 = 0.2;
+/// A search is long if it measures one in so many objects.
+const OBJECTS_PER_LONG_SEARCH: usize = 20;
 /// Probes enough for a forecast.
 const MOST_FORESEEING: usize = 100;
 
@@ -66,7 +68,12 @@ impl Tuning {
     }
 
     /// What `expected_calls` will be once the graph has grown to `objects`, roughly.
-    pub fn foreseen_calls(space: Space<'_>, probes: &[Probe], objects: usize, monitor: &dyn Monitor) -> Result<Option<f32>> {
+    pub fn foreseen_calls(
+        space: Space<'_>,
+        probes: &[Probe],
+        objects: usize,
+        monitor: &dyn Monitor,
+    ) -> Result<Option<f32>> {
         let is_current = |probe: &&Probe| probe.horizon as usize == space.graph.len();
         let probes: Vec<_> = probes.iter().filter(is_current).take(MOST_FORESEEING).cloned().collect();
         let tuner = Tuner { sources: Sources::new(space, &probes)?, seed: 0, monitor };
@@ -80,28 +87,32 @@ impl Tuning {
 
 impl Tuner<'_> {
     fn tuning(&self, space: Space<'_>, training: Training) -> Result<Tuning> {
-        let (plain, plain_calls) = self.calibrated(self.trained(space.model, training)?, Scope::All)?;
-        let hint_quality = self.sources.hint_quality()?;
-        let (mut hinted, mut expected_calls) = (None, plain_calls);
+        let (plain, hint_quality) = (self.trained(space.model, training)?, self.sources.hint_quality()?);
         // Hints that have been set aside get their next chance with the next training.
-        let is_tried = space.hinted.is_some() || training == Training::AllKinds;
-        if is_tried && space.hints.count()? > 0 && may_serve(hint_quality) {
-            let is_only_way = plain_calls.is_none_or(|calls| 2.0 * calls > space.graph.live_len() as f32);
-            let mut model = self.trained_for_hints(space, training)?;
-            model.hint_use.iter_mut().for_each(|usage| usage.is_only_way = is_only_way);
-            let (model, calls) = self.calibrated(model, Scope::All)?;
-            if calls.is_some() && (is_only_way || calls < plain_calls) {
-                (hinted, expected_calls) = (Some(model), calls);
-            }
-        }
-        if space.is_metric {
-            expected_calls = self.exact_calls()?;
-        }
-        Ok(Tuning { plain, hinted, hint_quality, expected_calls })
+        let is_tried = (space.hinted.is_some() || training == Training::AllKinds) && space.hints.count()? > 0;
+        let hinted = (is_tried && may_serve(hint_quality))
+            .then(|| self.calibrated(self.trained_for_hints(space, training)?, Scope::All));
+        let hinted = hinted.transpose()?.filter(|(_, calls)| calls.is_some());
+
+        // Without its hint, a query then finds its neighbours by luck, and a few scans cannot vouch for that.
+        let sources = self.sources.under(&plain);
+        let long = space.graph.live_len() / OBJECTS_PER_LONG_SEARCH;
+        let needs_hints = hinted.is_some() && outlasts_probes(sources.space, &sources.as_stored(), long)?;
+        let plain =
+            if needs_hints { (Model { stop_rule: None, ..plain }, None) } else { self.calibrated(plain, Scope::All)? };
+        let gains =
+            |calls: f32| plain.1.is_none_or(|plain| calls < plain || 2.0 * plain > space.graph.live_len() as f32);
+        let (hinted, calls) = hinted.filter(|(_, calls)| calls.is_some_and(gains)).unzip();
+        let expected_calls = if space.is_metric { self.exact_calls()? } else { calls.unwrap_or(plain.1) };
+        Ok(Tuning { plain: plain.0, hinted, needs_hints, hint_quality, expected_calls })
     }
 
     fn exact_calls(&self) -> Result<Option<f32>> {
-        mean_calls(self.sources.space, Method::Triangles, self.sources.as_stored().iter().filter(|trial| trial.is_whole()))
+        mean_calls(
+            self.sources.space,
+            Method::Triangles,
+            self.sources.as_stored().iter().filter(|trial| trial.is_whole()),
+        )
     }
 
     fn trained_for_hints(&self, space: Space<'_>, training: Training) -> Result<Model> {
@@ -124,22 +135,19 @@ impl Tuner<'_> {
     fn calibrated(&self, old: Model, scope: Scope) -> Result<(Model, Option<f32>)> {
         let (sources, mut model) = (self.sources.under(&old), Model { stop_rule: None, ..old.clone() });
         let mut trials = sources.as_stored();
-        let as_stored = trials.len();
-        if as_stored < FEWEST_PROBES {
+        if trials.len() < FEWEST_PROBES {
             return Ok((model, None));
         }
         model.hint_use.iter_mut().for_each(|usage| usage.reach = reach(sources.space, &trials));
+        let can_probes_judge = !outlasts_probes(sources.space, &trials, 0)?;
         if scope == Scope::All {
             // Made-up queries that the training has not seen.
             trials.extend(sources.unlike(!self.seed));
         }
+        trials.retain(|trial| can_probes_judge || trial.is_whole());
         model.stop_rule = stop_rule(sources.space, &trials, scope, self.seed, self.monitor)?;
-        let space = sources.space.under(&model);
-        let calls = mean_calls(space, FOR_RECALL, trials[..as_stored].iter().filter(|_| model.stop_rule.is_some()))?;
-        if crate::knob("V", 0.0) > 0.0 {
-            eprintln!("  trials {} prefix {} {:?} {:?} calls {calls:?} whole {:?}", as_stored, model.prefix, model.estimator, model.hint_use.as_ref().map(|u| (u.estimator, u.reach.0[10], u.is_only_way)),
-                mean_calls(space, FOR_RECALL, trials[..as_stored].iter().filter(|t| t.is_whole()))?);
-        }
+        let as_stored = trials.iter().filter(|trial| model.stop_rule.is_some() && trial.kind.is_as_stored());
+        let calls = mean_calls(sources.space.under(&model), FOR_RECALL, as_stored)?;
         Ok((model, calls))
     }
 }

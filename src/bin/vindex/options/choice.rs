@@ -25,8 +25,12 @@ pub struct ChoiceOptions {
 }
 
 impl ChoiceOptions {
-    pub fn read_matrix(&self, path: &PathBuf, context: &Context) -> vindex::Result<Matrix> {
+    pub fn read_matrix(&self, path: &PathBuf, holds_scores: bool, context: &Context) -> vindex::Result<Matrix> {
         context.console.stage("reading the matrix", 0);
-        if self.symmetrize { Matrix::read_symmetrized(path) } else { Matrix::read(path) }
+        match (holds_scores, self.symmetrize) {
+            (true, symmetrize) => Matrix::read_scores(path, symmetrize),
+            (false, true) => Matrix::read_symmetrized(path),
+            (false, false) => Matrix::read(path),
+        }
     }
 }

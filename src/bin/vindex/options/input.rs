@@ -33,6 +33,12 @@ pub struct InputOptions {
     no_header: bool,
     #[command(flatten)]
     pub labels: LabelOptions,
+    /// Cheap vectors that roughly follow the measure: .npy or a table, by id or in the order of input
+    #[arg(long, value_name = "FILE")]
+    hints: Option<PathBuf>,
+    /// A program that is run for each object, as 'prog {a}', and prints such a vector
+    #[arg(long, value_name = "COMMAND", env = "VINDEX_HINT_CMD")]
+    hint_cmd: Option<String>,
     #[arg(skip)]
     pub interactive: bool,
 }
@@ -75,8 +81,10 @@ impl InputOptions {
         options.header = (self.header || self.no_header).then_some(self.header);
         options.labels = self.labels.labels.clone();
         options.label_column = self.labels.label_column.clone();
+        options.hints = self.hints.clone();
+        options.hint_cmd = self.hint_cmd.clone().filter(|line| !line.is_empty() && self.hints.is_none());
         options.interactive = self.interactive;
-        options.exclude = own_files.iter().chain([&context.index]).cloned().collect();
+        options.exclude = own_files.iter().chain([&context.index]).chain(&self.hints).cloned().collect();
         let stdin = [PathBuf::from("-")];
         let entries =
             Entries::open(if paths.is_empty() { &stdin } else { paths }, measure, &options, &*context.console)?;

@@ -31,7 +31,13 @@ pub struct MeasureOptions {
     /// The program gives the same distance both ways, so that one call serves both; a build checks this
     #[arg(long)]
     symmetric: bool,
-    /// The time limit for one call to the program [default: 600]
+    /// The program or the matrix gives scores of any sign, of which more is nearer
+    #[arg(long, conflicts_with = "metric")]
+    pub similarity: bool,
+    /// The server takes one object against many: "b" is a list, and it answers `7 0.25 0.4 ...`
+    #[arg(long, conflicts_with_all = ["measure", "measure_cmd"])]
+    batch: bool,
+    /// The time limit for one pair [default: 600]
     #[arg(long, alias = "timeout", value_name = "SECONDS", value_parser = seconds)]
     measure_timeout: Option<Duration>,
     /// Where the program's files are now, if they have been moved
@@ -47,22 +53,24 @@ impl MeasureOptions {
             _ => error.into(),
         };
         let variable = |name| std::env::var(name).ok().filter(|line| may_be_program && !line.is_empty());
+        let server = if self.batch { Program::batch_server } else { Program::server };
         let program = match (&self.measure, &self.measure_cmd, &self.measure_server) {
             (Some(name), ..) => return Ok(Some(name.parse().map_err(usage)?)),
             (_, Some(line), _) => Program::command(line),
-            (.., Some(line)) => Program::server(line),
+            (.., Some(line)) => server(line),
             _ => match (variable("VINDEX_MEASURE_CMD"), variable("VINDEX_MEASURE_SERVER")) {
                 (Some(_), Some(_)) => {
                     return Err(
                         Usage("$VINDEX_MEASURE_CMD and $VINDEX_MEASURE_SERVER are both set; unset one".into()).into()
                     );
                 }
+                (_, None) if self.batch => return Err(Usage("--batch needs --measure-server".into()).into()),
                 (Some(line), _) => Program::command(&line),
-                (_, Some(line)) => Program::server(&line),
+                (_, Some(line)) => server(&line),
                 _ => return Ok(None),
             },
         };
-        let program = program.map_err(usage)?.metric(self.metric).symmetric(self.symmetric);
+        let program = program.map_err(usage)?.metric(self.metric).symmetric(self.symmetric).similarity(self.similarity);
         Ok(Some(program.with(self.measure_timeout, Program::timeout).with(self.root.as_ref(), Program::root).into()))
     }
 
@@ -82,11 +90,18 @@ impl MeasureOptions {
         })
     }
 
-    /// Refuses a --metric or a --symmetric that would have no effect.
+    /// Refuses a --metric, a --symmetric or a --similarity that would have no effect.
     pub fn check_claims(&self, spec: &Spec) -> Result<()> {
-        let claims = [("--metric", self.metric, spec.metric), ("--symmetric", self.symmetric, spec.is_symmetric())];
+        let claims = [
+            ("--metric", self.metric, spec.metric),
+            ("--symmetric", self.symmetric, spec.is_symmetric()),
+            ("--similarity", self.similarity, spec.similarity),
+        ];
         match claims.into_iter().find(|&(_, is_claimed, holds)| is_claimed && !holds) {
             None => Ok(()),
+            Some(("--similarity", ..)) if spec.is_built_in() => {
+                bail!("`{spec}` gives distances; leave out --similarity")
+            }
             Some(_) if spec.is_built_in() => {
                 bail!("`{spec}` is no metric: it can break the triangle inequality; leave out --metric")
             }

@@ -1,4 +1,4 @@
-//! What counts as a distance, and all that the engine sees of a measure.
+//! All that the engine sees of a measure.
 
 use std::time::Instant;
 
@@ -8,29 +8,7 @@ use crate::monitor::Monitor;
 /// The numbers of two objects, in the order of the measure's arguments.
 pub(crate) type Pair = (u32, u32);
 
-/// The range of distances other than 0: what `f32` holds at full precision, with room for sums.
-const RANGE: std::ops::RangeInclusive<f64> = 1e-37..=1e37;
-/// A distance this little below 0 is rounding.
-const ROUNDING_BELOW_ZERO: f64 = -1e-6;
-
-/// A measure's result as a distance, or why it is none.
-pub(crate) fn checked(value: f64) -> Result<f32, String> {
-    match value {
-        ROUNDING_BELOW_ZERO..=0.0 => Ok(0.0),
-        _ if RANGE.contains(&value) => Ok(value as f32),
-        _ if value.is_nan() => Err("the distance is NaN (not a number)".into()),
-        _ if value.is_infinite() => Err("the distance is infinite".into()),
-        _ if value < 0.0 => Err(format!("the distance {value} is negative")),
-        _ => Err(format!("the distance {value:e} is outside the range 1e-37 to 1e37; rescale the distances")),
-    }
-}
-
-/// Whether two measurements of a pair are the same but for rounding.
-pub(crate) fn agree(a: f32, b: f32) -> bool {
-    (a - b).abs() <= 1e-4 * a.max(b)
-}
-
-/// Distances between numbered objects.
+/// Distances between numbered objects, or under a similarity their [values](super::Values).
 pub(crate) trait Oracle: Sync {
     fn distances(&self, pairs: &[Pair]) -> Result<Vec<f32>>;
 

@@ -1,0 +1,122 @@
+//! A file of hints: a `.npy` array in the order of input, or a table in that order or by id.
+
+use std::path::{Path, PathBuf};
+
+use super::keys::Keyed;
+use super::rows::{ID_NAMES, LABEL_NAMES, column_among, is_missing, open_table, starts_with_header};
+use crate::error::{Error, Result};
+use crate::files::{Npy, Row};
+use crate::monitor::Monitor;
+
+type Hint = Vec<f32>;
+
+enum Rows {
+    Array(Npy),
+    InOrder(Vec<Hint>),
+    ById(Keyed<Hint>),
+}
+
+pub struct HintFile {
+    path: PathBuf,
+    rows: Rows,
+    asked: usize,
+    given: usize,
+    first_unhinted: Option<String>,
+}
+
+impl HintFile {
+    pub fn read(path: &Path) -> Result<Self> {
+        let rows = if path.is_file() && Npy::is_npy(path)? { Rows::Array(Npy::open(path)?) } else { table(path)? };
+        Ok(Self { path: path.to_owned(), rows, asked: 0, given: 0, first_unhinted: None })
+    }
+
+    /// The number of hints, if they are in order. An array with one axis is one hint.
+    fn len(&self) -> Option<usize> {
+        match &self.rows {
+            Rows::Array(array) => Some(if array.shape.len() < 2 { 1 } else { array.shape[0] }),
+            Rows::InOrder(hints) => Some(hints.len()),
+            Rows::ById(_) => None,
+        }
+    }
+
+    /// The hint of the next object, which has no id if it could not be read.
+    pub fn next(&mut self, id: Option<&str>) -> Result<Option<Hint>> {
+        let (row, len) = (self.asked, self.len().unwrap_or(usize::MAX));
+        self.asked += 1;
+        let (Some(id), fault) = (id, |cause| Error::input(self.path.display(), cause)) else { return Ok(None) };
+        let hint = match &mut self.rows {
+            _ if row >= len => return Err(fault(format!("its {len} hints, one a row, end before the object {id:?}"))),
+            Rows::Array(array) => {
+                let width = array.shape.iter().product::<usize>() / len;
+                Some((row * width..(row + 1) * width).map(|cell| array.value(cell) as f32).collect())
+            }
+            Rows::InOrder(hints) => Some(std::mem::take(&mut hints[row])),
+            Rows::ById(hints) => hints.claim(id).map_err(fault)?.cloned(),
+        };
+        match hint {
+            Some(_) => self.given += 1,
+            None => _ = self.first_unhinted.get_or_insert(id.to_owned()),
+        }
+        Ok(hint)
+    }
+
+    pub fn finish(self, monitor: &dyn Monitor) -> Result<()> {
+        let (path, Self { asked, given, .. }) = (self.path.display(), &self);
+        match (self.len(), &self.first_unhinted) {
+            (Some(len), _) if len != *asked => {
+                Err(Error::input(path, format!("it has {len} hints, one a row, for {asked} objects")))
+            }
+            (_, Some(id)) if *given == 0 => {
+                Err(Error::input(path, format!("none of its ids is that of an object, such as {id:?}")))
+            }
+            (_, Some(id)) => {
+                monitor.notice(&format!("{path} has hints for {given} of {asked} objects, and not for {id:?}"));
+                Ok(())
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+fn table(path: &Path) -> Result<Rows> {
+    let mut table = open_table(path)?;
+    let width = table.width();
+    // Row numbers as column names are no hint.
+    let mut header = if starts_with_header(table.preview()).unwrap_or(true) { table.next().transpose()? } else { None };
+    // R leaves out the corner above its row names.
+    header
+        .iter_mut()
+        .filter(|header| header.cells.len() + 1 == width)
+        .for_each(|header| header.cells.insert(0, String::new()));
+    let rows = table.preview();
+    let is_text = |row: &Row| !row.has_number(0) && !is_missing(row.cell(0));
+    let has_corner = header.as_ref().is_some_and(|header| header.cell(0).is_empty());
+    let counts_up =
+        (0..2).any(|first| (first..).zip(rows).all(|(count, row): (usize, _)| row.cell(0) == count.to_string()));
+    let names_rows = rows.iter().any(is_text) || has_corner && !counts_up;
+    let id = column_among(&ID_NAMES, header.as_ref()).or(names_rows.then_some(0));
+    let others = [id, column_among(&LABEL_NAMES, header.as_ref()), has_corner.then_some(0)];
+    let (mut in_order, mut by_id) = (vec![], Keyed::default());
+    while let Some(row) = table.next().transpose()? {
+        // A missing value is refused where the object's name is known.
+        let value = |column: usize| match row.cell(column) {
+            cell if is_missing(cell) => Ok(f32::NAN),
+            cell => table
+                .number(cell)
+                .map(|value| value as f32)
+                .map_err(|cause| table.fault(&row, format!("column {}: {cause}", column + 1))),
+        };
+        let hint = (0..row.cells.len())
+            .filter(|&column| !others.contains(&Some(column)))
+            .map(value)
+            .collect::<Result<Hint>>()?;
+        match id.map(|id| row.cell(id)) {
+            Some(id) if by_id.insert(id, hint.clone()).is_some_and(|other| other != hint) => {
+                return Err(table.fault(&row, format!("{id:?} has another hint above")));
+            }
+            Some(_) => {}
+            None => in_order.push(hint),
+        }
+    }
+    Ok(if id.is_some() { Rows::ById(by_id) } else { Rows::InOrder(in_order) })
+}
