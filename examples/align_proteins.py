@@ -9,6 +9,7 @@
 
 import json
 import sys
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -17,10 +18,18 @@ from numpy.typing import NDArray
 
 ALIGNER = pyopal.Aligner("BLOSUM62", gap_open=11, gap_extend=1)
 BINS = 1021
+# The aligner encodes each target only once.
+encoded = pyopal.Database([], ALIGNER.alphabet)
+
+
+@cache
+def place(target: str) -> int:
+    encoded.append(target)
+    return len(encoded) - 1
 
 
 def scores(query: str, targets: list[str]) -> list[int]:
-    return [hit.score for hit in ALIGNER.align(query, pyopal.Database(targets, ALIGNER.alphabet))]
+    return [hit.score for hit in ALIGNER.align(query, encoded.extract(list(map(place, targets))))]
 
 
 def kmer_counts(sequence: str) -> NDArray[np.int64]:

@@ -40,13 +40,13 @@ def encode(value: Any) -> bytes:
 def decode(data: bytes) -> Any:
     """The value that `encode` was given. Arrays are fresh and writable."""
     tag, content = data[:1], data[1:]
+    if tag == b"S":
+        return content.decode("utf-8", "surrogatepass")
     if tag in (b"A", b"N"):
         header, _, cells = content.partition(b"\n")
         dtype, shape = json.loads(header)
         array = np.frombuffer(bytearray(cells), dtype).reshape(shape)
         return array if tag == b"A" else array[()]
-    if tag == b"S":
-        return content.decode("utf-8", "surrogatepass")
     if tag == b"J":
         return json.loads(content)
     if tag == b"L":

@@ -31,39 +31,33 @@ WORKER_CACHE_BYTES = 512 << 20
 def measure_pairs(call: Any, encoded: Mapping[Key, bytes], job: list[tuple[int, tuple[Key, Key]]]) -> Results:
     """Each pair's number with its distance. An exception takes the distance's place, and is the last."""
     decoded: dict[Key, Any] = {}
-
-    def load(key: Key) -> Any:
-        if key not in decoded:
-            decoded[key] = call.decode(encoded[key])
-        return decoded[key]
-
-    for first, numbers, others in _calls(job, LONGEST_BATCH if call.batch else 1):
+    for part in _batches(job) if call.batch else ([item] for item in job):
         try:
+            first, others = part[0][1][0], [other for _, (_, other) in part]
+            decoded.update({key: call.decode(encoded[key]) for key in [first, *others] if key not in decoded})
             if call.batch:
-                results = _one_each(call.distance(load(first), [load(key) for key in others]), len(others))
+                results = _one_each(call.distance(decoded[first], [decoded[key] for key in others]), len(others))
             else:
-                results = [float(call.distance(load(first), load(others[0])))]
+                results = [float(call.distance(decoded[first], decoded[others[0]]))]
         except Exception as error:
-            yield numbers[0], error
+            yield part[0][0], error
             return
-        yield from zip(numbers, results, strict=True)
+        yield from zip([number for number, _ in part], results, strict=True)
 
 
-def _calls(job: list[tuple[int, tuple[Key, Key]]], longest: int) -> Iterator[tuple[Key, list[int], list[Key]]]:
-    """Each call's first object, with the numbers of its pairs and their second objects."""
-    groups: defaultdict[Key, list[tuple[int, Key]]] = defaultdict(list)
-    for number, (first, other) in job:
-        groups[first].append((number, other))
-    for first, group in groups.items():
-        for start in range(0, len(group), longest):
-            part = group[start : start + longest]
-            yield first, [number for number, _ in part], [other for _, other in part]
+def _batches(job: list[tuple[int, tuple[Key, Key]]]) -> Iterator[list[tuple[int, tuple[Key, Key]]]]:
+    """Parts of a job whose pairs have the same first object."""
+    groups = defaultdict(list)
+    for item in job:
+        groups[item[1][0]].append(item)
+    for group in groups.values():
+        yield from (group[start : start + LONGEST_BATCH] for start in range(0, len(group), LONGEST_BATCH))
 
 
 def _one_each(results: Any, objects: int) -> list[float]:
     if not isinstance(results, Iterable) or getattr(results, "ndim", 1) == 0:
         raise TypeError(f"with batch=True a measure returns a number for each object of its list, not {results!r}")
-    numbers = [float(result) for result in results]
+    numbers = list(map(float, results))
     if len(numbers) != objects:
         raise ValueError(f"the measure returned {len(numbers)} numbers for {objects} objects")
     return numbers

@@ -1,11 +1,9 @@
 //! Makes a whole generation from its objects: sample, vantage objects, links and tuning.
 
-use rayon::prelude::*;
-
 use super::budget::{Budget, Hinting};
 use super::carry::{Renumbering, give_exported};
-use super::forecast::Forecast;
-use super::linker::{Depth, Linker};
+use super::growth::Growth;
+use super::linker::Linker;
 use super::order::{Order, work_of};
 use super::probes::{MOST_PROBES, cached, save_probes};
 use super::sample::SampleMatrix;
@@ -14,26 +12,18 @@ use super::stage::Staged;
 use super::{examine, hinting, sample};
 use crate::distances::{Ledger, Numbered, Timing, Trust, batch_overhead};
 use crate::error::Result;
-use crate::graph::{Graph, Link, NEAR, Shape};
 use crate::hints::Hints;
 use crate::matrix::Matrix;
 use crate::measure::{Measure, Scale};
 use crate::monitor::Monitor;
-use crate::search::{DEEP, FEWEST_PROBES, Probe, Tuning, may_serve};
+use crate::search::{Tuning, may_serve};
 use crate::select::{Strategy, draw};
 use crate::store::{Catalog, Contents, Folder, Manifest, ObjectMap, Snapshot, Upkeep, Vantage, Writer};
 
-/// The model is trained again each time that the graph has grown by this factor.
-const TRAINING_GROWTH: usize = 8;
 /// A scale for scores that so many objects have shown is kept, and with it the links.
 const OBJECTS_FOR_SCALE: usize = 100;
 /// The columns by which hints are rated.
 const RATING_COLUMNS: usize = 10;
-/// The forecast is made when one in so many objects is linked, and not for fewer objects than this.
-const FORECAST_SHARE: usize = 5;
-const FEWEST_FOR_FORECAST: usize = 100;
-/// It is given again at the end if it was off by this factor.
-const FORECAST_ERROR: f64 = 1.5;
 
 pub(crate) struct Construction<'a, M> {
     pub measure: &'a M,
@@ -102,35 +92,25 @@ impl<'a, M: Measure> Construction<'a, M> {
         }
         vantages.extend(others.drain(..budget.scans.min(others.len())).map(|node| node as u32));
 
-        let (graph, usable) = (link_sample(&matrix, &vantages, chosen)?, vantages.iter().copied().map(Some).collect());
+        let (graph, usable) =
+            (sample::graph(&matrix, &vantages, chosen)?, vantages.iter().copied().map(Some).collect());
         let tuning = self.previous.map_or_else(Tuning::default, |previous| previous.tuning.clone());
         let mut linker = Linker::new((graph, &hints, catalog), usable, tuning, &self.manifest, &ledger);
-        linker.probes = others.into_iter().take(MOST_PROBES).map(|node| sample_probe(&matrix, node)).collect();
+        linker.probes = others.into_iter().take(MOST_PROBES).map(|node| sample::probe(&matrix, node)).collect();
         drop(matrix);
-        // An early node has been found by more searches than a late one, so probes are drawn from all.
-        let drawn = fastrand::Rng::with_seed(self.settings.seed).choose_multiple(0..catalog.len(), MOST_PROBES);
-        let later = drawn.into_iter().filter(|&node| node >= order.sample);
-        linker.probes.extend(later.map(|node| Probe::unsearched(node as u32)));
         let uses_hints = order.unhinted < catalog.len() && may_serve(quality);
         let models = [order.unhinted > 0 || !uses_hints, uses_hints];
         let keeps_scale = self.previous.is_some_and(|previous| previous.snapshot.manifest.scale == self.manifest.scale);
-        let foreseen =
-            self.link_the_rest(&mut linker, &budget, models, renumbering.as_ref().filter(|_| keeps_scale))?;
+        let growth = Growth { budget: &budget, models, spec: &spec, seed: self.settings.seed, monitor };
+        growth.run(&mut linker, renumbering.as_ref().filter(|_| keeps_scale))?;
         if !is_examined && order.sample < catalog.len() {
             examine::symmetry(&ledger, &mut self.manifest.profile)?;
         }
 
         let Linker { graph, tuning, probes, spent, .. } = linker;
-        let calls = budget.for_sample + spent;
-        let forecast =
-            Forecast::new(graph.len(), tuning.expected_calls, calls as f64, spec.metric, tuning.hinted.is_some());
-        let is_news =
-            |earlier: Forecast| (earlier.expected_calls / forecast.expected_calls).ln().abs() > FORECAST_ERROR.ln();
-        if self.wants_forecast(graph.len()) && foreseen.is_none_or(is_news) {
-            monitor.notice(&format!("as built, {forecast}"));
-        }
         let manifest = &mut self.manifest;
-        (manifest.hints, manifest.cost.build_calls) = (hints.form, Some(calls as f32 / graph.len().max(1) as f32));
+        manifest.hints = hints.form;
+        manifest.cost.build_calls = Some((budget.for_sample + spent) as f32 / graph.len().max(1) as f32);
         manifest.vantages = vantages.into_iter().map(|node| Vantage { node, retired: false }).collect();
         (manifest.chosen, manifest.probes) = (chosen, vec![]);
         save_probes(&probes, manifest, &mut writer)?;
@@ -138,24 +118,14 @@ impl<'a, M: Measure> Construction<'a, M> {
         manifest.next_serial = staged.next_serial;
         manifest.upkeep = Upkeep { chosen_at: graph.len(), trained_at: graph.len(), ..Upkeep::default() };
         manifest.profile.seconds_per_call = ledger.seconds_per_call().unwrap_or(manifest.profile.seconds_per_call);
-        writer.commit_generation(
-            self.manifest,
-            &Contents { graph, catalog: catalog.clone(), hints },
-            ledger.to_keep()?,
-        )?;
+        let contents = Contents { graph, catalog: catalog.clone(), hints };
+        writer.commit_generation(self.manifest, &contents, ledger.to_keep()?)?;
         Ok(ledger.finish() + self.previous.map_or(0, |previous| previous.calls))
     }
 
     fn budget(&self, order: &Order, hinting: Hinting) -> Budget {
-        let spec = &self.manifest.spec;
-        Budget::new(
-            &self.settings,
-            spec,
-            order.catalog.len(),
-            order.sample,
-            order.is_given || spec.is_matrix(),
-            hinting,
-        )
+        let (spec, objects) = (&self.manifest.spec, order.catalog.len());
+        Budget::new(&self.settings, spec, objects, order.sample, order.is_given || spec.is_matrix(), hinting)
     }
 
     fn announce(&self, timing: &Timing, order: &Order, budget: &Budget) {
@@ -175,7 +145,7 @@ impl<'a, M: Measure> Construction<'a, M> {
         let (values, earlier) = (ledger.spec().values(), self.previous.map(|previous| previous.snapshot));
         let has_objects = |count| earlier.is_some_and(|snapshot| snapshot.contents.graph.len() >= count);
         let keeps_scale = has_objects(OBJECTS_FOR_SCALE);
-        let is_tried = if ledger.spec().similarity { !keeps_scale } else { !has_objects(2) };
+        let is_tried = given.is_none() && if ledger.spec().similarity { !keeps_scale } else { !has_objects(2) };
         let own_scores = if is_tried && budget.has_slack { examine::direction(ledger, order.sample)? } else { vec![] };
         self.announce(&timing, order, budget);
         if given.is_none() {
@@ -204,7 +174,7 @@ impl<'a, M: Measure> Construction<'a, M> {
         ledger: &Ledger<'_>,
     ) -> Result<(Hints, Option<f32>)> {
         if order.unhinted == order.catalog.len() {
-            return Ok(Default::default());
+            return Ok((Hints::new(self.manifest.hints), None));
         }
         let is_two_way = self.manifest.profile.is_two_way(ledger.spec());
         let scans = others.iter().take(self.budget(order, Hinting::AT_BEST).scans).map(|&node| (node as u32, true));
@@ -216,113 +186,4 @@ impl<'a, M: Measure> Construction<'a, M> {
         self.monitor.notice(&hinting::verdict(quality));
         Ok((hints, quality))
     }
-
-    fn wants_forecast(&self, objects: usize) -> bool {
-        objects >= FEWEST_FOR_FORECAST && !self.manifest.spec.is_matrix()
-    }
-
-    fn foresee(&self, linker: &Linker<'_, '_>, budget: &Budget) -> Result<Forecast> {
-        let (objects, space) = (linker.catalog.len(), linker.space());
-        let calls = Tuning::foreseen_calls(space, &linker.probes, objects, self.monitor)?;
-        let forecast = Forecast::new(objects, calls, budget.most_calls as f64, space.is_metric, space.takes_hints());
-        self.monitor.notice(&format!("forecast: {forecast}"));
-        Ok(forecast)
-    }
-
-    /// Trains the `[plain, hinted]` models that linking needs. Returns the forecast that it has given.
-    fn link_the_rest(
-        &self,
-        linker: &mut Linker<'_, '_>,
-        budget: &Budget,
-        models: [bool; 2],
-        previous: Option<&Renumbering<'_>>,
-    ) -> Result<Option<Forecast>> {
-        let (sample, len, is_matrix) = (linker.graph.len(), linker.catalog.len(), self.manifest.spec.is_matrix());
-        let of_sample = linker.probes.iter().take_while(|probe| probe.is_searched()).count();
-        let train = |linker: &mut Linker<'_, '_>| {
-            self.monitor.stage("tuning the search", 0);
-            linker.tuning =
-                Tuning::for_linking(linker.space(), models, &linker.probes, self.settings.seed, self.monitor)?;
-            Ok::<_, crate::Error>(())
-        };
-        let (mut foreseen, forecast_at) = (None, sample.max(len / FORECAST_SHARE));
-        while linker.graph.len() < len {
-            let linked = linker.graph.len();
-            if budget.steps.hinted > 0 && !is_matrix {
-                if linked > sample {
-                    let limit = linker.spent + budget.for_probes / 8;
-                    linker.deepen(0..of_sample.min(MOST_PROBES / 3), DEEP / 3, limit)?;
-                }
-                train(linker)?;
-            }
-            // A training shortly before the end would have little left to serve.
-            let end = Some(linked.max(1) * TRAINING_GROWTH).filter(|end| end * 2 < len).unwrap_or(len);
-            self.monitor.stage("linking objects", len as u64);
-            self.monitor.advance(linked as u64);
-            if self.wants_forecast(len) && (linked..end).contains(&forecast_at) {
-                linker.link_until(forecast_at, Depth::Steps(budget.steps), None)?;
-                foreseen = Some(self.foresee(linker, budget)?);
-            }
-            linker.link_until(end, Depth::Steps(budget.steps), None)?;
-        }
-        previous.map_or(Ok(()), |previous| previous.offer_links(&mut linker.graph))?;
-        linker.graph.fold()?;
-        if sample < len {
-            self.deepen_probes(linker, of_sample, if is_matrix { u64::MAX } else { budget.after_sample })?;
-        }
-        self.monitor.stage("tuning the search", 0);
-        linker.tuning = Tuning::fitted(linker.space(), &linker.probes, self.settings.seed, self.monitor)?;
-        Ok(foreseen)
-    }
-
-    /// Searches deep for the probes, until `spent` reaches `limit`.
-    /// The first probes are `of_sample`, and the later ones take the places of as many of those.
-    fn deepen_probes(&self, linker: &mut Linker<'_, '_>, of_sample: usize, limit: u64) -> Result<()> {
-        let probes = &mut linker.probes;
-        probes.drain(of_sample.saturating_sub(probes.len().saturating_sub(MOST_PROBES))..of_sample);
-        fastrand::Rng::with_seed(self.settings.seed).shuffle(probes);
-        let count = probes.len();
-        self.monitor.stage("searching deep to calibrate recall", count as u64);
-        let done = linker.deepen(0..linker.probes.len(), DEEP, limit)?;
-        linker.link_probes()?;
-        if done >= 2 * FEWEST_PROBES {
-            linker.probes.truncate(done);
-        }
-        linker.probes.retain(Probe::is_searched);
-        Ok(())
-    }
-}
-
-fn row_as_links(matrix: &Matrix, node: usize) -> impl Iterator<Item = Link> {
-    matrix
-        .row(node)
-        .iter()
-        .zip(0..)
-        .filter(move |&(_, other)| other as usize != node)
-        .map(|(&distance, node)| Link { node, distance })
-}
-
-/// The graph of the sample, in which each node links to its truly nearest.
-fn link_sample(matrix: &Matrix, vantages: &[u32], chosen: usize) -> Result<Graph> {
-    let mut graph = Graph::new(Shape { chosen, columns: vantages.len() });
-    for node in 0..matrix.len() {
-        graph.push(&vantages.iter().map(|&vantage| matrix.row(node)[vantage as usize]).collect::<Vec<_>>(), &[])?;
-    }
-    let nearest = |node| {
-        let mut links: Vec<_> = row_as_links(matrix, node).collect();
-        if links.len() > NEAR {
-            links.select_nth_unstable_by_key(NEAR, Link::key);
-        }
-        links[..links.len().min(NEAR)].to_vec()
-    };
-    for (node, edges) in (0..).zip((0..matrix.len()).into_par_iter().map(nearest).collect::<Vec<_>>()) {
-        graph.connect(node, &edges)?;
-    }
-    graph.fold().map(|()| graph)
-}
-
-/// The first probes cost nothing: their rows are in the sample's matrix.
-fn sample_probe(matrix: &Matrix, node: usize) -> Probe {
-    let known = row_as_links(matrix, node).map(|link| (link.node, link.distance)).collect();
-    Probe { horizon: matrix.len() as u32, radius: f32::INFINITY, known, ..Probe::unsearched(node as u32) }
 }

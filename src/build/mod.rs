@@ -7,6 +7,7 @@ mod construct;
 mod entry;
 mod examine;
 mod forecast;
+mod growth;
 mod hinting;
 mod linker;
 mod order;

@@ -1,12 +1,15 @@
-//! The sample of a build: its matrix, and the vantage objects that are chosen from it.
+//! The sample of a build: its matrix, the vantage objects that are chosen from it, and its graph.
+
+use rayon::prelude::*;
 
 use super::order::Order;
 use super::settings::Settings;
 use crate::distances::{Ledger, Reference, spread};
 use crate::error::{Error, Result};
-use crate::graph::Link;
+use crate::graph::{Graph, Link, NEAR, Shape};
 use crate::matrix::Matrix;
 use crate::monitor::Monitor;
+use crate::search::Probe;
 use crate::select::{Objective, Strategy, draw};
 use crate::store::Folder;
 
@@ -112,4 +115,38 @@ pub(super) fn choose_vantages(
         .into_iter()
         .map(|row| nodes[row] as u32)
         .collect())
+}
+
+fn row_as_links(matrix: &Matrix, node: usize) -> impl Iterator<Item = Link> {
+    matrix
+        .row(node)
+        .iter()
+        .zip(0..)
+        .filter(move |&(_, other)| other as usize != node)
+        .map(|(&distance, node)| Link { node, distance })
+}
+
+/// The graph of the sample, in which each node links to its truly nearest.
+pub(super) fn graph(matrix: &Matrix, vantages: &[u32], chosen: usize) -> Result<Graph> {
+    let mut graph = Graph::new(Shape { chosen, columns: vantages.len() });
+    for node in 0..matrix.len() {
+        graph.push(&vantages.iter().map(|&vantage| matrix.row(node)[vantage as usize]).collect::<Vec<_>>(), &[])?;
+    }
+    let nearest = |node| {
+        let mut links: Vec<_> = row_as_links(matrix, node).collect();
+        if links.len() > NEAR {
+            links.select_nth_unstable_by_key(NEAR, Link::key);
+        }
+        links[..links.len().min(NEAR)].to_vec()
+    };
+    for (node, edges) in (0..).zip((0..matrix.len()).into_par_iter().map(nearest).collect::<Vec<_>>()) {
+        graph.connect(node, &edges)?;
+    }
+    graph.fold().map(|()| graph)
+}
+
+/// The first probes cost nothing: their rows are in the sample's matrix.
+pub(super) fn probe(matrix: &Matrix, node: usize) -> Probe {
+    let known = row_as_links(matrix, node).map(|link| (link.node, link.distance)).collect();
+    Probe { horizon: matrix.len() as u32, radius: f32::INFINITY, known, ..Probe::unsearched(node as u32) }
 }

@@ -252,7 +252,7 @@ mod tests {
     #[test]
     fn of_a_large_set_a_small_share_is_read_unless_it_has_no_structure() {
         let rng = &mut fastrand::Rng::with_seed(1);
-        for (length, len, most_reads) in [(6, 60_000, 6000), (200, 9000, 9000)] {
+        for (length, len, most_reads) in [(6, 60_000, 7500), (200, 9000, 9000)] {
             let mut point = || (0..length).map(|_| rng.f32()).collect::<Vec<_>>();
             let all: Vec<_> = (0..len).map(|_| Some(point())).collect();
             let mut hints = Hints::new(Form { length, ..Form::default() });

@@ -20,9 +20,10 @@ fn scores_are_those_of_the_true_ranking_and_search_figures_hold_for_new_objects(
 
     let mut options = Options::new(10);
     let evaluation = index.evaluate(&options).unwrap();
-    // With the build, it measures every pair that has a query in it once, and eleven again as checks.
+    // With the build, it measures every pair that has a query in it once, eleven again as checks,
+    // and one object with itself.
     let (calls, repeats) = measure.take();
-    assert!((700 * 699 / 2 - 1..=700 * 699 / 2).contains(&(calls - 11)) && repeats == 11, "{calls}, {repeats}");
+    assert!((700 * 699 / 2 - 1..=700 * 699 / 2).contains(&(calls - 12)) && repeats == 11, "{calls}, {repeats}");
     assert_eq!(
         (evaluation.queries, evaluation.unlabelled, evaluation.singletons, evaluation.classes.len()),
         (698, 1, 1, 3)

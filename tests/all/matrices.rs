@@ -100,7 +100,7 @@ fn a_faulty_matrix_is_refused_with_the_place_and_the_cause() {
         (",a,b,c\na,0,1,2\nb,1,0,\nc,2,3,0\n", &["row 2 (b), column 3 (c)"]),
         ("0,1,2\n1,0,NA\n2,3,0\n", &["row 2, column 3", "\"NA\""]),
         ("0,1,2\n1,0,nan\n2,nan,0\n", &["row 2, column 3", "NaN"]),
-        ("1,0.5\n0.5,1\n", &["row 1, column 1", "similarities"]),
+        ("1,0.5\n0.5,1\n", &["row 1, column 1", "`similarity`"]),
         ("0,1,2\n1.1,0,3\n2,9,0\n", &["row 2, column 3", "3 one way and 9", "`symmetrize`"]),
         ("0,1,2,3\n1,0,3,4\n", &["2 rows and 4 columns"]),
         (",a,b\na,0,1\nx,1,0\n", &["line 3", "\"x\""]),

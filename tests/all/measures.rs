@@ -37,7 +37,7 @@ fn a_false_claim_to_be_a_metric_is_refused_with_a_counter_example() {
         &refusal(Counted::new(true, squared), line(3)),
         &["\"2\", \"1\" and \"0\"", "triangle", "4 apart", "1 + 1"],
     );
-    assert_mentions(&refusal(Counted::new(true, |a, b| if a > b { 1.0 } else { 1.5 }), line(20)), &["not symmetric"]);
+    assert_mentions(&refusal(Counted::new(true, |a, b| if a < b { 1.5 } else { 1.0 }), line(20)), &["not symmetric"]);
 
     // An index that starts empty finds out as it grows.
     let mut index = built(&folder.path("empty"), &Counted::new(true, squared), &[]);

@@ -99,23 +99,23 @@ impl External {
         })
     }
 
-    /// The object as a server is sent it.
-    pub(super) fn json(&self, finder: &Finder) -> Result<String, Failure> {
-        let path = || Ok::<_, Failure>(format!("\"path\": {}", path_as_json(&self.argument(finder)?)));
-        fn fields(json: &str) -> &str {
-            json.get(1..json.len().saturating_sub(1)).unwrap_or_default()
+    /// Adds the object as a server is sent it.
+    pub(super) fn write_json(&self, finder: &Finder, json: &mut String) -> Result<(), Failure> {
+        json.push_str("{\"id\": ");
+        json.push_str(&serde_json::to_string(&self.id)?);
+        if let Content::File { .. } | Content::FileWith { .. } = self.content {
+            write!(json, ", \"path\": {}", path_as_json(&self.argument(finder)?))?;
         }
-        let id = Value::from(self.id.as_str());
-        Ok(match &self.content {
-            Content::File { .. } => format!("{{\"id\": {id}, {}}}", path()?),
-            Content::FileWith { own, .. } => format!("{{\"id\": {id}, {}, {}}}", path()?, fields(own)),
-            Content::Record(json) | Content::RecordWith { payload: None, own: json } => {
-                format!("{{\"id\": {id}, {}}}", fields(json))
-            }
-            Content::RecordWith { payload: Some(json), own } => {
-                format!("{{\"id\": {id}, {}, {}}}", fields(json), fields(own))
-            }
-        })
+        let parts = match &self.content {
+            Content::File { .. } => [None, None],
+            Content::Record(fields) | Content::FileWith { own: fields, .. } => [Some(fields), None],
+            Content::RecordWith { payload, own } => [payload.as_ref(), Some(own)],
+        };
+        for part in parts.into_iter().flatten() {
+            json.extend([", ", part.get(1..part.len().saturating_sub(1)).unwrap_or_default()]);
+        }
+        json.push('}');
+        Ok(())
     }
 
     /// The path or the payload, for showing.

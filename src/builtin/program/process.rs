@@ -92,10 +92,10 @@ impl Process {
 
     /// Sends a request, and returns the next line that is not blank.
     pub fn exchange(&mut self, mut request: &[u8], limit: Duration) -> Result<String, Failure> {
-        let start = Instant::now();
+        let (start, mut searched) = (Instant::now(), 0);
         loop {
-            while let Some(end) = self.printed[0].iter().position(|&byte| byte == b'\n') {
-                let line: Vec<_> = self.printed[0].drain(..=end).collect();
+            while let Some(end) = self.printed[0][searched..].iter().position(|&byte| byte == b'\n') {
+                let line: Vec<_> = self.printed[0].drain(..=std::mem::take(&mut searched) + end).collect();
                 if !line.trim_ascii().is_empty() {
                     return Ok(String::from_utf8_lossy(&line).into_owned());
                 }
@@ -104,6 +104,7 @@ impl Process {
                 let status = self.wait(GRACE)?.map_or(String::new(), |status| format!(" ({status})"));
                 return Err(self.failure(format!("ended without an answer{status}")));
             }
+            searched = self.printed[0].len();
             self.pump(&mut request, start, limit)?;
         }
     }

@@ -1,5 +1,6 @@
 //! A user's program as the measure: a process per pair, or a long-lived server per thread.
 
+use std::fmt::Write;
 use std::path::PathBuf;
 use std::sync::Mutex;
 use std::time::Duration;
@@ -42,6 +43,7 @@ enum Protocol {
 struct Worker {
     server: Option<Process>,
     requests: u64,
+    request: String,
     group: Group,
 }
 
@@ -131,7 +133,7 @@ impl Program {
         let waiting = idle().pop();
         let mut worker = match waiting {
             Some(worker) => worker,
-            None => Worker { server: None, requests: 0, group: Group::start()? },
+            None => Worker { server: None, requests: 0, request: String::new(), group: Group::start()? },
         };
         // A worker that fails is dropped here, with all that it started.
         let results = match self.protocol {
@@ -156,9 +158,18 @@ impl Program {
     fn ask(&self, worker: &mut Worker, a: &External, others: &[&External]) -> Result<Vec<f64>, Failure> {
         worker.requests += 1;
         let (number, count) = (worker.requests, others.len());
-        let b = others.iter().map(|b| b.json(&self.finder)).collect::<Result<Vec<_>, _>>()?.join(", ");
         let [open, close] = if self.takes_batches() { ["[", "]"] } else { [""; 2] };
-        let request = format!("{{\"n\": {number}, \"a\": {}, \"b\": {open}{b}{close}}}\n", a.json(&self.finder)?);
+        // The buffer is kept, since a large batch would take longer to get its memory than to fill it.
+        let request = &mut worker.request;
+        request.clear();
+        write!(request, "{{\"n\": {number}, \"a\": ")?;
+        a.write_json(&self.finder, request)?;
+        request.extend([", \"b\": ", open]);
+        for (place, b) in others.iter().enumerate() {
+            request.push_str(if place > 0 { ", " } else { "" });
+            b.write_json(&self.finder, request)?;
+        }
+        request.extend([close, "}\n"]);
         let server = match &mut worker.server {
             Some(server) => server,
             none => none.insert(worker.group.spawn(&self.command.filled(&[]))?),

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::net::Net;
-use super::signs::Signs;
+use super::signs::{SIGNS, Signs};
 
 /// The shares of the answer missed for which thresholds are kept.
 pub const MISSES: [f32; 14] = [0.9, 0.5, 0.3, 0.2, 0.15, 0.1, 0.07, 0.05, 0.03, 0.02, 0.01, 0.005, 0.002, 0.0005];
@@ -13,8 +13,7 @@ const PATIENCE: f32 = 3.0;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct StopRule {
-    /// Gives the log-odds of a true neighbour's being missing, from the signs.
-    pub net: Net,
+    pub net: Doubter,
     /// The live objects at the time.
     pub objects: u64,
     /// By rising k.
@@ -52,7 +51,7 @@ impl Thresholds {
 /// The rule for one search.
 #[derive(Clone, Copy)]
 pub(crate) struct Limits<'a> {
-    net: &'a Net,
+    net: &'a Doubter,
     edge: f32,
     farthest: f32,
     thresholds: Thresholds,
@@ -64,9 +63,21 @@ pub(crate) struct Limits<'a> {
     pub usual_calls: f32,
 }
 
-/// What is likely to be missing, with some weight on what the next call is likely to gain.
-pub fn doubt(net: &Net, signs: &Signs) -> f32 {
-    0.7 * net.score_one(&signs.values()) + 0.3 * (signs.score - signs.k)
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Doubter {
+    /// Gives the log-odds of a true neighbour's being missing, from the signs.
+    pub net: Net,
+    /// The least and the largest of each sign that it has learnt from. Beyond those it would say anything.
+    pub ranges: [[f32; 2]; SIGNS],
+}
+
+impl Doubter {
+    /// What is likely to be missing, with some weight on what the next call is likely to gain.
+    pub fn doubt(&self, signs: &Signs) -> f32 {
+        let mut values = signs.values();
+        values.iter_mut().zip(self.ranges).for_each(|(value, [least, largest])| *value = value.max(least).min(largest));
+        0.7 * self.net.score_one(&values) + 0.3 * (signs.score - signs.k)
+    }
 }
 
 impl StopRule {
@@ -97,7 +108,7 @@ impl Limits<'_> {
         (remoteness <= self.farthest || signs.staleness > PATIENCE.ln())
             && (remoteness <= self.edge || signs.staleness >= self.far_patience.ln())
             && signs.steps_per_neighbor >= self.least_steps_per_neighbor
-            && doubt(self.net, signs) < self.thresholds.at(remoteness, self.edge)
+            && self.net.doubt(signs) < self.thresholds.at(remoteness, self.edge)
     }
 }
 
@@ -126,7 +137,6 @@ fn interpolate(xs: &[f32], ys: &[f32], x: f32) -> f32 {
 
 #[cfg(test)]
 mod tests {
-    use super::super::signs::SIGNS;
     use super::*;
 
     #[test]
@@ -147,7 +157,7 @@ mod tests {
             let mut signs = Signs::default();
             (signs.score, signs.answer.remoteness, signs.staleness) = (wanted_doubt, remoteness, staleness.ln());
             signs.steps_per_neighbor = 1.0;
-            let net = Net { output_bias: wanted_doubt, ..Net::zero(SIGNS) };
+            let net = Doubter { net: Net { output_bias: wanted_doubt, ..Net::zero(SIGNS) }, ranges: [[0.0; 2]; SIGNS] };
             let rule = StopRule { net, objects: 1000, bands: vec![band.clone()], drift: 1.0 };
             assert!(rule.limits(k, 0.9999, objects).is_none());
             rule.limits(k, 0.96, objects).unwrap().allow_stop(&signs)

@@ -9,8 +9,7 @@ use super::trial::{Kind, LARGEST_K, Trial};
 use super::trials::rng_at;
 use crate::error::Result;
 use crate::monitor::{Monitor, go_on};
-use crate::search::guided::net::Net;
-use crate::search::guided::stop_rule::{Band, MISSES, StopRule, Thresholds, doubt};
+use crate::search::guided::stop_rule::{Band, Doubter, MISSES, StopRule, Thresholds};
 use crate::search::space::Space;
 use crate::search::tuning::DEFAULT_K;
 use crate::search::visited::Goal;
@@ -123,7 +122,7 @@ impl Range {
 }
 
 /// Learns the miss from the signs. `None` if no search could ever have stopped.
-fn net_of_doubt<'a>(traces: impl Iterator<Item = &'a Trace>, seed: u64) -> Option<Net> {
+fn net_of_doubt<'a>(traces: impl Iterator<Item = &'a Trace>, seed: u64) -> Option<Doubter> {
     let (mut examples, mut rng) = (vec![], fastrand::Rng::with_seed(seed));
     let example = |moment: &Moment| Example { features: moment.signs.values(), target: moment.miss };
     for trace in traces {
@@ -134,14 +133,18 @@ fn net_of_doubt<'a>(traces: impl Iterator<Item = &'a Trace>, seed: u64) -> Optio
         examples.extend(late.filter(|moment| moment.miss == 0.0 || rng.usize(..TRACES_PER_LONG) == 0).map(example));
     }
     examples.retain(Example::is_finite);
-    (!examples.is_empty()).then(|| fit(&examples, seed))
+    let range = |sign: usize| {
+        let values = examples.iter().map(|example| example.features[sign]);
+        values.fold([f32::MAX, f32::MIN], |[least, largest], value| [least.min(value), largest.max(value)])
+    };
+    (!examples.is_empty()).then(|| Doubter { net: fit(&examples, seed), ranges: std::array::from_fn(range) })
 }
 
 /// The `judges` take turns.
-fn band(traces: &[Trace], judges: &[Net], nodes: usize) -> Band {
+fn band(traces: &[Trace], judges: &[Doubter], nodes: usize) -> Band {
     let run = |(place, trace): (usize, &Trace)| {
         let exit = |&Moment { signs, calls, miss }: &Moment| {
-            let doubt = doubt(&judges[place % judges.len()], &signs);
+            let doubt = judges[place % judges.len()].doubt(&signs);
             Exit { doubt, remoteness: signs.answer.remoteness, miss, calls }
         };
         Run { kind: trace.kind, horizon: trace.horizon, exits: trace.moments.iter().map(exit).collect() }
