@@ -98,9 +98,10 @@ fn grown_from_three_objects_and_then_by_a_kind_never_seen() {
         let batch = &all[index.len()..1500.min(index.len() + 1 + index.len() / 5)];
         assert!(index.insert(batch.to_vec()).unwrap().calls < 1500 + 320 * batch.len() as u64);
     }
-    let grown = assert_recall_is_kept(&index, &all[..1500], &native(2, 250));
-    let fresh =
-        assert_recall_is_kept(&built(&folder.path("fresh"), &measure, &all[..1500]), &all[..1500], &native(2, 250));
+    // With fewer, chance alone would often pass the miss that is allowed at k = 1.
+    let queries = native(2, 800);
+    let grown = assert_recall_is_kept(&index, &all[..1500], &queries);
+    let fresh = assert_recall_is_kept(&built(&folder.path("fresh"), &measure, &all[..1500]), &all[..1500], &queries);
     assert!(grown < 1.4 * fresh, "{grown} calls against {fresh}");
 
     all[1500..].chunks(200).for_each(|batch| _ = index.insert(batch.to_vec()).unwrap());
