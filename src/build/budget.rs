@@ -1,5 +1,6 @@
 //! How a build's calls are shared out between the sample, the links and the calibration.
 
+use super::examine::OWN_PAIRS;
 use super::probes::MOST_PROBES;
 use super::settings::Settings;
 use crate::measure::Spec;
@@ -113,6 +114,7 @@ impl Settings {
         }
         // Pairs with a vantage object are in the vectors anyway, which also pay twice for those among them.
         let allowed = pairs(self.p + 1) + (objects * self.extra(0.0)) as u64 * SAMPLE_TENTHS / 10;
+        let allowed = allowed.saturating_sub(OWN_PAIRS as u64);
         (0..=DEFAULT_SAMPLE).rev().find(|size| pairs(size.saturating_sub(self.p)) <= allowed).unwrap_or(0)
     }
 
@@ -138,7 +140,8 @@ impl Budget {
         let has_slack = settings.extra(0.0) > 0;
         // The last deep search may run over its limit, by a full scan at most.
         let is_checked = has_slack || sample_is_free || spec.is_symmetric() && !spec.stable;
-        let reserve = u64::from(has_slack) * objects as u64 + u64::from(is_checked) * CHECKS;
+        let checks = if is_checked { CHECKS } else { u64::from(!spec.stable) * OWN_PAIRS as u64 };
+        let reserve = u64::from(has_slack) * objects as u64 + checks;
         let mut left = (paying * per_object).saturating_sub(for_sample + reserve);
         // A sample that the user has made large is paid for on top.
         if settings.calls_per_object.is_none() && sample > DEFAULT_SAMPLE {

@@ -145,8 +145,8 @@ impl<'a, M: Measure> Construction<'a, M> {
         let (values, earlier) = (ledger.spec().values(), self.previous.map(|previous| previous.snapshot));
         let has_objects = |count| earlier.is_some_and(|snapshot| snapshot.contents.graph.len() >= count);
         let keeps_scale = has_objects(OBJECTS_FOR_SCALE);
-        let is_tried = given.is_none() && if ledger.spec().similarity { !keeps_scale } else { !has_objects(2) };
-        let own_scores = if is_tried && budget.has_slack { examine::direction(ledger, order.sample)? } else { vec![] };
+        let is_tried = if ledger.spec().similarity { !keeps_scale } else { !has_objects(2) };
+        let own_scores = if is_tried { examine::direction(ledger, order.sample)? } else { vec![] };
         self.announce(&timing, order, budget);
         if given.is_none() {
             self.manifest.cost.batch_overhead =

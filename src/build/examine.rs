@@ -8,7 +8,7 @@ use crate::measure::{Oracle, Profile, SCORES_REMEDY, Spec};
 /// Pairs that are measured in reverse.
 const REVERSED_PAIRS: usize = 8;
 /// Objects that are measured against themselves.
-const OWN_PAIRS: usize = 5;
+pub(super) const OWN_PAIRS: usize = 5;
 
 /// Refuses claims that contradict each other, or the matrix.
 pub(super) fn claims(spec: &Spec, given: Option<&Matrix>) -> Result<()> {
@@ -40,12 +40,15 @@ fn own_values(ledger: &Ledger<'_>, objects: usize, goes_on: impl Fn(f32) -> bool
 /// Refuses scores that are taken for distances, and the reverse, by the pairs known among the first `objects`.
 /// Under a similarity, returns some objects' scores with themselves.
 pub(super) fn direction(ledger: &Ledger<'_>, objects: usize) -> Result<Vec<f32>> {
+    if ledger.spec().stable {
+        return Ok(vec![]);
+    }
     let (values, mut others) = (ledger.spec().values(), vec![]);
     for pair in (0..objects.min(TIMED_OBJECTS) as u32).flat_map(|a| (0..a).map(move |b| (a, b))) {
-        others.extend(ledger.known(pair)?);
+        others.extend(ledger.known(pair)?.or(ledger.known((pair.1, pair.0))?));
     }
     others.sort_unstable_by(f32::total_cmp);
-    let Some(&usual) = others.get(others.len() / 2).filter(|_| !ledger.spec().stable) else { return Ok(vec![]) };
+    let Some(&usual) = others.get(others.len() / 2) else { return Ok(vec![]) };
     let own = own_values(ledger, objects, |own| ledger.spec().similarity || own > usual)?;
     let name = ledger.meter.operands.name(0);
     match own.first().filter(|_| own.iter().all(|&own| own > usual)) {

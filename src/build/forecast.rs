@@ -41,6 +41,9 @@ impl Forecast {
 impl fmt::Display for Forecast {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { expected_calls, objects, .. } = self;
+        if *expected_calls == 0.0 {
+            return f.write_str("a query takes no calls");
+        }
         write!(f, "a query for 10 neighbours takes about {expected_calls} calls, where a scan takes {objects}")?;
         match self.pays_after {
             Some(queries) => write!(f, ", so the build pays for itself after about {queries} queries")?,
@@ -49,14 +52,12 @@ impl fmt::Display for Forecast {
         if !self.is_poor() {
             return Ok(());
         }
-        f.write_str(". The index will hardly beat a scan: ")?;
+        f.write_str(". The index will hardly beat a scan. ")?;
         f.write_str(match (self.is_exact, self.uses_hints) {
-            (true, true) => "that query is exact, and hints save calls only where a recall is asked for",
-            (true, false) => "that query is exact; ask for a recall instead, and give the objects hints",
-            (false, true) => "the hints do not lead to that many; ask for fewer, or for those within a radius",
-            (false, false) => {
-                "the measure does not lead to neighbours; good hints would, such as k-mer counts or embeddings"
-            }
+            (true, true) => "That query is exact; one for a recall uses the hints, and may take far less",
+            (true, false) => "That query is exact; one for a recall may take far less, above all with hints",
+            (false, true) => "The hints may still find fewer neighbours, or those within a limit, for far less",
+            (false, false) => "Good hints, such as k-mer counts or embeddings, may change that",
         })
     }
 }

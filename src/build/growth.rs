@@ -12,8 +12,9 @@ use crate::search::{DEEP, FEWEST_PROBES, Probe, Tuning};
 
 /// The model is trained again each time that the graph has grown by this factor.
 const TRAINING_GROWTH: usize = 8;
-/// The forecast is made when one in so many objects is linked, and not for fewer objects than this.
+/// The forecast is made when one in so many objects is linked, and so many at least. A tiny index gets none.
 const FORECAST_SHARE: usize = 5;
+const FORECAST_FROM: usize = 200;
 const FEWEST_FOR_FORECAST: usize = 100;
 /// It is given again at the end if it was off by this factor.
 const FORECAST_ERROR: f64 = 1.5;
@@ -57,7 +58,7 @@ impl Growth<'_> {
     /// Returns the forecast that it has given.
     fn link_the_rest(&self, linker: &mut Linker<'_, '_>, of_sample: usize) -> Result<Option<Forecast>> {
         let (sample, len, depth) = (linker.graph.len(), linker.catalog.len(), Depth::Steps(self.budget.steps));
-        let (mut foreseen, forecast_at) = (None, sample.max(len / FORECAST_SHARE));
+        let (mut foreseen, forecast_at) = (None, sample.max(len / FORECAST_SHARE).max(FORECAST_FROM));
         while linker.graph.len() < len {
             let linked = linker.graph.len();
             if self.budget.steps.hinted > 0 && !self.spec.is_matrix() {
@@ -76,8 +77,8 @@ impl Growth<'_> {
             if self.gives_forecast(len) && (linked..end).contains(&forecast_at) {
                 linker.link_until(forecast_at, depth, None)?;
                 let calls = Tuning::foreseen_calls(linker.space(), &linker.probes, len, self.monitor)?;
-                let forecast = foreseen.insert(self.forecast(linker, calls, self.budget.most_calls));
-                self.monitor.notice(&format!("forecast: {forecast}"));
+                foreseen = calls.map(|calls| self.forecast(linker, Some(calls), self.budget.most_calls));
+                foreseen.inspect(|forecast| self.monitor.notice(&format!("forecast: {forecast}")));
             }
             linker.link_until(end, depth, None)?;
         }

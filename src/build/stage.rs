@@ -191,12 +191,9 @@ pub(crate) fn check_distances<'a>(
     values: Values,
 ) -> Result<Vec<(&'a str, f32)>> {
     let check = |(other, distance): &'a (String, f64)| {
-        Ok((
-            other.as_str(),
-            values
-                .checked(*distance)
-                .map_err(|error| Error::input(name, format!("to {other:?}, {}", error.facts())))?,
-        ))
+        let value =
+            values.checked(*distance).map_err(|error| Error::placed(format!("{name}, to {other:?}"), error.into()));
+        Ok((other.as_str(), value?))
     };
     distances.iter().map(check).collect()
 }

@@ -33,7 +33,8 @@ impl Hints {
         };
         let gains = scans.par_iter().map(gains).collect::<Result<Vec<_>>>()?;
         let [found, all] = [0, 1].map(|part| gains.iter().map(|gains| gains[part]).sum::<f32>());
-        Ok((all > 0.0).then_some(found / all))
+        // The sum of nothing is -0.
+        Ok((all > 0.0).then_some((found + 0.0) / all))
     }
 }
 

@@ -28,25 +28,22 @@ impl Converter {
     pub fn convert(&self, raw: Raw) -> Result<Converted> {
         let mut entry = Entry { label: raw.label, ..Entry::new(raw.id, Object::Nothing) };
         let subject = self.hint_command.as_ref().map(|command| (command, raw.content.clone()));
-        let filled = self.fill(&mut entry, raw.content).and_then(|unknown_field| {
+        let filled = self.fill(&mut entry, raw.content).and_then(|note| {
             if let Some((command, content)) = subject.filter(|_| entry.hint.is_none()) {
                 let hint = shown(content, &entry).and_then(|object| command.hint(&object));
                 entry.hint = Some(hint.map_err(|cause| Error::placed(format!("the hint of {:?}", entry.id), cause))?);
             }
-            Ok(unknown_field)
+            Ok(note)
         });
         match filled {
-            Ok(unknown_field) => {
-                let note = unknown_field
-                    .map(|field| format!("passed over the field {field:?}; to keep it, put it under \"meta\""));
-                Ok(Converted { place: raw.place, entry, note: note.or(raw.note) })
-            }
+            Ok(note) => Ok(Converted { place: raw.place, entry, note: note.or(raw.note) }),
             Err(cause) => Err(Error::placed(raw.place, cause)),
         }
     }
 
+    /// Returns what the user should hear of.
     fn fill(&self, entry: &mut Entry<Object>, content: Content) -> Result<Option<String>, Failure> {
-        let (is_program, mut unknown_field) = (self.measure.kind.reading() == Reading::External, None);
+        let (is_program, mut note) = (self.measure.kind.reading() == Reading::External, None);
         let object = match content {
             Content::File(path) if is_program => Object::External(External::file(&entry.id, &path)?),
             Content::Object(object) if is_program => Object::External(External::record(&entry.id, &object)?),
@@ -58,17 +55,21 @@ impl Converter {
             }
             Content::Json { text, folder } => {
                 let mut record = Fields::parse(&text)?;
-                if record.has_scores()
-                    && self.measure.kind.reading() == Reading::Distances
-                    && !self.measure.spec().similarity
-                {
-                    return Err("it has \"similarities\", and the index has distances".into());
+                if self.measure.kind.reading() == Reading::Distances {
+                    match (record.has_scores(), self.measure.spec().similarity) {
+                        (true, false) => return Err("it has \"similarities\", and the index has distances".into()),
+                        (false, true) => {
+                            note = Some("took its \"distances\" as scores, as this index has those".into())
+                        }
+                        _ => {}
+                    }
                 }
                 let payload =
                     (!is_program || !record.lacks_payload()).then(|| record.take_payload(&folder)).transpose()?;
                 let own = record.fill(entry)?;
-                unknown_field =
-                    own.iter().find(|(_, value)| !is_program && !value.is_null()).map(|(name, _)| name.clone());
+                let unknown = own.iter().find(|(_, value)| !is_program && !value.is_null());
+                note = note.or(unknown
+                    .map(|(field, _)| format!("passed over the field {field:?}; to keep it, put it under \"meta\"")));
                 let own = Value::from(own);
                 let Some(payload) = payload else {
                     entry.object = Object::External(External::of_fields(&entry.id, &own));
@@ -81,7 +82,7 @@ impl Converter {
                     Payload::Path(path) => {
                         self.fill(entry, Content::File(path.clone()))
                             .map_err(|cause| Error::placed(path.display(), cause))?;
-                        return Ok(unknown_field);
+                        return Ok(note);
                     }
                     Payload::Descriptor(bytes) => self
                         .measure
@@ -102,7 +103,7 @@ impl Converter {
             }
         };
         entry.object = self.measure.accept(object)?;
-        Ok(unknown_field)
+        Ok(note)
     }
 
     fn unmixed(&self, object: Object, entry: &Entry<Object>) -> Result<Object, Failure> {

@@ -41,6 +41,7 @@ use rayon::prelude::*;
 use crate::build::Entry;
 use crate::builtin::{AnyMeasure, HintCommand, Object, Reading};
 use crate::error::{Error, Result};
+use crate::hints::Form;
 use crate::monitor::Monitor;
 use convert::Converter;
 use hints::HintFile;
@@ -78,6 +79,7 @@ pub struct Entries<'a> {
     skip_bad: bool,
     skipped: usize,
     vector_length: Option<usize>,
+    hint_length: Option<usize>,
     /// Only the first note is passed on.
     has_noted: bool,
     monitor: &'a dyn Monitor,
@@ -132,6 +134,7 @@ impl<'a> Entries<'a> {
             skip_bad: options.skip_bad,
             skipped: 0,
             vector_length: None,
+            hint_length: None,
             has_noted: false,
             monitor,
         })
@@ -167,27 +170,42 @@ impl<'a> Entries<'a> {
             return false;
         }
         let converter = &self.converter;
-        let chunk: Vec<_> = raws.into_par_iter().map(|raw| converter.convert(raw?)).collect();
-        self.vector_length = self.vector_length.or_else(|| usual_length(&chunk));
+        let mut chunk: Vec<_> = raws.into_par_iter().map(|raw| converter.convert(raw?)).collect();
+        // A bad object takes its turn too, so that labels and hints by order stay aligned.
+        let fault = chunk.iter_mut().enumerate().find_map(|(place, converted)| {
+            self.annotate(converted.as_mut().ok().map(|converted| &mut converted.entry))
+                .err()
+                .map(|fault| (place, fault))
+        });
+        chunk.truncate(fault.as_ref().map_or(usize::MAX, |fault| fault.0));
+        let entries = || chunk.iter().flatten().map(|converted| &converted.entry);
+        let vectors = entries()
+            .filter_map(|entry| if let Object::Vector(values) = &entry.object { Some(values.len()) } else { None });
+        self.vector_length = self.vector_length.or_else(|| usual(vectors));
+        self.hint_length =
+            self.hint_length.or_else(|| usual(entries().filter_map(|entry| entry.hint.as_ref().map(Vec::len))));
         for converted in chunk {
-            let entry = converted.and_then(|converted| self.check(converted));
-            // A bad object takes its turn too, so that labels and hints by order stay aligned.
-            let id = entry.as_ref().ok().map(|entry| entry.id.as_str());
-            let label = self.labels.as_mut().map_or(Ok(None), |labels| labels.next(id));
-            let hint = self.hints.as_mut().map_or(Ok(None), |hints| hints.next(id));
-            match (entry, label.and_then(|label| Ok((label, hint?)))) {
-                (_, Err(error)) => self.ready.push_back(Err(error)),
-                (Ok(entry), Ok((label, hint))) => {
-                    self.ready.push_back(Ok(Entry { label: label.or(entry.label), hint: hint.or(entry.hint), ..entry }))
-                }
-                (Err(error), _) if self.skip_bad => {
+            match converted.and_then(|converted| self.check(converted)) {
+                Err(error) if self.skip_bad => {
                     self.skipped += 1;
                     self.monitor.notice(&format!("skipped {error}"));
                 }
-                (Err(error), _) => self.ready.push_back(Err(error)),
+                entry => self.ready.push_back(entry),
             }
         }
+        self.ready.extend(fault.map(|(_, fault)| Err(fault)));
         true
+    }
+
+    /// Gives the next object, if it could be read, its label and its hint from their files.
+    fn annotate(&mut self, entry: Option<&mut Entry<Object>>) -> Result<()> {
+        let id = entry.as_ref().map(|entry| entry.id.as_str());
+        let label = self.labels.as_mut().map_or(Ok(None), |labels| labels.next(id))?;
+        let hint = self.hints.as_mut().map_or(Ok(None), |hints| hints.next(id))?;
+        if let Some(entry) = entry {
+            (entry.label, entry.hint) = (label.or(entry.label.take()), hint.or(entry.hint.take()));
+        }
+        Ok(())
     }
 
     /// What shows only beside other objects.
@@ -203,7 +221,9 @@ impl<'a> Entries<'a> {
                 Error::input(converted.place, cause).remedied("for series of unequal length, pass [--measure=] dtw")
             );
         }
-        Ok(converted.entry)
+        let (entry, form) = (converted.entry, Form { length: self.hint_length.unwrap_or(0), ..Form::default() });
+        let checked = entry.hint.iter().try_for_each(|hint| form.check(hint));
+        checked.map_err(|cause| Error::input(converted.place, format!("{}: {cause}", entry.id))).map(|()| entry)
     }
 
     fn finish(&mut self) {
@@ -217,13 +237,9 @@ impl<'a> Entries<'a> {
     }
 }
 
-/// The length that most vectors have, so that a faulty first one does not condemn the rest.
-fn usual_length(chunk: &[Result<convert::Converted>]) -> Option<usize> {
-    let length = |converted: &convert::Converted| match &converted.entry.object {
-        Object::Vector(values) => Some(values.len()),
-        _ => None,
-    };
-    let lengths: Vec<_> = chunk.iter().flatten().filter_map(length).collect();
+/// The length that most have, so that a faulty first one does not condemn the rest.
+fn usual(lengths: impl Iterator<Item = usize>) -> Option<usize> {
+    let lengths: Vec<_> = lengths.collect();
     lengths.iter().copied().rev().max_by_key(|&length| lengths.iter().filter(|&&other| other == length).count())
 }
 

@@ -8,6 +8,8 @@ use crate::error::Result;
 
 /// The bend is this share of the way from an object to a usual other.
 const BEND: f64 = 1e-3;
+/// From a zero that is farther than this many times their range, all scores would look alike.
+const LONGEST_GAP: f64 = 30.0;
 /// A larger matrix is read at so many rows.
 const MOST_ROWS: usize = 300;
 
@@ -22,7 +24,7 @@ pub(crate) enum Scale {
 }
 
 impl Scale {
-    /// Puts the zero at a usual object's score with itself, if that is above those with its nearest other.
+    /// Puts the zero at a usual object's score with itself, or else at the highest with another.
     pub fn of_scores(scores: ArrayView2<'_, f32>, own_scores: &[f32]) -> Self {
         let (mut best, mut least) = (vec![], vec![]);
         for (row, cells) in scores.rows().into_iter().enumerate().step_by(scores.nrows().div_ceil(MOST_ROWS).max(1)) {
@@ -30,9 +32,10 @@ impl Scale {
             best.extend(others().reduce(f32::max));
             least.extend(others().reduce(f32::min));
         }
-        let highest = best.iter().copied().reduce(f32::max).unwrap_or(0.0).into();
+        let highest: f64 = best.iter().copied().reduce(f32::max).unwrap_or(0.0).into();
         let [own, best, least] = [own_scores.to_vec(), best, least].map(median);
-        let top = own.filter(|&own| Some(own) > best).unwrap_or(highest);
+        let farthest = highest + LONGEST_GAP * (highest - least.unwrap_or(highest));
+        let top = own.filter(|&own| Some(own) > best && (own <= farthest || farthest == highest)).unwrap_or(highest);
         let bend = Some(BEND * (top - least.unwrap_or(top))).filter(|&bend| bend > 0.0);
         Self::Shifted { zero: -top, bend: bend.unwrap_or(BEND) }
     }
@@ -84,6 +87,9 @@ mod tests {
             Scale::of_scores(ndarray::array![[0.0, 0.5, -0.2], [0.5, 0.0, 0.1], [-0.2, 0.1, 0.0]].view(), &[1.0]);
         assert!((scale.distance(-0.7) - 0.3).abs() < 1e-5 && (scale.distance(0.9) - 1.9).abs() < 1e-5);
         assert!([-3.0, -1.0, 0.4].iter().all(|&value| (scale.value(scale.distance(value)) - value).abs() < 1e-4));
+        let with_a_pole =
+            Scale::of_scores(ndarray::array![[0.0, 5.0, 1.0], [5.0, 0.0, 2.0], [1.0, 2.0, 0.0]].view(), &[1e9]);
+        assert!(with_a_pole.distance(-1.0) > 1.2 * with_a_pole.distance(-2.0));
         let rng = &mut fastrand::Rng::with_seed(1);
         let mut values: Vec<_> = (0..20_000).map(|_| (rng.f32() - 0.5) * 10f32.powi(rng.i32(-37..38))).collect();
         values.extend((0..2000).map(|step| -1.001 + step as f32 * 1e-6).chain([f32::MIN, f32::INFINITY]));

@@ -40,6 +40,21 @@ fn a_file_in_any_usual_form_a_command_and_records_give_the_same_hints() {
 }
 
 #[test]
+fn numbers_can_be_ids_a_bad_hint_can_be_skipped_and_a_new_label_keeps_the_hint() {
+    let sandbox = Sandbox::new();
+    sandbox.write("objects.csv", "id,x\n7,1\n8,2\n9,4\n");
+    sandbox.write("hints.tsv", "9\t0.9\t1\n7\t0.7\t1\n8\tnan\t1\n");
+    assert_eq!(sandbox.json("build objects.csv --hints hints.tsv --skip-bad")["objects"], 2);
+    sandbox.write("again.csv", "id,label,x\n7,new,1\n");
+    sandbox.run("insert again.csv --replace");
+    let record = sandbox.json("get 7");
+    assert_eq!([&record["label"], &record["hint"]], [&json!("new"), &json!([0.7, 1.0])]);
+    sandbox.run("remove 7 9");
+    sandbox.run("compact");
+    sandbox.run("insert objects.csv --hint-cmd 'echo {a}'");
+}
+
+#[test]
 fn faulty_hints_are_refused_with_the_object_or_the_place() {
     let sandbox = Sandbox::new();
     sandbox.write("objects.csv", OBJECTS);

@@ -75,13 +75,24 @@ fn scores_are_not_taken_for_distances_nor_the_reverse_and_that_shows_after_few_c
         (Counted::new(false, squared).similarity(), &points),
         (Counted::new(true, product).similarity(), &points),
     ] {
-        let error = Builder::new(measure.clone()).build(sandbox.path("i"), entries.clone()).unwrap_err();
-        assert_mentions(&error.to_string(), &["`similarity`"]);
-        assert!(measure.take().0 < 520);
+        for budget in [16, 200] {
+            let builder = Builder::new(measure.clone()).budget(budget);
+            assert_mentions(
+                &builder.build(sandbox.path("i"), entries.clone()).unwrap_err().to_string(),
+                &["`similarity`"],
+            );
+            assert!(measure.take().0 < 520);
+        }
     }
     // An index that starts empty is tried once it has a pair.
     let measure = Counted::new(false, |a, b| 1.0 / (1.0 + squared(a, b)));
     let mut index: Index<_> = built(&sandbox.path("empty"), &measure, &[]);
+    let matrix = vindex::Matrix::from_fn(9, |a, b| {
+        if a == b { 0.0 } else { measure.between(&points[a].object, &points[b].object).into() }
+    });
+    let build =
+        Builder::new(measure.clone()).matrix(matrix.unwrap()).build(sandbox.path("given"), points[..9].to_vec());
+    assert_mentions(&build.unwrap_err().to_string(), &["higher with themselves"]);
     assert_mentions(&index.insert(points[..9].to_vec()).unwrap_err().to_string(), &["higher with themselves"]);
     let unwilling = Counted::fallible(false, |a, b| if a == b { Err("the same".into()) } else { Ok(squared(a, b)) });
     assert_eq!(built(&sandbox.path("unwilling"), &unwilling, &points[..9]).len(), 9);

@@ -52,6 +52,8 @@ impl Build {
         let measure = self.measure.measure(!is_matrix_alone)?;
         if is_matrix_alone && measure.is_some() {
             return Err(Usage("a measure needs inputs to measure; name them beside --matrix".into()).into());
+        } else if is_matrix_alone && self.input.hints.is_some() {
+            return Err(Usage("an index of a matrix makes no calls, so it has no use for --hints".into()).into());
         }
         match self
             .matrix

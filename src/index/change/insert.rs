@@ -84,7 +84,7 @@ impl<M: Measure> Index<M> {
     }
 
     /// Removes the objects that are being replaced. One that is replaced by itself, as for a new
-    /// label, keeps its node and its distances instead, and leaves `staged`.
+    /// label, keeps its node, its distances and any hint that it does not bring anew, and leaves `staged`.
     fn make_way(&self, staged: &mut Staged, contents: &mut Contents) -> Result<Vec<Change>> {
         let mut changes = vec![];
         for encoded in std::mem::take(&mut staged.listings) {
@@ -92,6 +92,7 @@ impl<M: Measure> Index<M> {
             if let Some(node) = contents.find(new.id)? {
                 // A matrix's row means nothing under another serial number.
                 if !self.spec().is_matrix() && contents.catalog.listing(node)?.descriptor.hash == new.descriptor.hash {
+                    let encoded = Listing { hint: new.hint.or(contents.catalog.listing(node)?.hint), ..new }.encode();
                     changes.push(Change::Relist(node, encoded.to_vec()));
                     contents.catalog.relist(node, encoded);
                     continue;

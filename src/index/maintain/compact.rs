@@ -100,9 +100,9 @@ impl<M: Measure> Index<M> {
         let probes = renumbering.probes(probes);
         let mut manifest = self.next_manifest(check.is_some())?;
         manifest.vantages = vantages.iter().flatten().map(|&node| Vantage { node, retired: false }).collect();
-        (manifest.chosen, manifest.probes) = (graph.shape.chosen, vec![]);
+        (manifest.chosen, manifest.hints, manifest.probes) = (graph.shape.chosen, hints.form, vec![]);
         save_probes(&probes, &mut manifest, &mut writer)?;
-        if has_lost_links || probes.len() < old.manifest.probes.len() {
+        if has_lost_links || hints.form != old.manifest.hints || probes.len() < old.manifest.probes.len() {
             monitor.stage("tuning the search", 0);
             let space = self.space(&vantages)?.over(&graph, &hints);
             manifest.tuning = cached(&Tuning::fitted(space, &probes, self.state.settings.seed, monitor)?);
@@ -148,6 +148,9 @@ impl<M: Measure> Index<M> {
         }
         contents.hints.form = old.manifest.hints;
         contents.take_hints(0..contents.catalog.len() as u32, &writer.objects()?)?;
+        if contents.hints.count()? == 0 {
+            contents.hints.form = Default::default();
+        }
         contents.fold().map(|()| contents)
     }
 }

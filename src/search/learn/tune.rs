@@ -67,7 +67,7 @@ impl Tuning {
         })
     }
 
-    /// What `expected_calls` will be once the graph has grown to `objects`, roughly.
+    /// What `expected_calls` will be once the graph has grown to `objects`, roughly. `None` if too little is known.
     pub fn foreseen_calls(
         space: Space<'_>,
         probes: &[Probe],
@@ -77,11 +77,14 @@ impl Tuning {
         let is_current = |probe: &&Probe| probe.horizon as usize == space.graph.len();
         let probes: Vec<_> = probes.iter().filter(is_current).take(MOST_FORESEEING).cloned().collect();
         let tuner = Tuner { sources: Sources::new(space, &probes)?, seed: 0, monitor };
+        if !space.is_metric && tuner.sources.as_stored().len() < FEWEST_PROBES {
+            return Ok(None);
+        }
         let calls = match space.is_metric {
             true => tuner.exact_calls()?,
             false => tuner.calibrated(space.hinted.unwrap_or(space.model).clone(), Scope::Usual)?.1,
         };
-        Ok(calls.map(|calls| grown(calls, space, objects)))
+        Ok(Some(calls.map_or(objects as f32, |calls| grown(calls, space, objects))))
     }
 }
 

@@ -35,7 +35,7 @@ pub struct InputOptions {
     pub labels: LabelOptions,
     /// Cheap vectors that roughly follow the measure: .npy or a table, by id or in the order of input
     #[arg(long, value_name = "FILE")]
-    hints: Option<PathBuf>,
+    pub hints: Option<PathBuf>,
     /// A program that is run for each object, as 'prog {a}', and prints such a vector
     #[arg(long, value_name = "COMMAND", env = "VINDEX_HINT_CMD")]
     hint_cmd: Option<String>,
