@@ -15,6 +15,7 @@ pub mod net;
 mod progress;
 mod queue;
 pub mod reach;
+mod reader;
 pub mod signs;
 pub mod stop_rule;
 mod votes;
@@ -26,6 +27,7 @@ use crate::graph::{Link, Walk};
 use candidates::Candidates;
 use features::{FEATURES, Situation};
 use progress::Progress;
+use reader::Reader;
 use signs::Signs;
 use stop_rule::{Limits, padded_k, padded_recall};
 
@@ -83,7 +85,7 @@ pub(super) struct Guided<'a> {
     steps_when_rated: usize,
     /// The steps when even those out of reach were rated, and the least radius since.
     thorough_rating: (usize, f32),
-    reader: signs::Reader,
+    reader: Reader,
     /// The score of the candidate last taken.
     pub score: f32,
     /// What the search saw before it took that one, if it could have stopped there.
@@ -115,7 +117,7 @@ impl<'a> Guided<'a> {
             counted: 0,
             steps_when_rated: 0,
             thorough_rating: (0, 0.0),
-            reader: signs::Reader::default(),
+            reader: Reader::default(),
             score: f32::INFINITY,
             signs: None,
         };
