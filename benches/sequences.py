@@ -129,7 +129,9 @@ def time_built_in(folder: Path, scratch: Path) -> None:
     digits = np.array([json.loads(line)["vector"] for line in (folder / "digits/digits.jsonl").open()], float)
     crop = np.loadtxt(folder / "crop/Crop_TRAIN.tsv")[:, 1:]
     stored, queries = families(2000, (300, 1000), 0.2)
+    long, long_queries = families(1200, (2000, 2001), 0.2)
     cases: list[tuple[str, str, Any, Any, int]] = [
+        ("edit", "proteins of 2,000", long_queries + long, None, 4),
         ("edit", "proteins of 300 to 1,000", queries + stored, None, 4),
         ("emd:grid=14x14", "mnist", mnist, None, 10),
         ("emd:grid=8x8", "digits", digits, lambda image: image / image.sum(), 10),

@@ -8,9 +8,6 @@ use crate::monitor::Monitor;
 use crate::search::may_serve;
 use crate::store::{Catalog, ObjectMap};
 
-/// Hints are read by angle if that leaves this much less of the neighbours unfound.
-const CLEARLY_LESS: f32 = 0.8;
-
 /// An object's hint in an index of this form: the one that it brings, or else the measure's.
 pub(crate) fn hint_for<M: Measure>(
     form: &Form,
@@ -53,14 +50,14 @@ pub(super) fn rated(
         for node in 0..catalog.len() as u32 {
             hints.set(node, objects.hint(catalog.listing(node)?.hint)?.as_deref())?;
         }
-        hints.quality(&scans, |_| true).map(|quality| (hints, quality))
+        hints.rating(&scans, |_| true).map(|rating| (hints, rating))
     };
     let by_angle = read(true)?.1;
-    let (mut hints, quality) = match (read(false)?, by_angle) {
-        ((_, Some(plain)), Some(by_angle)) if 1.0 - by_angle < CLEARLY_LESS * (1.0 - plain) => read(true)?,
+    let (mut hints, rating) = match (read(false)?, by_angle) {
+        ((_, Some(plain)), Some(by_angle)) if by_angle.beats(&plain) => read(true)?,
         (plain, _) => plain,
     };
-    hints.fold().map(|()| (hints, quality))
+    hints.fold().map(|()| (hints, rating.map(|rating| rating.quality)))
 }
 
 pub(super) fn verdict(quality: Option<f32>) -> String {

@@ -21,7 +21,7 @@ pub(crate) struct Tuning {
     /// Whether only hints lead to neighbours. A query without one is then exact. An object without one has
     /// no links worth the name, and every search for a recall measures it.
     pub needs_hints: bool,
-    /// See [`Hints::quality`](crate::hints::Hints::quality).
+    /// By their [rating](crate::hints::Hints::rating).
     pub hint_quality: Option<f32>,
     /// The mean calls of a default query, with a hint where those serve; `None` for a scan.
     pub expected_calls: Option<f32>,

@@ -73,7 +73,11 @@ impl<'a> Sources<'a> {
 
     pub fn hint_quality(&self) -> Result<Option<f32>> {
         let scans: Vec<_> = self.scans.iter().filter_map(|scan| Some((scan.node?, &scan.distances[..]))).collect();
-        self.space.hints.quality(&scans, |node| !self.space.graph.removed.contains(node))
+        Ok(self
+            .space
+            .hints
+            .rating(&scans, |node| !self.space.graph.removed.contains(node))?
+            .map(|rating| rating.quality))
     }
 
     /// A trial with the hint of the object that it was measured from.
