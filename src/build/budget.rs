@@ -166,6 +166,8 @@ impl Budget {
         let steps = Steps { hinted, unhinted: hinted + wanted_steps.unhinted - wanted_steps.hinted };
         // No probe takes more than a scan while the graph grows and one at the end.
         let for_probes = (beyond_vectors - rest * hinted as u64).min(MOST_PROBES as u64 * 2 * rest);
+        // Without slack nothing is reserved for the last one to run over.
+        let for_probes = if has_slack { for_probes } else { 0 };
         let after_sample =
             if for_probes > 0 { rest * p + steps.total(rest as usize, hinting.unhinted) + for_probes } else { 0 };
 
