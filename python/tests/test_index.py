@@ -165,7 +165,7 @@ def test_select_and_matrix_follow_the_plain_formulas():
     for form in (matrix, pdist(POINTS[:50], "cityblock")):
         result = vindex.select(form, p=4)["results"][0]
         assert result["vantages"] == [str(row) for row in chosen] and result["loss"] == pytest.approx(loss(chosen))
-    with pytest.raises(ValueError, match="the matrix, row 1.*similarities"):
+    with pytest.raises(ValueError, match="the matrix, row 1.*similarity=True"):
         vindex.select(np.eye(3))
 
 
