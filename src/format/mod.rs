@@ -55,6 +55,11 @@ pub(crate) fn hash(bytes: &[u8]) -> u64 {
     xxhash_rust::xxh3::xxh3_64(bytes)
 }
 
+/// A random number for a place, for choices that stored data depends on: no later library can change it.
+pub(crate) fn lot(place: usize) -> u32 {
+    hash(&(place as u64).to_le_bytes()) as u32
+}
+
 /// Compares checksums. A fuzzer could never get past one, so there every checksum holds.
 pub(crate) fn sums_match<T: PartialEq>(stored: T, computed: T) -> bool {
     cfg!(fuzzing) || stored == computed

@@ -41,10 +41,10 @@ impl Form {
 
     /// Values past the first round go to random places with random signs, so they cancel on average.
     pub fn row(&self, hint: &[f32]) -> Vec<f32> {
-        let (mut row, mut rng) = (vec![0.0; self.width()], fastrand::Rng::with_seed(0));
+        let mut row = vec![0.0; self.width()];
         row.iter_mut().zip(hint).for_each(|(cell, &value)| *cell = value);
-        for &value in hint.iter().take(self.length).skip(WIDEST) {
-            let lot = rng.u32(..) as usize;
+        for (place, &value) in hint.iter().enumerate().take(self.length).skip(WIDEST) {
+            let lot = crate::format::lot(place) as usize;
             row[lot / 2 % WIDEST] += if lot.is_multiple_of(2) { value } else { -value };
         }
         let norm = row.iter().map(|&cell| f64::from(cell).powi(2)).sum::<f64>().sqrt();

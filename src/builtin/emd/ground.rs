@@ -65,7 +65,9 @@ impl Ground {
     pub fn hint(&self, histogram: &[f64]) -> Option<Vec<f32>> {
         let total =
             (self.bins >= FEWEST_FOR_HINT && histogram.len() == self.bins).then(|| histogram.iter().sum::<f64>())?;
-        let bins = fastrand::Rng::with_seed(0).choose_multiple(0..self.bins, HINT_BINS);
+        let mut bins: Vec<_> = (0..self.bins).collect();
+        bins.sort_by_cached_key(|&bin| crate::format::lot(bin));
+        bins.truncate(HINT_BINS);
         let costs = |bin: usize| self.costs[bin * self.bins..][..self.bins].iter().map(|&cost| f64::from(cost));
         let width = BLUR * bins.iter().flat_map(|&bin| costs(bin)).sum::<f64>() / (bins.len() * self.bins) as f64;
         let blurred = |&bin: &usize| {
