@@ -101,6 +101,12 @@ impl Hints {
         Ok(())
     }
 
+    /// Checks every byte, after which no read fails.
+    pub fn check_all(&self) -> Result<()> {
+        let Base { rows, nodes, places, cells, .. } = &self.base;
+        rows.all().and(nodes.all()).and(places.all()).and(cells.cells.all()).and(cells.centers.all()).map(drop)
+    }
+
     pub fn tail_len(&self) -> usize {
         self.tail.len()
     }

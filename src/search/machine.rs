@@ -195,11 +195,11 @@ impl<'a> Search<'a> {
                         Some(Phase::Vantages)
                     }
                 },
-                Phase::Scan(next) => scan(next, visited, asked, |_| true).then_some(Phase::Done { exact: true }),
+                Phase::Scan(next) => scan(next, visited, asked, |_| Ok(true))?.then_some(Phase::Done { exact: true }),
                 Phase::Unhinted(next) => {
                     let hints = self.space.hints;
                     let is_over = hints.count()? >= self.space.graph.len()
-                        || scan(next, visited, asked, |node| !hints.has(node).unwrap_or(false));
+                        || scan(next, visited, asked, |node| Ok(!hints.has(node)?))?;
                     is_over.then_some(Phase::Done { exact: visited.is_complete() })
                 }
             };
@@ -235,7 +235,7 @@ impl<'a> Search<'a> {
         else {
             return Ok(false);
         };
-        let Some(owed) = usage.reach.owed(recall, self.space.hints, lead, &self.visited) else { return Ok(false) };
+        let Some(owed) = usage.reach.owed(recall, self.space.hints, lead, &self.visited)? else { return Ok(false) };
         let unhinted = self.space.graph.len().saturating_sub(self.space.hints.count()?);
         let calls = owed.len() + if self.space.needs_hints { 0 } else { unhinted };
         self.follows_lead |= calls < guided.calls_to_spare(self.visited.seen.len());
@@ -325,10 +325,18 @@ impl<'a> Search<'a> {
 }
 
 /// Asks for the next wanted nodes whose distances are unknown. Returns whether there were none.
-fn scan(next: &mut u32, visited: &Visited<'_>, asked: &mut Vec<u32>, is_wanted: impl Fn(u32) -> bool) -> bool {
+fn scan(
+    next: &mut u32,
+    visited: &Visited<'_>,
+    asked: &mut Vec<u32>,
+    is_wanted: impl Fn(u32) -> Result<bool>,
+) -> Result<bool> {
     let unknown = (*next..visited.graph.len() as u32)
-        .filter(|&node| visited.may_answer(node) && visited.distance(node).is_none() && is_wanted(node));
-    asked.extend(unknown.take(SCAN_BATCH));
+        .filter(|&node| visited.may_answer(node) && visited.distance(node).is_none());
+    let wanted = unknown.filter_map(|node| is_wanted(node).map(|is_wanted| is_wanted.then_some(node)).transpose());
+    for node in wanted.take(SCAN_BATCH) {
+        asked.push(node?);
+    }
     *next = asked.last().map_or(0, |last| last + 1);
-    asked.is_empty()
+    Ok(asked.is_empty())
 }

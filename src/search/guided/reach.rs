@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::stop_rule::MISSES;
-use crate::graph::Link;
+use crate::error::Result;
 use crate::hints::{Hints, Lead};
 use crate::search::visited::Visited;
 
@@ -24,14 +24,16 @@ impl Reach {
         hints: &Hints,
         lead: &Lead,
         visited: &Visited<'_>,
-    ) -> Option<Vec<u32>> {
+    ) -> Result<Option<Vec<u32>>> {
         // A tie with the k-th would gain nothing.
         let bound = Some(visited.bound()).filter(|&bound| bound < visited.goal.radius);
         let bound = bound.map_or(visited.goal.radius, f32::next_down);
-        let limits = self.0[MISSES.iter().position(|&miss| miss * 0.999 <= 1.0 - recall)?];
-        let is_within = |link: &&Link| link.distance <= bound && hints.has(link.node).unwrap_or(false);
-        let patiences = &PATIENCES[limits.iter().position(|&limit| bound < limit)?..];
-        let within = visited.seen.iter().filter(is_within).count();
+        let limits = MISSES.iter().position(|&miss| miss * 0.999 <= 1.0 - recall).map(|place| self.0[place]);
+        let Some(least) = limits.and_then(|limits| limits.iter().position(|&limit| bound < limit)) else {
+            return Ok(None);
+        };
+        let within = visited.seen.iter().filter(|link| link.distance <= bound);
+        let within: usize = within.map(|link| hints.has(link.node).map(usize::from)).sum::<Result<_>>()?;
         let owed_by = |&(mut patience): &usize| {
             let (mut owed, mut named) = (vec![], 0);
             for link in &lead.nearest {
@@ -47,6 +49,6 @@ impl Reach {
             // What was found in another way shows how far this lead has to be followed.
             (patience == 0 && named == within).then_some(owed)
         };
-        patiences.iter().find_map(owed_by)
+        Ok(PATIENCES[least..].iter().find_map(owed_by))
     }
 }

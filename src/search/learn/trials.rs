@@ -49,6 +49,8 @@ type Maker<'a> = for<'s> fn(&'s Sources<'a>, usize, &mut Rng) -> Option<Trial<'s
 
 impl<'a> Sources<'a> {
     pub fn new(space: Space<'a>, probes: &'a [Probe]) -> Result<Self> {
+        // A trial that cannot be made is left out, which must not hide damage.
+        space.hints.check_all()?;
         let (graph, chosen) = (space.graph, space.chosen().len());
         let is_current = |probe: &&Probe| probe.is_searched() && probe.horizon as usize * MOST_GROWTH >= graph.len();
         let probes: Vec<_> = probes.iter().filter(is_current).collect();
