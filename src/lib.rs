@@ -59,6 +59,7 @@ pub mod select;
 #[cfg(test)]
 mod simd;
 mod store;
+mod table;
 
 pub use build::{BuildOptions, Builder, Entry, Forecast, Sample, Summary};
 pub use builtin::{AnyMeasure, Object};

@@ -84,6 +84,7 @@ impl<'a, M: Measure> Construction<'a, M> {
         let is_examined = !tests_symmetry || examine::symmetry(&ledger, &mut self.manifest.profile)?;
 
         self.manifest.hints = staged.hints;
+        staged.reading.iter().for_each(|reading| self.manifest.reading = reading.to_string());
         let (hints, quality) = self.rate_hints(&order, &objects, (&vantages, &others), &matrix, &ledger)?;
         let hinting = Hinting { quality: quality.unwrap_or(0.0), unhinted: order.unhinted };
         let (most_calls, budget) = (budget.most_calls, self.budget(&order, hinting));

@@ -1,5 +1,9 @@
 //! An object with all that an index keeps beside it.
 
+use std::sync::Arc;
+
+use serde_json::value::RawValue;
+
 use super::settings::BuildOptions;
 use crate::format;
 use crate::measure::Spec;
@@ -29,6 +33,36 @@ pub struct Entry<O> {
     /// those of an export are taken.
     pub distances: Vec<(String, f64)>,
     pub(crate) exported: Option<Exported>,
+    pub(crate) origin: Origin,
+}
+
+/// How an entry was written down, which is no part of what it is: any two are equal.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Origin {
+    /// Its file and line, if it has any.
+    pub place: String,
+    /// How its inputs were read, for an index to remember.
+    pub reading: Option<Arc<str>>,
+    /// Its meta, where a `Value` has rounded or respelled a number.
+    meta: Option<String>,
+}
+
+impl PartialEq for Origin {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+/// JSON without the white space between its tokens.
+pub(crate) fn one_line(json: &str) -> String {
+    let (mut in_string, mut is_escaped) = (false, false);
+    let is_kept = |&letter: &char| {
+        let was_in_string = in_string;
+        (in_string, is_escaped) =
+            (in_string != (letter == '"' && !is_escaped), in_string && letter == '\\' && !is_escaped);
+        was_in_string || !letter.is_ascii_whitespace()
+    };
+    json.chars().filter(is_kept).collect()
 }
 
 /// What an export says of an object beyond its entry.
@@ -58,8 +92,8 @@ impl Exported {
 impl<O> Entry<O> {
     /// An entry with nothing but its id and its object.
     pub fn new(id: impl Into<String>, object: O) -> Self {
-        let (label, meta, hint, thumbnail, distances, exported) = Default::default();
-        Self { id: id.into(), object, label, meta, hint, thumbnail, distances, exported }
+        let (label, meta, hint, thumbnail, distances, exported, origin) = Default::default();
+        Self { id: id.into(), object, label, meta, hint, thumbnail, distances, exported, origin }
     }
 
     /// Sets the label.
@@ -70,6 +104,23 @@ impl<O> Entry<O> {
     /// Sets the metadata.
     pub fn meta(self, meta: serde_json::Value) -> Self {
         Self { meta: Some(meta), ..self }
+    }
+
+    /// Sets the metadata from JSON, whose numbers an index keeps as they are written, however long.
+    pub fn set_meta_json(&mut self, json: &str) -> serde_json::Result<()> {
+        let meta: serde_json::Value = serde_json::from_str(json)?;
+        self.origin.meta = Some(one_line(json)).filter(|written| meta.to_string().as_str() != written);
+        self.meta = Some(meta);
+        Ok(())
+    }
+
+    /// The metadata as JSON, with its numbers as they were written.
+    pub fn meta_json(&self) -> Option<Box<RawValue>> {
+        let meta = self.meta.as_ref()?;
+        let is_current =
+            |written: &&String| serde_json::from_str(written).is_ok_and(|value: serde_json::Value| value == *meta);
+        RawValue::from_string(self.origin.meta.as_ref().filter(is_current).cloned().unwrap_or_else(|| meta.to_string()))
+            .ok()
     }
 
     /// Sets the hint. The index finds out how far to trust it, and answers under the measure alone.

@@ -1,6 +1,9 @@
 //! Takes in new entries: checks each, and streams it into the objects file.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use serde_json::value::RawValue;
 
 use super::entry::{Entry, Exported};
 use super::hinting::hint_for;
@@ -32,6 +35,8 @@ pub(crate) struct Staged {
     pub next_serial: u32,
     /// The form of the index's hints, with those of these entries.
     pub hints: Form,
+    /// How the entries were read, if they say.
+    pub reading: Option<Arc<str>>,
     /// For a matrix index: distances to ids that have not come yet.
     pub awaited: HashMap<String, Vec<(u32, f32)>>,
 }
@@ -56,11 +61,11 @@ impl<M: Measure> Stager<'_, M> {
         let hints = self.existing.map(|contents| contents.hints.form).unwrap_or_default();
         let mut staged = Staged { next_serial: first_serial, hints, ..Staged::default() };
         let spec = self.measure.spec();
-        let mut sealed = Sealed::default();
+        let (mut sealed, mut places) = (Sealed::default(), Vec::<String>::new());
         self.monitor.stage("reading objects", 0);
         for entry in entries {
             go_on(self.monitor)?;
-            let (entry, serial) = (entry?, staged.next_serial);
+            let (mut entry, serial) = (entry?, staged.next_serial);
             check(&entry)?;
             if serial >= MOST_OBJECTS {
                 return Err(Error::invalid(format!("an index takes at most {MOST_OBJECTS} objects")));
@@ -76,11 +81,13 @@ impl<M: Measure> Stager<'_, M> {
                     "passed over the \"distances\" of {id:?}: under a measure, only an export's count"
                 ));
             }
-            if staged.serials.insert(entry.id.as_str().into(), serial).is_some() {
-                return Err(Error::input(&entry.id, "two objects have this id"));
+            if let Some(first) = staged.serials.insert(entry.id.as_str().into(), serial) {
+                return Err(repeated(&entry, &places[(first - first_serial) as usize]));
             }
-            let meta = entry.meta.as_ref().map(ToString::to_string);
-            let details = Details { meta: meta.as_deref(), thumbnail: entry.thumbnail.as_deref() };
+            places.push(std::mem::take(&mut entry.origin.place));
+            staged.reading = entry.origin.reading.take().or(staged.reading.take());
+            let meta = entry.meta_json();
+            let details = Details { meta: meta.as_deref().map(RawValue::get), thumbnail: entry.thumbnail.as_deref() };
             let has_details = details.meta.is_some() || details.thumbnail.is_some();
             let details = has_details.then(|| writer.append(&format::encode(&details))).transpose()?;
             let listing = Listing {
@@ -198,6 +205,19 @@ pub(crate) fn check_distances<'a>(
     distances.iter().map(check).collect()
 }
 
+fn repeated<O>(entry: &Entry<O>, first_place: &str) -> Error {
+    if entry.origin.place.is_empty() || first_place.is_empty() {
+        return Error::input(&entry.id, "two objects have this id");
+    }
+    let fault = Error::input(
+        &entry.origin.place,
+        format!("two objects have the id {:?}, this and that of {first_place}", entry.id),
+    );
+    fault.remedied(
+        "rename one, or pass [--id-from=] row to number the objects, or [--id-from=] header for whole FASTA headers",
+    )
+}
+
 fn check<O>(entry: &Entry<O>) -> Result<()> {
     fn is_shallow(value: &serde_json::Value, levels: usize) -> bool {
         let mut inner = value
@@ -216,7 +236,8 @@ fn check<O>(entry: &Entry<O>) -> Result<()> {
     } else {
         return Ok(());
     };
-    Err(Error::input(format!("the object {}", excerpt(&entry.id)), cause))
+    let place = [entry.origin.place.as_str(), if entry.origin.place.is_empty() { "" } else { ", " }].concat();
+    Err(Error::input(format!("{place}the object {}", excerpt(&entry.id)), cause))
 }
 
 /// Copies a stored object into a new generation, and returns its listing there.

@@ -15,10 +15,10 @@ use crate::measure::{Batch, Measure, Spec};
 /// measure that is not at hand.
 ///
 /// Parse one from a name: `shape`, `color`, `emd`, `emd:grid=8x8`, `emd:cost=FILE`, `dtw`,
-/// `dtw:window=5`, `edit`, `l2`, `l1` or `cosine`.
+/// `dtw:window=5`, `dtw:window=5,normalize=z`, `edit`, `l2`, `l1` or `cosine`.
 #[derive(Clone)]
 pub struct AnyMeasure {
-    pub(super) spec: Arc<Spec>,
+    pub(crate) spec: Arc<Spec>,
     pub(crate) kind: Arc<dyn Kind>,
 }
 

@@ -64,16 +64,10 @@ pub(crate) trait Kind: Send + Sync {
         Reading::Vectors
     }
 
-    /// The object for an image. If the measure was guessed, an image that surely calls for another is a [`Mixture`].
+    /// The object for an image, under a measure that reads outlines or colours.
     #[cfg(feature = "images")]
-    fn describe_image(&self, _image: &image::RgbaImage, _is_guessed: bool) -> Result<Object, Failure> {
+    fn describe_image(&self, _image: &image::RgbaImage, _viewing: Viewing) -> Result<Object, Failure> {
         Err(Mismatch.into())
-    }
-
-    /// Whether the object for an image shows too little of it, so that a page needs a thumbnail.
-    #[cfg(feature = "images")]
-    fn needs_thumbnail(&self) -> bool {
-        false
     }
 
     #[cfg(feature = "report")]
@@ -90,10 +84,35 @@ pub(crate) enum Reading {
     /// Rows of numbers of any length.
     Series,
     Texts,
+    /// Contours, silhouettes and masks.
+    Outlines,
+    /// Photos.
+    Colors,
+    Points,
     /// Whole files and records, which are passed on unparsed.
     External,
     /// Nothing but the distances that records bring.
     Distances,
+}
+
+/// Which side of a silhouette is its background.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[serde(rename_all = "lowercase")]
+pub enum Background {
+    /// The figure is lighter, as in a mask.
+    Dark,
+    /// The figure is darker, as on paper.
+    Light,
+}
+
+/// How an image is to be taken.
+#[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "images"), expect(dead_code))]
+pub(crate) struct Viewing {
+    /// Then an image that surely calls for another measure is a [`Mixture`].
+    pub is_guessed: bool,
+    pub background: Option<Background>,
 }
 
 /// What a page can draw.
@@ -116,7 +135,6 @@ pub(crate) enum Picture<'a> {
 pub(crate) struct Mismatch;
 
 /// An image calls for this other measure.
-#[cfg(feature = "images")]
 #[derive(Debug, thiserror::Error)]
 #[error("the image calls for the measure `{0}`")]
 pub(crate) struct Mixture(pub &'static str);

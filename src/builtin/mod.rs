@@ -19,15 +19,14 @@ pub use any::AnyMeasure;
 pub use color::palette::dominant_colors;
 pub use dtw::series::Series;
 pub use emd::points::Points;
+pub use kind::Background;
 #[cfg(feature = "report")]
 pub(crate) use kind::Picture;
-pub(crate) use kind::Reading;
-#[cfg(feature = "images")]
-pub(crate) use kind::{Mismatch, Mixture};
+pub(crate) use kind::{Kind, Mismatch, Mixture, Reading, Viewing};
 pub use object::Object;
 pub use program::external::External;
 pub(crate) use program::hint::HintCommand;
 pub use program::run::Program;
 pub use shape::descriptor::Shape;
 #[cfg(feature = "images")]
-pub(crate) use shape::silhouette::measure_for as measure_for_image;
+pub(crate) use shape::tones::measure_for as measure_for_image;

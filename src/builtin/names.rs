@@ -21,7 +21,7 @@ const BUILT_IN: [(&str, Parser); 6] = [
     ("shape", shape::parse),
     ("color", color::parse),
     ("emd, emd:grid=RxC, emd:cost=FILE", emd::parse),
-    ("dtw, dtw:window=N", dtw::parse),
+    ("dtw, dtw:window=N, dtw:normalize=z", dtw::parse),
     ("edit", edit::parse),
     ("l2, l1, cosine", vector::parse),
 ];

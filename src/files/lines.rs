@@ -1,34 +1,45 @@
 //! Text as numbered lines, with any line ending, from UTF-8 or from UTF-16 with a byte-order mark.
 
-use std::fs::File;
+use std::collections::VecDeque;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
+use super::stream::Stream;
 use crate::error::{At, Error, Result};
 
 /// The longest line, or quoted cell, that is read.
 pub(crate) const LONGEST_LINE: usize = 64 << 20;
 
-fn decoded(bytes: impl Read + Send + 'static) -> Box<dyn BufRead + Send> {
-    let text = encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
-    Box::new(BufReader::with_capacity(1 << 16, text))
-}
-
 /// The lines that are not blank, each with its number from 1.
 pub(crate) struct Lines {
-    path: PathBuf,
-    text: Box<dyn BufRead + Send>,
+    pub path: PathBuf,
+    /// `None` after a fault that no later line can be read past.
+    text: Option<Box<dyn BufRead + Send>>,
+    ahead: VecDeque<Result<(usize, String)>>,
     number: usize,
     after_carriage_return: bool,
 }
 
 impl Lines {
     pub fn open(path: &Path) -> Result<Self> {
-        Ok(Self::new(path, File::open(path).at(path)?))
+        Stream::open(path).map(Self::new)
     }
 
-    pub fn new(name: &Path, bytes: impl Read + Send + 'static) -> Self {
-        Self { path: name.to_owned(), text: decoded(bytes), number: 0, after_carriage_return: false }
+    pub fn new(stream: Stream) -> Self {
+        let path = stream.path.clone();
+        let text = encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(stream);
+        let text: Box<dyn BufRead + Send> = Box::new(BufReader::with_capacity(1 << 16, text));
+        Self { path, text: Some(text), ahead: VecDeque::new(), number: 0, after_carriage_return: false }
+    }
+
+    /// Those of the next `count` lines that are text, trimmed. They are still to be read.
+    pub fn peek(&mut self, count: usize) -> Vec<&str> {
+        while self.ahead.len() < count
+            && let Some(line) = self.read_filled_line()
+        {
+            self.ahead.push_back(line);
+        }
+        self.ahead.iter().take(count).flatten().map(|(_, line)| line.trim()).collect()
     }
 
     pub fn place(&self, line: usize) -> String {
@@ -41,25 +52,30 @@ impl Lines {
 
     /// Reads no further.
     pub fn end(&mut self) {
-        self.text = Box::new(io::empty());
+        self.text = None;
+    }
+
+    /// Whether a fault has put the rest out of reach.
+    pub fn has_ended(&self) -> bool {
+        self.text.is_none()
     }
 
     fn read_line(&mut self) -> Result<Option<String>> {
-        let mut line = vec![];
+        let (Some(text), mut line) = (&mut self.text, vec![]) else { return Ok(None) };
         self.number += 1;
         loop {
-            let buffer = self.text.fill_buf().at(&self.path)?;
+            let buffer = text.fill_buf().at(&self.path)?;
             if buffer.is_empty() && line.is_empty() {
                 return Ok(None);
             }
             if std::mem::take(&mut self.after_carriage_return) && buffer.starts_with(b"\n") {
-                self.text.consume(1);
+                text.consume(1);
                 continue;
             }
             let end = buffer.iter().position(|byte| matches!(byte, b'\n' | b'\r'));
             let (taken, ending) = (end.unwrap_or(buffer.len()), end.map(|end| buffer[end]));
             line.extend_from_slice(&buffer[..taken]);
-            self.text.consume(taken + usize::from(ending.is_some()));
+            text.consume(taken + usize::from(ending.is_some()));
             self.after_carriage_return = ending == Some(b'\r');
             if line.len() > LONGEST_LINE {
                 self.end();
@@ -75,12 +91,8 @@ impl Lines {
             }
         }
     }
-}
 
-impl Iterator for Lines {
-    type Item = Result<(usize, String)>;
-
-    fn next(&mut self) -> Option<Self::Item> {
+    fn read_filled_line(&mut self) -> Option<Result<(usize, String)>> {
         loop {
             match self.read_line().transpose()? {
                 // Old Windows programs end a file with Ctrl-Z.
@@ -97,5 +109,51 @@ impl Iterator for Lines {
                 line => return Some(line.map(|line| (self.number, line))),
             }
         }
+    }
+}
+
+impl Iterator for Lines {
+    type Item = Result<(usize, String)>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.ahead.pop_front().or_else(|| self.read_filled_line())
+    }
+}
+
+/// Lines as plain UTF-8 again, for a library's parser. From the first on, each keeps its place, and
+/// none is read before it is needed.
+pub(crate) struct LineBytes<I> {
+    lines: I,
+    rest: io::Cursor<Vec<u8>>,
+    /// The number of the line under way.
+    pub line: usize,
+}
+
+impl<I: Iterator<Item = Result<(usize, String)>>> LineBytes<I> {
+    pub fn new(lines: I) -> Self {
+        Self { lines, rest: io::Cursor::default(), line: 0 }
+    }
+}
+
+impl<I: Iterator<Item = Result<(usize, String)>>> BufRead for LineBytes<I> {
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        if self.rest.fill_buf()?.is_empty()
+            && let Some((number, line)) = self.lines.next().transpose().map_err(io::Error::other)?
+        {
+            let blank = if self.line == 0 { 0 } else { number.saturating_sub(self.line + 1) };
+            (self.rest, self.line) = (io::Cursor::new(("\n".repeat(blank) + &line + "\n").into_bytes()), number);
+        }
+        self.rest.fill_buf()
+    }
+
+    fn consume(&mut self, count: usize) {
+        self.rest.consume(count);
+    }
+}
+
+impl<I: Iterator<Item = Result<(usize, String)>>> Read for LineBytes<I> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.fill_buf()?;
+        self.rest.read(buffer)
     }
 }

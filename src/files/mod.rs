@@ -1,16 +1,17 @@
-//! Users' files, as inputs and matrices share them: lines of text, tables, `.npy` arrays, outputs.
+//! Users' files, as inputs and matrices share them: bytes, lines of text, NumPy's arrays, outputs.
 
 mod lines;
 mod npy;
-mod number;
+mod npz;
 mod replace;
-mod table;
+mod stream;
 
-pub(crate) use lines::{LONGEST_LINE, Lines};
-pub(crate) use npy::Npy;
+pub(crate) use lines::{LONGEST_LINE, LineBytes, Lines};
+pub use npy::Array;
+pub(crate) use npz::Archive;
 pub use replace::Replacement;
 pub(crate) use replace::{UNFINISHED, sync};
-pub(crate) use table::{Row, Table};
+pub(crate) use stream::Stream;
 
 use std::borrow::Cow;
 
@@ -29,7 +30,7 @@ pub fn spreadsheet_text(text: &str) -> Cow<'_, str> {
 }
 
 /// Undoes [`spreadsheet_text`].
-fn plain_text(cell: &str) -> &str {
+pub(crate) fn plain_text(cell: &str) -> &str {
     cell.strip_prefix('\'').filter(|rest| rest.starts_with(FORMULA_STARTS)).unwrap_or(cell)
 }
 

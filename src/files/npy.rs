@@ -1,92 +1,153 @@
 //! NumPy's `.npy` arrays of any real type, byte order and layout, mapped and read in place.
 
 use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 use memmap2::Mmap;
-use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
+use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, TypeStr};
 
+use super::stream::Stream;
 use crate::error::{At, Error, Result};
 use crate::format;
 
-const MAGIC: &[u8] = b"\x93NUMPY";
 const LONGEST_HEADER: usize = 4096;
 
-pub(crate) struct Npy {
-    pub shape: Vec<usize>,
-    map: Mmap,
+/// An array as NumPy holds one: of integers or floats of any size and byte order.
+pub struct Array {
+    pub(crate) shape: Vec<usize>,
+    bytes: Bytes,
     start: usize,
-    strides: Vec<usize>,
+    /// `None` in row-major order.
+    strides: Option<Vec<usize>>,
     kind: TypeChar,
+    /// An element's bytes.
     size: usize,
     big_endian: bool,
 }
 
-impl Npy {
-    pub fn is_npy(path: &Path) -> Result<bool> {
-        let mut start = vec![];
-        File::open(path).and_then(|file| file.take(MAGIC.len() as u64).read_to_end(&mut start)).at(path)?;
-        Ok(start == MAGIC)
+enum Bytes {
+    Mapped(Mmap),
+    Owned(Vec<u8>),
+}
+
+impl Array {
+    pub(crate) const SIGNATURE: &[u8] = b"\x93NUMPY";
+
+    /// From elements in row-major order, whose type is spelled as in NumPy's `dtype.str`: `<f8`, `|u1`.
+    pub fn from_bytes(element: &str, shape: Vec<usize>, bytes: Vec<u8>) -> Result<Self> {
+        let element = element.parse().map_err(|cause| Error::invalid(format!("the type {element:?}: {cause}")))?;
+        Self::new(&element, shape, Bytes::Owned(bytes), 0).map_err(Error::Invalid)
     }
 
-    pub fn open(path: &Path) -> Result<Self> {
+    pub(crate) fn open(stream: Stream) -> Result<Self> {
+        let path = stream.path.clone();
+        Self::of_file(&stream.into_file()?, &path)
+    }
+
+    pub(super) fn of_file(file: &File, path: &Path) -> Result<Self> {
         let fault = |cause: String| Error::input(path.display(), cause);
-        let map = format::map(path, path.metadata().at(path)?.len())?;
+        let map = format::map_file(file).at(path)?;
         let head = &map[..map.len().min(LONGEST_HEADER)];
         // The header's parser backtracks in brackets and trusts the stated length and sizes.
         let text = head.split(|&byte| byte == b'}').next().unwrap_or_default();
         let brackets = text.iter().skip(10).filter(|byte| b"([{".contains(byte)).count();
         let claims_too_much = head.get(6).is_some_and(|&version| version > 1) && head.get(10..12) != Some(&[0, 0]);
         let digits = text.iter().filter(|byte| byte.is_ascii_digit()).count();
-        if !head.starts_with(MAGIC) || brackets > 2 || digits > 19 || claims_too_much {
+        if !head.starts_with(Self::SIGNATURE) || brackets > 2 || digits > 19 || claims_too_much {
             return Err(fault("this is not a .npy array of plain numbers".into()));
         }
         let mut rest = head;
         let header =
             NpyHeader::from_reader(&mut rest).map_err(|cause| fault(format!("its .npy header is faulty: {cause}")))?;
         let start = head.len() - rest.len();
-        let refused = || {
-            fault(format!(
-                "it holds {}, and only integers and floats of up to 8 bytes can be read",
-                header.dtype().descr()
-            ))
+        let DType::Plain(element) = header.dtype() else {
+            return Err(fault("it holds records with fields; save an array of plain numbers".into()));
         };
-        let DType::Plain(element) = header.dtype() else { return Err(refused()) };
-        let (kind, size) = (element.type_char(), element.size_field() as usize);
-        if !matches!(
-            (kind, size),
-            (TypeChar::Float, 2 | 4 | 8) | (TypeChar::Int | TypeChar::Uint | TypeChar::Bool, 1 | 2 | 4 | 8)
-        ) {
-            return Err(refused());
-        }
-        let shape: Vec<_> = header.shape().iter().map(|&side| side as usize).collect();
-        let bytes = shape.iter().fold(size, |bytes, &side| bytes.saturating_mul(side));
-        if bytes > map.len() - start {
-            return Err(fault(format!(
-                "it is cut short: its shape {shape:?} needs {bytes} bytes, and {} are there",
-                map.len() - start
-            )));
-        }
-        let stride = |axis: usize| match header.order() {
-            Order::C => shape[axis + 1..].iter().product(),
-            Order::Fortran => shape[..axis].iter().product::<usize>(),
+        let shape = header.shape().iter().map(|&side| side as usize).collect();
+        let array = Self::new(&element, shape, Bytes::Mapped(map), start).map_err(fault)?;
+        let stride = |axis| array.shape[..axis].iter().product();
+        let strides = (header.order() == Order::Fortran).then(|| (0..array.shape.len()).map(stride).collect());
+        Ok(Self { strides, ..array })
+    }
+
+    fn new(element: &TypeStr, shape: Vec<usize>, bytes: Bytes, start: usize) -> Result<Self, String> {
+        let size = match (element.type_char(), element.num_bytes()) {
+            (TypeChar::Float, Some(size @ (2 | 4 | 8)))
+            | (TypeChar::Int | TypeChar::Uint | TypeChar::Bool, Some(size @ (1 | 2 | 4 | 8)))
+            | (TypeChar::UnicodeStr, Some(size @ 1..)) => size,
+            _ => return Err(format!("it holds {element}, and only integers and floats of up to 8 bytes can be read")),
         };
-        let strides = (0..shape.len()).map(stride).collect();
-        Ok(Self { shape, map, start, strides, kind, size, big_endian: element.endianness() == Endianness::Big })
+        let (kind, big_endian) = (element.type_char(), element.endianness() == Endianness::Big);
+        let array = Self { shape, bytes, start, strides: None, kind, size, big_endian };
+        match array.shape.iter().fold(size, |bytes, &side| bytes.saturating_mul(side)) {
+            needed if needed <= array.data().len() => Ok(array),
+            needed => Err(format!(
+                "it is cut short: its shape {:?} needs {needed} bytes, and {} are there",
+                array.shape,
+                array.data().len()
+            )),
+        }
+    }
+
+    /// Refuses texts, which serve only as ids and labels.
+    pub(crate) fn of_numbers(self, place: impl std::fmt::Display) -> Result<Self> {
+        let holds_texts = self.kind == TypeChar::UnicodeStr;
+        if holds_texts { Err(Error::input(place, "it holds texts where numbers belong")) } else { Ok(self) }
+    }
+
+    /// The number of elements.
+    pub(crate) fn len(&self) -> usize {
+        self.shape.iter().product()
+    }
+
+    /// The bits of each element, if those are integers without a sign.
+    #[cfg(feature = "images")]
+    pub(crate) fn unsigned_bits(&self) -> Option<usize> {
+        (self.kind == TypeChar::Uint).then_some(8 * self.size)
+    }
+
+    /// The same with its axes in reverse order.
+    pub(crate) fn transposed(mut self) -> Self {
+        let row_major = || (1..=self.shape.len()).map(|axis| self.shape[axis..].iter().product()).collect();
+        let strides = self.strides.take().unwrap_or_else(row_major);
+        self.shape.reverse();
+        Self { strides: Some(strides.into_iter().rev().collect()), ..self }
+    }
+
+    fn data(&self) -> &[u8] {
+        match &self.bytes {
+            Bytes::Mapped(map) => &map[self.start..],
+            Bytes::Owned(bytes) => bytes,
+        }
     }
 
     /// The element at `index` in row-major order, whatever the order in the file.
-    pub fn value(&self, mut index: usize) -> f64 {
-        let mut offset = 0;
-        for (side, stride) in self.shape.iter().zip(&self.strides).rev() {
-            offset += index % side * stride;
-            index /= side;
-        }
-        let bytes = &self.map[self.start + offset * self.size..][..self.size];
+    fn element(&self, index: usize) -> &[u8] {
+        let step = |(offset, index), (side, stride): (&usize, &usize)| (offset + index % side * stride, index / side);
+        let offset = |strides: &Vec<usize>| self.shape.iter().zip(strides).rev().fold((0, index), step).0;
+        &self.data()[self.strides.as_ref().map_or(index, offset) * self.size..][..self.size]
+    }
+
+    fn bits(&self, bytes: &[u8]) -> u64 {
         let append = |bits: u64, &byte: &u8| bits << 8 | u64::from(byte);
-        let bits = if self.big_endian { bytes.iter().fold(0, append) } else { bytes.iter().rfold(0, append) };
-        let unused = 64 - 8 * self.size as u32;
+        if self.big_endian { bytes.iter().fold(0, append) } else { bytes.iter().rfold(0, append) }
+    }
+
+    /// An element as an id or a label.
+    pub(crate) fn text(&self, index: usize) -> String {
+        let letter = |bytes: &[u8]| char::from_u32(self.bits(bytes) as u32).filter(|&letter| letter != '\0');
+        match (self.kind, self.size) {
+            (TypeChar::UnicodeStr, _) => self.element(index).chunks(4).filter_map(letter).collect(),
+            // A float would round these.
+            (TypeChar::Int, 8) => (self.bits(self.element(index)) as i64).to_string(),
+            (TypeChar::Uint, 8) => self.bits(self.element(index)).to_string(),
+            _ => self.value(index).to_string(),
+        }
+    }
+
+    /// An element of an array [of numbers](Self::of_numbers).
+    pub(crate) fn value(&self, index: usize) -> f64 {
+        let (bits, unused) = (self.bits(self.element(index)), 64 - 8 * self.size.min(8) as u32);
         match (self.kind, self.size) {
             (TypeChar::Float, 2) => npyz::half::f16::from_bits(bits as u16).into(),
             (TypeChar::Float, 4) => f32::from_bits(bits as u32).into(),
@@ -97,9 +158,12 @@ impl Npy {
     }
 
     /// The map and the offset of the data, if that is `f32` as this machine holds it.
-    pub fn into_native_f32(self) -> Result<(Mmap, usize), Box<Self>> {
+    pub(crate) fn into_native_f32(self) -> Result<(Mmap, usize), Box<Self>> {
         let is_native =
             (self.kind, self.size, self.big_endian) == (TypeChar::Float, 4, false) && self.start.is_multiple_of(4);
-        if is_native { Ok((self.map, self.start)) } else { Err(Box::new(self)) }
+        match self.bytes {
+            Bytes::Mapped(map) if is_native => Ok((map, self.start)),
+            _ => Err(Box::new(self)),
+        }
     }
 }

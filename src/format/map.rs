@@ -16,9 +16,18 @@ pub(crate) fn map(path: &Path, length: u64) -> Result<Mmap> {
     if found < length {
         return Err(Error::damaged(path, format!("it has {found} bytes of {length}")));
     }
+    map_start(&file, length).at(path)
+}
+
+/// Maps all of a file.
+pub(crate) fn map_file(file: &File) -> io::Result<Mmap> {
+    map_start(file, file.metadata()?.len())
+}
+
+fn map_start(file: &File, length: u64) -> io::Result<Mmap> {
     // SAFETY: the range exists, and vindex never changes or cuts off bytes that it has published.
     // As with any mapping, another program must not do so while it is in use.
-    unsafe { MmapOptions::new().len(length as usize).map(&file) }.at(path)
+    unsafe { MmapOptions::new().len(length as usize).map(file) }
 }
 
 /// Maps `length` zero bytes of a nameless file in `folder`, for writing.

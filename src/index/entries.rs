@@ -41,19 +41,14 @@ impl<M: Measure> Index<M> {
     pub(crate) fn entry(&self, node: u32) -> Result<Entry<M::Object>> {
         let (listing, objects) = (self.snapshot().contents.catalog.listing(node)?, &self.snapshot().objects);
         let details = objects.details(listing.details)?;
-        let meta = details
-            .meta
-            .map(serde_json::from_str)
-            .transpose()
-            .map_err(|cause| objects.fault(listing.descriptor, cause))?;
-        let entry = Entry::new(listing.id, decode(self.measure(), objects, &listing)?);
-        Ok(Entry {
+        let mut entry = Entry {
             label: listing.label.map(str::to_owned),
-            meta,
             hint: objects.hint(listing.hint.filter(|_| !self.snapshot().manifest.hints.is_own))?,
             thumbnail: details.thumbnail.map(<[u8]>::to_vec),
-            ..entry
-        })
+            ..Entry::new(listing.id, decode(self.measure(), objects, &listing)?)
+        };
+        let meta = details.meta.map_or(Ok(()), |meta| entry.set_meta_json(meta));
+        meta.map_err(|cause| objects.fault(listing.descriptor, cause)).map(|()| entry)
     }
 
     pub(super) fn node(&self, id: &str) -> Result<u32> {

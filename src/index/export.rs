@@ -4,6 +4,8 @@ use std::io::Write;
 use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::Serialize;
+use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
 use super::handle::Index;
@@ -32,13 +34,10 @@ impl Index<AnyMeasure> {
             let distances =
                 live.map(|link| Ok((catalog.listing(link.node)?.id, link.distance))).collect::<Result<Vec<_>>>()?;
             let seal = Exported::seal(spec, catalog.listing(node)?.descriptor.hash, &distances);
-            let mut record = Map::new();
+            let (mut record, meta) = (Map::new(), entry.meta_json());
             let mut put = |name: &str, value: Option<Value>| record.extend(value.map(|value| (name.to_owned(), value)));
-            put("id", Some(entry.id.into()));
-            put("label", entry.label.map(Value::from));
-            put("meta", entry.meta);
             put("measure", Some(spec.name.as_str().into()));
-            put("settings", (place == 0).then(|| json!(self.state.settings.as_options())));
+            put("settings", (place == 0).then(|| self.exported_settings()));
             put("setup", (place == 0 && !spec.setup.is_empty()).then(|| BASE64_STANDARD.encode(&spec.setup).into()));
             put("seal", Some(format!("{seal:016x}").into()));
             put("vantage", vantages.iter().position(|&vantage| vantage == node).map(Value::from));
@@ -57,12 +56,30 @@ impl Index<AnyMeasure> {
                 if spec.similarity { "similarities" } else { "distances" },
                 Some(distances.into_iter().map(number).collect::<Map<_, _>>().into()),
             );
-            writeln!(out, "{}", Value::from(record)).at(Path::new("the export"))?;
+            let line = serde_json::to_string(&Line { id: entry.id, label: entry.label, meta, rest: record });
+            writeln!(out, "{}", line.at(Path::new("the export"))?).at(Path::new("the export"))?;
             self.monitor.advance(1);
         }
         out.flush().at(Path::new("the export"))?;
         Ok(Summary { objects: nodes.len(), calls: 0 })
     }
+
+    fn exported_settings(&self) -> Value {
+        let mut settings = json!(self.state.settings.as_options());
+        self.reading().into_iter().for_each(|reading| settings["reading"] = reading);
+        settings
+    }
+}
+
+#[derive(Serialize)]
+struct Line {
+    id: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    label: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    meta: Option<Box<RawValue>>,
+    #[serde(flatten)]
+    rest: Map<String, Value>,
 }
 
 /// The shortest decimal that is the same `f32`.

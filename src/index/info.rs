@@ -45,6 +45,9 @@ pub struct Info {
     pub forecast: Forecast,
     /// The hints, if any object has one.
     pub hints: Option<HintInfo>,
+    /// What it remembers of how its inputs were read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reading: Option<serde_json::Value>,
     /// Removed objects whose space `compact` would free.
     pub removed: usize,
     /// The size on disk.
@@ -95,10 +98,15 @@ impl<M: Measure> Index<M> {
             calibrated: tuning.stop_rule().is_some(),
             forecast: self.forecast(tuning),
             hints: self.hint_info(tuning)?,
+            reading: self.reading(),
             removed: contents.graph.removed.len(),
             bytes: self.folder.size(),
             advice: self.advice(),
         })
+    }
+
+    pub(super) fn reading(&self) -> Option<serde_json::Value> {
+        self.snapshot().manifest.reading.parse().ok()
     }
 
     fn forecast(&self, tuning: &Tuning) -> Forecast {

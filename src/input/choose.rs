@@ -1,5 +1,7 @@
 //! Lets the first objects decide the measure.
 
+use std::path::PathBuf;
+
 use rayon::prelude::*;
 
 use super::fields::{Fields, Payload};
@@ -11,36 +13,43 @@ use crate::error::{Error, Result};
 /// The objects that have a say.
 pub const VOTERS: usize = 32;
 
-pub fn measure(first: &[Result<Raw>]) -> Result<AnyMeasure> {
+/// Image files vote through some that are spread over all the `images`, since like ones sort together.
+pub fn measure(first: &[Raw], images: &[PathBuf]) -> Result<AnyMeasure> {
     // What cannot be read has no vote, and gets its error when its turn comes.
-    let vote = |raw: &Result<Raw>| raw.as_ref().ok().and_then(|raw| vote(&raw.content));
-    let votes: Vec<_> = first.par_iter().filter_map(vote).collect();
-    let support = |name: &&String| votes.iter().filter(|vote| vote == name).count();
-    match votes.iter().rev().max_by_key(support).map_or("shape", String::as_str) {
-        "matrix" => Ok(AnyMeasure::matrix_of(records(first).any(|record| record.has_scores()))),
-        name => AnyMeasure::named(name, exported_setup(first).as_deref(), None).map_err(|cause| {
-            Error::invalid(format!(
-                "these objects were exported under the measure `{name}`, which has to be given again ({cause})"
-            ))
-        }),
+    let contents = || first.iter().filter_map(|raw| raw.content.as_ref().ok());
+    let (files, others): (Vec<_>, Vec<_>) = contents().partition(|content| matches!(content, Content::File(_)));
+    let spread = images.iter().step_by(images.len().div_ceil(files.len().max(1)).max(1)).take(files.len());
+    let files: Vec<_> = spread.map(|path| Content::File(path.into())).collect();
+    let votes: Vec<_> = files.par_iter().chain(others).filter_map(vote).collect();
+    let support = |name: &str| votes.iter().filter(|vote| *vote == name).count();
+    let records = || {
+        contents().filter_map(
+            |content| if let Content::Json { text, .. } = content { Fields::parse(text).ok() } else { None },
+        )
+    };
+    match votes.iter().rev().max_by_key(|name| support(name)).map_or("shape", String::as_str) {
+        "matrix" => Ok(AnyMeasure::matrix_of(records().any(|record| record.has_scores()))),
+        // A few screenshots or scans among photos are photos too.
+        "color" if support("shape") * 2 > support("color") => {
+            let (photos, shapes) = (support("color"), support("shape"));
+            let cause =
+                format!("the inputs are a mixture: {photos} of those tried call for `color`, and {shapes} for `shape`");
+            Err(Error::invalid(cause).remedied("choose with [--measure=]"))
+        }
+        name => {
+            AnyMeasure::named(name, records().find_map(|record| record.setup()).as_deref(), None).map_err(|cause| {
+                Error::invalid(format!(
+                    "these objects were exported under the measure `{name}`, which has to be given again ({cause})"
+                ))
+            })
+        }
     }
-}
-
-/// What an export has kept in place of a file that its measure's name refers to.
-fn exported_setup(first: &[Result<Raw>]) -> Option<Vec<u8>> {
-    records(first).find_map(|record| record.setup())
-}
-
-fn records(first: &[Result<Raw>]) -> impl Iterator<Item = Fields> {
-    first.iter().flatten().filter_map(|raw| match &raw.content {
-        Content::Json { text, .. } => Fields::parse(text).ok(),
-        _ => None,
-    })
 }
 
 fn vote(content: &Content) -> Option<String> {
     let name = match content {
-        Content::File(_) | Content::Image(_) => image::measure_for(content)?,
+        Content::File(_) | Content::Image(_) | Content::Pixels(_) => image::measure_for(content)?,
+        Content::Sequence(_) => "edit",
         Content::Object(object) => object.usual_measure()?,
         Content::Json { text, folder } => {
             let mut record = Fields::parse(text).ok()?;

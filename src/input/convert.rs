@@ -1,116 +1,154 @@
 //! Makes an entry for a measure out of a raw object. This is the part that runs in parallel.
 
-use serde_json::Value;
+use std::path::Path;
 
 use super::fields::{Fields, Payload};
 use super::image;
-use super::mixture::mixture;
+use super::options::IdFrom;
 use super::raw::{Content, Raw};
+use super::rules::Rules;
 use crate::build::Entry;
-use crate::builtin::{AnyMeasure, External, HintCommand, Object, Reading};
+use crate::builtin::{AnyMeasure, Background, External, HintCommand, Mismatch, Mixture, Object, Reading, Viewing};
 use crate::error::{Error, Failure, Result};
 use crate::measure::Measure;
 
 pub struct Converter {
     pub measure: AnyMeasure,
     /// Whether the objects chose the measure, so that one of another kind is a mixture.
-    pub is_guessed: bool,
-    pub hint_command: Option<HintCommand>,
+    is_guessed: bool,
+    hint_command: Option<HintCommand>,
+    background: Option<Background>,
+    id_from: Option<IdFrom>,
 }
 
 pub struct Converted {
-    pub place: String,
     pub entry: Entry<Object>,
-    pub note: Option<String>,
+    /// What it came as, where its object does not show that.
+    pub noun: Option<&'static str>,
+    /// What the user should hear of.
+    pub notes: Vec<String>,
 }
 
 impl Converter {
+    pub fn new(measure: AnyMeasure, is_guessed: bool, rules: &Rules) -> Result<Self> {
+        let hint_command = rules.options.hint_cmd.as_deref().map(HintCommand::new).transpose()?;
+        Ok(Self {
+            measure,
+            is_guessed,
+            hint_command,
+            background: rules.choices.background,
+            id_from: rules.choices.id_from,
+        })
+    }
+
     pub fn convert(&self, raw: Raw) -> Result<Converted> {
-        let mut entry = Entry { label: raw.label, ..Entry::new(raw.id, Object::Nothing) };
-        let subject = self.hint_command.as_ref().map(|command| (command, raw.content.clone()));
-        let filled = self.fill(&mut entry, raw.content).and_then(|note| {
-            if let Some((command, content)) = subject.filter(|_| entry.hint.is_none()) {
-                let hint = shown(content, &entry).and_then(|object| command.hint(&object));
-                entry.hint = Some(hint.map_err(|cause| Error::placed(format!("the hint of {:?}", entry.id), cause))?);
+        let (content, entry) = (raw.content?, Entry { label: raw.label, ..Entry::new(raw.id, Object::Nothing) });
+        let mut converted = Converted { entry, noun: None, notes: vec![] };
+        let subject = self.hint_command.as_ref().map(|command| (command, content.clone()));
+        let object = self.object(content, &mut converted).and_then(|object| self.measure.accept(object));
+        let entry = &mut converted.entry;
+        entry.object = object.map_err(|cause| Error::placed(&raw.place, cause))?;
+        if let Some((command, content)) = subject.filter(|_| entry.hint.is_none()) {
+            let place = format!("{}: the hint of {:?}", raw.place, entry.id);
+            let hint = shown(content, entry).and_then(|object| command.hint(&object));
+            entry.hint = Some(hint.map_err(|cause| Error::placed(place, cause))?);
+        }
+        entry.origin.place = raw.place;
+        Ok(converted)
+    }
+
+    fn is(&self, reading: Reading) -> bool {
+        self.measure.kind.reading() == reading
+    }
+
+    fn object(&self, content: Content, into: &mut Converted) -> Result<Object, Failure> {
+        let is_program = self.is(Reading::External);
+        match content {
+            Content::File(path) if is_program => {
+                into.noun = Some("file");
+                Ok(Object::External(External::file(&into.entry.id, &path)?))
             }
-            Ok(note)
-        });
-        match filled {
-            Ok(note) => Ok(Converted { place: raw.place, entry, note: note.or(raw.note) }),
-            Err(cause) => Err(Error::placed(raw.place, cause)),
+            Content::File(_) | Content::Image(_) | Content::Pixels(_) => self.of_image(&content, into),
+            Content::Sequence(mut letters) => {
+                into.noun = Some("sequence");
+                // A program may compare the columns of an alignment.
+                letters.retain(|letter| is_program || !['-', '.'].contains(&letter));
+                self.object(Content::Object(Object::Text(letters)), into)
+            }
+            Content::Object(object) if is_program => Ok(Object::External(External::record(&into.entry.id, &object)?)),
+            Content::Object(object) => self.unmixed(object, &into.entry),
+            Content::Json { text, folder } => self.of_record(Fields::parse(&text)?, &folder, into),
         }
     }
 
-    /// Returns what the user should hear of.
-    fn fill(&self, entry: &mut Entry<Object>, content: Content) -> Result<Option<String>, Failure> {
-        let (is_program, mut note) = (self.measure.kind.reading() == Reading::External, None);
-        let object = match content {
-            Content::File(path) if is_program => Object::External(External::file(&entry.id, &path)?),
-            Content::Object(object) if is_program => Object::External(External::record(&entry.id, &object)?),
-            Content::Object(object) => self.unmixed(object, entry)?,
-            Content::File(_) | Content::Image(_) => {
-                let (object, thumbnail) = image::describe(&content, &self.measure, self.is_guessed)?;
-                entry.thumbnail = thumbnail;
-                object
+    fn of_image(&self, content: &Content, into: &mut Converted) -> Result<Object, Failure> {
+        into.noun = Some("image");
+        let viewing = Viewing { is_guessed: self.is_guessed, background: self.background };
+        let described = image::describe(content, &*self.measure.kind, viewing, &mut into.notes);
+        let (object, thumbnail) = described.map_err(|cause| match cause.downcast_ref() {
+            Some(Mixture(fitting)) => self.mixture(fitting),
+            None if !cause.is::<Mismatch>() => cause,
+            None if self.is_guessed => self.mixture("shape` or `color"),
+            None => {
+                format!("the measure `{}` cannot compare images; `shape` and `color` can", self.measure.spec()).into()
             }
-            Content::Json { text, folder } => {
-                let mut record = Fields::parse(&text)?;
-                if self.measure.kind.reading() == Reading::Distances {
-                    match (record.has_scores(), self.measure.spec().similarity) {
-                        (true, false) => return Err("it has \"similarities\", and the index has distances".into()),
-                        (false, true) => {
-                            note = Some("took its \"distances\" as scores, as this index has those".into())
-                        }
-                        _ => {}
-                    }
-                }
-                let payload =
-                    (!is_program || !record.lacks_payload()).then(|| record.take_payload(&folder)).transpose()?;
-                let own = record.fill(entry)?;
-                let unknown = own.iter().find(|(_, value)| !is_program && !value.is_null());
-                note = note.or(unknown
-                    .map(|(field, _)| format!("passed over the field {field:?}; to keep it, put it under \"meta\"")));
-                let own = Value::from(own);
-                let Some(payload) = payload else {
-                    entry.object = Object::External(External::of_fields(&entry.id, &own));
-                    return Ok(None);
-                };
-                match payload {
-                    Payload::Path(path) if is_program => {
-                        Object::External(External::file(&entry.id, &path)?.with_fields(&own))
-                    }
-                    Payload::Path(path) => {
-                        self.fill(entry, Content::File(path.clone()))
-                            .map_err(|cause| Error::placed(path.display(), cause))?;
-                        return Ok(note);
-                    }
-                    Payload::Descriptor(bytes) => self
-                        .measure
-                        .decode(&bytes)
-                        .map_err(|cause| format!("the descriptor cannot be read: {cause}"))?,
-                    Payload::Object(object, fields) if is_program && object != Object::Nothing => {
-                        Object::External(External::from_json(&entry.id, &fields).with_fields(&own))
-                    }
-                    Payload::Object(..)
-                        if self.measure.kind.reading() == Reading::Distances
-                            && !self.is_guessed
-                            && !entry.distances.is_empty() =>
-                    {
-                        Object::Nothing
-                    }
-                    Payload::Object(object, _) => self.unmixed(object, entry)?,
-                }
+        })?;
+        into.entry.thumbnail = thumbnail;
+        Ok(object)
+    }
+
+    fn of_record(&self, mut record: Fields, folder: &Path, into: &mut Converted) -> Result<Object, Failure> {
+        let (is_program, is_matrix) = (self.is(Reading::External), self.is(Reading::Distances));
+        match (record.has_scores(), self.measure.spec.similarity) {
+            (true, false) if is_matrix => return Err("it has \"similarities\", and the index has distances".into()),
+            (false, true) if is_matrix => {
+                into.notes.push("took its \"distances\" as scores, as this index has those".into())
             }
-        };
-        entry.object = self.measure.accept(object)?;
-        Ok(note)
+            _ => {}
+        }
+        if self.id_from == Some(IdFrom::Row) {
+            record.forget_id();
+        }
+        let payload = (!is_program || !record.lacks_payload()).then(|| record.take_payload(folder)).transpose()?;
+        let own = record.fill(&mut into.entry)?;
+        let unknown = own.first_name().filter(|_| !is_program);
+        into.notes
+            .extend(unknown.map(|field| format!("passed over the field {field:?}; to keep it, put it under \"meta\"")));
+        let entry = &into.entry;
+        Ok(match payload {
+            None => Object::External(External::of_fields(&entry.id, own.to_json())),
+            Some(Payload::Path(path)) if is_program => {
+                Object::External(External::file(&entry.id, &path)?.with_fields(own.to_json()))
+            }
+            Some(Payload::Path(path)) => self
+                .of_image(&Content::File(path.clone()), into)
+                .map_err(|cause| Error::placed(path.display(), cause))?,
+            Some(Payload::Descriptor(bytes)) => {
+                self.measure.decode(&bytes).map_err(|cause| format!("the descriptor cannot be read: {cause}"))?
+            }
+            Some(Payload::Object(object, fields)) if is_program && object != Object::Nothing => {
+                Object::External(External::from_json(&entry.id, &fields).with_fields(own.to_json()))
+            }
+            Some(Payload::Object(..)) if is_matrix && !self.is_guessed && !entry.distances.is_empty() => {
+                Object::Nothing
+            }
+            Some(Payload::Object(object, _)) => self.unmixed(object, entry)?,
+        })
     }
 
     fn unmixed(&self, object: Object, entry: &Entry<Object>) -> Result<Object, Failure> {
         match object.usual_measure().filter(|_| self.is_guessed && entry.exported.is_none()) {
-            Some(other) if other != self.measure.spec().name => Err(mixture(&self.measure, &[other])),
+            Some(other) if other != self.measure.spec.name => Err(self.mixture(other)),
             _ => Ok(object),
         }
+    }
+
+    /// One object calls for a `fitting` measure, and others have chosen this one.
+    fn mixture(&self, fitting: &str) -> Failure {
+        let guessed = self.measure.spec();
+        let cause =
+            format!("the inputs are a mixture: this one calls for the measure `{fitting}`, and others for `{guessed}`");
+        Error::invalid(cause).remedied("choose with [--measure=]").into()
     }
 }
 
@@ -119,7 +157,10 @@ fn shown(content: Content, entry: &Entry<Object>) -> Result<External, Failure> {
     Ok(match (&entry.object, content) {
         (Object::External(external), _) => external.clone(),
         (_, Content::File(path)) => External::file(&entry.id, &path)?,
-        (_, Content::Image(_)) => return Err("a command needs an image as a file, not from a pipe".into()),
+        (_, Content::Image(_) | Content::Pixels(_)) => {
+            return Err("a command needs an image as a file, not from a pipe".into());
+        }
+        (object, Content::Sequence(_)) => External::record(&entry.id, object)?,
         (_, Content::Object(object)) => External::record(&entry.id, &object)?,
         (object, Content::Json { text, folder }) => match Fields::parse(&text)?.take_payload(&folder)? {
             Payload::Path(path) => External::file(&entry.id, &path)?,

@@ -1,14 +1,16 @@
 //! The fields of a JSON record: its payload, and all else that goes into an entry.
 
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
+use serde::de::{Deserialize, Deserializer, Error, IgnoredAny, MapAccess, Visitor};
+use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use crate::build::{Entry, Exported};
+use crate::build::{Entry, Exported, one_line};
 use crate::builtin::{Object, Points, Series};
-use crate::error::{Failure, Result};
+use crate::error::{Failure, Result, excerpt};
 
 const PAYLOADS: [&str; 7] = ["contour", "path", "vector", "series", "text", "points", "descriptor"];
 const OTHERS: [&str; 13] = [
@@ -27,8 +29,52 @@ const OTHERS: [&str; 13] = [
     "thumbnail",
 ];
 
-/// A parsed record: the fields that vindex knows, in lower case and without null ones, and its own as they were.
-pub struct Fields(Map<String, Value>, Map<String, Value>);
+/// Fields whose numbers have to stay as they were written.
+const AS_WRITTEN: [&str; 3] = ["id", "label", "meta"];
+
+pub const NO_NUMBER: &str = "the record holds NaN or an infinity, which JSON has no number for";
+
+pub fn no_record(found: &str) -> String {
+    format!("expected a JSON object such as {{\"id\": \"a\", \"vector\": [1, 2]}}, and found {}", excerpt(found.trim()))
+}
+
+fn has_field(text: &str, names: &[&str]) -> bool {
+    let fields = serde_json::from_str::<HashMap<String, IgnoredAny>>(text);
+    fields.is_ok_and(|fields| fields.keys().any(|name| names.contains(&name.trim().to_lowercase().as_str())))
+}
+
+/// Whether this is a JSON object with something to compare it by.
+pub fn is_record(text: &str) -> bool {
+    has_field(text, &[&PAYLOADS[..], &["distances", "similarities"]].concat())
+}
+
+pub fn is_image_record(text: &str) -> bool {
+    has_field(text, &["contour", "path", "descriptor"])
+}
+
+/// A parsed record. The names that vindex knows are in lower case, and null is the same as no field.
+#[derive(Default)]
+pub struct Fields {
+    known: Map<String, Value>,
+    written: HashMap<String, Box<RawValue>>,
+    own: Own,
+}
+
+/// The fields that mean nothing to vindex, as they were written.
+#[derive(Default)]
+pub struct Own(Vec<(String, Box<RawValue>)>);
+
+impl Own {
+    pub fn first_name(&self) -> Option<&str> {
+        self.0.iter().find(|(_, value)| value.get() != "null").map(|(name, _)| name.as_str())
+    }
+
+    pub fn to_json(&self) -> String {
+        let field =
+            |(name, value): &(String, Box<RawValue>)| format!("{}:{}", Value::from(&**name), one_line(value.get()));
+        format!("{{{}}}", self.0.iter().map(field).collect::<Vec<_>>().join(","))
+    }
+}
 
 impl<'de> Deserialize<'de> for Fields {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
@@ -41,16 +87,26 @@ impl<'de> Deserialize<'de> for Fields {
             }
 
             fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Fields, A::Error> {
-                let (mut fields, mut own) = (Map::new(), Map::new());
-                while let Some((name, value)) = access.next_entry::<String, Value>()? {
+                let (mut fields, mut names) = (Fields::default(), HashSet::new());
+                while let Some(name) = access.next_key::<String>()? {
                     let plain = name.trim().to_lowercase();
                     let is_known = PAYLOADS.contains(&&*plain) || OTHERS.contains(&&*plain);
-                    if if is_known { fields.insert(plain, value) } else { own.insert(name.clone(), value) }.is_some() {
-                        return Err(serde::de::Error::custom(format!("the field {name:?} is there twice")));
+                    if !names.insert(if is_known { plain.clone() } else { name.clone() }) {
+                        return Err(A::Error::custom(format!("the field {name:?} is there twice")));
+                    } else if is_known && !AS_WRITTEN.contains(&&*plain) {
+                        fields.known.insert(plain, access.next_value()?);
+                        continue;
+                    }
+                    let written: Box<RawValue> = access.next_value()?;
+                    // This holds it to the limit on nesting.
+                    let value = serde_json::from_str::<Value>(written.get()).map_err(A::Error::custom)?;
+                    match is_known {
+                        true => fields.written.extend((!value.is_null()).then_some((plain, written))),
+                        false => fields.own.0.push((name, written)),
                     }
                 }
-                fields.retain(|_, value| !value.is_null());
-                Ok(Fields(fields, own))
+                fields.known.retain(|_, value| !value.is_null());
+                Ok(fields)
             }
         }
         deserializer.deserialize_map(Reader)
@@ -67,37 +123,48 @@ pub enum Payload {
 
 impl Fields {
     pub fn parse(text: &str) -> Result<Self, Failure> {
-        serde_json::from_str(text).map_err(|cause| {
-            // Python writes these, although JSON has no such numbers.
-            let mended = text.replace("NaN", "null").replace("-Infinity", "null").replace("Infinity", "null");
-            match serde_json::from_str(&mended).ok().and_then(|Self(fields, _)| fields.get("id").cloned()) {
-                Some(id) => format!("{id} holds NaN or an infinity, which JSON has no number for ({cause})").into(),
-                None => format!("faulty JSON: {cause} of the record").into(),
+        let cause = match serde_json::from_str(text) {
+            Ok(fields) => return Ok(fields),
+            Err(_) if !text.trim_start().starts_with('{') => return Err(no_record(text).into()),
+            Err(cause) => cause,
+        };
+        let mended = text.replace("NaN", "null").replace("-Infinity", "null").replace("Infinity", "null");
+        Err(match serde_json::from_str::<Self>(&mended).map(|mut fields| fields.written.remove("id")) {
+            Ok(id) => format!("{}{NO_NUMBER} ({cause})", id.map_or(String::new(), |id| format!("{id}: "))),
+            _ if cause.is_eof() => "the line ends before its JSON object does".into(),
+            _ if cause.to_string().starts_with("recursion") => {
+                "the JSON is nested deeper than the limit of 128 levels".into()
             }
-        })
+            _ => format!("faulty JSON: {cause} of the record"),
+        }
+        .into())
+    }
+
+    pub fn forget_id(&mut self) {
+        self.written.remove("id");
     }
 
     pub fn has_scores(&self) -> bool {
-        self.0.contains_key("similarities")
+        self.known.contains_key("similarities")
     }
 
     /// Whether it has only fields of its own to be compared by.
     pub fn lacks_payload(&self) -> bool {
-        !self.1.is_empty() && !PAYLOADS.iter().any(|name| self.0.contains_key(*name))
+        !self.own.0.is_empty() && !PAYLOADS.iter().any(|name| self.known.contains_key(*name))
     }
 
     pub fn measure(&self) -> Option<&str> {
-        self.0.get("measure").filter(|_| self.0.contains_key("seal"))?.as_str()
+        self.known.get("measure").filter(|_| self.known.contains_key("seal"))?.as_str()
     }
 
     pub fn setup(&self) -> Option<Vec<u8>> {
-        BASE64_STANDARD.decode(self.0.get("setup")?.as_str()?).ok()
+        BASE64_STANDARD.decode(self.known.get("setup")?.as_str()?).ok()
     }
 
     pub fn take_payload(&mut self, folder: &Path) -> Result<Payload, Failure> {
-        let name = match PAYLOADS.iter().filter(|name| self.0.contains_key(**name)).collect::<Vec<_>>()[..] {
+        let name = match PAYLOADS.iter().filter(|name| self.known.contains_key(**name)).collect::<Vec<_>>()[..] {
             [name] => *name,
-            [] if self.0.contains_key("distances") || self.has_scores() => {
+            [] if self.known.contains_key("distances") || self.has_scores() => {
                 return Ok(Payload::Object(Object::Nothing, Value::Null));
             }
             [] => {
@@ -109,8 +176,8 @@ impl Fields {
                 return Err(format!("the record has both {first:?} and {second:?}, and takes one payload").into());
             }
         };
-        let mut fields: Map<_, _> = self.0.shift_remove_entry(name).into_iter().collect();
-        fields.extend((name == "points").then(|| self.0.shift_remove_entry("weights")).flatten());
+        let mut fields: Map<_, _> = self.known.shift_remove_entry(name).into_iter().collect();
+        fields.extend((name == "points").then(|| self.known.shift_remove_entry("weights")).flatten());
         let (value, within) = (&fields[name], |cause: Failure| format!("{name:?}: {cause}"));
         let text = || value.as_str().ok_or_else(|| within("it has to be a string".into()));
         let object = match name {
@@ -143,26 +210,29 @@ impl Fields {
     }
 
     /// Moves all but the payload into `entry`, and returns the fields that are left over.
-    pub fn fill(mut self, entry: &mut Entry<Object>) -> Result<Map<String, Value>, Failure> {
-        let mut take = |name| self.0.shift_remove(name);
-        let text = |name: &str, value: Option<Value>| match value {
-            None => Ok(None),
-            Some(Value::String(text)) => Ok(Some(text).filter(|text| !text.is_empty() || name == "id")),
-            Some(value @ (Value::Number(_) | Value::Bool(_))) => Ok(Some(value.to_string())),
-            Some(_) => Err(format!("{name:?} has to be a string or a number")),
+    pub fn fill(mut self, entry: &mut Entry<Object>) -> Result<Own, Failure> {
+        let mut name = |field: &str| match self.written.remove(field).as_deref().map(RawValue::get) {
+            Some(text) if text.starts_with(['[', '{']) => Err(format!("{field:?} has to be a string or a number")),
+            text => Ok(text.map(|text| serde_json::from_str(text).unwrap_or_else(|_| text.to_owned()))),
         };
-        entry.id = text("id", take("id"))?.unwrap_or(std::mem::take(&mut entry.id));
-        entry.label = text("label", take("label"))?;
-        entry.meta = take("meta");
+        entry.id = name("id")?.unwrap_or(std::mem::take(&mut entry.id));
+        entry.label = name("label")?.filter(|label| !label.is_empty()).or(entry.label.take());
+        self.written.remove("meta").map_or(Ok(()), |meta| entry.set_meta_json(meta.get()))?;
+        let mut take = |name| self.known.shift_remove(name);
+        let text = |name: &str, value: Option<Value>| match value {
+            Some(Value::String(text)) => Ok(Some(text)),
+            value => value.map_or(Ok(None), |_| Err(format!("{name:?} has to be a string"))),
+        };
         let hint = take("hint").map(|hint| grid(&hint)).transpose();
         let hint = hint.map_err(|cause| format!("the hint of {:?}: {cause}", entry.id))?;
         entry.hint = hint.map(|(values, _)| values.into_iter().map(|value| value as f32).collect());
         if let Some(seal) = text("seal", take("seal"))? {
             let vantage = take("vantage").and_then(|rank| rank.as_u64()).map(|rank| rank as usize);
-            let options = take("settings")
-                .map(serde_json::from_value)
-                .transpose()
-                .map_err(|cause| format!("\"settings\": {cause}"))?;
+            let settings = take("settings");
+            entry.origin.reading =
+                settings.as_ref().and_then(|all| all.get("reading")).map(|own| own.to_string().into());
+            let options =
+                settings.map(serde_json::from_value).transpose().map_err(|cause| format!("\"settings\": {cause}"))?;
             entry.exported = Some(Exported { seal: u64::from_str_radix(&seal, 16).unwrap_or(0), vantage, options });
             entry.thumbnail =
                 text("thumbnail", take("thumbnail"))?.map(|text| BASE64_STANDARD.decode(text)).transpose()?;
@@ -182,7 +252,10 @@ impl Fields {
             }
             Some(_) => return Err("\"distances\" has to map ids to numbers".into()),
         };
-        Ok(self.1.into_iter().chain(self.0).collect())
+        for (name, value) in self.known {
+            self.own.0.push((name, serde_json::value::to_raw_value(&value)?));
+        }
+        Ok(self.own)
     }
 }
 
@@ -195,15 +268,22 @@ fn numbers(value: &Value) -> Result<Vec<f64>, Failure> {
 
 /// A list of numbers, or of equally long lists of them, with the length of those.
 fn grid(value: &Value) -> Result<(Vec<f64>, usize), Failure> {
-    let Some((rows, width)) = value.as_array().and_then(|rows| Some((rows, rows.first()?.as_array()?.len()))) else {
+    let Some((rows, width)) =
+        value.as_array().and_then(|rows| Some((rows, innermost(rows.first()?).as_array()?.len())))
+    else {
         return Ok((numbers(value)?, 1));
     };
     let mut values = vec![];
     for (row, at) in rows.iter().zip(1..) {
-        match numbers(row).map_err(|cause| format!("item {at}: {cause}"))? {
+        match numbers(innermost(row)).map_err(|cause| format!("item {at}: {cause}"))? {
             row if row.len() == width => values.extend(row),
             row => return Err(format!("item {at} has {} values where the first has {width}", row.len()).into()),
         }
     }
     Ok((values, width))
+}
+
+/// OpenCV wraps each point in a list of its own.
+fn innermost(row: &Value) -> &Value {
+    if let Some([inner @ Value::Array(_)]) = row.as_array().map(Vec::as_slice) { inner } else { row }
 }

@@ -1,13 +1,15 @@
 //! Objects as they come off a file, before the work that can be done in parallel.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use super::walk::{Format, Source};
 use crate::builtin::Object;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::files::Array;
 
 pub const LARGEST_IMAGE_FILE: u64 = 1 << 30;
 
+/// An error here is one that nothing can be read past, so it is never skipped.
 pub type Raws = Box<dyn Iterator<Item = Result<Raw>> + Send>;
 
 pub struct Raw {
@@ -15,11 +17,10 @@ pub struct Raw {
     pub place: String,
     pub id: String,
     pub label: Option<String>,
-    pub content: Content,
-    /// Something that was passed over in reading it, which the user should hear of.
-    pub note: Option<String>,
-    /// Then its default id says nothing of it: the next pipe brings the same ids again.
-    pub is_piped: bool,
+    /// An error here concerns this object alone.
+    pub content: Result<Content>,
+    /// Then its id says nothing of it: the next pipe brings the same ids again.
+    pub has_piped_id: bool,
 }
 
 #[derive(Clone)]
@@ -28,35 +29,83 @@ pub enum Content {
     File(PathBuf),
     /// The bytes of an image file.
     Image(Vec<u8>),
+    Pixels(Part),
     /// One JSON object, whose paths are relative to `folder`.
     Json {
         text: String,
         folder: PathBuf,
     },
+    /// Letters, with any gaps of an alignment.
+    Sequence(String),
     Object(Object),
+}
+
+/// The elements of an array that make one object.
+#[derive(Clone)]
+pub struct Part {
+    pub array: Arc<Array>,
+    pub start: usize,
+    pub shape: Vec<usize>,
+}
+
+impl Part {
+    pub fn values(&self) -> impl Iterator<Item = f64> {
+        (self.start..self.start + self.shape.iter().product::<usize>()).map(|index| self.array.value(index))
+    }
 }
 
 impl Raw {
     pub fn size(&self) -> usize {
         match &self.content {
-            Content::Json { text, .. } | Content::Object(Object::Text(text)) => text.len(),
-            Content::Object(Object::Vector(values)) => size_of_val(&values[..]),
-            Content::Image(bytes) => bytes.len(),
+            Ok(Content::Json { text, .. } | Content::Sequence(text) | Content::Object(Object::Text(text))) => {
+                text.len()
+            }
+            Ok(Content::Object(Object::Vector(values))) => size_of_val(&values[..]),
+            Ok(Content::Object(Object::Series(series))) => series.steps().map(size_of_val).sum(),
+            Ok(Content::Image(bytes)) => bytes.len(),
             _ => 0,
         }
     }
+
+    /// The same under the id that it gives itself, if any.
+    pub fn named(self, id: Option<String>) -> Self {
+        Self { has_piped_id: self.has_piped_id && id.is_none(), id: id.unwrap_or(self.id), ..self }
+    }
+}
+
+/// A file or a pipe that is an input.
+#[derive(Clone)]
+pub struct Source {
+    /// `None` for standard input.
+    pub path: Option<PathBuf>,
+    pub id: String,
+    /// Its folder's name, where that is a class.
+    pub label: Option<String>,
+    pub is_piped: bool,
+    /// Under a program: one object, which is not parsed.
+    pub is_whole: bool,
+    pub is_image: bool,
+    /// Whether there are no other inputs.
+    pub is_alone: bool,
 }
 
 impl Source {
     /// The object in row `row` of this file, counted from 1.
-    pub fn raw(&self, row: usize, place: String, content: Content) -> Raw {
-        Raw {
-            place,
-            id: format!("{}:{row}", self.id),
-            label: None,
-            content,
-            note: None,
-            is_piped: self.format == Format::Stdin,
-        }
+    pub fn raw(&self, row: usize, place: String, content: Result<Content>) -> Raw {
+        Raw { place, id: format!("{}:{row}", self.id), label: None, content, has_piped_id: self.is_piped }
     }
+
+    /// The file as one object.
+    pub fn whole(&self, content: Result<Content>) -> Raw {
+        Raw { id: self.id.clone(), label: self.label.clone(), ..self.raw(1, self.id.clone(), content) }
+    }
+
+    /// A row that cannot be read, as a bad object unless the rest of the file is lost with it.
+    pub fn faulty(&self, row: usize, error: Error, loses_more: bool) -> Result<Raw> {
+        if loses_more { Err(error) } else { Ok(self.raw(row, self.id.clone(), Err(error))) }
+    }
+}
+
+pub fn only(raw: Raw) -> Raws {
+    Box::new(std::iter::once(Ok(raw)))
 }

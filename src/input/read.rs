@@ -1,62 +1,80 @@
-//! Hands each file to the reader of its format.
+//! Hands each source to the reader of its format.
 
 use std::io::Read;
 use std::path::Path;
 
-use super::options::Options;
-use super::raw::{Content, LARGEST_IMAGE_FILE, Raw, Raws};
-use super::walk::{Format, Source};
-use super::{json, rows, text};
+use super::format::Format;
+use super::raw::{Content, LARGEST_IMAGE_FILE, Raws, Source, only};
+use super::rules::Rules;
+use super::{array, json, table, text};
 use crate::builtin::Reading;
-use crate::error::{At, Result};
-use crate::files::Lines;
+use crate::error::{At, Error, Result};
+use crate::files::{Archive, Array, Lines, Stream};
 
-pub fn read(source: Source, options: &Options, reading: Option<Reading>) -> Raws {
-    let takes_numbers = reading.is_some_and(|reading| !matches!(reading, Reading::Texts | Reading::External));
-    let is_series = reading == Some(Reading::Series);
-    let lines = || Lines::open(&source.path);
-    let opened = match source.format {
-        Format::Image | Format::Whole => Ok(whole(&source, Content::File(source.path.clone()))),
-        Format::Stdin => piped(source),
-        Format::Json | Format::JsonLines => lines().map(|lines| json::split(source, lines)),
-        Format::Npy => rows::of_array(source, options, is_series),
-        Format::Table => rows::of_table(source, options, is_series),
-        Format::Text if takes_numbers => rows::of_table(source, options, is_series),
-        Format::Text => lines().map(|lines| text::lines(source, lines)),
-        Format::Fasta => lines().map(|lines| text::fasta(source, lines)),
-    };
-    opened.unwrap_or_else(|error| Box::new([Err(error)].into_iter()))
+const KNOWN: &str = "vindex reads images, JSON, tables of text, .npy, .npz, FASTA, FASTQ and .txt, gzipped or not";
+
+/// The format of a file. One that cannot be opened goes by its name, and fails when it is read.
+pub fn format_of(path: &Path, reading: Option<Reading>) -> Option<Format> {
+    let Ok(stream) = Stream::open(path) else { return Format::of_name(path) };
+    Format::of_bytes(path, stream.head()).or_else(|| Format::of_text(&mut Lines::new(stream), reading, false))
 }
 
-fn whole(source: &Source, content: Content) -> Raws {
-    let raw = Raw { id: source.id.clone(), label: source.label.clone(), ..source.raw(1, source.id.clone(), content) };
-    Box::new(std::iter::once(Ok(raw)))
-}
-
-/// JSON, or else one image.
-fn piped(source: Source) -> Result<Raws> {
-    let path: &Path = &source.path;
-    let mut pipe: Box<dyn Read + Send> = if path == Path::new("stdin") {
-        Box::new(std::io::stdin())
-    } else {
-        Box::new(std::fs::File::open(path).at(path)?)
+pub fn read(source: Source, rules: &mut Rules) -> Result<Raws> {
+    let stream = match &source.path {
+        Some(path) if source.is_whole => {
+            return Ok(only(source.whole(Ok(Content::File(path.clone())))));
+        }
+        Some(path) => match Stream::open(path) {
+            Err(error) if matches!(Format::of_name(path), Some(Format::Image | Format::Json)) => {
+                return Ok(only(source.whole(Err(error))));
+            }
+            stream => stream?,
+        },
+        None => Stream::stdin()?,
     };
-    let mut start = vec![];
-    pipe.by_ref().take(2).read_to_end(&mut start).at(path)?;
-    if matches!(
-        start[..],
-        [0x89, b'P']
-            | [0xff, 0xd8]
-            | [b'G', b'I']
-            | [b'B', b'M']
-            | [b'I', b'I']
-            | [b'M', b'M']
-            | [b'R', b'I']
-            | [b'P', b'1'..=b'7']
-    ) {
-        pipe.take(LARGEST_IMAGE_FILE + 1).read_to_end(&mut start).at(path)?;
-        return Ok(whole(&source, Content::Image(start)));
+    match Format::of_bytes(&stream.path, stream.head()) {
+        Some(Format::Array) => array::read(source, Array::open(stream)?, [None, None], rules),
+        Some(Format::Archive) => array::read_archive(source, Archive::open(stream)?, rules),
+        Some(_) => Ok(only(source.whole(image(stream)))),
+        None => of_text(source, Lines::new(stream), rules),
     }
-    let lines = Lines::new(path, std::io::Cursor::new(start).chain(pipe));
-    Ok(json::split(source, lines))
+}
+
+fn image(stream: Stream) -> Result<Content> {
+    let (path, mut bytes) = (stream.path.clone(), vec![]);
+    if stream.is_file {
+        return Ok(Content::File(path));
+    }
+    stream.take(LARGEST_IMAGE_FILE + 1).read_to_end(&mut bytes).at(&path).map(|_| Content::Image(bytes))
+}
+
+fn of_text(source: Source, mut lines: Lines, rules: &mut Rules) -> Result<Raws> {
+    match Format::of_text(&mut lines, rules.reading, source.is_piped) {
+        Some(format @ (Format::Json | Format::JsonLines)) => Ok(json::records(source, lines, format)),
+        Some(Format::Table) => table::read(source, lines, rules),
+        Some(Format::Sequences) => text::sequences(source, lines, rules.choices.id_from),
+        Some(Format::Text) => Ok(text::lines(source, lines)),
+        Some(Format::Annotated) => Err(Error::input(&source.id, "ARFF and .ts files are not read").remedied(
+            "save the lines below @data as a .csv, with a comma for the colon before the class, and name the class's \
+             column with [--label-column=]; or save cases x channels x steps as .npy, and pass [--channels-first]",
+        )),
+        _ => Err(Error::input(&source.id, KNOWN).remedied(
+            "unpack an archive, and save a spreadsheet as CSV; other files need a program as the measure ([--measure-cmd=])",
+        )),
+    }
+}
+
+/// Refuses to make one object of a lone file that holds several.
+pub fn refuse_collection(source: &Source, rules: &Rules) -> Result<()> {
+    let mut rules = Rules::new(&rules.options, rules.reading)?;
+    let holds_several = match source.path.as_deref().and_then(|path| format_of(path, None)) {
+        Some(Format::Table | Format::Array | Format::Archive) => true,
+        Some(_) => {
+            read(Source { is_whole: false, ..source.clone() }, &mut rules).is_ok_and(|raws| raws.take(2).count() > 1)
+        }
+        None => false,
+    };
+    let fault = Error::input(&source.id, "under a program a file is one object, and this is the only file");
+    let remedy = "[--records] reads the objects in it, and [--no-records] takes it whole";
+    if holds_several { Err(fault.remedied(remedy)) } else { Ok(()) }
 }

@@ -1,47 +1,70 @@
-//! Texts: one a line, or the sequences of a FASTA file.
+//! Texts: one a line, or the sequences of a FASTA or FASTQ file.
 
-use super::raw::{Content, Raw, Raws};
-use super::walk::Source;
-use crate::builtin::Object;
+use needletail::errors::ParseError;
+
+use super::options::IdFrom;
+use super::raw::{Content, Raws, Source};
 use crate::error::{Error, Result};
-use crate::files::Lines;
+use crate::files::{LineBytes, Lines};
 
-fn place(source: &Source, line: usize) -> String {
-    format!("{}, line {line}", source.path.display())
-}
-
-pub fn lines(source: Source, lines: Lines) -> Raws {
-    Box::new(lines.zip(1..).map(move |(line, row)| {
-        let (number, text) = line?;
-        Ok(source.raw(row, place(&source, number), Content::Object(Object::Text(text.trim().to_owned()))))
+pub fn lines(source: Source, mut lines: Lines) -> Raws {
+    Box::new((1..).map_while(move |row| {
+        Some(match lines.next()? {
+            Ok((number, text)) => Ok(source.raw(row, lines.place(number), Ok(Content::Object(text.trim().into())))),
+            Err(error) => source.faulty(row, error, lines.has_ended()),
+        })
     }))
 }
 
-/// A sequence's id is the first word of its header. Letter case marks regions and not other
-/// residues, so sequences are put in upper case.
-pub fn fasta(source: Source, lines: Lines) -> Raws {
-    let starts_with = |line: &Result<(usize, String)>, mark: &[char]| {
-        line.as_ref().is_ok_and(|(_, text)| text.trim_start().starts_with(mark))
-    };
-    let mut lines = lines.filter(move |line| !starts_with(line, &[';', '#'])).peekable();
-    let mut next = move || {
-        let Some((number, header)) = lines.next().transpose()? else { return Ok(None) };
-        let (place, mut sequence) = (place(&source, number), String::new());
-        while let Some(line) = lines.next_if(|line| !starts_with(line, &['>'])) {
-            sequence.extend(line?.1.chars().filter(|c| !c.is_whitespace()).map(|c| c.to_ascii_uppercase()));
+/// Letter case marks regions and not other residues, so sequences are put in upper case.
+pub fn sequences(source: Source, lines: Lines, id_from: Option<IdFrom>) -> Result<Raws> {
+    let is_comment = |line: &Result<(usize, String)>| line.as_ref().is_ok_and(|line| line.1.starts_with([';', '#']));
+    let trimmed = lines.map(|line| line.map(|(number, text)| (number, text.trim().to_owned())));
+    let mut lines = trimmed.skip_while(is_comment).peekable();
+    let (first, is_fastq) = match lines.peek() {
+        Some(Ok((number, text))) if text.starts_with(['>', '@']) => (*number, text.starts_with('@')),
+        Some(Ok((number, _))) => {
+            return Err(Error::input(
+                format!("{}, line {number}", source.id),
+                "a record starts with a line such as >name",
+            ));
         }
-        match header.trim_start().strip_prefix('>').and_then(|header| header.split_whitespace().next()) {
-            None => Err(Error::input(place, "a FASTA record starts with a line such as >name")),
-            Some(id) if sequence.is_empty() => Err(Error::input(place, format!("{id:?} has no sequence"))),
-            Some(id) => Ok(Some(Raw {
-                place,
-                id: id.to_owned(),
-                label: None,
-                content: Content::Object(Object::Text(sequence)),
-                is_piped: false,
-                note: None,
-            })),
-        }
+        _ => return Ok(Box::new(lines.filter_map(Result::err).map(Err))),
     };
-    Box::new(std::iter::from_fn(move || next().transpose()))
+    let file = source.id.clone();
+    let place = move |line: u64| format!("{file}, line {}", first + line.max(1) as usize - 1);
+    let fault = |error: ParseError, place: String| match error.kind {
+        needletail::errors::ParseErrorKind::Io => Error::invalid(error.msg),
+        _ => Error::input(
+            place,
+            format!("the record is faulty or cut short ({})", error.to_string().split(" (").next().unwrap_or_default()),
+        ),
+    };
+    // A line of qualities may start like a comment. A last header needs a line after it to be a record.
+    let end = (!is_fastq).then(|| Ok((0, String::new())));
+    let lines = LineBytes::new(lines.filter(move |line| is_fastq || !is_comment(line)).chain(end));
+    let mut records = needletail::parse_fastx_reader(lines).map_err(|error| fault(error, place(1)))?;
+    Ok(Box::new((1..).map_while(move |row| {
+        let record = match records.next()? {
+            Ok(record) => record,
+            Err(error) => return Some(Err(fault(error.clone(), place(error.position.line)))),
+        };
+        let (place, header) = (place(record.start_line_number()), String::from_utf8_lossy(record.id()));
+        let mut letters = String::from_utf8_lossy(record.raw_seq()).to_ascii_uppercase();
+        letters.retain(|letter| !letter.is_whitespace());
+        let name = header.split_whitespace().next();
+        let content = match name {
+            None if id_from != Some(IdFrom::Row) => Err(Error::input(&place, "the record has no name")),
+            name if letters.is_empty() => {
+                Err(Error::input(&place, format!("{:?} has no sequence", name.unwrap_or(""))))
+            }
+            _ => Ok(Content::Sequence(letters)),
+        };
+        let id = match id_from {
+            None | Some(IdFrom::Name) => name,
+            Some(IdFrom::Header) => Some(header.trim()),
+            Some(IdFrom::Row) => None,
+        };
+        Some(Ok(source.raw(row, place, content).named(id.map(str::to_owned))))
+    })))
 }

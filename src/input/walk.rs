@@ -1,171 +1,180 @@
-//! From the paths that the user names to files, each with its id, format and folder's label.
+//! From the paths that the user names to sources, each with its id and its folder's label.
 
 use std::collections::HashSet;
 use std::fmt::Write;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
-use super::options::Options;
+use super::folder::{self, Listing, Patterns};
+use super::format::{Format, NO_DECODER};
+use super::json;
+use super::options::SeriesIn;
+use super::raw::Source;
+use super::read::{format_of, refuse_collection};
+use super::rules::Rules;
+use crate::builtin::Reading;
 use crate::error::{At, Error, Result};
-use crate::files::extension;
 use crate::monitor::Monitor;
-use crate::store::Folder;
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Format {
-    Image,
-    Json,
-    JsonLines,
-    Stdin,
-    Table,
-    Npy,
-    Fasta,
-    Text,
-    /// One object for a program, not parsed.
-    Whole,
+struct Walk<'a> {
+    rules: &'a Rules,
+    takes_whole_files: bool,
+    sources: Vec<Source>,
+    /// Hidden and excluded files, and those of the index.
+    left_out: Vec<PathBuf>,
+    /// Files of a kind that was not wanted.
+    unread: Vec<PathBuf>,
+    phone_photos: Vec<PathBuf>,
 }
 
-pub struct Source {
-    pub path: PathBuf,
-    pub id: String,
-    pub format: Format,
-    pub label: Option<String>,
-}
-
-fn format_of(path: &Path) -> Option<Format> {
-    Some(match extension(path).as_str() {
-        "png" | "jpg" | "jpeg" | "jpe" | "jfif" | "gif" | "bmp" | "tif" | "tiff" | "webp" | "pnm" | "pbm" | "pgm"
-        | "ppm" | "pam" => Format::Image,
-        "json" => Format::Json,
-        "jsonl" | "ndjson" => Format::JsonLines,
-        "csv" | "tsv" | "tab" => Format::Table,
-        "npy" => Format::Npy,
-        "fasta" | "fa" | "fna" | "faa" | "fas" | "ffn" => Format::Fasta,
-        "txt" => Format::Text,
-        _ => return None,
-    })
-}
-
-pub fn sources(
-    paths: &[impl AsRef<Path>],
-    options: &Options,
-    for_program: bool,
-    monitor: &dyn Monitor,
-) -> Result<Vec<Source>> {
-    let (mut sources, mut passed_over) = (vec![], vec![]);
-    let takes_whole_files = for_program && !options.records;
+pub fn sources(paths: &[impl AsRef<Path>], rules: &Rules, monitor: &dyn Monitor) -> Result<Vec<Source>> {
+    let takes_whole_files = rules.is(Reading::External) && !rules.choices.records;
+    let (sources, left_out, unread, phone_photos) = Default::default();
+    let mut walk = Walk { rules, takes_whole_files, sources, left_out, unread, phone_photos };
+    let excluded = Patterns::new(&[], &rules.options.exclude_patterns)?;
     for path in paths.iter().map(AsRef::as_ref) {
-        let source = |path: &Path, format, is_in_class_folder: bool| {
-            let folder = path
-                .parent()
-                .and_then(Path::file_name)
-                .filter(|_| is_in_class_folder && matches!(format, Format::Image | Format::Whole));
-            Source { path: path.to_owned(), id: id_of(path), format, label: folder.map(|name| id_of(name.as_ref())) }
-        };
         if path == Path::new("-") {
-            sources.push(source(Path::new("stdin"), Format::Stdin, false));
+            walk.sources.push(Source { path: None, ..walk.source(Path::new("stdin"), None, false, true) });
         } else if path.metadata().at(path)?.is_dir() {
-            for file in files_in(path, options, &mut passed_over)? {
-                let is_readable = |format: &Format| {
-                    matches!(format, Format::Image | Format::Json | Format::JsonLines) || !options.include.is_empty()
-                };
-                match if takes_whole_files { Some(Format::Whole) } else { format_of(&file).filter(is_readable) } {
-                    Some(format) => sources.push(source(&file, format, paths.len() > 1 || file.parent() != Some(path))),
-                    None => passed_over.push(file),
-                }
-            }
+            walk.take_folder(path, paths.len() > 1, monitor)?;
+        } else if excluded.exclude(path, Path::new("")) {
+            walk.left_out.push(path.to_owned());
         } else {
-            let format = match format_of(path) {
-                Some(Format::JsonLines) => Format::JsonLines,
-                _ if takes_whole_files => Format::Whole,
-                Some(format) => format,
-                None if !path.is_file() => Format::Stdin,
-                // A word list often has no extension.
-                None if extension(path).is_empty() => Format::Text,
-                None => {
-                    let known = "images, .json, .jsonl, .csv, .tsv, .npy, .fasta and .txt";
-                    return Err(Error::input(path.display(), format!("vindex reads {known}"))
-                        .remedied("other files need a program as the measure ([--measure-cmd=])"));
-                }
-            };
-            sources.push(source(path, format, true));
+            walk.take_file(path, paths.len() == 1)?;
         }
     }
-    if sources.iter().filter_map(|source| source.label.as_ref()).collect::<HashSet<_>>().len() < 2 {
-        sources.iter_mut().for_each(|source| source.label = None);
+    walk.report(monitor)?;
+    let (mut sources, is_alone) = (std::mem::take(&mut walk.sources), paths.len() == 1);
+    let has_classes = sources.iter().filter_map(|source| source.label.as_ref()).collect::<HashSet<_>>().len() > 1;
+    let is_alone = is_alone && sources.len() == 1;
+    for source in &mut sources {
+        (source.label, source.is_alone) = (source.label.take().filter(|_| has_classes), is_alone);
     }
-    report(&passed_over, options, monitor);
     Ok(sources)
 }
 
-/// A folder's files, sorted by path.
-fn files_in(folder: &Path, options: &Options, passed_over: &mut Vec<PathBuf>) -> Result<Vec<PathBuf>> {
-    let mut patterns = globset::GlobSetBuilder::new();
-    for pattern in &options.include {
-        patterns.add(globset::GlobBuilder::new(pattern).case_insensitive(true).build().map_err(Error::invalid)?);
+impl Walk<'_> {
+    fn source(&self, path: &Path, format: Option<Format>, is_in_class_folder: bool, is_piped: bool) -> Source {
+        let (is_whole, is_image) = (self.takes_whole_files && !is_piped, format == Some(Format::Image));
+        let is_recording = self.rules.choices.series_in.is_some_and(|series_in| series_in != SeriesIn::Rows);
+        let folder = path.parent().and_then(Path::file_name).filter(|_| is_whole || is_image || is_recording);
+        let label = folder.filter(|_| is_in_class_folder).map(|name| id_of(name.as_ref()));
+        Source { path: Some(path.to_owned()), id: id_of(path), label, is_piped, is_whole, is_image, is_alone: false }
     }
-    let patterns = patterns.build().map_err(Error::invalid)?;
-    let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
-    let excluded: Vec<_> = options.exclude.iter().chain(&options.labels).filter_map(|path| identity(path)).collect();
 
-    let (mut files, mut walk) = (vec![], walkdir::WalkDir::new(folder).min_depth(1).follow_links(true).into_iter());
-    while let Some(entry) = walk.next() {
-        let (path, is_folder, is_file) = match entry {
-            Ok(entry) => (entry.path().to_owned(), entry.file_type().is_dir(), entry.file_type().is_file()),
-            Err(error) if error.loop_ancestor().is_some() => continue,
-            // A link to nothing fails when it is read, if it is of a kind that is read.
-            Err(error) => match error.path().filter(|path| path.is_symlink()) {
-                Some(path) => (path.to_owned(), false, true),
-                None => {
-                    return Err(Error::input(
-                        error.path().unwrap_or(folder).display().to_string(),
-                        std::io::Error::from(error),
-                    ));
-                }
-            },
-        };
-        let name = path.file_name().unwrap_or_default();
-        let is_hidden = name.as_bytes().starts_with(b".") || name == "__MACOSX";
-        if is_hidden
-            || identity(&path).is_some_and(|file| excluded.contains(&file))
-            || is_folder && Folder(path.clone()).holds_index()
-        {
-            if is_folder {
-                walk.skip_current_dir();
-            }
-            passed_over.push(path);
-        } else if !is_folder {
-            let names = [Path::new(name), path.strip_prefix(folder).unwrap_or(&path), &path];
-            let is_included = patterns.is_empty() || names.iter().any(|name| patterns.is_match(name));
-            if is_file && is_included { &mut files } else { &mut *passed_over }.push(path);
+    fn take_file(&mut self, path: &Path, is_only: bool) -> Result<()> {
+        let format = (path.is_file() && !self.takes_whole_files).then(|| format_of(path, self.rules.reading));
+        let mut source = self.source(path, format.flatten(), true, !path.is_file());
+        source.is_whole &= Format::of_name(path) != Some(Format::JsonLines);
+        if source.is_whole && is_only && self.rules.is_first() && !self.rules.options.no_records {
+            refuse_collection(&source, self.rules)?;
         }
+        self.sources.push(source);
+        Ok(())
     }
-    files.sort_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
-    Ok(files)
+
+    fn take_folder(&mut self, path: &Path, is_a_class: bool, monitor: &dyn Monitor) -> Result<()> {
+        let Rules { options, choices, .. } = self.rules;
+        let list = |include, exclude| folder::list(path, &Patterns::new(include, exclude)?, options);
+        let (mut listing, mut is_picked) = (list(&choices.include, &choices.exclude)?, !choices.include.is_empty());
+        if listing.files.is_empty()
+            && (&choices.include, &choices.exclude) != (&options.include, &options.exclude_patterns)
+        {
+            (listing, is_picked) = (list(&options.include, &options.exclude_patterns)?, !options.include.is_empty());
+            monitor
+                .notice(&format!("{}: the patterns of the build fit nothing here, and are set aside", path.display()));
+        }
+        let Listing { files, left_out, unmatched } = listing;
+        self.left_out.extend(left_out);
+        self.unread.extend(unmatched);
+        let format = |file: &Path| if self.takes_whole_files { None } else { format_of(file, self.rules.reading) };
+        let files: Vec<_> = files.into_iter().map(|file| (format(&file), file)).collect();
+        let main = self.main_format(|format| files.iter().any(|file| file.0 == Some(format)));
+        let images: HashSet<_> =
+            files.iter().filter(|file| file.0 == Some(Format::Image)).map(|file| &file.1).collect();
+        let stems: HashSet<_> = images.iter().map(|image| image.with_extension("")).collect();
+        for (format, file) in &files {
+            let is_named_after_image =
+                stems.contains(&file.with_extension("")) || images.contains(&file.with_extension(""));
+            let is_input = match format {
+                None => self.takes_whole_files,
+                Some(Format::PhonePhoto) => {
+                    self.phone_photos.push(file.clone());
+                    continue;
+                }
+                Some(Format::Json | Format::JsonLines) if is_picked || Format::of_name(file) == *format => {
+                    main.is_none() || !json::is_sidecar(file, is_named_after_image)
+                }
+                Some(Format::Annotated) => false,
+                Some(_) => is_picked || *format == main,
+            };
+            match is_input {
+                true => self.sources.push(self.source(file, *format, is_a_class || file.parent() != Some(path), false)),
+                false => self.unread.push(file.clone()),
+            }
+        }
+        Ok(())
+    }
+
+    /// What a folder gives beside its JSON records. Other tables are too often about the objects.
+    fn main_format(&self, is_there: impl Fn(Format) -> bool) -> Option<Format> {
+        let wanted: &[_] = match (self.rules.choices.series_in, self.rules.reading) {
+            (Some(_), _) => &[Format::Table],
+            (_, None | Some(Reading::External)) => &[Format::Image, Format::Sequences],
+            (_, Some(Reading::Texts)) => &[Format::Sequences],
+            (_, Some(Reading::Outlines | Reading::Colors)) => &[Format::Image],
+            _ => &[],
+        };
+        wanted.iter().copied().find(|&format| is_there(format))
+    }
+
+    /// Says what was passed over, and fails if that was all.
+    fn report(&self, monitor: &dyn Monitor) -> Result<()> {
+        let photos = (!self.phone_photos.is_empty()).then(|| listed(self.phone_photos.iter()));
+        match photos {
+            Some(photos) if self.sources.is_empty() => return Err(Error::input(photos, NO_DECODER)),
+            Some(photos) => monitor.notice(&format!(
+                "passed over {} of the photos ({photos}): {}",
+                self.phone_photos.len(),
+                NO_DECODER
+            )),
+            None if self.sources.is_empty() && !self.unread.is_empty() => {
+                let fault = Error::invalid(format!("no file is taken as an input: {}", listed(self.unread.iter())));
+                return Err(fault.remedied(
+                    "a folder gives its images, sequences or JSON; pick others with [--include=] and a pattern such as '*.csv'",
+                ));
+            }
+            None => {}
+        }
+        let passed_over = || self.left_out.iter().chain(&self.unread);
+        match passed_over().count() {
+            0 => {}
+            1 => monitor.notice(&format!("passed over 1 file that is no input: {}", listed(passed_over()))),
+            count => {
+                monitor.notice(&format!("passed over {count} files that are no inputs: {}", listed(passed_over())))
+            }
+        }
+        let holds_labels = |path: &&PathBuf| {
+            let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+            (name.contains("label") || name.contains("class"))
+                && matches!(Format::of_name(path), Some(Format::Table | Format::Text))
+        };
+        if let Some(path) = self.unread.iter().find(holds_labels).filter(|_| self.rules.options.labels.is_none()) {
+            monitor.notice(&format!("{0} looks like labels; to use them, pass --labels {0}", id_of(path)));
+        }
+        Ok(())
+    }
 }
 
-fn report(passed_over: &[PathBuf], options: &Options, monitor: &dyn Monitor) {
-    let mut names: Vec<_> = passed_over.iter().map(|path| id_of(path)).collect();
+/// The first few.
+fn listed<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> String {
+    let mut names: Vec<_> = paths.map(|path| id_of(path)).collect();
     names.sort();
-    let examples = names[..names.len().min(3)].join(", ") + if names.len() > 3 { ", ..." } else { "" };
-    match names.len() {
-        0 => {}
-        1 => monitor.notice(&format!("passed over 1 file that is no input: {examples}")),
-        count => monitor.notice(&format!("passed over {count} files that are no inputs: {examples}")),
-    }
-    let holds_labels = |name: &&String| {
-        let file = name.rsplit('/').next().unwrap_or_default().to_lowercase();
-        (file.contains("label") || file.contains("class"))
-            && matches!(format_of(file.as_ref()), Some(Format::Table | Format::Text))
-    };
-    if let Some(name) = names.iter().find(holds_labels).filter(|_| options.labels.is_none()) {
-        monitor.notice(&format!("{name} looks like labels; to use them, pass --labels {name}"));
-    }
+    names[..names.len().min(3)].join(", ") + if names.len() > 3 { ", ..." } else { "" }
 }
 
 /// A path as one line of text, without `./`. Bytes that are not text become `\xNN`.
-pub fn id_of(path: &Path) -> String {
+fn id_of(path: &Path) -> String {
     let path: PathBuf = path.components().filter(|part| *part != Component::CurDir).collect();
     let mut id = String::new();
     for chunk in path.as_os_str().as_bytes().utf8_chunks() {

@@ -9,11 +9,14 @@ use super::{Draft, Matrix};
 use crate::error::{Error, Result};
 use crate::measure::SCORES_REMEDY;
 
-/// What counts as rounding: around 0 as a share of the largest entry, and between the two
-/// directions of a pair as a share of that pair.
+/// What counts as rounding: around 0 as a share of the objects' [sizes](Matrix::sizes), and between
+/// the two directions of a pair as a share of that pair.
 const NOISE_AT_ZERO: f32 = 1e-6;
 const NOISE_ON_DIAGONAL: f32 = 1e-4;
 const NOISE_IN_PAIR: f32 = 1e-4;
+/// A row's size comes from so many entries, and is at most this many times their lower quartile.
+const SAMPLED: usize = 64;
+const MOST_SPREAD: f32 = 10.0;
 const TILE: usize = 64;
 
 impl Matrix {
@@ -23,11 +26,11 @@ impl Matrix {
             Error::input(format!("{}, {}", source.display(), self.place(row, column)), cause)
         };
         self.names().map_or(Ok(()), distinct).map_err(|cause| Error::input(source.display(), cause))?;
-        let (largest, is_similarity) = (self.largest(), self.is_similarity());
-        let zero_noise = if largest.is_finite() { largest * NOISE_AT_ZERO } else { 0.0 };
+        let (sizes, is_similarity) = (self.sizes(), self.is_similarity());
+        let zero_noise = |row: usize, column: usize| sizes[row].min(sizes[column]) * NOISE_AT_ZERO;
 
         let diagonal = |row: usize| self.row(row)[row];
-        if let Some(row) = (0..self.len).find(|&row| !is_similarity && diagonal(row) > largest * NOISE_ON_DIAGONAL) {
+        if let Some(row) = (0..self.len).find(|&row| !is_similarity && diagonal(row) > sizes[row] * NOISE_ON_DIAGONAL) {
             let fault = fault(row, row, format!("the diagonal holds {} where a distance must be 0", diagonal(row)));
             return Err(if (0..self.len).all(|row| diagonal(row) > 0.0) {
                 fault.remedied(SCORES_REMEDY)
@@ -35,8 +38,10 @@ impl Matrix {
                 fault
             });
         }
-        let is_sound = |cell: &f32| (if is_similarity { -1e37 } else { -zero_noise }..=1e37).contains(cell);
-        let unsound = |row| Some((row, self.row(row).iter().position(|cell| !is_sound(cell))?));
+        let is_sound = |row, column, cell: f32| {
+            cell.abs() <= 1e37 && (cell >= 0.0 || is_similarity || -cell <= zero_noise(row, column))
+        };
+        let unsound = |row| Some((row, (0..).zip(self.row(row)).position(|(at, &cell)| !is_sound(row, at, cell))?));
         if let Some((row, column)) = (0..self.len).into_par_iter().find_map_first(unsound) {
             let cell = self.row(row)[column];
             let hint = if cell == -1.0 { " (PHYLIP writes -1 for a distance that is undefined)" } else { "" };
@@ -46,7 +51,7 @@ impl Matrix {
             });
         }
 
-        let (excess, row, column) = self.worst_pair(zero_noise);
+        let (excess, row, column) = self.worst_pair(&zero_noise);
         if excess > 0.0 && !symmetrize {
             let (there, back) = (self.row(row)[column], self.row(column)[row]);
             let cause = format!("the matrix is not symmetric, most of all here: {there} one way and {back} the other");
@@ -58,9 +63,23 @@ impl Matrix {
         if is_clean { Ok(self) } else { self.cleaned() }
     }
 
+    /// How large each object's entries are. A value that stands for "unreachable" counts once however
+    /// often it comes, so that it cannot make real faults look like rounding.
+    fn sizes(&self) -> Vec<f32> {
+        let largest = self.largest().min(f32::MAX);
+        let size = |row: usize| {
+            let cells = self.row(row).iter().step_by(self.len.div_ceil(SAMPLED)).map(|cell| cell.abs());
+            let mut cells: Vec<_> = cells.filter(|&cell| cell > NOISE_AT_ZERO * largest.min(1.0)).collect();
+            cells.sort_by(f32::total_cmp);
+            cells.dedup();
+            cells.get(cells.len() / 4).map_or(largest.min(1.0), |quartile| largest.min(quartile * MOST_SPREAD))
+        };
+        (0..self.len).into_par_iter().map(size).collect()
+    }
+
     /// The pair whose directions differ most beyond rounding. The excess is minus infinity if
     /// no pair differs at all or lies below 0.
-    fn worst_pair(&self, zero_noise: f32) -> (f32, usize, usize) {
+    fn worst_pair(&self, zero_noise: &(impl Fn(usize, usize) -> f32 + Sync)) -> (f32, usize, usize) {
         let none = (f32::NEG_INFINITY, 0, 0);
         let worse = |a: (f32, usize, usize), b: (f32, usize, usize)| if b.0 > a.0 { b } else { a };
         let (cells, n) = (self.cells(), self.len);
@@ -73,8 +92,9 @@ impl Matrix {
                         if there != back
                             || !self.is_similarity() && (there.is_sign_negative() || back.is_sign_negative())
                         {
-                            let excess =
-                                (there - back).abs() - NOISE_IN_PAIR * there.abs().max(back.abs()) - zero_noise;
+                            let excess = (there - back).abs()
+                                - NOISE_IN_PAIR * there.abs().max(back.abs())
+                                - zero_noise(row, column);
                             worst = worse(worst, (excess, row, column));
                         }
                     }
@@ -93,7 +113,7 @@ impl Matrix {
                 *cell = if self.is_similarity() || mean > 0.0 && column != row { mean } else { 0.0 };
             }
         });
-        Ok(draft.finish(self.names)?.of(self.values))
+        Ok(draft.finish(self.names)?.of(self.values).noting(self.notes))
     }
 
     fn place(&self, row: usize, column: usize) -> String {

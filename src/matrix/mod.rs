@@ -5,6 +5,7 @@ mod pairs;
 mod phylip;
 mod read;
 mod square;
+mod triangle;
 mod write;
 
 pub(crate) use write::Destination;
@@ -37,27 +38,36 @@ pub struct Matrix {
     len: usize,
     names: Option<Vec<String>>,
     values: Values,
+    notes: Vec<String>,
 }
 
 impl Matrix {
     /// Reads a matrix in any format that `docs/matrices.md` lists. A square `f32` `.npy` file is
     /// mapped in place; the others go into a file in the temporary folder.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        Self::read_as(path.as_ref(), Values::Distances, false)
+        Self::read_as(path, false, false)
     }
 
     /// Like [`read`](Self::read), but takes the mean of the two directions of each pair.
     pub fn read_symmetrized(path: impl AsRef<Path>) -> Result<Self> {
-        Self::read_as(path.as_ref(), Values::Distances, true)
+        Self::read_as(path, false, true)
     }
 
-    /// Reads a matrix of scores, of which more is nearer. With `symmetrize` it takes the mean of the two directions.
-    pub fn read_scores(path: impl AsRef<Path>, symmetrize: bool) -> Result<Self> {
-        Self::read_as(path.as_ref(), Values::Scores, symmetrize)
+    /// Reads a matrix of distances, or of `scores`, of which more is nearer. With `symmetrize` it takes
+    /// the mean of the two directions.
+    pub fn read_as(path: impl AsRef<Path>, scores: bool, symmetrize: bool) -> Result<Self> {
+        let (path, values) = (path.as_ref(), if scores { Values::Scores } else { Values::Distances });
+        read::any(path, values)?.of(values).whole()?.checked(path, symmetrize)
     }
 
-    fn read_as(path: &Path, values: Values, symmetrize: bool) -> Result<Self> {
-        read::any(path, values)?.of(values).checked(path, symmetrize)
+    /// What was made of its file that the user should hear of, such as a title that was passed over.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    fn noting(mut self, notes: impl IntoIterator<Item = String>) -> Self {
+        self.notes.extend(notes);
+        self
     }
 
     pub(crate) fn of(self, values: Values) -> Self {
@@ -206,6 +216,7 @@ impl Draft {
             len: self.len,
             names,
             values: Values::Distances,
+            notes: vec![],
         })
     }
 }

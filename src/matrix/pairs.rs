@@ -5,11 +5,11 @@ use std::path::Path;
 
 use super::{Draft, Matrix, narrowed};
 use crate::error::{Error, Result};
-use crate::files::{Row, Table};
 use crate::measure::Values;
+use crate::table::{Row, Table, is_missing};
 
 /// Where the two ids start, if the table is such a list. Row numbers may come before them.
-pub fn first_id_column(table: &mut Table) -> Option<usize> {
+pub fn first_id_column(table: &Table) -> Option<usize> {
     let width = table.width();
     let rows = table.preview();
     let below_header = rows.get(usize::from(rows.len() > 1)..)?;
@@ -30,6 +30,8 @@ pub fn first_id_column(table: &mut Table) -> Option<usize> {
     match width {
         3.. if text_then_number(0) => Some(0),
         3 if whole_ids && cannot_be_square() => Some(0),
+        // mash ends a row with its shared hashes.
+        5 if mostly(&|row| row.has_number(2) && row.cell(4).contains('/')) => Some(0),
         4 if text_then_number(1) => Some(1),
         _ => None,
     }
@@ -83,6 +85,19 @@ pub fn read(path: &Path, column: usize, values: Values) -> Result<Matrix> {
     draft.finish(Some(names))
 }
 
+/// Whether the first row is a header. pandas names an unnamed value 0, beside ids that no pair has.
+fn starts_with_names(rows: &[Row], column: usize) -> bool {
+    let Some((first, below)) = rows.split_first() else { return false };
+    let value = first.cell(column + 2);
+    let is_id = |name: &str| below.iter().any(|row| row.cell(column) == name || row.cell(column + 1) == name);
+    let is_word = !first.has_number(column + 2) && !is_missing(value) && !value.eq_ignore_ascii_case("inf");
+    is_word && first.numbers() == 0
+        || value == "0"
+            && below.len() > 1
+            && !(column..column + 2).any(|at| is_id(first.cell(at)))
+            && (first.cell(column) != first.cell(column + 1) || first.cell(column).is_empty())
+}
+
 fn each_pair(
     path: &Path,
     column: usize,
@@ -92,12 +107,7 @@ fn each_pair(
     let mut table = Table::open(path)?;
     table.skip_titles();
     let width = table.width();
-    let is_missing_value = |cell: &str| ["", "na", "nan", "inf", "null"].contains(&cell.to_lowercase().as_str());
-    if table
-        .preview()
-        .first()
-        .is_some_and(|row| row.numbers() == 0 && !is_missing_value(row.cell(row.cells.len().max(3) - 1)))
-    {
+    if starts_with_names(table.preview(), column) {
         table.next();
     }
     let mut count = 0;

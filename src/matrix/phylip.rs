@@ -1,11 +1,13 @@
 //! PHYLIP's matrices, square or lower, and `mash triangle`: a count, then a name and values for
 //! each object, on as many lines as they take.
 
+use std::io::Read;
 use std::path::Path;
+use std::str::SplitWhitespace;
 
 use super::{Draft, Matrix, check, narrowed};
 use crate::error::{At, Error, Result, excerpt};
-use crate::files::Lines;
+use crate::files::{Lines, Stream};
 use crate::measure::Values;
 
 /// Strict PHYLIP pads or cuts each name to this width, and a value may follow at once.
@@ -16,10 +18,11 @@ pub fn read(path: &Path, kind: Values) -> Result<Option<Matrix>> {
     let mut lines = Lines::open(path)?;
     let count = lines.next().transpose()?.and_then(|(_, line)| line.trim().parse::<usize>().ok());
     let (Some(len @ 1..), Some((_, first))) = (count, lines.next().transpose()?) else { return Ok(None) };
-    if first.contains([',', ';']) && !first.contains([' ', '\t']) {
+    if first.contains([',', ';']) && first.split([',', ';']).all(|cell| is_value(cell.trim())) {
         return Ok(None);
     }
-    if len.saturating_mul(len - 1) as u64 > path.metadata().at(path)?.len().saturating_mul(2) + 10_000 {
+    let bytes = std::io::copy(&mut Stream::open(path)?.take((len as u64).saturating_pow(2) / 2), &mut std::io::sink());
+    if len.saturating_mul(len - 1) as u64 > bytes.at(path)?.saturating_mul(2) + 10_000 {
         return Err(Error::input(
             path.display(),
             format!("it is too short for the {len} objects that its first line announces"),
@@ -27,9 +30,10 @@ pub fn read(path: &Path, kind: Values) -> Result<Option<Matrix>> {
     }
     // Nothing in the file says which layout it has. The one that reads furthest has the true fault.
     let mut furthest: Option<(usize, Error)> = None;
-    for layout in [Layout::Square, Layout::Lower, Layout::LowerWithDiagonal] {
+    let layouts = [Layout::Square, Layout::Lower, Layout::LowerWithDiagonal];
+    for form in layouts.into_iter().flat_map(|layout| NAME_ENDS.map(|end| (layout, end))) {
         let mut values = 0;
-        match read_as(path, kind, len, layout, &mut values) {
+        match read_as(path, kind, len, form, &mut values) {
             Ok(matrix) => return Ok(Some(matrix)),
             Err(error) if furthest.as_ref().is_none_or(|(most, _)| values > *most) => furthest = Some((values, error)),
             Err(_) => {}
@@ -45,7 +49,22 @@ enum Layout {
     LowerWithDiagonal,
 }
 
-fn read_as(path: &Path, kind: Values, len: usize, layout: Layout, values_read: &mut usize) -> Result<Matrix> {
+/// Where the names of a file end.
+#[derive(Clone, Copy, PartialEq)]
+enum NameEnd {
+    FirstSpace,
+    FixedWidth,
+    Tab,
+    BeforeNumber,
+    /// Where the numbers with a point begin, so that a name may hold whole ones.
+    BeforeFraction,
+}
+
+const NAME_ENDS: [NameEnd; 5] =
+    [NameEnd::FirstSpace, NameEnd::FixedWidth, NameEnd::Tab, NameEnd::BeforeNumber, NameEnd::BeforeFraction];
+
+fn read_as(path: &Path, kind: Values, len: usize, form: (Layout, NameEnd), values_read: &mut usize) -> Result<Matrix> {
+    let (layout, name_end) = form;
     let mut lines = Lines::open(path)?.skip(1).peekable();
     let (mut draft, mut names) = (None, vec![]);
     for row in 0..len {
@@ -65,20 +84,20 @@ fn read_as(path: &Path, kind: Values, len: usize, layout: Layout, values_read: &
         let continues = |line: &Result<(usize, String)>| {
             line.as_ref().is_ok_and(|(_, line)| line.starts_with([' ', '\t']) && line.split_whitespace().all(is_value))
         };
-        let mut words = text.split_whitespace().count();
-        while let Some(Ok((_, more))) = lines
-            .next_if(|line| words <= expected + NAME_WIDTH / 2 && continues(line) && split(&text, expected).is_none())
-        {
-            words += more.split_whitespace().count();
+        let (name_length, mut count) =
+            split(&text, name_end).map_or((0, 0), |(name, cells)| (name.len(), cells.count()));
+        while let Some(Ok((_, more))) = lines.next_if(|line| count < expected && continues(line)) {
+            count += more.split_whitespace().count();
             text.push_str(&more);
         }
-        let (name, cells) = split(&text, expected).ok_or_else(|| {
-            let name = text.split_whitespace().next().unwrap_or_default();
-            fault(format!("row {} ({name}) has {} values where {expected} belong", row + 1, words - 1))
-        })?;
+        let (name, cells) = (text[..name_length].trim(), text[name_length..].split_whitespace());
+        if name.is_empty() || count != expected {
+            let name = if name.is_empty() { text.split_whitespace().next().unwrap_or_default() } else { name };
+            return Err(fault(format!("row {} ({name}) has {count} values where {expected} belong", row + 1)));
+        }
         names.push(name.to_owned());
         let mut values = vec![];
-        for (column, cell) in cells.iter().enumerate() {
+        for (column, cell) in cells.enumerate() {
             let value = cell
                 .parse()
                 .map_err(|_| format!("{} is not a number", excerpt(cell)))
@@ -107,26 +126,21 @@ fn is_value(word: &str) -> bool {
     word.parse::<f64>().is_ok()
 }
 
-/// A row's name and its `expected` values: the name ends at the first space, at its fixed width,
-/// at a tab, or before the first number.
-fn split(text: &str, expected: usize) -> Option<(&str, Vec<&str>)> {
-    let indent = text.len() - text.trim_start().len();
-    let first_space = text[indent..].find(char::is_whitespace).map_or(text.len(), |end| indent + end);
-    let fixed = text.char_indices().nth(NAME_WIDTH).map_or(text.len(), |(end, _)| end);
-    let words = text.split_whitespace().skip(1);
-    let first_value =
-        words.map(|word| (word, word.as_ptr().addr() - text.as_ptr().addr())).find(|(word, _)| is_value(word));
-    let ends = [
-        first_space,
-        fixed,
-        text.find('\t').unwrap_or(first_space),
-        first_value.map_or(text.len(), |(_, start)| start),
-    ];
-    ends.into_iter().enumerate().find_map(|(way, end)| {
-        let (name, values) = (text[..end].trim(), text[end..].split_whitespace().collect::<Vec<_>>());
-        // A width that cuts through a number, or takes one into the name, is not the file's.
-        let swallows_a_value = way == 1
-            && first_value.is_some_and(|(word, start)| start < end && (start + word.len() > end || word.contains('.')));
-        (values.len() == expected && !name.is_empty() && !swallows_a_value).then_some((name, values))
-    })
+/// A line's start up to the end of its name, and its values.
+fn split(text: &str, name_end: NameEnd) -> Option<(&str, SplitWhitespace<'_>)> {
+    let words = || text.split_whitespace().map(|word| (word, word.as_ptr().addr() - text.as_ptr().addr())).skip(1);
+    let start_of =
+        |is_wanted: fn(&str) -> bool| words().find(|(word, _)| is_wanted(word)).map_or(text.len(), |word| word.1);
+    let end = match name_end {
+        NameEnd::FirstSpace => start_of(|_| true),
+        NameEnd::FixedWidth => text.char_indices().nth(NAME_WIDTH).map_or(text.len(), |(end, _)| end),
+        NameEnd::Tab => text.find('\t').unwrap_or(text.len()),
+        NameEnd::BeforeNumber => start_of(is_value),
+        NameEnd::BeforeFraction => start_of(|word| is_value(word) && word.contains('.')),
+    };
+    // An end that cuts through a number, or takes one into the name, is not the file's.
+    let is_swallowed =
+        |(word, start): (&str, usize)| is_value(word) && (start + word.len() > end || word.contains('.'));
+    let swallows = name_end != NameEnd::Tab && words().take_while(|word| word.1 < end).any(is_swallowed);
+    (!swallows).then(|| (&text[..end], text[end..].split_whitespace()))
 }

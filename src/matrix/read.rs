@@ -4,27 +4,38 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
+use super::triangle::Triangle;
 use super::{Draft, Matrix, check, narrowed, pairs, phylip, square};
 use crate::error::{At, Error, Result};
-use crate::files::{Npy, Table};
+use crate::files::{Archive, Array, Stream};
 use crate::measure::Values;
+use crate::table::Table;
 
 pub fn any(path: &Path, values: Values) -> Result<Matrix> {
     if !path.metadata().at(path)?.is_file() {
         return Err(Error::input(path.display(), "a matrix has to be a file, not a folder or a pipe"));
     }
-    if Npy::is_npy(path)? {
-        return npy(path, values);
+    let stream = Stream::open(path)?;
+    if stream.head().starts_with(Array::SIGNATURE) {
+        return of_array(path, Array::open(stream)?, values);
+    } else if stream.head().starts_with(Archive::SIGNATURE) {
+        let array = Archive::open(stream)?.array(None).map_err(|error| error.remedied("save the matrix alone"))?;
+        return of_array(path, array, values);
     }
     if let Some(matrix) = phylip::read(path, values)? {
         return Ok(matrix);
     }
     let mut table = Table::open(path)?;
+    if let Some(triangle) = Triangle::find(&mut table, values) {
+        return triangle.read(path, table, values);
+    }
     table.skip_titles();
-    match pairs::first_id_column(&mut table) {
+    let titles = table.titles();
+    let matrix = match pairs::first_id_column(&table) {
         Some(column) => pairs::read(path, column, values),
         None => square::read(path, table, values),
-    }
+    };
+    Ok(matrix?.noting(titles.map(|titles| format!("took {titles}"))))
 }
 
 pub fn from_fn(
@@ -43,11 +54,11 @@ pub fn from_fn(
     fault.map_or_else(|| draft.finish(None), Err)
 }
 
-fn npy(path: &Path, values: Values) -> Result<Matrix> {
-    let array = Npy::open(path)?;
+fn of_array(path: &Path, array: Array, values: Values) -> Result<Matrix> {
+    let array = array.of_numbers(path.display())?;
     match array.shape[..] {
         [len, columns] if len == columns => match array.into_native_f32() {
-            Ok((map, start)) => Ok(Matrix { map, start, len, names: None, values }),
+            Ok((map, start)) => Ok(Matrix { map, start, len, names: None, values, notes: vec![] }),
             Err(array) => from_fn(path, values, len, |row, column| array.value(row * len + column)),
         },
         // SciPy's condensed form: the upper triangle, row by row.

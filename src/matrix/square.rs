@@ -5,14 +5,15 @@ use std::path::Path;
 
 use super::{Draft, Matrix, check, narrowed};
 use crate::error::{Error, Result};
-use crate::files::{Lines, Row, Table};
+use crate::files::Lines;
 use crate::measure::Values;
+use crate::table::{Row, Table};
 
 pub fn read(path: &Path, mut table: Table, values: Values) -> Result<Matrix> {
     let width = table.width();
     let first =
         table.preview().first().cloned().ok_or_else(|| Error::input(path.display(), "the file holds no matrix"))?;
-    let rows = count_rows(path, first.line)?.max(1);
+    let rows = count_rows(path, first.line, str::is_empty)?.max(1);
     let (has_header, has_row_names) = names_present(table.preview(), width, rows, values);
     let margin = usize::from(has_row_names);
     let header = has_header.then(|| {
@@ -85,10 +86,10 @@ pub fn read(path: &Path, mut table: Table, values: Values) -> Result<Matrix> {
     draft.finish(if has_row_names { Some(row_names.into_iter().map(|(_, name)| name).collect()) } else { header })
 }
 
-/// The lines from `first` on that hold anything but separators.
-fn count_rows(path: &Path, first: usize) -> Result<usize> {
+/// The lines from `first` on that hold anything but separators and blanks.
+pub fn count_rows(path: &Path, first: usize, is_blank: fn(&str) -> bool) -> Result<usize> {
     let holds_a_row = |(number, line): (usize, String)| {
-        number >= first && line.contains(|c: char| !c.is_whitespace() && !",;|\"\x1a".contains(c))
+        number >= first && !line.split(|c: char| c.is_whitespace() || ",;|\"\x1a".contains(c)).all(is_blank)
     };
     Lines::open(path)?.map(|line| line.map(holds_a_row).map(usize::from)).sum()
 }
@@ -119,6 +120,6 @@ fn names_present(preview: &[Row], width: usize, rows: usize, values: Values) -> 
 }
 
 /// A name without what R and spreadsheets change in column names.
-fn loosely(name: &str) -> String {
+pub fn loosely(name: &str) -> String {
     name.trim_start_matches(['X', 'V']).to_lowercase().replace(|c: char| !c.is_alphanumeric(), "")
 }

@@ -29,6 +29,8 @@ pub(crate) struct Manifest {
     pub setup: Vec<Extent>,
     /// How the index was built, and is built again, as the command line spells it.
     pub settings: BTreeMap<String, String>,
+    /// How its inputs were read, as JSON; empty if there is nothing to remember.
+    pub reading: String,
     /// One for each column of the vectors: the `chosen` ones, and then the scans.
     pub vantages: Vec<Vantage>,
     pub chosen: usize,
@@ -119,6 +121,7 @@ impl Manifest {
             spec,
             setup: vec![],
             settings,
+            reading: String::new(),
             vantages: vec![],
             chosen: 0,
             scale: Scale::Plain,

@@ -19,7 +19,7 @@ use crate::measure::{Scale, Spec};
 
 /// Of every section but the tuning, which has that of the search.
 const VERSION: u32 = 1;
-const REQUIRED: [&str; 5] = ["commit", "measure", "settings", "vantages", "hints"];
+const REQUIRED: [&str; 6] = ["commit", "measure", "settings", "reading", "vantages", "hints"];
 const TUNING: &str = "tuning";
 
 #[derive(Serialize, Deserialize)]
@@ -68,6 +68,7 @@ impl Manifest {
             ("commit", VERSION, format::encode(&(self.commit, &self.files, self.lineage, self.next_serial))),
             ("measure", VERSION, format::encode(&measure)),
             ("settings", VERSION, format::encode(&self.settings)),
+            ("reading", VERSION, format::encode(&self.reading)),
             ("vantages", VERSION, format::encode(&(&self.vantages, self.chosen))),
             ("hints", VERSION, format::encode(&self.hints)),
             ("profile", VERSION, format::encode(&self.profile)),
@@ -134,6 +135,7 @@ impl Reader<'_> {
             scale,
             setup,
             settings: self.required("settings")?,
+            reading: self.required("reading")?,
             vantages,
             chosen,
             hints: self.required("hints")?,

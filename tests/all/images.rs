@@ -13,17 +13,25 @@ fn saved(image: impl Into<DynamicImage>, format: ImageFormat) -> Vec<u8> {
     bytes.into_inner()
 }
 
-fn distance(measure: &str, a: &[u8], b: &[u8]) -> f64 {
+pub fn png(image: impl Into<DynamicImage>) -> Vec<u8> {
+    saved(image, ImageFormat::Png)
+}
+
+pub fn jpeg(seed: u32) -> Vec<u8> {
+    saved(photo(seed), ImageFormat::Jpeg)
+}
+
+pub fn distance(measure: &str, a: &[u8], b: &[u8]) -> f64 {
     let measure: AnyMeasure = measure.parse().unwrap();
     let [a, b] = [a, b].map(|bytes| input::from_image("image", bytes.to_vec(), &measure).unwrap().object);
     measure.distance(&a, &b).unwrap()
 }
 
-fn fish() -> GrayImage {
+pub fn fish() -> GrayImage {
     image::open(fixture("fish.png")).unwrap().into_luma8()
 }
 
-fn photo(seed: u32) -> RgbImage {
+pub fn photo(seed: u32) -> RgbImage {
     RgbImage::from_fn(64, 48, |x, y| [x * 4, y * 5, (x * y / 12 + seed * 90) % 256].map(|value| value as u8).into())
 }
 

@@ -1,5 +1,7 @@
 //! Text inputs as people save them: the same entries as the clean file, or a message with the cause.
 
+use std::io::Write;
+
 use npyz::WriterBuilder;
 use serde_json::{Value, json};
 use vindex::input::{Entries, Options};
@@ -7,7 +9,7 @@ use vindex::input::{Entries, Options};
 use crate::common::*;
 
 /// Each entry as `[id, label, payload]`, with the sandbox's path taken out.
-fn read(
+pub fn read(
     name: &str,
     content: impl AsRef<[u8]>,
     measure: Option<&str>,
@@ -27,8 +29,29 @@ fn read(
     Ok(entries.into_iter().map(|entry| json!([tidy(entry.id), entry.label, entry.object.to_json()])).collect())
 }
 
-fn plainly(name: &str, content: impl AsRef<[u8]>) -> Result<Value, String> {
+pub fn plainly(name: &str, content: impl AsRef<[u8]>) -> Result<Value, String> {
     read(name, content, None, |_| {})
+}
+
+pub fn gzipped(text: &str) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(vec![], flate2::Compression::fast());
+    encoder.write_all(text.as_bytes()).and_then(|()| encoder.finish()).unwrap()
+}
+
+pub fn npy<T: npyz::Serialize>(kind: &str, shape: &[u64], values: impl IntoIterator<Item = T>) -> Vec<u8> {
+    let (mut bytes, dtype) = (vec![], npyz::DType::Plain(kind.parse().unwrap()));
+    let mut array = npyz::WriteOptions::new().dtype(dtype).shape(shape).writer(&mut bytes).begin_nd().unwrap();
+    array.extend(values).and_then(|()| array.finish()).unwrap();
+    bytes
+}
+
+pub fn npz(arrays: &[(&str, &[u8])]) -> Vec<u8> {
+    let mut archive = zip::ZipWriter::new(std::io::Cursor::new(vec![]));
+    for (name, bytes) in arrays {
+        archive.start_file(format!("{name}.npy"), zip::write::SimpleFileOptions::default()).unwrap();
+        archive.write_all(bytes).unwrap();
+    }
+    archive.finish().unwrap().into_inner()
 }
 
 /// The ways in which any text is saved.
@@ -42,7 +65,11 @@ pub fn resaved(text: &str) -> Vec<Vec<u8>> {
         text.trim_end().into(),
         text.replace('\n', "\n\u{feff}\n"),
     ];
-    texts.into_iter().map(String::into_bytes).chain([utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)]).collect()
+    texts
+        .into_iter()
+        .map(String::into_bytes)
+        .chain([utf16(u16::to_le_bytes), utf16(u16::to_be_bytes), gzipped(text)])
+        .collect()
 }
 
 #[test]
@@ -131,7 +158,8 @@ fn columns_can_be_named_series_can_be_ragged_and_arrays_are_rows() {
 
 #[test]
 fn a_fault_is_named_with_its_file_its_place_and_its_cause() {
-    let (deep, long) = (format!("{{\"meta\": {}", "[".repeat(100_000)), "x".repeat((64 << 20) + 1));
+    let (deep, long) =
+        (format!("{{\"meta\": {}{}}}", "[".repeat(100_000), "]".repeat(100_000)), "x".repeat((64 << 20) + 1));
     for (name, content, parts) in [
         ("t.csv", "x,y\n1,2\n3,oops\n5,6\n", &["t.csv, line 3", "column 2 (y)", "\"oops\" is not a number"][..]),
         ("t.csv", "1,2,3\n4,,6\n", &["line 2", "column 2", "empty"]),
@@ -155,6 +183,9 @@ fn a_fault_is_named_with_its_file_its_place_and_its_cause() {
         ("t.json", "{\"contour\": [[0, 0], [1, 1]]}", &["no area"]),
         ("t.json", &deep, &["limit of 128"]),
         ("t.txt", &long, &["line 1", "limit of 64 MiB"]),
+        ("t.json", "[{\"vector\": [1]},\n{\"vector\": [NaN]}]", &["line 2", "NaN"]),
+        ("t.arff", "% made up\n@RELATION t\n@data\n1,2\n", &["t.arff", "below @data"]),
+        ("t.ts", "@problemName t\n@data\n1,2:a\n", &["t.ts", "below @data"]),
         ("t.fasta", "ACGT\n", &["line 1", ">name"]),
     ] {
         assert_mentions(&plainly(name, content).unwrap_err(), parts);
@@ -197,4 +228,39 @@ fn a_first_vector_of_the_wrong_length_is_the_bad_one() {
     sandbox.fails("build rows.jsonl", &["line 1", "where others have 2"]);
     sandbox.run("build rows.jsonl --skip-bad");
     assert_eq!(sandbox.run("list").0, "rows.jsonl:2\nrows.jsonl:3\n");
+}
+
+#[test]
+fn a_fault_that_hides_other_objects_is_never_skipped() {
+    let count = |name: &str, content: &str| {
+        read(name, content, Some("dtw"), |options| options.skip_bad = true)
+            .map(|entries| entries.as_array().unwrap().len())
+    };
+    for (name, content, place) in [
+        ("t.json", "[\n{\"vector\": [1]} x,\n{\"vector\": [2]}\n]", "line 2"),
+        ("t.json", "{\n\"vector\": [1,]\n}\n{\n\"vector\": [2]\n}\n", "line 2"),
+        ("t.csv", &format!("id,x,y\n{}\"b,1,2\nc,3,4\n", "a,1,2\n".repeat(50)), "line 52"),
+        ("t.csv", "id,x,y\na,1,2\nb,\"1,2\nc,3,4\nd,\"5,6\ne,7,8\nf,9,9\ng,0,1\nh,1,1\ni,2,2\n", "line 3"),
+    ] {
+        assert_mentions(&count(name, content).unwrap_err(), &[name, place]);
+    }
+    assert_eq!(count("t.jsonl", "{\"vector\": [1]}\n{\"vector\": [\n{\"vector\": [2]}{\"vector\": [3]}\n"), Ok(3));
+    assert_eq!(count("t.json", "{\n\"vector\": [1,]\n}\n"), Ok(0));
+    assert_eq!(count("t.csv", "1,2,3\n4,NaN,6\n7,8,NaN\n"), Ok(2));
+    assert_mentions(
+        &read("t.csv", "1,2,3\n4,NaN,6\n", Some("dtw"), |_| {}).unwrap_err(),
+        &["line 2", "gap at step 2", "fill"],
+    );
+}
+
+#[test]
+fn numbers_in_ids_labels_and_meta_stay_as_they_were_written() {
+    let (sandbox, long) = (Sandbox::new(), "12345678901234567890123");
+    sandbox.write("t.json", format!("[{{\"id\": 1.10, \"label\": 1e3, \"vector\": [1],\n\"meta\": {{\"n\": {long},\n\"s\": \"a \\\" b\"}}}}, {{\"id\": {long}, \"vector\": [2]}}]"));
+    for command in ["build t.json", "export -o all.jsonl", "build all.jsonl --force"] {
+        sandbox.run(command);
+        let expected = format!(r#"{{"id":"1.10","label":"1e3","meta":{{"n":{long},"s":"a \" b"}},"vector":[1.0]}}"#);
+        assert_eq!(sandbox.run("get 1.10").0.trim(), expected);
+        sandbox.run(&format!("get {long}"));
+    }
 }

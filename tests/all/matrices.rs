@@ -1,11 +1,10 @@
 //! Matrices as other programs write them, and indexes that are built from one.
 
-use npyz::WriterBuilder;
 use serde_json::json;
 use vindex::Matrix;
 
 use crate::common::*;
-use crate::inputs::resaved;
+use crate::inputs::{npy, npz, resaved};
 
 const CELLS: [f32; 16] = [0.0, 1.5, 2.0, 3.0, 1.5, 0.0, 4.0, 5.0, 2.0, 4.0, 0.0, 6.25, 3.0, 5.0, 6.25, 0.0];
 
@@ -50,6 +49,17 @@ fn every_text_format_however_it_is_saved() {
         (format!("from,to,distance\n{}", list.replace('\t', ",")), "a|b|c|d"),
         (numbered(list), "1|2|3|4"),
         (list.replace('\n', "\t0.01\t5/1000\n"), "a|b|c|d"),
+        (numbered(list).replace('\n', "\t0\t5/1000\n"), "1|2|3|4"),
+        (format!(",,0\n{}", list.replace('\t', ",")), "a|b|c|d"),
+        (format!("level_0\tlevel_1\t0\n{list}"), "a|b|c|d"),
+        (named[1..].replace(',', " ").replace('a', r#""5\" of \"x\"""#), r#"5" of "x"|b|c|d"#),
+        (named.replace('a', r#""C:\a\""#).replace('b', r#""C:\b\""#), r"C:\a\|C:\b\|c|d"),
+        ("\t4\na;size=3;\nb;2,1\t1.5\nc\t2\t4\nd\t3\t5\t6.25\n".into(), "a;size=3;|b;2,1|c|d"),
+        (
+            " 4\nH. s 0     0 1.5 2\n 3\nH. s 1     1.5 0 4\n 5\nH. s 2     2 4 0\n 6.25\nH. s 3     3 5 6.25\n 0\n"
+                .into(),
+            "H. s 0|H. s 1|H. s 2|H. s 3",
+        ),
         ("\t4\na\nb\t1.5\nc\t2\t4\nd\t3\t5\t6.25\n".into(), "a|b|c|d"),
         (
             "  4\nH. Sapiens 0 1.5\n 2 3\nSample 2   1.5 0\n 4 5\nlongnamexx2.0 4\n 0 6.25\nd          3 5\n 6.25 0\n"
@@ -68,11 +78,34 @@ fn every_text_format_however_it_is_saved() {
     }
 }
 
-fn npy<T: npyz::Serialize>(kind: &str, shape: &[u64], values: impl IntoIterator<Item = T>) -> Vec<u8> {
-    let (mut bytes, dtype) = (vec![], npyz::DType::Plain(kind.parse().unwrap()));
-    let mut array = npyz::WriteOptions::new().dtype(dtype).shape(shape).writer(&mut bytes).begin_nd().unwrap();
-    array.extend(values).and_then(|()| array.finish()).unwrap();
-    bytes
+#[test]
+fn one_triangle_is_mirrored_whatever_stands_for_the_other() {
+    for (is_lower, has_diagonal, names) in
+        (0..12).map(|bits| (bits & 1 > 0, bits & 2 > 0, ["abcd", "0123", ""][bits >> 2]))
+    {
+        for filler in ["", "NA", "0", "nan"] {
+            let cell = |row: usize, column: usize| match row != column && (column < row) == is_lower
+                || row == column && has_diagonal
+            {
+                true => CELLS[4 * row + column].to_string(),
+                false => filler.into(),
+            };
+            let name = |at: usize| names.get(at..=at).map(str::to_owned);
+            let line = |row| {
+                name(row).into_iter().chain((0..4).map(|column| cell(row, column))).collect::<Vec<_>>().join(",") + "\n"
+            };
+            let header: String = (0..4).filter_map(name).map(|name| format!(",{name}")).collect();
+            let text = format!("{header}\n{}", (0..4).map(line).collect::<String>());
+            let expected = Ok((if names == "abcd" { "a|b|c|d" } else { "0|1|2|3" }.into(), CELLS.into()));
+            for text in [format!("Distances by road\n{text}"), text.replace(',', "\t"), text] {
+                assert_eq!(read(&text), expected, "{text}");
+            }
+        }
+    }
+    assert_eq!(read("   a   b    c\nb 1.5\nc   2   4\nd   3   5 6.25\n"), Ok(("a|b|c|d".into(), CELLS.into())));
+    let halved = Matrix::read_symmetrized(Sandbox::new().write("m", "0 0 0\n1 0 0\n2 3 0\n")).unwrap();
+    assert_eq!(halved.row(0), [0.0, 1.0, 2.0]);
+    assert_mentions(&halved.notes()[0], &["lower triangle"]);
 }
 
 #[test]
@@ -83,6 +116,8 @@ fn every_kind_of_npy() {
         npy(">f4", &[4, 4], CELLS),
         npy(">f8", &[4, 4], CELLS.map(f64::from)),
         npy("<f2", &[4, 4], half),
+        npz(&[("d", &npy("<f4", &[4, 4], CELLS))]),
+        npy("<f8", &[4, 4], (0..16).map(|at| if at / 4 < at % 4 { CELLS[at].into() } else { f64::NAN })),
         npy("<f8", &[6], [1.5, 2.0, 3.0, 4.0, 5.0, 6.25]),
     ] {
         assert_eq!(read(bytes).unwrap().1, CELLS);
@@ -102,6 +137,10 @@ fn a_faulty_matrix_is_refused_with_the_place_and_the_cause() {
         ("0,1,2\n1,0,nan\n2,nan,0\n", &["row 2, column 3", "NaN"]),
         ("1,0.5\n0.5,1\n", &["row 1, column 1", "`similarity`"]),
         ("0,1,2\n1.1,0,3\n2,9,0\n", &["row 2, column 3", "3 one way and 9", "`symmetrize`"]),
+        ("0,-1,5,1e9\n-1,0,2,7\n5,2,0,3\n1e9,7,3,0\n", &["row 1, column 2", "-1 is negative"]),
+        ("0,1e9,5,1e9\n1e9,0,1e9,1e9\n900,1e9,0,1e9\n1e9,1e9,1e9,0\n", &["5 one way and 900"]),
+        ("0,1,1e9\n1,50,2\n1e9,2,0\n", &["row 2, column 2", "diagonal"]),
+        (",a,b,c\na,0\nc,1,0\nb,2,3,0\n", &["triangle", "that order"]),
         ("0,1,2,3\n1,0,3,4\n", &["2 rows and 4 columns"]),
         (",a,b\na,0,1\nx,1,0\n", &["line 3", "\"x\""]),
         ("a,a\n0,1\n1,0\n", &["\"a\"", "more than one"]),

@@ -181,3 +181,30 @@ fn each_built_in_measure_gives_a_worked_value_from_an_index() {
         assert_eq!(sandbox.json("query query.json")["neighbors"][0]["distance"], distance, "{measure}");
     }
 }
+
+#[test]
+fn z_normalised_series_are_compared_as_the_plain_formula_makes_them() {
+    let [plain, normalised] =
+        ["dtw:window=3", "DTW:normalize=z, window=3"].map(|name| name.parse::<AnyMeasure>().unwrap());
+    assert_eq!(normalised.spec().name, "dtw:window=3,normalize=z");
+    assert!("dtw:normalize=max".parse::<AnyMeasure>().is_err());
+    let z = |values: &Point| {
+        let mean = values.iter().sum::<f64>() / 8.0;
+        let deviation = (values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / 8.0).sqrt();
+        values.iter().map(|value| (value - mean) / deviation).collect::<Point>()
+    };
+    let (all, folder) = (cloud(40, 5.0, 3), Sandbox::new());
+    let entries =
+        all.iter().enumerate().map(|(number, values)| vindex::Entry::new(number.to_string(), values.clone().into()));
+    Builder::new(normalised.clone()).build(folder.path("i"), entries).unwrap();
+    let stretched: Point = all[0].iter().map(|value| (value - 77.0) * 1e200).collect();
+    for (id, distance) in
+        found(&Index::open_stored(folder.path("i")).unwrap().nearest(40).to(&stretched.into()).unwrap())
+    {
+        let expected = plain.distance(&z(&all[0]).into(), &z(&all[id.parse::<usize>().unwrap()]).into()).unwrap();
+        assert!((f64::from(distance) - expected).abs() < 1e-5, "{id}");
+    }
+    let two = |values: [f64; 6]| vindex::Object::Series(vindex::measures::Series::new(values.into(), 2).unwrap());
+    let apart = normalised.distance(&two([1.0, 0.1, 2.0, 0.1, 3.0, 0.1]), &two([10.0, 7.0, 30.0, 7.0, 50.0, 7.0]));
+    assert!(apart.unwrap() < 1e-6);
+}

@@ -89,7 +89,7 @@ impl Build {
             let plan = builder.plan(entries)?;
             return Ok(context.print(&plan, || context.console.describe(&plan))?);
         }
-        context.print_summary("built", builder.try_build(&context.index, entries)?)
+        context.print_summary("built", builder.try_build(&context.index, entries.replacing(&context.index))?)
     }
 
     fn configure(&self, builder: Builder<AnyMeasure>, context: &Context) -> Builder<AnyMeasure> {

@@ -97,10 +97,18 @@ pub struct Get {
 
 impl Get {
     pub fn run(self, context: &Context) -> Result<()> {
+        #[derive(serde::Serialize)]
+        struct Line {
+            id: String,
+            label: Option<String>,
+            meta: Option<Box<serde_json::value::RawValue>>,
+            #[serde(flatten)]
+            record: serde_json::Value,
+        }
         let index = context.open()?;
         for id in self.ids {
             let entry = index.get(&id)?.ok_or(vindex::Error::UnknownId(id))?;
-            let mut record = json!({ "id": entry.id, "label": entry.label, "meta": entry.meta });
+            let mut record = json!({});
             for (name, value) in entry.object.to_json().iter().filter_map(|payload| payload.as_object()).flatten() {
                 record[name] = value.clone();
             }
@@ -110,7 +118,9 @@ impl Get {
             if let vindex::Object::Shape(shape) = &entry.object {
                 record["contour"] = json!(shape.outline());
             }
-            context.write(|out| writeln!(out, "{record}"))?;
+            let line =
+                serde_json::to_string(&Line { meta: entry.meta_json(), id: entry.id, label: entry.label, record })?;
+            context.write(|out| writeln!(out, "{line}"))?;
         }
         Ok(())
     }

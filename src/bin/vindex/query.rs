@@ -94,7 +94,7 @@ impl Query {
             // A program at the other end of a pipe may wait for each answer.
             self.input.interactive = self.inputs.iter().all(|path| path.as_os_str() == "-");
             let size = if self.input.interactive { 1 } else { BATCH };
-            let mut entries = self.input.open(&self.inputs, Some(index.measure()), &[], context)?;
+            let mut entries = self.input.open_for(&self.inputs, &index, context)?;
             while let batch @ [_, ..] = &entries.by_ref().take(size).collect::<vindex::Result<Vec<_>>>()?[..] {
                 batch
                     .iter()

@@ -3,7 +3,7 @@
 pub mod palette;
 
 use super::emd::PointSets;
-use super::kind::{Kind, Mismatch, Name, Parsed, found};
+use super::kind::{Kind, Mismatch, Name, Parsed, Reading, found};
 use super::object::Object;
 use crate::error::Failure;
 use crate::measure::Spec;
@@ -27,18 +27,13 @@ impl Kind for Colors {
         PointSets.distance(a, b)
     }
 
-    #[cfg(feature = "images")]
-    fn describe_image(&self, image: &image::RgbaImage, is_guessed: bool) -> Result<Object, Failure> {
-        use super::shape::silhouette::{SURELY_SILHOUETTE, Tones};
-        if is_guessed && Tones::of(image).ok_or("the image is blank")?.two_tone_share() >= SURELY_SILHOUETTE {
-            return Err(super::kind::Mixture("shape").into());
-        }
-        Ok(Object::Points(palette::dominant_colors(image.as_chunks().0)?))
+    fn reading(&self) -> Reading {
+        Reading::Colors
     }
 
     #[cfg(feature = "images")]
-    fn needs_thumbnail(&self) -> bool {
-        true
+    fn describe_image(&self, image: &image::RgbaImage, _: super::kind::Viewing) -> Result<Object, Failure> {
+        Ok(Object::Points(palette::dominant_colors(image.as_chunks().0)?))
     }
 
     #[cfg(feature = "report")]

@@ -3,6 +3,7 @@
 pub mod series;
 mod warp;
 
+use std::borrow::Cow;
 use std::ops::ControlFlow;
 
 use series::Series;
@@ -17,18 +18,38 @@ use crate::measure::Spec;
 /// About a hundred steps.
 const CHEAP_BYTES: u64 = 800;
 
+/// `window=N` and `normalize=z`, in any order and with commas between them.
 pub fn parse(name: &Name<'_>) -> Parsed {
-    let window = match (name.family.as_str(), name.key.as_str()) {
-        ("dtw", "") => None,
-        ("dtw", "window") => Some(whole_number(name.value)?),
-        _ => return Ok(None),
-    };
-    let name = window.map_or("dtw".into(), |window| format!("dtw:window={window}"));
-    found(Spec::built_in(name).cheap_below(CHEAP_BYTES), Dtw { window })
+    if name.family != "dtw" {
+        return Ok(None);
+    }
+    let (mut dtw, parameters) = (Dtw { window: None, normalizes: false }, format!("{}={}", name.key, name.value));
+    for parameter in parameters.to_lowercase().split([',', ':']).filter(|parameter| *parameter != "=") {
+        match parameter.split_once('=').map(|(key, value)| (key.trim(), value.trim())) {
+            Some(("window", steps)) => dtw.window = Some(whole_number(steps)?),
+            Some(("normalize" | "normalise", "z")) => dtw.normalizes = true,
+            _ => return Ok(None),
+        }
+    }
+    let parameters = dtw
+        .window
+        .map(|steps| format!("window={steps}"))
+        .into_iter()
+        .chain(dtw.normalizes.then(|| "normalize=z".into()));
+    let name = format!("dtw:{}", parameters.collect::<Vec<_>>().join(","));
+    found(Spec::built_in(name.trim_end_matches(':')).cheap_below(CHEAP_BYTES), dtw)
 }
 
 struct Dtw {
     window: Option<usize>,
+    /// Series are stored as they came, and normalised for each distance.
+    normalizes: bool,
+}
+
+impl Dtw {
+    fn prepared<'a>(&self, series: &'a Series) -> Cow<'a, Series> {
+        if self.normalizes { Cow::Owned(series.z_normalized()) } else { Cow::Borrowed(series) }
+    }
 }
 
 fn as_series<'a>(&(a, b): &(&'a Object, &'a Object)) -> Option<(&'a Series, &'a Series)> {
@@ -47,7 +68,7 @@ impl Kind for Dtw {
 
     fn distance(&self, a: &Object, b: &Object) -> Result<f64, Failure> {
         let (a, b) = as_series(&(a, b)).ok_or(Mismatch)?;
-        warp::distance(a, b, self.window)
+        warp::distance(&self.prepared(a), &self.prepared(b), self.window)
     }
 
     fn pairs_per_task(&self) -> usize {
@@ -55,7 +76,9 @@ impl Kind for Dtw {
     }
 
     fn distances(&self, pairs: &[(&Object, &Object)], report: Report<'_>) -> Option<ControlFlow<()>> {
-        let distances = warp::in_lanes(&pairs.iter().map(as_series).collect::<Option<Vec<_>>>()?, self.window)?;
+        let prepared = |pair| as_series(pair).map(|(a, b)| (self.prepared(a), self.prepared(b)));
+        let prepared = pairs.iter().map(prepared).collect::<Option<Vec<_>>>()?;
+        let distances = warp::in_lanes(&prepared.iter().map(|(a, b)| (&**a, &**b)).collect::<Vec<_>>(), self.window)?;
         Some((0..pairs.len()).try_for_each(|lane| report(lane, Ok(distances[lane]))))
     }
 

@@ -10,7 +10,7 @@ use ground::Ground;
 
 #[cfg(feature = "report")]
 use super::kind::Picture;
-use super::kind::{Kind, Mismatch, Name, Parsed, found, whole_number};
+use super::kind::{Kind, Mismatch, Name, Parsed, Reading, found, whole_number};
 use super::numbers::check_numbers;
 use super::object::Object;
 use crate::error::Failure;
@@ -52,6 +52,10 @@ impl Kind for PointSets {
     fn distance(&self, a: &Object, b: &Object) -> Result<f64, Failure> {
         let (Object::Points(a), Object::Points(b)) = (a, b) else { return Err(Mismatch.into()) };
         ground::between_points(a, b)
+    }
+
+    fn reading(&self) -> Reading {
+        Reading::Points
     }
 
     #[cfg(feature = "report")]

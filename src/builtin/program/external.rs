@@ -57,13 +57,13 @@ impl External {
     }
 
     /// A record that has no payload.
-    pub(crate) fn of_fields(id: &str, own: &Value) -> Self {
-        Self { id: id.to_owned(), content: Content::RecordWith { payload: None, own: own.to_string() } }
+    pub(crate) fn of_fields(id: &str, own: String) -> Self {
+        Self { id: id.to_owned(), content: Content::RecordWith { payload: None, own } }
     }
 
     /// The same with fields of its own, which are a JSON object.
-    pub(crate) fn with_fields(self, own: &Value) -> Self {
-        let content = match (self.content, own.to_string()) {
+    pub(crate) fn with_fields(self, own: String) -> Self {
+        let content = match (self.content, own) {
             (content, own) if own == "{}" => content,
             (Content::File { path, hash }, own) => Content::FileWith { path, hash, own },
             (Content::Record(payload), own) => Content::RecordWith { payload: Some(payload), own },

@@ -5,13 +5,15 @@ mod contour;
 pub mod descriptor;
 mod heights;
 #[cfg(feature = "images")]
-pub mod silhouette;
+mod silhouette;
+#[cfg(feature = "images")]
+pub mod tones;
 
 use descriptor::Shape;
 
 #[cfg(feature = "report")]
 use super::kind::Picture;
-use super::kind::{Kind, Mismatch, Name, Parsed, found};
+use super::kind::{Kind, Mismatch, Name, Parsed, Reading, found};
 use super::object::Object;
 use crate::error::Failure;
 use crate::measure::Spec;
@@ -37,13 +39,17 @@ impl Kind for Shapes {
         Ok(a.distance(b))
     }
 
+    fn reading(&self) -> Reading {
+        Reading::Outlines
+    }
+
     #[cfg(feature = "images")]
-    fn describe_image(&self, image: &image::RgbaImage, is_guessed: bool) -> Result<Object, Failure> {
-        let tones = silhouette::Tones::of(image).ok_or("the image is blank")?;
-        if is_guessed && tones.two_tone_share() < silhouette::SURELY_PHOTO {
+    fn describe_image(&self, image: &image::RgbaImage, viewing: super::kind::Viewing) -> Result<Object, Failure> {
+        let tones = tones::Tones::of(image, viewing.background).ok_or("the image is blank")?;
+        if viewing.is_guessed && tones.two_tone_share() < tones::SURELY_PHOTO {
             return Err(super::kind::Mixture("color").into());
         }
-        Ok(Object::Contour(tones.outline()))
+        Ok(Object::Contour(silhouette::outline(&tones)?))
     }
 
     #[cfg(feature = "report")]

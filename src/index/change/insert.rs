@@ -12,14 +12,14 @@ use crate::index::query::no_vantages;
 use crate::measure::Measure;
 use crate::monitor::Plan;
 use crate::search::{DEEP, Probe};
-use crate::store::{Change, Contents, LONGEST_TAIL, Listing, Lock, Manifest, ObjectMap, Writer};
+use crate::store::{Change, Contents, LONGEST_TAIL, Listing, Lock, Manifest, ObjectMap, Snapshot, Writer};
 
 /// What to do with an entry whose id is in the index already.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Existing {
     /// Fail, and change nothing.
     Refuse,
-    /// Replace the stored object.
+    /// Replace the stored object. Its label and its meta stay, unless the entry has its own.
     Replace,
 }
 
@@ -55,6 +55,7 @@ impl<M: Measure> Index<M> {
         let mut writer = Writer::appending(&self.folder, lock, old, monitor)?;
         let entries = entries.map(|entry| match entry? {
             entry if existing == Existing::Refuse && self.contains(&entry.id)? => Err(Error::DuplicateId(entry.id)),
+            entry if existing == Existing::Replace => self.with_stored_names(entry),
             entry => Ok(entry),
         });
         let stager = Stager {
@@ -73,6 +74,7 @@ impl<M: Measure> Index<M> {
         let changes = self.make_way(&mut staged, &mut contents)?;
         let mut manifest =
             Manifest { next_serial: staged.next_serial, hints: staged.hints, ..self.next_manifest(true)? };
+        staged.reading.iter().for_each(|reading| manifest.reading = reading.to_string());
         let vantages = self.retire_unusable(&mut manifest, &contents.graph.removed);
 
         let next = NextCommit { manifest, contents, vantages, changes };
@@ -81,6 +83,20 @@ impl<M: Measure> Index<M> {
         } else {
             self.append(writer, next, staged, check)
         }
+    }
+
+    /// An entry with the label and the meta of the object that it replaces, unless it brings its own.
+    fn with_stored_names(&self, mut entry: Entry<M::Object>) -> Result<Entry<M::Object>> {
+        let Snapshot { contents, objects, .. } = self.snapshot();
+        let Some(node) = contents.find(&entry.id)? else { return Ok(entry) };
+        let listing = contents.catalog.listing(node)?;
+        entry.label = entry.label.or(listing.label.map(str::to_owned));
+        if entry.meta.is_none()
+            && let Some(meta) = objects.details(listing.details)?.meta
+        {
+            entry.set_meta_json(meta).map_err(|cause| objects.fault(listing.descriptor, cause))?;
+        }
+        Ok(entry)
     }
 
     /// Removes the objects that are being replaced. One that is replaced by itself, as for a new

@@ -27,10 +27,8 @@ pub struct ChoiceOptions {
 impl ChoiceOptions {
     pub fn read_matrix(&self, path: &PathBuf, holds_scores: bool, context: &Context) -> vindex::Result<Matrix> {
         context.console.stage("reading the matrix", 0);
-        match (holds_scores, self.symmetrize) {
-            (true, symmetrize) => Matrix::read_scores(path, symmetrize),
-            (false, true) => Matrix::read_symmetrized(path),
-            (false, false) => Matrix::read(path),
-        }
+        let matrix = Matrix::read_as(path, holds_scores, self.symmetrize)?;
+        matrix.notes().iter().for_each(|note| context.console.notice(&format!("{}: {note}", path.display())));
+        Ok(matrix)
     }
 }

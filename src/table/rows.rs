@@ -1,45 +1,17 @@
-//! Tables as people save them: any common separator, quotes, blank rows and empty margins.
+//! Splits a table's lines into rows, with quotes, blank rows and empty margins.
 
 use std::collections::VecDeque;
 use std::path::Path;
 
-use super::Lines;
-use super::lines::LONGEST_LINE;
-use super::number::{Mark, is_number};
+use super::dialect::{Spaces, separator, with_doubled_quotes};
+use super::heading::{Header, as_header, is_title, starts_with_header};
+use super::number::Mark;
+use super::row::Row;
 use crate::error::{Error, Result};
+use crate::files::{LONGEST_LINE, Lines, plain_text};
 
 /// Rows that are read ahead to tell the table's form.
 const PREVIEW: usize = 40;
-/// In order of preference: a cell is more likely to hold a later one than an earlier one.
-const SEPARATORS: [char; 4] = ['\t', ';', ',', '|'];
-
-/// Trimmed cells, without empty ones at the end.
-#[derive(Clone, Debug)]
-pub(crate) struct Row {
-    pub line: usize,
-    pub cells: Vec<String>,
-}
-
-impl Row {
-    pub fn cell(&self, column: usize) -> &str {
-        self.cells.get(column).map_or("", String::as_str)
-    }
-
-    pub fn has_number(&self, column: usize) -> bool {
-        is_number(self.cell(column))
-    }
-
-    pub fn numbers(&self) -> usize {
-        self.cells.iter().filter(|cell| is_number(cell)).count()
-    }
-
-    /// Whether the numbers among the cells count up from 0 or 1, as default column names do.
-    pub fn counts_up(&self) -> bool {
-        let numbers: Vec<_> =
-            self.cells.iter().filter(|cell| is_number(cell)).map(|cell| cell.parse::<usize>().ok()).collect();
-        numbers.len() > 1 && (0..2).any(|start| (start..).zip(&numbers).all(|(count, &number)| number == Some(count)))
-    }
-}
 
 pub(crate) struct Table {
     lines: Lines,
@@ -48,17 +20,17 @@ pub(crate) struct Table {
     splitter: csv_core::Reader,
     unsplit: VecDeque<(usize, String)>,
     ahead: VecDeque<Row>,
+    titles: Vec<Row>,
     margin: usize,
     mark: Mark,
 }
 
 impl Table {
     pub fn open(path: &Path) -> Result<Self> {
-        Self::new(Lines::open(path)?, true)
+        Self::new(Lines::open(path)?, Spaces::Separate)
     }
 
-    /// Where `spaces_separate` is false, a table with no other separator has one column.
-    pub fn new(mut lines: Lines, spaces_separate: bool) -> Result<Self> {
+    pub fn new(mut lines: Lines, spaces: Spaces) -> Result<Self> {
         let mut unsplit = lines.by_ref().take(PREVIEW).collect::<Result<VecDeque<_>>>()?;
         // Excel's hint.
         let declared =
@@ -66,19 +38,22 @@ impl Table {
         if declared.is_some() {
             unsplit.pop_front();
         }
-        let later = || unsplit.iter().skip(unsplit.len() / 2).map(|(_, line)| line);
-        let separates = |separator: &char| {
-            let holding =
-                later().filter(|line| line.split('"').step_by(2).any(|unquoted| unquoted.contains(*separator)));
-            holding.count() * 2 > later().count()
-        };
-        let separator = declared.or(SEPARATORS.into_iter().find(separates)).or(spaces_separate.then_some(' '));
+        let texts: Vec<_> = unsplit.iter().map(|(_, line)| line.as_str()).collect();
+        let separator = declared.or_else(|| separator(&texts, spaces));
         let splitter = csv_core::ReaderBuilder::new()
             .delimiter(separator.unwrap_or('\0') as u8)
             .terminator(csv_core::Terminator::Any(b'\r'))
             .build();
-        let mut table =
-            Self { lines, separator, splitter, unsplit, ahead: VecDeque::new(), margin: 0, mark: Mark::Point };
+        let mut table = Self {
+            lines,
+            separator,
+            splitter,
+            unsplit,
+            ahead: VecDeque::new(),
+            titles: vec![],
+            margin: 0,
+            mark: Mark::Point,
+        };
         while !table.unsplit.is_empty() {
             let row = table.read_row()?;
             table.ahead.extend(row);
@@ -93,16 +68,13 @@ impl Table {
         }
         // A title in the margin has gone with it, and no row is ever empty.
         table.ahead.retain(|row| !row.cells.is_empty());
+        table.ahead.make_contiguous();
         Ok(table)
     }
 
-    pub fn is_split_by_spaces(&self) -> bool {
-        self.separator == Some(' ')
-    }
-
     /// The first rows, still to be read.
-    pub fn preview(&mut self) -> &[Row] {
-        self.ahead.make_contiguous()
+    pub fn preview(&self) -> &[Row] {
+        self.ahead.as_slices().0
     }
 
     /// The usual number of cells in the first rows.
@@ -115,22 +87,48 @@ impl Table {
     /// Drops what stands above the table: comments, and text that does not span it.
     pub fn skip_titles(&mut self) {
         let width = self.width();
-        while let (Some(row), Some(below)) = (self.ahead.front(), self.ahead.get(1)) {
-            let filled = row.cells.iter().filter(|cell| !cell.is_empty()).count();
-            let is_text = !row.has_number(0) && row.numbers() * 2 <= filled;
-            let over_header = below.numbers() == 0 && self.ahead.back().is_some_and(|last| last.numbers() > 0);
-            let is_narrow = filled + 1 < width || (filled < width && (filled <= 1 || over_header));
-            let is_comment = row.cell(0) == "#" || row.cell(0).starts_with("# ") && row.cells.len() != width;
-            // A header has a cell over each column, a corner aside.
-            let misfits = row.cells.len() + 1 < width || row.cells.len() > width + 1 || filled <= 1;
-            // Above another row of text, such as units, one that fills the columns is still the header.
-            let fits_by_design = !self.is_split_by_spaces() && filled + usize::from(row.cell(0).is_empty()) == width;
-            let is_wide_title = over_header && below.cells.len() + 1 >= width && width > 3 && !fits_by_design;
-            if !(is_comment || is_text && (is_narrow && misfits || is_wide_title)) {
-                break;
-            }
-            self.ahead.pop_front();
+        while let [row, rest @ ..] = self.preview()
+            && let (Some(below), Some(last)) = (rest.first(), rest.last())
+            && is_title(row, [below, last], width, self.separator == Some(' '))
+        {
+            self.skip_title();
         }
+    }
+
+    pub fn skip_title(&mut self) {
+        self.titles.extend(self.ahead.pop_front());
+    }
+
+    /// Which lines have been dropped, as in "line 1 as a title".
+    pub fn titles(&self) -> Option<String> {
+        Some(match &self.titles[..] {
+            [] => return None,
+            [title] => format!("line {} as a title", title.line),
+            [first, .., last] => format!("lines {} to {} as titles", first.line, last.line),
+        })
+    }
+
+    /// Takes the first row as the header, with a cell over each column and no mark of a comment.
+    pub fn take_header(&mut self, may_be_ragged: bool) -> Option<Row> {
+        let (width, mut header) = (self.width(), self.ahead.pop_front()?);
+        header.cells[0] = header.cells[0].trim_start_matches("# ").to_owned();
+        // R leaves out the corner above its row names.
+        let is_even = !may_be_ragged || self.ahead.iter().all(|row| row.cells.len() == width);
+        if header.cells.len() + 1 == width && is_even {
+            header.cells.insert(0, String::new());
+        }
+        Some(header)
+    }
+
+    /// Takes a comment just above the values as the header, if it can be one.
+    pub fn take_comment(&mut self) -> Option<Row> {
+        let header = as_header(self.titles.last()?, self.width())?;
+        (starts_with_header(self.preview()) != Header::Present).then(|| self.titles.pop()).map(|_| header)
+    }
+
+    /// Whether a fault has put the rest out of reach.
+    pub fn has_ended(&self) -> bool {
+        self.lines.has_ended()
     }
 
     pub fn place(&self, row: &Row) -> String {
@@ -175,6 +173,7 @@ impl Table {
         if by_spaces {
             text = text.replace('\t', " ");
         }
+        text = with_doubled_quotes(text, self.separator.unwrap_or(','));
         let (mut cells, mut cell) = (vec![], vec![]);
         loop {
             text.push('\r');
@@ -192,14 +191,17 @@ impl Table {
                     }
                 }
             }
-            let continued = self.next_line()?.filter(|_| cell.len() <= LONGEST_LINE);
-            text = continued.ok_or_else(|| self.lines.fault(line, "a quote is opened here and never closed"))?.1;
+            let Some((_, continued)) = self.next_line()?.filter(|_| cell.len() <= LONGEST_LINE) else {
+                self.lines.end();
+                return Err(self.lines.fault(line, "a quote is opened here and never closed"));
+            };
+            text = continued;
         }
     }
 }
 
 fn tidy(cell: &str) -> String {
-    super::plain_text(cell.trim_matches(|c: char| c.is_whitespace() || c == '\u{200b}')).to_owned()
+    plain_text(cell.trim_matches(|c: char| c.is_whitespace() || c == '\u{200b}')).to_owned()
 }
 
 impl Iterator for Table {

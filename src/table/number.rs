@@ -53,6 +53,16 @@ pub fn is_number(cell: &str) -> bool {
     read(cell, '.', ',').or_else(|| read(cell, ',', '.')).is_some_and(f64::is_finite)
 }
 
+/// The number in a cell, if that is whole however it is written.
+pub fn whole_number(cell: &str) -> Option<i64> {
+    let number = read(cell, '.', ',').or_else(|| read(cell, ',', '.'))?;
+    (number.fract() == 0.0).then_some(number as i64)
+}
+
+pub fn is_missing(cell: &str) -> bool {
+    ["", "nan", "na", "n/a", "#n/a", "null", "?"].iter().any(|word| cell.eq_ignore_ascii_case(word))
+}
+
 fn read(cell: &str, decimal: char, grouping: char) -> Option<f64> {
     let (sign, digits) = cell.strip_prefix(['-', '\u{2212}']).map_or(("", cell), |digits| ("-", digits));
     let (whole, fraction) =

@@ -49,10 +49,6 @@ impl<T> Keyed<T> {
             _ => Ok(Some(item)),
         }
     }
-
-    pub fn claimed(&self) -> impl Iterator<Item = &T> {
-        self.by_key.values().filter(|(_, claimant)| claimant.is_some()).map(|(item, _)| item)
-    }
 }
 
 fn file_name(path: &str) -> &str {

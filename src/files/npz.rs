@@ -1,0 +1,57 @@
+//! NumPy's `.npz`: a ZIP archive of named arrays.
+
+use std::fs::File;
+use std::path::PathBuf;
+
+use zip::ZipArchive;
+
+use super::npy::Array;
+use super::stream::{Stream, spooled};
+use crate::error::{At, Error, Result};
+
+pub(crate) struct Archive {
+    path: PathBuf,
+    zip: ZipArchive<File>,
+    /// Each array's name, and its place in the archive.
+    members: Vec<(String, usize)>,
+}
+
+impl Archive {
+    pub const SIGNATURE: &[u8] = b"PK\x03\x04";
+
+    pub fn open(stream: Stream) -> Result<Self> {
+        let path = stream.path.clone();
+        let faulty = |cause| Error::input(path.display(), format!("the archive is damaged or cut short ({cause})"));
+        let mut zip = ZipArchive::new(stream.into_file()?).map_err(faulty)?;
+        let mut members = vec![];
+        for place in 0..zip.len() {
+            let member = zip.by_index_raw(place).map_err(faulty)?;
+            let name = String::from_utf8_lossy(member.name_raw());
+            members.extend(name.strip_suffix(".npy").map(|name| (name.to_owned(), place)));
+        }
+        if members.is_empty() {
+            let fault = Error::input(path.display(), "this is a ZIP archive or a spreadsheet, and holds no arrays");
+            return Err(fault.remedied("unpack it, or save the sheet as CSV"));
+        }
+        Ok(Self { path, zip, members })
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.members.iter().any(|member| member.0 == name)
+    }
+
+    /// The array with this name, or with none the only one.
+    pub fn array(&mut self, name: Option<&str>) -> Result<Array> {
+        let mut fitting = self.members.iter().filter(|member| name.is_none_or(|name| member.0 == name));
+        let (Some((name, place)), None) = (fitting.next(), fitting.next()) else {
+            let names: Vec<_> = self.members.iter().take(12).map(|member| format!("{:?}", member.0)).collect();
+            let lacking = name.map_or(String::new(), |name| format!(", and no {name:?}"));
+            return Err(Error::input(
+                self.path.display(),
+                format!("it holds the arrays {}{lacking}", names.join(", ")),
+            ));
+        };
+        let path = PathBuf::from(format!("{}, array {name}", self.path.display()));
+        Array::of_file(&spooled(&mut self.zip.by_index(*place).at(&path)?).at(&path)?, &path)
+    }
+}

@@ -1,0 +1,67 @@
+//! The bytes of a file or a pipe, unzipped if they are gzip, and with their start at hand.
+
+use std::fs::File;
+use std::io::{self, Cursor, Read};
+use std::path::{Path, PathBuf};
+
+use crate::error::{At, Result};
+
+/// Enough for any format's signature.
+const HEAD: u64 = 32;
+const GZIP: &[u8] = b"\x1f\x8b";
+/// What JSON may start with. No more is read of it, since its writer may be waiting for an answer.
+const JSON_STARTS: &[u8] = b"{[ \t\r\n\xef";
+
+pub(crate) struct Stream {
+    pub path: PathBuf,
+    /// Whether the file at `path` holds just these bytes.
+    pub is_file: bool,
+    bytes: io::Chain<Cursor<Vec<u8>>, Box<dyn Read + Send>>,
+}
+
+impl Stream {
+    pub fn open(path: &Path) -> Result<Self> {
+        Self::new(path, Box::new(File::open(path).at(path)?), path.is_file())?.unzipped()
+    }
+
+    pub fn stdin() -> Result<Self> {
+        Self::new(Path::new("stdin"), Box::new(io::stdin()), false)?.unzipped()
+    }
+
+    fn new(path: &Path, mut rest: Box<dyn Read + Send>, is_file: bool) -> Result<Self> {
+        let mut head = vec![];
+        rest.by_ref().take(1).read_to_end(&mut head).at(path)?;
+        if head.iter().any(|first| !JSON_STARTS.contains(first)) {
+            rest.by_ref().take(HEAD - 1).read_to_end(&mut head).at(path)?;
+        }
+        Ok(Self { path: path.to_owned(), is_file, bytes: Cursor::new(head).chain(rest) })
+    }
+
+    fn unzipped(self) -> Result<Self> {
+        if !self.head().starts_with(GZIP) {
+            return Ok(self);
+        }
+        Self::new(&self.path, Box::new(flate2::read::MultiGzDecoder::new(self.bytes)), false)
+    }
+
+    /// The first bytes, which are still to be read.
+    pub fn head(&self) -> &[u8] {
+        self.bytes.get_ref().0.get_ref()
+    }
+
+    /// A file with these bytes: the one at `path`, or a nameless copy.
+    pub fn into_file(mut self) -> Result<File> {
+        if self.is_file { File::open(&self.path) } else { spooled(&mut self.bytes) }.at(&self.path)
+    }
+}
+
+impl Read for Stream {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.bytes.read(buffer)
+    }
+}
+
+pub(super) fn spooled(bytes: &mut dyn Read) -> io::Result<File> {
+    let mut file = tempfile::tempfile()?;
+    io::copy(bytes, &mut file).map(|_| file)
+}

@@ -1,0 +1,300 @@
+//! The entries of files, folders and pipes.
+
+use std::collections::{BTreeSet, VecDeque};
+use std::path::Path;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::convert::{Converted, Converter};
+use super::options::Options;
+use super::raw::{Raw, Raws, Source};
+use super::rules::Rules;
+use super::side::{HintFile, Labels};
+use super::tally::Tally;
+use super::{choose, read, walk};
+use crate::build::Entry;
+use crate::builtin::{AnyMeasure, Object};
+use crate::error::{Error, Result};
+use crate::hints::Form;
+use crate::index::Index;
+use crate::measure::Measure;
+use crate::monitor::Monitor;
+
+/// Objects that are decoded in parallel, and about the most bytes of them that are held.
+const CHUNK: usize = 128;
+const CHUNK_BYTES: usize = 32 << 20;
+
+/// The entries of some inputs, read as they are needed. The path `-` is standard input.
+pub struct Entries<'a> {
+    files: Files,
+    converter: Converter,
+    labels: Option<Labels>,
+    hints: Option<HintFile>,
+    ready: VecDeque<Result<Entry<Object>>>,
+    is_over: bool,
+    one_by_one: bool,
+    joined: Option<Joined<'a>>,
+    /// The index that these entries replace, so that there have to be some.
+    must_fill: Option<String>,
+    paths: String,
+    /// The description that entries pass on to an index.
+    described: Option<Arc<str>>,
+    vector_length: Option<usize>,
+    hint_length: Option<usize>,
+    tally: Tally,
+    monitor: &'a dyn Monitor,
+}
+
+/// The raw objects of one source after another.
+struct Files {
+    sources: std::vec::IntoIter<Source>,
+    current: Raws,
+    rules: Rules,
+}
+
+impl Iterator for Files {
+    type Item = Result<Raw>;
+
+    fn next(&mut self) -> Option<Result<Raw>> {
+        loop {
+            if let Some(raw) = self.current.next() {
+                return Some(raw);
+            }
+            match read::read(self.sources.next()?, &mut self.rules) {
+                Ok(raws) => self.current = raws,
+                Err(error) => return Some(Err(error)),
+            }
+        }
+    }
+}
+
+/// What an index means for the names of objects that join it.
+struct Joined<'a> {
+    /// For piped objects that bring no id.
+    free_ids: Box<dyn Iterator<Item = String> + 'a>,
+    labels: Box<dyn Fn(&str) -> bool + 'a>,
+}
+
+impl<'a> Entries<'a> {
+    /// Finds the files. With no `measure`, the first objects decide which it is to be.
+    pub fn open(
+        paths: &[impl AsRef<Path>],
+        measure: Option<&AnyMeasure>,
+        options: &Options,
+        monitor: &'a dyn Monitor,
+    ) -> Result<Self> {
+        let is_of_series = options.series_in.is_some() || options.channels_first.is_some();
+        let measure = measure.cloned().map(Ok).or_else(|| is_of_series.then(|| "dtw".parse())).transpose()?;
+        let rules = Rules::new(options, measure.as_ref().map(|measure: &AnyMeasure| measure.kind.reading()))?;
+        let sources = walk::sources(paths, &rules, monitor)?;
+        let paths = paths.iter().map(|path| path.as_ref().display().to_string()).collect::<Vec<_>>().join(", ");
+        let labels = options.labels.as_ref().map(|path| Labels::read(path, options.label_column.as_deref()));
+        let (labels, hints) = (labels.transpose()?, options.hints.as_deref().map(HintFile::open).transpose()?);
+        let one_by_one = options.interactive && sources.iter().any(|source| source.is_piped);
+        let mut files = Files { sources: sources.into_iter(), current: Box::new(std::iter::empty()), rules };
+        let converter = match measure {
+            Some(measure) => Converter::new(measure, false, &files.rules)?,
+            None => Converter::new(files.chosen_measure(&paths)?, true, &files.rules)?,
+        };
+        let (ready, joined, must_fill, described, vector_length, hint_length, tally) = Default::default();
+        Ok(Self {
+            files,
+            converter,
+            labels,
+            hints,
+            ready,
+            is_over: false,
+            one_by_one,
+            joined,
+            must_fill,
+            paths,
+            described,
+            vector_length,
+            hint_length,
+            tally,
+            monitor,
+        })
+    }
+
+    /// The measure that the entries are made for.
+    pub fn measure(&self) -> &AnyMeasure {
+        &self.converter.measure
+    }
+
+    /// Gives piped objects that bring no id the first of `stdin:1`, `stdin:2`, ... that are not taken.
+    pub fn avoiding(self, is_taken: impl Fn(&str) -> bool + 'a) -> Self {
+        let free_ids = (1u64..).map(|number| format!("stdin:{number}")).filter(move |id| !is_taken(id));
+        Self { joined: Some(Joined { free_ids: Box::new(free_ids), labels: Box::new(|_| false) }), ..self }
+    }
+
+    /// For an insert: avoids the ids of `index`, and gives a file its folder's name if that is a label there.
+    pub fn joining<M: Measure>(self, index: &'a Index<M>) -> Self {
+        let mut entries = self.avoiding(|id| index.contains(id).unwrap_or(false));
+        let labels = std::cell::LazyCell::new(|| index.labels().unwrap_or_else(|_| BTreeSet::new()));
+        entries.joined =
+            entries.joined.map(|joined| Joined { labels: Box::new(move |name| labels.contains(name)), ..joined });
+        entries
+    }
+
+    /// For a build in the folder `path`: fails if it would replace an index with an empty one.
+    pub fn replacing(self, path: impl AsRef<Path>) -> Self {
+        let is_there = crate::store::Folder(path.as_ref().to_owned()).holds_index();
+        Self { must_fill: is_there.then(|| path.as_ref().display().to_string()), ..self }
+    }
+
+    fn read_chunk(&mut self) -> Result<()> {
+        let (mut raws, mut bytes, mut end) = (vec![], 0, None);
+        while raws.len() < if self.one_by_one { 1 } else { CHUNK } && bytes < CHUNK_BYTES {
+            match self.files.next() {
+                Some(Ok(mut raw)) => {
+                    self.joined.iter_mut().for_each(|joined| joined.name(&mut raw));
+                    bytes += raw.size();
+                    raws.push(raw);
+                }
+                other => {
+                    end = Some(other.transpose().map(drop));
+                    break;
+                }
+            }
+        }
+        let converter = &self.converter;
+        let mut chunk: Vec<_> = raws.into_par_iter().map(|raw| converter.convert(raw)).collect();
+        // A bad object takes its turn too, so that labels and hints by order stay aligned.
+        for converted in &mut chunk {
+            self.annotate(converted.as_mut().ok().map(|converted| &mut converted.entry))?;
+        }
+        for (place, note) in std::mem::take(&mut self.files.rules.notes) {
+            self.tally.note(&place, note, self.monitor);
+        }
+        // What is wrong with a whole file may be why its objects are bad.
+        let is_last = end.transpose()?.is_some();
+        self.pass_on(chunk)?;
+        if is_last { self.finish() } else { Ok(()) }
+    }
+
+    /// Gives the next object, if it could be read, its label and its hint from their files.
+    fn annotate(&mut self, entry: Option<&mut Entry<Object>>) -> Result<()> {
+        let id = entry.as_ref().map(|entry| entry.id.as_str());
+        let label = self.labels.as_mut().map_or(Ok(None), |labels| labels.next(id))?;
+        let hint = self.hints.as_mut().map_or(Ok(None), |hints| hints.next(id, &mut self.files.rules))?;
+        if let Some(entry) = entry {
+            (entry.label, entry.hint) = (label.or(entry.label.take()), hint.or(entry.hint.take()));
+        }
+        Ok(())
+    }
+
+    fn pass_on(&mut self, chunk: Vec<Result<Converted>>) -> Result<()> {
+        let entries = || chunk.iter().flatten().map(|converted| &converted.entry);
+        let vectors = entries()
+            .filter_map(|entry| if let Object::Vector(values) = &entry.object { Some(values.len()) } else { None });
+        self.vector_length = self.vector_length.or_else(|| usual(vectors));
+        self.hint_length =
+            self.hint_length.or_else(|| usual(entries().filter_map(|entry| entry.hint.as_ref().map(Vec::len))));
+        let rules = &mut self.files.rules;
+        if let Some(exported) = entries().find_map(|entry| entry.origin.reading.as_deref()).filter(|_| rules.is_first())
+        {
+            rules.known = serde_json::from_str(exported).unwrap_or_default();
+        }
+        self.described = rules.described();
+        for converted in chunk {
+            match converted.and_then(|converted| self.checked(converted)) {
+                Ok(entry) => self.ready.push_back(Ok(entry)),
+                Err(error) if self.files.rules.options.skip_bad => {
+                    self.tally.skipped += 1;
+                    self.monitor.notice(&format!("skipped {}", error.facts()));
+                }
+                Err(error) => self.ready.push_back(Err(error)),
+            }
+        }
+        Ok(())
+    }
+
+    /// What shows only beside other objects.
+    fn checked(&mut self, mut converted: Converted) -> Result<Entry<Object>> {
+        let Entry { id, object, hint, origin, .. } = &converted.entry;
+        if let (Object::Vector(values), Some(expected)) = (object, self.vector_length)
+            && values.len() != expected
+        {
+            let cause = format!("it has {} values where others have {expected}", values.len());
+            return Err(
+                Error::input(&origin.place, cause).remedied("for series of unequal length, pass [--measure=] dtw")
+            );
+        }
+        let form = Form { length: self.hint_length.unwrap_or(0), ..Form::default() };
+        hint.iter()
+            .try_for_each(|hint| form.check(hint))
+            .map_err(|cause| Error::input(&origin.place, format!("{id}: {cause}")))?;
+        converted.notes.drain(..).for_each(|note| self.tally.note(&origin.place, note, self.monitor));
+        self.tally.count(&converted);
+        converted.entry.origin.reading = self.described.clone();
+        Ok(converted.entry)
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        self.is_over = true;
+        if self.ready.iter().any(Result::is_err) {
+            return Ok(());
+        }
+        self.tally.report(self.files.rules.is_first() || self.joined.is_some(), self.monitor);
+        if let Some(index) = self.must_fill.as_ref().filter(|_| self.tally.objects == 0) {
+            let cause = format!("there are no objects here, and the index at {index} would be left empty");
+            return Err(Error::input(&self.paths, cause).remedied("to empty it, delete its folder first"));
+        }
+        self.hints.take().map_or(Ok(()), |hints| hints.finish(self.monitor))?;
+        self.labels.take().map_or(Ok(()), |labels| labels.finish(self.monitor))
+    }
+}
+
+impl Files {
+    fn chosen_measure(&mut self, paths: &str) -> Result<AnyMeasure> {
+        let images = self.sources.as_slice().iter().filter(|source| source.is_image);
+        let images: Vec<_> = images.filter_map(|source| source.path.clone()).collect();
+        let mut first = self.by_ref().take(choose::VOTERS).collect::<Result<Vec<_>>>()?;
+        match first.first() {
+            None => {
+                return Err(Error::input(paths, "there are no objects here")
+                    .remedied("for an empty index, name a [--measure=]"));
+            }
+            Some(Raw { content: Err(_), .. }) if !self.rules.options.skip_bad => first.remove(0).content.map(drop)?,
+            Some(_) => {}
+        }
+        let measure = choose::measure(&first, &images);
+        let rest = std::mem::replace(&mut self.current, Box::new(std::iter::empty()));
+        self.current = Box::new(first.into_iter().map(Ok).chain(rest));
+        measure
+    }
+}
+
+impl Joined<'_> {
+    fn name(&mut self, raw: &mut Raw) {
+        if raw.has_piped_id {
+            raw.id = self.free_ids.next().unwrap_or_default();
+        }
+        // One folder alone gives no labels, unless its name is a label already.
+        let file = Some(Path::new(&raw.id)).filter(|path| raw.label.is_none() && path.is_file());
+        if let Some(folder) = file.and_then(|path| path.parent()?.file_name()?.to_str()) {
+            raw.label = (self.labels)(folder).then(|| folder.to_owned());
+        }
+    }
+}
+
+/// The length that most have, so that a faulty first one does not condemn the rest.
+fn usual(lengths: impl Iterator<Item = usize>) -> Option<usize> {
+    let lengths: Vec<_> = lengths.collect();
+    lengths.iter().copied().rev().max_by_key(|&length| lengths.iter().filter(|&&other| other == length).count())
+}
+
+impl Iterator for Entries<'_> {
+    type Item = Result<Entry<Object>>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        while self.ready.is_empty() && !self.is_over {
+            if let Err(error) = self.read_chunk() {
+                self.is_over = true;
+                self.ready.push_back(Err(error));
+            }
+        }
+        self.ready.pop_front()
+    }
+}

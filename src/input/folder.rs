@@ -1,0 +1,105 @@
+//! Lists the files under a folder.
+
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use globset::{GlobBuilder, GlobSet};
+
+use super::options::Options;
+use crate::error::{Error, Result};
+use crate::store::Folder;
+
+/// What operating systems and network drives keep among their users' files: thumbnails, bins and snapshots.
+const SYSTEM_FOLDERS: [&str; 9] = [
+    "__MACOSX",
+    "@eaDir",
+    "#recycle",
+    "#snapshot",
+    "@Recycle",
+    "@Recently-Snapshot",
+    "$RECYCLE.BIN",
+    "System Volume Information",
+    "lost+found",
+];
+
+pub struct Patterns {
+    include: GlobSet,
+    exclude: GlobSet,
+}
+
+impl Patterns {
+    pub fn new(include: &[String], exclude: &[String]) -> Result<Self> {
+        let glob = |pattern: &String| {
+            GlobBuilder::new(pattern.trim_start_matches("./").trim_end_matches('/')).case_insensitive(true).build()
+        };
+        let set = |patterns: &[String]| {
+            patterns.iter().map(glob).collect::<Result<Vec<_>, _>>().and_then(GlobSet::new).map_err(Error::invalid)
+        };
+        Ok(Self { include: set(include)?, exclude: set(exclude)? })
+    }
+
+    pub fn exclude(&self, path: &Path, folder: &Path) -> bool {
+        matches(&self.exclude, path, folder)
+    }
+}
+
+/// By its name, its path within the folder, or its whole path.
+fn matches(patterns: &GlobSet, path: &Path, folder: &Path) -> bool {
+    let within = |folder: &Path| path.strip_prefix(folder).unwrap_or(path);
+    let names = [Path::new(path.file_name().unwrap_or_default()), within(folder), within(Path::new("."))];
+    names.iter().any(|name| patterns.is_match(name))
+}
+
+#[derive(Default)]
+pub struct Listing {
+    /// Sorted by path.
+    pub files: Vec<PathBuf>,
+    /// Hidden and excluded files and folders, and indexes.
+    pub left_out: Vec<PathBuf>,
+    /// Files that are not included.
+    pub unmatched: Vec<PathBuf>,
+}
+
+pub fn list(folder: &Path, patterns: &Patterns, options: &Options) -> Result<Listing> {
+    let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
+    let own_files = options.exclude.iter().chain(&options.labels).chain(&options.hints);
+    let own_files: Vec<_> = own_files.filter_map(|path| identity(path)).collect();
+
+    let mut listing = Listing::default();
+    let mut walk = walkdir::WalkDir::new(folder).min_depth(1).follow_links(true).into_iter();
+    while let Some(entry) = walk.next() {
+        let (path, is_folder, is_file) = match entry {
+            Ok(entry) => (entry.path().to_owned(), entry.file_type().is_dir(), entry.file_type().is_file()),
+            Err(error) if error.loop_ancestor().is_some() => continue,
+            // A link to nothing fails when it is read, if it is of a kind that is read.
+            Err(error) => match error.path().filter(|path| path.is_symlink()) {
+                Some(path) => (path.to_owned(), false, true),
+                None => {
+                    return Err(Error::input(
+                        error.path().unwrap_or(folder).display().to_string(),
+                        std::io::Error::from(error),
+                    ));
+                }
+            },
+        };
+        let name = path.file_name().unwrap_or_default();
+        let is_hidden =
+            name.as_bytes().starts_with(b".") || SYSTEM_FOLDERS.iter().any(|own| name.eq_ignore_ascii_case(own));
+        if is_hidden
+            || patterns.exclude(&path, folder)
+            || identity(&path).is_some_and(|file| own_files.contains(&file))
+            || is_folder && Folder(path.clone()).holds_index()
+        {
+            if is_folder {
+                walk.skip_current_dir();
+            }
+            listing.left_out.push(path);
+        } else if !is_folder {
+            let is_included = is_file && (patterns.include.is_empty() || matches(&patterns.include, &path, folder));
+            if is_included { &mut listing.files } else { &mut listing.unmatched }.push(path);
+        }
+    }
+    listing.files.sort_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
+    Ok(listing)
+}

@@ -1,0 +1,111 @@
+//! From the bytes of an image file, or from an array, to pixels.
+
+use std::io::Cursor;
+
+use image::codecs::{gif::GifDecoder, png::PngDecoder, webp::WebPDecoder};
+use image::{AnimationDecoder, DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits};
+use zune_jpeg::zune_core::{bytestream::ZCursor, colorspace::ColorSpace, options::DecoderOptions};
+
+use super::pixels::{FIRST_FRAME, MOST_BYTES, Pixels, Range, check_size, damaged, from_luma_chroma};
+use super::{profile, tiff};
+use crate::error::Failure;
+use crate::input::format::{BIG_TIFF, NO_DECODER, is_phone_photo};
+use crate::input::raw::{Content, LARGEST_IMAGE_FILE, Part};
+
+pub fn decode(content: &Content, notes: &mut Vec<String>) -> Result<Pixels, Failure> {
+    let bytes = match content {
+        Content::File(path) if path.metadata()?.len() <= LARGEST_IMAGE_FILE => &std::fs::read(path)?,
+        Content::Image(bytes) if bytes.len() as u64 <= LARGEST_IMAGE_FILE => bytes,
+        Content::File(_) | Content::Image(_) => return Err("the file is larger than the limit of 1 GiB".into()),
+        Content::Pixels(part) => return of_array(part),
+        _ => return Err("it is not an image".into()),
+    };
+    match image::guess_format(bytes) {
+        _ if bytes.is_empty() => Err("the file is empty".into()),
+        _ if is_phone_photo(bytes) => Err(NO_DECODER.into()),
+        _ if BIG_TIFF.iter().any(|start| bytes.starts_with(start)) => tiff::decode(bytes, notes),
+        Ok(ImageFormat::Tiff) => tiff::decode(bytes, notes),
+        Ok(ImageFormat::Jpeg) if is_cut_short(bytes) => Err("the JPEG image is cut short".into()),
+        Ok(format) => of_file(bytes, format, notes),
+        Err(_) => Err("it is not a PNG, JPEG, GIF, BMP, TIFF, WebP or PNM image".into()),
+    }
+}
+
+fn of_file(bytes: &[u8], format: ImageFormat, notes: &mut Vec<String>) -> Result<Pixels, Failure> {
+    let faulty = |cause| match cause {
+        ImageError::Unsupported(cause) => format!("this kind of image cannot be read; save it as PNG ({cause})").into(),
+        cause => damaged(cause),
+    };
+    let (mut reader, mut limits) = (ImageReader::with_format(Cursor::new(bytes), format), Limits::no_limits());
+    limits.max_alloc = Some(MOST_BYTES);
+    reader.limits(limits.clone());
+    let mut decoder = reader.into_decoder().map_err(faulty)?;
+    let (width, height) = decoder.dimensions();
+    check_size(width as usize, height as usize)?;
+    let (orientation, icc) = (decoder.orientation().map_err(faulty)?, decoder.icc_profile().ok().flatten());
+    let inks =
+        icc.as_ref().filter(|icc| format == ImageFormat::Jpeg && profile::is_for_inks(icc)).and_then(|_| inks(bytes));
+    let pixels = match inks {
+        Some(inks) => Pixels::of_inks(&inks, [width, height], icc.as_deref(), notes),
+        None => Pixels::of_image(DynamicImage::from_decoder(decoder).map_err(faulty)?, icc),
+    };
+    notes.extend(is_animated(bytes, format, limits).is_ok_and(|is_so| is_so).then(|| FIRST_FRAME.into()));
+    Ok(pixels.turned(orientation))
+}
+
+fn is_animated(bytes: &[u8], format: ImageFormat, limits: Limits) -> Result<bool, ImageError> {
+    match format {
+        ImageFormat::Png => PngDecoder::new(Cursor::new(bytes))?.is_apng(),
+        ImageFormat::WebP => Ok(WebPDecoder::new(Cursor::new(bytes))?.has_animation()),
+        ImageFormat::Gif => {
+            let mut decoder = GifDecoder::new(Cursor::new(bytes))?;
+            decoder.set_limits(limits)?;
+            Ok(decoder.into_frames().take(2).flatten().count() > 1)
+        }
+        _ => Ok(false),
+    }
+}
+
+/// The four inks of a JPEG for print, which the usual decoder would mix without their profile.
+fn inks(jpeg: &[u8]) -> Option<Vec<u8>> {
+    let options = DecoderOptions::default().set_max_width(usize::MAX).set_max_height(usize::MAX);
+    let mut decoder = zune_jpeg::JpegDecoder::new_with_options(ZCursor::new(jpeg), options);
+    decoder.decode_headers().ok()?;
+    let space = decoder.input_colorspace().filter(|space| space.num_components() == 4)?;
+    decoder.set_options(options.jpeg_set_out_colorspace(space));
+    let mut samples = decoder.decode().ok()?;
+    // JPEG holds inks inverted, and in YCCK the three colours twice so.
+    for pixel in samples.as_chunks_mut::<4>().0 {
+        let [a, b, c, black] = *pixel;
+        let [cyan, magenta, yellow] =
+            if space == ColorSpace::YCCK { from_luma_chroma([a, b, c]) } else { [!a, !b, !c] };
+        *pixel = [cyan, magenta, yellow, !black];
+    }
+    Some(samples)
+}
+
+/// The JPEG decoder fills in what is missing without a word, so the end marker is looked for.
+fn is_cut_short(jpeg: &[u8]) -> bool {
+    const START_OF_SCAN: u8 = 0xda;
+    let mut rest = &jpeg[2..];
+    // Segments are stepped over, since one may hold a whole preview image.
+    while let [0xff, marker @ ..=0xfe, high, low, ..] = *rest
+        && marker != START_OF_SCAN
+    {
+        rest = rest.get(2 + usize::from(u16::from_be_bytes([high, low]))..).unwrap_or_default();
+    }
+    !rest.windows(2).any(|pair| pair == [0xff, 0xd9])
+}
+
+fn of_array(part: &Part) -> Result<Pixels, Failure> {
+    let (height, width, channels) = (part.shape[0], part.shape[1], part.shape.get(2).copied().unwrap_or(1));
+    check_size(width, height)?;
+    let largest = || part.values().fold(0.0, f64::max);
+    let range = match part.array.unsigned_bits() {
+        Some(8) => Range::Bits(8),
+        Some(16) if largest() > 255.0 => Range::Bits(16),
+        _ => Range::Stated(if largest() <= 1.0 { 1.0 } else { 255.0 }),
+    };
+    let sample = |pixel, channel| part.array.value(part.start + pixel * channels + channel) as f32;
+    Ok(Pixels::of_samples([width as u32, height as u32], channels, range, sample))
+}

@@ -1,0 +1,93 @@
+//! Entries for objects that are in memory, by the same rules as for files.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::convert::Converter;
+use super::options::Options;
+use super::raw::{Content, Part, Raw};
+use super::rules::Rules;
+use super::{array, table};
+use crate::build::Entry;
+use crate::builtin::{AnyMeasure, Object};
+use crate::error::{Error, Result};
+use crate::files::Array;
+
+/// The entry for the bytes of an image file, under `shape` or `color`.
+pub fn from_image(id: &str, bytes: Vec<u8>, measure: &AnyMeasure) -> Result<Entry<Object>> {
+    Reader::new(measure, &Options::default())?.image(id, bytes)
+}
+
+/// The entry for one JSON record, which takes `id` if it has none of its own.
+pub fn from_json(id: &str, record: &str, measure: &AnyMeasure) -> Result<Entry<Object>> {
+    Reader::new(measure, &Options::default())?.record(id, record)
+}
+
+/// Makes entries one at a time. The first array shows how later ones are laid out.
+///
+/// ```
+/// use vindex::input::{Array, Options, Reader};
+/// let mut options = Options::default();
+/// options.channels_first = Some(true);
+/// let mut reader = Reader::new(&"dtw".parse()?, &options)?;
+/// let entry = reader.array("walk", Array::from_bytes("|u1", vec![2, 3], vec![1, 2, 3, 7, 8, 9])?, None)?;
+/// assert_eq!(entry.object.to_json(), Some(serde_json::json!({"series": [[1.0, 7.0], [2.0, 8.0], [3.0, 9.0]]})));
+/// # Ok::<(), vindex::Error>(())
+/// ```
+pub struct Reader {
+    rules: Rules,
+    converter: Converter,
+    /// The description is passed on with the first entry, and again whenever it has grown.
+    is_news: bool,
+    notes: Vec<String>,
+}
+
+impl Reader {
+    /// A reader of objects for `measure`.
+    pub fn new(measure: &AnyMeasure, options: &Options) -> Result<Self> {
+        let rules = Rules::new(options, Some(measure.kind.reading()))?;
+        let converter = Converter::new(measure.clone(), false, &rules)?;
+        Ok(Self { is_news: rules.is_first(), rules, converter, notes: vec![] })
+    }
+
+    /// From the bytes of an image file.
+    pub fn image(&mut self, id: &str, bytes: Vec<u8>) -> Result<Entry<Object>> {
+        self.entry(id, Content::Image(bytes))
+    }
+
+    /// From one JSON record, which takes `id` if it has none of its own.
+    pub fn record(&mut self, id: &str, record: &str) -> Result<Entry<Object>> {
+        self.entry(id, Content::Json { text: record.to_owned(), folder: PathBuf::new() })
+    }
+
+    /// From a vector, a series, a contour, points or pixels, whichever the measure takes. A vector's
+    /// values may have `names`, which are matched as a table's are.
+    pub fn array(&mut self, id: &str, array: Array, names: Option<Vec<String>>) -> Result<Entry<Object>> {
+        let learnt = |rules: &Rules| (rules.known.table.is_some(), rules.known.channels.is_some());
+        let (before, array) = (learnt(&self.rules), array.of_numbers(id)?);
+        let part = Part { shape: array.shape.clone(), start: 0, array: Arc::new(array) };
+        let content = match names.filter(|names| part.shape == [names.len()]) {
+            Some(names) => table::named_vector(names, part.values().collect(), &mut self.rules).map(Content::Object),
+            None => array::Layout::of(&part.shape, &mut self.rules).and_then(|layout| layout.content(part)),
+        };
+        self.is_news |= learnt(&self.rules) != before;
+        self.entry(id, content.map_err(|cause| Error::placed(id, cause))?)
+    }
+
+    /// What the user should hear of the last object, a sentence each.
+    pub fn take_notes(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.notes)
+    }
+
+    fn entry(&mut self, id: &str, content: Content) -> Result<Entry<Object>> {
+        let raw =
+            Raw { place: id.to_owned(), id: id.to_owned(), label: None, content: Ok(content), has_piped_id: false };
+        let mut converted = self.converter.convert(raw)?;
+        self.notes = converted.notes;
+        converted.entry.origin.place.clear();
+        if std::mem::take(&mut self.is_news) {
+            converted.entry.origin.reading = self.rules.described();
+        }
+        Ok(converted.entry)
+    }
+}

@@ -1,0 +1,125 @@
+//! A file of labels: a table of id and label, or one label a line.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use unicode_normalization::UnicodeNormalization;
+
+use super::items::{Items, Rows};
+use super::keys::Keyed;
+use crate::error::{Error, Result};
+use crate::files::{Archive, Array, Lines, Stream};
+use crate::input::table::{column_named, spelled_plainly};
+use crate::monitor::Monitor;
+use crate::table::{Look, Row, Spaces, Table, id_column, label_column};
+
+/// Labels from a file, to be matched to objects by id, by unique file name, or by order.
+pub struct Labels {
+    items: Items<String>,
+    given: BTreeSet<String>,
+}
+
+impl Labels {
+    /// Reads the file. `column` names the labels' column where a table has several, or their array in an `.npz`.
+    pub fn read(path: &Path, column: Option<&str>) -> Result<Self> {
+        let stream = Stream::open(path)?;
+        let in_order = |array: Array| Rows::InOrder(array.len(), Box::new(move |row| array.text(row)));
+        let rows = match stream.head() {
+            head if head.starts_with(Array::SIGNATURE) => in_order(Array::open(stream)?),
+            head if head.starts_with(Archive::SIGNATURE) => {
+                in_order(Archive::open(stream)?.array(column).map_err(|error| error.remedied(WHICH_COLUMN))?)
+            }
+            _ => of_table(Table::new(Lines::new(stream), Spaces::Join)?, path, column)?,
+        };
+        Ok(Self { items: Items::new(path.to_owned(), "labels", rows), given: BTreeSet::new() })
+    }
+
+    /// The label of each of these objects.
+    pub fn assign(
+        mut self,
+        ids: impl IntoIterator<Item = String>,
+        monitor: &dyn Monitor,
+    ) -> Result<Vec<Option<String>>> {
+        let labels = ids.into_iter().map(|id| self.next(Some(&id))).collect::<Result<_>>()?;
+        self.finish(monitor).map(|()| labels)
+    }
+
+    /// The label of the next object, which has no id if it could not be read.
+    pub(in crate::input) fn next(&mut self, id: Option<&str>) -> Result<Option<String>> {
+        let label = self.items.next(id)?.filter(|label| !label.is_empty());
+        self.given.extend(label.clone());
+        Ok(label)
+    }
+
+    pub(in crate::input) fn finish(self, monitor: &dyn Monitor) -> Result<()> {
+        let spellings: BTreeSet<_> = self.given.iter().map(|label| (without_spelling(label), label)).collect();
+        let are_alike = |(a, b): &(&(String, &String), &(String, &String))| {
+            a.0 == b.0 && a.0.len() > 1 && a.1.parse::<f64>().is_err()
+        };
+        if let Some((a, b)) = spellings.iter().zip(spellings.iter().skip(1)).find(are_alike) {
+            monitor.notice(&format!("{}: {:?} and {:?} count as two classes", self.items.path.display(), a.1, b.1));
+        }
+        self.items.finish(monitor)
+    }
+}
+
+const WHICH_COLUMN: &str = "say which holds the labels with [--label-column=]";
+
+/// Without letter case, spaces and punctuation, but for what keeps numbers apart.
+fn without_spelling(label: &str) -> String {
+    let label = label.to_lowercase();
+    let words = label.split(|c: char| !c.is_alphanumeric() && c != '-');
+    words.fold(String::new(), |start, word| {
+        let joins_numbers = start.ends_with(char::is_numeric) && word.starts_with(char::is_numeric);
+        start + if joins_numbers { "." } else { "" } + word
+    })
+}
+
+fn of_table(mut table: Table, path: &Path, column: Option<&str>) -> Result<Rows<String>> {
+    let fault = |cause: String| Error::input(path.display(), cause);
+    table.skip_titles();
+    let mut rows = table.collect::<Result<Vec<_>>>()?;
+    split_at_spaces(&mut rows);
+    let (width, named) =
+        (rows.iter().map(|row| row.cells.len()).max().unwrap_or(0), rows.first().and_then(label_column));
+    let column = match (column, named) {
+        _ if width <= 1 => 0,
+        (Some(name), _) => column_named(name, rows.first(), width)
+            .map_err(fault)?
+            .ok_or_else(|| fault("it has no column \"none\"".into()))?,
+        (None, Some(column)) => column,
+        (None, None) if rows[rows.len() / 2].cells.len() <= 2 => 1,
+        (None, None) => {
+            return Err(fault(format!("it has several columns ({})", rows[0].cells.join(", "))).remedied(WHICH_COLUMN));
+        }
+    };
+    let are_whole = Look::of(rows.get(usize::from(rows.len() > 1)..).unwrap_or_default(), column) == Look::Whole;
+    let label =
+        |row: &Row| if are_whole { spelled_plainly(row.cell(column)) } else { row.cell(column).nfc().collect() };
+    if width <= 1 {
+        return Ok(rows.iter().skip(named.iter().len()).map(label).collect::<Vec<_>>().into());
+    }
+    let key_column = rows.first().and_then(id_column).filter(|&key| key != column).unwrap_or(usize::from(column == 0));
+    let mut by_id = Keyed::default();
+    for row in rows.iter().filter(|row| !row.cell(column).is_empty()) {
+        let (key, label) = (row.cell(key_column), label(row));
+        if let Some(other) = by_id.insert(key, label.clone()).filter(|other| *other != label) {
+            return Err(fault(format!("line {}: {key:?} is labelled {label:?} here and {other:?} above", row.line)));
+        }
+    }
+    Ok(Rows::ById(by_id))
+}
+
+/// One column is two where every line has a first word of its own and more after it.
+fn split_at_spaces(rows: &mut [Row]) {
+    let halves = |row: &Row| {
+        row.cell(0)
+            .split_once(' ')
+            .filter(|_| row.cells.len() == 1)
+            .map(|(key, label)| vec![key.to_owned(), label.trim().to_owned()])
+    };
+    let Some(split) = rows.iter().map(halves).collect::<Option<Vec<_>>>() else { return };
+    if split.iter().map(|cells| &cells[0]).collect::<std::collections::HashSet<_>>().len() == rows.len() {
+        rows.iter_mut().zip(split).for_each(|(row, cells)| row.cells = cells);
+    }
+}

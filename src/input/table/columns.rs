@@ -1,0 +1,102 @@
+//! Which columns hold ids, labels and values, by the options and the header.
+
+use super::start::Start;
+use crate::error::Failure;
+use crate::input::description::{Aside, Role, Sheet};
+use crate::table::{Look, Row, id_column, is_remark, label_column};
+
+/// The column that the user names, by its header or its number from 1. `none` names no column.
+pub fn column_named(name: &str, header: Option<&Row>, width: usize) -> Result<Option<usize>, String> {
+    let by_number = name.trim().parse::<usize>().ok().filter(|number| (1..=width).contains(number));
+    match (by_number.map(|number| number - 1).or_else(|| header?.column_among(&[name.trim()])), header) {
+        (Some(column), _) => Ok(Some(column)),
+        _ if name.eq_ignore_ascii_case("none") => Ok(None),
+        (None, Some(header)) => Err(format!(
+            "there is no column {name:?}; the first are {}",
+            header.cells[..header.cells.len().min(12)].join(", ")
+        )),
+        (None, None) => {
+            Err(format!("there is no column {name:?}; the {width} columns have no names, so give a number from 1"))
+        }
+    }
+}
+
+/// A whole number without the fraction that a numerical program gives it: 3 for `3.0000000e+00`.
+pub fn spelled_plainly(cell: &str) -> String {
+    let whole =
+        cell.parse::<f64>().ok().filter(|number| cell.contains('.') && number.fract() == 0.0 && number.abs() < 1e15);
+    whole.map_or_else(|| cell.to_owned(), |number| (number as i64).to_string())
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Columns {
+    pub id: Option<usize>,
+    pub label: Option<usize>,
+    /// Row numbers beside the ids, as pandas and R write them, and named columns of remarks.
+    pub others: Vec<usize>,
+    /// In the order of the object's values.
+    pub values: Vec<usize>,
+}
+
+impl Columns {
+    /// `named` has the options for ids and labels, and a `known` table its names for them.
+    pub fn of(start: &Start, named: &[Option<String>; 2], known: Option<&Sheet>) -> Result<Self, Failure> {
+        let (header, rows) = (start.header.as_ref(), &start.rows[..]);
+        let given =
+            |role: usize| named[role].as_deref().map(|name| column_named(name, header, start.width)).transpose();
+        let (given_id, given_label) = (given(0)?, given(1)?);
+        let known_values: std::collections::HashSet<_> =
+            known.iter().flat_map(|sheet| sheet.names.iter().flatten()).map(String::as_str).collect();
+        let is_free = |column: &usize| {
+            ![given_id, given_label].contains(&Some(Some(*column)))
+                && header.is_some_and(|header| !known_values.contains(header.cell(*column)))
+        };
+        let as_known = |role| {
+            let aside = known?.asides.iter().find(|aside| aside.role == role)?;
+            header?.column_among(&[aside.name.as_deref().filter(|name| !name.is_empty())?])
+        };
+        let corner = header.filter(|header| header.cell(0).is_empty()).map(|_| 0);
+        let label =
+            given_label.unwrap_or_else(|| as_known(Role::Label).or(header.and_then(label_column)).filter(is_free));
+        let id = given_id.unwrap_or_else(|| {
+            let candidates = [as_known(Role::Id), header.and_then(id_column), corner];
+            candidates.into_iter().flatten().find(|column| is_free(column) && Some(*column) != label)
+        });
+        let rest = (0..start.width).filter(|&column| ![id, label].contains(&Some(column)));
+        let is_aside = |column: &usize| Some(*column) == corner || is_free(column) && is_remark(rows, *column);
+        let (others, values): (Vec<_>, Vec<_>) = rest.partition(is_aside);
+        let mut columns = Self { id, label, others, values };
+        if columns.values.is_empty() {
+            columns.take_texts(header, corner);
+        }
+        Ok(columns)
+    }
+
+    /// With no numbers beside them, texts are no remarks: the column `text` is the object, or else any.
+    pub fn take_texts(&mut self, header: Option<&Row>, corner: Option<usize>) {
+        let text = header.and_then(|header| header.column_among(&["text"]));
+        let rest = self.others.iter().chain(&self.values).copied();
+        let is_object = |column: &usize| text.map_or(Some(*column) != corner, |text| text == *column);
+        (self.values, self.others) = rest.partition(is_object);
+    }
+
+    /// These columns, for later tables to be read like this one.
+    pub fn sheet(&self, start: &Start, may_be_ragged: bool) -> Sheet {
+        let roles = self.id.map(|id| (id, Role::Id)).into_iter().chain(self.label.map(|label| (label, Role::Label)));
+        let mut asides: Vec<_> = roles.chain(self.others.iter().map(|&column| (column, Role::Other))).collect();
+        asides.sort_by_key(|aside| aside.0);
+        let aside = |(column, role)| Aside {
+            role,
+            name: start.header.as_ref().map(|header| header.cell(column).to_owned()),
+            after: self.values.partition_point(|&value| value < column),
+            look: Look::of(&start.rows, column),
+        };
+        Sheet {
+            names: start.names(&self.values),
+            values: (!may_be_ragged || start.is_even()).then_some(self.values.len()),
+            asides: asides.into_iter().map(aside).collect(),
+            starts_whole: self.values.first().is_some_and(|&first| Look::of(&start.rows, first) == Look::Whole),
+            is_unlabelled: false,
+        }
+    }
+}

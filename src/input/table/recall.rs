@@ -1,0 +1,152 @@
+//! Reads a later table as the index's first was read: by its columns' names, or else by which of the
+//! first's other columns it has room for.
+
+use std::collections::HashMap;
+
+use super::columns::Columns;
+use super::start::Start;
+use crate::builtin::{Object, Reading};
+use crate::error::{Error, Failure};
+use crate::input::description::{Role, Sheet};
+use crate::input::rules::Rules;
+use crate::table::{Look, are_generic};
+
+/// Where each of the `known` names is among `names`; `None` if names cannot tell, and position has to.
+pub fn by_name(known: &[String], names: &[String]) -> Result<Option<Vec<usize>>, Failure> {
+    if known == names {
+        return Ok(Some((0..names.len()).collect()));
+    }
+    // Letter case counts only where it tells columns apart.
+    let mut places: HashMap<_, Vec<_>> = HashMap::new();
+    names.iter().enumerate().for_each(|(place, name)| places.entry(name.to_lowercase()).or_default().push(place));
+    let place = |name: &String| {
+        let alike = places.get_mut(&name.to_lowercase()).filter(|alike| !alike.is_empty()).ok_or(name.clone())?;
+        Ok(alike.remove(alike.iter().position(|&place| names[place] == *name).unwrap_or(0)))
+    };
+    match known.iter().map(place).collect::<Result<_, String>>() {
+        Ok(places) => Ok(Some(places)),
+        Err(_) if are_generic(known) || are_generic(names) => Ok(None),
+        Err(name) => {
+            let cause = format!("it has no column {name:?}, which the index's objects have");
+            Err(Error::invalid(cause).remedied("name the columns as they were named, or pass [--by-position]").into())
+        }
+    }
+}
+
+/// One row that comes with its header.
+pub fn named_vector(names: Vec<String>, values: Vec<f64>, rules: &mut Rules) -> Result<Object, Failure> {
+    if rules.is(Reading::Series) {
+        return super::series::series(values, 1);
+    }
+    let first = || Sheet { names: Some(names.clone()), values: Some(names.len()), ..Sheet::default() };
+    let known = rules.known.table.get_or_insert_with(first).names.as_ref().filter(|_| !rules.choices.by_position);
+    Ok(Object::Vector(match known.map(|known| by_name(known, &names)).transpose()?.flatten() {
+        Some(places) => places.into_iter().map(|place| values[place]).collect(),
+        None => values,
+    }))
+}
+
+impl Columns {
+    /// Puts the values in the known order, and passes over any others. Returns whether names could tell that.
+    pub fn match_names(&mut self, start: &Start, known: &Sheet) -> Result<bool, Failure> {
+        let (Some(known), Some(names)) = (&known.names, start.names(&self.values)) else { return Ok(false) };
+        let Some(places) = by_name(known, &names)? else { return Ok(false) };
+        let mut rest: Vec<_> = std::mem::take(&mut self.values).into_iter().map(Some).collect();
+        self.values = places.into_iter().filter_map(|place| rest[place].take()).collect();
+        self.others.extend(rest.into_iter().flatten());
+        Ok(true)
+    }
+
+    /// Sets aside those of the known table's other columns that this one has too. `is_settled` says
+    /// whether the options have dealt with ids and with labels.
+    pub fn match_places(
+        self,
+        start: &Start,
+        known: &Sheet,
+        is_settled: [bool; 2],
+        rules: &Rules,
+    ) -> Result<Self, Failure> {
+        let is_open =
+            [!is_settled[0] && self.id.is_none(), !is_settled[1] && self.label.is_none(), self.others.is_empty()];
+        let has_open = |role: Role| is_open[role as usize] && known.asides.iter().any(|aside| aside.role == role);
+        let open: Vec<_> = [Role::Id, Role::Label, Role::Other].into_iter().filter(|&role| has_open(role)).collect();
+        let any_length = rules.is(Reading::Series) || rules.is(Reading::External);
+        if open.is_empty() && any_length {
+            return Ok(self);
+        }
+        let subset = |bits: usize| {
+            open.iter().enumerate().filter(|(bit, _)| bits >> bit & 1 == 1).map(|(_, &role)| role).collect::<Vec<_>>()
+        };
+        let fits: Vec<_> =
+            (0..1 << open.len()).filter_map(|bits| self.fit(start, known, &subset(bits), any_length)).collect();
+        let tests: [fn(&Fit) -> bool; 2] = match any_length {
+            false => [|fit| fit.has_length && fit.looks_right, |fit| fit.has_length],
+            true => [|fit| fit.has_length && fit.looks_right, |fit| fit.looks_right && !fit.keeps_odd_end],
+        };
+        let best = tests
+            .iter()
+            .map(|test| fits.iter().filter(|fit| test(fit)).collect::<Vec<_>>())
+            .find(|best| !best.is_empty());
+        match best.as_deref() {
+            Some([fit, rivals @ ..])
+                if rivals.iter().all(|rival| rival.columns.values == fit.columns.values)
+                    && !(any_length && fit.keeps_odd_end && fit.columns == self) =>
+            {
+                Ok(fit.columns.clone())
+            }
+            None if known.values.is_none() && open.is_empty() => Ok(self),
+            _ => {
+                let values = known.values.map_or("values".into(), |count| format!("{count} values"));
+                let asides: Vec<_> =
+                    open.iter().map(|&role| [" and ids", " and labels", " and remarks"][role as usize]).collect();
+                let cause = format!(
+                    "its {} columns are not plainly those of the index's tables, which had {values}{}",
+                    start.width,
+                    asides.concat()
+                );
+                Err(Error::invalid(cause)
+                    .remedied("say where ids and labels are with [--id-column=] and [--label-column=], or `none`")
+                    .into())
+            }
+        }
+    }
+
+    /// These columns if the table has the known ones of these roles.
+    fn fit(&self, start: &Start, known: &Sheet, roles: &[Role], any_length: bool) -> Option<Fit> {
+        let (mut columns, mut looks_right) = (self.clone(), true);
+        for aside in known.asides.iter().filter(|aside| roles.contains(&aside.role)) {
+            let column = (aside.after < columns.values.len()).then(|| columns.values.remove(aside.after))?;
+            looks_right &= [aside.look, Look::Text, Look::Empty].contains(&Look::of(&start.rows, column));
+            match aside.role {
+                Role::Id => columns.id = Some(column),
+                Role::Label => columns.label = Some(column),
+                Role::Other => columns.others.push(column),
+            }
+        }
+        let look = |place: usize| columns.values.get(place).map(|&column| Look::of(&start.rows, column));
+        let last = columns.values.len().checked_sub(1)?;
+        // In one or two rows, a value such as 2.0 is whole by chance.
+        let is_odd = |place: usize, beside: usize| {
+            let is_by_chance =
+                start.rows.len() < 3 && start.rows.iter().any(|row| row.cell(columns.values[place]).contains('.'));
+            look(place) == Some(Look::Whole) && look(beside) == Some(Look::Fractions) && !is_by_chance
+        };
+        let keeps_odd_end = known.asides.iter().any(|aside| match aside.after {
+            0 => !known.starts_whole && is_odd(0, 1),
+            _ => is_odd(last, last.saturating_sub(1)),
+        });
+        looks_right &= known.asides.iter().all(|aside| look(aside.after.min(last)) != Some(Look::Text));
+        let has_length = known.values == Some(columns.values.len()) && (!any_length || start.is_even());
+        Some(Fit { columns, has_length, looks_right, keeps_odd_end })
+    }
+}
+
+/// One way to read a table.
+struct Fit {
+    columns: Columns,
+    /// Whether it leaves as many values as the known table had.
+    has_length: bool,
+    looks_right: bool,
+    /// Whether it leaves a whole number beside fractions among the values, where the known table had another column.
+    keeps_odd_end: bool,
+}

@@ -1,0 +1,161 @@
+//! One half of a matrix, whose other half is left out or filled with NA or zeros.
+
+use std::path::Path;
+
+use rayon::prelude::*;
+
+use super::square::loosely;
+use super::{Draft, Matrix, check, narrowed};
+use crate::error::{Error, Result};
+use crate::measure::Values;
+use crate::table::{Row, Table, is_missing};
+
+/// A table in which each row has one value more than the row above, or one fewer.
+pub struct Triangle {
+    is_lower: bool,
+    has_diagonal: bool,
+    /// 1 if rows start with their names.
+    margin: usize,
+    /// Empty if there is no header.
+    column_names: Vec<String>,
+}
+
+fn is_blank(cell: &str) -> bool {
+    is_missing(cell) || ["-", "*"].contains(&cell)
+}
+
+fn filled(row: &Row, margin: usize) -> impl DoubleEndedIterator<Item = &String> {
+    row.cells.iter().skip(margin).filter(|cell| !is_blank(cell))
+}
+
+impl Triangle {
+    /// If the table is one, it is left at its first row below the header.
+    pub fn find(table: &mut Table, values: Values) -> Option<Self> {
+        let rows = table.preview();
+        let [.., before_last, last] = rows else { return None };
+        let is_named = |row: &Row| !row.has_number(0) && !is_blank(row.cell(0));
+        let has_corner = |row: &Row| row.cell(0).is_empty() && row.counts_up() && row.numbers() + 1 == row.cells.len();
+        let numbered = rows.iter().take_while(|_| last.has_number(0)).position(has_corner);
+        let margin = usize::from(is_named(last) || is_named(before_last) || numbered.is_some());
+        let count = |row: &Row| filled(row, margin).count();
+        let holds_numbers = |row: &Row| row.numbers() >= count(row);
+        let first = numbered.map(|header| header + 1).or_else(|| {
+            let first = rows.iter().position(|row| count(row) > 0 && holds_numbers(row) && !has_corner(row))?;
+            // Without a diagonal, the first object has only its name.
+            let has_name_alone = first > 0 && count(&rows[first - 1]) == 0 && count(&rows[first]) == 1;
+            Some(first - usize::from(has_name_alone))
+        })?;
+        let (body, is_lower) = (&rows[first..], count(last) > count(before_last));
+        let is_step = |pair: &[Row]| count(&pair[usize::from(is_lower)]) == count(&pair[usize::from(!is_lower)]) + 1;
+        if body.len() + margin < 3 || !body.windows(2).all(is_step) || is_lower && count(&body[0]) > 1 {
+            return None;
+        }
+        let is_zero_at_diagonal = |row: &Row| {
+            let cell = if is_lower { filled(row, margin).next_back() } else { filled(row, margin).next() };
+            cell.is_some_and(|cell| {
+                values == Values::Scores || table.number(cell).is_ok_and(|value| value.abs() < 1e-6)
+            })
+        };
+        // Ones there are scores, which the check of the whole matrix explains.
+        let is_one = |row: &Row| filled(row, margin).any(|cell| table.number(cell) == Ok(1.0));
+        let has_diagonal = body.iter().all(is_zero_at_diagonal) || body.len() > 3 && body.iter().all(is_one);
+        let fewest = body.iter().map(count).max()?;
+        let header = first.checked_sub(1).map(|header| &rows[header]).filter(|row| row.cells.len() >= fewest.max(2));
+        let column_names = header.map_or(vec![], |header| header.cells.clone());
+        (usize::from(header.is_some())..first).for_each(|_| table.skip_title());
+        table.by_ref().take(usize::from(!column_names.is_empty())).for_each(drop);
+        Some(Self { is_lower, has_diagonal, margin, column_names })
+    }
+
+    pub fn read(self, path: &Path, mut table: Table, values: Values) -> Result<Matrix> {
+        let Self { is_lower, has_diagonal, margin, .. } = self;
+        let first = table.preview()[0].clone();
+        let (beside, first_count) = (usize::from(!has_diagonal), filled(&first, margin).count());
+        // Without a diagonal, the one object that has no values may have no row either.
+        let start = if is_lower && (first_count > 0 || margin == 0) { beside } else { 0 };
+        let len = if is_lower {
+            start + super::square::count_rows(path, first.line, is_blank)?
+        } else {
+            first_count + beside
+        };
+        let (mut draft, mut row_names, mut index) = (None, vec![None; len], start);
+        while let Some(row) = table.next().transpose()? {
+            let columns = if is_lower { 0..index + 1 - beside } else { index + beside..len };
+            let found = filled(&row, margin).count();
+            if found == 0 && margin == 0 {
+                continue;
+            } else if found != columns.len() || index >= len {
+                let cause = format!("the row has {found} values where the triangle has {}", columns.len());
+                return Err(table.fault(&row, cause));
+            }
+            row_names[index] = Some(row.cell(0).to_owned()).filter(|_| margin > 0);
+            let draft = match &mut draft {
+                Some(draft) => draft,
+                none => none.insert(Draft::temporary(len)?),
+            };
+            for (column, cell) in columns.zip(filled(&row, margin)) {
+                let fault = |cause| table.fault(&row, format!("{}: {cause}", check::place(None, index, column)));
+                let value = table.number(cell).and_then(|value| narrowed(values, value)).map_err(fault)?;
+                draft.set_both(index, column, value);
+            }
+            index += 1;
+        }
+        let draft = draft.filter(|_| is_lower || index + beside >= len);
+        let draft =
+            draft.ok_or_else(|| Error::input(path.display(), format!("it ends after {index} of its {len} rows")))?;
+        let names = self.names(row_names).map_err(|cause| Error::input(path.display(), cause))?;
+        let titles = table.titles().map(|titles| format!("took {titles}"));
+        Ok(draft.finish(names)?.noting(titles).noting([mirrored(is_lower)]))
+    }
+
+    /// The rows' names, and the header's for an object that has no row.
+    fn names(&self, row_names: Vec<Option<String>>) -> Result<Option<Vec<String>>, String> {
+        let len = row_names.len();
+        // The header may have a corner, and may lack the column that has no values.
+        let agree = |&(corner, lacking): &(usize, usize)| {
+            let names = self.column_names.get(corner..).unwrap_or_default();
+            let is_same = |(row, column): (&Option<String>, &String)| {
+                row.as_ref().is_none_or(|row| loosely(row) == loosely(column))
+            };
+            (len - 1..=len).contains(&names.len())
+                && lacking + names.len() <= len
+                && row_names[lacking..].iter().zip(names).all(is_same)
+        };
+        let has_corner = self.column_names.first().is_some_and(String::is_empty);
+        let fit = [(0, 0), (0, 1), (1, 0), (1, 1)].into_iter().filter(|fit| fit.0 >= has_corner.into()).find(agree);
+        if self.column_names.is_empty() && self.margin == 0 {
+            return Ok(None);
+        } else if fit.is_none() && self.column_names.len() + 1 >= len {
+            return Err("it holds one triangle, and its rows are not named as its columns are, in that order".into());
+        }
+        let name = |(index, name): (usize, Option<String>)| {
+            let column = fit.and_then(|(corner, lacking)| self.column_names.get(corner + index.checked_sub(lacking)?));
+            name.or(column.cloned()).ok_or_else(|| format!("object {} has no name", index + 1))
+        };
+        row_names.into_iter().enumerate().map(name).collect::<Result<_, _>>().map(Some)
+    }
+}
+
+fn mirrored(is_lower: bool) -> String {
+    format!("it holds only the {} triangle, which is mirrored", if is_lower { "lower" } else { "upper" })
+}
+
+impl Matrix {
+    /// Mirrors a triangle if the other is all zeros or NaN.
+    pub(super) fn whole(self) -> Result<Self> {
+        let is_void = |cells: &[f32]| cells.iter().all(|cell| *cell == 0.0 || cell.is_nan());
+        let is_lower = (0..self.len).all(|row| is_void(&self.row(row)[row + 1..]));
+        let is_upper = (0..self.len).all(|row| is_void(&self.row(row)[..row]));
+        if is_lower == is_upper {
+            return Ok(self);
+        }
+        let mut draft = Draft::temporary(self.len)?;
+        draft.rows().enumerate().for_each(|(row, cells)| {
+            for (column, cell) in cells.iter_mut().enumerate() {
+                let value = if (column < row) == is_lower { self.row(row)[column] } else { self.row(column)[row] };
+                *cell = if column == row && value.is_nan() && !self.is_similarity() { 0.0 } else { value };
+            }
+        });
+        Ok(draft.finish(self.names)?.of(self.values).noting(self.notes).noting([mirrored(is_lower)]))
+    }
+}

@@ -1,0 +1,159 @@
+//! What a column holds, by its name and by its cells.
+
+use std::collections::HashSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::number::{is_missing, is_number, whole_number};
+use super::row::Row;
+
+const ID_NAMES: [&str; 7] = ["id", "name", "file", "filename", "sampleid", "#sampleid", "sample"];
+const LABEL_NAMES: [&str; 4] = ["label", "class", "labels", "category"];
+/// These may be classes, or quantities like any other.
+const CLASS_NAMES: [&str; 4] = ["target", "species", "group", "cluster"];
+const TIME_WORDS: [&str; 14] = [
+    "time",
+    "t",
+    "timestamp",
+    "timestep",
+    "date",
+    "datetime",
+    "ds",
+    "step",
+    "frame",
+    "seconds",
+    "hour",
+    "day",
+    "month",
+    "year",
+];
+
+pub(crate) fn id_column(header: &Row) -> Option<usize> {
+    header.column_among(&ID_NAMES)
+}
+
+pub(crate) fn label_column(header: &Row) -> Option<usize> {
+    header.column_among(&LABEL_NAMES)
+}
+
+/// Whether names only count their columns, as `0, 1, 2` and `V1, V2, V3` do.
+pub(crate) fn are_generic(names: &[String]) -> bool {
+    fn parts(name: &str) -> Option<(&str, u64)> {
+        let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
+        Some((stem, name[stem.len()..].parse().ok()?))
+    }
+    let Some((stem, first @ 0..=2)) = names.first().and_then(|name| parts(name)) else { return false };
+    (first..).zip(names).all(|(count, name)| parts(name) == Some((stem, count)))
+}
+
+/// What the filled cells of a column have in common.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Look {
+    Empty,
+    Text,
+    Whole,
+    Fractions,
+}
+
+impl Look {
+    pub fn of(rows: &[Row], column: usize) -> Self {
+        let cells = || rows.iter().map(|row| row.cell(column)).filter(|cell| !is_missing(cell));
+        match cells().count() {
+            0 => Self::Empty,
+            count if cells().filter(|cell| is_number(cell)).count() * 2 < count => Self::Text,
+            _ if cells().all(|cell| whole_number(cell).is_some()) => Self::Whole,
+            _ => Self::Fractions,
+        }
+    }
+}
+
+/// Whether a column has text, and no number at all.
+pub(crate) fn is_remark(rows: &[Row], column: usize) -> bool {
+    Look::of(rows, column) == Look::Text && !rows.iter().any(|row| row.has_number(column))
+}
+
+/// Whether a column numbers the rows, as pandas and R do.
+pub(crate) fn counts_rows(rows: &[Row], column: usize) -> bool {
+    (0..2).any(|start| (start..).zip(rows).all(|(count, row)| row.cell(column).parse::<usize>() == Ok(count)))
+}
+
+/// The first of `columns` that holds dates or times of day, or else has a name such as `time (s)`.
+pub(crate) fn time_column(header: Option<&Row>, rows: &[Row], columns: &[usize]) -> Option<usize> {
+    let is_date = |cell: &str| {
+        let has_year = cell.split(|c: char| !c.is_ascii_digit()).any(|digits| digits.len() == 4);
+        let is_of_digits = cell.chars().all(|c| c.is_ascii_digit() || " -/.:+TZAPM".contains(c));
+        cell.starts_with(|c: char| c.is_ascii_digit())
+            && is_of_digits
+            && (has_year || cell.contains(':'))
+            && !is_number(cell)
+    };
+    // `t0` and `day 1` name steps.
+    let names_time = |name: &str| {
+        let word = name.split(|c: char| !c.is_alphabetic()).next().unwrap_or_default().to_lowercase();
+        TIME_WORDS.contains(&word.as_str()) && !name.contains(|c: char| c.is_ascii_digit())
+    };
+    let dated = columns.iter().find(|&&column| !rows.is_empty() && rows.iter().all(|row| is_date(row.cell(column))));
+    dated.or_else(|| columns.iter().find(|&&column| header.is_some_and(|row| names_time(row.cell(column))))).copied()
+}
+
+/// Whether a column's numbers rise in equal steps for long enough to be a clock's.
+pub(crate) fn rises_evenly(rows: &[Row], column: usize) -> bool {
+    let numbers: Vec<f64> = rows.iter().map_while(|row| row.cell(column).replace(',', ".").parse().ok()).collect();
+    let is_even = |three: &[f64]| (three[0] + three[2] - 2.0 * three[1]).abs() < 0.01 * (three[1] - three[0]);
+    numbers.len() == rows.len().max(8) && numbers.windows(3).all(is_even)
+}
+
+/// Looks for a first or last value that is really a class: a few whole numbers beside fractions. It
+/// sees every row, since files are often sorted by class.
+pub(crate) struct ClassWatch {
+    rows: usize,
+    /// The first and the last column's numbers, while those are whole and few.
+    ends: [Option<HashSet<i64>>; 2],
+    has_fractions: Vec<bool>,
+    is_series: bool,
+}
+
+impl ClassWatch {
+    const MOST_CLASSES: usize = 1000;
+    /// Steps enough for a whole first or last one to be odd however many values it takes.
+    const LONG_SERIES: usize = 8;
+
+    /// `names` are those of the values. A quantity with a name of its own is taken at its word.
+    pub fn new(names: Option<&[String]>, is_series: bool) -> Self {
+        let may_be_class = |name: &String| CLASS_NAMES.contains(&name.to_lowercase().as_str());
+        let is_watched = |end: fn(&[String]) -> Option<&String>| {
+            is_series || names.is_none_or(|names| are_generic(names) || end(names).is_some_and(may_be_class))
+        };
+        let ends = [is_watched(<[_]>::first), is_watched(<[_]>::last)].map(|is_watched| is_watched.then(HashSet::new));
+        Self { rows: 0, ends, has_fractions: vec![], is_series }
+    }
+
+    pub fn see(&mut self, values: &[f64]) {
+        self.rows += 1;
+        if self.rows > 1 && values.len() != self.has_fractions.len() {
+            self.ends[1] = None;
+        }
+        for (end, value) in self.ends.iter_mut().zip([values.first(), values.last()]) {
+            let whole = value.filter(|value| value.fract() == 0.0).map(|&value| value as i64);
+            end.iter_mut().for_each(|seen| seen.extend(whole));
+            end.take_if(|seen| whole.is_none() || seen.len() > Self::MOST_CLASSES);
+        }
+        if self.ends.iter().any(Option::is_some) {
+            self.has_fractions.resize(values.len().max(self.has_fractions.len()), false);
+            self.has_fractions.iter_mut().zip(values).for_each(|(has, value)| *has |= value.fract() != 0.0);
+        }
+    }
+
+    /// The place of such a column among the values.
+    pub fn verdict(&self) -> Option<usize> {
+        let (width, fractional) = (self.has_fractions.len(), self.has_fractions.iter().filter(|has| **has).count());
+        // A series may start from 0, and a sparse table has columns of nothing else.
+        let stands_out = self.rows >= 4 && fractional >= 2 && fractional * 3 >= (width - 1) * 2;
+        let is_few = |seen: &HashSet<i64>| {
+            seen.len() > 1 && (seen.len() * 2 <= self.rows || self.is_series && width >= Self::LONG_SERIES)
+        };
+        let end = self.ends.iter().position(|end| stands_out && end.as_ref().is_some_and(is_few))?;
+        Some(end * (width - 1))
+    }
+}

@@ -1,0 +1,68 @@
+//! What stands above a table's values: titles, comments and the header.
+
+use super::column::{counts_rows, id_column, is_remark, label_column};
+use super::number::is_missing;
+use super::row::Row;
+
+/// Whether a row that stands over `below` is a comment, or text that does not span the table.
+pub fn is_title(row: &Row, [below, last]: [&Row; 2], width: usize, is_split_by_spaces: bool) -> bool {
+    if row.cell(0) == "#" || row.cell(0).starts_with("# ") && row.cells.len() != width {
+        return true;
+    }
+    let filled = row.cells.iter().filter(|cell| !cell.is_empty()).count();
+    let over_header = below.numbers() == 0 && last.numbers() > 0;
+    let is_like_below = |column| row.has_number(column) == below.has_number(column) || is_missing(row.cell(column));
+    let is_short_object = row.numbers() > 0 && (0..row.cells.len().min(below.cells.len())).all(is_like_below);
+    let is_text = !row.has_number(0) && row.numbers() * 2 <= filled && !is_short_object;
+    let is_narrow = filled + 1 < width || (filled < width && (filled <= 1 || over_header));
+    // A header has a cell over each column, a corner aside.
+    let misfits = row.cells.len() + 1 < width || row.cells.len() > width + 1 || filled <= 1;
+    // Above another row of text, such as units, one that fills the columns is still the header.
+    let fits_by_design = !is_split_by_spaces && filled + usize::from(row.cell(0).is_empty()) == width;
+    let is_wide_title = over_header && below.cells.len() + 1 >= width && width > 3 && !fits_by_design;
+    is_text && (is_narrow && misfits || is_wide_title)
+}
+
+/// A comment with a word for each column, which is how NumPy's `savetxt` writes a header.
+pub fn as_header(comment: &Row, width: usize) -> Option<Row> {
+    let text = comment.cells.join(" ");
+    let words = text.strip_prefix('#')?.split([' ', '\t', ',', ';']).filter(|word| !word.is_empty());
+    Some(Row { line: comment.line, cells: words.map(str::to_owned).collect() }).filter(|row| row.cells.len() == width)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Header {
+    Present,
+    Absent,
+    /// The first row holds numbers that could be either.
+    Unclear,
+}
+
+pub(crate) fn starts_with_header(rows: &[Row]) -> Header {
+    let Some((first, below)) = rows.split_first() else { return Header::Absent };
+    let names_a_column = id_column(first).or(label_column(first)).or(first.column_among(&["text", "# id"])).is_some();
+    let is_numeric = |column: &usize| below.iter().filter(|row| row.has_number(*column)).count() * 2 > below.len();
+    let numeric: Vec<_> = (0..first.cells.len()).filter(is_numeric).collect();
+    let is_name = |column: &&usize| !first.has_number(**column) && !is_missing(first.cell(**column));
+    let has_row_names = is_remark(below, 0) || below.len() > 1 && counts_rows(below, 0);
+    let has_corner = first.cell(0).is_empty() && (first.counts_up() || has_row_names);
+    if names_a_column || numeric.iter().filter(is_name).count() * 2 > numeric.len() || has_corner {
+        return Header::Present;
+    }
+    // pandas names columns 0, 1, 2, ...
+    let is_counting = first.counts_up() && first.cell(0) == "0" && first.cells.len() > 3 && !below.is_empty();
+    let has_fractions = below.iter().flat_map(|row| &row.cells).any(|cell| cell.contains(['.', ',']));
+    match is_counting {
+        true if has_fractions => Header::Present,
+        true => Header::Unclear,
+        false if is_scale(first) && !below.is_empty() && !below.iter().any(is_scale) => Header::Unclear,
+        false => Header::Absent,
+    }
+}
+
+/// Whether a row's numbers rise in equal steps from far above 0, as years and wavelengths do.
+fn is_scale(row: &Row) -> bool {
+    let numbers: Vec<f64> = row.cells.iter().filter_map(|cell| cell.parse().ok()).collect();
+    let is_even = |three: &[f64]| three[1] > three[0] && three[1] - three[0] == three[2] - three[1];
+    numbers.len() > 3 && numbers[0] >= 100.0 && numbers.windows(3).all(is_even)
+}
