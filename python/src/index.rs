@@ -4,9 +4,9 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use pyo3::prelude::*;
-use vindex::{Existing, Object, QueryOptions};
+use vindex::{Error, Existing, Object, QueryOptions};
 
-use crate::entries::{Entries, Record, entry};
+use crate::entries::Inputs;
 use crate::measure::Measure;
 use crate::watch::{Watch, from_json, to_json};
 
@@ -83,14 +83,20 @@ impl Index {
 
     /// The label, meta, hint and payload as JSON, and the bytes of a callable's object.
     fn get(&self, py: Python<'_>, id: &str) -> PyResult<(String, Option<Vec<u8>>)> {
-        let entry = self.read(py, |index, _| index.get(id)?.ok_or_else(|| vindex::Error::UnknownId(id.into())))?;
-        let json = to_json(&(entry.label, entry.meta, entry.hint, entry.object.to_json()))?;
+        let entry = self.read(py, |index, _| index.get(id)?.ok_or_else(|| Error::UnknownId(id.into())))?;
+        let json = to_json(&(&entry.label, entry.meta_json(), &entry.hint, entry.object.to_json()))?;
         Ok((json, if let Object::Opaque(bytes) = entry.object { Some(bytes) } else { None }))
     }
 
-    fn query(&self, py: Python<'_>, record: Record, wanted: &str) -> PyResult<String> {
+    fn query(&self, py: Python<'_>, inputs: Inputs, wanted: &str) -> PyResult<String> {
         let wanted: QueryOptions = from_json(wanted)?;
-        to_json(&self.read(py, |index, _| index.query(&wanted)?.to_entry(&entry(record, index.measure())?))?)
+        to_json(&self.read(py, |index, watch| {
+            let entries = inputs.following(&index).entries(&index.measure().inner, false, watch, |files| files)?;
+            match &entries.take(2).collect::<vindex::Result<Vec<_>>>()?[..] {
+                [entry] => index.query(&wanted)?.to_entry(entry),
+                _ => Err(Error::input("the query", "its file has to hold just one object")),
+            }
+        })?)
     }
 
     fn query_id(&self, py: Python<'_>, id: &str, wanted: &str) -> PyResult<String> {
@@ -114,11 +120,13 @@ impl Index {
         Ok(rows)
     }
 
-    fn insert(&self, py: Python<'_>, records: Py<PyAny>, replace: bool) -> PyResult<u64> {
+    fn insert(&self, py: Python<'_>, inputs: Inputs, replace: bool) -> PyResult<u64> {
         self.change(py, |index, watch| {
-            let (measure, existing) =
-                (index.measure().clone(), if replace { Existing::Replace } else { Existing::Refuse });
-            Ok(index.try_insert(Entries::new(records, &measure, watch), existing)?.calls)
+            let (before, existing) = (index.clone(), if replace { Existing::Replace } else { Existing::Refuse });
+            let entries = inputs
+                .following(&before)
+                .entries(&before.measure().inner, false, watch, |files| files.joining(&before))?;
+            Ok(index.try_insert(entries, existing)?.calls)
         })
     }
 

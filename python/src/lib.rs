@@ -11,9 +11,9 @@ use std::path::PathBuf;
 use pyo3::prelude::*;
 use serde::Deserialize;
 use vindex::select::Study;
-use vindex::{Builder, Matrix};
+use vindex::{Builder, Matrix, Monitor};
 
-use entries::Entries;
+use entries::Inputs;
 use measure::Measure;
 use watch::{VindexError, Watch, from_json, to_json};
 
@@ -22,20 +22,30 @@ fn build(
     py: Python<'_>,
     path: PathBuf,
     measure: Measure,
-    records: Py<PyAny>,
+    is_guessed: bool,
+    inputs: Inputs,
     options: &str,
     force: bool,
 ) -> PyResult<u64> {
     let (options, watch) = (from_json(options)?, Watch::new());
     let builder = Builder::new(measure.clone()).options(options).force(force).monitor(watch.clone());
-    watch.run(py, || Ok(builder.try_build(path, Entries::new(records, &measure, &watch))?.calls))
+    watch.run(py, || {
+        let entries = inputs.entries(&measure.inner, is_guessed, &watch, |files| files.replacing(&path))?;
+        Ok(builder.try_build(&path, entries)?.calls)
+    })
 }
 
 #[pyfunction]
-fn matrix(py: Python<'_>, output: PathBuf, measure: Measure, records: Py<PyAny>) -> PyResult<u64> {
+fn measure_for(py: Python<'_>, inputs: Inputs) -> PyResult<Measure> {
+    Watch::new().run(py, || inputs.measure().map(Measure::new))
+}
+
+#[pyfunction]
+fn matrix(py: Python<'_>, output: PathBuf, measure: Measure, inputs: Inputs) -> PyResult<u64> {
     let watch = Watch::new();
     watch.run(py, || {
-        let objects = Entries::new(records, &measure, &watch).map(|entry| entry.map(|entry| (entry.id, entry.object)));
+        let entries = inputs.entries(&measure.inner, false, &watch, |files| files)?;
+        let objects = entries.map(|entry| entry.map(|entry| (entry.id, entry.object)));
         Matrix::compute(&measure, &objects.collect::<vindex::Result<Vec<_>>>()?, &output, &*watch)
     })
 }
@@ -61,11 +71,8 @@ struct SelectOptions {
 fn select(py: Python<'_>, path: PathBuf, options: &str) -> PyResult<String> {
     let (options, watch) = (from_json::<SelectOptions>(options)?, Watch::new());
     let findings = watch.run_aside(py, || {
-        let mut matrix = match (options.similarity, options.symmetrize) {
-            (true, symmetrize) => Matrix::read_scores(path, symmetrize),
-            (false, true) => Matrix::read_symmetrized(path),
-            (false, false) => Matrix::read(path),
-        }?;
+        let mut matrix = Matrix::read_as(path, options.similarity, options.symmetrize)?;
+        matrix.notes().iter().for_each(|note| watch.notice(&format!("the matrix: {note}")));
         if let Some(names) = options.names {
             matrix = matrix.named(names)?;
         }
@@ -96,6 +103,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Measure>()?;
     module.add_class::<index::Index>()?;
     module.add_function(wrap_pyfunction!(build, module)?)?;
+    module.add_function(wrap_pyfunction!(measure_for, module)?)?;
     module.add_function(wrap_pyfunction!(matrix, module)?)?;
     module.add_function(wrap_pyfunction!(select, module)?)
 }

@@ -85,7 +85,7 @@ impl Measure {
 }
 
 impl Measure {
-    fn new(inner: AnyMeasure) -> Self {
+    pub fn new(inner: AnyMeasure) -> Self {
         Self { inner, runner: None, takes_batches: false }
     }
 

@@ -87,6 +87,8 @@ impl Monitor for Watch {
 /// A callable's exception comes back as itself, with a note of the pair where Python has notes.
 pub fn raise(error: Error) -> PyErr {
     let message = error.worded(|control| match control {
+        Control::Switch("no-header") => "header=False".into(),
+        Control::Switch("channels-last") => "channels_first=False".into(),
         Control::Switch(name) => format!("{}=True", name.replace('-', "_")),
         Control::Setting(name) => format!("{}=", name.replace('-', "_")),
         Control::Command("build") => "vindex.build()".into(),

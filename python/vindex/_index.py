@@ -11,6 +11,7 @@ from typing import Any, Literal
 import numpy as np
 
 from . import _native
+from ._inputs import files, in_memory, inputs, is_path
 from ._measure import Converter, Function, Measure, to_json, usual_measure
 
 Path = str | os.PathLike[str]
@@ -99,6 +100,7 @@ class Index:
         label: object = None,
         hint: Any = None,
         hints: Any = None,
+        **reading: Any,
     ) -> Answer:
         """The `k` nearest to `obj`, or to the stored object `id`, which is left out.
 
@@ -106,11 +108,15 @@ class Index:
         `budget` (the most calls) and `vantage_only`. With none, the answer is exact under a metric
         and has a recall of 0.99 otherwise. `radius` (for scores, `at_least`) and `label` narrow it;
         `k=None` takes all. `hint`, or `hints`, is the query's hint or a function that makes it.
+        `obj` may be the `pathlib.Path` of a file with one object; `reading` is as for `build`.
         """
         wanted = _wanted(k, recall, exact, budget, vantage_only, radius, label, at_least)
-        if id is None:
+        if id is None and self._measure.reads_file(obj):
+            answer = json.loads(self._native.query(files(obj, reading, hint=hint, hints=hints), wanted))
+        elif id is None:
             lead = self._measure.hint_of("the query", obj, hints if hint is None else hint)
-            answer = json.loads(self._native.query(("the query", None, None, lead, self._measure.payload(obj)), wanted))
+            record = "the query", None, None, lead, self._measure.payload(obj)
+            answer = json.loads(self._native.query(in_memory(iter([record]), reading), wanted))
         else:
             answer = json.loads(self._native.query_id(str(id), wanted))
         ids, distances, scores, labels = (
@@ -157,7 +163,7 @@ class Index:
 
     def insert(
         self,
-        objects: Iterable[Any],
+        objects: Iterable[Any] | Path,
         ids: Iterable[Any] | None = None,
         labels: Iterable[Any] | None = None,
         *,
@@ -166,17 +172,20 @@ class Index:
         hint: Converter | None = None,
         replace: bool = False,
         executor: Any = None,
+        **reading: Any,
     ) -> int:
         """Adds objects, all or none, and returns the calls made.
 
         Without `ids` they get the next free numbers. An id that is there already is a ValueError
-        unless `replace` is set. `hints` and `hint` are as for `build`.
+        unless `replace` is set; its label and meta then stay unless new ones come. `objects`,
+        `hints`, `hint` and `reading` are as for `build`.
         """
         if ids is None:
             self.refresh()
         free_ids = (number for number in itertools.count(len(self)) if number not in self)
-        records = self._measure.records(objects, free_ids, hint, ids=ids, labels=labels, meta=meta, hints=hints)
-        calls = self._on(executor).insert(records, replace)
+        given = {"ids": ids, "labels": labels, "meta": meta, "hints": hints}
+        with inputs(objects, self._measure, free_ids, reading, hint, **given) as read:
+            calls = self._on(executor).insert(read, replace)
         self.refresh()
         return calls
 
@@ -222,7 +231,7 @@ def _wanted(
 
 def build(
     path: Path,
-    objects: Iterable[Any],
+    objects: Iterable[Any] | Path,
     measure: str | Function | None = None,
     *,
     ids: Iterable[Any] | None = None,
@@ -245,12 +254,15 @@ def build(
     build_budget: int | None = None,
     seed: int = 0,
     force: bool = False,
+    **reading: Any,
 ) -> Index:
     """Builds an index of `objects` in the folder `path`, and opens it.
 
     A build that fails or is interrupted keeps its calls, and goes on where it was when run again.
 
     Args:
+        objects: An item per object, or under a built-in measure a file or a folder, which is read as
+            `vindex build` reads it. `labels` and `hints` are then files too.
         measure: A built-in's name, such as "dtw:window=5", or a function of two objects that
             returns their distance. Texts default to "edit" and vectors to "l2".
         ids, labels, meta: An item per object. Ids default to a record's own, or to numbers
@@ -269,16 +281,29 @@ def build(
         executor: A `concurrent.futures` executor or a Dask client to run the calls on.
         p, strategy, sample, build_budget, seed: As for `vindex build`.
         force: Replace an index that is there.
+        reading: The program's options for inputs, which the index remembers: `series_in`,
+            `channels_first`, `by_position` and `background`, and for files `include`, `exclude`, `skip_bad`,
+            `header`, `id_column`, `label_column`, `time_column`, `array` and `id_from`.
     """
-    if measure is None:
-        objects = objects if hasattr(objects, "__len__") else list(objects)
-        measure = usual_measure(next(iter(np.asarray(objects) if hasattr(objects, "columns") else objects), None))
+    given = {"ids": ids, "labels": labels, "meta": meta, "hints": hints}
+    chosen: str | Function | _native.Measure
+    if measure is not None:
+        chosen = measure
+    elif is_path(objects):
+        chosen = _native.measure_for(files(objects, reading, **given))
+    elif reading.get("series_in") or reading.get("channels_first") is not None:
+        chosen = "dtw"
+    else:
+        rows: Any = objects
+        objects = rows = rows if hasattr(rows, "__len__") else list(rows)
+        chosen = usual_measure(next(iter(np.asarray(rows) if hasattr(rows, "columns") else rows), None))
     claims = {"metric": metric, "symmetric": symmetric, "similarity": similarity, "batch": batch}
-    prepared = Measure(measure, measure_name, encoder=encoder, decoder=decoder, hint=hint, **claims)
-    records = prepared.records(objects, itertools.count(), ids=ids, labels=labels, meta=meta, hints=hints)
+    prepared = Measure(chosen, measure_name, encoder=encoder, decoder=decoder, hint=hint, **claims)
     settings = {"p": p, "strategy": strategy, "sample": sample, "build_budget": build_budget, "seed": seed}
     options = to_json({**settings, "no_hints": bool(no_hints)})
-    return Index(path, prepared, _native.build(path, prepared.native(executor), records, options, bool(force)))
+    with inputs(objects, prepared, itertools.count(), reading, None, **given) as read:
+        calls = _native.build(path, prepared.native(executor), measure is None, read, options, bool(force))
+    return Index(path, prepared, calls)
 
 
 def open(

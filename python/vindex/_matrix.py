@@ -11,11 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
+from ._inputs import inputs
 from ._measure import Converter, Function, Measure, to_json
 
 
 def matrix(
-    objects: Iterable[Any],
+    objects: Iterable[Any] | str | os.PathLike[str],
     measure: str | Function,
     *,
     output: str | os.PathLike[str] | None = None,
@@ -24,6 +25,7 @@ def matrix(
     encoder: Converter | None = None,
     decoder: Converter | None = None,
     executor: Any = None,
+    **reading: Any,
 ) -> NDArray[np.float32]:
     """The distances of all pairs, each measured once, with the later object as the first argument.
 
@@ -35,7 +37,8 @@ def matrix(
     prepared = Measure(measure, encoder=encoder, decoder=decoder, similarity=similarity, batch=batch)
     with tempfile.TemporaryDirectory() as folder:
         path = output or os.path.join(folder, "matrix.npy")
-        _native.matrix(path, prepared.native(executor), prepared.records(objects, itertools.count()))
+        with inputs(objects, prepared, itertools.count(), reading, None) as read:
+            _native.matrix(path, prepared.native(executor), read)
         distances: NDArray[np.float32] = np.load(path, mmap_mode="r" if output else None)
         return distances
 

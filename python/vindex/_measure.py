@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import io
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -15,7 +16,7 @@ from ._spread import Pairs, Results, Spread, measure_pairs
 
 Function = Callable[[Any, Any], Any]
 Converter = Callable[[Any], Any]
-Payload = tuple[str, bytes, int]
+Payload = tuple[str, bytes, tuple[int, ...], list[str] | None]
 Record = tuple[str, str | None, str | None, bytes | None, Payload]
 
 
@@ -91,11 +92,21 @@ class Measure:
     def _run_here(self, encoded: list[bytes], pairs: Pairs) -> Results:
         return measure_pairs(self.call, dict(enumerate(encoded)), list(enumerate(pairs)))
 
-    def payload(self, value: Any) -> Payload:
+    @property
+    def name(self) -> str:
+        return self._native.name
+
+    def payload(self, value: Any, names: Any = None) -> Payload:
+        """`names` are those of a data frame's columns."""
         value = self.encoder(value) if self.encoder else value
         if isinstance(self.call, FunctionCall):
-            return "opaque", _codec.encode(value), 0
-        return _for_built_in(self._native.name, value)
+            return "opaque", _codec.encode(value), (), None
+        return _for_built_in(self.name, value, None if self.encoder else names)
+
+    def reads_file(self, value: Any) -> bool:
+        """Whether this is a file to take an object from. Images' paths are objects themselves."""
+        is_built_in = isinstance(self.call, BuiltInCall) and not self.encoder
+        return is_built_in and isinstance(value, os.PathLike) and self.name not in ("shape", "color")
 
     def hint_of(self, name: str, value: Any, given: Any) -> bytes | None:
         """The hint that is given, or is made by that function or by the measure's, as `f32`s."""
@@ -121,7 +132,10 @@ class Measure:
         ids, hints = given.get("ids"), given.get("hints")
         by_id = {str(id): hint for id, hint in hints.items()} if isinstance(hints, Mapping) else {}
         if isinstance(objects, str | bytes | Mapping | os.PathLike) or isinstance(ids, str):
-            raise TypeError("objects and ids are sequences with an item per object; for one, write [item]")
+            raise TypeError(
+                "objects and ids are sequences with an item per object; for one, write [item]. "
+                "Under a built-in measure, objects may also be a file or a folder that exists"
+            )
         missing = object()
         given["hints"] = None if hints is None or isinstance(hints, Mapping) else _rows(hints)
         columns = {name: iter(items) for name, items in given.items() if items is not None}
@@ -141,7 +155,7 @@ class Measure:
                 None if label is None else str(label),
                 None if details is None else to_json(details),
                 self.hint_of(id, value, hint if brought is None else brought),
-                self.payload(value),
+                self.payload(value, getattr(objects, "columns", None)),
             )
         for name, items in columns.items():
             if next(items, missing) is not missing:
@@ -177,46 +191,38 @@ def _rows(objects: Iterable[Any]) -> Iterable[Any]:
     return np.asarray(objects) if hasattr(objects, "columns") else objects
 
 
-def _for_built_in(name: str, value: Any) -> Payload:
+def _for_built_in(name: str, value: Any, names: Any) -> Payload:
     takes_images = name in ("shape", "color")
     if isinstance(value, Mapping):
-        return "record", to_json(dict(value)).encode(), 0
+        return "record", to_json(dict(value)).encode(), (), None
     if takes_images and isinstance(value, str | os.PathLike):
-        return "record", to_json({"path": value}).encode(), 0
+        return "record", to_json({"path": value}).encode(), (), None
     if isinstance(value, str):
-        return "text", value.encode(), 0
+        return "text", value.encode(), (), None
     if takes_images and isinstance(value, bytes):
-        return "image", value, 0
-    # Pillow's arrays hold palette indices or inks unless the image is converted.
-    array = np.asarray(value.convert("RGBA") if takes_images and hasattr(value, "getpalette") else value)
+        return "image", value, (), None
+    if takes_images and hasattr(value, "getpalette"):
+        return _of_pillow(value)
+    array = np.asarray(value)
     if array.dtype.kind not in "biuf":
         raise TypeError(f"the measure {name!r} cannot compare a {type(value).__name__}")
-    if name == "shape" and array.ndim == 2 and array.shape[1] == 2:
-        return "record", to_json({"contour": array}).encode(), 0
-    if takes_images:
-        return "image", _portable_image(array), 0
-    if name == "emd":
-        return "record", to_json({"points": array}).encode(), 0
     if name in ("l2", "l1", "cosine") and array.ndim > 1:
         raise ValueError(f"an object under {name!r} is one vector, and this has the shape {array.shape}")
-    is_series = name.startswith("dtw") and array.ndim == 2
-    return "series" if is_series else "vector", array.astype(np.float64).tobytes(), array.shape[1] if is_series else 0
+    # A row of a data frame has its names as its index.
+    names = list(value.index if hasattr(value, "iloc") else [] if names is None else names)
+    array = array.astype(np.float64) if array.itemsize > 8 else array
+    is_named = names and all(isinstance(name, str) for name in names)
+    return array.dtype.str, array.tobytes(), array.shape, names if is_named else None
 
 
-def _portable_image(pixels: Any) -> bytes:
-    """Pixels as a PAM file. Masks and floats up to 1 are stretched to 255."""
-    kinds = {1: "GRAYSCALE", 3: "RGB", 4: "RGB_ALPHA"}
-    pixels = pixels[..., None] if pixels.ndim == 2 else pixels
-    if (
-        pixels.ndim != 3
-        or pixels.shape[2] not in kinds
-        or not (pixels.size and 0 <= pixels.min() <= pixels.max() <= 255)
-    ):
-        raise ValueError("an image is an array of height x width (x 3 or 4) values from 0 to 255, or from 0 to 1")
-    pixels = np.rint(pixels * (255.0 if pixels.dtype != np.uint8 and pixels.max() <= 1 else 1.0)).astype(np.uint8)
-    height, width, depth = pixels.shape
-    header = f"P7\nWIDTH {width}\nHEIGHT {height}\nDEPTH {depth}\nMAXVAL 255\nTUPLTYPE {kinds[depth]}\nENDHDR\n"
-    return header.encode() + bytes(pixels.tobytes())
+def _of_pillow(image: Any) -> Payload:
+    """As a file, which keeps its depth, its palette and its colour profile."""
+    file = io.BytesIO()
+    is_plain = image.mode in ("1", "L", "LA", "RGB", "RGBA", "CMYK", "F") or image.mode.startswith("I")
+    plain = image if is_plain and "transparency" not in image.info else image.convert("RGBA")
+    # A copy has none of the tags of the file that it came from.
+    plain.copy().save(file, "TIFF", compression="raw", icc_profile=image.info.get("icc_profile"))
+    return "image", file.getvalue(), (), None
 
 
 def _name(function: Any) -> str:
