@@ -45,9 +45,12 @@ impl Triangle {
             let has_name_alone = first > 0 && count(&rows[first - 1]) == 0 && count(&rows[first]) == 1;
             Some(first - usize::from(has_name_alone))
         })?;
-        let (body, is_lower) = (&rows[first..], count(last) > count(before_last));
+        let (body, is_lower) = (&rows[first..], count(last) > count(&rows[first.min(rows.len() - 1)]));
         let is_step = |pair: &[Row]| count(&pair[usize::from(is_lower)]) == count(&pair[usize::from(!is_lower)]) + 1;
-        if body.len() + margin < 3 || !body.windows(2).all(is_step) || is_lower && count(&body[0]) > 1 {
+        // A hole spoils two steps, and is named when its row is read.
+        let missteps = body.windows(2).filter(|pair| !is_step(pair)).count();
+        if body.len() + margin < 3 || missteps > 0 && missteps * 2 >= body.len() - 1 || is_lower && count(&body[0]) > 1
+        {
             return None;
         }
         let is_zero_at_diagonal = |row: &Row| {

@@ -66,6 +66,14 @@ fn in_a_mask_of_any_type_whatever_is_not_background_is_figure() {
     let size = (160, 160);
     let mut with_void = grey(mask([0, 1, 1]));
     imageops::replace(&mut with_void, &GrayImage::from_pixel(14, 14, [255].into()), 3, 3);
+    let mut framed = GrayImage::from_pixel(166, 166, [255].into());
+    imageops::replace(&mut framed, &grey(mask([0, 1, 1])), 3, 3);
+    // This is no mask: a faint area on paper.
+    let mut shaded = fish();
+    shaded
+        .enumerate_pixels_mut()
+        .filter(|(x, y, _)| (20..140).contains(x) && (70..90).contains(y))
+        .for_each(|(.., pixel)| pixel[0] = pixel[0].min(220));
     let mut big = std::io::Cursor::new(vec![]);
     tiff::encoder::TiffEncoder::new_big(&mut big)
         .unwrap()
@@ -86,7 +94,11 @@ fn in_a_mask_of_any_type_whatever_is_not_background_is_figure() {
     let same = [
         png(with_void),
         png(grey(mask([0, 1, 7]))),
-        png(grey(mask([255, 200, 0]))),
+        png(grey(mask([255, 254, 248]))),
+        png(grey(mask([1, 2, 9]))),
+        png(grey(mask([0, 1, 1]).into_iter().zip((1..20).cycle()).map(|(inside, class)| inside * class).collect())),
+        png(framed),
+        png(shaded),
         tiff(size, &[(BITS, &[16])], mask([0u16, 1, 60_000])),
         tiff(size, &[(BITS, &[32]), (FORMAT, &[2])], mask([0i32, -1, 1000])),
         tiff(size, &[(BITS, &[32]), (FORMAT, &[3])], mask([0f32, 1.0, 1.0])),
@@ -126,6 +138,14 @@ fn a_figure_that_cannot_be_told_from_its_background_is_refused() {
         let mut reader = Reader::new(&"shape".parse().unwrap(), &options).unwrap();
         assert_eq!(reader.image("", drawn(0)).unwrap(), reader.image("", drawn(9)).unwrap());
     }
+    // A dome that is cut off below, and that a thread of background passes above.
+    let dome = |margin: u32| {
+        let is_ink = |x: u32, y: u32| {
+            (margin..margin + 40).contains(&y) && (x.abs_diff(margin + 45).pow(2) + (margin + 40 - y).pow(2)) < 1590
+        };
+        png(GrayImage::from_fn(90 + 2 * margin, 40 + 2 * margin, |x, y| [if is_ink(x, y) { 255 } else { 0 }].into()))
+    };
+    assert_eq!(distance("shape", &dome(0), &dome(9)), 0.0);
     let fish = fish();
     let lit = |fall: u32| {
         png(GrayImage::from_fn(160, 160, |x, y| {

@@ -140,6 +140,7 @@ fn a_faulty_matrix_is_refused_with_the_place_and_the_cause() {
         ("0,-1,5,1e9\n-1,0,2,7\n5,2,0,3\n1e9,7,3,0\n", &["row 1, column 2", "-1 is negative"]),
         ("0,1e9,5,1e9\n1e9,0,1e9,1e9\n900,1e9,0,1e9\n1e9,1e9,1e9,0\n", &["5 one way and 900"]),
         ("0,1,1e9\n1,50,2\n1e9,2,0\n", &["row 2, column 2", "diagonal"]),
+        ("0\n1 0\n1 1 0\n1 NA 1 0\n1 1 1 1 0\n1 1 1 1 1 0\n", &["line 4", "3 values where the triangle has 4"]),
         (",a,b,c\na,0\nc,1,0\nb,2,3,0\n", &["triangle", "that order"]),
         ("0,1,2,3\n1,0,3,4\n", &["2 rows and 4 columns"]),
         (",a,b\na,0,1\nx,1,0\n", &["line 3", "\"x\""]),

@@ -196,6 +196,7 @@ fn time_down_the_rows_is_asked_about_and_read_wide_long_or_from_recordings() {
 
     for (content, remedy) in [
         (table("", &|step| format!("{step},{}", wide(step))), "--time-column"),
+        (table("time,up,down\n", &|step| format!("{step},{}", wide(step))) + "Total,9,9\n", "line 14"),
         (table("time,unit,x\n", &|step| format!("{},{},{step}\n", step / 2, step % 2)), "--id-column"),
         (table("time,phase,x\n", &|step| format!("{step},{},0.5\n", ["early", "late"][step / 6])), "--id-column"),
     ] {

@@ -49,7 +49,7 @@ impl Kind for Shapes {
         if viewing.is_guessed && tones.two_tone_share() < tones::SURELY_PHOTO {
             return Err(super::kind::Mixture("color").into());
         }
-        Ok(Object::Contour(silhouette::outline(&tones)?))
+        Ok(Object::Contour(silhouette::outline(image, &tones)?))
     }
 
     #[cfg(feature = "report")]

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use image::{GrayImage, Luma};
+use image::{GrayImage, Luma, RgbaImage, imageops};
 use imageproc::region_labelling::{Connectivity, connected_components};
 
 use super::tones::Tones;
@@ -13,19 +13,30 @@ const MOST_SOFT: f64 = 0.15;
 const MOST_ON_EDGE: f64 = 0.15;
 /// Less of the border than this is a figure that touches it, and no gap in a cropped one.
 const LEAST_OF_BORDER: f64 = 0.05;
+/// So many pixels along the border are what cropping leaves around a figure, and no limb of one.
+const MARGIN: usize = 2;
 
 /// The midpoints of the pixel edges around the largest 8-connected part of the figure.
-pub fn outline(tones: &Tones) -> Result<Vec<[f64; 2]>, Failure> {
-    let figure = mask(tones, |_, is_figure| is_figure);
-    let mut outline = trace(&figure);
-    if let Some([columns, rows]) = frame(tones, &outline) {
-        // What was traced is the inside of a thin frame, and the figure is the hole in that.
-        let hole = mask(tones, |[x, y], is_figure| !is_figure && columns.contains(&x) && rows.contains(&y));
-        if hole.iter().filter(|&&inside| inside > 0).count() * 100 > hole.len() {
-            outline = trace(&hole);
-        }
+pub fn outline(image: &RgbaImage, tones: &Tones) -> Result<Vec<[f64; 2]>, Failure> {
+    let outline = trace(&mask(tones, |_, is_figure| is_figure));
+    // What was traced may be the inside of a thin frame, which is then an image of its own.
+    let framed = frame(tones, &outline).and_then(|[columns, rows]| {
+        let [left, top, width, height] =
+            [columns.start - 1, rows.start - 1, columns.len(), rows.len()].map(|at| at as u32);
+        Tones::of(&imageops::crop_imm(image, left, top, width, height).to_image(), None)
+    });
+    let holds_figure =
+        |inside: &Tones| inside.tones.iter().filter(|&&tone| inside.is_figure(tone)).count() * 100 > tones.tones.len();
+    match framed.filter(holds_figure).map(|inside| undoubted(&inside, trace(&mask(&inside, |_, is_figure| is_figure))))
+    {
+        Some(Ok(figure)) => Ok(figure),
+        _ => undoubted(tones, outline),
     }
-    let is_on_edge = |point: &&[f64; 2]| sides(tones, point).contains(&true);
+}
+
+fn undoubted(tones: &Tones, outline: Vec<[f64; 2]>) -> Result<Vec<[f64; 2]>, Failure> {
+    let is_on_edge =
+        |&&[x, y]: &&[f64; 2]| x.min(y) == 1.0 || x == (tones.width + 1) as f64 || y == (tones.height + 1) as f64;
     let (on_edge, inner): (Vec<_>, Vec<_>) = outline.iter().partition(is_on_edge);
     if !tones.is_mask
         && inner.iter().filter(|point| is_soft(tones, point)).count() as f64 > MOST_SOFT * inner.len() as f64
@@ -34,9 +45,7 @@ pub fn outline(tones: &Tones) -> Result<Vec<[f64; 2]>, Failure> {
             make a mask of it first"
             .into());
     }
-    if !tones.is_background_known
-        && on_edge.len() as f64 > MOST_ON_EDGE * outline.len() as f64
-        && may_be_cropped(tones, &figure)
+    if !tones.is_background_known && on_edge.len() as f64 > MOST_ON_EDGE * outline.len() as f64 && may_be_cropped(tones)
     {
         let cause = "both its dark and its light part reach the border, so either could be the figure";
         return Err(Error::invalid(cause).remedied("give it a margin, or pass [--background=] light or dark").into());
@@ -57,11 +66,6 @@ fn mask(tones: &Tones, is_inside: impl Fn([usize; 2], bool) -> bool) -> GrayImag
     mask
 }
 
-/// Which of the image's four edges a point of an outline lies on.
-fn sides(tones: &Tones, &[x, y]: &[f64; 2]) -> [bool; 4] {
-    [x == 1.0, y == 1.0, x == (tones.width + 1) as f64, y == (tones.height + 1) as f64]
-}
-
 /// Whether the tone hardly changes around a point.
 fn is_soft(tones: &Tones, &[x, y]: &[f64; 2]) -> bool {
     let reach = (tones.width.max(tones.height) as f64 / 80.0).max(2.0);
@@ -75,24 +79,28 @@ fn is_soft(tones: &Tones, &[x, y]: &[f64; 2]) -> bool {
 }
 
 /// Whether what was taken for the background could be a figure that is cropped tightly.
-fn may_be_cropped(tones: &Tones, figure: &GrayImage) -> bool {
+fn may_be_cropped(tones: &Tones) -> bool {
+    let figure = mask(tones, |_, is_figure| is_figure);
     let (width, height) = (tones.width as u32, tones.height as u32);
     let on_border = figure
         .enumerate_pixels()
         .filter(|&(x, y, pixel)| pixel[0] > 0 && (x == 1 || y == 1 || x == width || y == height));
-    let rest = || trace(&mask(tones, |_, is_figure| !is_figure));
-    let reaches_all = |outline: Vec<[f64; 2]>| (0..4).all(|side| outline.iter().any(|point| sides(tones, point)[side]));
-    on_border.count() as f64 >= LEAST_OF_BORDER * f64::from(2 * (width + height)) && reaches_all(rest())
+    let [columns, rows] =
+        [tones.width, tones.height].map(|side| 1 + MARGIN.min(side / 12)..1 + side - MARGIN.min(side / 12));
+    let rest = || trace(&mask(tones, |[x, y], is_figure| !is_figure && columns.contains(&x) && rows.contains(&y)));
+    on_border.count() as f64 >= LEAST_OF_BORDER * f64::from(2 * (width + height))
+        && bounds(&rest()) == [columns.clone(), rows.clone()]
 }
 
-/// The columns and rows of the mask within an outline that is a rectangle just inside the border.
+/// The columns and rows of the mask that an outline spans.
+fn bounds(outline: &[[f64; 2]]) -> [Range<usize>; 2] {
+    let ends = |axis: usize| outline.iter().map(move |point| point[axis] as usize);
+    [0, 1].map(|axis| ends(axis).min().unwrap_or(0)..ends(axis).max().unwrap_or(0))
+}
+
+/// The same for an outline that is a rectangle just inside the border.
 fn frame(tones: &Tones, outline: &[[f64; 2]]) -> Option<[Range<usize>; 2]> {
-    let span = |axis: usize| {
-        outline
-            .iter()
-            .fold((f64::MAX, 0.0), |(low, high): (f64, f64), point| (low.min(point[axis]), high.max(point[axis])))
-    };
-    let [columns, rows] = [0, 1].map(span).map(|(low, high)| low as usize..high as usize);
+    let [columns, rows] = bounds(outline);
     let is_thin = |inner: usize, outer: usize| outer - inner <= 2 + outer / 25;
     let is_rectangle = outline.iter().all(|&[x, y]| {
         [columns.start, columns.end].map(|edge| edge as f64).contains(&x)

@@ -3,6 +3,8 @@
 //! The background is the colour that holds most of the border. A pixel's *tone* is how far it is
 //! from that, so dark on light, light on dark and colour on colour are all the same.
 
+use std::ops::Range;
+
 use image::RgbaImage;
 
 use crate::builtin::kind::Background;
@@ -11,11 +13,8 @@ use crate::builtin::kind::Background;
 /// been guessed, only an image well to the other side counts as a mixture.
 const SILHOUETTE: f64 = 0.93;
 pub const SURELY_PHOTO: f64 = 0.8;
-/// On another colour than black, a mask has at most so many parts, each this far from it. Fainter areas are paper.
-const MOST_PARTS: usize = 32;
-const LEAST_CONTRAST: u8 = 16;
-/// Values up to this are too dark to see, and so are the numbers of a mask's classes.
-const HIGHEST_CLASS: f64 = 32.0;
+/// Values this close cannot be told apart by eye, and so are the numbers of a mask's classes.
+const HIGHEST_CLASS: u8 = 32;
 
 /// The measure that an image calls for, unless it is blank.
 pub fn measure_for(image: &RgbaImage) -> Option<&'static str> {
@@ -27,10 +26,9 @@ pub struct Tones {
     pub height: usize,
     pub tones: Vec<u8>,
     histogram: [u64; 256],
-    /// The figure's mean tone.
+    /// The figure's mean tone. A pixel belongs to it from half of that.
     pub figure: f64,
-    /// A pixel belongs to the figure from this tone: half of the mean, or in a mask any that is not background.
-    least_figure: u8,
+    /// Then every pixel that is not background belongs to the figure.
     pub is_mask: bool,
     /// Whether more than the border says which side is the background.
     pub is_background_known: bool,
@@ -42,11 +40,13 @@ impl Tones {
     /// `None` for a blank image.
     pub fn of(image: &RgbaImage, side: Option<Background>) -> Option<Self> {
         let (width, height, pixels) = (image.width() as usize, image.height() as usize, image.as_chunks::<4>().0);
-        let border = border(width, height);
+        let border = (0..width)
+            .flat_map(|x| [x, (height - 1) * width + x])
+            .chain((0..height).flat_map(|y| [y * width, y * width + width - 1]));
         let mut background =
             side.map_or_else(|| median(border.clone().map(|at| pixels[at])), |side| usual_on(side, pixels));
         // A figure that is cropped tightly may hold most of the border, but then transparency tells.
-        if border.clone().filter(|&at| pixels[at][3] < 128).count() * 20 > border.count() {
+        if border.clone().filter(|&at| pixels[at][3] < 128).count() * 20 > border.clone().count() {
             background[3] = 0;
         }
         // A stray transparent pixel does not make an alpha mask.
@@ -61,7 +61,8 @@ impl Tones {
         tones.iter().for_each(|&tone| histogram[usize::from(tone)] += 1);
 
         // From high up, so that noise in the background cannot pass for the figure.
-        let mut figure = histogram.iter().rposition(|&count| count > 0).filter(|&tone| tone > 0)? as f64 / 2.0;
+        let highest = histogram.iter().rposition(|&count| count > 0).filter(|&tone| tone > 0)? as u8;
+        let mut figure = f64::from(highest) / 2.0;
         for _ in 0..8 {
             let within = || {
                 (0..256).filter(|&tone| tone as f64 >= figure / 2.0).map(|tone| (tone as f64, histogram[tone] as f64))
@@ -76,31 +77,20 @@ impl Tones {
         } else {
             1.0
         };
-        let (least_figure, is_on_black) = ((figure / 2.0).ceil() as u8, !by_alpha && background[..3] == [0; 3]);
-        let is_background_known = side.is_some() || by_alpha || is_on_black && figure <= HIGHEST_CLASS;
-        let parted = Self {
-            width,
-            height,
-            tones,
-            histogram,
-            figure,
-            least_figure,
-            is_mask: false,
-            is_background_known,
-            flatness,
-        };
-        Some(match parted.faintest_part(is_on_black).filter(|_| !by_alpha) {
-            Some(least_figure) => {
-                Self { least_figure, is_mask: true, is_background_known: is_background_known || is_on_black, ..parted }
-            }
-            None => parted,
-        })
+        let (darkness, is_numbered) = (gap(&background, &[0; 4]), highest <= HIGHEST_CLASS);
+        // On paper, a faint area is a shadow or a stain.
+        let is_mask = !by_alpha
+            && (darkness <= HIGHEST_CLASS || is_numbered)
+            && border.clone().filter(|&at| tones[at] == 0).count() * 3 >= border.count() * 2
+            && (is_numbered && darkness == 0 || has_flat_parts(&tones, width, 1..(figure / 2.0).ceil() as u8));
+        let is_background_known = side.is_some() || by_alpha || darkness == 0 && (is_numbered || is_mask);
+        Some(Self { width, height, tones, histogram, figure, is_mask, is_background_known, flatness })
     }
 
     /// The share of pixels that are near the background or near the figure's tone, or that lie on
     /// a thin edge between the two.
     pub fn two_tone_share(&self) -> f64 {
-        if self.is_mask && self.least_figure == 1 {
+        if self.is_mask {
             return 1.0;
         }
         let is_near = |tone: u8| f64::from(tone).min((f64::from(tone) - self.figure).abs()) <= self.figure / 8.0;
@@ -112,31 +102,16 @@ impl Tones {
     }
 
     pub fn is_figure(&self, tone: u8) -> bool {
-        tone >= self.least_figure
-    }
-
-    /// The least tone of a mask's parts, if its faint pixels form flat areas. In other images they are
-    /// soft edges and noise, which lie in thin lines.
-    fn faintest_part(&self, is_on_black: bool) -> Option<u8> {
-        let Self { width, tones, histogram, .. } = self;
-        let faint = if is_on_black { 1 } else { LEAST_CONTRAST }..self.least_figure;
-        let count: u64 = faint.clone().map(|tone| histogram[usize::from(tone)]).sum();
-        let is_flat = |&at: &usize| {
-            faint.contains(&tones[at])
-                && [at - 1, at + 1, at - width, at + width].iter().all(|&beside| tones[beside] == tones[at])
-        };
-        let border = || border(*width, self.height);
-        let is_plain = border().filter(|&at| tones[at] == 0).count() * 3 >= border().count() * 2
-            && (is_on_black || histogram.iter().filter(|&&count| count > 0).count() <= MOST_PARTS);
-        let flat = || (*width..tones.len().saturating_sub(*width)).filter(is_flat).count() as u64;
-        (count > 0 && is_plain && flat() * 2 > count).then_some(faint.start)
+        if self.is_mask { tone > 0 } else { f64::from(tone) >= self.figure / 2.0 }
     }
 }
 
-fn border(width: usize, height: usize) -> impl Iterator<Item = usize> + Clone {
-    (0..width)
-        .flat_map(move |x| [x, (height - 1) * width + x])
-        .chain((0..height).flat_map(move |y| [y * width, y * width + width - 1]))
+/// Whether the pixels of these tones mostly form flat areas. Soft edges and noise lie in thin lines.
+fn has_flat_parts(tones: &[u8], width: usize, faint: Range<u8>) -> bool {
+    let inner = (width..tones.len().saturating_sub(width)).filter(|&at| faint.contains(&tones[at]));
+    let is_flat =
+        |&at: &usize| [at - 1, at + 1, at - width, at + width].iter().all(|&beside| tones[beside] == tones[at]);
+    inner.clone().filter(is_flat).count() * 2 > inner.count()
 }
 
 /// The usual colour among the darker or the lighter pixels.

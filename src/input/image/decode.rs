@@ -2,8 +2,8 @@
 
 use std::io::Cursor;
 
-use image::codecs::{gif::GifDecoder, png::PngDecoder, webp::WebPDecoder};
-use image::{AnimationDecoder, DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits};
+use image::codecs::{png::PngDecoder, webp::WebPDecoder};
+use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits};
 use zune_jpeg::zune_core::{bytestream::ZCursor, colorspace::ColorSpace, options::DecoderOptions};
 
 use super::pixels::{FIRST_FRAME, MOST_BYTES, Pixels, Range, check_size, damaged, from_luma_chroma};
@@ -38,7 +38,7 @@ fn of_file(bytes: &[u8], format: ImageFormat, notes: &mut Vec<String>) -> Result
     };
     let (mut reader, mut limits) = (ImageReader::with_format(Cursor::new(bytes), format), Limits::no_limits());
     limits.max_alloc = Some(MOST_BYTES);
-    reader.limits(limits.clone());
+    reader.limits(limits);
     let mut decoder = reader.into_decoder().map_err(faulty)?;
     let (width, height) = decoder.dimensions();
     check_size(width as usize, height as usize)?;
@@ -49,21 +49,21 @@ fn of_file(bytes: &[u8], format: ImageFormat, notes: &mut Vec<String>) -> Result
         Some(inks) => Pixels::of_inks(&inks, [width, height], icc.as_deref(), notes),
         None => Pixels::of_image(DynamicImage::from_decoder(decoder).map_err(faulty)?, icc),
     };
-    notes.extend(is_animated(bytes, format, limits).is_ok_and(|is_so| is_so).then(|| FIRST_FRAME.into()));
+    notes.extend(is_animated(bytes, format).is_ok_and(|is_so| is_so).then(|| FIRST_FRAME.into()));
     Ok(pixels.turned(orientation))
 }
 
-fn is_animated(bytes: &[u8], format: ImageFormat, limits: Limits) -> Result<bool, ImageError> {
-    match format {
-        ImageFormat::Png => PngDecoder::new(Cursor::new(bytes))?.is_apng(),
-        ImageFormat::WebP => Ok(WebPDecoder::new(Cursor::new(bytes))?.has_animation()),
+fn is_animated(bytes: &[u8], format: ImageFormat) -> Result<bool, Failure> {
+    Ok(match format {
+        ImageFormat::Png => PngDecoder::new(Cursor::new(bytes))?.is_apng()?,
+        ImageFormat::WebP => WebPDecoder::new(Cursor::new(bytes))?.has_animation(),
         ImageFormat::Gif => {
-            let mut decoder = GifDecoder::new(Cursor::new(bytes))?;
-            decoder.set_limits(limits)?;
-            Ok(decoder.into_frames().take(2).flatten().count() > 1)
+            let mut options = gif::DecodeOptions::new();
+            options.skip_frame_decoding(true);
+            options.read_info(bytes)?.into_iter().take(2).flatten().count() > 1
         }
-        _ => Ok(false),
-    }
+        _ => false,
+    })
 }
 
 /// The four inks of a JPEG for print, which the usual decoder would mix without their profile.

@@ -110,7 +110,7 @@ impl Pixels {
         self
     }
 
-    /// Small whole numbers stay as they are. Others are stretched, and the few values of a mask stay apart.
+    /// Small whole numbers stay as they are, and a mask's other numbers become their ranks. The rest is stretched.
     pub fn into_tones(self) -> RgbaImage {
         let DynamicImage::ImageRgba32F(deep) = self.image else { return without_unused_alpha(self.image.into_rgba8()) };
         let (mut levels, mut least, mut most) = (vec![], f32::MAX, f32::MIN);
@@ -123,16 +123,16 @@ impl Pixels {
             }
         }
         let stretched = |value: f32| byte((value - least) / (most - least));
-        let tone: &dyn Fn(f32) -> u8 =
-            if least >= 0.0 && most <= 255.0 && levels.iter().all(|level| level.fract() == 0.0) {
-                &|value| value as u8
-            } else if levels.len() <= MOST_LEVELS
-                && levels.windows(2).any(|pair| stretched(pair[0]) == stretched(pair[1]))
-            {
-                &|value| byte(levels.partition_point(|&level| level < value) as f32 / (levels.len() - 1) as f32)
-            } else {
-                &stretched
-            };
+        let are_whole = levels.len() <= MOST_LEVELS && levels.iter().all(|level| level.fract() == 0.0);
+        let would_merge =
+            levels.len() <= MOST_LEVELS && levels.windows(2).any(|pair| stretched(pair[0]) == stretched(pair[1]));
+        let tone: &dyn Fn(f32) -> u8 = if are_whole && least >= 0.0 && most <= 255.0 {
+            &|value| value as u8
+        } else if are_whole && (least < 0.0 || would_merge) {
+            &|value| levels.partition_point(|&level| level < value) as u8
+        } else {
+            &stretched
+        };
         without_unused_alpha(mapped(&deep, tone, byte))
     }
 

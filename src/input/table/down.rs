@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 use super::columns::{Columns, column_named, spelled_plainly};
 use super::series::series;
 use super::start::Start;
-use crate::error::{Error, Failure, Result};
+use crate::error::{Error, Failure, Result, excerpt};
 use crate::input::options::{IdFrom, SeriesIn};
 use crate::input::raw::{Content, Raw, Raws, Source};
 use crate::input::rules::Rules;
@@ -103,6 +103,11 @@ impl Layout {
             };
             let [time, owner, label] = [self.time, self.columns.id, self.columns.label]
                 .map(|column| column.map_or(String::new(), |column| row.cell(column).to_owned()));
+            let has_digit = |time: &str| time.contains(|c: char| c.is_ascii_digit());
+            if !has_digit(&time) && steps.first().is_some_and(|first: &Step| has_digit(&first.time)) {
+                let fault = table.fault(&row, format!("{} is no time", excerpt(&time)));
+                return Err(fault.remedied("if the row holds totals or notes, delete it"));
+            }
             steps.push(Step {
                 line: row.line,
                 time,

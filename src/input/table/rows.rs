@@ -173,8 +173,10 @@ pub fn read(source: Source, mut table: Table, start: Start, rules: &mut Rules) -
                 false => rows.object(values).map_err(|cause| Error::placed(table.place(&row), cause)),
             }),
         };
-        let mut names = [rows.columns.id, rows.columns.label].into_iter().flatten();
-        if row.spans_lines() && (object.is_err() || names.any(|column| row.cell(column).contains('\n'))) {
+        let mut names = [rows.columns.id, rows.columns.label].into_iter().flatten().map(|column| row.cell(column));
+        if row.spans_lines()
+            && (object.is_err() || names.any(|name| name.contains('\n') && name.contains([',', ';', '\t'])))
+        {
             return Some(Err(table.fault(&row, "a quote that is opened here takes in the rows below")));
         }
         Some(rows.raw(table.place(&row), object, |column| row.cell(column).to_owned()))
