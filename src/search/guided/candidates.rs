@@ -4,9 +4,8 @@ use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use rustc_hash::FxHashMap;
 
 use super::estimate::Estimate;
-use super::features::{
-    Clues, Evidence, FEATURES, HintClues, LANES, OWN, PLAIN, Situation, Totals, Witness, features, hint_features,
-};
+use super::evidence::{Clues, Evidence, HintClues, Totals, Witness};
+use super::features::{FEATURES, LANES, OWN, PLAIN, Situation, features, hint_features};
 use super::guide::Guide;
 use super::landmarks::{Landmarks, Lookalike, Place};
 use super::net::{HIDDEN, Net};

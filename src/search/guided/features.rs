@@ -1,11 +1,9 @@
-//! The evidence about a candidate, and the features that the model reads from it.
-//!
-//! Measuring e at distance d says something about each r that e has a link of length x with.
-//! Every length is divided by the current radius, so the measure's scale does not matter.
+//! The features that the model reads from the evidence about a candidate. Every length is divided by the
+//! current radius, so the measure's scale does not matter.
 
 use fearless_simd::{f32x16, i32x16, prelude::*};
 
-use super::landmarks::Lookalike;
+use super::evidence::{CLUES, Clues, Evidence, FIELDS, HintClues, Totals};
 use super::net::Net;
 
 pub const LANES: usize = 16;
@@ -15,172 +13,6 @@ pub const HINTED: usize = 5;
 pub const OWN: usize = PLAIN + HINTED;
 pub const SHARED: usize = 12;
 pub const FEATURES: usize = OWN + SHARED;
-const FIELDS: usize = 16;
-const CLUES: usize = 8;
-
-/// One cache line per candidate. Lengths are in the search's unit.
-#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(C)]
-pub struct Evidence {
-    /// Of the gaps between its vantage vector and the query's: RMS, mean and largest.
-    vector_rms: f32,
-    vector_mean: f32,
-    vector_largest: f32,
-    /// The length of its own tenth link.
-    typical: f32,
-    count: f32,
-    /// Sums over the links to it, weighted so that near objects say most.
-    weight: f32,
-    d: f32,
-    x: f32,
-    squared_gap: f32,
-    /// How much shorter those links are than the longest of their objects.
-    closeness: f32,
-    sharp_weight: f32,
-    /// d and x of the nearest object that links to it.
-    nearest_d: f32,
-    nearest_x: f32,
-    /// The least d + x, the largest d - x and the largest x - d: bounds, under a metric.
-    upper: f32,
-    lower: f32,
-    beyond: f32,
-}
-
-/// What else is known of a candidate. It is worked out anew as the search learns more.
-#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(C)]
-pub struct Clues {
-    pub tally: Tally,
-    /// The estimate of its distance.
-    pub guess: f32,
-    pub lookalike: Lookalike,
-}
-
-/// Sums over the measured nodes that vote for a candidate.
-#[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(C)]
-pub struct Tally {
-    pub voters: f32,
-    /// Weights that halve at the rank of the radius, and at four times that.
-    pub near: f32,
-    pub wide: f32,
-    pub log_ranks: f32,
-    /// `near`, times how much shorter the link is than the voter's longest.
-    pub close: f32,
-}
-
-impl Clues {
-    pub const NO_GUESS: f32 = -1.0;
-    pub const NONE: Self = Self {
-        tally: Tally { voters: 0.0, near: 0.0, wide: 0.0, log_ranks: 0.0, close: 0.0 },
-        guess: Self::NO_GUESS,
-        lookalike: Lookalike::NONE,
-    };
-}
-
-/// What a candidate's hint says.
-#[derive(Clone, Copy)]
-pub struct HintClues {
-    /// In the query's lead; `None` if it has no hint.
-    pub rank: Option<f32>,
-    /// The distance between the hints, on the measure's scale.
-    pub gap: f32,
-    pub guess: f32,
-}
-
-impl HintClues {
-    pub const NONE: Self = Self { rank: None, gap: 0.0, guess: Clues::NO_GUESS };
-}
-
-/// A measured object, as its links pass it on.
-#[derive(Clone, Copy)]
-pub struct Witness {
-    d: f32,
-    pub reach: f32,
-    weight: f32,
-    sharp_weight: f32,
-}
-
-/// Stands for a length that nothing has given yet.
-const FAR: f32 = 1e6;
-
-impl Witness {
-    pub fn new(d: f32, reach: f32) -> Self {
-        let d = d.min(FAR);
-        let weight = (d + 0.2).powi(-4);
-        Self { d, reach: reach.min(FAR), weight, sharp_weight: (d.min(100.0) + 1.0).powi(-16) }
-    }
-}
-
-impl Evidence {
-    pub const NONE: Self = Self {
-        nearest_d: FAR,
-        upper: FAR,
-        lower: -FAR,
-        beyond: -FAR,
-        vector_rms: 0.0,
-        vector_mean: 0.0,
-        vector_largest: 0.0,
-        typical: 0.0,
-        count: 0.0,
-        weight: 0.0,
-        d: 0.0,
-        x: 0.0,
-        squared_gap: 0.0,
-        closeness: 0.0,
-        sharp_weight: 0.0,
-        nearest_x: 0.0,
-    };
-
-    /// Takes the gaps between the candidate's vantage vector and the query's.
-    #[inline]
-    pub fn place(&mut self, gaps: impl ExactSizeIterator<Item = f32>, typical: f32) {
-        let share = 1.0 / gaps.len().max(1) as f32;
-        let add = |(squares, sum, largest): (f32, f32, f32), gap: f32| {
-            (squares + gap * gap, sum + gap, larger(gap.abs(), largest))
-        };
-        let (squares, sum, largest) = gaps.fold((0.0, 0.0, 0.0), add);
-        (self.vector_rms, self.vector_mean, self.vector_largest, self.typical) =
-            ((squares * share).sqrt(), sum * share, largest, typical);
-    }
-
-    #[inline]
-    pub fn add(&mut self, witness: &Witness, x: f32) {
-        let Witness { d, reach, weight, sharp_weight } = *witness;
-        self.count += 1.0;
-        self.weight += weight;
-        self.d += weight * d;
-        self.x += weight * x;
-        self.squared_gap += weight * (d - x) * (d - x);
-        self.closeness += weight * larger(reach - x, 0.0);
-        self.sharp_weight += sharp_weight;
-        self.nearest_x = [self.nearest_x, x][usize::from(d < self.nearest_d)];
-        self.nearest_d = -larger(-self.nearest_d, -d);
-        self.upper = -larger(-self.upper, -d - x);
-        self.lower = larger(self.lower, d - x);
-        self.beyond = larger(self.beyond, x - d);
-    }
-}
-
-/// One instruction, unlike `f32::max`, which minds NaN.
-#[inline(always)]
-fn larger(a: f32, b: f32) -> f32 {
-    if a > b { a } else { b }
-}
-
-/// The weights of all witnesses together.
-#[derive(Clone, Copy, Default)]
-pub struct Totals {
-    weight: f32,
-    sharp_weight: f32,
-}
-
-impl Totals {
-    pub fn add(&mut self, witness: &Witness) {
-        self.weight += witness.weight;
-        self.sharp_weight += witness.sharp_weight;
-    }
-}
 
 /// Where the search stands. It is the same for all candidates, so that their scores compare.
 #[derive(Clone, Copy, Default)]
@@ -403,6 +235,7 @@ mod tests {
     use fearless_simd::dispatch;
 
     use super::*;
+    use crate::search::guided::evidence::Witness;
 
     /// The features from their definitions. Each link is (d, reach, x).
     fn plain(

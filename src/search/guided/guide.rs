@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 
 use super::estimate::Estimate;
-use super::features::{Clues, HintClues};
+use super::evidence::{Clues, HintClues};
 use super::model::HintUse;
 use crate::error::Result;
 use crate::hints::{Hints, Lead};

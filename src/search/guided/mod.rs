@@ -7,6 +7,7 @@
 
 mod candidates;
 pub mod estimate;
+mod evidence;
 pub mod features;
 pub mod guide;
 mod landmarks;

@@ -2,7 +2,7 @@
 //!
 //! Far from the data all distances are nearly equal, and only their order tells anything.
 
-use super::features::Clues;
+use super::evidence::Clues;
 use crate::graph::Link;
 
 /// A link longer than this many times its node's reach carries no vote.
