@@ -98,8 +98,16 @@ pub fn read(source: Source, array: Array, name_arrays: [Option<Array>; 2], rules
     if array.shape.len() == 2 && series_in == Some(SeriesIn::Columns) {
         array = array.transposed();
     }
+    let known_values = rules.known.table.as_ref().filter(|_| rules.is(Reading::Vectors)).and_then(|sheet| sheet.values);
     let is_one = match array.shape[..] {
         [] | [_] => true,
+        [a, b]
+            if rules.known.channels.is_some_and(|known| [a, b].contains(&known.count))
+                && rules.known.table.is_none() =>
+        {
+            true
+        }
+        [_, width] if known_values.is_some_and(|values| values == array.len() && values > width) => true,
         [_, _] => is_pictorial || rules.is(Reading::Points) || series_in == Some(SeriesIn::Files),
         _ => is_pictorial && Layout::of(&array.shape, rules).is_ok(),
     };

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use rayon::prelude::*;
 
-use super::fields::{Fields, Payload};
 use super::image;
 use super::raw::{Content, Raw};
+use super::record::{Fields, Payload};
 use crate::builtin::AnyMeasure;
 use crate::error::{Error, Result};
 

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use super::fields::{Fields, Payload};
 use super::image;
 use super::options::IdFrom;
 use super::raw::{Content, Raw};
+use super::record::{Fields, Payload};
 use super::rules::Rules;
 use crate::build::Entry;
 use crate::builtin::{AnyMeasure, Background, External, HintCommand, Mismatch, Mixture, Object, Reading, Viewing};

@@ -58,6 +58,10 @@ impl Choices {
 pub struct Sheet {
     /// Those of the values, if it had a header.
     pub names: Option<Vec<String>>,
+    /// Whether those come from a comment, which may have been prose.
+    pub has_comment: bool,
+    /// Whether the user has said that it has no header.
+    pub is_headless: bool,
     /// The values in a row, unless rows differed in that.
     pub values: Option<usize>,
     /// The other columns, from left to right.

@@ -1,18 +1,18 @@
 //! The entries of files, folders and pipes.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::VecDeque;
 use std::path::Path;
-use std::sync::Arc;
 
 use rayon::prelude::*;
 
 use super::convert::{Converted, Converter};
 use super::options::Options;
-use super::raw::{Raw, Raws, Source};
+use super::raw::Raw;
+use super::read::Files;
 use super::rules::Rules;
 use super::side::{HintFile, Labels};
 use super::tally::Tally;
-use super::{choose, read, walk};
+use super::walk;
 use crate::build::Entry;
 use crate::builtin::{AnyMeasure, Object};
 use crate::error::{Error, Result};
@@ -38,35 +38,10 @@ pub struct Entries<'a> {
     /// The index that these entries replace, so that there have to be some.
     must_fill: Option<String>,
     paths: String,
-    /// The description that entries pass on to an index.
-    described: Option<Arc<str>>,
     vector_length: Option<usize>,
     hint_length: Option<usize>,
     tally: Tally,
     monitor: &'a dyn Monitor,
-}
-
-/// The raw objects of one source after another.
-struct Files {
-    sources: std::vec::IntoIter<Source>,
-    current: Raws,
-    rules: Rules,
-}
-
-impl Iterator for Files {
-    type Item = Result<Raw>;
-
-    fn next(&mut self) -> Option<Result<Raw>> {
-        loop {
-            if let Some(raw) = self.current.next() {
-                return Some(raw);
-            }
-            match read::read(self.sources.next()?, &mut self.rules) {
-                Ok(raws) => self.current = raws,
-                Err(error) => return Some(Err(error)),
-            }
-        }
-    }
 }
 
 /// What an index means for the names of objects that join it.
@@ -92,12 +67,12 @@ impl<'a> Entries<'a> {
         let labels = options.labels.as_ref().map(|path| Labels::read(path, options.label_column.as_deref()));
         let (labels, hints) = (labels.transpose()?, options.hints.as_deref().map(HintFile::open).transpose()?);
         let one_by_one = options.interactive && sources.iter().any(|source| source.is_piped);
-        let mut files = Files { sources: sources.into_iter(), current: Box::new(std::iter::empty()), rules };
+        let mut files = Files::new(sources, rules);
         let converter = match measure {
             Some(measure) => Converter::new(measure, false, &files.rules)?,
             None => Converter::new(files.chosen_measure(&paths)?, true, &files.rules)?,
         };
-        let (ready, joined, must_fill, described, vector_length, hint_length, tally) = Default::default();
+        let (ready, joined, must_fill, vector_length, hint_length, tally) = Default::default();
         Ok(Self {
             files,
             converter,
@@ -109,7 +84,6 @@ impl<'a> Entries<'a> {
             joined,
             must_fill,
             paths,
-            described,
             vector_length,
             hint_length,
             tally,
@@ -131,7 +105,7 @@ impl<'a> Entries<'a> {
     /// For an insert: avoids the ids of `index`, and gives a file its folder's name if that is a label there.
     pub fn joining<M: Measure>(self, index: &'a Index<M>) -> Self {
         let mut entries = self.avoiding(|id| index.contains(id).unwrap_or(false));
-        let labels = std::cell::LazyCell::new(|| index.labels().unwrap_or_else(|_| BTreeSet::new()));
+        let labels = std::cell::LazyCell::new(|| index.labels().unwrap_or_default());
         entries.joined =
             entries.joined.map(|joined| Joined { labels: Box::new(move |name| labels.contains(name)), ..joined });
         entries
@@ -196,10 +170,13 @@ impl<'a> Entries<'a> {
         {
             rules.known = serde_json::from_str(exported).unwrap_or_default();
         }
-        self.described = rules.described();
+        let described = rules.described();
         for converted in chunk {
             match converted.and_then(|converted| self.checked(converted)) {
-                Ok(entry) => self.ready.push_back(Ok(entry)),
+                Ok(mut entry) => {
+                    entry.origin.reading = described.clone();
+                    self.ready.push_back(Ok(entry));
+                }
                 Err(error) if self.files.rules.options.skip_bad => {
                     self.tally.skipped += 1;
                     self.monitor.notice(&format!("skipped {}", error.facts()));
@@ -227,7 +204,6 @@ impl<'a> Entries<'a> {
             .map_err(|cause| Error::input(&origin.place, format!("{id}: {cause}")))?;
         converted.notes.drain(..).for_each(|note| self.tally.note(&origin.place, note, self.monitor));
         self.tally.count(&converted);
-        converted.entry.origin.reading = self.described.clone();
         Ok(converted.entry)
     }
 
@@ -243,26 +219,6 @@ impl<'a> Entries<'a> {
         }
         self.hints.take().map_or(Ok(()), |hints| hints.finish(self.monitor))?;
         self.labels.take().map_or(Ok(()), |labels| labels.finish(self.monitor))
-    }
-}
-
-impl Files {
-    fn chosen_measure(&mut self, paths: &str) -> Result<AnyMeasure> {
-        let images = self.sources.as_slice().iter().filter(|source| source.is_image);
-        let images: Vec<_> = images.filter_map(|source| source.path.clone()).collect();
-        let mut first = self.by_ref().take(choose::VOTERS).collect::<Result<Vec<_>>>()?;
-        match first.first() {
-            None => {
-                return Err(Error::input(paths, "there are no objects here")
-                    .remedied("for an empty index, name a [--measure=]"));
-            }
-            Some(Raw { content: Err(_), .. }) if !self.rules.options.skip_bad => first.remove(0).content.map(drop)?,
-            Some(_) => {}
-        }
-        let measure = choose::measure(&first, &images);
-        let rest = std::mem::replace(&mut self.current, Box::new(std::iter::empty()));
-        self.current = Box::new(first.into_iter().map(Ok).chain(rest));
-        measure
     }
 }
 

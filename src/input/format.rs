@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::fields;
+use super::record::is_record;
 use crate::builtin::Reading;
 use crate::files::{Archive, Array, Lines, extension};
 use crate::table::is_number;
@@ -81,7 +81,7 @@ impl Format {
         let is_bare = named == Some(Self::Text) || !is_piped && extension.is_empty();
         match (named, lines.peek(1).first()) {
             (Some(Self::Json | Self::JsonLines), _) => return named,
-            (_, Some(line)) if fields::is_record(line) => return Some(Self::JsonLines),
+            (_, Some(line)) if is_record(line) => return Some(Self::JsonLines),
             (None, first) if is_piped && first.is_none_or(|line| line.starts_with(['{', '['])) => {
                 return Some(Self::Json);
             }
@@ -89,11 +89,14 @@ impl Format {
         }
         let all = lines.peek(PREVIEW);
         let uncommented: Vec<_> = all.iter().copied().skip_while(|line| line.starts_with([';', '#', '%'])).collect();
-        let is_letters = |line: &str| line.chars().all(|c| c.is_ascii_alphabetic() || "-.*".contains(c));
         let takes_numbers = reading.is_some_and(|reading| !matches!(reading, Reading::Texts | Reading::External));
         match uncommented[..] {
-            [header, letters, ..] if header.starts_with('>') && is_letters(letters) => Some(Self::Sequences),
-            [header, _, plus, ..] if header.starts_with('@') && plus.starts_with('+') => Some(Self::Sequences),
+            [header, letters, ..] if header.starts_with('>') && are_residues(letters) => Some(Self::Sequences),
+            [header, letters, plus, ..]
+                if header.starts_with('@') && are_residues(letters) && plus.starts_with('+') =>
+            {
+                Some(Self::Sequences)
+            }
             [first, ..] if is_annotated(first) => Some(Self::Annotated),
             _ if named.is_some() && !is_bare => named,
             _ if takes_numbers && is_bare || reading != Some(Reading::Texts) && is_of_numbers(&all) => {
@@ -129,6 +132,12 @@ pub fn is_phone_photo(head: &[u8]) -> bool {
         .is_some_and(|start| start.starts_with(b"ftyp") && brands.iter().any(|brand| start.ends_with(*brand)))
 }
 
+/// Whether a line is letters, and no mere word.
+fn are_residues(line: &str) -> bool {
+    let is_word = line.len() < 20 && line.contains(|c: char| c.is_lowercase() && !"acgtun".contains(c));
+    !is_word && line.chars().all(|c| c.is_ascii_alphabetic() || "-.*".contains(c))
+}
+
 fn is_annotated(first: &str) -> bool {
     ["@relation", "@problemname"].iter().any(|start| first.to_lowercase().starts_with(start))
 }
@@ -140,5 +149,6 @@ fn is_of_numbers(lines: &[&str]) -> bool {
         let numbers = cells().filter(|cell| is_number(cell) || cell.eq_ignore_ascii_case("nan")).count();
         numbers >= 2 && numbers * 2 >= cells().count()
     };
+    let lines: Vec<_> = lines.iter().copied().filter(|line| !line.starts_with('#')).collect();
     !lines.is_empty() && lines[lines.len() / 2..].iter().all(is_row)
 }

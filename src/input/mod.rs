@@ -18,16 +18,15 @@ mod choose;
 mod convert;
 mod description;
 mod entries;
-mod fields;
 mod folder;
 mod format;
 #[cfg_attr(not(feature = "images"), path = "image/absent.rs")]
 mod image;
-mod json;
 mod options;
 mod raw;
 mod read;
 mod reader;
+mod record;
 mod rules;
 mod side;
 mod table;

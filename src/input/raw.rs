@@ -29,6 +29,7 @@ pub enum Content {
     File(PathBuf),
     /// The bytes of an image file.
     Image(Vec<u8>),
+    #[cfg_attr(not(feature = "images"), expect(dead_code))]
     Pixels(Part),
     /// One JSON object, whose paths are relative to `folder`.
     Json {

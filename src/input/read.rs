@@ -4,14 +4,62 @@ use std::io::Read;
 use std::path::Path;
 
 use super::format::Format;
-use super::raw::{Content, LARGEST_IMAGE_FILE, Raws, Source, only};
+use super::raw::{Content, LARGEST_IMAGE_FILE, Raw, Raws, Source, only};
 use super::rules::Rules;
-use super::{array, json, table, text};
-use crate::builtin::Reading;
+use super::{array, choose, record, table, text};
+use crate::builtin::{AnyMeasure, Reading};
 use crate::error::{At, Error, Result};
 use crate::files::{Archive, Array, Lines, Stream};
 
 const KNOWN: &str = "vindex reads images, JSON, tables of text, .npy, .npz, FASTA, FASTQ and .txt, gzipped or not";
+
+/// The raw objects of one source after another.
+pub struct Files {
+    sources: std::vec::IntoIter<Source>,
+    current: Raws,
+    pub rules: Rules,
+}
+
+impl Iterator for Files {
+    type Item = Result<Raw>;
+
+    fn next(&mut self) -> Option<Result<Raw>> {
+        loop {
+            if let Some(raw) = self.current.next() {
+                return Some(raw);
+            }
+            match read(self.sources.next()?, &mut self.rules) {
+                Ok(raws) => self.current = raws,
+                Err(error) => return Some(Err(error)),
+            }
+        }
+    }
+}
+
+impl Files {
+    pub fn new(sources: Vec<Source>, rules: Rules) -> Self {
+        Self { sources: sources.into_iter(), current: Box::new(std::iter::empty()), rules }
+    }
+
+    /// The measure that the first objects call for. They are still to be read.
+    pub fn chosen_measure(&mut self, paths: &str) -> Result<AnyMeasure> {
+        let images = self.sources.as_slice().iter().filter(|source| source.is_image);
+        let images: Vec<_> = images.filter_map(|source| source.path.clone()).collect();
+        let mut first = self.by_ref().take(choose::VOTERS).collect::<Result<Vec<_>>>()?;
+        match first.first() {
+            None => {
+                return Err(Error::input(paths, "there are no objects here")
+                    .remedied("for an empty index, name a [--measure=]"));
+            }
+            Some(Raw { content: Err(_), .. }) if !self.rules.options.skip_bad => first.remove(0).content.map(drop)?,
+            Some(_) => {}
+        }
+        let measure = choose::measure(&first, &images);
+        let rest = std::mem::replace(&mut self.current, Box::new(std::iter::empty()));
+        self.current = Box::new(first.into_iter().map(Ok).chain(rest));
+        measure
+    }
+}
 
 /// The format of a file. One that cannot be opened goes by its name, and fails when it is read.
 pub fn format_of(path: &Path, reading: Option<Reading>) -> Option<Format> {
@@ -19,7 +67,7 @@ pub fn format_of(path: &Path, reading: Option<Reading>) -> Option<Format> {
     Format::of_bytes(path, stream.head()).or_else(|| Format::of_text(&mut Lines::new(stream), reading, false))
 }
 
-pub fn read(source: Source, rules: &mut Rules) -> Result<Raws> {
+fn read(source: Source, rules: &mut Rules) -> Result<Raws> {
     let stream = match &source.path {
         Some(path) if source.is_whole => {
             return Ok(only(source.whole(Ok(Content::File(path.clone())))));
@@ -50,7 +98,7 @@ fn image(stream: Stream) -> Result<Content> {
 
 fn of_text(source: Source, mut lines: Lines, rules: &mut Rules) -> Result<Raws> {
     match Format::of_text(&mut lines, rules.reading, source.is_piped) {
-        Some(format @ (Format::Json | Format::JsonLines)) => Ok(json::records(source, lines, format)),
+        Some(format @ (Format::Json | Format::JsonLines)) => Ok(record::records(source, lines, format == Format::JsonLines)),
         Some(Format::Table) => table::read(source, lines, rules),
         Some(Format::Sequences) => text::sequences(source, lines, rules.choices.id_from),
         Some(Format::Text) => Ok(text::lines(source, lines)),

@@ -58,6 +58,7 @@ pub fn sequences(source: Source, lines: Lines, id_from: Option<IdFrom>) -> Resul
             name if letters.is_empty() => {
                 Err(Error::input(&place, format!("{:?} has no sequence", name.unwrap_or(""))))
             }
+            _ if letters.contains('>') => Err(Error::input(&place, "another record starts within a line of this one")),
             _ => Ok(Content::Sequence(letters)),
         };
         let id = match id_from {

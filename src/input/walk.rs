@@ -7,10 +7,10 @@ use std::path::{Component, Path, PathBuf};
 
 use super::folder::{self, Listing, Patterns};
 use super::format::{Format, NO_DECODER};
-use super::json;
 use super::options::SeriesIn;
 use super::raw::Source;
 use super::read::{format_of, refuse_collection};
+use super::record::is_sidecar;
 use super::rules::Rules;
 use crate::builtin::Reading;
 use crate::error::{At, Error, Result};
@@ -87,7 +87,9 @@ impl Walk<'_> {
         let Listing { files, left_out, unmatched } = listing;
         self.left_out.extend(left_out);
         self.unread.extend(unmatched);
-        let format = |file: &Path| if self.takes_whole_files { None } else { format_of(file, self.rules.reading) };
+        // Unless it has been picked, a text is a table only by its content.
+        let reading = self.rules.reading.filter(|_| is_picked);
+        let format = |file: &Path| if self.takes_whole_files { None } else { format_of(file, reading) };
         let files: Vec<_> = files.into_iter().map(|file| (format(&file), file)).collect();
         let main = self.main_format(|format| files.iter().any(|file| file.0 == Some(format)));
         let images: HashSet<_> =
@@ -103,7 +105,7 @@ impl Walk<'_> {
                     continue;
                 }
                 Some(Format::Json | Format::JsonLines) if is_picked || Format::of_name(file) == *format => {
-                    main.is_none() || !json::is_sidecar(file, is_named_after_image)
+                    main.is_none() || !is_sidecar(file, is_named_after_image)
                 }
                 Some(Format::Annotated) => false,
                 Some(_) => is_picked || *format == main,

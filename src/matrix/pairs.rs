@@ -6,7 +6,9 @@ use std::path::Path;
 use super::{Draft, Matrix, narrowed};
 use crate::error::{Error, Result};
 use crate::measure::Values;
-use crate::table::{Row, Table, is_missing};
+use crate::table::{Row, Table, counts_rows, is_missing};
+
+const VALUE_NAMES: [&str; 7] = ["distance", "dist", "mash-distance", "d", "similarity", "score", "value"];
 
 /// Where the two ids start, if the table is such a list. Row numbers may come before them.
 pub fn first_id_column(table: &Table) -> Option<usize> {
@@ -33,6 +35,13 @@ pub fn first_id_column(table: &Table) -> Option<usize> {
         // mash ends a row with its shared hashes.
         5 if mostly(&|row| row.has_number(2) && row.cell(4).contains('/')) => Some(0),
         4 if text_then_number(1) => Some(1),
+        4 if rows.len() > 4
+            && rows[0].cell(0).is_empty()
+            && rows[0].cells.len() == 4
+            && counts_rows(below_header, 0) =>
+        {
+            Some(1)
+        }
         _ => None,
     }
 }
@@ -107,9 +116,14 @@ fn each_pair(
     let mut table = Table::open(path)?;
     table.skip_titles();
     let width = table.width();
-    if starts_with_names(table.preview(), column) {
-        table.next();
-    }
+    let header = starts_with_names(table.preview(), column).then(|| table.next()).flatten().transpose()?;
+    let value_column = match header.filter(|header| header.cells.len() > column + 3) {
+        None => column + 2,
+        Some(header) => header.column_among(&VALUE_NAMES).filter(|&named| named >= column + 2).ok_or_else(|| {
+            let cause = format!("it lists pairs with several values ({})", header.cells[column + 2..].join(", "));
+            table.fault(&header, cause).remedied("name one of them `distance` or `score`")
+        })?,
+    };
     let mut count = 0;
     while let Some(row) = table.next().transpose()? {
         let (a, b) = (row.cell(column), row.cell(column + 1));
@@ -119,7 +133,7 @@ fn each_pair(
             );
         }
         let distance = table
-            .number(row.cell(column + 2))
+            .number(row.cell(value_column))
             .and_then(|value| narrowed(values, value))
             .map_err(|cause| format!("{a:?} to {b:?}: {cause}"));
         distance.and_then(|distance| take(a, b, distance)).map_err(|cause| table.fault(&row, cause))?;

@@ -34,13 +34,24 @@ impl Triangle {
         let rows = table.preview();
         let [.., before_last, last] = rows else { return None };
         let is_named = |row: &Row| !row.has_number(0) && !is_blank(row.cell(0));
-        let has_corner = |row: &Row| row.cell(0).is_empty() && row.counts_up() && row.numbers() + 1 == row.cells.len();
-        let numbered = rows.iter().take_while(|_| last.has_number(0)).position(has_corner);
+        // Names that are numbers show by standing both in a header and at the start of the rows below it.
+        let names_rows = |&header: &usize| {
+            let (names, below) = (&rows[header].cells, &rows[header + 1..]);
+            let has_them =
+                |skipped| below.iter().zip(names.iter().skip(skipped)).all(|(row, name)| row.cell(0) == name);
+            (1..=2).any(|skipped| {
+                names.len() >= skipped + 2 && names.len() + 1 >= skipped + below.len() && has_them(skipped)
+            })
+        };
+        // So does the first row of a whole matrix, but that starts with 0.
+        let may_be_header = |&header: &usize| last.has_number(0) && rows[header].cell(0).parse() != Ok(0.0);
+        let numbered = (0..rows.len().saturating_sub(2)).filter(may_be_header).find(names_rows);
         let margin = usize::from(is_named(last) || is_named(before_last) || numbered.is_some());
         let count = |row: &Row| filled(row, margin).count();
+        let counts_columns = |row: &Row| row.cell(0).is_empty() && row.counts_up() && margin > 0;
         let holds_numbers = |row: &Row| row.numbers() >= count(row);
         let first = numbered.map(|header| header + 1).or_else(|| {
-            let first = rows.iter().position(|row| count(row) > 0 && holds_numbers(row) && !has_corner(row))?;
+            let first = rows.iter().position(|row| count(row) > 0 && holds_numbers(row) && !counts_columns(row))?;
             // Without a diagonal, the first object has only its name.
             let has_name_alone = first > 0 && count(&rows[first - 1]) == 0 && count(&rows[first]) == 1;
             Some(first - usize::from(has_name_alone))
@@ -53,15 +64,7 @@ impl Triangle {
         {
             return None;
         }
-        let is_zero_at_diagonal = |row: &Row| {
-            let cell = if is_lower { filled(row, margin).next_back() } else { filled(row, margin).next() };
-            cell.is_some_and(|cell| {
-                values == Values::Scores || table.number(cell).is_ok_and(|value| value.abs() < 1e-6)
-            })
-        };
-        // Ones there are scores, which the check of the whole matrix explains.
-        let is_one = |row: &Row| filled(row, margin).any(|cell| table.number(cell) == Ok(1.0));
-        let has_diagonal = body.iter().all(is_zero_at_diagonal) || body.len() > 3 && body.iter().all(is_one);
+        let has_diagonal = has_diagonal(body, is_lower, margin, values, table);
         let fewest = body.iter().map(count).max()?;
         let header = first.checked_sub(1).map(|header| &rows[header]).filter(|row| row.cells.len() >= fewest.max(2));
         let column_names = header.map_or(vec![], |header| header.cells.clone());
@@ -137,6 +140,26 @@ impl Triangle {
         };
         row_names.into_iter().enumerate().map(name).collect::<Result<_, _>>().map(Some)
     }
+}
+
+/// Whether the rows' values at the edge of the triangle are those of each object with itself.
+fn has_diagonal(body: &[Row], is_lower: bool, margin: usize, values: Values, table: &Table) -> bool {
+    // The edge's value, and the largest of the rest.
+    let ends = |row: &Row| {
+        let mut numbers = filled(row, margin).filter_map(|cell| table.number(cell).ok());
+        let edge = if is_lower { numbers.next_back() } else { numbers.next() }?;
+        Some((edge, numbers.fold(f64::MIN, f64::max)))
+    };
+    let Some(ends) = body.iter().map(ends).collect::<Option<Vec<_>>>() else { return false };
+    let are_highest = ends.iter().filter(|(edge, rest)| edge >= rest).count() * 10 > ends.len() * 9;
+    // Ones are those of scores, and numbers above a blank those of a header. The check of the whole matrix refuses both.
+    let are_ones = ends.iter().all(|&(edge, rest)| edge == 1.0 && rest <= 1.0);
+    let starts_in_corner =
+        !is_lower && margin == 0 && !table.has_margin() && !body[0].cell(0).is_empty() && body[1].cell(0).is_empty();
+    ends.iter().all(|(edge, _)| edge.abs() < 1e-6)
+        || are_ones
+        || starts_in_corner
+        || values == Values::Scores && are_highest
 }
 
 fn mirrored(is_lower: bool) -> String {

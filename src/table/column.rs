@@ -7,29 +7,13 @@ use serde::{Deserialize, Serialize};
 use super::number::{is_missing, is_number, whole_number};
 use super::row::Row;
 
-const ID_NAMES: [&str; 7] = ["id", "name", "file", "filename", "sampleid", "#sampleid", "sample"];
+const ID_NAMES: [&str; 6] = ["id", "name", "file", "filename", "sampleid", "sample"];
 const LABEL_NAMES: [&str; 4] = ["label", "class", "labels", "category"];
 /// These may be classes, or quantities like any other.
 const CLASS_NAMES: [&str; 4] = ["target", "species", "group", "cluster"];
-const TIME_WORDS: [&str; 14] = [
-    "time",
-    "t",
-    "timestamp",
-    "timestep",
-    "date",
-    "datetime",
-    "ds",
-    "step",
-    "frame",
-    "seconds",
-    "hour",
-    "day",
-    "month",
-    "year",
-];
 
 pub(crate) fn id_column(header: &Row) -> Option<usize> {
-    header.column_among(&ID_NAMES)
+    header.column_among(&ID_NAMES).or_else(|| header.column_among(&["#sampleid"]))
 }
 
 pub(crate) fn label_column(header: &Row) -> Option<usize> {
@@ -73,35 +57,15 @@ pub(crate) fn is_remark(rows: &[Row], column: usize) -> bool {
     Look::of(rows, column) == Look::Text && !rows.iter().any(|row| row.has_number(column))
 }
 
+/// Whether a column is the index of a data frame that has been saved twice, or reset.
+pub(crate) fn is_row_index(header: &Row, rows: &[Row], column: usize) -> bool {
+    let name = header.cell(column);
+    name.starts_with("Unnamed: ") && column < 2 || ["index", "level_0"].contains(&name) && counts_rows(rows, column)
+}
+
 /// Whether a column numbers the rows, as pandas and R do.
 pub(crate) fn counts_rows(rows: &[Row], column: usize) -> bool {
     (0..2).any(|start| (start..).zip(rows).all(|(count, row)| row.cell(column).parse::<usize>() == Ok(count)))
-}
-
-/// The first of `columns` that holds dates or times of day, or else has a name such as `time (s)`.
-pub(crate) fn time_column(header: Option<&Row>, rows: &[Row], columns: &[usize]) -> Option<usize> {
-    let is_date = |cell: &str| {
-        let has_year = cell.split(|c: char| !c.is_ascii_digit()).any(|digits| digits.len() == 4);
-        let is_of_digits = cell.chars().all(|c| c.is_ascii_digit() || " -/.:+TZAPM".contains(c));
-        cell.starts_with(|c: char| c.is_ascii_digit())
-            && is_of_digits
-            && (has_year || cell.contains(':'))
-            && !is_number(cell)
-    };
-    // `t0` and `day 1` name steps.
-    let names_time = |name: &str| {
-        let word = name.split(|c: char| !c.is_alphabetic()).next().unwrap_or_default().to_lowercase();
-        TIME_WORDS.contains(&word.as_str()) && !name.contains(|c: char| c.is_ascii_digit())
-    };
-    let dated = columns.iter().find(|&&column| !rows.is_empty() && rows.iter().all(|row| is_date(row.cell(column))));
-    dated.or_else(|| columns.iter().find(|&&column| header.is_some_and(|row| names_time(row.cell(column))))).copied()
-}
-
-/// Whether a column's numbers rise in equal steps for long enough to be a clock's.
-pub(crate) fn rises_evenly(rows: &[Row], column: usize) -> bool {
-    let numbers: Vec<f64> = rows.iter().map_while(|row| row.cell(column).replace(',', ".").parse().ok()).collect();
-    let is_even = |three: &[f64]| (three[0] + three[2] - 2.0 * three[1]).abs() < 0.01 * (three[1] - three[0]);
-    numbers.len() == rows.len().max(8) && numbers.windows(3).all(is_even)
 }
 
 /// Looks for a first or last value that is really a class: a few whole numbers beside fractions. It

@@ -1,8 +1,9 @@
 //! What stands above a table's values: titles, comments and the header.
 
-use super::column::{counts_rows, id_column, is_remark, label_column};
-use super::number::is_missing;
+use super::column::{Look, counts_rows, id_column, is_remark, label_column};
+use super::number::{is_missing, is_number, whole_number};
 use super::row::Row;
+use super::time::{has_even_steps, names_time};
 
 /// Whether a row that stands over `below` is a comment, or text that does not span the table.
 pub fn is_title(row: &Row, [below, last]: [&Row; 2], width: usize, is_split_by_spaces: bool) -> bool {
@@ -24,10 +25,14 @@ pub fn is_title(row: &Row, [below, last]: [&Row; 2], width: usize, is_split_by_s
 }
 
 /// A comment with a word for each column, which is how NumPy's `savetxt` writes a header.
-pub fn as_header(comment: &Row, width: usize) -> Option<Row> {
+pub fn as_header(comment: &Row, rows: &[Row], width: usize) -> Option<Row> {
     let text = comment.cells.join(" ");
     let words = text.strip_prefix('#')?.split([' ', '\t', ',', ';']).filter(|word| !word.is_empty());
-    Some(Row { line: comment.line, cells: words.map(str::to_owned).collect() }).filter(|row| row.cells.len() == width)
+    let header = Row { line: comment.line, cells: words.map(str::to_owned).collect() };
+    // Prose may have as many words, and among them `sample` or `class`.
+    let mut names = [id_column(&header), label_column(&header)].into_iter().flatten();
+    let is_prose = header.numbers() > 0 || names.any(|column| Look::of(rows, column) == Look::Fractions);
+    (header.cells.len() == width && !is_prose).then_some(header)
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -40,29 +45,44 @@ pub(crate) enum Header {
 
 pub(crate) fn starts_with_header(rows: &[Row]) -> Header {
     let Some((first, below)) = rows.split_first() else { return Header::Absent };
-    let names_a_column = id_column(first).or(label_column(first)).or(first.column_among(&["text", "# id"])).is_some();
+    let names_a_column = id_column(first).or(label_column(first)).or(first.column_among(&["text", "#id", "# id"]));
+    let names_a_column = names_a_column.is_some() || names_time(first.cell(0));
+    let numbers: Vec<f64> = first.cells.iter().filter_map(|cell| cell.parse().ok()).collect();
+    let is_rising = numbers.windows(2).all(|pair| pair[0] < pair[1]);
     let is_numeric = |column: &usize| below.iter().filter(|row| row.has_number(*column)).count() * 2 > below.len();
     let numeric: Vec<_> = (0..first.cells.len()).filter(is_numeric).collect();
     let is_name = |column: &&usize| !first.has_number(**column) && !is_missing(first.cell(**column));
     let has_row_names = is_remark(below, 0) || below.len() > 1 && counts_rows(below, 0);
     let has_corner = first.cell(0).is_empty() && (first.counts_up() || has_row_names);
-    if names_a_column || numeric.iter().filter(is_name).count() * 2 > numeric.len() || has_corner {
+    let has_fraction = |cell: &&String| is_number(cell) && whole_number(cell).is_none();
+    if names_a_column
+        && first.cells.iter().any(|cell| has_fraction(&cell))
+        && !(is_rising && numbers.first() >= Some(&100.0))
+    {
+        // An object may be called `sample`.
+        return Header::Unclear;
+    } else if names_a_column || numeric.iter().filter(is_name).count() * 2 > numeric.len() || has_corner {
         return Header::Present;
     }
+    let cells = || below.iter().flat_map(|row| &row.cells).filter(|cell| is_number(cell));
+    let (fractions, is_whole) =
+        (cells().filter(has_fraction).count(), !first.cells.iter().any(|cell| cell.contains(['.', ','])));
     // pandas names columns 0, 1, 2, ...
-    let is_counting = first.counts_up() && first.cell(0) == "0" && first.cells.len() > 3 && !below.is_empty();
-    let has_fractions = below.iter().flat_map(|row| &row.cells).any(|cell| cell.contains(['.', ',']));
-    match is_counting {
-        true if has_fractions => Header::Present,
-        true => Header::Unclear,
-        false if is_scale(first) && !below.is_empty() && !below.iter().any(is_scale) => Header::Unclear,
-        false => Header::Absent,
+    let is_counting = first.counts_up() && numbers.first() == Some(&0.0) && !below.is_empty();
+    let stands_out = is_rising && numbers.len() >= 3 && is_whole && fractions * 3 > cells().count() * 2;
+    if is_counting && first.cell(0) == "0" && numbers.len() > 3 {
+        if cells().any(|cell| cell.contains(['.', ','])) { Header::Present } else { Header::Unclear }
+    } else if stands_out && (is_counting || below.len() >= 4 || numbers[0] >= 100.0)
+        || is_scale(first) && !below.is_empty() && !below.iter().any(is_scale)
+    {
+        Header::Unclear
+    } else {
+        Header::Absent
     }
 }
 
 /// Whether a row's numbers rise in equal steps from far above 0, as years and wavelengths do.
 fn is_scale(row: &Row) -> bool {
     let numbers: Vec<f64> = row.cells.iter().filter_map(|cell| cell.parse().ok()).collect();
-    let is_even = |three: &[f64]| three[1] > three[0] && three[1] - three[0] == three[2] - three[1];
-    numbers.len() > 3 && numbers[0] >= 100.0 && numbers.windows(3).all(is_even)
+    numbers.len() > 3 && numbers[0] >= 100.0 && has_even_steps(&numbers)
 }

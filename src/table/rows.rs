@@ -72,6 +72,11 @@ impl Table {
         Ok(table)
     }
 
+    /// Whether empty columns at the left have been dropped.
+    pub fn has_margin(&self) -> bool {
+        self.margin > 0
+    }
+
     /// The first rows, still to be read.
     pub fn preview(&self) -> &[Row] {
         self.ahead.as_slices().0
@@ -111,7 +116,7 @@ impl Table {
     /// Takes the first row as the header, with a cell over each column and no mark of a comment.
     pub fn take_header(&mut self, may_be_ragged: bool) -> Option<Row> {
         let (width, mut header) = (self.width(), self.ahead.pop_front()?);
-        header.cells[0] = header.cells[0].trim_start_matches("# ").to_owned();
+        header.cells[0] = header.cells[0].trim_start_matches(['#', ' ']).to_owned();
         // R leaves out the corner above its row names.
         let is_even = !may_be_ragged || self.ahead.iter().all(|row| row.cells.len() == width);
         if header.cells.len() + 1 == width && is_even {
@@ -122,7 +127,7 @@ impl Table {
 
     /// Takes a comment just above the values as the header, if it can be one.
     pub fn take_comment(&mut self) -> Option<Row> {
-        let header = as_header(self.titles.last()?, self.width())?;
+        let header = as_header(self.titles.last()?, self.preview(), self.width())?;
         (starts_with_header(self.preview()) != Header::Present).then(|| self.titles.pop()).map(|_| header)
     }
 

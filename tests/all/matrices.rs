@@ -50,6 +50,21 @@ fn every_text_format_however_it_is_saved() {
         (numbered(list), "1|2|3|4"),
         (list.replace('\n', "\t0.01\t5/1000\n"), "a|b|c|d"),
         (numbered(list).replace('\n', "\t0\t5/1000\n"), "1|2|3|4"),
+        (
+            format!(
+                "from\tto\tsites\tDistance\n{}",
+                list.lines().map(|line| format!("{}9{}\n", &line[..4], &line[3..])).collect::<String>()
+            ),
+            "a|b|c|d",
+        ),
+        (
+            (1..)
+                .zip(numbered(list).lines())
+                .fold("\tVar1\tVar2\tvalue\n".into(), |all, (row, line)| format!("{all}{row}\t{line}\n")),
+            "1|2|3|4",
+        ),
+        ("     1   2    3\n2 1.5\n3   2   4\n4   3   5 6.25\n".into(), "1|2|3|4"),
+        (",70,20,90,40\n70,,1.5,2,3\n20,,,4,5\n90,,,,6.25\n40,,,,\n".into(), "70|20|90|40"),
         (format!(",,0\n{}", list.replace('\t', ",")), "a|b|c|d"),
         (format!("level_0\tlevel_1\t0\n{list}"), "a|b|c|d"),
         (named[1..].replace(',', " ").replace('a', r#""5\" of \"x\"""#), r#"5" of "x"|b|c|d"#),
@@ -141,6 +156,9 @@ fn a_faulty_matrix_is_refused_with_the_place_and_the_cause() {
         ("0,1e9,5,1e9\n1e9,0,1e9,1e9\n900,1e9,0,1e9\n1e9,1e9,1e9,0\n", &["5 one way and 900"]),
         ("0,1,1e9\n1,50,2\n1e9,2,0\n", &["row 2, column 2", "diagonal"]),
         ("0\n1 0\n1 1 0\n1 NA 1 0\n1 1 1 1 0\n1 1 1 1 1 0\n", &["line 4", "3 values where the triangle has 4"]),
+        ("1.0\n0.9 1.0\n0.2 0.3 1.0\n", &["diagonal", "`similarity`"]),
+        ("11,25,37\n,2.5,3.5\n,,5.5\n", &["diagonal"]),
+        ("x,y,sites,gaps\na,b,1,2\n", &["several values", "`distance`"]),
         (",a,b,c\na,0\nc,1,0\nb,2,3,0\n", &["triangle", "that order"]),
         ("0,1,2,3\n1,0,3,4\n", &["2 rows and 4 columns"]),
         (",a,b\na,0,1\nx,1,0\n", &["line 3", "\"x\""]),

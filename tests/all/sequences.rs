@@ -35,8 +35,10 @@ fn sequences_are_told_by_their_content() {
         assert_eq!(sandbox.json("build genes --force")["objects"], 2);
     }
     assert_eq!(plainly("t.txt", "> a quote\nand its answer\n").unwrap()[1][2]["text"], "and its answer");
+    assert_eq!(plainly("t.txt", ">quoted\nhello\n").unwrap()[1][2]["text"], "hello");
     for (content, parts) in [
         (&b"\n>a\nAC\n\n>b\n"[..], &["line 5", "\"b\" has no sequence"]),
+        (b">a\nAC>b\nGT\n", &["line 1", "another record"]),
         (b"@a\nACGT\n+\nIIII\n@b\nACGT\n+\nII\n", &["line 5", "faulty"]),
         (&gzipped(FASTA)[..25], &["t.fa", "t.fa"]),
     ] {

@@ -93,8 +93,10 @@ fn columns_are_matched_by_name() {
     }
     assert_eq!(nearest(&sandbox, "h,w\n180,60\n", "--by-position"), [("a".into(), 0.0)]);
     sandbox.fails("query q.csv", &["q.csv", "no column \"height\"", "--by-position"]);
-    sandbox.write("q.csv", "1,2,3,4,5\n");
-    sandbox.fails("query q.csv", &["5 columns", "2 values"]);
+    for misfit in ["1,2,3,4,5\n", "0.5,180,60.5\n"] {
+        sandbox.write("q.csv", misfit);
+        sandbox.fails("query q.csv", &["not plainly", "2 values"]);
+    }
 
     sandbox.write("u.csv", "Key,kind,weight,height\nc,1,1,2\n");
     sandbox.run("build t.csv u.csv --force --id-column key --label-column kind");
@@ -150,6 +152,24 @@ fn no_row_vanishes_and_no_id_becomes_a_value() {
     ] {
         assert_eq!(plainly("t.csv", content), Ok(expected.clone()), "{content}");
     }
+    let two = json!([["t.csv:1", null, {"vector": [1.5, 2.5, 3.0]}], ["t.csv:2", null, {"vector": [4.5, 5.0, 6.0]}]]);
+    for content in [
+        "# sample rate 100\n1.5,2.5,3\n4.5,5,6\n",
+        "# class A samples\n1.5,2.5,3\n4.5,5,6\n",
+        "Unnamed: 0,a,b,c,note\n0,1.5,2.5,3,\n1,4.5,5,6,\n",
+    ] {
+        assert_eq!(plainly("t.csv", content), Ok(two.clone()), "{content}");
+    }
+    for unclear in [
+        format!("0,1,2\n{}", rows(2, 3, bare)),
+        format!("5,10,20\n{}", rows(4, 3, bare)),
+        "sample,0.1,0.2\ncontrol,0.3,0.4\n".into(),
+    ] {
+        assert_mentions(&plainly("t.csv", unclear).unwrap_err(), &["could name the columns", "`header`"]);
+    }
+    for (content, id) in [("id,title,year\n1,Alien,1979\n", "1"), ("name\nAlien\n", "t.csv:1")] {
+        assert_eq!(read("t.csv", content, Some("edit"), |_| {}), Ok(json!([[id, null, {"text": "Alien"}]])));
+    }
     let sandbox = Sandbox::new();
     sandbox.write("t.csv", "Walks of May\na,walk,0.5\nb,run,1,2,3,4,5\nc,run,1,2,3,4,6\nd,walk,2,2,3,4,5\n");
     let said = sandbox.run("build t.csv --measure dtw --id-column 1 --label-column 2").1;
@@ -168,6 +188,10 @@ fn time_down_the_rows_is_asked_about_and_read_wide_long_or_from_recordings() {
         table("when,up,down\n", &|step| format!("2024-03-{:02},{}", step + 1, wide(step))),
         table("Date,up,down\n", &|step| format!("2024-03-{:02},{}", 12 - step, wide(11 - step))),
         table(",time (s),up,down\n", &|step| format!("{step},{},{}", step as f64 / 10.0, wide(step))),
+        table("Date,up,down\n", &|step| format!("1/{}/2024,{}", 14 - step, wide(11 - step))),
+        table("time,category,value\n", &|step| {
+            format!("{step},up,{}\n{step},down,{}\n", value(0, step), value(1, step))
+        }),
         table("sensor,time,value\n", &|step| long(0, step) + &long(1, step)),
         table("id,t,value\n", &|step| long(0, step)) + &table("", &|step| long(1, step)),
     ] {
@@ -197,6 +221,10 @@ fn time_down_the_rows_is_asked_about_and_read_wide_long_or_from_recordings() {
     for (content, remedy) in [
         (table("", &|step| format!("{step},{}", wide(step))), "--time-column"),
         (table("time,up,down\n", &|step| format!("{step},{}", wide(step))) + "Total,9,9\n", "line 14"),
+        (
+            table("id,time,variable,value\n", &|step| format!("a,{},{},1.5\n", step / 2, ["pulse", "heat"][step % 2])),
+            "line 3",
+        ),
         (table("time,unit,x\n", &|step| format!("{},{},{step}\n", step / 2, step % 2)), "--id-column"),
         (table("time,phase,x\n", &|step| format!("{step},{},0.5\n", ["early", "late"][step / 6])), "--id-column"),
     ] {
@@ -214,6 +242,7 @@ fn the_axes_of_arrays_are_asked_about_and_then_told_by_the_count_of_channels() {
     sandbox.write("first.npy", &first);
     sandbox.write("last.npy", npy("<f8", &[3, 5, 2], (0..30).map(|at| cell(at / 10, at % 2, at / 2 % 5))));
     sandbox.write("all.npz", npz(&[("X", &first), ("y", &npy("<U3", &[3], ["cat", "dog", "ox"].map(String::from)))]));
+    sandbox.write("one.npy", npy("<f8", &[5, 2], (0..10).map(|at| cell(0, at % 2, at / 2))));
     sandbox.fails("build first.npy --measure dtw", &["first.npy", "[2, 5]", "--channels-first"]);
     assert_mentions(&sandbox.run("build first.npy --channels-last --skip-bad").1, &["2 steps and 5 channels"]);
     sandbox.fails("build all.npz --force", &["\"X\", \"y\"", "--array"]);
@@ -221,7 +250,7 @@ fn the_axes_of_arrays_are_asked_about_and_then_told_by_the_count_of_channels() {
     assert_mentions(&said, &["3 series of 4 to 5 steps and 2 channels"]);
     let entry = sandbox.json("get all.npz:3");
     assert_eq!([&entry["label"], &entry["series"][1]], [&json!("ox"), &json!([value(4, 1), value(5, 1)])]);
-    for answer in sandbox.json_lines("query first.npy last.npy all.npz -k 1 --exact") {
+    for answer in sandbox.json_lines("query first.npy last.npy all.npz one.npy -k 1 --exact") {
         assert_eq!(answer["neighbors"][0]["distance"], 0.0);
     }
 }

@@ -1,15 +1,16 @@
 //! The fields of a JSON record: its payload, and all else that goes into an entry.
 
 use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::de::{Deserialize, Deserializer, Error, IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
+use super::payload::{Payload, grid};
 use crate::build::{Entry, Exported, one_line};
-use crate::builtin::{Object, Points, Series};
+use crate::builtin::Object;
 use crate::error::{Failure, Result, excerpt};
 
 const PAYLOADS: [&str; 7] = ["contour", "path", "vector", "series", "text", "points", "descriptor"];
@@ -113,14 +114,6 @@ impl<'de> Deserialize<'de> for Fields {
     }
 }
 
-/// What a record compares by.
-pub enum Payload {
-    Path(PathBuf),
-    Descriptor(Vec<u8>),
-    /// The object, and its fields as they were written.
-    Object(Object, Value),
-}
-
 impl Fields {
     pub fn parse(text: &str) -> Result<Self, Failure> {
         let cause = match serde_json::from_str(text) {
@@ -178,35 +171,7 @@ impl Fields {
         };
         let mut fields: Map<_, _> = self.known.shift_remove_entry(name).into_iter().collect();
         fields.extend((name == "points").then(|| self.known.shift_remove_entry("weights")).flatten());
-        let (value, within) = (&fields[name], |cause: Failure| format!("{name:?}: {cause}"));
-        let text = || value.as_str().ok_or_else(|| within("it has to be a string".into()));
-        let object = match name {
-            "path" => return Ok(Payload::Path(folder.join(text()?))),
-            "descriptor" => return Ok(Payload::Descriptor(BASE64_STANDARD.decode(text()?)?)),
-            "text" => Object::Text(text()?.to_owned()),
-            "vector" => Object::Vector(grid(value).map_err(within)?.0),
-            "series" => grid(value)
-                .and_then(|(values, channels)| Series::new(values, channels))
-                .map(Object::Series)
-                .map_err(within)?,
-            "contour" => match grid(value).map_err(within)? {
-                (values, 2) => Object::Contour(values.as_chunks().0.to_vec()),
-                _ => return Err(within("it has to be a list of [x, y] points".into()).into()),
-            },
-            _ => {
-                let (coordinates, dimensions) = grid(value).map_err(within)?;
-                let count = coordinates.len() / dimensions.max(1);
-                let weights = fields
-                    .get("weights")
-                    .map_or(Ok(vec![1.0; count]), numbers)
-                    .map_err(|cause| format!("\"weights\": {cause}"))?;
-                if weights.len() != count {
-                    return Err(format!("there are {count} points and {} weights", weights.len()).into());
-                }
-                Object::Points(Points::new(coordinates, weights).map_err(within)?)
-            }
-        };
-        Ok(Payload::Object(object, fields.into()))
+        Payload::of(name, fields, folder)
     }
 
     /// Moves all but the payload into `entry`, and returns the fields that are left over.
@@ -257,33 +222,4 @@ impl Fields {
         }
         Ok(self.own)
     }
-}
-
-fn numbers(value: &Value) -> Result<Vec<f64>, Failure> {
-    let number = |(item, at): (&Value, usize)| {
-        item.as_f64().ok_or_else(|| format!("value {at} is {:.60}, not a number", item.to_string()).into())
-    };
-    value.as_array().ok_or("it has to be a list of numbers")?.iter().zip(1..).map(number).collect()
-}
-
-/// A list of numbers, or of equally long lists of them, with the length of those.
-fn grid(value: &Value) -> Result<(Vec<f64>, usize), Failure> {
-    let Some((rows, width)) =
-        value.as_array().and_then(|rows| Some((rows, innermost(rows.first()?).as_array()?.len())))
-    else {
-        return Ok((numbers(value)?, 1));
-    };
-    let mut values = vec![];
-    for (row, at) in rows.iter().zip(1..) {
-        match numbers(innermost(row)).map_err(|cause| format!("item {at}: {cause}"))? {
-            row if row.len() == width => values.extend(row),
-            row => return Err(format!("item {at} has {} values where the first has {width}", row.len()).into()),
-        }
-    }
-    Ok((values, width))
-}
-
-/// OpenCV wraps each point in a list of its own.
-fn innermost(row: &Value) -> &Value {
-    if let Some([inner @ Value::Array(_)]) = row.as_array().map(Vec::as_slice) { inner } else { row }
 }

@@ -9,20 +9,19 @@ use serde_json::Deserializer;
 use serde_json::value::RawValue;
 
 use super::fields;
-use super::format::Format;
-use super::raw::{Content, Raw, Raws, Source};
 use crate::error::{Error, Result, excerpt};
 use crate::files::{LONGEST_LINE, LineBytes, Lines};
+use crate::input::raw::{Content, Raw, Raws, Source};
 
 /// The objects of a file that holds one, an array of them, or one after another.
-pub fn records(source: Source, mut lines: Lines, format: Format) -> Raws {
+pub fn records(source: Source, mut lines: Lines, is_named_by_lines: bool) -> Raws {
     let start = lines.peek(if source.is_piped { 1 } else { 2 });
     let is_whole = |line: &&str| line.starts_with('{') && line.matches('{').count() == line.matches('}').count();
     let spans_lines = start.first().is_some_and(|line| line.starts_with('[') || *line == "{");
-    let by_lines = !spans_lines && format == Format::JsonLines || !start.is_empty() && start.iter().all(is_whole);
+    let by_lines = !spans_lines && is_named_by_lines || !start.is_empty() && start.iter().all(is_whole);
     let folder = source.path.as_deref().and_then(Path::parent).filter(|_| !source.is_piped).unwrap_or(Path::new(""));
     let records =
-        Records { folder: folder.to_owned(), is_document: format == Format::Json && !source.is_piped, source, rows: 0 };
+        Records { folder: folder.to_owned(), is_document: !is_named_by_lines && !source.is_piped, source, rows: 0 };
     if by_lines {
         records.by_lines(lines)
     } else {

@@ -52,7 +52,13 @@ impl<T: Clone> Items<T> {
         match (&self.rows, &self.first_without) {
             (Rows::InOrder(count, _), without) if count != asked => {
                 let without = without.as_ref().map_or(String::new(), |id| format!(", and none for {id:?}"));
-                Err(Error::input(path, format!("it has {count} {noun}, one a line, for {asked} objects{without}")))
+                let fault =
+                    Error::input(path, format!("it has {count} {noun}, one a line, for {asked} objects{without}"));
+                Err(if *count == asked + 1 {
+                    fault.remedied("if its first line is a header, delete that")
+                } else {
+                    fault
+                })
             }
             (_, Some(id)) if *given == 0 => {
                 Err(Error::input(path, format!("none of its ids is that of an object, such as {id:?}")))

@@ -3,7 +3,7 @@
 use super::start::Start;
 use crate::error::Failure;
 use crate::input::description::{Aside, Role, Sheet};
-use crate::table::{Look, Row, id_column, is_remark, label_column};
+use crate::table::{Look, Row, id_column, is_remark, is_row_index, label_column};
 
 /// The column that the user names, by its header or its number from 1. `none` names no column.
 pub fn column_named(name: &str, header: Option<&Row>, width: usize) -> Result<Option<usize>, String> {
@@ -63,21 +63,31 @@ impl Columns {
             candidates.into_iter().flatten().find(|column| is_free(column) && Some(*column) != label)
         });
         let rest = (0..start.width).filter(|&column| ![id, label].contains(&Some(column)));
-        let is_aside = |column: &usize| Some(*column) == corner || is_free(column) && is_remark(rows, *column);
+        let is_aside = |column: &usize| {
+            Some(*column) == corner
+                || is_free(column)
+                    && (is_remark(rows, *column) || header.is_some_and(|header| is_row_index(header, rows, *column)))
+        };
         let (others, values): (Vec<_>, Vec<_>) = rest.partition(is_aside);
         let mut columns = Self { id, label, others, values };
         if columns.values.is_empty() {
-            columns.take_texts(header, corner);
+            columns.take_texts(start);
+        }
+        if columns.values.is_empty() && given_id.is_none() {
+            columns.values.extend(columns.id.take());
         }
         Ok(columns)
     }
 
-    /// With no numbers beside them, texts are no remarks: the column `text` is the object, or else any.
-    pub fn take_texts(&mut self, header: Option<&Row>, corner: Option<usize>) {
-        let text = header.and_then(|header| header.column_among(&["text"]));
-        let rest = self.others.iter().chain(&self.values).copied();
-        let is_object = |column: &usize| text.map_or(Some(*column) != corner, |text| text == *column);
-        (self.values, self.others) = rest.partition(is_object);
+    /// Makes the column `text` the object, or else the columns of text if there are any.
+    pub fn take_texts(&mut self, start: &Start) {
+        let Some(header) = &start.header else { return };
+        let is_text = |&column: &usize| !header.cell(column).is_empty() && is_remark(&start.rows, column);
+        let is_object = |column: &usize| header.column_among(&["text"]).map_or(is_text(column), |text| text == *column);
+        let (texts, rest): (Vec<_>, _) = self.others.iter().chain(&self.values).copied().partition(is_object);
+        if !texts.is_empty() {
+            (self.values, self.others) = (texts, rest);
+        }
     }
 
     /// These columns, for later tables to be read like this one.
@@ -96,7 +106,8 @@ impl Columns {
             values: (!may_be_ragged || start.is_even()).then_some(self.values.len()),
             asides: asides.into_iter().map(aside).collect(),
             starts_whole: self.values.first().is_some_and(|&first| Look::of(&start.rows, first) == Look::Whole),
-            is_unlabelled: false,
+            has_comment: start.has_comment,
+            ..Sheet::default()
         }
     }
 }

@@ -1,7 +1,6 @@
 //! Tables in which time runs down the rows: *wide* ones with a series a column, *long* ones in
 //! which a column says whose step a row is, and recordings of one series each.
 
-use std::cmp::Ordering;
 use std::collections::{HashMap, HashSet};
 
 use super::columns::{Columns, column_named, spelled_plainly};
@@ -11,7 +10,7 @@ use crate::error::{Error, Failure, Result, excerpt};
 use crate::input::options::{IdFrom, SeriesIn};
 use crate::input::raw::{Content, Raw, Raws, Source};
 use crate::input::rules::Rules;
-use crate::table::{Look, Table, is_missing, rises_evenly, time_column};
+use crate::table::{Course, Look, Table, course, is_missing, rises_evenly, time_column};
 
 struct Step {
     line: usize,
@@ -19,6 +18,8 @@ struct Step {
     /// Its cells in the columns of ids and of labels.
     owner: String,
     label: String,
+    /// Its other cells of text.
+    remarks: Vec<String>,
     values: Vec<f64>,
 }
 
@@ -85,7 +86,8 @@ impl Layout {
     }
 
     fn steps(&self, table: &mut Table, start: &Start) -> Result<Vec<Step>> {
-        let mut steps = vec![];
+        let is_text = |&&column: &&usize| Look::of(&start.rows, column) == Look::Text;
+        let (mut steps, remarks) = (vec![], self.columns.others.iter().filter(is_text).copied().collect::<Vec<_>>());
         while let Some(row) = table.next().transpose()? {
             if row.cells.len() > start.width || row.spans_lines() {
                 let cause = format!(
@@ -113,6 +115,7 @@ impl Layout {
                 time,
                 owner,
                 label,
+                remarks: remarks.iter().map(|&column| row.cell(column).to_owned()).collect(),
                 values: self.columns.values.iter().map(value).collect::<Result<_>>()?,
             });
         }
@@ -120,11 +123,15 @@ impl Layout {
     }
 
     /// Whether the table is long. If it is not, the column that might have made it so is passed over.
-    fn settle_owner(&mut self, steps: &[Step], start: &Start) -> Result<bool, Failure> {
-        let Some(column) = self.columns.id else { return Ok(false) };
-        let owners = steps.iter().map(|step| &step.owner).collect::<HashSet<_>>().len();
+    fn settle_owner(&mut self, steps: &mut [Step], start: &Start) -> Result<bool, Failure> {
         let repeats_times =
             self.time.is_some() && steps.iter().map(|step| &step.time).collect::<HashSet<_>>().len() < steps.len();
+        if self.columns.id.is_none() && repeats_times && steps.iter().any(|step| step.label != steps[0].label) {
+            steps.iter_mut().for_each(|step| step.owner.clone_from(&step.label));
+            self.columns.id = self.columns.label;
+        }
+        let Some(column) = self.columns.id else { return Ok(false) };
+        let owners = steps.iter().map(|step| &step.owner).collect::<HashSet<_>>().len();
         if owners == steps.len() || owners == 1 && !self.is_owner_named {
             self.columns.others.extend(self.columns.id.take());
         } else if !self.is_owner_named && !repeats_times {
@@ -135,35 +142,41 @@ impl Layout {
     }
 }
 
-/// Numbers and dates that start with their year have an order that is known.
-fn order(a: &str, b: &str) -> Option<Ordering> {
-    let is_iso = |time: &str| time.find(|c: char| !c.is_ascii_digit()) == Some(4);
-    match (a.replace(',', ".").parse::<f64>(), b.replace(',', ".").parse()) {
-        (Ok(a), Ok(b)) => a.partial_cmp(&b),
-        _ => (is_iso(a) && is_iso(b) && a.len() == b.len()).then(|| a.cmp(b)),
-    }
-}
-
-/// Puts steps that run backwards in order, and refuses those that have none.
-fn put_in_order(steps: &mut [&Step], may_repeat: bool, file: &str) -> Result<()> {
-    if order(&steps[0].time, &steps[steps.len() - 1].time) == Some(Ordering::Greater) {
-        steps.reverse();
-    }
-    let is_wrong = |pair: &&[&Step]| {
-        order(&pair[0].time, &pair[1].time).is_some_and(|order| order.is_gt() || order.is_eq() && !may_repeat)
+/// Turns steps that run backwards, and returns whether it did. A coarse clock may repeat a time, but
+/// only for a single value: else the rows are those of several series.
+fn put_in_order(steps: &mut [&Step], file: &str) -> Result<bool> {
+    let fault = |step: &Step, cause: String| {
+        Error::input(format!("{file}, line {}", step.line), cause).remedied(
+            "name the one column that tells the series apart with [--id-column=], or give the rows one rising time; \
+             [--time-column=] none takes them as they are",
+        )
     };
-    let Some([before, step]) = steps.windows(2).find(is_wrong) else { return Ok(()) };
-    let cause = format!("the time {} does not come after {}", step.time, before.time);
-    Err(Error::input(format!("{file}, line {}", step.line), cause).remedied(
-        "name the column that tells the series apart with [--id-column=], or sort the rows; [--time-column=] none takes them as they are",
-    ))
+    let mut firsts = HashMap::new();
+    for (place, step) in steps.iter().enumerate() {
+        let (first, above) = (*firsts.entry(&step.time).or_insert(place), steps[place.saturating_sub(1)]);
+        let goes_on = step.values.len() == 1
+            && (&step.time, &step.label, &step.remarks) == (&above.time, &above.label, &above.remarks);
+        if first != place && !goes_on {
+            return Err(fault(step, format!("the time {} is that of line {} too", step.time, steps[first].line)));
+        }
+    }
+    match course(&steps.iter().map(|step| step.time.as_str()).collect::<Vec<_>>()) {
+        Course::Forward => Ok(false),
+        Course::Backward => {
+            steps.reverse();
+            Ok(true)
+        }
+        Course::Broken(place) => {
+            Err(fault(steps[place], format!("the time {} lies before {}", steps[place].time, steps[place - 1].time)))
+        }
+    }
 }
 
 pub fn read(source: Source, mut table: Table, start: Start, rules: &mut Rules) -> Result<Raws> {
     let in_file = |cause| Error::placed(&source.id, cause);
     let mut layout = Layout::of(&start, rules).map_err(in_file)?;
     let mut steps = layout.steps(&mut table, &start)?;
-    let is_long = layout.settle_owner(&steps, &start).map_err(in_file)?;
+    let is_long = layout.settle_owner(&mut steps, &start).map_err(in_file)?;
     let Layout { time, mut columns, .. } = layout;
 
     // The columns are channels, or else a series each.
@@ -189,7 +202,9 @@ pub fn read(source: Source, mut table: Table, start: Start, rules: &mut Rules) -
     }
     let mut raws = vec![];
     for mut group in groups {
-        put_in_order(&mut group, places.len() == 1, &source.id)?;
+        if time.is_some() && put_in_order(&mut group, &source.id)? {
+            rules.note(&source.id, "its time runs backwards, so its rows are read from the last");
+        }
         let is_labelled_alike = group.iter().all(|step| step.label == group[0].label);
         let label = Some(spelled_plainly(&group[0].label)).filter(|label| is_labelled_alike && !label.is_empty());
         for channels in places.chunks(if has_channels { places.len() } else { 1 }) {

@@ -1,7 +1,7 @@
 //! Reads a later table as the index's first was read: by its columns' names, or else by which of the
 //! first's other columns it has room for.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::columns::Columns;
 use super::start::Start;
@@ -25,12 +25,18 @@ pub fn by_name(known: &[String], names: &[String]) -> Result<Option<Vec<usize>>,
     };
     match known.iter().map(place).collect::<Result<_, String>>() {
         Ok(places) => Ok(Some(places)),
-        Err(_) if are_generic(known) || are_generic(names) => Ok(None),
+        Err(_) if are_generic(known) && are_generic(names) => Ok(None),
+        Err(_) if (are_generic(known) || are_generic(names)) && are_disjoint(known, names) => Ok(None),
         Err(name) => {
             let cause = format!("it has no column {name:?}, which the index's objects have");
             Err(Error::invalid(cause).remedied("name the columns as they were named, or pass [--by-position]").into())
         }
     }
+}
+
+fn are_disjoint(known: &[String], names: &[String]) -> bool {
+    let known: HashSet<_> = known.iter().map(|name| name.to_lowercase()).collect();
+    !names.iter().any(|name| known.contains(&name.to_lowercase()))
 }
 
 /// One row that comes with its header.
@@ -49,7 +55,11 @@ pub fn named_vector(names: Vec<String>, values: Vec<f64>, rules: &mut Rules) -> 
 impl Columns {
     /// Puts the values in the known order, and passes over any others. Returns whether names could tell that.
     pub fn match_names(&mut self, start: &Start, known: &Sheet) -> Result<bool, Failure> {
+        let may_be_prose = start.has_comment || known.has_comment;
         let (Some(known), Some(names)) = (&known.names, start.names(&self.values)) else { return Ok(false) };
+        if may_be_prose && are_disjoint(known, &names) {
+            return Ok(false);
+        }
         let Some(places) = by_name(known, &names)? else { return Ok(false) };
         let mut rest: Vec<_> = std::mem::take(&mut self.values).into_iter().map(Some).collect();
         self.values = places.into_iter().filter_map(|place| rest[place].take()).collect();
@@ -71,7 +81,7 @@ impl Columns {
         let has_open = |role: Role| is_open[role as usize] && known.asides.iter().any(|aside| aside.role == role);
         let open: Vec<_> = [Role::Id, Role::Label, Role::Other].into_iter().filter(|&role| has_open(role)).collect();
         let any_length = rules.is(Reading::Series) || rules.is(Reading::External);
-        if open.is_empty() && any_length {
+        if open.is_empty() && (any_length || known.values.is_none()) {
             return Ok(self);
         }
         let subset = |bits: usize| {
@@ -94,7 +104,6 @@ impl Columns {
             {
                 Ok(fit.columns.clone())
             }
-            None if known.values.is_none() && open.is_empty() => Ok(self),
             _ => {
                 let values = known.values.map_or("values".into(), |count| format!("{count} values"));
                 let asides: Vec<_> =
@@ -116,7 +125,10 @@ impl Columns {
         let (mut columns, mut looks_right) = (self.clone(), true);
         for aside in known.asides.iter().filter(|aside| roles.contains(&aside.role)) {
             let column = (aside.after < columns.values.len()).then(|| columns.values.remove(aside.after))?;
-            looks_right &= [aside.look, Look::Text, Look::Empty].contains(&Look::of(&start.rows, column));
+            match Look::of(&start.rows, column) {
+                Look::Fractions if aside.look != Look::Fractions => return None,
+                look => looks_right &= [aside.look, Look::Text, Look::Empty].contains(&look),
+            }
             match aside.role {
                 Role::Id => columns.id = Some(column),
                 Role::Label => columns.label = Some(column),

@@ -39,7 +39,12 @@ impl Rows {
             && rules.known.table.as_ref().is_none_or(|known| is_series && !known.is_unlabelled && !known.starts_whole);
         let watch = may_hide_class.then(|| ClassWatch::new(start.names(&columns.values).as_deref(), is_series));
         let is_unlabelled = named[1].is_some() && columns.label.is_none();
-        rules.known.table.get_or_insert_with(|| Sheet { is_unlabelled, ..columns.sheet(&start, is_series) });
+        let is_headless = rules.options.header == Some(false);
+        rules.known.table.get_or_insert_with(|| Sheet {
+            is_unlabelled,
+            is_headless,
+            ..columns.sheet(&start, is_series)
+        });
         let account = start.account(&[(columns.id, "ids"), (columns.label, "labels")], &columns.others);
         account.into_iter().for_each(|account| rules.note(&source.id, account));
         let has_whole_labels = columns.label.is_some_and(|label| Look::of(&start.rows, label) == Look::Whole);
@@ -61,7 +66,7 @@ impl Rows {
             self.refuse_hidden_class()?;
         }
         let id = self.columns.id.filter(|_| self.takes_ids).map(&cell);
-        let id = id.map(|id| if id.contains(['e', 'E']) { spelled_plainly(&id) } else { id });
+        let id = id.map(|id| if id.contains("e+") { spelled_plainly(&id) } else { id });
         let label = self.columns.label.map(&cell).filter(|label| !label.is_empty());
         let label = label.map(|label| if self.has_whole_labels { spelled_plainly(&label) } else { label });
         Ok(Raw { label, ..self.source.raw(self.count, place, object.map(Content::Object)).named(id) })
@@ -112,9 +117,15 @@ impl Rows {
 fn settled(start: &Start, named: &[Option<String>; 2], rules: &Rules) -> Result<Columns, Failure> {
     let (known, is_series) = (rules.known.table.as_ref(), rules.is(Reading::Series));
     let mut columns = Columns::of(start, named, known)?;
-    if rules.is(Reading::Texts) && start.header.as_ref().is_some_and(|header| header.column_among(&["text"]).is_some())
-    {
-        columns.take_texts(start.header.as_ref(), None);
+    if rules.is(Reading::Texts) {
+        columns.take_texts(start);
+    } else if !is_series && known.is_none() && start.header.is_some() && !start.rows.is_empty() {
+        let (empty, filled): (Vec<_>, Vec<_>) =
+            columns.values.iter().partition(|&&column| Look::of(&start.rows, column) == Look::Empty);
+        if !filled.is_empty() {
+            columns.others.extend(empty);
+            columns.values = filled;
+        }
     }
     if let Some(known) = known
         && (is_series || rules.choices.by_position || !columns.match_names(start, known)?)
@@ -207,7 +218,7 @@ pub fn read_array(
     let row =
         |row: usize| Row { line: row + 1, cells: (0..width).map(|column| array.text(row * width + column)).collect() };
     let shown = count.min(ARRAY_PREVIEW).min(ARRAY_PREVIEW_VALUES.div_ceil(width));
-    let start = Start { header: None, rows: (0..shown).map(row).collect(), width, taken: vec![] };
+    let start = Start { rows: (0..shown).map(row).collect(), width, ..Start::default() };
     Ok(Rows::new(source, start, named, rules)?.into_raws(move |rows| {
         let row = Some(rows.count).filter(|&row| row < count)?;
         let place = format!("{}, row {}", rows.source.id, row + 1);

@@ -14,8 +14,11 @@ pub fn open(lines: Lines) -> Result<Table> {
     Ok(table)
 }
 
+#[derive(Default)]
 pub struct Start {
     pub header: Option<Row>,
+    /// Whether the header is a comment, which may be prose.
+    pub has_comment: bool,
     pub rows: Vec<Row>,
     pub width: usize,
     /// What has been taken for what, as in "line 2 as the header".
@@ -32,13 +35,14 @@ impl Start {
     ) -> Result<Self, Failure> {
         let width = table.width();
         let mut header = (stated != Some(false)).then(|| table.take_comment()).flatten();
+        let has_comment = header.is_some();
         if header.is_none() && stated.map_or_else(|| has_header(table.preview(), known), Ok)? {
             header = table.take_header(may_be_ragged);
         }
         let taken =
             table.titles().into_iter().chain(header.iter().map(|row| format!("line {} as the header", row.line)));
         let width = header.as_ref().map_or(width, |header| header.cells.len());
-        Ok(Self { taken: taken.collect(), header, rows: table.preview().to_vec(), width })
+        Ok(Self { taken: taken.collect(), header, has_comment, rows: table.preview().to_vec(), width })
     }
 
     /// Whether the first rows all have the usual width.
@@ -80,7 +84,7 @@ fn has_header(rows: &[Row], known: Option<&Sheet>) -> Result<bool, Failure> {
     match (starts_with_header(rows), known) {
         (Header::Present, _) => Ok(true),
         _ if rows.len() > 1 && names.is_some_and(repeats) => Ok(true),
-        (Header::Absent, _) | (Header::Unclear, Some(Sheet { names: None, .. })) => Ok(false),
+        (Header::Absent, _) | (Header::Unclear, Some(Sheet { is_headless: true, .. })) => Ok(false),
         (Header::Unclear, _) => {
             let shown = first.cells[..first.cells.len().min(4)].join(", ");
             let cause = format!("its first row, {shown}, ..., could name the columns or be an object");

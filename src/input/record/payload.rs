@@ -1,0 +1,80 @@
+//! What a record is compared by.
+
+use std::path::{Path, PathBuf};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Map, Value};
+
+use crate::builtin::{Object, Points, Series};
+use crate::error::Failure;
+
+pub enum Payload {
+    Path(PathBuf),
+    Descriptor(Vec<u8>),
+    /// The object, and its fields as they were written.
+    Object(Object, Value),
+}
+
+impl Payload {
+    /// `fields` has the payload `name`, and any weights. Paths are relative to `folder`.
+    pub(super) fn of(name: &str, fields: Map<String, Value>, folder: &Path) -> Result<Self, Failure> {
+        let (value, within) = (&fields[name], |cause: Failure| format!("{name:?}: {cause}"));
+        let text = || value.as_str().ok_or_else(|| within("it has to be a string".into()));
+        let object = match name {
+            "path" => return Ok(Self::Path(folder.join(text()?))),
+            "descriptor" => return Ok(Self::Descriptor(BASE64_STANDARD.decode(text()?)?)),
+            "text" => Object::Text(text()?.to_owned()),
+            "vector" => Object::Vector(grid(value).map_err(within)?.0),
+            "series" => grid(value)
+                .and_then(|(values, channels)| Series::new(values, channels))
+                .map(Object::Series)
+                .map_err(within)?,
+            "contour" => match grid(value).map_err(within)? {
+                (values, 2) => Object::Contour(values.as_chunks().0.to_vec()),
+                _ => return Err(within("it has to be a list of [x, y] points".into()).into()),
+            },
+            _ => {
+                let (coordinates, dimensions) = grid(value).map_err(within)?;
+                let count = coordinates.len() / dimensions.max(1);
+                let weights = fields
+                    .get("weights")
+                    .map_or(Ok(vec![1.0; count]), numbers)
+                    .map_err(|cause| format!("\"weights\": {cause}"))?;
+                if weights.len() != count {
+                    return Err(format!("there are {count} points and {} weights", weights.len()).into());
+                }
+                Object::Points(Points::new(coordinates, weights).map_err(within)?)
+            }
+        };
+        Ok(Self::Object(object, fields.into()))
+    }
+}
+
+fn numbers(value: &Value) -> Result<Vec<f64>, Failure> {
+    let number = |(item, at): (&Value, usize)| {
+        item.as_f64().ok_or_else(|| format!("value {at} is {:.60}, not a number", item.to_string()).into())
+    };
+    value.as_array().ok_or("it has to be a list of numbers")?.iter().zip(1..).map(number).collect()
+}
+
+/// A list of numbers, or of equally long lists of them, with the length of those.
+pub fn grid(value: &Value) -> Result<(Vec<f64>, usize), Failure> {
+    let Some((rows, width)) =
+        value.as_array().and_then(|rows| Some((rows, innermost(rows.first()?).as_array()?.len())))
+    else {
+        return Ok((numbers(value)?, 1));
+    };
+    let mut values = vec![];
+    for (row, at) in rows.iter().zip(1..) {
+        match numbers(innermost(row)).map_err(|cause| format!("item {at}: {cause}"))? {
+            row if row.len() == width => values.extend(row),
+            row => return Err(format!("item {at} has {} values where the first has {width}", row.len()).into()),
+        }
+    }
+    Ok((values, width))
+}
+
+/// OpenCV wraps each point in a list of its own.
+fn innermost(row: &Value) -> &Value {
+    if let Some([inner @ Value::Array(_)]) = row.as_array().map(Vec::as_slice) { inner } else { row }
+}
