@@ -66,7 +66,10 @@ pub use builtin::{AnyMeasure, Object};
 pub use error::{Control, Error, ErrorKind, Remedy, Result};
 pub use files::{Replacement, spreadsheet_text};
 pub use format::FORMAT;
-pub use index::{Answer, Existing, HintInfo, Index, Info, Mode, Neighbor, Query, QueryOptions, Repair, repair, verify};
+pub use index::{
+    Answer, Condition, Existing, Filter, HintInfo, Index, Info, Mode, Neighbor, Query, QueryOptions, Repair, Synced,
+    Update, Vote, repair, verify,
+};
 pub use matrix::Matrix;
 pub use measure::{Measure, Spec};
 pub use monitor::{Monitor, Plan};

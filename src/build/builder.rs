@@ -235,6 +235,7 @@ impl<M: Measure> Builder<M> {
         let calls = construction.run(staged, writer)?;
         // It is of the index that has been replaced, and only takes space.
         let _ = std::fs::remove_file(folder.index_journal());
+        folder.forget_pending();
         Ok(Summary { objects, calls })
     }
 }

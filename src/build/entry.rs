@@ -43,6 +43,10 @@ pub(crate) struct Origin {
     pub place: String,
     /// How its inputs were read, for an index to remember.
     pub reading: Option<Arc<str>>,
+    /// Whether its label is only its folder's name, which gives way to one that it has in an index.
+    pub has_folder_label: bool,
+    /// Whether this only says that an object with this id could not be read, so that a sync leaves it be.
+    pub is_unread: bool,
     /// Its meta, where a `Value` has rounded or respelled a number.
     meta: Option<String>,
 }

@@ -29,4 +29,4 @@ pub(crate) use order::{shuffled, work_of};
 pub(crate) use probes::{MOST_PROBES, cached, load_probes, save_probes, uncached};
 pub(crate) use settings::Settings;
 pub use settings::{BuildOptions, Sample};
-pub(crate) use stage::{Staged, Stager, carry_over, check_distances};
+pub(crate) use stage::{Staged, Stager, carry_over, check_distances, check_entry, repeated};

@@ -10,6 +10,7 @@ use super::hinting::hint_for;
 use crate::distances::encode_row;
 use crate::error::{Error, Result, excerpt};
 use crate::format;
+use crate::graph::Nodes;
 use crate::hints::Form;
 use crate::matrix::Matrix;
 use crate::measure::{Measure, Pair, Spec, Values};
@@ -35,6 +36,8 @@ pub(crate) struct Staged {
     pub next_serial: u32,
     /// The form of the index's hints, with those of these entries.
     pub hints: Form,
+    /// The serial numbers of entries whose label is only their folder's name.
+    pub with_folder_label: Nodes,
     /// How the entries were read, if they say.
     pub reading: Option<Arc<str>>,
     /// For a matrix index: distances to ids that have not come yet.
@@ -66,7 +69,7 @@ impl<M: Measure> Stager<'_, M> {
         for entry in entries {
             go_on(self.monitor)?;
             let (mut entry, serial) = (entry?, staged.next_serial);
-            check(&entry)?;
+            check_entry(&entry)?;
             if serial >= MOST_OBJECTS {
                 return Err(Error::invalid(format!("an index takes at most {MOST_OBJECTS} objects")));
             }
@@ -83,6 +86,9 @@ impl<M: Measure> Stager<'_, M> {
             }
             if let Some(first) = staged.serials.insert(entry.id.as_str().into(), serial) {
                 return Err(repeated(&entry, &places[(first - first_serial) as usize]));
+            }
+            if entry.origin.has_folder_label {
+                staged.with_folder_label.insert(serial);
             }
             places.push(std::mem::take(&mut entry.origin.place));
             staged.reading = entry.origin.reading.take().or(staged.reading.take());
@@ -205,7 +211,7 @@ pub(crate) fn check_distances<'a>(
     distances.iter().map(check).collect()
 }
 
-fn repeated<O>(entry: &Entry<O>, first_place: &str) -> Error {
+pub(crate) fn repeated<O>(entry: &Entry<O>, first_place: &str) -> Error {
     if entry.origin.place.is_empty() || first_place.is_empty() {
         return Error::input(&entry.id, "two objects have this id");
     }
@@ -218,7 +224,7 @@ fn repeated<O>(entry: &Entry<O>, first_place: &str) -> Error {
     )
 }
 
-fn check<O>(entry: &Entry<O>) -> Result<()> {
+pub(crate) fn check_entry<O>(entry: &Entry<O>) -> Result<()> {
     fn is_shallow(value: &serde_json::Value, levels: usize) -> bool {
         let mut inner = value
             .as_array()

@@ -14,7 +14,7 @@ use crate::measure::{Batch, Measure, Spec};
 /// A built-in measure, a user's [`Program`](crate::measures::Program), or the stand-in for a
 /// measure that is not at hand.
 ///
-/// Parse one from a name: `shape`, `color`, `emd`, `emd:grid=8x8`, `emd:cost=FILE`, `dtw`,
+/// Parse one from a name: `shape`, `color`, `photo`, `photo:model=NAME_OR_FOLDER`, `emd`, `emd:grid=8x8`, `emd:cost=FILE`, `dtw`,
 /// `dtw:window=5`, `dtw:window=5,normalize=z`, `edit`, `l2`, `l1` or `cosine`.
 #[derive(Clone)]
 pub struct AnyMeasure {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::object::Object;
 use crate::error::Failure;
 use crate::measure::Spec;
+use crate::monitor::Monitor;
 
 /// Hands back the distance of the pair at a place in a group.
 pub type Report<'a> = &'a dyn Fn(usize, Result<f64, Failure>) -> ControlFlow<()>;
@@ -64,9 +65,19 @@ pub(crate) trait Kind: Send + Sync {
         Reading::Vectors
     }
 
+    /// Whether it takes a model to describe an image, which is slow enough to keep the results at once.
+    fn has_model(&self) -> bool {
+        false
+    }
+
+    /// Has to come before the first image, and not from within parallel work.
+    fn load_model(&self, _monitor: &dyn Monitor) -> crate::Result<()> {
+        Ok(())
+    }
+
     /// The object for an image, under a measure that reads outlines or colours.
     #[cfg(feature = "images")]
-    fn describe_image(&self, _image: &image::RgbaImage, _viewing: Viewing) -> Result<Object, Failure> {
+    fn describe_image(&self, _image: image::RgbaImage, _viewing: Viewing) -> Result<Object, Failure> {
         Err(Mismatch.into())
     }
 
@@ -145,10 +156,11 @@ pub struct Name<'a> {
     pub family: String,
     pub key: String,
     pub value: &'a str,
-    /// What an index or an export has kept in place of a file that the name refers to.
+    /// What an index or an export has kept of a file that the name refers to: its content, or its hash.
     pub setup: Option<&'a [u8]>,
     /// Whether it is a metric, where an index has worked that out already.
     pub metric: Option<bool>,
+    pub monitor: &'a dyn Monitor,
 }
 
 impl Name<'_> {

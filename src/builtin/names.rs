@@ -10,16 +10,18 @@ use super::kind::{Kind, Name, Parsed};
 use super::program::Programs;
 use super::program::external::Finder;
 use super::program::run::Program;
-use super::{color, dtw, edit, emd, shape, vector};
+use super::{color, dtw, edit, emd, photo, shape, vector};
 use crate::error::{Error, Result};
 use crate::measure::Spec;
+use crate::monitor::Monitor;
 
 type Parser = fn(&Name<'_>) -> Parsed;
 
 /// Each folder's spellings, and its parser.
-const BUILT_IN: [(&str, Parser); 6] = [
+const BUILT_IN: [(&str, Parser); 7] = [
     ("shape", shape::parse),
     ("color", color::parse),
+    ("photo, photo:model=NAME_OR_FOLDER", photo::parse),
     ("emd, emd:grid=RxC, emd:cost=FILE", emd::parse),
     ("dtw, dtw:window=N, dtw:normalize=z", dtw::parse),
     ("edit", edit::parse),
@@ -30,7 +32,7 @@ impl FromStr for AnyMeasure {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        Self::named(text, None, None)
+        Self::load(text, &())
     }
 }
 
@@ -43,6 +45,11 @@ impl From<Program> for AnyMeasure {
 impl AnyMeasure {
     fn new(spec: Spec, kind: impl Kind + 'static) -> Self {
         Self { spec: Arc::new(spec), kind: Arc::new(kind) }
+    }
+
+    /// As `text.parse()`, with the progress of a model that has to be fetched.
+    pub fn load(text: &str, monitor: &dyn Monitor) -> Result<Self> {
+        Self::named(text, None, None, monitor)
     }
 
     /// No measure: objects are [`Object::Nothing`](crate::Object::Nothing), and bring their distances.
@@ -60,7 +67,7 @@ impl AnyMeasure {
     pub fn from_spec(spec: &Spec) -> Result<Self> {
         Ok(match &spec.program {
             _ if spec.is_matrix() => Self::matrix_of(spec.similarity),
-            _ if spec.built_in => Self::named(&spec.name, Some(&spec.setup), Some(spec.metric))?,
+            _ if spec.built_in => Self::named(&spec.name, Some(&spec.setup), Some(spec.metric), &())?,
             Some(line) => Self::new(spec.clone(), Programs::Recorded(line.clone(), Finder::default())),
             None => Self::new(spec.clone(), Function(spec.name.clone())),
         })
@@ -75,11 +82,11 @@ impl AnyMeasure {
     }
 
     /// `setup` and `metric` are what an index or an export has kept of the measure.
-    pub(crate) fn named(text: &str, setup: Option<&[u8]>, metric: Option<bool>) -> Result<Self> {
+    pub(crate) fn named(text: &str, setup: Option<&[u8]>, metric: Option<bool>, monitor: &dyn Monitor) -> Result<Self> {
         let (family, parameter) = text.trim().split_once(':').unwrap_or((text.trim(), ""));
         let (key, value) = parameter.split_once('=').unwrap_or((parameter, ""));
         let (family, key) = (family.to_ascii_lowercase(), key.trim().to_ascii_lowercase());
-        let name = Name { family, key, value, setup, metric };
+        let name = Name { family, key, value, setup, metric, monitor };
         match BUILT_IN.iter().find_map(|(_, parse)| parse(&name).transpose()) {
             Some(Ok((spec, kind))) => Ok(Self { spec: Arc::new(spec), kind }),
             // A fault in a file that the name refers to is that file's.

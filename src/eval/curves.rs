@@ -1,7 +1,5 @@
 //! The curves and confusions that a report draws.
 
-use std::collections::BTreeMap;
-
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -75,7 +73,7 @@ impl Truth {
         Ok(Curves {
             precision_recall,
             roc,
-            confusions: self.confusions(&scored, k),
+            confusions: self.worst_confusions(&scored, k),
             guided,
             vantage_only: point(Mode::VantageOnly)?,
             exact,
@@ -108,23 +106,10 @@ impl Truth {
         (mean(0, &recalls), mean(1, &false_rates))
     }
 
-    /// No more results are counted than the class could fill.
-    fn confusions(&self, queries: &[usize], k: usize) -> Vec<Confusion> {
-        let results: Vec<_> =
-            queries.par_iter().map(|&query| self.ranking(query, k.min(self.objects.fellows(query)))).collect();
-        let (mut counts, mut totals) = (BTreeMap::<_, f64>::new(), vec![0.0; self.objects.labels.len()]);
-        for (class, place) in queries.iter().zip(&results).flat_map(|(&query, places)| {
-            places.iter().filter_map(move |&place| Some((self.objects.classes[query]?, place)))
-        }) {
-            totals[class] += 1.0;
-            if let Some(other) = self.objects.classes[place].filter(|&other| other != class) {
-                *counts.entry((class, other)).or_default() += 1.0;
-            }
-        }
-        let mut confusions: Vec<_> = counts
-            .into_iter()
-            .map(|((class, mistaken_for), count)| Confusion { class, mistaken_for, share: count / totals[class] })
-            .collect();
+    fn worst_confusions(&self, queries: &[usize], k: usize) -> Vec<Confusion> {
+        let results: Vec<_> = queries.par_iter().map(|&query| self.ranking(query, k)).collect();
+        let confusion = |((class, mistaken_for), share)| Confusion { class, mistaken_for, share };
+        let mut confusions: Vec<_> = self.confusions(queries, &results).into_iter().map(confusion).collect();
         confusions.sort_by(|a, b| b.share.total_cmp(&a.share));
         confusions.truncate(MOST_CONFUSIONS);
         confusions

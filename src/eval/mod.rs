@@ -1,4 +1,4 @@
-//! How good search and retrieval are on an index's own objects, as plain data.
+//! How good search and retrieval are on an index's own objects or on a test set, as plain data.
 //!
 //! *Search* quality compares answers with the true nearest neighbours. *Retrieval* quality
 //! compares them with the labels. Every labelled object is a query, with its own node hidden, so
@@ -20,6 +20,7 @@
 #[cfg(feature = "report")]
 pub(crate) mod curves;
 mod quality;
+mod test_set;
 mod trial;
 mod truth;
 
@@ -31,6 +32,7 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 use serde::Serialize;
 
+use crate::build::Entry;
 use crate::error::{Error, Result};
 use crate::index::{Index, Mode};
 use crate::measure::Measure;
@@ -69,7 +71,7 @@ pub struct Evaluation {
     pub queries: usize,
     /// Objects that are no queries because they have no label. They can still be results.
     pub unlabelled: usize,
-    /// Objects that are no queries because they are alone in their class.
+    /// Objects that are no queries because the index has no other of their class.
     pub singletons: usize,
     /// How well the mode finds the true neighbours.
     pub search: SearchQuality,
@@ -77,6 +79,9 @@ pub struct Evaluation {
     pub overall: Quality,
     /// The mean over each class's queries.
     pub classes: BTreeMap<String, Quality>,
+    /// For each class, the share of its queries' first results that each other class takes. Those are `k`
+    /// results, or as many as the class could fill.
+    pub confusions: BTreeMap<String, BTreeMap<String, f64>>,
 }
 
 /// How a mode compares with the truth.
@@ -101,6 +106,23 @@ impl<M: Measure> Index<M> {
         let queries = objects.sample(options, |place| objects.fellows(place) > 0)?;
         Truth::measure(self, objects, queries)?.evaluate(self, options)
     }
+
+    /// The same with these labelled entries as the queries, which costs a call for each of them and each object.
+    pub fn evaluate_with(&self, tests: &[Entry<M::Object>], options: &Options) -> Result<Evaluation> {
+        let mut objects = Population::of(self)?;
+        let guests = objects.add_guests(tests.iter().map(|entry| entry.label.as_deref()));
+        let queries = objects.sample(options, |place| guests.contains(&place) && objects.fellows(place) > 0)?;
+        if objects.labels.len() < 2 || queries.is_empty() {
+            let fault = Error::invalid("scoring needs two classes in the index, and test objects with its labels");
+            return Err(fault.remedied("give labels with [--labels=], [--label-column=] or as sub-folders"));
+        } else if options.include_query {
+            return Err(Error::invalid("a test object is not in the index").remedied("leave out [--include-query]"));
+        }
+        let unlabelled = tests.iter().filter(|entry| entry.label.is_none()).count();
+        let singletons = guests.filter(|&place| objects.fellows(place) == 0).count() - unlabelled;
+        let evaluation = Truth::of_tests(self, objects, queries, tests)?.evaluate(self, options)?;
+        Ok(Evaluation { unlabelled, singletons, ..evaluation })
+    }
 }
 
 impl Truth {
@@ -108,7 +130,7 @@ impl Truth {
         let objects = &self.objects;
         let queries: Vec<_> = self.queries.iter().copied().filter(|&place| objects.fellows(place) > 0).collect();
         let (search, rankings) = self.try_mode(index, &queries, options.mode, options.k)?;
-        let others = objects.len() - 1;
+        let others = objects.others(queries.first().copied().unwrap_or(0));
         let qualities: Vec<_> = match options.mode {
             Mode::Default | Mode::Exact => queries
                 .par_iter()
@@ -131,15 +153,20 @@ impl Truth {
                 )?;
                 queries
                     .iter()
-                    .zip(rankings)
+                    .zip(&rankings)
                     .zip(deep)
-                    .map(|((&query, ranked), deep)| deep.quality(options, Some(&self.hits(query, &ranked))))
+                    .map(|((&query, ranked), deep)| deep.quality(options, Some(&self.hits(query, ranked))))
                     .collect()
             }
         };
         let mut by_class = BTreeMap::<_, Vec<_>>::new();
         for (&query, quality) in queries.iter().zip(&qualities) {
             by_class.entry(objects.label(query).unwrap_or_default()).or_default().push(*quality);
+        }
+        let mut confusions: BTreeMap<_, BTreeMap<_, _>> =
+            by_class.keys().map(|&label| (label.to_owned(), BTreeMap::new())).collect();
+        for ((class, other), share) in self.confusions(&queries, &rankings) {
+            confusions.entry(objects.labels[class].clone()).or_default().insert(objects.labels[other].clone(), share);
         }
         let unlabelled = (0..objects.len()).filter(|&place| objects.label(place).is_none()).count();
         Ok(Evaluation {
@@ -148,6 +175,7 @@ impl Truth {
             unlabelled,
             singletons: objects.class_sizes.iter().filter(|&&size| size == 1).count(),
             search,
+            confusions,
             overall: Quality::mean(&qualities),
             classes: by_class
                 .into_iter()
@@ -156,10 +184,26 @@ impl Truth {
         })
     }
 
+    /// The share of each class's results that is of each other. No more are counted than the class could fill.
+    fn confusions(&self, queries: &[usize], results: &[Vec<usize>]) -> BTreeMap<(usize, usize), f64> {
+        let (mut shares, mut totals) = (BTreeMap::<_, f64>::new(), vec![0.0; self.objects.labels.len()]);
+        for (&query, places) in queries.iter().zip(results) {
+            let Some(class) = self.objects.classes[query] else { continue };
+            for &place in places.iter().take(self.objects.fellows(query)) {
+                totals[class] += 1.0;
+                if let Some(other) = self.objects.classes[place].filter(|&other| other != class) {
+                    *shares.entry((class, other)).or_default() += 1.0;
+                }
+            }
+        }
+        shares.iter_mut().for_each(|((class, _), count)| *count /= totals[*class]);
+        shares
+    }
+
     fn hits(&self, query: usize, ranked: &[usize]) -> Hits {
         let classes = &self.objects.classes;
         let ranks =
             (1..).zip(ranked).filter(|&(_, &place)| classes[place] == classes[query]).map(|(rank, _)| rank).collect();
-        Hits { ranks, fellows: self.objects.fellows(query), others: self.objects.len() - 1 }
+        Hits { ranks, fellows: self.objects.fellows(query), others: self.objects.others(query) }
     }
 }

@@ -21,6 +21,9 @@ impl Oracle for Lookup<'_> {
     fn distances(&self, pairs: &[Pair]) -> Result<Vec<f32>> {
         let distance = |&(query, node): &Pair| match self.truth.place(node) {
             Some(place) => Ok(self.truth.row(query as usize)[place]),
+            None if query as usize >= self.truth.objects.len() => {
+                Ok(self.truth.guests[&(query as usize)].to_removed[&node])
+            }
             None => {
                 let column = self.vantages.iter().position(|&vantage| vantage == Some(node));
                 let vector = self.graph.point(self.truth.objects.nodes[query as usize])?.vector;
@@ -40,7 +43,7 @@ impl Truth {
         mode: Mode,
         k: usize,
     ) -> Result<(SearchQuality, Vec<Vec<usize>>)> {
-        let k = k.min(self.objects.len() - 1);
+        let k = k.min(self.objects.others(queries.first().copied().unwrap_or(0)));
         index.method(mode, k, k)?;
         let recall = |query: usize, ranked: &[usize]| {
             let (row, truth) = (self.row(query), self.ranking(query, k));
@@ -80,7 +83,7 @@ impl Truth {
             go_on(&*index.monitor)?;
             let k = if let Mode::Budget(calls) = mode { depth(query).min(calls) } else { depth(query) };
             let (ranked, calls) =
-                self.search(index, &vantages, query, index.method(mode, k, self.objects.len() - 1)?, k)?;
+                self.search(index, &vantages, query, index.method(mode, k, self.objects.others(query))?, k)?;
             index.monitor.advance(1);
             Ok(judge(query, ranked, calls))
         };
@@ -95,9 +98,13 @@ impl Truth {
         method: Method,
         k: usize,
     ) -> Result<(Vec<usize>, usize)> {
-        let node = self.objects.nodes[query];
-        let lead = if let Method::Guided(_) = method { index.space(vantages)?.lead_of(node)? } else { None };
-        let goal = Goal { scale: self.scale, hidden: Some(node), lead: lead.as_ref(), ..Goal::nearest(k) };
+        let hidden = self.objects.nodes.get(query).copied();
+        let lead = match (method, hidden) {
+            (Method::Guided(_), Some(node)) => index.space(vantages)?.lead_of(node)?,
+            (Method::Guided(_), None) => index.space(vantages)?.lead(self.guests[&query].hint.as_deref())?,
+            _ => None,
+        };
+        let goal = Goal { scale: self.scale, hidden, lead: lead.as_ref(), ..Goal::nearest(k) };
         // A scan's own column would give its answer away, and no new object has one.
         let mut fair = vantages.to_vec();
         fair.iter_mut()

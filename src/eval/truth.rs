@@ -1,8 +1,9 @@
 //! The true distances from the queries to every object, in a mapped file.
 //!
-//! Objects are known here by their *place*: their position in the order of input.
+//! Objects are known here by their *place*: their position in the order of input. Those of a test set come after
+//! the index's own.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
 use memmap2::MmapMut;
@@ -39,6 +40,20 @@ impl Population {
         Ok(Self { nodes, classes, labels: labels.into_iter().map(str::to_owned).collect(), class_sizes })
     }
 
+    /// Adds the places of a test set, and returns them.
+    pub fn add_guests<'a>(&mut self, labels: impl Iterator<Item = Option<&'a str>>) -> Range<usize> {
+        let class = |label: Option<&str>| self.labels.binary_search_by(|own| Some(own.as_str()).cmp(&label)).ok();
+        let classes: Vec<_> = labels.map(class).collect();
+        self.classes.extend(classes);
+        self.len()..self.classes.len()
+    }
+
+    /// The objects that a query could find.
+    pub fn others(&self, place: usize) -> usize {
+        self.len() - usize::from(place < self.len())
+    }
+
+    /// The index's objects.
     pub fn len(&self) -> usize {
         self.nodes.len()
     }
@@ -49,7 +64,7 @@ impl Population {
 
     /// The other members of an object's class.
     pub fn fellows(&self, place: usize) -> usize {
-        self.classes[place].map_or(0, |class| self.class_sizes[class] - 1)
+        self.classes[place].map_or(0, |class| self.class_sizes[class] - usize::from(place < self.len()))
     }
 
     pub fn can_be_scored(&self) -> bool {
@@ -61,7 +76,7 @@ impl Population {
         if options.k == 0 || options.queries == Some(0) {
             return Err(Error::invalid("k and the number of queries have to be at least 1"));
         }
-        let mut places = draw(self.len(), self.len(), &mut fastrand::Rng::with_seed(options.seed));
+        let mut places = draw(self.classes.len(), self.classes.len(), &mut fastrand::Rng::with_seed(options.seed));
         places.retain(|&place| is_eligible(place));
         places.sort_by_key(|&place| self.classes[place]);
         let count = options.queries.unwrap_or(usize::MAX).min(places.len());
@@ -81,22 +96,42 @@ pub(crate) struct Truth {
     distances: MmapMut,
     /// From those, if they are values, to distances.
     pub scale: Scale,
+    /// By place, what only the objects of a test set have.
+    pub(super) guests: HashMap<usize, Guest>,
+}
+
+pub(super) struct Guest {
+    pub hint: Option<Vec<f32>>,
+    /// Its distances to vantage objects that have been removed, and so have no place.
+    pub to_removed: HashMap<u32, f32>,
 }
 
 impl Truth {
-    /// Takes what the index knows, and pays for the rest. Under a symmetric measure, a pair of two
-    /// queries is measured once.
-    pub fn measure<M: Measure>(index: &Index<M>, objects: Population, queries: Vec<usize>) -> Result<Self> {
-        let (n, q, monitor) = (objects.len(), queries.len(), &*index.monitor);
-        let mut rows = vec![None; n];
+    /// With room for every distance, and none of them known.
+    pub(super) fn blank<M: Measure>(index: &Index<M>, objects: Population, queries: Vec<usize>) -> Result<Self> {
+        let (n, q) = (objects.len(), queries.len());
+        let mut rows = vec![None; objects.classes.len()];
         queries.iter().enumerate().for_each(|(row, &place)| rows[place] = Some(row));
         let mut places = vec![None; index.snapshot().contents.graph.len()];
         objects.nodes.iter().enumerate().for_each(|(place, &node)| places[node as usize] = Some(place as u32));
         let too_large = |cause: Error| cause.remedied("evaluate a sample with [--queries=]");
         let distances = format::scratch_map(&std::env::temp_dir(), (q * n).max(1) as u64 * 4).map_err(too_large)?;
-        let mut truth = Self { objects, queries, places, rows, distances, scale: index.snapshot().manifest.scale };
+        let scale = index.snapshot().manifest.scale;
+        let mut truth = Self { objects, queries, places, rows, distances, scale, guests: HashMap::new() };
         bytemuck::cast_slice_mut(&mut truth.distances).fill(f32::NAN);
+        Ok(truth)
+    }
 
+    pub(super) fn set_row(&mut self, row: usize, distances: &[f32]) {
+        bytemuck::cast_slice_mut(&mut self.distances)[row * distances.len()..][..distances.len()]
+            .copy_from_slice(distances);
+    }
+
+    /// Takes what the index knows, and pays for the rest. Under a symmetric measure, a pair of two
+    /// queries is measured once.
+    pub fn measure<M: Measure>(index: &Index<M>, objects: Population, queries: Vec<usize>) -> Result<Self> {
+        let (n, q, monitor) = (objects.len(), queries.len(), &*index.monitor);
+        let mut truth = Self::blank(index, objects, queries)?;
         let (operands, is_symmetric) = (index.operands(&[]), index.spec().is_symmetric());
         let ledger = index.readers_ledger(&operands)?;
         index.confirm(truth.objects.nodes.iter().copied())?;

@@ -66,7 +66,11 @@ impl Index<AnyMeasure> {
 
     fn exported_settings(&self) -> Value {
         let mut settings = json!(self.state.settings.as_options());
-        self.reading().into_iter().for_each(|reading| settings["reading"] = reading);
+        // An export may go anywhere, and has no need of this machine's paths.
+        if let Some(Value::Object(mut reading)) = self.reading() {
+            reading.shift_remove("inputs");
+            settings["reading"] = reading.into();
+        }
         settings
     }
 }

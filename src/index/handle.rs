@@ -85,7 +85,12 @@ impl<M: Measure> Index<M> {
     pub(super) fn new(folder: &Folder, measure: Arc<M>, state: Arc<State>) -> Result<Self> {
         let (stored, given) = (&state.snapshot.manifest.spec, measure.spec());
         if !stored.names_same(&given) {
-            return Err(wrong_measure(stored, &given, String::new()));
+            let differs_within = !stored.setup.is_empty() && !given.setup.is_empty();
+            return Err(wrong_measure(
+                stored,
+                &given,
+                if differs_within { ": its weights or costs differ" } else { "" }.into(),
+            ));
         }
         Ok(Self {
             // A handle must keep meaning the same folder when the process changes its directory.

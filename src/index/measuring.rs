@@ -84,7 +84,7 @@ impl<M: Measure> Index<M> {
     }
 
     /// Before the first answer of a handle and its clones.
-    pub(super) fn check_once(&self) -> Result<()> {
+    pub(crate) fn check_once(&self) -> Result<()> {
         if self.is_checked.load(Relaxed) || !self.can_measure { Ok(()) } else { self.check().map(drop) }
     }
 
@@ -105,6 +105,12 @@ impl<M: Measure> Index<M> {
     /// Fails if a known distance from one of these nodes may no longer hold.
     pub(crate) fn confirm(&self, nodes: impl IntoIterator<Item = u32>) -> Result<()> {
         nodes.into_iter().filter(|_| !self.own_spec.stable).try_for_each(|node| self.operands(&[]).confirm(node))
+    }
+
+    /// A query is compared in the form that it would be stored in.
+    pub(crate) fn as_stored<'a>(&self, name: &'a str, object: &M::Object) -> Result<(&'a str, M::Object)> {
+        let stored = self.measure().encode(object).and_then(|bytes| self.measure().decode(&bytes));
+        Ok((name, stored.map_err(|cause| Error::placed(name, cause))?))
     }
 
     pub(crate) fn operands<'a>(&'a self, queries: &'a [(&'a str, M::Object)]) -> Numbered<'a, M> {

@@ -10,8 +10,8 @@ mod measuring;
 mod query;
 mod state;
 
-pub use change::Existing;
+pub use change::{Existing, Synced, Update};
 pub use handle::Index;
 pub use info::{HintInfo, Info};
 pub use maintain::{Repair, repair, verify};
-pub use query::{Answer, Mode, Neighbor, Query, QueryOptions};
+pub use query::{Answer, Condition, Filter, Mode, Neighbor, Query, QueryOptions, Vote};

@@ -36,13 +36,13 @@ pub fn measure(first: &[Raw], images: &[PathBuf]) -> Result<AnyMeasure> {
                 format!("the inputs are a mixture: {photos} of those tried call for `color`, and {shapes} for `shape`");
             Err(Error::invalid(cause).remedied("choose with [--measure=]"))
         }
-        name => {
-            AnyMeasure::named(name, records().find_map(|record| record.setup()).as_deref(), None).map_err(|cause| {
+        name => AnyMeasure::named(name, records().find_map(|record| record.setup()).as_deref(), None, &()).map_err(
+            |cause| {
                 Error::invalid(format!(
                     "these objects were exported under the measure `{name}`, which has to be given again ({cause})"
                 ))
-            })
-        }
+            },
+        ),
     }
 }
 

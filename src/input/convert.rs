@@ -3,21 +3,26 @@
 use std::path::Path;
 
 use super::image;
+use super::memo::Memo;
 use super::options::IdFrom;
 use super::raw::{Content, Raw};
-use super::record::{Fields, Payload};
+use super::record::{Fields, Payload, is_image_record};
 use super::rules::Rules;
 use crate::build::Entry;
 use crate::builtin::{AnyMeasure, Background, External, HintCommand, Mismatch, Mixture, Object, Reading, Viewing};
 use crate::error::{Error, Failure, Result};
 use crate::measure::Measure;
+use crate::monitor::Monitor;
 
 pub struct Converter {
     pub measure: AnyMeasure,
     /// Whether the objects chose the measure, so that one of another kind is a mixture.
     is_guessed: bool,
     hint_command: Option<HintCommand>,
-    background: Option<Background>,
+    pub background: Option<Background>,
+    pub memo: Option<Memo>,
+    /// Whether objects that the index has keep their hints there.
+    pub keeps_hints: bool,
     id_from: Option<IdFrom>,
 }
 
@@ -25,6 +30,8 @@ pub struct Converted {
     pub entry: Entry<Object>,
     /// What it came as, where its object does not show that.
     pub noun: Option<&'static str>,
+    /// Whether it comes from the index, which then has its hint too.
+    is_stored: bool,
     /// What the user should hear of.
     pub notes: Vec<String>,
 }
@@ -36,24 +43,37 @@ impl Converter {
             measure,
             is_guessed,
             hint_command,
+            memo: None,
+            keeps_hints: false,
             background: rules.choices.background,
             id_from: rules.choices.id_from,
         })
     }
 
+    /// Has to come before these are converted.
+    pub fn prepare(&self, raws: &[Raw], monitor: &dyn Monitor) -> Result<()> {
+        let may_be_image = |raw: &Raw| match &raw.content {
+            Ok(Content::Json { text, .. }) => is_image_record(text),
+            content => matches!(content, Ok(Content::File(_) | Content::Image(_) | Content::Pixels(_))),
+        };
+        let needs_model = self.measure.kind.has_model() && raws.iter().any(may_be_image);
+        if needs_model { self.measure.kind.load_model(monitor) } else { Ok(()) }
+    }
+
     pub fn convert(&self, raw: Raw) -> Result<Converted> {
         let (content, entry) = (raw.content?, Entry { label: raw.label, ..Entry::new(raw.id, Object::Nothing) });
-        let mut converted = Converted { entry, noun: None, notes: vec![] };
+        let mut converted = Converted { entry, noun: None, is_stored: false, notes: vec![] };
         let subject = self.hint_command.as_ref().map(|command| (command, content.clone()));
         let object = self.object(content, &mut converted).and_then(|object| self.measure.accept(object));
         let entry = &mut converted.entry;
         entry.object = object.map_err(|cause| Error::placed(&raw.place, cause))?;
-        if let Some((command, content)) = subject.filter(|_| entry.hint.is_none()) {
+        if let Some((command, content)) = subject.filter(|_| entry.hint.is_none() && !converted.is_stored) {
             let place = format!("{}: the hint of {:?}", raw.place, entry.id);
             let hint = shown(content, entry).and_then(|object| command.hint(&object));
             entry.hint = Some(hint.map_err(|cause| Error::placed(place, cause))?);
         }
-        entry.origin.place = raw.place;
+        (entry.origin.place, entry.origin.has_folder_label) = (raw.place, entry.label.is_none());
+        entry.label = entry.label.take().or(raw.folder_label);
         Ok(converted)
     }
 
@@ -84,16 +104,24 @@ impl Converter {
     fn of_image(&self, content: &Content, into: &mut Converted) -> Result<Object, Failure> {
         into.noun = Some("image");
         let viewing = Viewing { is_guessed: self.is_guessed, background: self.background };
-        let described = image::describe(content, &*self.measure.kind, viewing, &mut into.notes);
-        let (object, thumbnail) = described.map_err(|cause| match cause.downcast_ref() {
+        let mut describe = || {
+            let (object, thumbnail) = image::describe(content, &*self.measure.kind, viewing, &mut into.notes)?;
+            Ok((self.measure.accept(object)?, thumbnail))
+        };
+        let described = match (&self.memo, content) {
+            (Some(memo), Content::File(path)) => memo.describe(path, describe),
+            _ => describe().map(|described| (described, false)),
+        };
+        let ((object, thumbnail), is_stored) = described.map_err(|cause| match cause.downcast_ref() {
             Some(Mixture(fitting)) => self.mixture(fitting),
             None if !cause.is::<Mismatch>() => cause,
             None if self.is_guessed => self.mixture("shape` or `color"),
             None => {
-                format!("the measure `{}` cannot compare images; `shape` and `color` can", self.measure.spec()).into()
+                format!("the measure `{}` cannot compare images; `shape`, `color` and `photo` can", self.measure.spec())
+                    .into()
             }
         })?;
-        into.entry.thumbnail = thumbnail;
+        (into.entry.thumbnail, into.is_stored) = (thumbnail, is_stored && self.keeps_hints);
         Ok(object)
     }
 

@@ -12,12 +12,22 @@ use crate::table::Look;
 pub struct Description {
     #[serde(flatten)]
     pub choices: Choices,
+    /// Those of the build, or of the last sync.
+    pub inputs: Vec<Input>,
     /// These are set by the first input that shows them.
     pub table: Option<Sheet>,
     pub channels: Option<Channels>,
     pub hint_names: Option<Vec<String>>,
     /// The arrays of an `.npz` that held the ids and the labels.
     pub name_arrays: [Option<String>; 2],
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Input {
+    /// As ids spell it.
+    pub name: String,
+    /// Absolute, or relative to the folder around the index.
+    pub path: String,
 }
 
 /// The options that hold for later commands as they were given.

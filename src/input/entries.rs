@@ -1,13 +1,16 @@
 //! The entries of files, folders and pipes.
 
 use std::collections::VecDeque;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
 use super::convert::{Converted, Converter};
+use super::description::Description;
+use super::memo::Memo;
 use super::options::Options;
-use super::raw::Raw;
+use super::places::drop_repeats;
+use super::raw::{Content, Raw};
 use super::read::Files;
 use super::rules::Rules;
 use super::side::{HintFile, Labels};
@@ -17,8 +20,6 @@ use crate::build::Entry;
 use crate::builtin::{AnyMeasure, Object};
 use crate::error::{Error, Result};
 use crate::hints::Form;
-use crate::index::Index;
-use crate::measure::Measure;
 use crate::monitor::Monitor;
 
 /// Objects that are decoded in parallel, and about the most bytes of them that are held.
@@ -27,28 +28,28 @@ const CHUNK_BYTES: usize = 32 << 20;
 
 /// The entries of some inputs, read as they are needed. The path `-` is standard input.
 pub struct Entries<'a> {
-    files: Files,
-    converter: Converter,
+    pub(super) files: Files,
+    pub(super) converter: Converter,
     labels: Option<Labels>,
     hints: Option<HintFile>,
-    ready: VecDeque<Result<Entry<Object>>>,
+    pub(super) ready: VecDeque<Result<Entry<Object>>>,
     is_over: bool,
     one_by_one: bool,
-    joined: Option<Joined<'a>>,
+    pub(super) joined: Option<Joined<'a>>,
     /// The index that these entries replace, so that there have to be some.
-    must_fill: Option<String>,
-    paths: String,
+    pub(super) must_fill: Option<String>,
+    pub(super) paths: Vec<PathBuf>,
     vector_length: Option<usize>,
     hint_length: Option<usize>,
     tally: Tally,
-    monitor: &'a dyn Monitor,
+    pub(super) monitor: &'a dyn Monitor,
 }
 
-/// What an index means for the names of objects that join it.
-struct Joined<'a> {
+/// What an index means for the names of objects beside it.
+pub(super) struct Joined<'a> {
     /// For piped objects that bring no id.
-    free_ids: Box<dyn Iterator<Item = String> + 'a>,
-    labels: Box<dyn Fn(&str) -> bool + 'a>,
+    pub free_ids: Box<dyn Iterator<Item = String> + 'a>,
+    pub has_label: Box<dyn Fn(&str) -> bool + 'a>,
 }
 
 impl<'a> Entries<'a> {
@@ -62,15 +63,26 @@ impl<'a> Entries<'a> {
         let is_of_series = options.series_in.is_some() || options.channels_first.is_some();
         let measure = measure.cloned().map(Ok).or_else(|| is_of_series.then(|| "dtw".parse())).transpose()?;
         let rules = Rules::new(options, measure.as_ref().map(|measure: &AnyMeasure| measure.kind.reading()))?;
-        let sources = walk::sources(paths, &rules, monitor)?;
-        let paths = paths.iter().map(|path| path.as_ref().display().to_string()).collect::<Vec<_>>().join(", ");
+        Self::under(rules, paths.iter().map(|path| path.as_ref().to_owned()).collect(), measure, monitor)
+    }
+
+    pub(super) fn under(
+        rules: Rules,
+        paths: Vec<PathBuf>,
+        measure: Option<AnyMeasure>,
+        monitor: &'a dyn Monitor,
+    ) -> Result<Self> {
+        let (mut sources, options) = (walk::sources(&paths, &rules, monitor)?, &rules.options);
+        if rules.is_first() {
+            drop_repeats(&mut sources, monitor);
+        }
         let labels = options.labels.as_ref().map(|path| Labels::read(path, options.label_column.as_deref()));
         let (labels, hints) = (labels.transpose()?, options.hints.as_deref().map(HintFile::open).transpose()?);
         let one_by_one = options.interactive && sources.iter().any(|source| source.is_piped);
         let mut files = Files::new(sources, rules);
         let converter = match measure {
             Some(measure) => Converter::new(measure, false, &files.rules)?,
-            None => Converter::new(files.chosen_measure(&paths)?, true, &files.rules)?,
+            None => Converter::new(files.chosen_measure(&listed(&paths))?, true, &files.rules)?,
         };
         let (ready, joined, must_fill, vector_length, hint_length, tally) = Default::default();
         Ok(Self {
@@ -96,30 +108,11 @@ impl<'a> Entries<'a> {
         &self.converter.measure
     }
 
-    /// Gives piped objects that bring no id the first of `stdin:1`, `stdin:2`, ... that are not taken.
-    pub fn avoiding(self, is_taken: impl Fn(&str) -> bool + 'a) -> Self {
-        let free_ids = (1u64..).map(|number| format!("stdin:{number}")).filter(move |id| !is_taken(id));
-        Self { joined: Some(Joined { free_ids: Box::new(free_ids), labels: Box::new(|_| false) }), ..self }
-    }
-
-    /// For an insert: avoids the ids of `index`, and gives a file its folder's name if that is a label there.
-    pub fn joining<M: Measure>(self, index: &'a Index<M>) -> Self {
-        let mut entries = self.avoiding(|id| index.contains(id).unwrap_or(false));
-        let labels = std::cell::LazyCell::new(|| index.labels().unwrap_or_default());
-        entries.joined =
-            entries.joined.map(|joined| Joined { labels: Box::new(move |name| labels.contains(name)), ..joined });
-        entries
-    }
-
-    /// For a build in the folder `path`: fails if it would replace an index with an empty one.
-    pub fn replacing(self, path: impl AsRef<Path>) -> Self {
-        let is_there = crate::store::Folder(path.as_ref().to_owned()).holds_index();
-        Self { must_fill: is_there.then(|| path.as_ref().display().to_string()), ..self }
-    }
-
     fn read_chunk(&mut self) -> Result<()> {
         let (mut raws, mut bytes, mut end) = (vec![], 0, None);
-        while raws.len() < if self.one_by_one { 1 } else { CHUNK } && bytes < CHUNK_BYTES {
+        // A model takes long, and progress shows only between chunks.
+        let most = if self.converter.measure.kind.has_model() { 8 * rayon::current_num_threads() } else { CHUNK };
+        while raws.len() < if self.one_by_one { 1 } else { most } && bytes < CHUNK_BYTES {
             match self.files.next() {
                 Some(Ok(mut raw)) => {
                     self.joined.iter_mut().for_each(|joined| joined.name(&mut raw));
@@ -133,6 +126,8 @@ impl<'a> Entries<'a> {
             }
         }
         let converter = &self.converter;
+        converter.prepare(&raws, self.monitor)?;
+        let ids: Vec<_> = raws.iter().filter(|_| self.files.rules.is_sync).map(|raw| raw.id.clone()).collect();
         let mut chunk: Vec<_> = raws.into_par_iter().map(|raw| converter.convert(raw)).collect();
         // A bad object takes its turn too, so that labels and hints by order stay aligned.
         for converted in &mut chunk {
@@ -143,7 +138,7 @@ impl<'a> Entries<'a> {
         }
         // What is wrong with a whole file may be why its objects are bad.
         let is_last = end.transpose()?.is_some();
-        self.pass_on(chunk)?;
+        self.pass_on(chunk, ids)?;
         if is_last { self.finish() } else { Ok(()) }
     }
 
@@ -153,12 +148,14 @@ impl<'a> Entries<'a> {
         let label = self.labels.as_mut().map_or(Ok(None), |labels| labels.next(id))?;
         let hint = self.hints.as_mut().map_or(Ok(None), |hints| hints.next(id, &mut self.files.rules))?;
         if let Some(entry) = entry {
+            entry.origin.has_folder_label &= label.is_none();
             (entry.label, entry.hint) = (label.or(entry.label.take()), hint.or(entry.hint.take()));
         }
         Ok(())
     }
 
-    fn pass_on(&mut self, chunk: Vec<Result<Converted>>) -> Result<()> {
+    /// With the `ids` that they came under, bad objects leave a sign for a sync.
+    fn pass_on(&mut self, chunk: Vec<Result<Converted>>, ids: Vec<String>) -> Result<()> {
         let entries = || chunk.iter().flatten().map(|converted| &converted.entry);
         let vectors = entries()
             .filter_map(|entry| if let Object::Vector(values) = &entry.object { Some(values.len()) } else { None });
@@ -168,10 +165,13 @@ impl<'a> Entries<'a> {
         let rules = &mut self.files.rules;
         if let Some(exported) = entries().find_map(|entry| entry.origin.reading.as_deref()).filter(|_| rules.is_first())
         {
-            rules.known = serde_json::from_str(exported).unwrap_or_default();
+            let inputs = std::mem::take(&mut rules.known.inputs);
+            rules.known = Description { inputs, ..serde_json::from_str(exported).unwrap_or_default() };
         }
         let described = rules.described();
+        let mut ids = ids.into_iter();
         for converted in chunk {
+            let id = ids.next();
             match converted.and_then(|converted| self.checked(converted)) {
                 Ok(mut entry) => {
                     entry.origin.reading = described.clone();
@@ -180,6 +180,9 @@ impl<'a> Entries<'a> {
                 Err(error) if self.files.rules.options.skip_bad => {
                     self.tally.skipped += 1;
                     self.monitor.notice(&format!("skipped {}", error.facts()));
+                    let mut unread = id.map(|id| Entry::new(id, Object::Nothing));
+                    unread.iter_mut().for_each(|entry| entry.origin.is_unread = true);
+                    self.ready.extend(unread.map(Ok));
                 }
                 Err(error) => self.ready.push_back(Err(error)),
             }
@@ -212,11 +215,12 @@ impl<'a> Entries<'a> {
         if self.ready.iter().any(Result::is_err) {
             return Ok(());
         }
-        self.tally.report(self.files.rules.is_first() || self.joined.is_some(), self.monitor);
+        self.tally.report(self.files.rules.is_first() || self.converter.memo.is_some(), self.monitor);
         if let Some(index) = self.must_fill.as_ref().filter(|_| self.tally.objects == 0) {
             let cause = format!("there are no objects here, and the index at {index} would be left empty");
-            return Err(Error::input(&self.paths, cause).remedied("to empty it, delete its folder first"));
+            return Err(Error::input(listed(&self.paths), cause).remedied("to empty it, delete its folder first"));
         }
+        self.converter.memo.iter().for_each(Memo::finish);
         self.hints.take().map_or(Ok(()), |hints| hints.finish(self.monitor))?;
         self.labels.take().map_or(Ok(()), |labels| labels.finish(self.monitor))
     }
@@ -228,11 +232,15 @@ impl Joined<'_> {
             raw.id = self.free_ids.next().unwrap_or_default();
         }
         // One folder alone gives no labels, unless its name is a label already.
-        let file = Some(Path::new(&raw.id)).filter(|path| raw.label.is_none() && path.is_file());
-        if let Some(folder) = file.and_then(|path| path.parent()?.file_name()?.to_str()) {
-            raw.label = (self.labels)(folder).then(|| folder.to_owned());
+        if let (Ok(Content::File(path)), None) = (&raw.content, &raw.folder_label) {
+            let folder = path.parent().and_then(Path::file_name).and_then(|name| name.to_str());
+            raw.folder_label = folder.filter(|name| (self.has_label)(name)).map(str::to_owned);
         }
     }
+}
+
+fn listed(paths: &[PathBuf]) -> String {
+    paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", ")
 }
 
 /// The length that most have, so that a faulty first one does not condemn the rest.

@@ -22,7 +22,9 @@ mod folder;
 mod format;
 #[cfg_attr(not(feature = "images"), path = "image/absent.rs")]
 mod image;
+mod memo;
 mod options;
+mod places;
 mod raw;
 mod read;
 mod reader;
@@ -31,6 +33,7 @@ mod rules;
 mod side;
 mod table;
 mod tally;
+mod target;
 mod text;
 mod walk;
 

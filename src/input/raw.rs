@@ -17,6 +17,8 @@ pub struct Raw {
     pub place: String,
     pub id: String,
     pub label: Option<String>,
+    /// The label that it takes if it brings none.
+    pub folder_label: Option<String>,
     /// An error here concerns this object alone.
     pub content: Result<Content>,
     /// Then its id says nothing of it: the next pipe brings the same ids again.
@@ -93,12 +95,19 @@ pub struct Source {
 impl Source {
     /// The object in row `row` of this file, counted from 1.
     pub fn raw(&self, row: usize, place: String, content: Result<Content>) -> Raw {
-        Raw { place, id: format!("{}:{row}", self.id), label: None, content, has_piped_id: self.is_piped }
+        Raw {
+            place,
+            id: format!("{}:{row}", self.id),
+            label: None,
+            folder_label: None,
+            content,
+            has_piped_id: self.is_piped,
+        }
     }
 
     /// The file as one object.
     pub fn whole(&self, content: Result<Content>) -> Raw {
-        Raw { id: self.id.clone(), label: self.label.clone(), ..self.raw(1, self.id.clone(), content) }
+        Raw { id: self.id.clone(), folder_label: self.label.clone(), ..self.raw(1, self.id.clone(), content) }
     }
 
     /// A row that cannot be read, as a bad object unless the rest of the file is lost with it.

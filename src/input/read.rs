@@ -41,6 +41,14 @@ impl Files {
         Self { sources: sources.into_iter(), current: Box::new(std::iter::empty()), rules }
     }
 
+    /// Changes the sources that are still to be read.
+    pub fn edit<T>(&mut self, edit: impl FnOnce(&mut Vec<Source>) -> T) -> T {
+        let mut sources = self.sources.by_ref().collect();
+        let result = edit(&mut sources);
+        self.sources = sources.into_iter();
+        result
+    }
+
     /// The measure that the first objects call for. They are still to be read.
     pub fn chosen_measure(&mut self, paths: &str) -> Result<AnyMeasure> {
         let images = self.sources.as_slice().iter().filter(|source| source.is_image);

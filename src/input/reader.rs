@@ -80,8 +80,15 @@ impl Reader {
     }
 
     fn entry(&mut self, id: &str, content: Content) -> Result<Entry<Object>> {
-        let raw =
-            Raw { place: id.to_owned(), id: id.to_owned(), label: None, content: Ok(content), has_piped_id: false };
+        let raw = Raw {
+            place: id.to_owned(),
+            id: id.to_owned(),
+            label: None,
+            folder_label: None,
+            content: Ok(content),
+            has_piped_id: false,
+        };
+        self.converter.prepare(std::slice::from_ref(&raw), &())?;
         let mut converted = self.converter.convert(raw)?;
         self.notes = converted.notes;
         converted.entry.origin.place.clear();

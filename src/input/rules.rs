@@ -15,6 +15,8 @@ pub struct Rules {
     pub choices: Choices,
     /// `None` while the objects are still to choose the measure.
     pub reading: Option<Reading>,
+    /// Then these are all the inputs, and their options replace the known ones.
+    pub is_sync: bool,
     /// Places, and what the user should hear of them.
     pub notes: Vec<(String, String)>,
 }
@@ -29,7 +31,7 @@ impl Rules {
             })?,
         };
         let choices = known.choices.clone().overruled_by(options);
-        Ok(Self { options: options.clone(), known, choices, reading, notes: vec![] })
+        Ok(Self { options: options.clone(), known, choices, reading, is_sync: false, notes: vec![] })
     }
 
     /// Whether these are the inputs of a new index.

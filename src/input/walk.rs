@@ -78,6 +78,7 @@ impl Walk<'_> {
         let list = |include, exclude| folder::list(path, &Patterns::new(include, exclude)?, options);
         let (mut listing, mut is_picked) = (list(&choices.include, &choices.exclude)?, !choices.include.is_empty());
         if listing.files.is_empty()
+            && !self.rules.is_sync
             && (&choices.include, &choices.exclude) != (&options.include, &options.exclude_patterns)
         {
             (listing, is_picked) = (list(&options.include, &options.exclude_patterns)?, !options.include.is_empty());
@@ -176,7 +177,7 @@ fn listed<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> String {
 }
 
 /// A path as one line of text, without `./`. Bytes that are not text become `\xNN`.
-fn id_of(path: &Path) -> String {
+pub fn id_of(path: &Path) -> String {
     let path: PathBuf = path.components().filter(|part| *part != Component::CurDir).collect();
     let mut id = String::new();
     for chunk in path.as_os_str().as_bytes().utf8_chunks() {

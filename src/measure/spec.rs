@@ -109,7 +109,9 @@ impl Spec {
 
     /// Whether both name the same measure, whatever its revision.
     pub(crate) fn names_same(&self, other: &Self) -> bool {
-        (&self.name, self.built_in, &self.setup) == (&other.name, other.built_in, &other.setup)
+        // What a file holds counts, and not where it lies.
+        let name = |spec: &Self| spec.name.split(|c| c == ':' && !spec.setup.is_empty()).next().map(str::to_owned);
+        (name(self), self.built_in, &self.setup) == (name(other), other.built_in, &other.setup)
     }
 
     /// This measure, with the claims that were checked when an index was built under `stored`.

@@ -47,7 +47,7 @@ pub(crate) struct Catalog {
     /// The nodes that were live at the last fold, by id.
     by_id: Column<u32>,
     tail: Vec<Box<[u8]>>,
-    /// The latest node of each id in the tail.
+    /// The latest node to have been given each id since the last fold.
     tail_ids: HashMap<Box<str>, u32>,
     relisted: FxHashMap<u32, Box<[u8]>>,
 }
@@ -79,14 +79,19 @@ impl Catalog {
 
     pub fn encoded(&self, node: u32) -> Result<&[u8]> {
         let in_tail = || self.tail.get((node as usize).checked_sub(self.base_len())?);
-        match self.relisted.get(&node).or_else(in_tail) {
-            Some(listing) => Ok(listing),
-            None => self.listings.ragged_row(node as usize, &self.starts),
-        }
+        self.relisted.get(&node).or_else(in_tail).map_or_else(|| self.in_base(node), |listing| Ok(listing))
+    }
+
+    fn in_base(&self, node: u32) -> Result<&[u8]> {
+        self.listings.ragged_row(node as usize, &self.starts)
     }
 
     pub fn listing(&self, node: u32) -> Result<Listing<'_>> {
-        Listing::decode(self.encoded(node)?).map_err(|_| self.listings.fault("an object's listing cannot be read"))
+        self.decoded(self.encoded(node)?)
+    }
+
+    fn decoded<'a>(&self, listing: &'a [u8]) -> Result<Listing<'a>> {
+        Listing::decode(listing).map_err(|_| self.listings.fault("an object's listing cannot be read"))
     }
 
     /// The nodes that have been added or relisted since the last fold.
@@ -108,7 +113,9 @@ impl Catalog {
         Ok(())
     }
 
+    /// The new listing may have another id.
     pub fn relist(&mut self, node: u32, listing: Box<[u8]>) {
+        self.tail_ids.extend(Listing::decode(&listing).map(|listing| (listing.id.into(), node)));
         self.relisted.insert(node, listing);
     }
 
@@ -119,13 +126,15 @@ impl Catalog {
         while found.is_none() && low < high {
             let middle = low.midpoint(high);
             let node = self.by_id.row(middle, 1)?[0];
-            match self.listing(node)?.id.cmp(id) {
+            // The base is sorted by the ids that it has itself.
+            match self.decoded(self.in_base(node)?)?.id.cmp(id) {
                 std::cmp::Ordering::Less => low = middle + 1,
                 std::cmp::Ordering::Equal => found = Some(node),
                 std::cmp::Ordering::Greater => high = middle,
             }
         }
-        Ok(found.filter(|&node| !removed.contains(node)))
+        let Some(node) = found.filter(|&node| !removed.contains(node)) else { return Ok(None) };
+        Ok((!self.relisted.contains_key(&node) || self.listing(node)?.id == id).then_some(node))
     }
 
     pub fn fold(&mut self, removed: &Nodes) -> Result<()> {

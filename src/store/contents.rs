@@ -25,7 +25,7 @@ pub(crate) enum Change {
         edges: Vec<Link>,
     },
     Remove(u32),
-    /// A node's new listing, with the same id and the same object.
+    /// A node's new listing, with the same object.
     Relist(u32, #[serde(with = "format::bytes")] Vec<u8>),
 }
 

@@ -18,6 +18,8 @@ const INDEX_JOURNAL: &str = "index.journal";
 /// Present until the first commit, which tells a build that was stopped from a lost manifest.
 const FIRST_BUILD: &str = "first-build";
 const SIDE_CACHE: &str = "tuning";
+const DESCRIBED: &str = "files.seen";
+const PENDING: &str = "files.pending";
 const GENERATION: &str = "generation-";
 const SET_ASIDE: &str = "damaged-";
 
@@ -62,6 +64,20 @@ impl Folder {
     /// The calls of readers, and of changes that have not been committed.
     pub fn index_journal(&self) -> PathBuf {
         self.0.join(INDEX_JOURNAL)
+    }
+
+    /// Hashes that say what each image file was made into.
+    pub fn described(&self) -> PathBuf {
+        self.0.join(DESCRIBED)
+    }
+
+    /// What a model has made of files that are in no commit yet.
+    pub fn pending(&self) -> PathBuf {
+        self.0.join(PENDING)
+    }
+
+    pub fn forget_pending(&self) {
+        let _ = fs::remove_file(self.pending());
     }
 
     pub(super) fn side_cache(&self) -> PathBuf {
@@ -122,7 +138,7 @@ impl Folder {
             let started = self.first_build().exists();
             name.starts_with('.')
                 || name == "lost+found"
-                || name == FIRST_BUILD
+                || [FIRST_BUILD, DESCRIBED, PENDING].contains(&name.as_str())
                 || name.starts_with(BUILD_JOURNAL)
                 || started && name.starts_with(GENERATION)
         };

@@ -49,7 +49,7 @@ pub struct Build {
 impl Build {
     pub fn run(self, context: &Context) -> Result<()> {
         let is_matrix_alone = self.inputs.is_empty() && self.matrix.is_some();
-        let measure = self.measure.measure(!is_matrix_alone)?;
+        let measure = self.measure.measure(!is_matrix_alone, context)?;
         if is_matrix_alone && measure.is_some() {
             return Err(Usage("a measure needs inputs to measure; name them beside --matrix".into()).into());
         } else if is_matrix_alone && self.input.hints.is_some() {
@@ -68,7 +68,8 @@ impl Build {
 
     fn build_rows(&self, matrix: Matrix, context: &Context) -> Result<()> {
         self.measure.check_claims(&AnyMeasure::matrix_of(matrix.is_similarity()).spec())?;
-        let (labels, objects) = (self.input.labels.of_rows(&matrix, context)?, matrix.len());
+        let (labels, objects) =
+            (self.input.labels.of_ids((0..matrix.len()).map(|row| matrix.name(row)), context)?, matrix.len());
         if self.dry_run {
             let plan = serde_json::json!({ "objects": objects, "calls": 0, "seconds": 0.0 });
             return Ok(context
@@ -89,7 +90,7 @@ impl Build {
             let plan = builder.plan(entries)?;
             return Ok(context.print(&plan, || context.console.describe(&plan))?);
         }
-        context.print_summary("built", builder.try_build(&context.index, entries.replacing(&context.index))?)
+        context.print_summary("built", builder.try_build(&context.index, entries.building(&context.index))?)
     }
 
     fn configure(&self, builder: Builder<AnyMeasure>, context: &Context) -> Builder<AnyMeasure> {

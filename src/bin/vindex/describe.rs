@@ -9,6 +9,7 @@ use vindex::{HintInfo, Replacement};
 
 use crate::console::counted;
 use crate::context::Context;
+use crate::options::FilterOptions;
 use crate::output::Output;
 use crate::table::aligned;
 
@@ -81,8 +82,9 @@ fn described(hints: HintInfo) -> String {
     )
 }
 
-pub fn list(context: &Context) -> Result<()> {
-    let ids = context.open()?.ids()?;
+pub fn list(options: FilterOptions, context: &Context) -> Result<()> {
+    let filter = options.filter()?;
+    let ids = context.open()?.ids_where(&filter)?;
     Ok(context.write(|out| {
         ids.iter().try_for_each(|id| if context.json { writeln!(out, "{}", json!(id)) } else { writeln!(out, "{id}") })
     })?)

@@ -1,19 +1,24 @@
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use vindex::eval::{Evaluation, Options, Quality};
 use vindex::{Monitor, spreadsheet_text};
 
 use crate::context::Context;
-use crate::options::{MeasureOptions, ModeOptions};
+use crate::options::{InputOptions, MeasureOptions, ModeOptions};
 use crate::table::aligned;
 use crate::values::count;
 
 #[derive(clap::Args)]
 pub struct Eval {
+    /// A test set: files and folders whose labelled objects are the queries [default: the index's own objects]
+    #[arg(value_name = "INPUT")]
+    inputs: Vec<std::path::PathBuf>,
     /// Print CSV, with the overall row first
     #[arg(long)]
     csv: bool,
     #[command(flatten)]
     scoring: Scoring,
+    #[command(flatten)]
+    input: InputOptions,
 }
 
 /// What `eval` and `report` share.
@@ -50,12 +55,22 @@ impl Scoring {
 
 impl Eval {
     pub fn run(self, context: &Context) -> Result<()> {
-        let evaluation = self.scoring.measure.open(context)?.evaluate(&self.scoring.options()?)?;
+        let (index, options) = (self.scoring.measure.open(context)?, self.scoring.options()?);
+        let evaluation = if self.inputs.is_empty() {
+            ensure!(
+                self.input.labels.labels.is_none(),
+                "--labels is for a test set; `vindex update --labels` labels the index"
+            );
+            index.evaluate(&options)?
+        } else {
+            let tests = self.input.open_for(&self.inputs, &index, context)?.labelled_like(&index);
+            index.evaluate_with(&tests.collect::<vindex::Result<Vec<_>>>()?, &options)?
+        };
         context.console.clear();
         if let Evaluation { unlabelled: 1.., .. } | Evaluation { singletons: 1.., .. } = evaluation {
             let Evaluation { unlabelled, singletons, .. } = evaluation;
             context.console.notice(&format!(
-                "left out as queries: {unlabelled} with no label, and {singletons} alone in their class"
+                "left out as queries: {unlabelled} with no label, and {singletons} with no other of their class in the index"
             ));
         }
         if self.csv {

@@ -1,11 +1,15 @@
+//! `graph` and `groups`, which query with every stored object.
+
 use anyhow::Result;
 
+use crate::answers::{AnswerOptions, warn_of_approximation};
 use crate::context::Context;
-use crate::options::MeasureOptions;
-use crate::query::{Wanted, print_answer};
+use crate::options::{MeasureOptions, Wanted};
 
 #[derive(clap::Args)]
 pub struct Graph {
+    #[command(flatten)]
+    answers: AnswerOptions,
     #[command(flatten)]
     wanted: Wanted,
     #[command(flatten)]
@@ -14,9 +18,30 @@ pub struct Graph {
 
 impl Graph {
     pub fn run(self, context: &Context) -> Result<()> {
+        let mut options = self.wanted.options()?;
+        options.meta = self.answers.meta;
         let index = self.measure.open(context)?;
-        let query = index.query(&self.wanted.options())?;
-        let mut is_first = true;
-        Ok(query.to_all(|id, answer| print_answer(context, id, &answer, std::mem::take(&mut is_first)))?)
+        let mut printer = self.answers.printer(index.spec().similarity, context)?;
+        Ok(index.query(&options)?.to_all(|id, answer| printer.print(id, &answer))?)
+    }
+}
+
+#[derive(clap::Args)]
+#[command(mut_arg("k", |k| k.hide(true)), group = clap::ArgGroup::new("limit").args(["radius", "at_least"]).required(true))]
+pub struct Groups {
+    #[command(flatten)]
+    wanted: Wanted,
+    #[command(flatten)]
+    measure: MeasureOptions,
+}
+
+impl Groups {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let (options, index) = (self.wanted.options()?, self.measure.open(context)?);
+        let print = |ids| context.write(|out| writeln!(out, "{}", serde_json::json!({ "ids": ids })));
+        if !index.query(&options)?.groups(print)? {
+            warn_of_approximation(context);
+        }
+        Ok(())
     }
 }

@@ -26,7 +26,7 @@ impl Insert {
         let mut index = self.measure.open(context)?;
         let before = index.clone();
         let mut count = 0;
-        let entries = self.input.open_for(&self.inputs, &index, context)?.joining(&before).inspect(|_| count += 1);
+        let entries = self.input.open_for(&self.inputs, &index, context)?.joining(&before)?.inspect(|_| count += 1);
         let summary = index.try_insert(entries, if self.replace { Existing::Replace } else { Existing::Refuse })?;
         context.print_summary(&format!("inserted {}", counted(count, "object")), summary)
     }

@@ -1,5 +1,6 @@
 //! The `vindex` program. It uses only the library's public API.
 
+mod answers;
 mod build;
 mod console;
 mod context;
@@ -15,6 +16,7 @@ mod output;
 mod query;
 mod report;
 mod select;
+mod sync;
 mod table;
 mod values;
 
@@ -42,14 +44,20 @@ enum Command {
     Build(build::Build),
     /// Add objects, all or none
     Insert(insert::Insert),
+    /// Make the index equal to its inputs: add, replace, rename and remove
+    Sync(sync::Sync),
+    /// Change labels and meta
+    Update(sync::Update),
     /// Find the nearest objects
     Query(query::Query),
+    /// Give each query the label that its nearest vote for
+    Classify(query::Queries),
     /// Remove objects, all or none
     Remove(maintain::Remove),
     /// Say what the index holds and was built with
     Info,
     /// Print the ids, one a line
-    List,
+    List(options::FilterOptions),
     /// Print stored objects as JSON
     Get(describe::Get),
     /// Measure all pairs into a matrix
@@ -58,6 +66,8 @@ enum Command {
     Select(select::Select),
     /// Find each stored object's nearest others
     Graph(graph::Graph),
+    /// Find groups of near-duplicates
+    Groups(graph::Groups),
     /// Score search and retrieval, per class and overall
     Eval(eval::Eval),
     /// Write an HTML page with a map of the objects and their scores
@@ -84,7 +94,9 @@ impl Command {
             Self::Build(_) => {
                 "; paid calls are kept if this is stopped, and good hints or --build-budget lower the cost"
             }
-            Self::Insert(_) | Self::Optimize(_) | Self::Matrix(_) => "; paid calls are kept if this is stopped",
+            Self::Insert(_) | Self::Sync(_) | Self::Optimize(_) | Self::Matrix(_) => {
+                "; paid calls are kept if this is stopped"
+            }
             Self::Eval(_) | Self::Report(_) => {
                 "; paid calls are kept if this is stopped, and --queries lowers the cost"
             }
@@ -99,7 +111,11 @@ impl Command {
             Self::Query(command) => command.run(context),
             Self::Remove(command) => command.run(context),
             Self::Info => describe::info(context),
-            Self::List => describe::list(context),
+            Self::List(filter) => describe::list(filter, context),
+            Self::Sync(command) => command.run(context),
+            Self::Update(command) => command.run(context),
+            Self::Classify(queries) => query::classify(queries, context),
+            Self::Groups(command) => command.run(context),
             Self::Get(command) => command.run(context),
             Self::Matrix(command) => command.run(context),
             Self::Select(command) => command.run(context),
@@ -127,7 +143,10 @@ fn main() -> ExitCode {
     }));
 
     let Cli { command, global } = Cli::parse();
-    let parallel_calls = if let Command::Query(query) = &command { query.parallel_calls() } else { 1 };
+    let parallel_calls = match &command {
+        Command::Query(query::Query { queries, .. }) | Command::Classify(queries) => queries.parallel_calls,
+        _ => 1,
+    };
     let context = Context::new(global, command.advice_on_cost());
     let result = context.start(parallel_calls).and_then(|()| command.run(&context));
     context.console.clear();

@@ -27,7 +27,8 @@ impl Matrix {
         let is_input = output.is_some() && self.inputs.iter().any(|input| input.canonicalize().ok() == output);
         ensure!(!is_input, "{} is an input, and would be overwritten; name another output", self.output.display());
         let own_files = [self.output.clone(), vindex::Matrix::journal_path(&self.output)];
-        let entries = self.input.open(&self.inputs, self.measure.measure(true)?.as_ref(), &own_files, context)?;
+        let entries =
+            self.input.open(&self.inputs, self.measure.measure(true, context)?.as_ref(), &own_files, context)?;
         let measure = entries.measure().clone();
         self.measure.check_claims(&measure.spec())?;
         context.console.stage("reading objects", 0);

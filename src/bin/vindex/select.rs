@@ -60,7 +60,7 @@ impl Select {
         let study = Study::new(self.p)
             .loss(loss)
             .selection(selection)
-            .labels(self.labels.of_rows(&matrix, context)?)
+            .labels(self.labels.of_ids((0..matrix.len()).map(|row| matrix.name(row)), context)?)
             .runs(self.runs)
             .stop_early(self.stop_early)
             .with(self.choice.seed, Study::seed)

@@ -32,7 +32,7 @@ impl Kind for Colors {
     }
 
     #[cfg(feature = "images")]
-    fn describe_image(&self, image: &image::RgbaImage, _: super::kind::Viewing) -> Result<Object, Failure> {
+    fn describe_image(&self, image: image::RgbaImage, _: super::kind::Viewing) -> Result<Object, Failure> {
         Ok(Object::Points(palette::dominant_colors(image.as_chunks().0)?))
     }
 

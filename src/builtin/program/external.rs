@@ -72,6 +72,10 @@ impl External {
         Self { content, ..self }
     }
 
+    pub(super) fn nameless(self) -> Self {
+        Self { id: String::new(), ..self }
+    }
+
     /// Leaves out a file's folder, which may move, and a record's id, which may be a row number.
     pub(super) fn lasting_hash(&self) -> u64 {
         match &self.content {
@@ -141,7 +145,7 @@ fn path_as_json(path: &OsStr) -> String {
     json + "\""
 }
 
-fn hash_file(path: &Path) -> io::Result<u64> {
+pub(crate) fn hash_file(path: &Path) -> io::Result<u64> {
     let mut file = BufReader::with_capacity(1 << 16, File::open(path)?);
     let mut hasher = xxhash_rust::xxh3::Xxh3::new();
     while !file.fill_buf()?.is_empty() {

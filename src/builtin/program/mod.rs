@@ -22,6 +22,12 @@ impl External {
         Ok(Self::from_json(id, &payload))
     }
 
+    /// From the stored bytes of such an object, a hash that leaves out its id and its path.
+    pub(crate) fn substance(stored: &[u8]) -> Option<u64> {
+        let Ok(Object::External(external)) = crate::format::decode(stored) else { return None };
+        Some(external.nameless().lasting_hash())
+    }
+
     /// From the stored bytes of such an object.
     pub(crate) fn content_hash(stored: &[u8]) -> Option<u64> {
         if let Ok(Object::External(external)) = crate::format::decode(stored) {

@@ -44,12 +44,12 @@ impl Kind for Shapes {
     }
 
     #[cfg(feature = "images")]
-    fn describe_image(&self, image: &image::RgbaImage, viewing: super::kind::Viewing) -> Result<Object, Failure> {
-        let tones = tones::Tones::of(image, viewing.background).ok_or("the image is blank")?;
+    fn describe_image(&self, image: image::RgbaImage, viewing: super::kind::Viewing) -> Result<Object, Failure> {
+        let tones = tones::Tones::of(&image, viewing.background).ok_or("the image is blank")?;
         if viewing.is_guessed && tones.two_tone_share() < tones::SURELY_PHOTO {
             return Err(super::kind::Mixture("color").into());
         }
-        Ok(Object::Contour(silhouette::outline(image, &tones)?))
+        Ok(Object::Contour(silhouette::outline(&image, &tones)?))
     }
 
     #[cfg(feature = "report")]

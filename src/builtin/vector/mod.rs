@@ -23,7 +23,7 @@ pub fn parse(name: &Name<'_>) -> Parsed {
 }
 
 #[derive(PartialEq)]
-enum Vectors {
+pub enum Vectors {
     L2,
     L1,
     Cosine,

@@ -1,8 +1,9 @@
 //! Adds and replaces objects.
 
+use super::next::{Fate, NextCommit};
 use super::upkeep::NewProbes;
 use crate::build::{
-    Depth, Entry, Hinting, Linker, Settings, Staged, Stager, Summary, give_exported, save_probes, shuffled, work_of,
+    Depth, Entry, Hinting, Linker, Staged, Stager, Summary, give_exported, save_probes, shuffled, work_of,
 };
 use crate::distances::Numbered;
 use crate::error::{Error, Result};
@@ -12,7 +13,7 @@ use crate::index::query::no_vantages;
 use crate::measure::Measure;
 use crate::monitor::Plan;
 use crate::search::{DEEP, Probe};
-use crate::store::{Change, Contents, LONGEST_TAIL, Listing, Lock, Manifest, ObjectMap, Snapshot, Writer};
+use crate::store::{Contents, Listing, Lock, Manifest, Writer};
 
 /// What to do with an entry whose id is in the index already.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,108 +52,73 @@ impl<M: Measure> Index<M> {
         entries: impl Iterator<Item = Result<Entry<M::Object>>>,
         existing: Existing,
     ) -> Result<u64> {
-        let (old, monitor) = (self.snapshot(), &*self.monitor);
-        let mut writer = Writer::appending(&self.folder, lock, old, monitor)?;
+        let (old, is_matrix) = (&self.snapshot().contents, self.spec().is_matrix());
         let entries = entries.map(|entry| match entry? {
             entry if existing == Existing::Refuse && self.contains(&entry.id)? => Err(Error::DuplicateId(entry.id)),
-            entry if existing == Existing::Replace => self.with_stored_names(entry),
             entry => Ok(entry),
         });
-        let stager = Stager {
-            measure: self.measure(),
-            existing: Some(&old.contents),
-            rows: None,
-            no_hints: self.state.settings.no_hints,
-            monitor,
-        };
-        let mut staged = stager.stage(entries, old.manifest.next_serial, &mut writer)?;
+        let (mut writer, mut staged) = self.stage(lock, entries)?;
         if staged.listings.is_empty() {
             return Ok(0);
         }
-        let check = self.check()?;
-        let mut contents = old.contents.clone();
-        let changes = self.make_way(&mut staged, &mut contents)?;
-        let mut manifest =
-            Manifest { next_serial: staged.next_serial, hints: staged.hints, ..self.next_manifest(true)? };
-        staged.reading.iter().for_each(|reading| manifest.reading = reading.to_string());
-        let vantages = self.retire_unusable(&mut manifest, &contents.graph.removed);
-
-        let next = NextCommit { manifest, contents, vantages, changes };
-        if next.chooses_vantages_again(&self.state.settings, staged.listings.len())? {
-            self.rebuild(lock, &next.contents, staged, &writer.objects()?, check)
-        } else {
-            self.append(writer, next, staged, check)
-        }
+        let fate = |new: Listing<'_>| {
+            let Some(node) = old.find(new.id)? else { return Ok(Fate::Joins) };
+            // A matrix's row means nothing under another serial number.
+            let is_same = !is_matrix && old.catalog.listing(node)?.descriptor.hash == new.descriptor.hash;
+            Ok(if is_same { Fate::Keeps(node) } else { Fate::Replaces(node) })
+        };
+        let fates = staged.listings.iter().map(|new| fate(Listing::decode(new)?)).collect::<Result<_>>()?;
+        let next = self.make_way(&mut staged, fates, false, &mut writer)?;
+        self.commit_staged(lock, writer, staged, next)
     }
 
-    /// An entry with the label and the meta of the object that it replaces, unless it brings its own.
-    fn with_stored_names(&self, mut entry: Entry<M::Object>) -> Result<Entry<M::Object>> {
-        let Snapshot { contents, objects, .. } = self.snapshot();
-        let Some(node) = contents.find(&entry.id)? else { return Ok(entry) };
-        let listing = contents.catalog.listing(node)?;
-        entry.label = entry.label.or(listing.label.map(str::to_owned));
-        if entry.meta.is_none()
-            && let Some(meta) = objects.details(listing.details)?.meta
-        {
-            entry.set_meta_json(meta).map_err(|cause| objects.fault(listing.descriptor, cause))?;
-        }
-        Ok(entry)
+    pub(super) fn stage<'a>(
+        &'a self,
+        lock: &'a Lock,
+        entries: impl Iterator<Item = Result<Entry<M::Object>>>,
+    ) -> Result<(Writer<'a>, Staged)> {
+        let (old, monitor, no_hints) = (self.snapshot(), &*self.monitor, self.state.settings.no_hints);
+        let mut writer = Writer::appending(&self.folder, lock, old, monitor)?;
+        let stager = Stager { measure: self.measure(), existing: Some(&old.contents), rows: None, no_hints, monitor };
+        stager.stage(entries, old.manifest.next_serial, &mut writer).map(|staged| (writer, staged))
     }
 
-    /// Removes the objects that are being replaced. One that is replaced by itself, as for a new
-    /// label, keeps its node, its distances and any hint that it does not bring anew, and leaves `staged`.
-    fn make_way(&self, staged: &mut Staged, contents: &mut Contents) -> Result<Vec<Change>> {
-        let mut changes = vec![];
-        for encoded in std::mem::take(&mut staged.listings) {
-            let new = Listing::decode(&encoded)?;
-            if let Some(node) = contents.find(new.id)? {
-                // A matrix's row means nothing under another serial number.
-                if !self.spec().is_matrix() && contents.catalog.listing(node)?.descriptor.hash == new.descriptor.hash {
-                    let encoded = Listing { hint: new.hint.or(contents.catalog.listing(node)?.hint), ..new }.encode();
-                    changes.push(Change::Relist(node, encoded.to_vec()));
-                    contents.catalog.relist(node, encoded);
-                    continue;
-                }
-                changes.push(Change::Remove(node));
-                contents.graph.removed.insert(node);
-            }
-            staged.listings.push(encoded);
-        }
-        Ok(changes)
-    }
-
-    /// Reads the hints of the new and the relisted nodes. Returns how many of the relisted have another than before.
-    fn take_new_hints(
+    /// Returns the calls made.
+    pub(super) fn commit_staged(
         &self,
-        contents: &mut Contents,
-        manifest: &Manifest,
-        changes: &[Change],
-        objects: &ObjectMap,
-    ) -> Result<usize> {
-        let mut nodes = vec![];
-        for change in changes {
-            if let &Change::Relist(node, _) = change {
-                let hash = |contents: &Contents| {
-                    contents.catalog.listing(node).map(|listing| listing.hint.map(|hint| hint.hash))
-                };
-                nodes.extend((hash(contents)? != hash(&self.snapshot().contents)?).then_some(node));
-            }
-        }
-        let (changed, new) = (nodes.len(), contents.graph.len() as u32..contents.catalog.len() as u32);
-        contents.hints.form = manifest.hints;
-        contents.take_hints(nodes.into_iter().chain(new), objects)?;
-        if contents.hints.tail_len() > LONGEST_TAIL as usize {
-            contents.hints.fold()?;
-        }
-        Ok(changed)
+        lock: &Lock,
+        mut writer: Writer<'_>,
+        staged: Staged,
+        next: NextCommit,
+    ) -> Result<u64> {
+        let check = (!staged.listings.is_empty()).then(|| self.check()).transpose()?;
+        let mut manifest =
+            Manifest { next_serial: staged.next_serial, hints: staged.hints, ..self.next_manifest(check.is_some())? };
+        staged.reading.iter().for_each(|reading| manifest.reading = reading.to_string());
+        let Some(check) = check else { return self.commit_unmeasured(writer, manifest, next) };
+        let vantages = self.retire_unusable(&mut manifest, &next.contents.graph.removed);
+        let calls = if self.chooses_vantages_again(&next.contents, &vantages, staged.listings.len())? {
+            self.rebuild(lock, &next.contents, staged, &writer.objects()?, check)?
+        } else {
+            self.append(writer, (manifest, next), vantages, staged, check)?
+        };
+        self.folder.forget_pending();
+        Ok(calls)
     }
 
     /// Links the staged objects into the graph, and commits. Returns the calls made.
-    fn append(&self, mut writer: Writer<'_>, next: NextCommit, mut staged: Staged, check: Check) -> Result<u64> {
-        let NextCommit { mut manifest, mut contents, vantages, mut changes } = next;
+    fn append(
+        &self,
+        mut writer: Writer<'_>,
+        (mut manifest, next): (Manifest, NextCommit),
+        vantages: Vec<Option<u32>>,
+        mut staged: Staged,
+        check: Check,
+    ) -> Result<u64> {
+        manifest.upkeep.changes += next.removals() + staged.listings.len();
+        let NextCommit { mut contents, mut changes } = next;
         let (monitor, settings, spec) = (&*self.monitor, &self.state.settings, &*self.own_spec);
         let (first, added) = (contents.graph.len(), staged.listings.len());
-        manifest.upkeep.changes += changes.iter().filter(|change| matches!(change, Change::Remove(_))).count() + added;
         let objects = writer.objects()?;
         // Objects that bring their distances may rely on those before them, so they keep their order.
         let order = if spec.is_matrix() {
@@ -200,23 +166,13 @@ impl<M: Measure> Index<M> {
         writer.commit_changes(manifest, contents, changes, ledger.to_keep()?)?;
         Ok(check.calls + ledger.finish())
     }
-}
 
-/// The index without the objects that are being replaced, and not yet with the new ones.
-struct NextCommit {
-    manifest: Manifest,
-    contents: Contents,
-    vantages: Vec<Option<u32>>,
-    changes: Vec<Change>,
-}
-
-impl NextCommit {
     /// Only while that is cheap beside the batch: one small insert must not set off a large bill.
-    fn chooses_vantages_again(&self, settings: &Settings, added: usize) -> Result<bool> {
-        let Manifest { spec, upkeep, chosen, .. } = &self.manifest;
-        let before = self.contents.graph.live_len();
+    fn chooses_vantages_again(&self, contents: &Contents, vantages: &[Option<u32>], added: usize) -> Result<bool> {
+        let (Manifest { spec, upkeep, chosen, .. }, settings) = (&self.snapshot().manifest, &self.state.settings);
+        let before = contents.graph.live_len();
         let after = before + added;
-        let usable = self.vantages.iter().take(*chosen).flatten().count();
+        let usable = vantages.iter().take(*chosen).flatten().count();
         if spec.is_matrix() {
             // Objects that bring their distances need vantage objects that stay put.
             return if usable == 0 && before > 0 { Err(no_vantages()) } else { Ok(before == 0) };

@@ -1,7 +1,8 @@
 //! What a query asks for, and what it gets.
 
-use serde::ser::SerializeStruct;
+use serde::ser::{Error, SerializeStruct};
 use serde::{Serialize, Serializer};
+use serde_json::value::RawValue;
 
 use crate::measure::Values;
 use crate::store::Listing;
@@ -48,13 +49,19 @@ pub struct Neighbor {
     /// Its label.
     pub label: Option<String>,
     values: Values,
+    meta: Option<String>,
 }
 
 impl Neighbor {
-    pub(super) fn new(listing: &Listing<'_>, value: Option<f32>, values: Values) -> Self {
+    pub(super) fn new(listing: &Listing<'_>, value: Option<f32>, values: Values, meta: Option<String>) -> Self {
         let shown = |wanted| value.filter(|_| values == wanted).map(|value| values.turned(value));
         let (id, label) = (listing.id.to_owned(), listing.label.map(str::to_owned));
-        Self { id, distance: shown(Values::Distances), similarity: shown(Values::Scores), label, values }
+        Self { id, distance: shown(Values::Distances), similarity: shown(Values::Scores), label, values, meta }
+    }
+
+    /// Its meta as JSON, which may be `null`, if the query [asked for it](crate::Query::with_meta).
+    pub fn meta(&self) -> Option<&str> {
+        self.meta.as_deref()
     }
 
     /// Its distance or its score, whichever the measure gives.
@@ -66,11 +73,14 @@ impl Neighbor {
 /// It has a `distance` or a `similarity`, never both.
 impl Serialize for Neighbor {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut fields = serializer.serialize_struct("Neighbor", 3)?;
+        let mut fields = serializer.serialize_struct("Neighbor", 3 + self.meta.iter().len())?;
         fields.serialize_field("id", &self.id)?;
         let name = if self.values == Values::Scores { "similarity" } else { "distance" };
         fields.serialize_field(name, &self.measured())?;
         fields.serialize_field("label", &self.label)?;
+        if let Some(meta) = &self.meta {
+            fields.serialize_field("meta", serde_json::from_str::<&RawValue>(meta).map_err(S::Error::custom)?)?;
+        }
         fields.end()
     }
 }

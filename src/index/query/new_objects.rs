@@ -64,12 +64,8 @@ impl<M: Measure> Query<'_, M> {
         index.check_once()?;
         let mut answers = vec![];
         for objects in objects.chunks(TOGETHER) {
-            // A query is compared in the form that it would be stored in.
-            let stored = |&(name, object, _)| {
-                let stored = index.measure().encode(object).and_then(|bytes| index.measure().decode(&bytes));
-                Ok((name, stored.map_err(|cause| Error::placed(name, cause))?))
-            };
-            let queries = objects.iter().map(stored).collect::<Result<Vec<_>>>()?;
+            let queries =
+                objects.iter().map(|&(name, object, _)| index.as_stored(name, object)).collect::<Result<Vec<_>>>()?;
             let operands = index.operands(&queries);
             let number = |place: usize| (operands.catalog.len() + place) as u32;
             let leads = self.leads(&prepared, objects)?;

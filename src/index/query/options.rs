@@ -3,6 +3,7 @@
 use serde::Deserialize;
 
 use super::answer::Mode;
+use super::condition::Condition;
 use super::request::Query;
 use crate::error::{Error, Result};
 use crate::index::handle::Index;
@@ -26,6 +27,11 @@ pub struct QueryOptions {
     pub radius: Option<f64>,
     pub at_least: Option<f64>,
     pub label: Option<String>,
+    /// More labels, of which an object may have any.
+    pub labels: Vec<String>,
+    pub conditions: Vec<Condition>,
+    pub labelled: bool,
+    pub meta: bool,
     pub exact: bool,
     pub recall: Option<f64>,
     pub budget: Option<usize>,
@@ -53,17 +59,12 @@ impl QueryOptions {
 impl<M: Measure> Index<M> {
     /// Starts the query that `options` describe.
     pub fn query(&self, options: &QueryOptions) -> Result<Query<'_, M>> {
-        if let Some(label) = &options.label
-            && !self.labels()?.contains(label)
-        {
-            self.monitor.notice(&format!("no object has the label {label:?}"));
-        }
         let k = options.k.unwrap_or(if options.radius.or(options.at_least).is_some() { usize::MAX } else { DEFAULT_K });
-        Ok(Query {
-            radius: options.radius,
-            at_least: options.at_least,
-            label: options.label.clone(),
-            ..self.nearest(k).mode(options.mode()?)
-        })
+        let mut query = self.nearest(k).mode(options.mode()?);
+        (query.radius, query.at_least) = (options.radius, options.at_least);
+        query.filter.labels = options.label.iter().chain(&options.labels).cloned().collect();
+        query.filter.conditions.clone_from(&options.conditions);
+        let query = if options.labelled { query.labelled() } else { query };
+        Ok(if options.meta { query.with_meta() } else { query })
     }
 }

@@ -1,6 +1,10 @@
 //! A query as it is put together, and the steps that all its kinds share.
 
+use std::sync::OnceLock;
+
 use super::answer::{Answer, Mode, Neighbor};
+use super::condition::Condition;
+use super::filter::Filter;
 use crate::distances::{Operands, check_triangles};
 use crate::error::{Error, Result};
 use crate::graph::Nodes;
@@ -29,7 +33,11 @@ pub struct Query<'a, M: Measure> {
     pub(super) k: usize,
     pub(super) radius: Option<f64>,
     pub(super) at_least: Option<f64>,
-    pub(super) label: Option<String>,
+    pub(super) filter: Filter,
+    needs_label: bool,
+    /// What passes, once that has been looked up.
+    among: OnceLock<Option<Nodes>>,
+    has_meta: bool,
     pub(super) mode: Mode,
     pub(super) parallel_calls: usize,
 }
@@ -52,7 +60,8 @@ impl<M: Measure> Index<M> {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn nearest(&self, k: usize) -> Query<'_, M> {
-        Query { index: self, k, radius: None, at_least: None, label: None, mode: Mode::Default, parallel_calls: 1 }
+        let (radius, at_least, filter, needs_label, among, has_meta, mode) = Default::default();
+        Query { index: self, k, radius, at_least, filter, needs_label, among, has_meta, mode, parallel_calls: 1 }
     }
 
     /// Starts a query for all objects within `radius`, inclusive.
@@ -103,7 +112,6 @@ impl<M: Measure> Index<M> {
 /// What all searches of one query share.
 pub(super) struct Prepared {
     pub vantages: Vec<Option<u32>>,
-    among: Option<Nodes>,
 }
 
 impl<M: Measure> Query<'_, M> {
@@ -147,9 +155,35 @@ impl<M: Measure> Query<'_, M> {
         self.radius.or(self.at_least).map(|limit| self.index.spec().values().turned(limit as f32))
     }
 
-    /// Looks only among the objects with this label.
-    pub fn label(self, label: impl Into<String>) -> Self {
-        Self { label: Some(label.into()), ..self }
+    /// Looks only among the objects with this label, or with any of several.
+    pub fn label(mut self, label: impl Into<String>) -> Self {
+        self.filter.labels.push(label.into());
+        Self { among: OnceLock::new(), ..self }
+    }
+
+    /// Looks only among the objects that have a label, as a [vote](Answer::vote) should.
+    pub fn labelled(self) -> Self {
+        Self { needs_label: true, among: OnceLock::new(), ..self }
+    }
+
+    /// Looks only among the objects whose meta passes this, and any other conditions.
+    pub fn only_where(mut self, condition: Condition) -> Self {
+        self.filter.conditions.push(condition);
+        Self { among: OnceLock::new(), ..self }
+    }
+
+    /// Gives each neighbour its [meta](Neighbor::meta).
+    pub fn with_meta(self) -> Self {
+        Self { has_meta: true, ..self }
+    }
+
+    /// The objects that may answer; `None` for all.
+    pub(super) fn among(&self) -> Result<Option<&Nodes>> {
+        // Not from within the cell: the look-up is parallel, and its threads may come back here.
+        if self.among.get().is_none() {
+            let _ = self.among.set(self.index.passing(&self.filter, self.needs_label)?);
+        }
+        Ok(self.among.get().and_then(Option::as_ref))
     }
 
     /// Lets a search have this many calls under way: a few more calls, and less waiting.
@@ -158,7 +192,6 @@ impl<M: Measure> Query<'_, M> {
     }
 
     pub(super) fn prepare(&self) -> Result<Prepared> {
-        let contents = &self.index.snapshot().contents;
         if self.radius.is_some_and(|radius| radius.is_nan() || radius < 0.0) {
             return Err(Error::invalid("a radius has to be a number that is not negative"));
         }
@@ -173,15 +206,7 @@ impl<M: Measure> Query<'_, M> {
         if self.limit().is_some() && self.mode == Mode::VantageOnly {
             return Err(Error::invalid("a radius needs distances, and the vantage-only rule measures none"));
         }
-        let mut among = self.label.as_ref().map(|_| Nodes::default());
-        if let Some(among) = &mut among {
-            for node in contents.graph.live() {
-                if contents.catalog.listing(node)?.label == self.label.as_deref() {
-                    among.insert(node);
-                }
-            }
-        }
-        Ok(Prepared { vantages: self.index.vantages(), among })
+        self.among().map(|_| Prepared { vantages: self.index.vantages() })
     }
 
     /// The chosen vantage objects that can be measured.
@@ -208,8 +233,7 @@ impl<M: Measure> Query<'_, M> {
     ) -> Result<Search<'s>> {
         let (radius, Manifest { scale, cost, .. }) =
             (self.limit().unwrap_or(f32::INFINITY), &self.index.snapshot().manifest);
-        let goal =
-            Goal { radius, scale: *scale, among: prepared.among.as_ref(), hidden, lead, ..Goal::nearest(self.k) };
+        let goal = Goal { radius, scale: *scale, among: self.among()?, hidden, lead, ..Goal::nearest(self.k) };
         let population = goal.among.map_or(self.index.len().saturating_sub(hidden.iter().len()), Nodes::len);
         if mode == Mode::VantageOnly && population > 0 && self.chosen(prepared).next().is_none() {
             return Err(no_vantages());
@@ -237,7 +261,9 @@ impl<M: Measure> Query<'_, M> {
         let (ranked, exact) = self.index.ranking(search, self.k)?;
         let neighbor = |(node, distance)| {
             let listing = self.index.snapshot().contents.catalog.listing(node)?;
-            Ok(Neighbor::new(&listing, distance, self.index.spec().values()))
+            let details = self.index.snapshot().objects.details(listing.details.filter(|_| self.has_meta))?;
+            let meta = self.has_meta.then(|| details.meta.unwrap_or("null").to_owned());
+            Ok(Neighbor::new(&listing, distance, self.index.spec().values(), meta))
         };
         Ok(Answer { exact, calls, neighbors: ranked.into_iter().map(neighbor).collect::<Result<_>>()? })
     }

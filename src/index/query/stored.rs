@@ -42,10 +42,14 @@ impl<M: Measure> Query<'_, M> {
     /// Answers for a stored object, which is left out. What the index knows of it costs nothing.
     pub fn to_id(&self, id: &str) -> Result<Answer> {
         let mut answer = None;
-        self.for_stored(&[self.index.node(id)?], |_, found| {
-            answer = Some(found);
-            Ok(())
-        })?;
+        self.for_stored(
+            &[self.index.node(id)?],
+            |_| true,
+            |_, found| {
+                answer = Some(found);
+                Ok(())
+            },
+        )?;
         answer.ok_or_else(|| Error::UnknownId(id.to_owned()))
     }
 
@@ -53,17 +57,24 @@ impl<M: Measure> Query<'_, M> {
     /// `each`. It starts from the links, and measures no pair twice.
     pub fn to_all(&self, each: impl FnMut(&str, Answer) -> Result<()>) -> Result<()> {
         self.index.monitor.stage("finding neighbours", self.index.len() as u64);
-        self.for_stored(&self.index.snapshot().contents.in_order()?, each)
+        self.for_stored(&self.index.snapshot().contents.in_order()?, |_| true, each)
     }
 
-    fn for_stored(&self, nodes: &[u32], mut each: impl FnMut(&str, Answer) -> Result<()>) -> Result<()> {
+    /// A node is passed over unless it `is_wanted` when its turn is near.
+    pub(super) fn for_stored(
+        &self,
+        nodes: &[u32],
+        is_wanted: impl Fn(u32) -> bool,
+        mut each: impl FnMut(&str, Answer) -> Result<()>,
+    ) -> Result<()> {
         let (index, prepared, operands) = (self.index, self.prepare()?, self.index.operands(&[]));
         let ledger = index.readers_ledger(&operands)?;
         let room = if index.spec().is_symmetric() && ledger.matrix().is_none() { MOST_WAITING } else { 0 };
         let mut waiting = Waiting { links: nodes.iter().map(|&node| (node, vec![])).collect(), room };
         let is_all = nodes.len() == index.len();
         index.confirm(nodes.iter().copied().filter(|_| is_all))?;
-        for nodes in nodes.chunks(TOGETHER) {
+        for turn in nodes.chunks(TOGETHER) {
+            let nodes = &turn.iter().copied().filter(|&node| is_wanted(node)).collect::<Vec<_>>();
             let answers = if ledger.matrix().is_some() && matches!(self.mode, Mode::Default | Mode::Exact) {
                 nodes.iter().map(|&node| self.answer_from_row(&prepared, node, &ledger)).collect()
             } else {
@@ -73,7 +84,7 @@ impl<M: Measure> Query<'_, M> {
                 each(operands.catalog.listing(node)?.id, answer)?;
             }
             ledger.forget();
-            index.monitor.advance(nodes.len() as u64);
+            index.monitor.advance(turn.len() as u64);
         }
         Ok(())
     }

@@ -28,11 +28,12 @@ pub fn describe(
 ) -> Result<(Object, Option<Vec<u8>>), Failure> {
     let pixels = decode(content, notes)?;
     match kind.reading() {
-        Reading::Outlines => Ok((kind.describe_image(&pixels.into_tones(), viewing)?, None)),
+        Reading::Outlines => Ok((kind.describe_image(pixels.into_tones(), viewing)?, None)),
         // Its object shows too little of a photo, so a page needs a thumbnail.
         Reading::Colors => {
             let photo = pixels.into_srgb(notes)?;
-            Ok((kind.describe_image(&photo, viewing)?, Some(thumbnail(&photo)?)))
+            let thumbnail = thumbnail(&photo)?;
+            Ok((kind.describe_image(photo, viewing)?, Some(thumbnail)))
         }
         _ => Err(Mismatch.into()),
     }

@@ -181,7 +181,7 @@ impl Fields {
             text => Ok(text.map(|text| serde_json::from_str(text).unwrap_or_else(|_| text.to_owned()))),
         };
         entry.id = name("id")?.unwrap_or(std::mem::take(&mut entry.id));
-        entry.label = name("label")?.filter(|label| !label.is_empty()).or(entry.label.take());
+        entry.label = name("label")?.filter(|label| !label.is_empty());
         self.written.remove("meta").map_or(Ok(()), |meta| entry.set_meta_json(meta.get()))?;
         let mut take = |name| self.known.shift_remove(name);
         let text = |name: &str, value: Option<Value>| match value {

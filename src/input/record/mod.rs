@@ -4,6 +4,6 @@ mod fields;
 mod payload;
 mod stream;
 
-pub use fields::{Fields, is_record};
+pub use fields::{Fields, is_image_record, is_record};
 pub use payload::Payload;
 pub use stream::{is_sidecar, records};

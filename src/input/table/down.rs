@@ -227,7 +227,7 @@ pub fn read(source: Source, mut table: Table, start: Start, rules: &mut Rules) -
                 Some(name) => Some(format!("{}:{name}", source.id)),
                 None => (!is_long && channels.len() == places.len() && !source.is_piped).then(|| source.id.clone()),
             };
-            raws.push(Ok(Raw { label: label.clone().or(source.label.clone()), ..raw.named(id) }));
+            raws.push(Ok(Raw { label: label.clone(), folder_label: source.label.clone(), ..raw.named(id) }));
         }
     }
     Ok(Box::new(raws.into_iter()))

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use vindex::input::{self, Background, Entries, IdFrom, SeriesIn};
-use vindex::{AnyMeasure, Index, Matrix, Measure, Monitor};
+use vindex::{AnyMeasure, Index, Measure, Monitor};
 
 use crate::context::Context;
 use crate::values::Usage;
@@ -77,17 +77,17 @@ pub struct InputOptions {
 pub struct LabelOptions {
     /// A table of id (or file name) and label, or one label a line
     #[arg(long, value_name = "FILE")]
-    labels: Option<PathBuf>,
+    pub labels: Option<PathBuf>,
     /// The column of labels, by name or by number from 1, or `none`: in --labels if given, else in a table
     #[arg(long, value_name = "COLUMN")]
     label_column: Option<String>,
 }
 
 impl LabelOptions {
-    pub fn of_rows(&self, matrix: &Matrix, context: &Context) -> Result<Vec<Option<String>>> {
+    /// A label or none for each id; nothing at all without a file.
+    pub fn of_ids(&self, ids: impl Iterator<Item = String>, context: &Context) -> Result<Vec<Option<String>>> {
         let Some(path) = &self.labels else { return Ok(vec![]) };
-        let names = (0..matrix.len()).map(|row| matrix.name(row));
-        Ok(input::Labels::read(path, self.label_column.as_deref())?.assign(names, &*context.console)?)
+        Ok(input::Labels::read(path, self.label_column.as_deref())?.assign(ids, &*context.console)?)
     }
 }
 
@@ -104,10 +104,13 @@ impl InputOptions {
         options.exclude.extend_from_slice(own_files);
         let entries = Entries::open(&or_stdin(paths)?, measure, &options, &*context.console)?;
         if measure.is_none() {
-            context.console.notice(&format!(
-                "using the measure `{}`, which fits these objects (--measure names another)",
-                entries.measure().spec()
-            ));
+            let spec = entries.measure().spec();
+            let other = if spec.name == "color" {
+                "--measure photo compares what they show"
+            } else {
+                "--measure names another"
+            };
+            context.console.notice(&format!("using the measure `{spec}`, which fits these objects ({other})"));
         }
         Ok(entries)
     }
@@ -123,7 +126,7 @@ impl InputOptions {
         Ok(Entries::open(&or_stdin(paths)?, Some(index.measure()), &options, &*context.console)?)
     }
 
-    fn options(&self, context: &Context) -> input::Options {
+    pub fn options(&self, context: &Context) -> input::Options {
         let either = |yes: bool, no: bool| (yes || no).then_some(yes);
         let mut options = input::Options::default();
         (options.include, options.exclude_patterns) = (self.include.clone(), self.exclude.clone());

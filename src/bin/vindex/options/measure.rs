@@ -14,8 +14,8 @@ use crate::values::{Optionally, Usage, seconds};
 #[derive(clap::Args)]
 #[command(next_help_heading = "Measure")]
 pub struct MeasureOptions {
-    /// shape, color, emd[:grid=RxC|cost=FILE], dtw[:window=N], edit, l2, l1 or cosine [default: the
-    /// index's own; for a new one, the objects decide]
+    /// shape, color, photo[:model=NAME_OR_FOLDER], emd[:grid=RxC|cost=FILE], dtw[:window=N,normalize=z], edit,
+    /// l2, l1 or cosine [default: the index's own; for a new one, the objects decide]
     #[arg(long, value_name = "NAME", group = "which_measure")]
     measure: Option<String>,
     /// A program that is run for each pair, as 'prog {a} {b}', and prints one number [env: VINDEX_MEASURE_CMD]
@@ -40,22 +40,24 @@ pub struct MeasureOptions {
     /// The time limit for one pair [default: 600]
     #[arg(long, alias = "timeout", value_name = "SECONDS", value_parser = seconds)]
     measure_timeout: Option<Duration>,
-    /// Where the program's files are now, if they have been moved
+    /// Where the files are now, if they have been moved
     #[arg(long, env = "VINDEX_ROOT", value_name = "DIR")]
-    root: Option<PathBuf>,
+    pub root: Option<PathBuf>,
 }
 
 impl MeasureOptions {
     /// The measure that the user names. The environment counts only where a program may be meant.
-    pub fn measure(&self, may_be_program: bool) -> Result<Option<AnyMeasure>> {
+    pub fn measure(&self, may_be_program: bool, context: &Context) -> Result<Option<AnyMeasure>> {
         let usage = |error: vindex::Error| match error.kind() {
-            ErrorKind::Request => anyhow::Error::from(Usage(worded(&error))),
+            ErrorKind::Request if error.remedy().is_none() || self.measure.is_none() => {
+                anyhow::Error::from(Usage(worded(&error)))
+            }
             _ => error.into(),
         };
         let variable = |name| std::env::var(name).ok().filter(|line| may_be_program && !line.is_empty());
         let server = if self.batch { Program::batch_server } else { Program::server };
         let program = match (&self.measure, &self.measure_cmd, &self.measure_server) {
-            (Some(name), ..) => return Ok(Some(name.parse().map_err(usage)?)),
+            (Some(name), ..) => return Ok(Some(AnyMeasure::load(name, &*context.console).map_err(usage)?)),
             (_, Some(line), _) => Program::command(line),
             (.., Some(line)) => server(line),
             _ => match (variable("VINDEX_MEASURE_CMD"), variable("VINDEX_MEASURE_SERVER")) {
@@ -84,7 +86,7 @@ impl MeasureOptions {
     pub fn open_if_given(&self, context: &Context) -> Result<Index<AnyMeasure>> {
         let stored = context.open()?;
         self.check_claims(stored.spec())?;
-        Ok(match self.measure(stored.spec().program.is_some())? {
+        Ok(match self.measure(stored.spec().program.is_some(), context)? {
             Some(measure) => stored.with_measure(measure)?,
             None => stored,
         })

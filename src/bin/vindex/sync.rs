@@ -1,0 +1,80 @@
+//! `sync` and `update`, which keep an index in step with a collection.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use vindex::Synced;
+use vindex::input::Entries;
+
+use crate::console::counted;
+use crate::context::Context;
+use crate::options::{InputOptions, LabelOptions, MeasureOptions};
+
+#[derive(clap::Args)]
+pub struct Sync {
+    /// Files and folders, all of them [default: those of the build, or of the last sync]
+    #[arg(value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+    /// Say what would change and about what that would cost, and stop
+    #[arg(long)]
+    dry_run: bool,
+    /// Allow removing more than half of the objects
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    measure: MeasureOptions,
+    #[command(flatten)]
+    input: InputOptions,
+}
+
+impl Sync {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let mut index = self.measure.open_if_given(context)?;
+        let (before, inputs, options) =
+            (index.clone(), (&self.inputs[..], self.measure.root.as_deref()), self.input.options(context));
+        let entries = Entries::for_sync(&before, before.measure(), inputs, &options, self.dry_run, &*context.console)?;
+        let synced = if self.dry_run { index.plan_sync(entries) } else { index.sync(entries, self.force) }?;
+        context.console.clear();
+        Ok(context.print(&synced, || {
+            let Synced { added, changed, moved, removed, calls, objects, .. } = synced;
+            let (would, up_to, holds) = if self.dry_run { ("would be: ", "about ", "would hold") } else { ("", "", "holds") };
+            format!(
+                "{would}{added} added, {changed} changed, {moved} moved and {removed} removed, with {up_to}{}; {} {holds} {}",
+                counted(calls, "call"),
+                context.index.display(),
+                counted(objects as u64, "object")
+            )
+        })?)
+    }
+}
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("news").args(["label", "meta", "labels"]).required(true).multiple(true))]
+pub struct Update {
+    /// The objects' ids [default with --labels: all that the file names]
+    #[arg(value_name = "ID", required_unless_present = "labels")]
+    ids: Vec<String>,
+    /// Their new label; '' takes it away
+    #[arg(long, allow_hyphen_values = true, conflicts_with = "labels")]
+    label: Option<String>,
+    /// Their new meta, in place of the old; null takes it away
+    #[arg(long, value_name = "JSON", allow_hyphen_values = true, requires = "ids")]
+    meta: Option<String>,
+    #[command(flatten)]
+    labels: LabelOptions,
+}
+
+impl Update {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let mut index = context.open()?;
+        let ids = if self.ids.is_empty() { index.ids()? } else { self.ids };
+        let mut labels = self.labels.of_ids(ids.iter().cloned(), context)?.into_iter();
+        let update = |id| {
+            let mut update = vindex::Update::of(id);
+            (update.label, update.meta) = (labels.next().flatten().or(self.label.clone()), self.meta.clone());
+            Some(update).filter(|update| update.label.is_some() || update.meta.is_some())
+        };
+        let updates: Vec<_> = ids.into_iter().filter_map(update).collect();
+        context.print_summary(&format!("updated {}", counted(updates.len() as u64, "object")), index.update(updates)?)
+    }
+}

@@ -1,0 +1,157 @@
+//! Where an index's inputs lie, so that one file has one id however its path is spelled.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Component, Path, PathBuf};
+
+use super::description::Input;
+use super::raw::Source;
+use super::walk::id_of;
+use crate::error::{Error, Result};
+use crate::index::Index;
+use crate::measure::Measure;
+use crate::monitor::Monitor;
+
+/// Where a path leads. A link to a file is not followed, since the name is the link's.
+fn resolved(path: &Path) -> Option<PathBuf> {
+    let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+    match path.file_name().filter(|_| !path.is_dir()) {
+        Some(name) => Some(folder.canonicalize().ok()?.join(name)),
+        None => path.canonicalize().ok(),
+    }
+}
+
+/// The folder around an index. Inputs within it are stored relative to it, so that both can move together.
+fn home(index: &Path) -> Option<PathBuf> {
+    Some(resolved(index)?.parent()?.to_owned())
+}
+
+/// Keeps the first of the sources that are one file, with a notice.
+pub fn drop_repeats(sources: &mut Vec<Source>, monitor: &dyn Monitor) {
+    let (before, mut seen) = (sources.len(), HashSet::new());
+    let real = |source: &Source| source.path.as_ref().filter(|_| before > 1 && !source.is_piped)?.canonicalize().ok();
+    sources.retain(|source| real(source).is_none_or(|path| seen.insert(path)));
+    if sources.len() < before {
+        monitor.notice(&format!(
+            "passed over {} paths that lead to a file which is among the inputs already",
+            before - sources.len()
+        ));
+    }
+}
+
+/// The folders that ids are spelled from.
+#[derive(Default)]
+pub struct Places {
+    /// Each input where it lies, and as it was named.
+    named: HashMap<PathBuf, PathBuf>,
+    /// The folders from which inputs were named, and other files may have been.
+    starts: HashSet<PathBuf>,
+    folders: HashMap<PathBuf, Option<PathBuf>>,
+}
+
+impl Places {
+    pub fn of(inputs: &[Input], index: &Path) -> Self {
+        let (mut places, home) = (Self::default(), home(index).unwrap_or_default());
+        for Input { name, path } in inputs {
+            let (name, path) = (PathBuf::from(name), resolved(&home.join(path)).unwrap_or(home.join(path)));
+            let start =
+                path.ancestors().nth(name.components().count()).filter(|_| name.is_relative() && path.ends_with(&name));
+            places.starts.extend(start.map(Path::to_owned));
+            places.named.entry(path).or_insert(name);
+        }
+        places.starts.extend(inputs.is_empty().then(|| resolved(Path::new("."))).flatten());
+        places
+    }
+
+    /// A path as it is reached from an input, if it lies within one.
+    fn within_input(&mut self, path: &Path) -> Option<PathBuf> {
+        let spelled = |name: &PathBuf, rest: &Path| name.components().chain(rest.components()).collect();
+        let real = self.resolved(path)?;
+        let direct =
+            real.ancestors().find_map(|folder| Some(spelled(self.named.get(folder)?, real.strip_prefix(folder).ok()?)));
+        // A link within an input may lead out of it.
+        direct.or_else(|| {
+            path.ancestors().skip(1).find_map(|folder| {
+                let real = self.folder(folder)?;
+                Some(spelled(self.named.get(&real)?, path.strip_prefix(folder).ok()?))
+            })
+        })
+    }
+
+    fn folder(&mut self, folder: &Path) -> Option<PathBuf> {
+        self.folders.entry(folder.to_owned()).or_insert_with(|| Path::new(".").join(folder).canonicalize().ok()).clone()
+    }
+
+    fn resolved(&mut self, path: &Path) -> Option<PathBuf> {
+        if path.is_dir() { self.folder(path) } else { Some(self.folder(path.parent()?)?.join(path.file_name()?)) }
+    }
+
+    /// Gives a source the id under which the index has its file. With `as_built`, a new one is spelled as a build would.
+    pub fn respell<M: Measure>(&mut self, source: &mut Source, index: &Index<M>, as_built: bool) -> Result<()> {
+        let Some(path) = source.path.clone().filter(|_| !source.is_piped) else { return Ok(()) };
+        let (usual, real) = (self.within_input(&path).map(|path| id_of(&path)), self.resolved(&path));
+        let relative = real.iter().flat_map(|real| {
+            real.ancestors().filter(|start| self.starts.contains(*start)).flat_map(|start| real.strip_prefix(start))
+        });
+        for id in usual.clone().into_iter().chain(relative.chain(real.as_deref()).map(id_of)) {
+            if index.contains(&id)? || !source.is_image && index.contains(&format!("{id}:1"))? {
+                source.id = id;
+                return Ok(());
+            }
+        }
+        source.id = usual.filter(|_| as_built).unwrap_or(std::mem::take(&mut source.id));
+        Ok(())
+    }
+
+    /// An input as ids spell it.
+    pub fn name_of(&mut self, path: &Path) -> PathBuf {
+        self.within_input(path).unwrap_or_else(|| path.components().filter(|part| *part != Component::CurDir).collect())
+    }
+
+    /// These paths as an index stores them; none if one of them could not be found again.
+    pub fn inputs(&mut self, paths: &[PathBuf], index: &Path) -> Vec<Input> {
+        let home = home(index);
+        let input = |path: &PathBuf| {
+            let real = resolved(path).filter(|_| path != Path::new("-") && (path.is_dir() || path.is_file()))?;
+            let name = self.name_of(path);
+            let path = home.as_ref().and_then(|home| real.strip_prefix(home).ok()).unwrap_or(&real);
+            Some(Input { name: name.to_str()?.into(), path: path.to_str()?.into() })
+        };
+        let (mut inputs, mut seen) =
+            (paths.iter().map(input).collect::<Option<Vec<_>>>().unwrap_or_default(), HashSet::new());
+        inputs.retain(|input| seen.insert(input.path.clone()));
+        inputs
+    }
+}
+
+/// Where the stored inputs are now. `root` may stand for any folder of their paths. A file that has been
+/// deleted is left out, but a missing folder may be a disk that is not mounted.
+pub fn located<M: Measure>(inputs: &[Input], index: &Index<M>, root: Option<&Path>) -> Result<Vec<PathBuf>> {
+    let (home, mut paths) = (home(index.path()).unwrap_or_default(), vec![]);
+    for input in inputs {
+        let (recorded, is_file) = (home.join(&input.path), index.contains(&input.name)?);
+        let parts: Vec<_> = recorded.components().filter(|part| matches!(part, Component::Normal(_))).collect();
+        let under = |root: &Path| {
+            (0..=parts.len())
+                .map(|skipped| parts[skipped..].iter().fold(root.to_owned(), |path, part| path.join(part)))
+                .collect()
+        };
+        let mut candidates = root.map_or_else(|| vec![recorded.clone()], under);
+        // The root itself is an input only if that is a folder which holds all the others.
+        let holds_all = !is_file && inputs.iter().all(|other| Path::new(&other.path).starts_with(&input.path));
+        candidates.truncate(candidates.len() - usize::from(root.is_some() && !holds_all));
+        let has_neighbours = |path: &PathBuf| path.parent().and_then(|folder| folder.read_dir().ok()?.next()).is_some();
+        match candidates.iter().find(|path| path.exists()) {
+            Some(path) => paths.push(path.clone()),
+            None if is_file && candidates.iter().any(has_neighbours) => {}
+            None => {
+                let place = root
+                    .map_or(recorded.display().to_string(), |root| format!("{} under {}", input.name, root.display()));
+                let fault = Error::input(place, "this input is missing, so nothing has been changed");
+                return Err(fault.remedied(
+                    "if it has moved, say where to with [--root=]; if it is gone for good, name the other inputs",
+                ));
+            }
+        }
+    }
+    Ok(paths)
+}

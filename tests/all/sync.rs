@@ -1,0 +1,232 @@
+//! `sync` and `update`: an index that follows a collection of files.
+
+use std::collections::BTreeMap;
+use std::fs;
+
+use fastrand::Rng;
+use serde_json::{Value, json};
+
+use crate::common::*;
+use crate::images::png;
+
+const BY_SIZE: &str = r#"--measure-cmd "sh -c 'echo >> calls; echo \$(( (\$(wc -c < \"\$0\") - \$(wc -c < \"\$1\")) )) | tr -d -' {a} {b}""#;
+
+/// A picture that no other number gives, and whose distances to others do not tie.
+fn picture(number: u64) -> Vec<u8> {
+    let mut rng = Rng::with_seed(number);
+    png(image::RgbImage::from_fn(3, 2, |_, _| [rng.u8(..), rng.u8(..), rng.u8(..)].into()))
+}
+
+fn album(count: u64) -> Sandbox {
+    let sandbox = Sandbox::new();
+    (0..count).for_each(|number| {
+        _ = sandbox.write(format!("photos/{}/{number}.png", ["a", "b"][number as usize % 2]), picture(number))
+    });
+    sandbox.run("build photos --measure color");
+    sandbox
+}
+
+fn rename(sandbox: &Sandbox, from: &str, to: &str) {
+    fs::create_dir_all(sandbox.path(to).parent().unwrap())
+        .and_then(|()| fs::rename(sandbox.path(from), sandbox.path(to)))
+        .unwrap();
+}
+
+/// Added, changed, moved and removed.
+fn counts(synced: &Value) -> [u64; 4] {
+    ["added", "changed", "moved", "removed"].map(|name| synced[name].as_u64().unwrap())
+}
+
+fn answers(sandbox: &Sandbox, index: &str) -> BTreeMap<String, Vec<String>> {
+    let distances = |answer: &Value| {
+        answer["neighbors"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|found| format!("{:.3} {}", found["distance"].as_f64().unwrap(), found["id"]))
+            .collect::<std::collections::BTreeSet<_>>()
+    };
+    let all = sandbox.json_lines(&format!("-i {index} graph --exact -k 999"));
+    all.iter().map(|answer| (answer["query"].to_string(), distances(answer).into_iter().collect())).collect()
+}
+
+#[test]
+fn after_any_changes_a_sync_holds_what_a_fresh_build_does() {
+    let (sandbox, rng) = (album(16), &mut Rng::with_seed(5));
+    for round in 0..14 {
+        for _ in 0..rng.usize(0..6) {
+            let there = files(&sandbox.path("photos"));
+            let [one, other] = [(); 2].map(|()| format!("photos/{}", there[rng.usize(..there.len())].display()));
+            let new = format!("photos/{}/{}.png", rng.choice(["a", "b", "c/d"]).unwrap(), rng.u8(..40));
+            match rng.u8(..6) {
+                0 => _ = sandbox.write(new, picture(rng.u64(..))),
+                1 => _ = sandbox.write(one, picture(rng.u64(..))),
+                2 => rename(&sandbox, &one, &new),
+                3 => _ = sandbox.write(new, fs::read(sandbox.path(one)).unwrap()),
+                4 if one != other => [(&*one, "aside"), (&other, &one), ("aside", &other)]
+                    .into_iter()
+                    .for_each(|(from, to)| rename(&sandbox, from, to)),
+                _ => fs::remove_file(sandbox.path(one)).unwrap(),
+            }
+        }
+        let (planned, synced) = (sandbox.json("sync --dry-run"), sandbox.json("sync"));
+        assert_eq!((counts(&planned), &planned["objects"]), (counts(&synced), &synced["objects"]));
+        assert_eq!(counts(&synced)[..2] == [0, 0], synced["calls"] == 0, "{synced}");
+        sandbox.run("-i fresh build photos --measure color --force");
+        assert_eq!(answers(&sandbox, ".vindex"), answers(&sandbox, "fresh"), "round {round}");
+        sandbox.run(["verify", "verify", "compact", "verify", "optimize"][round % 5]);
+        assert_eq!(counts(&sandbox.json("sync")), [0; 4]);
+        for id in sandbox.run("list").0.lines().take(3) {
+            assert_eq!(sandbox.json(&format!("get {id}"))["id"], id);
+        }
+    }
+}
+
+#[test]
+fn labels_and_meta_outlast_moves_and_changes_and_one_commit_does_it_all() {
+    let sandbox = album(8);
+    sandbox.run(r#"update photos/a/0.png photos/a/2.png photos/a/4.png --label best --meta '{"stars": 5}'"#);
+    rename(&sandbox, "photos/a/0.png", "photos/b/zero.png");
+    sandbox.write("photos/a/2.png", picture(77));
+    sandbox.write("photos/b/new.png", picture(78));
+    fs::remove_file(sandbox.path("photos/b/1.png")).unwrap();
+    sandbox.write("photos/b/3.png", "no picture");
+    let manifest = || fs::read(sandbox.path(".vindex/manifest")).unwrap();
+    let before = manifest();
+    sandbox.fails("sync", &["photos/b/3.png"]);
+    assert!(sandbox.json("sync --skip-bad --dry-run")["calls"].as_u64() > Some(0));
+    assert_eq!(before, manifest());
+    assert_eq!(counts(&sandbox.json("sync --skip-bad")), [1, 1, 1, 1]);
+    assert_eq!(
+        sandbox.run("list --label best --where stars=5").0,
+        "photos/b/zero.png\nphotos/a/4.png\nphotos/a/2.png\n"
+    );
+    assert_eq!(sandbox.run("list --label b").0, "photos/b/3.png\nphotos/b/5.png\nphotos/b/7.png\nphotos/b/new.png\n");
+    sandbox.fails("get photos/a/0.png", &["not in the index"]);
+}
+
+#[test]
+fn a_file_that_is_as_it_was_is_not_decoded_again() {
+    let (sandbox, mut animation) = (Sandbox::new(), vec![]);
+    let frames =
+        [0, 1].map(|number| image::Frame::new(image::load_from_memory(&picture(number)).unwrap().into_rgba8()));
+    image::codecs::gif::GifEncoder::new(&mut animation).encode_frames(frames).unwrap();
+    sandbox.write("photos/a.gif", animation);
+    // Only decoding finds the second frame.
+    let is_decoded = |command: &str| sandbox.run(command).1.contains("several frames");
+    assert!(is_decoded("build photos --measure color") && !is_decoded("sync"));
+    rename(&sandbox, "photos/a.gif", "photos/b.gif");
+    assert!(!is_decoded("sync") && !is_decoded("build photos --measure color --force"));
+    sandbox.write(".vindex/files.seen", "damaged");
+    assert!(is_decoded("sync") && !is_decoded("sync"));
+}
+
+#[test]
+fn a_missing_or_empty_folder_removes_nothing_and_a_great_loss_has_to_be_forced() {
+    let sandbox = album(6);
+    rename(&sandbox, "photos", "away");
+    sandbox.fails("sync --force", &["photos", "missing", "--root"]);
+    fs::create_dir(sandbox.path("photos")).unwrap();
+    sandbox.fails("sync --force", &["photos", "not mounted"]);
+    rename(&sandbox, "away", "photos");
+    assert_eq!(counts(&sandbox.json("sync photos/a photos/b")), [0; 4]);
+    rename(&sandbox, "photos/b", "away");
+    fs::create_dir(sandbox.path("photos/b")).unwrap();
+    sandbox.fails("sync --force", &["photos/b", "not mounted"]);
+    sandbox.fails("sync photos/a/0.png photos/a/2.png", &["remove 4 of the 6", "--force"]);
+    assert_eq!(counts(&sandbox.json("sync photos/a/0.png photos/a/2.png --force")), [0, 0, 0, 4]);
+    fs::remove_file(sandbox.path("photos/a/0.png")).unwrap();
+    assert_eq!(counts(&sandbox.json("sync")), [0, 0, 0, 1]);
+}
+
+#[test]
+fn one_file_is_one_object_however_its_path_is_spelled_and_wherever_it_moves() {
+    let sandbox = album(4);
+    let (ids, whole) = (sandbox.run("list").0, sandbox.path("photos").display().to_string());
+    std::os::unix::fs::symlink("photos", sandbox.path("link")).unwrap();
+    for spelling in ["./photos/", &whole, "photos/a/..", "link", "photos link photos/a/0.png", ""] {
+        assert_eq!(counts(&sandbox.json(&format!("sync {spelling}"))), [0; 4], "{spelling}");
+    }
+    sandbox.fails(&format!("insert {whole}/a/0.png"), &["\"photos/a/0.png\" is already"]);
+    assert_eq!(sandbox.json("-i other build photos link/a --measure color")["objects"], 4);
+
+    // From elsewhere, and with the index moved beside its photos.
+    rename(&sandbox, "photos", "copy/photos");
+    rename(&sandbox, ".vindex", "copy/.vindex");
+    sandbox.write("copy/photos/b/9.png", picture(9));
+    assert_eq!(counts(&sandbox.json("-i copy/.vindex sync")), [1, 0, 0, 0]);
+    assert_eq!(sandbox.run("-i copy/.vindex list").0, ids + "photos/b/9.png\n");
+
+    rename(&sandbox, "copy/photos", "disk/album");
+    let synced = sandbox.json("-i copy/.vindex sync --root disk/album");
+    assert_eq!((counts(&synced), &synced["calls"]), ([0, 0, 5, 0], &json!(0)));
+    assert_eq!(sandbox.json("-i copy/.vindex get disk/album/b/9.png")["label"], "b");
+    assert_eq!(counts(&sandbox.json("-i copy/.vindex sync")), [0; 4]);
+}
+
+#[test]
+fn under_a_program_a_move_costs_no_call_and_gives_the_new_path() {
+    let sandbox = Sandbox::new();
+    (1..6).for_each(|number| _ = sandbox.write(format!("files/{number}"), "x".repeat(number * number)));
+    sandbox.run(&format!("build files {BY_SIZE}"));
+    let calls = sandbox.read("calls");
+    rename(&sandbox, "files", "moved/files");
+    rename(&sandbox, "moved/files/2", "moved/files/two");
+    assert_eq!(counts(&sandbox.json("sync --root moved")), [0, 0, 5, 0]);
+    assert_eq!((sandbox.read("calls"), &sandbox.json("verify")["stale"]), (calls, &json!([])));
+    sandbox.write("moved/files/5", "xxxxx");
+    sandbox.fails("sync", &["--measure-cmd"]);
+    assert_eq!(counts(&sandbox.json(&format!("sync {BY_SIZE}"))), [0, 1, 0, 0]);
+    assert_eq!(
+        sandbox.run(&format!("query --id moved/files/5 -k 2 --ids {BY_SIZE}")).0,
+        "moved/files/two\nmoved/files/1\n"
+    );
+}
+
+#[test]
+fn rows_that_shift_in_a_table_are_moves_and_its_labels_count() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t.csv", "x,y,kind\n1,1,a\n2,4,b\n3,9,c\n");
+    sandbox.run("build t.csv --label-column kind");
+    sandbox.write("t.csv", "y,x,kind\n0,0,z\n1,1,a\n4,2,b\n9,3,c\n");
+    assert_eq!(counts(&sandbox.json("sync")), [1, 0, 3, 0]);
+    sandbox.write("t.csv", "y,x,kind\n0,0,z\n1,1,new\n4,2,b\n9,3,c\n");
+    let synced = sandbox.json("sync");
+    assert_eq!((counts(&synced), &synced["calls"]), ([0, 1, 0, 0], &json!(0)));
+    assert_eq!(
+        sandbox.json("get t.csv:2"),
+        json!({"id": "t.csv:2", "label": "new", "meta": null, "vector": [1.0, 1.0]})
+    );
+}
+
+#[test]
+fn an_index_of_format_1_is_synced_once_its_inputs_are_named() {
+    let sandbox = Sandbox::new();
+    copy_folder(&fixture("format-1/shapes"), &sandbox.path(".vindex"));
+    ["fish", "key", "star"]
+        .into_iter()
+        .for_each(|class| copy_folder(&fixture("shapes").join(class), &sandbox.path("shapes").join(class)));
+    sandbox.fails("sync", &["name them"]);
+    // One star had been removed, and one fish inserted.
+    assert_eq!(counts(&sandbox.json("sync shapes")), [1, 0, 0, 1]);
+    assert_eq!(counts(&sandbox.json("sync")), [0; 4]);
+    sandbox.run("verify");
+}
+
+#[test]
+fn an_update_changes_only_what_it_names_and_all_or_nothing() {
+    let sandbox = Sandbox::with_points(4);
+    let names = || -> Value {
+        sandbox.json_lines("get p0 p1 p2").iter().map(|entry| json!([entry["label"], entry["meta"]])).collect()
+    };
+    assert_eq!(sandbox.json("update p0 --label x")["calls"], 0);
+    sandbox.run("update p1 p2 --meta '[1.50]'");
+    sandbox.run("update p2 --label '' --meta null");
+    sandbox.fails("update p0 absent --label y", &["absent"]);
+    sandbox.fails("update p0 --meta '{a}'", &["no JSON", "column 2"]);
+    assert_eq!(names(), json!([["x", {"n": 0}], ["c1", [1.5]], [null, null]]));
+    sandbox.write("labels.csv", "id,label\np2,two\n");
+    sandbox.run("update --labels labels.csv");
+    assert_eq!(names(), json!([["x", {"n": 0}], ["c1", [1.5]], ["two", null]]));
+    assert_eq!(sandbox.run("list").0, "p0\np1\np2\np3\n");
+}
