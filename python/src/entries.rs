@@ -1,7 +1,7 @@
 //! Entries from files, or from the records that the Python half makes of users' objects.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use pyo3::prelude::*;
 use vindex::input::{Array, Entries, Options, Reader};
@@ -43,23 +43,36 @@ impl Inputs {
         Ok(Entries::open(paths, None, &self.1, &())?.measure().clone())
     }
 
+    /// With no paths, those that the index knows, which may have moved to `root`.
+    pub fn for_sync<'a>(
+        self,
+        index: &'a Index<Measure>,
+        root: Option<&Path>,
+        is_dry: bool,
+        watch: &'a Watch,
+    ) -> vindex::Result<Boxed<'a>> {
+        let measure = &index.measure().inner;
+        match &self.0 {
+            Objects::Paths(paths) => {
+                Ok(Box::new(Entries::for_sync(index, measure, (paths, root), &self.1, is_dry, watch)?))
+            }
+            Objects::Records(_) => self.following(index).entries(measure, false, watch, Ok),
+        }
+    }
+
     /// Files choose the measure anew if it `is_guessed`, and their entries are `adjusted`.
     pub fn entries<'a>(
         self,
         measure: &AnyMeasure,
         is_guessed: bool,
         watch: &'a Watch,
-        adjusted: impl FnOnce(Entries<'a>) -> Entries<'a>,
+        adjusted: impl FnOnce(Entries<'a>) -> vindex::Result<Entries<'a>>,
     ) -> vindex::Result<Boxed<'a>> {
         let (records, options) = match self {
             Self(Objects::Records(records), options) => (records, options),
             Self(Objects::Paths(paths), options) => {
-                return Ok(Box::new(adjusted(Entries::open(
-                    &paths,
-                    (!is_guessed).then_some(measure),
-                    &options,
-                    watch,
-                )?)));
+                let files = Entries::open(&paths, (!is_guessed).then_some(measure), &options, watch)?;
+                return Ok(Box::new(adjusted(files)?));
             }
         };
         let (mut reader, mut noted) = (Reader::new(measure, &options)?, HashSet::new());

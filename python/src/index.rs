@@ -4,13 +4,18 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use pyo3::prelude::*;
-use vindex::{Error, Existing, Object, QueryOptions};
+use vindex::input::Labels;
+use vindex::{Answer, Error, Existing, Object, QueryOptions, Update, Vote};
 
 use crate::entries::Inputs;
 use crate::measure::Measure;
 use crate::watch::{Watch, from_json, to_json};
 
 type Inner = vindex::Index<Measure>;
+
+fn with_vote(answer: Answer) -> (Vote, Answer) {
+    (answer.vote(), answer)
+}
 
 #[pyclass(frozen)]
 pub struct Index(Mutex<Inner>);
@@ -73,8 +78,9 @@ impl Index {
         self.read(py, |index, _| index.contains(id))
     }
 
-    fn ids(&self, py: Python<'_>) -> PyResult<Vec<String>> {
-        self.read(py, |index, _| index.ids())
+    fn ids(&self, py: Python<'_>, filter: &str) -> PyResult<Vec<String>> {
+        let filter = from_json(filter)?;
+        self.read(py, |index, _| index.ids_where(&filter))
     }
 
     fn info(&self, py: Python<'_>) -> PyResult<String> {
@@ -88,12 +94,13 @@ impl Index {
         Ok((json, if let Object::Opaque(bytes) = entry.object { Some(bytes) } else { None }))
     }
 
+    /// The answer and its vote.
     fn query(&self, py: Python<'_>, inputs: Inputs, wanted: &str) -> PyResult<String> {
         let wanted: QueryOptions = from_json(wanted)?;
         to_json(&self.read(py, |index, watch| {
-            let entries = inputs.following(&index).entries(&index.measure().inner, false, watch, |files| files)?;
+            let entries = inputs.following(&index).entries(&index.measure().inner, false, watch, Ok)?;
             match &entries.take(2).collect::<vindex::Result<Vec<_>>>()?[..] {
-                [entry] => index.query(&wanted)?.to_entry(entry),
+                [entry] => index.query(&wanted)?.to_entry(entry).map(with_vote),
                 _ => Err(Error::input("the query", "its file has to hold just one object")),
             }
         })?)
@@ -101,7 +108,38 @@ impl Index {
 
     fn query_id(&self, py: Python<'_>, id: &str, wanted: &str) -> PyResult<String> {
         let wanted: QueryOptions = from_json(wanted)?;
-        to_json(&self.read(py, |index, _| index.query(&wanted)?.to_id(id))?)
+        to_json(&self.read(py, |index, _| index.query(&wanted)?.to_id(id).map(with_vote))?)
+    }
+
+    /// The groups, and whether they are exact.
+    fn groups(&self, py: Python<'_>, wanted: &str) -> PyResult<(Vec<Vec<String>>, bool)> {
+        let (wanted, mut groups): (QueryOptions, _) = (from_json(wanted)?, vec![]);
+        let is_exact = self.read(py, |index, _| {
+            index.query(&wanted)?.groups(|ids| {
+                groups.push(ids);
+                Ok(())
+            })
+        })?;
+        Ok((groups, is_exact))
+    }
+
+    fn evaluate(
+        &self,
+        py: Python<'_>,
+        tests: Option<Inputs>,
+        wanted: &str,
+        sample: (Option<usize>, u64),
+    ) -> PyResult<String> {
+        let wanted: QueryOptions = from_json(wanted)?;
+        to_json(&self.read(py, |index, watch| {
+            let mut options = vindex::eval::Options::new(wanted.k.unwrap_or_default());
+            (options.mode, (options.queries, options.seed)) = (wanted.mode()?, sample);
+            let Some(tests) = tests else { return index.evaluate(&options) };
+            let tests = tests
+                .following(&index)
+                .entries(&index.measure().inner, false, watch, |files| Ok(files.labelled_like(&index)))?;
+            index.evaluate_with(&tests.collect::<vindex::Result<Vec<_>>>()?, &options)
+        })?)
     }
 
     /// Each object's id, with the ids and the distances or scores of its nearest.
@@ -128,6 +166,38 @@ impl Index {
                 .entries(&before.measure().inner, false, watch, |files| files.joining(&before))?;
             Ok(index.try_insert(entries, existing)?.calls)
         })
+    }
+
+    fn sync(
+        &self,
+        py: Python<'_>,
+        inputs: Inputs,
+        root: Option<PathBuf>,
+        force: bool,
+        is_dry: bool,
+    ) -> PyResult<String> {
+        to_json(&self.change(py, |index, watch| {
+            index.refresh()?;
+            let before = index.clone();
+            let entries = inputs.for_sync(&before, root.as_deref(), is_dry, watch)?;
+            if is_dry { index.plan_sync(entries) } else { index.sync(entries, force) }
+        })?)
+    }
+
+    fn update(&self, py: Python<'_>, updates: &str) -> PyResult<()> {
+        let updates: Vec<Update> = from_json(updates)?;
+        self.change(py, |index, _| index.update(updates).map(drop))
+    }
+
+    /// The label that a file gives each of these ids.
+    fn labels_in(
+        &self,
+        py: Python<'_>,
+        file: PathBuf,
+        column: Option<&str>,
+        ids: Vec<String>,
+    ) -> PyResult<Vec<Option<String>>> {
+        self.read(py, |_, watch| Labels::read(&file, column)?.assign(ids, &**watch))
     }
 
     fn remove(&self, py: Python<'_>, ids: Vec<String>) -> PyResult<()> {

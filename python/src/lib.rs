@@ -30,7 +30,7 @@ fn build(
     let (options, watch) = (from_json(options)?, Watch::new());
     let builder = Builder::new(measure.clone()).options(options).force(force).monitor(watch.clone());
     watch.run(py, || {
-        let entries = inputs.entries(&measure.inner, is_guessed, &watch, |files| files.replacing(&path))?;
+        let entries = inputs.entries(&measure.inner, is_guessed, &watch, |files| Ok(files.building(&path)))?;
         Ok(builder.try_build(&path, entries)?.calls)
     })
 }
@@ -44,7 +44,7 @@ fn measure_for(py: Python<'_>, inputs: Inputs) -> PyResult<Measure> {
 fn matrix(py: Python<'_>, output: PathBuf, measure: Measure, inputs: Inputs) -> PyResult<u64> {
     let watch = Watch::new();
     watch.run(py, || {
-        let entries = inputs.entries(&measure.inner, false, &watch, |files| files)?;
+        let entries = inputs.entries(&measure.inner, false, &watch, Ok)?;
         let objects = entries.map(|entry| entry.map(|entry| (entry.id, entry.object)));
         Matrix::compute(&measure, &objects.collect::<vindex::Result<Vec<_>>>()?, &output, &*watch)
     })

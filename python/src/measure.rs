@@ -9,7 +9,7 @@ use pyo3::types::PyBytes;
 use vindex::measure::{Batch, Failure};
 use vindex::{AnyMeasure, Measure as _, Object, Spec};
 
-use crate::watch::{VindexError, raise};
+use crate::watch::{VindexError, Watch, raise};
 
 #[pyclass(frozen, from_py_object)]
 #[derive(Clone)]
@@ -25,8 +25,9 @@ pub struct Measure {
 #[pymethods]
 impl Measure {
     #[staticmethod]
-    fn built_in(name: &str) -> PyResult<Self> {
-        name.parse().map(Self::new).map_err(raise)
+    fn built_in(py: Python<'_>, name: &str) -> PyResult<Self> {
+        let watch = Watch::new();
+        watch.run(py, || AnyMeasure::load(name, &*watch).map(Self::new))
     }
 
     /// The built-in measure that an index records.

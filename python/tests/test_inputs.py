@@ -3,8 +3,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-import vindex
 from PIL import Image
+
+import vindex
 
 ROOT = Path(__file__).parents[2]
 CASES = np.random.default_rng(0).random((6, 2, 30))

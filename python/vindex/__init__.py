@@ -9,8 +9,9 @@
 The measure is a built-in's name or any function of two objects. Advice goes to the logger "vindex".
 """
 
-from ._index import Answer, Entry, Index, build, open
+from ._answers import Answer, Entry, Vote
+from ._index import Index, build, open
 from ._matrix import matrix, select
 from ._native import VindexError, __version__
 
-__all__ = ["Answer", "Entry", "Index", "VindexError", "__version__", "build", "matrix", "open", "select"]
+__all__ = ["Answer", "Entry", "Index", "VindexError", "Vote", "__version__", "build", "matrix", "open", "select"]

@@ -2,46 +2,19 @@
 
 import itertools
 import json
+import logging
 import os
-import sys
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal
 
 import numpy as np
 
 from . import _native
+from ._answers import Answer, Entry, Vote, Where, one_or_many, wanted
 from ._inputs import files, in_memory, inputs, is_path
 from ._measure import Converter, Function, Measure, to_json, usual_measure
 
 Path = str | os.PathLike[str]
-
-
-@dataclass(frozen=True)
-class Answer:
-    """The neighbours of a query, nearest first."""
-
-    ids: list[str]
-    distances: list[float | None]
-    """None where an object was ranked without being measured, and under a similarity."""
-    labels: list[str | None]
-    calls: int
-    """The calls to the measure that the query took."""
-    exact: bool
-    """Whether this is certainly the true answer."""
-    similarities: list[float | None] | None = None
-    """The scores, under a similarity."""
-
-
-@dataclass(frozen=True)
-class Entry:
-    """A stored object. Under a built-in measure `object` is its JSON record, or None for a shape."""
-
-    id: str
-    object: Any
-    label: str | None
-    meta: Any
-    hint: list[float] | None = None
 
 
 class Index:
@@ -73,7 +46,11 @@ class Index:
     @property
     def ids(self) -> list[str]:
         """All ids, in the order of input. That is also the order of `graph`'s rows."""
-        return self._native.ids()
+        return self.ids_where()
+
+    def ids_where(self, where: Where = None, *, label: object = None) -> list[str]:
+        """The ids of the objects that pass; see `query`."""
+        return self._native.ids(to_json({"labels": one_or_many(label), "conditions": one_or_many(where)}))
 
     def info(self) -> dict[str, Any]:
         """What `vindex info --json` prints."""
@@ -98,6 +75,8 @@ class Index:
         radius: float | None = None,
         at_least: float | None = None,
         label: object = None,
+        where: Where = None,
+        meta: bool = False,
         hint: Any = None,
         hints: Any = None,
         **reading: Any,
@@ -106,25 +85,67 @@ class Index:
 
         Give at most one of `recall` (the share of the true answer to find, on average), `exact`,
         `budget` (the most calls) and `vantage_only`. With none, the answer is exact under a metric
-        and has a recall of 0.99 otherwise. `radius` (for scores, `at_least`) and `label` narrow it;
-        `k=None` takes all. `hint`, or `hints`, is the query's hint or a function that makes it.
-        `obj` may be the `pathlib.Path` of a file with one object; `reading` is as for `build`.
+        and has a recall of 0.99 otherwise. `radius` (for scores, `at_least`) narrows it, and `k=None` takes all.
+        So do `label`, or any of a list, and `where`, a condition on meta such as "year>=2020", or all of a
+        list. `meta=True` gives the neighbours' meta. `hint`, or `hints`, is the query's hint or a function that
+        makes it. `obj` may be the `pathlib.Path` of a file with one object; `reading` is as for `build`.
         """
-        wanted = _wanted(k, recall, exact, budget, vantage_only, radius, label, at_least)
-        if id is None and self._measure.reads_file(obj):
-            answer = json.loads(self._native.query(files(obj, reading, hint=hint, hints=hints), wanted))
-        elif id is None:
-            lead = self._measure.hint_of("the query", obj, hints if hint is None else hint)
-            record = "the query", None, None, lead, self._measure.payload(obj)
-            answer = json.loads(self._native.query(in_memory(iter([record]), reading), wanted))
-        else:
-            answer = json.loads(self._native.query_id(str(id), wanted))
-        ids, distances, scores, labels = (
-            [found.get(field) for found in answer["neighbors"]] for field in ("id", "distance", "similarity", "label")
-        )
-        return Answer(
-            ids, distances, labels, answer["calls"], answer["exact"], scores if self._native.similarity else None
-        )
+        modes = {"recall": recall, "exact": exact, "budget": budget, "vantage_only": vantage_only}
+        options = wanted(k, label, where, radius=radius, at_least=at_least, meta=meta, **modes)
+        _, answer = self._ask(obj, id, hints if hint is None else hint, reading, options)
+        fields = "id", "distance", "similarity", "label", "meta"
+        ids, distances, scores, labels, metas = ([found.get(name) for found in answer["neighbors"]] for name in fields)
+        similarities = scores if self._native.similarity else None
+        return Answer(ids, distances, labels, answer["calls"], answer["exact"], similarities, metas if meta else None)
+
+    def classify(
+        self, obj: Any = None, k: int | None = 10, *, id: object = None, hint: Any = None, **options: Any
+    ) -> Vote:
+        """The label that the `k` nearest labelled objects vote for. The arguments are those of `query`."""
+        searching = ("recall", "exact", "budget", "vantage_only", "radius", "at_least", "label", "where")
+        search = {name: options.pop(name) for name in searching if name in options}
+        vote, answer = self._ask(obj, id, hint, options, wanted(k, labelled=True, **search))
+        return Vote(**vote, exact=answer["exact"])
+
+    def groups(
+        self,
+        radius: float | None = None,
+        *,
+        at_least: float | None = None,
+        recall: float | None = None,
+        exact: bool = False,
+        label: object = None,
+        where: Where = None,
+        executor: Any = None,
+    ) -> list[list[str]]:
+        """The ids of each group of near-duplicates, whose members are all within `radius` of its first."""
+        limits = wanted(None, label, where, radius=radius, at_least=at_least, recall=recall, exact=exact)
+        groups, is_exact = self._on(executor).groups(limits)
+        if not is_exact:
+            logging.getLogger("vindex").warning("the groups are approximate; exact=True finds the true ones")
+        return groups
+
+    def evaluate(
+        self,
+        objects: Iterable[Any] | Path | None = None,
+        labels: Iterable[Any] | None = None,
+        k: int = 10,
+        *,
+        hints: Iterable[Any] | None = None,
+        queries: int | None = None,
+        seed: int = 0,
+        recall: float | None = None,
+        exact: bool = False,
+        budget: int | None = None,
+        executor: Any = None,
+        **reading: Any,
+    ) -> dict[str, Any]:
+        """What `vindex eval --json` prints: for a test set of `objects` with `labels`, or else the index's own."""
+        native, mode = self._on(executor), wanted(k, recall=recall, exact=exact, budget=budget)
+        if objects is None:
+            return dict(json.loads(native.evaluate(None, mode, (queries, seed))))
+        with inputs(objects, self._measure, itertools.count(), reading, None, labels=labels, hints=hints) as read:
+            return dict(json.loads(native.evaluate(read, mode, (queries, seed))))
 
     def graph(
         self,
@@ -135,6 +156,8 @@ class Index:
         budget: int | None = None,
         symmetric: bool = True,
         include_self: bool = True,
+        label: object = None,
+        where: Where = None,
         executor: Any = None,
     ) -> Any:
         """The distances to each object's `k` nearest others, as a SciPy CSR matrix in the order of `ids`.
@@ -142,11 +165,12 @@ class Index:
         scikit-learn and UMAP take it with `metric="precomputed"`. For them each row is sorted by
         distance, has an explicit 0 for the object itself, and also has the objects that count it
         among their nearest; `include_self=False` and `symmetric=False` leave those out. Under a
-        similarity it holds the scores, the highest first, and none for the object itself.
+        similarity it holds the scores, the highest first, and none for the object itself. `label` and
+        `where` say which objects can be neighbours.
         """
         from scipy.sparse import csr_matrix
 
-        found = self._on(executor).graph(_wanted(k, recall, exact, budget))
+        found = self._on(executor).graph(wanted(k, label, where, recall=recall, exact=exact, budget=budget))
         number = {id: row for row, (id, _) in enumerate(found)}
         sign = -1 if self._native.similarity else 1
         rows = [{row: 0.0} if include_self and sign > 0 else {} for row in range(len(found))]
@@ -191,8 +215,54 @@ class Index:
 
     def remove(self, ids: Any) -> None:
         """Removes the object with this id, or those with these ids: all, or with a KeyError none."""
-        many = isinstance(ids, Iterable) and not isinstance(ids, str)
-        self._native.remove([str(id) for id in (ids if many else [ids])])
+        self._native.remove(one_or_many(ids))
+
+    def update(
+        self, ids: Any = None, *, label: object = None, meta: Any = ..., labels: Any = None, label_column: object = None
+    ) -> None:
+        """Gives the object with this id, or those with these, a new `label` or `meta`, at no calls.
+
+        An empty label and `meta=None` take those away. `labels` maps ids to labels, or is a file of labels.
+        """
+        if isinstance(labels, str | os.PathLike):
+            named = self.ids if ids is None else one_or_many(ids)
+            column = None if label_column is None else str(label_column)
+            found = zip(named, self._native.labels_in(labels, column, named), strict=True)
+            labels = {id: label for id, label in found if label is not None}
+        elif labels is None and (ids is None or label is None and meta is ...):
+            raise TypeError("give ids with label= or meta=, or give labels=")
+        elif not isinstance(labels, Mapping | None):
+            raise TypeError("labels= maps ids to labels, or is a file")
+        new = {id: label for id in one_or_many(ids)} | {str(id): own for id, own in (labels or {}).items()}
+        text = None if meta is ... else to_json(meta)
+        self._native.update(
+            to_json([{"id": id, "label": None if own is None else str(own), "meta": text} for id, own in new.items()])
+        )
+
+    def sync(
+        self,
+        objects: Iterable[Any] | Path | None = None,
+        ids: Iterable[Any] | None = None,
+        labels: Iterable[Any] | None = None,
+        *,
+        meta: Iterable[Any] | None = None,
+        hints: Iterable[Any] | None = None,
+        root: Path | None = None,
+        force: bool = False,
+        dry_run: bool = False,
+        executor: Any = None,
+        **reading: Any,
+    ) -> dict[str, int]:
+        """Makes the index equal to `objects` in one commit, and returns what `vindex sync --json` prints.
+
+        By default they are the files of its build, which may have moved to `root`. Removing more than
+        half needs `force`. The other arguments are as for `build`.
+        """
+        native, given = self._on(executor), {"ids": ids, "labels": labels, "meta": meta, "hints": hints}
+        with inputs(objects, self._measure, itertools.count(), reading, None, **given) as read:
+            counts = json.loads(native.sync(read, root, bool(force), bool(dry_run)))
+        self.refresh()
+        return dict(counts)
 
     def optimize(self, *, executor: Any = None) -> int:
         """Chooses vantage objects again, improves links and calibrates. Returns the calls made."""
@@ -208,25 +278,16 @@ class Index:
         """Moves on to the latest commit, and says whether there was a newer one."""
         return self._native.refresh()
 
+    def _ask(self, obj: Any, id: object, hint: Any, reading: dict[str, Any], options: str) -> Any:
+        if id is not None:
+            return json.loads(self._native.query_id(str(id), options))
+        if self._measure.reads_file(obj):
+            return json.loads(self._native.query(files(obj, reading, hints=hint), options))
+        record = "the query", None, None, self._measure.hint_of("the query", obj, hint), self._measure.payload(obj)
+        return json.loads(self._native.query(in_memory(iter([record]), reading), options))
+
     def _on(self, executor: Any) -> _native.Index:
         return self._native if executor is None else _native.Index(self.path, self._measure.native(executor), False)
-
-
-def _wanted(
-    k: int | None,
-    recall: float | None,
-    exact: bool,
-    budget: int | None,
-    vantage_only: bool = False,
-    radius: float | None = None,
-    label: object = None,
-    at_least: float | None = None,
-) -> str:
-    if k is not None and k < 1:
-        raise ValueError(f"k has to be at least 1, not {k}")
-    modes = {"recall": recall, "exact": bool(exact), "budget": budget, "vantage_only": bool(vantage_only)}
-    limits = {"radius": radius, "at_least": at_least, "label": None if label is None else str(label)}
-    return to_json({"k": k or sys.maxsize, **limits, **modes})
 
 
 def build(

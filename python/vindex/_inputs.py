@@ -31,11 +31,11 @@ def is_path(value: Any) -> bool:
 
 
 def files(path: Any, reading: dict[str, Any], **beside: Any) -> Inputs:
-    """A file or a folder. `beside` may name files of labels and of hints."""
+    """A file or a folder, or with None those that an index knows. `beside` may name files of labels and of hints."""
     for name, value in beside.items():
         if value is not None and (name not in ("labels", "hints") or not isinstance(value, str | os.PathLike)):
             raise TypeError(f"{name}= does not go with a file of objects, unless it is a file of labels or hints")
-    return [os.fspath(path)], _options(reading, _FOR_FILES | _FOR_ALL, **beside)
+    return [] if path is None else [os.fspath(path)], _options(reading, _FOR_FILES | _FOR_ALL, **beside)
 
 
 def in_memory(records: Iterator[Record], reading: dict[str, Any]) -> Inputs:
@@ -54,7 +54,7 @@ def inputs(
     """`given` has the ids, labels, meta and hints."""
     is_built_in, is_frame = isinstance(measure.call, BuiltInCall), hasattr(objects, "to_csv")
     has_own_items = any(value is not None for value in (hint, measure.hint, *given.values()))
-    if is_path(objects) and is_built_in:
+    if (objects is None or is_path(objects)) and is_built_in:
         yield files(objects, reading, hint=hint or measure.hint, **given)
     elif reading.get("series_in") != "columns":
         if (

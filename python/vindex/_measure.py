@@ -106,7 +106,7 @@ class Measure:
     def reads_file(self, value: Any) -> bool:
         """Whether this is a file to take an object from. Images' paths are objects themselves."""
         is_built_in = isinstance(self.call, BuiltInCall) and not self.encoder
-        return is_built_in and isinstance(value, os.PathLike) and self.name not in ("shape", "color")
+        return is_built_in and isinstance(value, os.PathLike) and not _takes_images(self.name)
 
     def hint_of(self, name: str, value: Any, given: Any) -> bytes | None:
         """The hint that is given, or is made by that function or by the measure's, as `f32`s."""
@@ -178,7 +178,9 @@ def to_json(value: Any) -> str:
 def usual_measure(value: Any) -> str:
     """The built-in for an object, where that is beyond doubt."""
     if isinstance(value, str) and os.path.splitext(value)[1] and os.path.isfile(value):
-        raise TypeError(f"{value!r} is a file: pass measure='shape' or 'color' for images, or 'edit' for its name")
+        raise TypeError(
+            f"{value!r} is a file: pass measure='shape', 'color' or 'photo' for images, or 'edit' for its name"
+        )
     if isinstance(value, str):
         return "edit"
     if isinstance(value, np.ndarray | list | tuple) and np.ndim(value) == 1:
@@ -191,8 +193,12 @@ def _rows(objects: Iterable[Any]) -> Iterable[Any]:
     return np.asarray(objects) if hasattr(objects, "columns") else objects
 
 
+def _takes_images(name: str) -> bool:
+    return name.split(":")[0] in ("shape", "color", "photo")
+
+
 def _for_built_in(name: str, value: Any, names: Any) -> Payload:
-    takes_images = name in ("shape", "color")
+    takes_images = _takes_images(name)
     if isinstance(value, Mapping):
         return "record", to_json(dict(value)).encode(), (), None
     if takes_images and isinstance(value, str | os.PathLike):
