@@ -47,8 +47,23 @@ pub(crate) struct Origin {
     pub has_folder_label: bool,
     /// Whether this only says that an object with this id could not be read, so that a sync leaves it be.
     pub is_unread: bool,
+    pub naming: Naming,
+    /// The id that it had before its folder moved.
+    pub former_id: Option<String>,
     /// Its meta, where a `Value` has rounded or respelled a number.
     meta: Option<String>,
+}
+
+/// What an id stands for.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum Naming {
+    /// The object, whatever it holds: the id was given.
+    #[default]
+    Own,
+    /// A file, which may be renamed.
+    File,
+    /// A place in a file, which shifts with the rows before it.
+    Row,
 }
 
 impl PartialEq for Origin {

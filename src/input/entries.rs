@@ -7,16 +7,18 @@ use rayon::prelude::*;
 
 use super::convert::{Converted, Converter};
 use super::description::Description;
+use super::format::Format;
 use super::memo::Memo;
 use super::options::Options;
 use super::places::drop_repeats;
 use super::raw::{Content, Raw};
 use super::read::Files;
+use super::record::Fields;
 use super::rules::Rules;
 use super::side::{HintFile, Labels};
 use super::tally::Tally;
 use super::walk;
-use crate::build::Entry;
+use crate::build::{Entry, Naming};
 use crate::builtin::{AnyMeasure, Object};
 use crate::error::{Error, Result};
 use crate::hints::Form;
@@ -39,6 +41,8 @@ pub struct Entries<'a> {
     /// The index that these entries replace, so that there have to be some.
     pub(super) must_fill: Option<String>,
     pub(super) paths: Vec<PathBuf>,
+    /// How ids start now, and how they did before their inputs moved.
+    pub(super) moves: Vec<(String, String)>,
     vector_length: Option<usize>,
     hint_length: Option<usize>,
     tally: Tally,
@@ -96,6 +100,7 @@ impl<'a> Entries<'a> {
             joined,
             must_fill,
             paths,
+            moves: vec![],
             vector_length,
             hint_length,
             tally,
@@ -127,7 +132,8 @@ impl<'a> Entries<'a> {
         }
         let converter = &self.converter;
         converter.prepare(&raws, self.monitor)?;
-        let ids: Vec<_> = raws.iter().filter(|_| self.files.rules.is_sync).map(|raw| raw.id.clone()).collect();
+        let leaves_signs = self.files.rules.is_sync && self.files.rules.options.skip_bad;
+        let signs: Vec<_> = raws.iter().filter(|_| leaves_signs).map(sign_of).collect();
         let mut chunk: Vec<_> = raws.into_par_iter().map(|raw| converter.convert(raw)).collect();
         // A bad object takes its turn too, so that labels and hints by order stay aligned.
         for converted in &mut chunk {
@@ -138,7 +144,7 @@ impl<'a> Entries<'a> {
         }
         // What is wrong with a whole file may be why its objects are bad.
         let is_last = end.transpose()?.is_some();
-        self.pass_on(chunk, ids)?;
+        self.pass_on(chunk, signs)?;
         if is_last { self.finish() } else { Ok(()) }
     }
 
@@ -154,8 +160,8 @@ impl<'a> Entries<'a> {
         Ok(())
     }
 
-    /// With the `ids` that they came under, bad objects leave a sign for a sync.
-    fn pass_on(&mut self, chunk: Vec<Result<Converted>>, ids: Vec<String>) -> Result<()> {
+    /// Bad objects leave their `signs`, if there are any.
+    fn pass_on(&mut self, chunk: Vec<Result<Converted>>, signs: Vec<Entry<Object>>) -> Result<()> {
         let entries = || chunk.iter().flatten().map(|converted| &converted.entry);
         let vectors = entries()
             .filter_map(|entry| if let Object::Vector(values) = &entry.object { Some(values.len()) } else { None });
@@ -169,9 +175,9 @@ impl<'a> Entries<'a> {
             rules.known = Description { inputs, ..serde_json::from_str(exported).unwrap_or_default() };
         }
         let described = rules.described();
-        let mut ids = ids.into_iter();
+        let mut signs = signs.into_iter();
         for converted in chunk {
-            let id = ids.next();
+            let sign = signs.next();
             match converted.and_then(|converted| self.checked(converted)) {
                 Ok(mut entry) => {
                     entry.origin.reading = described.clone();
@@ -180,9 +186,7 @@ impl<'a> Entries<'a> {
                 Err(error) if self.files.rules.options.skip_bad => {
                     self.tally.skipped += 1;
                     self.monitor.notice(&format!("skipped {}", error.facts()));
-                    let mut unread = id.map(|id| Entry::new(id, Object::Nothing));
-                    unread.iter_mut().for_each(|entry| entry.origin.is_unread = true);
-                    self.ready.extend(unread.map(Ok));
+                    self.ready.extend(sign.map(Ok));
                 }
                 Err(error) => self.ready.push_back(Err(error)),
             }
@@ -239,6 +243,18 @@ impl Joined<'_> {
     }
 }
 
+/// What tells a sync that this object could not be read.
+fn sign_of(raw: &Raw) -> Entry<Object> {
+    let mut sign = Entry::new(raw.id.clone(), Object::Nothing);
+    // A record may have an id that cannot be read.
+    let is_record = Format::of_name(raw.id.as_ref()) == Some(Format::Json);
+    (sign.origin.is_unread, sign.origin.naming) = (true, if is_record { Naming::Row } else { raw.naming });
+    if let Ok(Content::Json { text, .. }) = &raw.content {
+        let _ = Fields::parse(text).and_then(|record| record.fill(&mut sign));
+    }
+    sign
+}
+
 fn listed(paths: &[PathBuf]) -> String {
     paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", ")
 }
@@ -259,6 +275,10 @@ impl Iterator for Entries<'_> {
                 self.ready.push_back(Err(error));
             }
         }
-        self.ready.pop_front()
+        let former =
+            |id: &str| self.moves.iter().find_map(|(now, then)| Some(format!("{then}{}", id.strip_prefix(now)?)));
+        let mut next = self.ready.pop_front()?;
+        next.iter_mut().for_each(|entry| entry.origin.former_id = former(&entry.id));
+        Some(next)
     }
 }

@@ -123,9 +123,9 @@ impl Places {
     }
 }
 
-/// Where the stored inputs are now. `root` may stand for any folder of their paths. A file that has been
+/// Where the stored inputs are now, and their names. `root` may stand for any folder of their paths. A file that has been
 /// deleted is left out, but a missing folder may be a disk that is not mounted.
-pub fn located<M: Measure>(inputs: &[Input], index: &Index<M>, root: Option<&Path>) -> Result<Vec<PathBuf>> {
+pub fn located<M: Measure>(inputs: &[Input], index: &Index<M>, root: Option<&Path>) -> Result<Vec<(PathBuf, String)>> {
     let (home, mut paths) = (home(index.path()).unwrap_or_default(), vec![]);
     for input in inputs {
         let (recorded, is_file) = (home.join(&input.path), index.contains(&input.name)?);
@@ -141,7 +141,7 @@ pub fn located<M: Measure>(inputs: &[Input], index: &Index<M>, root: Option<&Pat
         candidates.truncate(candidates.len() - usize::from(root.is_some() && !holds_all));
         let has_neighbours = |path: &PathBuf| path.parent().and_then(|folder| folder.read_dir().ok()?.next()).is_some();
         match candidates.iter().find(|path| path.exists()) {
-            Some(path) => paths.push(path.clone()),
+            Some(path) => paths.push((path.clone(), input.name.clone())),
             None if is_file && candidates.iter().any(has_neighbours) => {}
             None => {
                 let place = root

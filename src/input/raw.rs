@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use crate::build::Naming;
 use crate::builtin::Object;
 use crate::error::{Error, Result};
 use crate::files::Array;
@@ -23,6 +24,7 @@ pub struct Raw {
     pub content: Result<Content>,
     /// Then its id says nothing of it: the next pipe brings the same ids again.
     pub has_piped_id: bool,
+    pub naming: Naming,
 }
 
 #[derive(Clone)]
@@ -72,7 +74,10 @@ impl Raw {
 
     /// The same under the id that it gives itself, if any.
     pub fn named(self, id: Option<String>) -> Self {
-        Self { has_piped_id: self.has_piped_id && id.is_none(), id: id.unwrap_or(self.id), ..self }
+        match id {
+            Some(id) => Self { id, has_piped_id: false, naming: Naming::Own, ..self },
+            None => self,
+        }
     }
 }
 
@@ -88,6 +93,8 @@ pub struct Source {
     /// Under a program: one object, which is not parsed.
     pub is_whole: bool,
     pub is_image: bool,
+    /// Only in a sync: a link to nothing, which may have led to a folder.
+    pub is_dead_link: bool,
     /// Whether there are no other inputs.
     pub is_alone: bool,
 }
@@ -102,12 +109,18 @@ impl Source {
             folder_label: None,
             content,
             has_piped_id: self.is_piped,
+            naming: Naming::Row,
         }
     }
 
     /// The file as one object.
     pub fn whole(&self, content: Result<Content>) -> Raw {
-        Raw { id: self.id.clone(), folder_label: self.label.clone(), ..self.raw(1, self.id.clone(), content) }
+        Raw {
+            id: self.id.clone(),
+            folder_label: self.label.clone(),
+            naming: Naming::File,
+            ..self.raw(1, self.id.clone(), content)
+        }
     }
 
     /// A row that cannot be read, as a bad object unless the rest of the file is lost with it.

@@ -8,7 +8,7 @@ use super::options::Options;
 use super::raw::{Content, Part, Raw};
 use super::rules::Rules;
 use super::{array, table};
-use crate::build::Entry;
+use crate::build::{Entry, Naming};
 use crate::builtin::{AnyMeasure, Object};
 use crate::error::{Error, Result};
 use crate::files::Array;
@@ -87,6 +87,7 @@ impl Reader {
             folder_label: None,
             content: Ok(content),
             has_piped_id: false,
+            naming: Naming::Own,
         };
         self.converter.prepare(std::slice::from_ref(&raw), &())?;
         let mut converted = self.converter.convert(raw)?;

@@ -2,13 +2,14 @@
 
 use std::cell::LazyCell;
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::entries::{Entries, Joined};
 use super::memo::{Memo, Use};
 use super::options::Options;
 use super::places::{Places, drop_repeats, located};
 use super::rules::Rules;
+use super::walk::id_of;
 use crate::builtin::AnyMeasure;
 use crate::error::{Error, Result};
 use crate::index::Index;
@@ -62,18 +63,23 @@ impl<'a> Entries<'a> {
     ) -> Result<Self> {
         let mut rules = Rules::new(&options.clone().following(index), Some(measure.kind.reading()))?;
         (rules.is_sync, rules.known.choices) = (true, rules.choices.clone());
-        let paths = match paths {
+        let (paths, names): (_, Vec<_>) = match paths {
             [] if rules.known.inputs.is_empty() => {
                 return Err(Error::invalid(
                     "the index does not know its inputs; name them once, as they were named at its build",
                 ));
             }
-            [] => located(&rules.known.inputs, index, root)?,
-            paths => paths.iter().map(|path| path.as_ref().to_owned()).collect(),
+            [] => located(&rules.known.inputs, index, root)?.into_iter().unzip(),
+            paths => (paths.iter().map(|path| path.as_ref().to_owned()).collect(), vec![]),
         };
         let mut entries = Self::under(rules, paths, Some(measure.clone()), monitor)?.labelled_like(index);
         let mut places = entries.respell(index, true)?;
-        entries.refuse_empty_folders(index, &mut places)?;
+        entries.refuse_absent_inputs(index, &mut places)?;
+        let start = |name: String, is_folder| if is_folder && !name.is_empty() { name + "/" } else { name };
+        let starts = |(path, then): (&PathBuf, _)| {
+            [id_of(&places.name_of(path)), then].map(|name| start(name, path.is_dir())).into()
+        };
+        entries.moves = entries.paths.iter().zip(names).filter(|_| root.is_some()).map(starts).collect();
         let inputs = places.inputs(&entries.paths, index.path());
         if !inputs.is_empty() {
             entries.files.rules.known.inputs = inputs;
@@ -96,31 +102,32 @@ impl<'a> Entries<'a> {
         Ok(places)
     }
 
-    /// A folder that had objects and is empty may be a disk that is not mounted.
-    fn refuse_empty_folders<M: Measure>(&mut self, index: &Index<M>, places: &mut Places) -> Result<()> {
-        let (count, filled) = self.files.edit(|sources| {
-            let folders =
-                sources.iter().flat_map(|source| source.path.iter().flat_map(|path| path.ancestors().skip(1)));
-            let real = folders
-                .collect::<HashSet<_>>()
-                .into_iter()
-                .flat_map(|folder| Path::new(".").join(folder).canonicalize());
-            (sources.len(), real.collect::<HashSet<_>>())
+    /// An empty folder, or a link to nothing, may be a disk that is not mounted. An empty file may be half written.
+    fn refuse_absent_inputs<M: Measure>(&mut self, index: &Index<M>, places: &mut Places) -> Result<()> {
+        let (links, count, filled) = self.files.edit(|sources| {
+            let links: Vec<_> = sources.extract_if(.., |source| source.is_dead_link).map(|source| source.id).collect();
+            let folders: HashSet<_> =
+                sources.iter().flat_map(|source| &source.path).flat_map(|path| path.ancestors().skip(1)).collect();
+            let real = folders.into_iter().flat_map(|folder| Path::new(".").join(folder).canonicalize());
+            (links, sources.len(), real.collect::<HashSet<_>>())
         });
-        let fault = |place: String| {
-            let fault = Error::input(
-                place,
-                "there are no inputs here, as on a disk that is not mounted, so nothing has been changed",
-            );
-            Err(fault.remedied("if its objects are gone for good, name the other inputs, or [remove] them"))
-        };
-        let is_empty = |path: &Path| path.is_dir() && !path.canonicalize().is_ok_and(|real| filled.contains(&real));
-        for path in self.paths.iter().filter(|path| is_empty(path)) {
-            let name = places.name_of(path);
-            if index.ids()?.iter().any(|id| count == 0 || Path::new(id).starts_with(&name)) {
-                return fault(path.display().to_string());
+        let ids = LazyCell::new(|| index.ids());
+        let had_objects =
+            |name: &Path| ids.as_ref().map_or(true, |ids| ids.iter().any(|id| Path::new(id).starts_with(name)));
+        let is_absent = |path: &&PathBuf| match path.metadata() {
+            Ok(file) if file.is_dir() => {
+                !path.canonicalize().is_ok_and(|real| filled.contains(&real))
+                    && (count == 0 || had_objects(&places.name_of(path)))
             }
+            file => file.is_ok_and(|file| file.is_file() && file.len() == 0),
+        };
+        let absent = self.paths.iter().find(is_absent).map(|path| path.display().to_string());
+        let absent = absent.or_else(|| links.into_iter().find(|link| had_objects(link.as_ref())));
+        let cause = "there are no inputs here, as on a disk that is not mounted, so nothing has been changed";
+        match absent.or((count == 0).then(|| "the inputs".into())).filter(|_| !index.is_empty()) {
+            Some(place) => Err(Error::input(place, cause)
+                .remedied("if its objects are gone for good, name the other inputs, or [remove] them")),
+            None => Ok(()),
         }
-        if count == 0 && !index.is_empty() { fault("the inputs".into()) } else { Ok(()) }
     }
 }

@@ -59,7 +59,16 @@ impl Walk<'_> {
         let is_recording = self.rules.choices.series_in.is_some_and(|series_in| series_in != SeriesIn::Rows);
         let folder = path.parent().and_then(Path::file_name).filter(|_| is_whole || is_image || is_recording);
         let label = folder.filter(|_| is_in_class_folder).map(|name| id_of(name.as_ref()));
-        Source { path: Some(path.to_owned()), id: id_of(path), label, is_piped, is_whole, is_image, is_alone: false }
+        Source {
+            path: Some(path.to_owned()),
+            id: id_of(path),
+            label,
+            is_piped,
+            is_whole,
+            is_image,
+            is_dead_link: false,
+            is_alone: false,
+        }
     }
 
     fn take_file(&mut self, path: &Path, is_only: bool) -> Result<()> {
@@ -100,6 +109,10 @@ impl Walk<'_> {
             let is_named_after_image =
                 stems.contains(&file.with_extension("")) || images.contains(&file.with_extension(""));
             let is_input = match format {
+                None if self.rules.is_sync && !file.exists() => {
+                    self.sources.push(Source { is_dead_link: true, ..self.source(file, None, false, false) });
+                    continue;
+                }
                 None => self.takes_whole_files,
                 Some(Format::PhonePhoto) => {
                     self.phone_photos.push(file.clone());

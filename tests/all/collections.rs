@@ -22,6 +22,8 @@ fn a_condition_compares_by_the_type_of_what_it_meets() {
         ("code<10", true),
         ("day>=2024-03", true),
         ("day<2023-12-31", false),
+        ("day>=2024", true),
+        ("tags>5", false),
         ("ok=TRUE", true),
         ("none=null", true),
         ("tags=sun", true),

@@ -230,3 +230,57 @@ fn an_update_changes_only_what_it_names_and_all_or_nothing() {
     assert_eq!(names(), json!([["x", {"n": 0}], ["c1", [1.5]], ["two", null]]));
     assert_eq!(sandbox.run("list").0, "p0\np1\np2\np3\n");
 }
+
+#[test]
+fn a_given_id_keeps_its_label_whatever_its_values_become() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t.csv", "id,x,y\nann,1,1\nbob,2,2\ncat,3,3\n");
+    ["build t.csv", "update ann --label a", "update bob --label b"].into_iter().for_each(|line| _ = sandbox.run(line));
+    sandbox.write("t.csv", "id,x,y\nann,1,2\nbob,1,1\ncat,3,3\n");
+    assert_eq!(counts(&sandbox.json("sync")), [0, 2, 0, 0]);
+    assert_eq!(sandbox.run("list --label b").0, "bob\n");
+    sandbox.write("u.csv", "");
+    sandbox.fails("sync t.csv u.csv", &["u.csv", "nothing has been changed"]);
+}
+
+#[test]
+fn what_cannot_be_read_is_never_taken_for_gone() {
+    let sandbox = Sandbox::new();
+    let records =
+        |middle: &str| format!("{{\"id\":\"a\",\"vector\":[1]}}\n{middle}\n{{\"id\":\"c\",\"vector\":[3]}}\n");
+    sandbox.write("t.jsonl", records(r#"{"id":"b","vector":[2]}"#));
+    sandbox.run("build t.jsonl");
+    sandbox.write("t.jsonl", records(r#"{"id":"b","vector":["x"]}"#));
+    assert_eq!(counts(&sandbox.json("sync --skip-bad")), [0; 4]);
+    sandbox.write("t.jsonl", records(r#"{"id":"b","vec"#));
+    sandbox.fails("sync --skip-bad", &["no longer among the inputs: b", "skipped may be", "--force"]);
+
+    sandbox.write("t.csv", "x,y\n1,1.5\n2,2.5\n3,3.5\n4,4.5\n");
+    sandbox.run("build t.csv --force");
+    sandbox.write("t.csv", "x,y\n1,1.5\n2,oops\n3,3.5\n4,4.5\n");
+    assert_eq!(counts(&sandbox.json("sync --skip-bad")), [0; 4]);
+    sandbox.write("t.csv", "x,y\n2,2.5\n3,oops\n4,4.5\n");
+    sandbox.fails("sync --skip-bad", &["skipped may be"]);
+
+    let sandbox = album(4);
+    rename(&sandbox, "photos/b", "disk");
+    std::os::unix::fs::symlink("../unmounted", sandbox.path("photos/b")).unwrap();
+    sandbox.fails("sync", &["photos/b", "not mounted"]);
+}
+
+#[test]
+fn meta_stays_with_a_file_that_is_copied_or_edited_and_moved() {
+    let sandbox = album(4);
+    let marked = || sandbox.run("list --where k=1").0;
+    sandbox.run(r#"update photos/a/0.png --meta '{"k":1}'"#);
+    rename(&sandbox, "photos", "moved");
+    sandbox.write("moved/a/0.png", picture(7));
+    assert_eq!((counts(&sandbox.json("sync --root moved")), marked()), ([0, 1, 3, 0], "moved/a/0.png\n".into()));
+    sandbox.write("moved/0/copy.png", picture(7));
+    rename(&sandbox, "moved/a/0.png", "moved/a/z.png");
+    assert_eq!((counts(&sandbox.json("sync")), marked()), ([1, 0, 1, 0], "moved/a/z.png\n".into()));
+    sandbox.write("moved/a/backup.png", picture(7));
+    sandbox.write("moved/a/z.png", picture(8));
+    sandbox.run("sync");
+    assert_mentions(&marked(), &["moved/a/z.png"]);
+}

@@ -52,7 +52,7 @@ impl Queries {
             // A program at the other end of a pipe may wait for each answer.
             self.input.interactive = self.inputs.iter().all(|path| path.as_os_str() == "-");
             let size = if self.input.interactive { 1 } else { BATCH };
-            let mut entries = self.input.open_for(&self.inputs, index, context)?;
+            let mut entries = self.input.open_for(&self.inputs, index, context)?.labelled_like(index);
             while let batch @ [_, ..] = &entries.by_ref().take(size).collect::<vindex::Result<Vec<_>>>()?[..] {
                 answered += batch.len();
                 batch

@@ -1,6 +1,7 @@
 //! Changes that add to a generation.
 
 mod insert;
+mod matching;
 mod next;
 mod remove;
 mod sync;

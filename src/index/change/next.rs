@@ -15,6 +15,8 @@ pub(super) enum Fate {
     /// It is this node's object again, perhaps under another id. The node and its distances stay.
     Keeps(u32),
     Replaces(u32),
+    /// It has the id of this node, which stays under another.
+    Succeeds(u32),
 }
 
 /// The index without the objects that go, and not yet with the new ones.
@@ -55,7 +57,7 @@ impl<M: Measure> Index<M> {
     ) -> Result<NextCommit> {
         let (mut next, objects) = (self.next_commit(), writer.objects()?);
         for (encoded, fate) in std::mem::take(&mut staged.listings).into_iter().zip(fates) {
-            let (Fate::Keeps(node) | Fate::Replaces(node)) = fate else {
+            let (Fate::Keeps(node) | Fate::Replaces(node) | Fate::Succeeds(node)) = fate else {
                 staged.listings.push(encoded);
                 continue;
             };
@@ -71,7 +73,9 @@ impl<M: Measure> Index<M> {
                 let serial = if keeps_order { old.serial } else { new.serial };
                 next.relist(node, Listing { serial, hint: new.hint.or(old.hint), ..new }.encode());
             } else {
-                next.remove(node);
+                if fate == Fate::Replaces(node) {
+                    next.remove(node);
+                }
                 staged.listings.push(new.encode());
             }
         }

@@ -135,7 +135,11 @@ impl Condition {
         };
         match item {
             Value::Number(own) => as_numbers(&own.to_string()),
-            Value::String(own) => as_numbers(own).or(Some(own.as_str().cmp(&self.value))),
+            // A date comes after its year, and "unknown" neither before nor after.
+            Value::String(own) => as_numbers(own).or_else(|| {
+                let is_comparable = as_numbers("0").is_none() || own.starts_with(|c: char| c.is_ascii_digit());
+                is_comparable.then(|| own.as_str().cmp(&self.value))
+            }),
             Value::Bool(_) | Value::Null => {
                 (!self.is_quoted && self.value.eq_ignore_ascii_case(&item.to_string())).then_some(Ordering::Equal)
             }

@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use super::payload::{Payload, grid};
-use crate::build::{Entry, Exported, one_line};
+use crate::build::{Entry, Exported, Naming, one_line};
 use crate::builtin::Object;
 use crate::error::{Failure, Result, excerpt};
 
@@ -180,7 +180,9 @@ impl Fields {
             Some(text) if text.starts_with(['[', '{']) => Err(format!("{field:?} has to be a string or a number")),
             text => Ok(text.map(|text| serde_json::from_str(text).unwrap_or_else(|_| text.to_owned()))),
         };
-        entry.id = name("id")?.unwrap_or(std::mem::take(&mut entry.id));
+        if let Some(id) = name("id")? {
+            (entry.id, entry.origin.naming) = (id, Naming::Own);
+        }
         entry.label = name("label")?.filter(|label| !label.is_empty());
         self.written.remove("meta").map_or(Ok(()), |meta| entry.set_meta_json(meta.get()))?;
         let mut take = |name| self.known.shift_remove(name);
