@@ -141,9 +141,9 @@ fn main() -> Result<()> {
     let queries = patches(&photos.iter().step_by(photos.len() / QUERIES).cloned().collect::<Vec<_>>(), QUERIES, 1);
 
     println!(
-        "| objects | build: calls and µs per object | memory | disk per object, beyond it | calls (recall) at `--recall` 0.95, 0.99 | the same of hnsw_rs | exact: calls (expected) | new process: query, exact query, insert |"
+        "| objects | build: calls and µs per object | memory | disk per object, beyond it | calls (recall) at `--recall` 0.95, 0.99 | the same of hnsw_rs | exact: calls (expected) | new process: query, re-ranked, exact query, re-ranked, insert | 200 queries re-ranked, over plain |"
     );
-    println!("|---|---|---|---|---|---|---|---|");
+    println!("|---|---|---|---|---|---|---|---|---|");
     for size in sizes {
         let (scratch, database) = (tempfile::tempdir()?, patches(&photos, size, 0));
         let folder = scratch.path();
@@ -168,10 +168,12 @@ fn main() -> Result<()> {
         let recall =
             |answers: &[Value]| answers.iter().zip(&limits).map(hits).sum::<usize>() as f64 / (10 * QUERIES) as f64;
         ensure!(recall(&exact) == 1.0, "an exact answer is wrong");
-        let times = ["query --recall 0.95", "query", "insert"]
+        let [plain, reranked] =
+            ["--recall 0.95", "--recall 0.95 --rerank"].map(|mode| data::best_seconds(|| ask(mode)));
+        let times = ["query --recall 0.95", "query --recall 0.95 --rerank", "query", "query --rerank", "insert"]
             .map(|command| from_new_process(folder, command, &queries, has_hints).map(|time| format!("{time:.1}")));
         println!(
-            "| {size} | {:.0}, {:.0} | {megabytes:.0} MB | {disk:.0} B | {} | {} | {:.0} ({}) | {} ms |",
+            "| {size} | {:.0}, {:.0} | {megabytes:.0} MB | {disk:.0} B | {} | {} | {:.0} ({}) | {} ms | {:.2} |",
             number(&built[0]["calls"]) / size as f64,
             seconds * 1e6 / size as f64,
             guided.map(|answers| format!("{:.0} ({:.3})", calls(&answers), recall(&answers))).join(", "),
@@ -179,6 +181,7 @@ fn main() -> Result<()> {
             calls(&exact),
             info["expected_calls"],
             times.into_iter().collect::<Result<Vec<_>>>()?.join(", "),
+            reranked / plain,
         );
     }
     Ok(())

@@ -29,11 +29,11 @@
 //! | build, change and query an index | [`Builder`], [`Index`], [`Query`] |
 //! | compare your own objects | [`Measure`], [`measure::from_fn`] |
 //! | use a built-in measure or a program | [`measures`] |
-//! | read images, JSON, tables and text | [`input`] |
+//! | read images, meshes, JSON, tables and text | [`input`] |
 //! | study vantage objects on a matrix | [`select`], [`Matrix`] |
 //! | judge search and retrieval | [`eval`] |
 //!
-//! The features `images` (image files as inputs), `report` (HTML pages) and `cli` (the program)
+//! The features `images` (image files as inputs), `photo` (that measure), `report` (HTML pages) and `cli` (the program)
 //! are on by default; a host that needs none of them sets `default-features = false`.
 #![deny(unsafe_code)]
 #![warn(missing_docs)]
@@ -84,5 +84,7 @@ pub mod measures {
     //! # Ok::<(), vindex::Error>(())
     //! ```
 
-    pub use crate::builtin::{AnyMeasure, External, Object, Points, Program, Series, Shape, dominant_colors};
+    pub use crate::builtin::{
+        AnyMeasure, External, Mesh, Object, Points, Program, Series, Shape, Solid, dominant_colors,
+    };
 }

@@ -134,6 +134,7 @@ impl Index {
         to_json(&self.read(py, |index, watch| {
             let mut options = vindex::eval::Options::new(wanted.k.unwrap_or_default());
             (options.mode, (options.queries, options.seed)) = (wanted.mode()?, sample);
+            options.rerank = wanted.rerank;
             let Some(tests) = tests else { return index.evaluate(&options) };
             let tests = tests
                 .following(&index)

@@ -63,3 +63,15 @@ def test_the_real_model_gives_the_vector_of_its_reference(tmp_path):
     vector, reference = np.array(index.get(0).object["vector"]), np.loadtxt(ROOT / "fixtures/photo.dinov2-small.txt")
     assert np.abs(vector - reference).max() < 0.01
     assert vindex.open(tmp_path).query(grey, k=1).ids == ["0"]
+
+
+def test_meshes_come_as_files_or_arrays_and_answers_are_reranked(tmp_path):
+    index = vindex.build(tmp_path, ROOT / "fixtures/meshes")
+    lines = (ROOT / "fixtures/meshes/dog/1.obj").read_text().splitlines()
+    vertices = np.array([line.split()[1:] for line in lines if line[0] == "v"], float)
+    faces = [[int(word) - 1 for word in line.split()[1:]] for line in lines if line[0] == "f"]
+    answer = index.query((vertices[:, ::-1] * 3, faces), k=3, rerank=True)
+    assert answer.ids[0].endswith("dog/1.obj") and answer.labels == ["dog"] * 3
+    assert answer.relevances == sorted(answer.relevances, reverse=True)
+    assert index.classify(ROOT / "fixtures/meshes/tree/4.stl", k=3, rerank=True).label == "tree"
+    assert index.evaluate(k=3, rerank=True)["reranked"]

@@ -26,6 +26,8 @@ class Answer:
     """The scores, under a similarity."""
     meta: list[Any] | None = None
     """Each neighbour's meta, if the query asked for it."""
+    relevances: list[float] | None = None
+    """From 0 to 1, if the answer is re-ranked. They give its order then."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,6 @@ def wanted(k: int | None, label: object = None, where: Where = None, **options: 
     """The options of a query, for the native half."""
     if k is not None and k < 1:
         raise ValueError(f"k has to be at least 1, not {k}")
-    switches = {name: bool(options[name]) for name in ("exact", "vantage_only", "meta") if name in options}
+    switches = {name: bool(options[name]) for name in ("exact", "vantage_only", "meta", "rerank") if name in options}
     among = {"labels": one_or_many(label), "conditions": one_or_many(where)}
     return to_json({"k": k or sys.maxsize, **among, **options, **switches})

@@ -77,6 +77,7 @@ class Index:
         label: object = None,
         where: Where = None,
         meta: bool = False,
+        rerank: bool = False,
         hint: Any = None,
         hints: Any = None,
         **reading: Any,
@@ -88,21 +89,24 @@ class Index:
         and has a recall of 0.99 otherwise. `radius` (for scores, `at_least`) narrows it, and `k=None` takes all.
         So do `label`, or any of a list, and `where`, a condition on meta such as "year>=2020", or all of a
         list. `meta=True` gives the neighbours' meta. `hint`, or `hints`, is the query's hint or a function that
-        makes it. `obj` may be the `pathlib.Path` of a file with one object; `reading` is as for `build`.
+        makes it. `rerank=True` orders by the neighbourhood's structure too, for more of the query's own kind.
+        `obj` may be the `pathlib.Path` of a file with one object; `reading` is as for `build`.
         """
         modes = {"recall": recall, "exact": exact, "budget": budget, "vantage_only": vantage_only}
-        options = wanted(k, label, where, radius=radius, at_least=at_least, meta=meta, **modes)
+        options = wanted(k, label, where, radius=radius, at_least=at_least, meta=meta, rerank=rerank, **modes)
         _, answer = self._ask(obj, id, hints if hint is None else hint, reading, options)
-        fields = "id", "distance", "similarity", "label", "meta"
-        ids, distances, scores, labels, metas = ([found.get(name) for found in answer["neighbors"]] for name in fields)
-        similarities = scores if self._native.similarity else None
-        return Answer(ids, distances, labels, answer["calls"], answer["exact"], similarities, metas if meta else None)
+
+        def column(name: str, is_there: bool = True) -> Any:
+            return [found.get(name) for found in answer["neighbors"]] if is_there else None
+
+        others = column("similarity", self._native.similarity), column("meta", meta), column("relevance", rerank)
+        return Answer(column("id"), column("distance"), column("label"), answer["calls"], answer["exact"], *others)
 
     def classify(
         self, obj: Any = None, k: int | None = 10, *, id: object = None, hint: Any = None, **options: Any
     ) -> Vote:
         """The label that the `k` nearest labelled objects vote for. The arguments are those of `query`."""
-        searching = ("recall", "exact", "budget", "vantage_only", "radius", "at_least", "label", "where")
+        searching = ("recall", "exact", "budget", "vantage_only", "radius", "at_least", "label", "where", "rerank")
         search = {name: options.pop(name) for name in searching if name in options}
         vote, answer = self._ask(obj, id, hint, options, wanted(k, labelled=True, **search))
         return Vote(**vote, exact=answer["exact"])
@@ -137,11 +141,12 @@ class Index:
         recall: float | None = None,
         exact: bool = False,
         budget: int | None = None,
+        rerank: bool = False,
         executor: Any = None,
         **reading: Any,
     ) -> dict[str, Any]:
         """What `vindex eval --json` prints: for a test set of `objects` with `labels`, or else the index's own."""
-        native, mode = self._on(executor), wanted(k, recall=recall, exact=exact, budget=budget)
+        native, mode = self._on(executor), wanted(k, recall=recall, exact=exact, budget=budget, rerank=rerank)
         if objects is None:
             return dict(json.loads(native.evaluate(None, mode, (queries, seed))))
         with inputs(objects, self._measure, itertools.count(), reading, None, labels=labels, hints=hints) as read:

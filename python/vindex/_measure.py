@@ -179,8 +179,10 @@ def usual_measure(value: Any) -> str:
     """The built-in for an object, where that is beyond doubt."""
     if isinstance(value, str) and os.path.splitext(value)[1] and os.path.isfile(value):
         raise TypeError(
-            f"{value!r} is a file: pass measure='shape', 'color' or 'photo' for images, or 'edit' for its name"
+            f"{value!r} is a file: pass measure='shape', 'color' or 'photo' for images, 'mesh', or 'edit' for its name"
         )
+    if hasattr(value, "vertices") and hasattr(value, "faces"):
+        return "mesh"
     if isinstance(value, str):
         return "edit"
     if isinstance(value, np.ndarray | list | tuple) and np.ndim(value) == 1:
@@ -201,7 +203,10 @@ def _for_built_in(name: str, value: Any, names: Any) -> Payload:
     takes_images = _takes_images(name)
     if isinstance(value, Mapping):
         return "record", to_json(dict(value)).encode(), (), None
-    if takes_images and isinstance(value, str | os.PathLike):
+    if name == "mesh" and not isinstance(value, str | os.PathLike):
+        vertices, faces = (value.vertices, value.faces) if hasattr(value, "faces") else value
+        return "record", to_json({"mesh": {"vertices": vertices, "faces": faces}}).encode(), (), None
+    if (takes_images or name == "mesh") and isinstance(value, str | os.PathLike):
         return "record", to_json({"path": value}).encode(), (), None
     if isinstance(value, str):
         return "text", value.encode(), (), None

@@ -14,8 +14,8 @@ use crate::measure::{Batch, Measure, Spec};
 /// A built-in measure, a user's [`Program`](crate::measures::Program), or the stand-in for a
 /// measure that is not at hand.
 ///
-/// Parse one from a name: `shape`, `color`, `photo`, `photo:model=NAME_OR_FOLDER`, `emd`, `emd:grid=8x8`, `emd:cost=FILE`, `dtw`,
-/// `dtw:window=5`, `dtw:window=5,normalize=z`, `edit`, `l2`, `l1` or `cosine`.
+/// Parse one from a name: `shape`, `mesh`, `color`, `photo`, `photo:model=NAME_OR_FOLDER`, `emd`, `emd:grid=8x8`,
+/// `emd:cost=FILE`, `dtw`, `dtw:window=5`, `dtw:window=5,normalize=z`, `edit`, `l2`, `l1` or `cosine`.
 #[derive(Clone)]
 pub struct AnyMeasure {
     pub(crate) spec: Arc<Spec>,

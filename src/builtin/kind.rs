@@ -100,6 +100,7 @@ pub(crate) enum Reading {
     /// Photos.
     Colors,
     Points,
+    Meshes,
     /// Whole files and records, which are passed on unparsed.
     External,
     /// Nothing but the distances that records bring.
@@ -138,6 +139,7 @@ pub(crate) enum Picture<'a> {
     /// Points of this many coordinates.
     Dots(&'a [f64], usize),
     Text(std::borrow::Cow<'a, str>),
+    Shaded(image::RgbaImage),
 }
 
 /// An object is of a kind that the measure does not compare.

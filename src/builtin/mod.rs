@@ -8,6 +8,7 @@ mod dtw;
 mod edit;
 mod emd;
 mod kind;
+mod mesh;
 mod names;
 mod numbers;
 mod object;
@@ -24,6 +25,9 @@ pub use kind::Background;
 #[cfg(feature = "report")]
 pub(crate) use kind::Picture;
 pub(crate) use kind::{Kind, Mismatch, Mixture, Reading, Viewing};
+pub use mesh::descriptor::Solid;
+pub use mesh::surface::Mesh;
+pub(crate) use mesh::surface::{MOST_FACES, check_count};
 pub use object::Object;
 pub use program::external::External;
 pub(crate) use program::external::hash_file;

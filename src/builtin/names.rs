@@ -10,7 +10,7 @@ use super::kind::{Kind, Name, Parsed};
 use super::program::Programs;
 use super::program::external::Finder;
 use super::program::run::Program;
-use super::{color, dtw, edit, emd, photo, shape, vector};
+use super::{color, dtw, edit, emd, mesh, photo, shape, vector};
 use crate::error::{Error, Result};
 use crate::measure::Spec;
 use crate::monitor::Monitor;
@@ -18,8 +18,9 @@ use crate::monitor::Monitor;
 type Parser = fn(&Name<'_>) -> Parsed;
 
 /// Each folder's spellings, and its parser.
-const BUILT_IN: [(&str, Parser); 7] = [
+const BUILT_IN: [(&str, Parser); 8] = [
     ("shape", shape::parse),
+    ("mesh", mesh::parse),
     ("color", color::parse),
     ("photo, photo:model=NAME_OR_FOLDER", photo::parse),
     ("emd, emd:grid=RxC, emd:cost=FILE", emd::parse),

@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::dtw::series::Series;
 use super::emd::points::Points;
+use super::mesh::descriptor::Solid;
+use super::mesh::surface::Mesh;
 use super::numbers::compact;
 use super::program::external::External;
 use super::shape::descriptor::Shape;
@@ -31,6 +33,10 @@ pub enum Object {
     External(External),
     /// The stored bytes of an object whose measure is in another program.
     Opaque(#[serde(with = "crate::format::bytes")] Vec<u8>),
+    /// A 3D surface, for `mesh`.
+    Mesh(Mesh),
+    /// One that `mesh` has described already.
+    Solid(Solid),
 }
 
 impl Object {
@@ -39,6 +45,7 @@ impl Object {
         match self {
             Self::Nothing => "only distances",
             Self::Contour(_) | Self::Shape(_) => "a contour",
+            Self::Mesh(_) | Self::Solid(_) => "a mesh",
             Self::Vector(_) => "a vector",
             Self::Series(_) => "a series",
             Self::Text(_) => "a text",
@@ -53,6 +60,7 @@ impl Object {
         Some(match self {
             Self::Nothing => "matrix",
             Self::Contour(_) | Self::Shape(_) => "shape",
+            Self::Mesh(_) | Self::Solid(_) => "mesh",
             Self::Vector(_) => "l2",
             Self::Series(_) => "dtw",
             Self::Text(_) => "edit",
@@ -69,11 +77,12 @@ impl Object {
             Self::Vector(values) => json!({ "vector": values }),
             Self::Series(series) if series.channels == 1 => json!({ "series": series.values }),
             Self::Series(series) => json!({ "series": series.steps().collect::<Vec<_>>() }),
+            Self::Mesh(mesh) => json!({ "mesh": mesh.to_json() }),
             Self::Text(text) => json!({ "text": text }),
             Self::Points(set) => {
                 json!({ "points": set.coordinates().chunks(set.dimensions()).collect::<Vec<_>>(), "weights": set.weights() })
             }
-            Self::Nothing | Self::Shape(_) | Self::External(_) | Self::Opaque(_) => return None,
+            Self::Nothing | Self::Shape(_) | Self::Solid(_) | Self::External(_) | Self::Opaque(_) => return None,
         })
     }
 }

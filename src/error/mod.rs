@@ -191,6 +191,15 @@ impl Error {
 
     /// A failure as an error in the input at `place`, with the remedy that it brings.
     pub(crate) fn placed(place: impl Display, failure: Failure) -> Self {
+        let (place, failure) = match failure.downcast::<Self>() {
+            Ok(own)
+                if own.facts().starts_with(&format!("{place}, ")) || own.facts().starts_with(&format!("{place}: ")) =>
+            {
+                return *own;
+            }
+            Ok(own) => (place, own as Failure),
+            Err(failure) => (place, failure),
+        };
         match failure.downcast_ref::<Self>().and_then(|error| Some((error.facts(), error.remedy()?))) {
             Some((facts, remedy)) => Self::input(place, facts).remedied(remedy.0),
             None => Self::input(place, failure),

@@ -60,8 +60,9 @@ impl Truth {
             });
             Ok(distances.collect::<Result<Vec<_>>>()?.iter().sum::<f64>() / some.len() as f64)
         };
-        let loss =
-            |count: usize| mean_distance(&|query| Ok(self.search(index, &vantages[..count], query, method, 1)?.0));
+        let loss = |count: usize| {
+            mean_distance(&|query| Ok(self.search(index, &vantages[..count], query, method, 1, false)?.0))
+        };
 
         let scored: Vec<_> = self
             .queries
@@ -87,7 +88,7 @@ impl Truth {
         // Most of what an ROC curve says is near its start.
         let false_rates: Vec<_> = recalls.iter().map(|share| share.powi(3)).collect();
         let curves_of = |&query: &usize| {
-            let hits = self.hits(query, &self.ranking(query, usize::MAX));
+            let hits = self.hits(query, &self.ordered(query, usize::MAX));
             let found = || (1..).zip(&hits.ranks).map(|(count, &rank)| (f64::from(count), rank as f64));
             let (r, negatives) = (hits.fellows as f64, (hits.others - hits.fellows) as f64);
             let precision = |recall: &f64| {
@@ -107,7 +108,7 @@ impl Truth {
     }
 
     fn worst_confusions(&self, queries: &[usize], k: usize) -> Vec<Confusion> {
-        let results: Vec<_> = queries.par_iter().map(|&query| self.ranking(query, k)).collect();
+        let results: Vec<_> = queries.par_iter().map(|&query| self.ordered(query, k)).collect();
         let confusion = |((class, mistaken_for), share)| Confusion { class, mistaken_for, share };
         let mut confusions: Vec<_> = self.confusions(queries, &results).into_iter().map(confusion).collect();
         confusions.sort_by(|a, b| b.share.total_cmp(&a.share));

@@ -46,6 +46,8 @@ pub struct Options {
     pub k: usize,
     /// The mode of the queries.
     pub mode: Mode,
+    /// Score [re-ranked](crate::Query::rerank) answers. The search quality stays that of the plain search.
+    pub rerank: bool,
     /// Use only a sample of this many queries, stratified by class.
     pub queries: Option<usize>,
     /// Count the query as its own first result in the metrics at `k`.
@@ -57,7 +59,7 @@ pub struct Options {
 impl Options {
     /// All labelled objects as queries, in the default mode.
     pub fn new(k: usize) -> Self {
-        Self { k, mode: Mode::Default, queries: None, include_query: false, seed: 0 }
+        Self { k, mode: Mode::Default, rerank: false, queries: None, include_query: false, seed: 0 }
     }
 }
 
@@ -67,6 +69,9 @@ impl Options {
 pub struct Evaluation {
     /// As asked for.
     pub k: usize,
+    /// As asked for.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub reranked: bool,
     /// The queries made.
     pub queries: usize,
     /// Objects that are no queries because they have no label. They can still be results.
@@ -104,7 +109,7 @@ impl<M: Measure> Index<M> {
                 .remedied("give labels when building, with [--labels=] or as sub-folders"));
         }
         let queries = objects.sample(options, |place| objects.fellows(place) > 0)?;
-        Truth::measure(self, objects, queries)?.evaluate(self, options)
+        Truth::measure(self, objects, queries)?.reranked(self, options)?.evaluate(self, options)
     }
 
     /// The same with these labelled entries as the queries, which costs a call for each of them and each object.
@@ -120,7 +125,8 @@ impl<M: Measure> Index<M> {
         }
         let unlabelled = tests.iter().filter(|entry| entry.label.is_none()).count();
         let singletons = guests.filter(|&place| objects.fellows(place) == 0).count() - unlabelled;
-        let evaluation = Truth::of_tests(self, objects, queries, tests)?.evaluate(self, options)?;
+        let evaluation =
+            Truth::of_tests(self, objects, queries, tests)?.reranked(self, options)?.evaluate(self, options)?;
         Ok(Evaluation { unlabelled, singletons, ..evaluation })
     }
 }
@@ -129,25 +135,33 @@ impl Truth {
     pub(crate) fn evaluate<M: Measure>(&self, index: &Index<M>, options: &Options) -> Result<Evaluation> {
         let objects = &self.objects;
         let queries: Vec<_> = self.queries.iter().copied().filter(|&place| objects.fellows(place) > 0).collect();
-        let (search, rankings) = self.try_mode(index, &queries, options.mode, options.k)?;
+        let (search, mut rankings) = self.try_mode(index, &queries, options.mode, options.k)?;
+        let asked = (options.mode, options.rerank);
+        match asked {
+            (Mode::Default | Mode::Exact, true) => {
+                rankings = queries.par_iter().map(|&query| self.ordered(query, options.k)).collect()
+            }
+            (_, true) => rankings = self.try_each(index, &queries, asked, |_| options.k, |_, ranked, _| ranked)?,
+            _ => {}
+        }
         let others = objects.others(queries.first().copied().unwrap_or(0));
         let qualities: Vec<_> = match options.mode {
             Mode::Default | Mode::Exact => queries
                 .par_iter()
-                .map(|&query| self.hits(query, &self.ranking(query, others)).quality(options, None))
+                .map(|&query| self.hits(query, &self.ordered(query, others)).quality(options, None))
                 .collect(),
             Mode::VantageOnly => self.try_each(
                 index,
                 &queries,
-                options.mode,
+                asked,
                 |_| others,
                 |query, ranked, _| self.hits(query, &ranked).quality(options, None),
             )?,
-            mode => {
+            _ => {
                 let deep = self.try_each(
                     index,
                     &queries,
-                    mode,
+                    asked,
                     |query| Hits::depth_needed(objects.fellows(query)),
                     |query, ranked, _| self.hits(query, &ranked),
                 )?;
@@ -171,6 +185,7 @@ impl Truth {
         let unlabelled = (0..objects.len()).filter(|&place| objects.label(place).is_none()).count();
         Ok(Evaluation {
             k: options.k,
+            reranked: options.rerank,
             queries: queries.len(),
             unlabelled,
             singletons: objects.class_sizes.iter().filter(|&&size| size == 1).count(),

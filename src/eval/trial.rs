@@ -2,7 +2,8 @@
 
 use rayon::prelude::*;
 
-use super::{SearchQuality, Truth};
+use super::quality::Hits;
+use super::{Options, SearchQuality, Truth};
 use crate::error::Result;
 use crate::index::{Index, Mode};
 use crate::measure::{Measure, Oracle, Pair};
@@ -55,7 +56,7 @@ impl Truth {
         let trials = self.try_each(
             index,
             queries,
-            mode,
+            (mode, false),
             |_| k,
             |query, ranked, calls| (recall(query, &ranked), calls as f64, ranked),
         )?;
@@ -73,7 +74,7 @@ impl Truth {
         &self,
         index: &Index<M>,
         queries: &[usize],
-        mode: Mode,
+        (mode, reranks): (Mode, bool),
         depth: impl Fn(usize) -> usize + Sync,
         judge: impl Fn(usize, Vec<usize>, usize) -> T + Sync,
     ) -> Result<Vec<T>> {
@@ -83,11 +84,25 @@ impl Truth {
             go_on(&*index.monitor)?;
             let k = if let Mode::Budget(calls) = mode { depth(query).min(calls) } else { depth(query) };
             let (ranked, calls) =
-                self.search(index, &vantages, query, index.method(mode, k, self.objects.others(query))?, k)?;
+                self.search(index, &vantages, query, index.method(mode, k, self.objects.others(query))?, k, reranks)?;
             index.monitor.advance(1);
             Ok(judge(query, ranked, calls))
         };
         queries.par_iter().map(trial).collect()
+    }
+
+    /// Lets [`ordered`](Self::ordered) start with the re-ranked answer, as deep as any metric but those of a whole ranking looks.
+    pub(crate) fn reranked<M: Measure>(mut self, index: &Index<M>, options: &Options) -> Result<Self> {
+        options.mode.check_reranking(options.rerank)?;
+        let (vantages, queries) =
+            (index.vantages(), &self.queries[..if options.rerank { self.queries.len() } else { 0 }]);
+        let head = |&query: &usize| {
+            go_on(&*index.monitor)?;
+            let depth = Hits::depth_needed(self.objects.fellows(query)).max(options.k);
+            Ok((query, self.search(index, &vantages, query, Method::Scan, depth, true)?.0))
+        };
+        self.heads = queries.par_iter().map(head).collect::<Result<_>>()?;
+        Ok(self)
     }
 
     pub(super) fn search<M: Measure>(
@@ -97,6 +112,7 @@ impl Truth {
         query: usize,
         method: Method,
         k: usize,
+        reranks: bool,
     ) -> Result<(Vec<usize>, usize)> {
         let hidden = self.objects.nodes.get(query).copied();
         let lead = match (method, hidden) {
@@ -104,7 +120,7 @@ impl Truth {
             (Method::Guided(_), None) => index.space(vantages)?.lead(self.guests[&query].hint.as_deref())?,
             _ => None,
         };
-        let goal = Goal { scale: self.scale, hidden, lead: lead.as_ref(), ..Goal::nearest(k) };
+        let goal = Goal { scale: self.scale, hidden, lead: lead.as_ref(), ..Goal::nearest(k) }.reranked_if(reranks);
         // A scan's own column would give its answer away, and no new object has one.
         let mut fair = vantages.to_vec();
         fair.iter_mut()
@@ -115,6 +131,6 @@ impl Truth {
             (query as u32, node)
         })?;
         let (ranked, _) = index.ranking(&searches[0], k)?;
-        Ok((ranked.into_iter().filter_map(|(node, _)| self.place(node)).collect(), searches[0].calls()))
+        Ok((ranked.into_iter().filter_map(|ranked| self.place(ranked.node)).collect(), searches[0].calls()))
     }
 }

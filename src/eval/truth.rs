@@ -3,7 +3,7 @@
 //! Objects are known here by their *place*: their position in the order of input. Those of a test set come after
 //! the index's own.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 
 use memmap2::MmapMut;
@@ -98,6 +98,8 @@ pub(crate) struct Truth {
     pub scale: Scale,
     /// By place, what only the objects of a test set have.
     pub(super) guests: HashMap<usize, Guest>,
+    /// By query, the re-ranked start of its ranking.
+    pub(super) heads: HashMap<usize, Vec<usize>>,
 }
 
 pub(super) struct Guest {
@@ -117,7 +119,8 @@ impl Truth {
         let too_large = |cause: Error| cause.remedied("evaluate a sample with [--queries=]");
         let distances = format::scratch_map(&std::env::temp_dir(), (q * n).max(1) as u64 * 4).map_err(too_large)?;
         let scale = index.snapshot().manifest.scale;
-        let mut truth = Self { objects, queries, places, rows, distances, scale, guests: HashMap::new() };
+        let mut truth =
+            Self { objects, queries, places, rows, distances, scale, guests: HashMap::new(), heads: HashMap::new() };
         bytemuck::cast_slice_mut(&mut truth.distances).fill(f32::NAN);
         Ok(truth)
     }
@@ -187,6 +190,14 @@ impl Truth {
     /// The places of a query's `count` truly nearest, in order.
     pub fn ranking(&self, query: usize, count: usize) -> Vec<usize> {
         self.ranking_among(query, count, 0..self.objects.len())
+    }
+
+    /// The same in the order that is to be scored.
+    pub fn ordered(&self, query: usize, count: usize) -> Vec<usize> {
+        let Some(head) = self.heads.get(&query) else { return self.ranking(query, count) };
+        let taken: HashSet<_> = head.iter().collect();
+        let rest = self.ranking(query, count).into_iter().filter(|place| !taken.contains(place));
+        head.iter().copied().chain(rest).take(count).collect()
     }
 
     pub fn ranking_among(&self, query: usize, count: usize, places: impl Iterator<Item = usize>) -> Vec<usize> {

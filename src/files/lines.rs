@@ -18,6 +18,7 @@ pub(crate) struct Lines {
     ahead: VecDeque<Result<(usize, String)>>,
     number: usize,
     after_carriage_return: bool,
+    is_lossy: bool,
 }
 
 impl Lines {
@@ -29,7 +30,19 @@ impl Lines {
         let path = stream.path.clone();
         let text = encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(stream);
         let text: Box<dyn BufRead + Send> = Box::new(BufReader::with_capacity(1 << 16, text));
-        Self { path, text: Some(text), ahead: VecDeque::new(), number: 0, after_carriage_return: false }
+        Self {
+            path,
+            text: Some(text),
+            ahead: VecDeque::new(),
+            number: 0,
+            after_carriage_return: false,
+            is_lossy: false,
+        }
+    }
+
+    /// For a format in which all that counts is ASCII: other bytes are no fault.
+    pub fn lossy(self) -> Self {
+        Self { is_lossy: true, ..self }
     }
 
     /// Those of the next `count` lines that are text, trimmed. They are still to be read.
@@ -84,7 +97,9 @@ impl Lines {
                 );
             }
             if ending.is_some() || taken == 0 {
-                let text = String::from_utf8(line).ok().filter(|text| !text.contains('\0'));
+                let lossy = |bytes: &[u8]| self.is_lossy.then(|| String::from_utf8_lossy(bytes).into_owned());
+                let text = String::from_utf8(line).map_or_else(|fault| lossy(fault.as_bytes()), Some);
+                let text = text.filter(|text| self.is_lossy || !text.contains('\0'));
                 return text
                     .map(Some)
                     .ok_or_else(|| self.fault(self.number, "this is not UTF-8 text; save the file as UTF-8"));

@@ -49,6 +49,17 @@ impl Stream {
         self.bytes.get_ref().0.get_ref()
     }
 
+    pub fn may_be_json(&self) -> bool {
+        self.head().first().is_none_or(|first| JSON_STARTS.contains(first))
+    }
+
+    /// The same with at least `length` bytes, if there are so many. Nothing may have been read yet.
+    pub fn longer_head(&mut self, length: usize) -> Result<&[u8]> {
+        let (head, rest) = self.bytes.get_mut();
+        rest.take(length.saturating_sub(head.get_ref().len()) as u64).read_to_end(head.get_mut()).at(&self.path)?;
+        Ok(self.head())
+    }
+
     /// A file with these bytes: the one at `path`, or a nameless copy.
     pub fn into_file(mut self) -> Result<File> {
         if self.is_file { File::open(&self.path) } else { spooled(&mut self.bytes) }.at(&self.path)

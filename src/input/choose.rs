@@ -49,6 +49,7 @@ pub fn measure(first: &[Raw], images: &[PathBuf]) -> Result<AnyMeasure> {
 fn vote(content: &Content) -> Option<String> {
     let name = match content {
         Content::File(_) | Content::Image(_) | Content::Pixels(_) => image::measure_for(content)?,
+        Content::Mesh(_) => "mesh",
         Content::Sequence(_) => "edit",
         Content::Object(object) => object.usual_measure()?,
         Content::Json { text, folder } => {
@@ -57,7 +58,7 @@ fn vote(content: &Content) -> Option<String> {
                 return Some(name.to_owned());
             }
             match record.take_payload(folder).ok()? {
-                Payload::Path(path) => image::measure_for(&Content::File(path))?,
+                Payload::Path(path) => return vote(&Content::at(path)),
                 Payload::Object(object, _) => object.usual_measure()?,
                 Payload::Descriptor(_) => return None,
             }

@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use super::image;
 use super::memo::Memo;
 use super::options::IdFrom;
 use super::raw::{Content, Raw};
 use super::record::{Fields, Payload, is_image_record};
 use super::rules::Rules;
+use super::{image, mesh};
 use crate::build::Entry;
 use crate::builtin::{AnyMeasure, Background, External, HintCommand, Mismatch, Mixture, Object, Reading, Viewing};
 use crate::error::{Error, Failure, Result};
@@ -85,11 +85,12 @@ impl Converter {
     fn object(&self, content: Content, into: &mut Converted) -> Result<Object, Failure> {
         let is_program = self.is(Reading::External);
         match content {
-            Content::File(path) if is_program => {
+            Content::File(path) | Content::Mesh(path) if is_program => {
                 into.noun = Some("file");
                 Ok(Object::External(External::file(&into.entry.id, &path)?))
             }
             Content::File(_) | Content::Image(_) | Content::Pixels(_) => self.of_image(&content, into),
+            Content::Mesh(path) => self.of_mesh(&path, into),
             Content::Sequence(mut letters) => {
                 into.noun = Some("sequence");
                 // A program may compare the columns of an alignment.
@@ -126,6 +127,16 @@ impl Converter {
         Ok(object)
     }
 
+    fn of_mesh(&self, path: &Path, into: &mut Converted) -> Result<Object, Failure> {
+        let describe = || Ok((self.measure.accept(self.unmixed(Object::Mesh(mesh::open(path)?), &into.entry)?)?, None));
+        let ((object, _), is_stored) = match &self.memo {
+            Some(memo) => memo.describe(path, describe)?,
+            None => (describe()?, false),
+        };
+        into.is_stored = is_stored && self.keeps_hints;
+        Ok(object)
+    }
+
     fn of_record(&self, mut record: Fields, folder: &Path, into: &mut Converted) -> Result<Object, Failure> {
         let (is_program, is_matrix) = (self.is(Reading::External), self.is(Reading::Distances));
         match (record.has_scores(), self.measure.spec.similarity) {
@@ -149,9 +160,9 @@ impl Converter {
             Some(Payload::Path(path)) if is_program => {
                 Object::External(External::file(&entry.id, &path)?.with_fields(own.to_json()))
             }
-            Some(Payload::Path(path)) => self
-                .of_image(&Content::File(path.clone()), into)
-                .map_err(|cause| Error::placed(path.display(), cause))?,
+            Some(Payload::Path(path)) => {
+                self.object(Content::at(path.clone()), into).map_err(|cause| Error::placed(path.display(), cause))?
+            }
             Some(Payload::Descriptor(bytes)) => {
                 self.measure.decode(&bytes).map_err(|cause| format!("the descriptor cannot be read: {cause}"))?
             }
@@ -185,7 +196,7 @@ impl Converter {
 fn shown(content: Content, entry: &Entry<Object>) -> Result<External, Failure> {
     Ok(match (&entry.object, content) {
         (Object::External(external), _) => external.clone(),
-        (_, Content::File(path)) => External::file(&entry.id, &path)?,
+        (_, Content::File(path) | Content::Mesh(path)) => External::file(&entry.id, &path)?,
         (_, Content::Image(_) | Content::Pixels(_)) => {
             return Err("a command needs an image as a file, not from a pipe".into());
         }

@@ -236,7 +236,7 @@ impl Joined<'_> {
             raw.id = self.free_ids.next().unwrap_or_default();
         }
         // One folder alone gives no labels, unless its name is a label already.
-        if let (Ok(Content::File(path)), None) = (&raw.content, &raw.folder_label) {
+        if let (Ok(Content::File(path) | Content::Mesh(path)), None) = (&raw.content, &raw.folder_label) {
             let folder = path.parent().and_then(Path::file_name).and_then(|name| name.to_str());
             raw.folder_label = folder.filter(|name| (self.has_label)(name)).map(str::to_owned);
         }

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::mesh;
 use super::record::is_record;
 use crate::builtin::Reading;
 use crate::files::{Archive, Array, Lines, extension};
@@ -18,6 +19,7 @@ pub enum Format {
     Image,
     /// HEIC or AVIF, for which there is no decoder.
     PhonePhoto,
+    Mesh,
     Array,
     Archive,
     Json,
@@ -42,6 +44,7 @@ impl Format {
         Some(match plain_extension(path).as_str() {
             "png" | "jpg" | "jpeg" | "jpe" | "jfif" | "gif" | "bmp" | "tif" | "tiff" | "webp" | "pnm" | "pbm"
             | "pgm" | "ppm" | "pam" => Self::Image,
+            name if mesh::EXTENSIONS.contains(&name) => Self::Mesh,
             "npy" => Self::Array,
             "npz" => Self::Archive,
             "json" => Self::Json,
@@ -58,6 +61,8 @@ impl Format {
         let named = Self::of_name(path);
         let is_foreign = named.is_none() && !plain_extension(path).is_empty();
         match head {
+            // The title of a binary STL file may start with anything.
+            _ if named == Some(Self::Mesh) || mesh::has_signature(head) => Some(Self::Mesh),
             _ if head.starts_with(Array::SIGNATURE) => Some(Self::Array),
             // Many other formats are ZIP archives within, and cameras' raw files are TIFF.
             _ if head.starts_with(Archive::SIGNATURE) && !is_foreign => Some(Self::Archive),

@@ -1,4 +1,4 @@
-//! From files and folders to entries: images, JSON, tables, arrays, sequences and text.
+//! From files and folders to entries: images, meshes, JSON, tables, arrays, sequences and text.
 //! `docs/inputs.md` describes the formats.
 //!
 //! ```
@@ -23,6 +23,7 @@ mod format;
 #[cfg_attr(not(feature = "images"), path = "image/absent.rs")]
 mod image;
 mod memo;
+mod mesh;
 mod options;
 mod places;
 mod raw;
@@ -40,6 +41,7 @@ mod walk;
 pub use crate::builtin::Background;
 pub use crate::files::Array;
 pub use entries::Entries;
+pub use mesh::open as read_mesh;
 pub use options::{IdFrom, Options, SeriesIn};
 pub use reader::{Reader, from_image, from_json};
 pub use side::Labels;

@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::format::Format;
 use crate::build::Naming;
 use crate::builtin::Object;
 use crate::error::{Error, Result};
-use crate::files::Array;
+use crate::files::{Array, Stream};
 
 pub const LARGEST_IMAGE_FILE: u64 = 1 << 30;
 
@@ -31,6 +32,7 @@ pub struct Raw {
 pub enum Content {
     /// An image, or under a program any file.
     File(PathBuf),
+    Mesh(PathBuf),
     /// The bytes of an image file.
     Image(Vec<u8>),
     #[cfg_attr(not(feature = "images"), expect(dead_code))]
@@ -51,6 +53,14 @@ pub struct Part {
     pub array: Arc<Array>,
     pub start: usize,
     pub shape: Vec<usize>,
+}
+
+impl Content {
+    /// The file that a record names.
+    pub fn at(path: PathBuf) -> Self {
+        let by_content = Stream::open(&path).ok().and_then(|stream| Format::of_bytes(&path, stream.head()));
+        if by_content.or(Format::of_name(&path)) == Some(Format::Mesh) { Self::Mesh(path) } else { Self::File(path) }
+    }
 }
 
 impl Part {

@@ -6,12 +6,13 @@ use std::path::Path;
 use super::format::Format;
 use super::raw::{Content, LARGEST_IMAGE_FILE, Raw, Raws, Source, only};
 use super::rules::Rules;
-use super::{array, choose, record, table, text};
-use crate::builtin::{AnyMeasure, Reading};
+use super::{array, choose, mesh, record, table, text};
+use crate::builtin::{AnyMeasure, Object, Reading};
 use crate::error::{At, Error, Result};
 use crate::files::{Archive, Array, Lines, Stream};
 
-const KNOWN: &str = "vindex reads images, JSON, tables of text, .npy, .npz, FASTA, FASTQ and .txt, gzipped or not";
+const KNOWN: &str =
+    "vindex reads images, meshes, JSON, tables of text, .npy, .npz, FASTA, FASTQ and .txt, gzipped or not";
 
 /// The raw objects of one source after another.
 pub struct Files {
@@ -81,14 +82,20 @@ fn read(source: Source, rules: &mut Rules) -> Result<Raws> {
             return Ok(only(source.whole(Ok(Content::File(path.clone())))));
         }
         Some(path) => match Stream::open(path) {
-            Err(error) if matches!(Format::of_name(path), Some(Format::Image | Format::Json)) => {
+            Err(error) if matches!(Format::of_name(path), Some(Format::Image | Format::Mesh | Format::Json)) => {
                 return Ok(only(source.whole(Err(error))));
             }
             stream => stream?,
         },
         None => Stream::stdin()?,
     };
-    match Format::of_bytes(&stream.path, stream.head()) {
+    // OBJ and STL have no signature, so under their measure a pipe brings those unless it brings JSON.
+    let is_mesh = rules.is(Reading::Meshes) && source.is_piped && !stream.may_be_json();
+    match Format::of_bytes(&stream.path, stream.head()).or(is_mesh.then_some(Format::Mesh)) {
+        Some(Format::Mesh) if source.is_piped => {
+            Ok(only(source.whole(mesh::read(stream).map(|mesh| Content::Object(Object::Mesh(mesh))))))
+        }
+        Some(Format::Mesh) => Ok(only(source.whole(Ok(Content::Mesh(stream.path))))),
         Some(Format::Array) => array::read(source, Array::open(stream)?, [None, None], rules),
         Some(Format::Archive) => array::read_archive(source, Archive::open(stream)?, rules),
         Some(_) => Ok(only(source.whole(image(stream)))),

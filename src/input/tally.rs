@@ -32,6 +32,7 @@ impl Tally {
             },
             Object::Text(text) => ("text", text.chars().count(), "characters".into()),
             Object::Shape(_) => ("contour", 0, String::new()),
+            Object::Solid(_) => ("mesh", 0, String::new()),
             _ => ("object", 0, String::new()),
         };
         let noun = converted.noun.unwrap_or(noun);
@@ -71,7 +72,12 @@ impl Tally {
             Some((least, most)) if least == most => format!(" of {least} {unit}"),
             Some((least, most)) => format!(" of {least} to {most} {unit}"),
         };
-        let plural = if *objects == 1 || noun.ends_with('s') { "" } else { "s" };
+        let plural = match *noun {
+            _ if *objects == 1 => "",
+            "series" => "",
+            "mesh" => "es",
+            _ => "s",
+        };
         let labels = if *labelled == 0 { String::new() } else { format!(", {labelled} with a label") };
         monitor.notice(&format!("read {objects} {noun}{plural}{size}{labels}"));
     }

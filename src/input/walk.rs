@@ -16,6 +16,9 @@ use crate::builtin::Reading;
 use crate::error::{At, Error, Result};
 use crate::monitor::Monitor;
 
+/// Fewer images than this for each mesh are taken for their textures.
+const MOST_TEXTURES: usize = 20;
+
 struct Walk<'a> {
     rules: &'a Rules,
     takes_whole_files: bool,
@@ -56,8 +59,9 @@ pub fn sources(paths: &[impl AsRef<Path>], rules: &Rules, monitor: &dyn Monitor)
 impl Walk<'_> {
     fn source(&self, path: &Path, format: Option<Format>, is_in_class_folder: bool, is_piped: bool) -> Source {
         let (is_whole, is_image) = (self.takes_whole_files && !is_piped, format == Some(Format::Image));
+        let is_one = is_whole || is_image || format == Some(Format::Mesh);
         let is_recording = self.rules.choices.series_in.is_some_and(|series_in| series_in != SeriesIn::Rows);
-        let folder = path.parent().and_then(Path::file_name).filter(|_| is_whole || is_image || is_recording);
+        let folder = path.parent().and_then(Path::file_name).filter(|_| is_one || is_recording);
         let label = folder.filter(|_| is_in_class_folder).map(|name| id_of(name.as_ref()));
         Source {
             path: Some(path.to_owned()),
@@ -101,7 +105,7 @@ impl Walk<'_> {
         let reading = self.rules.reading.filter(|_| is_picked);
         let format = |file: &Path| if self.takes_whole_files { None } else { format_of(file, reading) };
         let files: Vec<_> = files.into_iter().map(|file| (format(&file), file)).collect();
-        let main = self.main_format(|format| files.iter().any(|file| file.0 == Some(format)));
+        let main = self.main_format(|format| files.iter().filter(|file| file.0 == Some(format)).count());
         let images: HashSet<_> =
             files.iter().filter(|file| file.0 == Some(Format::Image)).map(|file| &file.1).collect();
         let stems: HashSet<_> = images.iter().map(|image| image.with_extension("")).collect();
@@ -133,15 +137,17 @@ impl Walk<'_> {
     }
 
     /// What a folder gives beside its JSON records. Other tables are too often about the objects.
-    fn main_format(&self, is_there: impl Fn(Format) -> bool) -> Option<Format> {
+    fn main_format(&self, count: impl Fn(Format) -> usize) -> Option<Format> {
         let wanted: &[_] = match (self.rules.choices.series_in, self.rules.reading) {
             (Some(_), _) => &[Format::Table],
-            (_, None | Some(Reading::External)) => &[Format::Image, Format::Sequences],
+            (_, Some(Reading::Meshes)) => &[Format::Mesh],
+            (_, None) if count(Format::Mesh) * MOST_TEXTURES > count(Format::Image) => &[Format::Mesh],
+            (_, None | Some(Reading::External)) => &[Format::Image, Format::Sequences, Format::Mesh],
             (_, Some(Reading::Texts)) => &[Format::Sequences],
             (_, Some(Reading::Outlines | Reading::Colors)) => &[Format::Image],
             _ => &[],
         };
-        wanted.iter().copied().find(|&format| is_there(format))
+        wanted.iter().copied().find(|&format| count(format) > 0)
     }
 
     /// Says what was passed over, and fails if that was all.
@@ -157,7 +163,7 @@ impl Walk<'_> {
             None if self.sources.is_empty() && !self.unread.is_empty() => {
                 let fault = Error::invalid(format!("no file is taken as an input: {}", listed(self.unread.iter())));
                 return Err(fault.remedied(
-                    "a folder gives its images, sequences or JSON; pick others with [--include=] and a pattern such as '*.csv'",
+                    "a folder gives its images, meshes, sequences or JSON; pick others with [--include=] and a pattern such as '*.csv'",
                 ));
             }
             None => {}

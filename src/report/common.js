@@ -21,6 +21,7 @@ const INKS = ["#1f78b4", "#e66101", "#33a02c", "#6a3d9a"];
 function drawPicture(picture) {
   const drawing = (...shapes) => svg("svg", { class: "picture", viewBox: "-8 -8 271 271" }, ...shapes);
   if (picture.image) return html("img", { class: "picture", alt: "", src: `data:image/jpeg;base64,${picture.image}` });
+  if (picture.png) return html("img", { class: "picture", alt: "", src: `data:image/png;base64,${picture.png}` });
   if (picture.outline) return drawing(svg("polygon", { points: bytes(picture.outline).join(" "), fill: "#323f4b" }));
   if (picture.lines) {
     return drawing(...picture.lines.map((line, channel) => {

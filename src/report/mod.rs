@@ -36,7 +36,7 @@ pub fn overview(index: &Index<AnyMeasure>, options: &Options) -> Result<String> 
     }
     let objects = Population::of(index)?;
     let dots = objects.sample(options, |_| true)?;
-    let truth = Truth::measure(index, objects, dots)?;
+    let truth = Truth::measure(index, objects, dots)?.reranked(index, options)?;
     let (objects, dots) = (&truth.objects, &truth.queries);
     let is_scored = objects.can_be_scored() && dots.iter().any(|&dot| objects.fellows(dot) > 0);
     let evaluation = is_scored.then(|| truth.evaluate(index, options)).transpose()?;
@@ -47,7 +47,7 @@ pub fn overview(index: &Index<AnyMeasure>, options: &Options) -> Result<String> 
     let curves = truth.curves(index, options.k)?;
 
     index.monitor.stage("drawing the map", 0);
-    let neighbors: Vec<_> = dots.par_iter().map(|&dot| truth.ranking(dot, options.k.min(MOST_SHOWN))).collect();
+    let neighbors: Vec<_> = dots.par_iter().map(|&dot| truth.ordered(dot, options.k.min(MOST_SHOWN))).collect();
     let vantages: Vec<_> =
         index.live_vantages().filter_map(|node| objects.nodes.iter().position(|&other| other == node)).collect();
     let shown: Vec<_> = dots
@@ -75,6 +75,7 @@ pub fn overview(index: &Index<AnyMeasure>, options: &Options) -> Result<String> 
         "size": index.len(),
         "k": options.k,
         "mode": mode_name(options.mode),
+        "reranked": options.rerank,
         "labels": objects.labels,
         "class_sizes": objects.class_sizes,
         "objects": shown.par_iter().map(describe).collect::<Result<Vec<_>>>()?,
@@ -102,7 +103,7 @@ pub fn answers(index: &Index<AnyMeasure>, queries: &[(Entry<Object>, Answer)]) -
             neighbors.extend(index.get(&neighbor.id)?.map(|entry| describe(&entry, neighbor.measured())));
         }
         Ok(
-            json!({ "query": describe(query, None), "exact": answer.exact, "calls": answer.calls, "neighbors": neighbors }),
+            json!({ "query": describe(query, None), "exact": answer.exact, "reranked": answer.reranked, "calls": answer.calls, "neighbors": neighbors }),
         )
     };
     let data = json!({ "measure": index.spec().to_string(), "size": index.len(), "rows": queries.iter().map(row).collect::<Result<Vec<_>>>()? });

@@ -69,7 +69,7 @@ function showSearch() {
 
 const sampled = data.dots.length < data.size ? `; a sample of ${count(data.dots.length)} is shown and scored` : "";
 const classes = data.labels.length ? ` in ${count(data.labels.length)} ${data.labels.length > 1 ? "classes" : "class"}` : " without labels";
-byId("subtitle").append(`${count(data.size)} objects${classes}, under ${data.measure}${sampled}`);
+byId("subtitle").append(`${count(data.size)} objects${classes}, under ${data.measure}${sampled}${data.reranked ? "; answers are re-ranked" : ""}`);
 showFigures();
 showSearch();
 if (evaluation) {

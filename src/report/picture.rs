@@ -2,6 +2,8 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use image::codecs::jpeg::JpegEncoder;
+use image::codecs::png::{CompressionType, FilterType, PngEncoder};
+use image::{RgbaImage, imageops};
 use serde_json::{Value, json};
 
 use crate::build::Entry;
@@ -31,6 +33,7 @@ pub fn of(measure: &AnyMeasure, entry: &Entry<Object>, count: usize) -> Value {
             let flat: Vec<_> = points.flat_map(|point| [point[0], point.get(1).copied().unwrap_or(0.0)]).collect();
             json!({ "points": bytes(&flat) })
         }
+        Some(Picture::Shaded(image)) => json!({ "png": BASE64_STANDARD.encode(png(&image, BUDGET / count)) }),
         Some(Picture::Text(content)) => text(&content),
         None => text(&entry.id),
     }
@@ -55,6 +58,18 @@ fn bytes(values: &[f64]) -> String {
         values.iter().fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), &value| (low.min(value), high.max(value)));
     BASE64_STANDARD
         .encode(values.iter().map(|value| ((value - low) / (high - low) * 255.0).round() as u8).collect::<Vec<_>>())
+}
+
+fn png(image: &RgbaImage, most_bytes: usize) -> Vec<u8> {
+    let mut png = vec![];
+    for side in [image.width(), 64, 48, 32, 24] {
+        png.clear();
+        let encoder = PngEncoder::new_with_quality(&mut png, CompressionType::Default, FilterType::NoFilter);
+        if imageops::thumbnail(image, side, side).write_with_encoder(encoder).is_err() || png.len() <= most_bytes {
+            break;
+        }
+    }
+    png
 }
 
 fn shrunk(thumbnail: &[u8], most_bytes: usize) -> Option<Vec<u8>> {

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::exact::Exact;
 use super::guided::{self, Guided, Stop};
+use super::rerank::reranked;
 use super::space::{Space, euclidean_walk};
 use super::visited::{Goal, Visited};
 use crate::error::Result;
@@ -63,6 +64,7 @@ pub(crate) struct Search<'a> {
     next_proof: usize,
     /// Whether it has turned to [the end that its hint vouches for](Self::follow_lead).
     follows_lead: bool,
+    relevances: Option<Vec<(u32, f32)>>,
 }
 
 /// The result of a search.
@@ -72,6 +74,8 @@ pub(crate) struct Found {
     pub ranked: Vec<Link>,
     /// The distance of each, where it is known.
     pub distances: Vec<Option<f32>>,
+    /// In a re-ranked answer, that of each, which outranks its value.
+    pub relevances: Vec<f32>,
     pub exact: bool,
 }
 
@@ -99,6 +103,7 @@ impl<'a> Search<'a> {
             free,
             next_proof: space.chosen().len(),
             follows_lead: false,
+            relevances: None,
         }
     }
 
@@ -161,11 +166,21 @@ impl<'a> Search<'a> {
     }
 
     pub fn found(&self) -> Result<Found> {
+        let reranked =
+            self.visited.goal.reranked.map(|k| self.relevances.clone().map_or_else(|| reranked(&self.visited, k), Ok));
+        let (nodes, relevances): (Vec<_>, _) = reranked.transpose()?.into_iter().flatten().unzip();
+        let link = |&node| Link { node, distance: self.visited.value(node).unwrap_or(f32::INFINITY) };
         let (ranked, exact) = match self.method {
+            _ if self.visited.goal.reranked.is_some() => (nodes.iter().map(link).collect(), false),
             Method::Vantages(selection) => (self.rank_by_vector(selection)?, false),
             _ => (self.visited.best(), matches!(self.phase, Phase::Done { exact: true })),
         };
-        Ok(Found { distances: ranked.iter().map(|link| self.visited.value(link.node)).collect(), ranked, exact })
+        Ok(Found {
+            distances: ranked.iter().map(|link| self.visited.value(link.node)).collect(),
+            ranked,
+            relevances,
+            exact,
+        })
     }
 
     /// Takes the distances of what was last asked for, and asks for more. Nothing asked means done.
@@ -184,7 +199,10 @@ impl<'a> Search<'a> {
             let (visited, asked) = (&mut self.visited, &mut self.asked);
             let next = match &mut self.phase {
                 _ if is_led => asked.is_empty().then_some(Phase::Unhinted(0)),
-                Phase::Done { .. } => break,
+                Phase::Done { .. } => match visited.goal.reranked.filter(|_| self.relevances.is_none()) {
+                    Some(k) => self.rerank(k).map(|()| None)?,
+                    None => break,
+                },
                 Phase::Vantages => self.ask_vantages()?,
                 Phase::Triangles(exact) => (!exact.ask(visited, width, asked)?).then_some(Phase::Done { exact: true }),
                 Phase::Guided(guided) => match guided.ask(visited, width, asked)? {
@@ -214,6 +232,15 @@ impl<'a> Search<'a> {
                 self.free.remove(&node).map(|distance| self.visited.learn(Link { node, distance })).is_none()
             });
         }
+        Ok(())
+    }
+
+    /// Asks for what has come into the answer unmeasured, as far as a budget goes.
+    fn rerank(&mut self, k: usize) -> Result<()> {
+        let nodes = self.relevances.insert(reranked(&self.visited, k)?).iter().take(k).map(|&(node, _)| node);
+        let budget = if let Method::Guided(Stop::Budget(calls)) = self.method { calls } else { usize::MAX };
+        let unmeasured = nodes.filter(|&node| self.visited.distance(node).is_none());
+        self.asked.extend(unmeasured.take(budget.saturating_sub(self.visited.calls)));
         Ok(())
     }
 

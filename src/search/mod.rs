@@ -8,6 +8,7 @@ mod exact;
 mod guided;
 mod learn;
 mod machine;
+mod rerank;
 mod space;
 mod tuning;
 mod visited;

@@ -8,6 +8,8 @@ use crate::graph::{Graph, Link, Nodes};
 use crate::hints::Lead;
 use crate::measure::Scale;
 
+const FEWEST_TO_RERANK: usize = 10;
+
 #[derive(Clone, Copy)]
 pub(crate) struct Goal<'a> {
     pub k: usize,
@@ -26,6 +28,8 @@ pub(crate) struct Goal<'a> {
     pub lead: Option<&'a Lead>,
     /// In a replay, the eighths of the nodes whose hints are hidden.
     pub eighths_unhinted: u32,
+    /// The length of the answer, if that is to be re-ranked.
+    pub reranked: Option<usize>,
 }
 
 /// The part of the index that a replayed search sees.
@@ -55,7 +59,13 @@ impl Goal<'_> {
             regressors: usize::MAX,
             lead,
             eighths_unhinted: 0,
+            reranked: None,
         }
+    }
+
+    /// Re-ranking needs some neighbours of the query, however short the answer.
+    pub fn reranked_if(self, is_wanted: bool) -> Self {
+        if is_wanted { Self { k: self.k.max(FEWEST_TO_RERANK), reranked: Some(self.k), ..self } } else { self }
     }
 
     pub(super) fn hides_hint(&self, node: u32) -> bool {
@@ -110,6 +120,11 @@ impl<'a> Visited<'a> {
 
     pub fn may_answer(&self, node: u32) -> bool {
         self.is_visible(node) && self.goal.among.is_none_or(|among| among.contains(node))
+    }
+
+    /// Whether it may be in the answer, and is known to be within any radius.
+    pub fn admits(&self, node: u32) -> bool {
+        self.may_answer(node) && self.value(node).unwrap_or(f32::INFINITY) <= self.largest_value
     }
 
     /// The nodes that may be in the answer.

@@ -20,12 +20,14 @@ mod inputs;
 mod ledger;
 mod matrices;
 mod measures;
+mod meshes;
 mod model;
 mod photos;
 #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
 mod power_loss;
 mod programs;
 mod recall;
+mod rerank;
 mod scores;
 mod search;
 mod sequences;

@@ -54,7 +54,7 @@ impl Printer<'_> {
         }
         let (&AnswerOptions { csv, ids, .. }, is_first) = (self.options, self.count == 0);
         self.count += 1;
-        if (csv || ids) && !answer.exact && !std::mem::replace(&mut self.has_warned, true) {
+        if (csv || ids) && !answer.exact && !answer.reranked && !std::mem::replace(&mut self.has_warned, true) {
             warn_of_approximation(self.context);
         }
         if csv {
@@ -73,11 +73,11 @@ impl Printer<'_> {
         is_first: bool,
         out: &mut dyn std::io::Write,
     ) -> std::io::Result<()> {
-        let (mut csv, width) = (csv::Writer::from_writer(out), 5 + usize::from(self.options.meta));
+        let (mut csv, has_meta) = (csv::Writer::from_writer(out), self.options.meta);
         if is_first {
+            let usual = ["query", "rank", "id", if self.has_scores { "similarity" } else { "distance" }, "label"];
             csv.write_record(
-                &["query", "rank", "id", if self.has_scores { "similarity" } else { "distance" }, "label", "meta"]
-                    [..width],
+                usual.into_iter().chain(answer.reranked.then_some("relevance")).chain(has_meta.then_some("meta")),
             )?;
         }
         for (rank, neighbor) in (1usize..).zip(&answer.neighbors) {
@@ -85,7 +85,9 @@ impl Printer<'_> {
             let [query, id, label, meta] =
                 [query, &neighbor.id, label.unwrap_or(""), meta.unwrap_or("")].map(spreadsheet_text);
             let value = neighbor.measured().map_or(String::new(), |value| format!("{value:?}"));
-            csv.write_record(&[&*query, &rank.to_string(), &id, &value, &label, &meta][..width])?;
+            let (rank, relevance) = (rank.to_string(), neighbor.relevance.map(|own| format!("{own:?}")));
+            let usual = [&*query, &rank, &id, &value, &label];
+            csv.write_record(usual.into_iter().chain(relevance.as_deref()).chain(has_meta.then_some(&*meta)))?;
         }
         csv.flush()
     }
@@ -99,15 +101,25 @@ fn table(query: &str, answer: &Answer, is_first: bool) -> String {
     let row = |(rank, neighbor): (usize, &vindex::Neighbor)| {
         let distance = neighbor.measured().map_or("-".into(), |distance| number(distance.into()));
         let meta = neighbor.meta().filter(|meta| *meta != "null").unwrap_or_default().to_owned();
-        vec![format!("{rank:>4}"), distance, neighbor.id.clone(), neighbor.label.clone().unwrap_or_default(), meta]
+        let numbers =
+            [format!("{rank:>4}"), distance].into_iter().chain(neighbor.relevance.map(|own| format!("{own:.3}")));
+        numbers.chain([neighbor.id.clone(), neighbor.label.clone().unwrap_or_default(), meta]).collect()
     };
     let rows: Vec<_> = (1..).zip(&answer.neighbors).map(row).collect();
     format!(
         "{}{}: {}, {}\n{}",
         if is_first { "" } else { "\n" },
         printable(query),
-        if answer.exact { "exact" } else { "approximate" },
+        match (answer.reranked, answer.exact) {
+            (true, _) => "re-ranked, with distance and relevance",
+            (_, true) => "exact",
+            _ => "approximate",
+        },
         counted(answer.calls, "call"),
-        if rows.is_empty() { "      no object found".into() } else { aligned(&rows, |column| column >= 2) }
+        if rows.is_empty() {
+            "      no object found".into()
+        } else {
+            aligned(&rows, |column| column >= 2 + usize::from(answer.reranked))
+        }
     )
 }

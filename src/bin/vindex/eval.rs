@@ -45,7 +45,7 @@ pub struct Scoring {
 impl Scoring {
     pub fn options(&self) -> vindex::Result<Options> {
         let mut options = Options::new(self.k);
-        options.mode = self.mode.options().mode()?;
+        (options.mode, options.rerank) = (self.mode.options().mode()?, self.mode.options().rerank);
         options.queries = self.queries;
         options.include_query = self.include_query;
         options.seed = self.seed;

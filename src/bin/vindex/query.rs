@@ -123,7 +123,7 @@ pub fn classify(queries: Queries, context: &Context) -> Result<()> {
         is_exact &= answer.exact;
         context.write(|out| writeln!(out, "{}", serde_json::to_string(&Line { query: &entry.id, vote: &vote })?))
     })?;
-    if !is_exact {
+    if !is_exact && !options.rerank {
         warn_of_approximation(context);
     }
     if labelled > 0 {

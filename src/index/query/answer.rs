@@ -24,15 +24,25 @@ pub enum Mode {
     VantageOnly,
 }
 
+impl Mode {
+    pub(crate) fn check_reranking(self, reranks: bool) -> crate::Result<()> {
+        let fault = || crate::Error::invalid("re-ranking needs distances, and the vantage-only rule measures none");
+        if reranks && self == Self::VantageOnly { Err(fault()) } else { Ok(()) }
+    }
+}
+
 /// The result of a query.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Answer {
     /// Whether this is certainly the true answer.
     pub exact: bool,
+    /// Whether the neighbours are the most relevant, and not the nearest. Then it is never exact.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub reranked: bool,
     /// The calls to the measure that it took.
     pub calls: u64,
-    /// Nearest first; ties in the order of input.
+    /// Nearest or most relevant first; ties in the order of input.
     pub neighbors: Vec<Neighbor>,
 }
 
@@ -46,6 +56,8 @@ pub struct Neighbor {
     pub distance: Option<f32>,
     /// Its score instead, under a similarity.
     pub similarity: Option<f32>,
+    /// In a [re-ranked](crate::Query::rerank) answer, from 0 to 1.
+    pub relevance: Option<f32>,
     /// Its label.
     pub label: Option<String>,
     values: Values,
@@ -53,10 +65,24 @@ pub struct Neighbor {
 }
 
 impl Neighbor {
-    pub(super) fn new(listing: &Listing<'_>, value: Option<f32>, values: Values, meta: Option<String>) -> Self {
+    pub(super) fn new(
+        listing: &Listing<'_>,
+        value: Option<f32>,
+        relevance: Option<f32>,
+        values: Values,
+        meta: Option<String>,
+    ) -> Self {
         let shown = |wanted| value.filter(|_| values == wanted).map(|value| values.turned(value));
         let (id, label) = (listing.id.to_owned(), listing.label.map(str::to_owned));
-        Self { id, distance: shown(Values::Distances), similarity: shown(Values::Scores), label, values, meta }
+        Self {
+            id,
+            distance: shown(Values::Distances),
+            similarity: shown(Values::Scores),
+            relevance,
+            label,
+            values,
+            meta,
+        }
     }
 
     /// Its meta as JSON, which may be `null`, if the query [asked for it](crate::Query::with_meta).
@@ -73,10 +99,12 @@ impl Neighbor {
 /// It has a `distance` or a `similarity`, never both.
 impl Serialize for Neighbor {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut fields = serializer.serialize_struct("Neighbor", 3 + self.meta.iter().len())?;
+        let mut fields =
+            serializer.serialize_struct("Neighbor", 3 + self.relevance.iter().len() + self.meta.iter().len())?;
         fields.serialize_field("id", &self.id)?;
         let name = if self.values == Values::Scores { "similarity" } else { "distance" };
         fields.serialize_field(name, &self.measured())?;
+        self.relevance.map_or(Ok(()), |relevance| fields.serialize_field("relevance", &relevance))?;
         fields.serialize_field("label", &self.label)?;
         if let Some(meta) = &self.meta {
             fields.serialize_field("meta", serde_json::from_str::<&RawValue>(meta).map_err(S::Error::custom)?)?;

@@ -109,10 +109,10 @@ impl<M: Measure> Query<'_, M> {
             *vantage = vantage.filter(|&node| !contents.graph.removed.contains(node));
         }
         let mut search = self.search(&prepared, None, Mode::Exact)?.knowing(known.iter().copied());
-        if !search.knows_all() && (self.mode == Mode::Exact || self.limit().is_some()) {
+        if !search.knows_all() && (self.mode == Mode::Exact || self.limit().is_some() || self.reranks) {
             return Err(Error::input(
                 name,
-                "an exact answer, or one within a radius, needs its distance to every object",
+                "an answer that is exact, re-ranked or within a radius needs its distance to every object",
             ));
         }
         if !search.knows_all() || self.mode == Mode::VantageOnly {
@@ -124,6 +124,6 @@ impl<M: Measure> Query<'_, M> {
             search = self.search(&prepared, None, Mode::VantageOnly)?.knowing(known);
             return self.answer(&search, 0);
         }
-        self.answer(&search, 0).map(|answer| Answer { exact: true, ..answer })
+        self.answer(&search, 0).map(|answer| Answer { exact: !self.reranks, ..answer })
     }
 }

@@ -32,6 +32,7 @@ pub struct QueryOptions {
     pub conditions: Vec<Condition>,
     pub labelled: bool,
     pub meta: bool,
+    pub rerank: bool,
     pub exact: bool,
     pub recall: Option<f64>,
     pub budget: Option<usize>,
@@ -62,6 +63,7 @@ impl<M: Measure> Index<M> {
         let k = options.k.unwrap_or(if options.radius.or(options.at_least).is_some() { usize::MAX } else { DEFAULT_K });
         let mut query = self.nearest(k).mode(options.mode()?);
         (query.radius, query.at_least) = (options.radius, options.at_least);
+        query.reranks = options.rerank;
         query.filter.labels = options.label.iter().chain(&options.labels).cloned().collect();
         query.filter.conditions.clone_from(&options.conditions);
         let query = if options.labelled { query.labelled() } else { query };

@@ -1,5 +1,6 @@
 //! A query as it is put together, and the steps that all its kinds share.
 
+use std::cmp::Reverse;
 use std::sync::OnceLock;
 
 use super::answer::{Answer, Mode, Neighbor};
@@ -23,8 +24,14 @@ pub(in crate::index) fn no_vantages() -> Error {
     Error::invalid("the index has no vantage object left to rank by").remedied("[optimize] chooses new ones")
 }
 
-/// A node of an answer, and its distance if that is known.
-type Ranked = (u32, Option<f32>);
+/// A node of an answer.
+#[derive(Clone, Copy)]
+pub(crate) struct Ranked {
+    pub node: u32,
+    /// If it is known.
+    pub value: Option<f32>,
+    pub relevance: Option<f32>,
+}
 
 /// A query that is being put together; see [`Index::nearest`].
 #[must_use]
@@ -38,6 +45,7 @@ pub struct Query<'a, M: Measure> {
     /// What passes, once that has been looked up.
     among: OnceLock<Option<Nodes>>,
     has_meta: bool,
+    pub(super) reranks: bool,
     pub(super) mode: Mode,
     pub(super) parallel_calls: usize,
 }
@@ -60,8 +68,20 @@ impl<M: Measure> Index<M> {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn nearest(&self, k: usize) -> Query<'_, M> {
-        let (radius, at_least, filter, needs_label, among, has_meta, mode) = Default::default();
-        Query { index: self, k, radius, at_least, filter, needs_label, among, has_meta, mode, parallel_calls: 1 }
+        let (radius, at_least, filter, needs_label, among, has_meta, reranks, mode) = Default::default();
+        Query {
+            index: self,
+            k,
+            radius,
+            at_least,
+            filter,
+            needs_label,
+            among,
+            has_meta,
+            reranks,
+            mode,
+            parallel_calls: 1,
+        }
     }
 
     /// Starts a query for all objects within `radius`, inclusive.
@@ -100,12 +120,16 @@ impl<M: Measure> Index<M> {
     /// A search's result as nodes, with ties in the order of input, and whether it is exact.
     pub(crate) fn ranking(&self, search: &Search<'_>, k: usize) -> Result<(Vec<Ranked>, bool)> {
         let (found, catalog) = (search.found()?, &self.snapshot().contents.catalog);
-        let keyed = found.ranked.iter().zip(found.distances).map(|(link, distance)| {
-            Ok((ordinal(link.distance), catalog.listing(link.node)?.serial, link.node, distance))
+        let keyed = found.ranked.iter().zip(found.distances).enumerate().map(|(place, (link, value))| {
+            let ranked = Ranked { node: link.node, value, relevance: found.relevances.get(place).copied() };
+            Ok((
+                (Reverse(ranked.relevance.map(ordinal)), ordinal(link.distance), catalog.listing(link.node)?.serial),
+                ranked,
+            ))
         });
         let mut keyed = keyed.collect::<Result<Vec<_>>>()?;
-        keyed.sort_unstable_by_key(|&(value, serial, ..)| (value, serial));
-        Ok((keyed.into_iter().take(k).map(|(.., node, distance)| (node, distance)).collect(), found.exact))
+        keyed.sort_unstable_by_key(|&(key, _)| key);
+        Ok((keyed.into_iter().take(k).map(|(_, ranked)| ranked).collect(), found.exact))
     }
 }
 
@@ -138,6 +162,12 @@ impl<M: Measure> Query<'_, M> {
     /// Ranks by vantage vector alone.
     pub fn vantage_only(self) -> Self {
         self.mode(Mode::VantageOnly)
+    }
+
+    /// Orders by the structure of the neighbourhood as well as by distance, which tends to bring
+    /// more of the query's own kind. Each neighbour gets a [relevance](Neighbor::relevance).
+    pub fn rerank(self) -> Self {
+        Self { reranks: true, ..self }
     }
 
     /// Leaves out what is farther than `radius`.
@@ -206,6 +236,7 @@ impl<M: Measure> Query<'_, M> {
         if self.limit().is_some() && self.mode == Mode::VantageOnly {
             return Err(Error::invalid("a radius needs distances, and the vantage-only rule measures none"));
         }
+        self.mode.check_reranking(self.reranks)?;
         self.among().map(|_| Prepared { vantages: self.index.vantages() })
     }
 
@@ -234,6 +265,7 @@ impl<M: Measure> Query<'_, M> {
         let (radius, Manifest { scale, cost, .. }) =
             (self.limit().unwrap_or(f32::INFINITY), &self.index.snapshot().manifest);
         let goal = Goal { radius, scale: *scale, among: self.among()?, hidden, lead, ..Goal::nearest(self.k) };
+        let goal = goal.reranked_if(self.reranks && mode != Mode::VantageOnly);
         let population = goal.among.map_or(self.index.len().saturating_sub(hidden.iter().len()), Nodes::len);
         if mode == Mode::VantageOnly && population > 0 && self.chosen(prepared).next().is_none() {
             return Err(no_vantages());
@@ -259,12 +291,17 @@ impl<M: Measure> Query<'_, M> {
 
     pub(super) fn answer(&self, search: &Search<'_>, calls: u64) -> Result<Answer> {
         let (ranked, exact) = self.index.ranking(search, self.k)?;
-        let neighbor = |(node, distance)| {
+        let neighbor = |Ranked { node, value, relevance }| {
             let listing = self.index.snapshot().contents.catalog.listing(node)?;
             let details = self.index.snapshot().objects.details(listing.details.filter(|_| self.has_meta))?;
             let meta = self.has_meta.then(|| details.meta.unwrap_or("null").to_owned());
-            Ok(Neighbor::new(&listing, distance, self.index.spec().values(), meta))
+            Ok(Neighbor::new(&listing, value, relevance, self.index.spec().values(), meta))
         };
-        Ok(Answer { exact, calls, neighbors: ranked.into_iter().map(neighbor).collect::<Result<_>>()? })
+        Ok(Answer {
+            exact,
+            reranked: self.reranks,
+            calls,
+            neighbors: ranked.into_iter().map(neighbor).collect::<Result<_>>()?,
+        })
     }
 }

@@ -119,7 +119,7 @@ impl<M: Measure> Query<'_, M> {
                 let (ranked, is_exact) = self.index.ranking(search, self.k)?;
                 let others =
                     measured.iter().map(|link| link.node).filter(|&other| is_exact && !removed.contains(other));
-                self.index.confirm(ranked.into_iter().map(|(node, _)| node).chain(others).chain([node]))?;
+                self.index.confirm(ranked.into_iter().map(|ranked| ranked.node).chain(others).chain([node]))?;
             }
             waiting.note(node, measured);
             answers.push(self.answer(search, ledger.paid_by(node))?);
@@ -133,7 +133,7 @@ impl<M: Measure> Query<'_, M> {
         let mut known = ledger.committed_row(node)?;
         known.retain(|link| !self.index.snapshot().contents.graph.removed.contains(link.node));
         let mut searches = [self.search(prepared, Some(node), Mode::Exact)?.knowing(known.iter().copied())];
-        if searches[0].knows_all() || self.mode == Mode::Exact || self.limit().is_some() {
+        if searches[0].knows_all() || self.mode == Mode::Exact || self.limit().is_some() || self.reranks {
             in_lockstep(&mut searches, ledger, |_, other| (node, other))?;
             return self.answer(&searches[0], 0);
         }

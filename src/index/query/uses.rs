@@ -40,7 +40,9 @@ impl<M: Measure> Query<'_, M> {
     /// In the order of input, an object that is in no group yet starts one with all such objects within the
     /// [radius](Self::radius), the nearest first. One that finds none is no group.
     pub fn groups(&self, mut each: impl FnMut(Vec<String>) -> Result<()>) -> Result<bool> {
-        if self.limit().is_none() {
+        if self.reranks {
+            return Err(Error::invalid("groups go by distance alone").remedied("leave out [--rerank]"));
+        } else if self.limit().is_none() {
             return Err(
                 Error::invalid("groups need a limit").remedied("give a [--radius=], or for scores [--at-least=]")
             );

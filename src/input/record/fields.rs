@@ -13,7 +13,7 @@ use crate::build::{Entry, Exported, Naming, one_line};
 use crate::builtin::Object;
 use crate::error::{Failure, Result, excerpt};
 
-const PAYLOADS: [&str; 7] = ["contour", "path", "vector", "series", "text", "points", "descriptor"];
+const PAYLOADS: [&str; 8] = ["contour", "mesh", "path", "vector", "series", "text", "points", "descriptor"];
 const OTHERS: [&str; 13] = [
     "id",
     "label",
@@ -162,7 +162,7 @@ impl Fields {
             }
             [] => {
                 return Err(
-                    "the record has no payload: contour, path, vector, series, text, points or distances".into()
+                    "the record has no payload: contour, mesh, path, vector, series, text, points or distances".into(),
                 );
             }
             [first, second, ..] => {

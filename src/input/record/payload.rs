@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::builtin::{Object, Points, Series};
+use crate::builtin::{Mesh, Object, Points, Series};
 use crate::error::Failure;
 
 pub enum Payload {
@@ -29,6 +30,7 @@ impl Payload {
                 .and_then(|(values, channels)| Series::new(values, channels))
                 .map(Object::Series)
                 .map_err(within)?,
+            "mesh" => Object::Mesh(mesh(value).map_err(within)?),
             "contour" => match grid(value).map_err(within)? {
                 (values, 2) => Object::Contour(values.as_chunks().0.to_vec()),
                 _ => return Err(within("it has to be a list of [x, y] points".into()).into()),
@@ -48,6 +50,13 @@ impl Payload {
         };
         Ok(Self::Object(object, fields.into()))
     }
+}
+
+fn mesh(value: &Value) -> Result<Mesh, Failure> {
+    let (Some(vertices), Some(faces)) = (value.get("vertices"), value.get("faces")) else {
+        return Err("it has to have \"vertices\" and \"faces\"".into());
+    };
+    Mesh::new(Vec::<[f64; 3]>::deserialize(vertices)?, Vec::<Vec<i64>>::deserialize(faces)?)
 }
 
 fn numbers(value: &Value) -> Result<Vec<f64>, Failure> {

@@ -14,7 +14,7 @@ use crate::values::{Optionally, Usage, seconds};
 #[derive(clap::Args)]
 #[command(next_help_heading = "Measure")]
 pub struct MeasureOptions {
-    /// shape, color, photo[:model=NAME_OR_FOLDER], emd[:grid=RxC|cost=FILE], dtw[:window=N,normalize=z], edit,
+    /// shape, mesh, color, photo[:model=NAME_OR_FOLDER], emd[:grid=RxC|cost=FILE], dtw[:window=N,normalize=z], edit,
     /// l2, l1 or cosine [default: the index's own; for a new one, the objects decide]
     #[arg(long, value_name = "NAME", group = "which_measure")]
     measure: Option<String>,

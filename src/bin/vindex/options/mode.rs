@@ -6,20 +6,22 @@ use crate::values::{count, share};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Mode [default: exact under a metric, else --recall 0.99]")]
-#[group(multiple = false)]
 pub struct ModeOptions {
     /// The true answer; under a non-metric this measures every object
-    #[arg(long)]
+    #[arg(long, group = "mode")]
     exact: bool,
     /// Find this share of the true answer, on average
-    #[arg(long, value_name = "R", value_parser = share)]
+    #[arg(long, group = "mode", value_name = "R", value_parser = share)]
     recall: Option<f64>,
     /// Make at most this many calls per query
-    #[arg(long, value_name = "CALLS", value_parser = count())]
+    #[arg(long, group = "mode", value_name = "CALLS", value_parser = count())]
     budget: Option<usize>,
     /// The paper's rule: measure only the vantage objects, and rank by vantage vector
-    #[arg(long)]
+    #[arg(long, group = "mode")]
     vantage_only: bool,
+    /// Order by the neighbourhood's structure as well as by distance, for more of the query's own kind
+    #[arg(long, conflicts_with = "vantage_only")]
+    rerank: bool,
 }
 
 impl ModeOptions {
@@ -27,6 +29,7 @@ impl ModeOptions {
         let mut options = QueryOptions::default();
         (options.exact, options.recall, options.budget, options.vantage_only) =
             (self.exact, self.recall, self.budget, self.vantage_only);
+        options.rerank = self.rerank;
         options
     }
 }

@@ -1,0 +1,58 @@
+//! `mesh`: 3D surfaces, by their depth images and by the patches around some of their points.
+
+mod depth;
+pub mod descriptor;
+mod frames;
+mod kernel;
+mod patches;
+mod picture;
+mod pose;
+pub mod surface;
+mod views;
+
+use descriptor::Solid;
+
+#[cfg(feature = "report")]
+use super::kind::Picture;
+use super::kind::{Kind, Mismatch, Name, Parsed, Reading, found};
+use super::object::Object;
+use crate::error::Failure;
+use crate::measure::Spec;
+
+pub fn parse(name: &Name<'_>) -> Parsed {
+    if name.is("mesh", "") { found(Spec::built_in("mesh"), Meshes) } else { Ok(None) }
+}
+
+struct Meshes;
+
+fn solid(object: &Object) -> Result<&Solid, Failure> {
+    if let Object::Solid(solid) = object { Ok(solid) } else { Err(Mismatch.into()) }
+}
+
+impl Kind for Meshes {
+    fn convert(&self, object: &Object) -> Result<Option<Object>, Failure> {
+        let Object::Mesh(mesh) = object else { return Ok(None) };
+        Ok(Some(Object::Solid(Solid::from_mesh(mesh)?)))
+    }
+
+    fn check(&self, object: &Object) -> Result<(), Failure> {
+        solid(object).map(drop)
+    }
+
+    fn distance(&self, a: &Object, b: &Object) -> Result<f64, Failure> {
+        Ok(solid(a)?.distance(solid(b)?))
+    }
+
+    fn hint(&self, object: &Object) -> Option<Vec<f32>> {
+        solid(object).ok().map(Solid::hint)
+    }
+
+    fn reading(&self) -> Reading {
+        Reading::Meshes
+    }
+
+    #[cfg(feature = "report")]
+    fn picture<'a>(&self, object: &'a Object) -> Option<Picture<'a>> {
+        solid(object).ok()?.picture().map(Picture::Shaded)
+    }
+}

@@ -1,0 +1,128 @@
+//! PLY, through ply-rs.
+
+use std::io::{BufReader, Read};
+
+use ply_rs_bw::parser::{ParseError, Parser};
+use ply_rs_bw::ply::{Encoding, Header, Property, PropertyAccess, PropertyAccessResult};
+
+use super::{at_line, cut_short};
+use crate::builtin::{Mesh, check_count};
+use crate::error::{At, Error, Failure, Result};
+use crate::files::{Lines, Stream};
+
+const LONGEST_HEADER: usize = 1 << 20;
+
+/// What is read of a vertex or a face.
+#[derive(Default)]
+struct Element {
+    at: [f64; 3],
+    corners: Vec<i64>,
+}
+
+impl PropertyAccess for Element {
+    fn new() -> Self {
+        Self::default()
+    }
+
+    fn set_property(&mut self, name: &str, property: Property) -> PropertyAccessResult {
+        fn widened(list: Vec<impl Into<i64>>) -> Vec<i64> {
+            list.into_iter().map(Into::into).collect()
+        }
+        if let Some(axis) = ["x", "y", "z"].iter().position(|axis| name.eq_ignore_ascii_case(axis)) {
+            self.at[axis] = match property {
+                Property::Char(value) => value.into(),
+                Property::UChar(value) => value.into(),
+                Property::Short(value) => value.into(),
+                Property::UShort(value) => value.into(),
+                Property::Int(value) => value.into(),
+                Property::UInt(value) => value.into(),
+                Property::Float(value) => value.into(),
+                Property::Double(value) => value,
+                _ => return PropertyAccessResult::UnsupportedType,
+            };
+        } else if name.starts_with("vertex_ind") {
+            self.corners = match property {
+                Property::ListChar(list) => widened(list),
+                Property::ListUChar(list) => widened(list),
+                Property::ListShort(list) => widened(list),
+                Property::ListUShort(list) => widened(list),
+                Property::ListInt(list) => widened(list),
+                Property::ListUInt(list) => widened(list),
+                _ => return PropertyAccessResult::UnsupportedType,
+            };
+        }
+        PropertyAccessResult::Set
+    }
+}
+
+pub fn has_signature(head: &[u8]) -> bool {
+    let goes_on =
+        |rest: &[u8]| [&b"format "[..], b"comment "].iter().any(|word| rest.trim_ascii_start().starts_with(word));
+    head.strip_prefix(b"ply").is_some_and(goes_on)
+}
+
+/// The parser's message has several lines.
+fn in_one_line(fault: &ParseError) -> Failure {
+    fault.to_string().split_whitespace().take(30).collect::<Vec<_>>().join(" ").into()
+}
+
+/// The header and its count of lines. It is read byte by byte, so that the stream is left at the body.
+fn header(stream: &mut Stream) -> Result<(Header, usize)> {
+    let (path, mut bytes) = (stream.path.clone(), vec![]);
+    while !(bytes.ends_with(b"\n") && bytes.trim_ascii_end().ends_with(b"\nend_header")) {
+        if bytes.len() > LONGEST_HEADER || stream.take(1).read_to_end(&mut bytes).at(&path)? == 0 {
+            return Err(Error::input(path.display(), "no end_header ends a PLY header"));
+        }
+    }
+    let text = String::from_utf8_lossy(&bytes);
+    let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
+    let lines: Vec<_> =
+        lines.map(|line| if line.is_empty() || line.starts_with("comment") { "comment" } else { line }).collect();
+    let header = Parser::<Element>::new().read_ply_header(&mut (lines.join("\n") + "\n").as_bytes());
+    let checked = header.map_err(|fault| in_one_line(&fault)).and_then(|header| {
+        header
+            .elements
+            .values()
+            .try_for_each(|kind| check_count(kind.count, &format!("{} elements", kind.name)).map(drop))?;
+        Ok((header, lines.len()))
+    });
+    checked.map_err(|cause| Error::placed(path.display(), cause))
+}
+
+pub fn read(mut stream: Stream) -> Result<Mesh> {
+    let (path, (header, above)) = (stream.path.clone(), header(&mut stream)?);
+    let (parser, mut mesh) = (Parser::<Element>::new(), Mesh::default());
+    let mut body =
+        if header.encoding == Encoding::Ascii { Ok(Lines::new(stream)) } else { Err(BufReader::new(stream)) };
+    for kind in header.elements.values().filter(|kind| !kind.properties.is_empty()) {
+        for done in 0..kind.count {
+            let (line, element) = match (&mut body, header.encoding) {
+                (Ok(lines), _) => {
+                    let (number, line) =
+                        lines.next().ok_or_else(|| cut_short(&path, &kind.name, done, kind.count))??;
+                    (Some(above + number), parser.read_ascii_element(line.trim(), kind))
+                }
+                (Err(bytes), Encoding::BinaryBigEndian) => (None, parser.read_big_endian_element(bytes, kind)),
+                (Err(bytes), _) => (None, parser.read_little_endian_element(bytes, kind)),
+            };
+            let added = match (element, kind.name.as_str()) {
+                (Err(fault), _) if fault.kind() == std::io::ErrorKind::UnexpectedEof => {
+                    return Err(cut_short(&path, &kind.name, done, kind.count));
+                }
+                (Err(fault), _) => Err(in_one_line(&fault)),
+                (Ok(vertex), "vertex") => mesh.add_vertex(vertex.at),
+                (Ok(face), "face") => mesh.add_face(&face.corners),
+                (Ok(strips), "tristrips") => {
+                    let mut triangles = strips.corners.split(|&corner| corner == -1).flat_map(|strip| strip.windows(3));
+                    triangles.try_for_each(|triangle| mesh.add_face(triangle))
+                }
+                _ => Ok(()),
+            };
+            added.map_err(|cause| match line {
+                Some(line) => at_line(&path, line, cause),
+                None => Error::input(format!("{}, {} {}", path.display(), kind.name, done + 1), cause),
+            })?;
+        }
+    }
+    Ok(mesh)
+}
