@@ -1,4 +1,4 @@
-//! The curves and confusions that a report draws.
+//! The curves that a report draws.
 
 use rayon::prelude::*;
 use serde::Serialize;
@@ -12,7 +12,6 @@ use crate::search::Method;
 /// The queries that a sweep over many settings is run on.
 const SWEEP_QUERIES: usize = 400;
 const STEPS: usize = 20;
-const MOST_CONFUSIONS: usize = 12;
 
 type Point = [f64; 2];
 
@@ -22,7 +21,6 @@ pub(crate) struct Curves {
     precision_recall: Vec<Point>,
     /// The shares of other classes and of the query's own that have been returned.
     roc: Vec<Point>,
-    confusions: Vec<Confusion>,
     /// Calls and recall: by rising `--recall`, of the paper's rule, and of an exact search.
     guided: Vec<Point>,
     vantage_only: Point,
@@ -30,14 +28,6 @@ pub(crate) struct Curves {
     /// The loss l_0 after each vantage object, and that of the true nearest.
     losses: Vec<f64>,
     optimal_loss: f64,
-}
-
-/// The share of class `class`'s first results that are of class `mistaken_for`.
-#[derive(Serialize)]
-struct Confusion {
-    class: usize,
-    mistaken_for: usize,
-    share: f64,
 }
 
 impl Truth {
@@ -74,7 +64,6 @@ impl Truth {
         Ok(Curves {
             precision_recall,
             roc,
-            confusions: self.worst_confusions(&scored, k),
             guided,
             vantage_only: point(Mode::VantageOnly)?,
             exact,
@@ -88,7 +77,7 @@ impl Truth {
         // Most of what an ROC curve says is near its start.
         let false_rates: Vec<_> = recalls.iter().map(|share| share.powi(3)).collect();
         let curves_of = |&query: &usize| {
-            let hits = self.hits(query, &self.ordered(query, usize::MAX));
+            let hits = self.objects.hits(query, &self.ordered(query, usize::MAX));
             let found = || (1..).zip(&hits.ranks).map(|(count, &rank)| (f64::from(count), rank as f64));
             let (r, negatives) = (hits.fellows as f64, (hits.others - hits.fellows) as f64);
             let precision = |recall: &f64| {
@@ -105,14 +94,5 @@ impl Truth {
             xs.iter().enumerate().filter(|_| !curves.is_empty()).map(|(step, &x)| [x, y(step)]).collect()
         };
         (mean(0, &recalls), mean(1, &false_rates))
-    }
-
-    fn worst_confusions(&self, queries: &[usize], k: usize) -> Vec<Confusion> {
-        let results: Vec<_> = queries.par_iter().map(|&query| self.ordered(query, k)).collect();
-        let confusion = |((class, mistaken_for), share)| Confusion { class, mistaken_for, share };
-        let mut confusions: Vec<_> = self.confusions(queries, &results).into_iter().map(confusion).collect();
-        confusions.sort_by(|a, b| b.share.total_cmp(&a.share));
-        confusions.truncate(MOST_CONFUSIONS);
-        confusions
     }
 }

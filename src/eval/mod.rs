@@ -20,23 +20,31 @@
 #[cfg(feature = "report")]
 pub(crate) mod curves;
 mod quality;
+mod score;
+#[cfg(feature = "report")]
+pub(crate) mod survey;
+#[cfg(feature = "report")]
+mod table;
 mod test_set;
+#[cfg(feature = "report")]
+mod tops;
 mod trial;
 mod truth;
 
 pub use quality::Quality;
+#[cfg(feature = "report")]
+pub(crate) use tops::Top;
 pub(crate) use truth::{Population, Truth};
 
 use std::collections::BTreeMap;
 
-use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::build::Entry;
 use crate::error::{Error, Result};
 use crate::index::{Index, Mode};
 use crate::measure::Measure;
-use quality::Hits;
+use score::Scored;
 
 /// What to evaluate.
 #[derive(Clone, Debug)]
@@ -52,6 +60,8 @@ pub struct Options {
     pub queries: Option<usize>,
     /// Count the query as its own first result in the metrics at `k`.
     pub include_query: bool,
+    /// Let a report measure all pairs whatever that costs, as it does in the exact mode.
+    pub all_pairs: bool,
     /// The seed of the sample and of the report's map.
     pub seed: u64,
 }
@@ -59,7 +69,7 @@ pub struct Options {
 impl Options {
     /// All labelled objects as queries, in the default mode.
     pub fn new(k: usize) -> Self {
-        Self { k, mode: Mode::Default, rerank: false, queries: None, include_query: false, seed: 0 }
+        Self { k, mode: Mode::Default, rerank: false, queries: None, include_query: false, all_pairs: false, seed: 0 }
     }
 }
 
@@ -109,7 +119,12 @@ impl<M: Measure> Index<M> {
                 .remedied("give labels when building, with [--labels=] or as sub-folders"));
         }
         let queries = objects.sample(options, |place| objects.fellows(place) > 0)?;
-        Truth::measure(self, objects, queries)?.reranked(self, options)?.evaluate(self, options)
+        let operands = self.operands(&[]);
+        let ledger = self.readers_ledger(&operands)?;
+        Truth::known(self, &ledger, objects, queries)?
+            .completed(self, &ledger, 0)?
+            .reranked(self, options)?
+            .evaluate(self, options)
     }
 
     /// The same with these labelled entries as the queries, which costs a call for each of them and each object.
@@ -132,54 +147,15 @@ impl<M: Measure> Index<M> {
 }
 
 impl Truth {
-    pub(crate) fn evaluate<M: Measure>(&self, index: &Index<M>, options: &Options) -> Result<Evaluation> {
-        let objects = &self.objects;
-        let queries: Vec<_> = self.queries.iter().copied().filter(|&place| objects.fellows(place) > 0).collect();
-        let (search, mut rankings) = self.try_mode(index, &queries, options.mode, options.k)?;
-        let asked = (options.mode, options.rerank);
-        match asked {
-            (Mode::Default | Mode::Exact, true) => {
-                rankings = queries.par_iter().map(|&query| self.ordered(query, options.k)).collect()
-            }
-            (_, true) => rankings = self.try_each(index, &queries, asked, |_| options.k, |_, ranked, _| ranked)?,
-            _ => {}
-        }
-        let others = objects.others(queries.first().copied().unwrap_or(0));
-        let qualities: Vec<_> = match options.mode {
-            Mode::Default | Mode::Exact => queries
-                .par_iter()
-                .map(|&query| self.hits(query, &self.ordered(query, others)).quality(options, None))
-                .collect(),
-            Mode::VantageOnly => self.try_each(
-                index,
-                &queries,
-                asked,
-                |_| others,
-                |query, ranked, _| self.hits(query, &ranked).quality(options, None),
-            )?,
-            _ => {
-                let deep = self.try_each(
-                    index,
-                    &queries,
-                    asked,
-                    |query| Hits::depth_needed(objects.fellows(query)),
-                    |query, ranked, _| self.hits(query, &ranked),
-                )?;
-                queries
-                    .iter()
-                    .zip(&rankings)
-                    .zip(deep)
-                    .map(|((&query, ranked), deep)| deep.quality(options, Some(&self.hits(query, ranked))))
-                    .collect()
-            }
-        };
+    fn evaluate<M: Measure>(&self, index: &Index<M>, options: &Options) -> Result<Evaluation> {
+        let (objects, Scored { queries, qualities, rankings, search }) = (&self.objects, self.scored(index, options)?);
         let mut by_class = BTreeMap::<_, Vec<_>>::new();
         for (&query, quality) in queries.iter().zip(&qualities) {
             by_class.entry(objects.label(query).unwrap_or_default()).or_default().push(*quality);
         }
         let mut confusions: BTreeMap<_, BTreeMap<_, _>> =
             by_class.keys().map(|&label| (label.to_owned(), BTreeMap::new())).collect();
-        for ((class, other), share) in self.confusions(&queries, &rankings) {
+        for ((class, other), share) in objects.confusions(&queries, &rankings) {
             confusions.entry(objects.labels[class].clone()).or_default().insert(objects.labels[other].clone(), share);
         }
         let unlabelled = (0..objects.len()).filter(|&place| objects.label(place).is_none()).count();
@@ -197,28 +173,5 @@ impl Truth {
                 .map(|(label, qualities)| (label.to_owned(), Quality::mean(&qualities)))
                 .collect(),
         })
-    }
-
-    /// The share of each class's results that is of each other. No more are counted than the class could fill.
-    fn confusions(&self, queries: &[usize], results: &[Vec<usize>]) -> BTreeMap<(usize, usize), f64> {
-        let (mut shares, mut totals) = (BTreeMap::<_, f64>::new(), vec![0.0; self.objects.labels.len()]);
-        for (&query, places) in queries.iter().zip(results) {
-            let Some(class) = self.objects.classes[query] else { continue };
-            for &place in places.iter().take(self.objects.fellows(query)) {
-                totals[class] += 1.0;
-                if let Some(other) = self.objects.classes[place].filter(|&other| other != class) {
-                    *shares.entry((class, other)).or_default() += 1.0;
-                }
-            }
-        }
-        shares.iter_mut().for_each(|((class, _), count)| *count /= totals[*class]);
-        shares
-    }
-
-    fn hits(&self, query: usize, ranked: &[usize]) -> Hits {
-        let classes = &self.objects.classes;
-        let ranks =
-            (1..).zip(ranked).filter(|&(_, &place)| classes[place] == classes[query]).map(|(rank, _)| rank).collect();
-        Hits { ranks, fellows: self.objects.fellows(query), others: self.objects.others(query) }
     }
 }

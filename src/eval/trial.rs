@@ -36,6 +36,15 @@ impl Oracle for Lookup<'_> {
 }
 
 impl Truth {
+    /// The share of the true `k` nearest among these. One that ties with the last counts.
+    pub(super) fn recall(&self, query: usize, ranked: &[usize], k: usize) -> f64 {
+        let (row, truth) = (self.row(query), self.ranking(query, k));
+        let last = truth.last().map_or(0.0, |&place| row[place]);
+        let ties = |places: &[usize]| places.iter().filter(|&&place| row[place] == last).count();
+        (ranked.iter().filter(|&&place| row[place] < last).count() + ties(ranked).min(ties(&truth))) as f64
+            / k.max(1) as f64
+    }
+
     /// A mode's recall and calls for the `k` nearest, and the places that it found.
     pub(crate) fn try_mode<M: Measure>(
         &self,
@@ -46,19 +55,12 @@ impl Truth {
     ) -> Result<(SearchQuality, Vec<Vec<usize>>)> {
         let k = k.min(self.objects.others(queries.first().copied().unwrap_or(0)));
         index.method(mode, k, k)?;
-        let recall = |query: usize, ranked: &[usize]| {
-            let (row, truth) = (self.row(query), self.ranking(query, k));
-            let last = truth.last().map_or(0.0, |&place| row[place]);
-            let ties = |places: &[usize]| places.iter().filter(|&&place| row[place] == last).count();
-            (ranked.iter().filter(|&&place| row[place] < last).count() + ties(ranked).min(ties(&truth))) as f64
-                / k.max(1) as f64
-        };
         let trials = self.try_each(
             index,
             queries,
             (mode, false),
             |_| k,
-            |query, ranked, calls| (recall(query, &ranked), calls as f64, ranked),
+            |query, ranked, calls| (self.recall(query, &ranked, k), calls as f64, ranked),
         )?;
         let mean = |value: fn(&(f64, f64, Vec<usize>)) -> f64| {
             trials.iter().map(value).sum::<f64>() / trials.len().max(1) as f64

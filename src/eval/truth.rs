@@ -9,6 +9,7 @@ use std::ops::Range;
 use memmap2::MmapMut;
 
 use super::Options;
+use crate::distances::Ledger;
 use crate::error::{Error, Result};
 use crate::format;
 use crate::index::Index;
@@ -19,6 +20,7 @@ use crate::select::draw;
 const TILE: usize = 256;
 
 /// The live objects, and their classes.
+#[derive(Clone)]
 pub(crate) struct Population {
     pub nodes: Vec<u32>,
     /// Each object's place in `labels`, which is sorted.
@@ -130,15 +132,15 @@ impl Truth {
             .copy_from_slice(distances);
     }
 
-    /// Takes what the index knows, and pays for the rest. Under a symmetric measure, a pair of two
-    /// queries is measured once.
-    pub fn measure<M: Measure>(index: &Index<M>, objects: Population, queries: Vec<usize>) -> Result<Self> {
-        let (n, q, monitor) = (objects.len(), queries.len(), &*index.monitor);
-        let mut truth = Self::blank(index, objects, queries)?;
-        let (operands, is_symmetric) = (index.operands(&[]), index.spec().is_symmetric());
-        let ledger = index.readers_ledger(&operands)?;
-        index.confirm(truth.objects.nodes.iter().copied())?;
-        for row in 0..q {
+    /// With what the ledger knows.
+    pub(super) fn known<M: Measure>(
+        index: &Index<M>,
+        ledger: &Ledger<'_>,
+        objects: Population,
+        queries: Vec<usize>,
+    ) -> Result<Self> {
+        let (mut truth, is_symmetric) = (Self::blank(index, objects, queries)?, index.spec().is_symmetric());
+        for row in 0..truth.queries.len() {
             let node = truth.objects.nodes[truth.queries[row]];
             truth.note((node, node), index.spec().values().nearest_possible(), false);
         }
@@ -146,16 +148,41 @@ impl Truth {
             truth.note(pair, distance, is_symmetric);
             Ok(())
         })?;
-        let calls = truth.unknown(0..q, 0..n, is_symmetric).count() as u64;
+        Ok(truth)
+    }
+
+    /// The calls that it lacks. Under a symmetric measure, a pair of two queries is measured once.
+    pub(super) fn missing(&self, ledger: &Ledger<'_>) -> u64 {
+        self.unknown(0..self.queries.len(), 0..self.objects.len(), ledger.spec().is_symmetric()).count() as u64
+    }
+
+    /// Pays for those. It announces them, with the `later_calls` of the same command.
+    pub(super) fn completed<M: Measure>(
+        mut self,
+        index: &Index<M>,
+        ledger: &Ledger<'_>,
+        later_calls: u64,
+    ) -> Result<Self> {
+        let (n, q, monitor) = (self.objects.len(), self.queries.len(), &*index.monitor);
+        let (calls, is_symmetric) = (self.missing(ledger), index.spec().is_symmetric());
+        index.confirm(self.objects.nodes.iter().copied())?;
         let seconds = index.snapshot().manifest.profile.seconds_per_call;
-        monitor.planned(&Plan::new(q, if index.spec().is_matrix() { 0 } else { calls }, seconds));
+        let objects = if later_calls > 0 { n } else { q };
+        monitor.planned(&Plan::new(objects, if index.spec().is_matrix() { 0 } else { calls + later_calls }, seconds));
         monitor.stage("finding the true neighbours", calls);
         for (top, left) in (0..q).step_by(TILE).flat_map(|top| (0..n).step_by(TILE).map(move |left| (top, left))) {
-            let pairs: Vec<_> = truth.unknown(top..q.min(top + TILE), left..n.min(left + TILE), is_symmetric).collect();
+            let pairs: Vec<_> = self.unknown(top..q.min(top + TILE), left..n.min(left + TILE), is_symmetric).collect();
             let distances = ledger.unknown_once().distances_with_progress(&pairs, monitor)?;
-            pairs.into_iter().zip(distances).for_each(|(pair, distance)| truth.note(pair, distance, is_symmetric));
+            pairs.into_iter().zip(distances).for_each(|(pair, distance)| self.note(pair, distance, is_symmetric));
         }
-        Ok(truth)
+        Ok(self)
+    }
+
+    /// The distance from one node to another, if the first is a query.
+    #[cfg(feature = "report")]
+    pub(super) fn between(&self, (a, b): Pair) -> Option<f32> {
+        let (a, b) = (self.place(a).filter(|&place| self.rows[place].is_some())?, self.place(b)?);
+        Some(self.row(a)[b])
     }
 
     fn note(&mut self, (a, b): Pair, distance: f32, is_symmetric: bool) {
@@ -177,7 +204,7 @@ impl Truth {
     }
 
     /// `None` for a node that has been removed.
-    pub(super) fn place(&self, node: u32) -> Option<usize> {
+    pub fn place(&self, node: u32) -> Option<usize> {
         Some((*self.places.get(node as usize)?)? as usize)
     }
 

@@ -54,7 +54,8 @@ impl Replacement {
         self.path.metadata().is_ok_and(|file| !file.is_file()) || self.path.starts_with("/dev/stdout")
     }
 
-    pub(crate) fn folder(&self) -> &Path {
+    /// The folder that it will lie in.
+    pub fn folder(&self) -> &Path {
         self.path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
     }
 

@@ -110,13 +110,17 @@ impl<M: Measure> Index<M> {
     }
 
     fn forecast(&self, tuning: &Tuning) -> Forecast {
-        let (manifest, spec) = (&self.snapshot().manifest, self.spec());
-        let build_calls = match manifest.cost.build_calls {
-            _ if spec.is_matrix() => return Forecast::new(self.len(), Some(0.0), 0.0, true, false),
-            None => self.plan_optimize().calls as f64,
-            Some(per_object) => f64::from(per_object) * self.len() as f64,
-        };
-        Forecast::new(self.len(), tuning.expected_calls, build_calls, spec.metric, tuning.hinted.is_some())
+        let spec = self.spec();
+        if spec.is_matrix() {
+            return Forecast::new(self.len(), Some(0.0), 0.0, true, false);
+        }
+        Forecast::new(self.len(), tuning.expected_calls, self.build_calls(), spec.metric, tuning.hinted.is_some())
+    }
+
+    /// The calls of its build, in proportion to its size now.
+    pub(crate) fn build_calls(&self) -> f64 {
+        let per_object = self.snapshot().manifest.cost.build_calls;
+        per_object.map_or_else(|| self.plan_optimize().calls as f64, |calls| f64::from(calls) * self.len() as f64)
     }
 
     fn hint_info(&self, tuning: &Tuning) -> Result<Option<HintInfo>> {

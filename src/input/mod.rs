@@ -22,6 +22,8 @@ mod folder;
 mod format;
 #[cfg_attr(not(feature = "images"), path = "image/absent.rs")]
 mod image;
+#[cfg(feature = "report")]
+mod locations;
 mod memo;
 mod mesh;
 mod options;
@@ -41,6 +43,8 @@ mod walk;
 pub use crate::builtin::Background;
 pub use crate::files::Array;
 pub use entries::Entries;
+#[cfg(feature = "report")]
+pub(crate) use locations::{Locations, look_at};
 pub use mesh::open as read_mesh;
 pub use options::{IdFrom, Options, SeriesIn};
 pub use reader::{Reader, from_image, from_json};

@@ -21,7 +21,7 @@ fn resolved(path: &Path) -> Option<PathBuf> {
 }
 
 /// The folder around an index. Inputs within it are stored relative to it, so that both can move together.
-fn home(index: &Path) -> Option<PathBuf> {
+pub fn home(index: &Path) -> Option<PathBuf> {
     Some(resolved(index)?.parent()?.to_owned())
 }
 

@@ -1,43 +1,130 @@
-//! The t-SNE map, from the true distances between near neighbours.
+//! The t-SNE map, from each dot's nearest other dots.
+
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, HashMap, HashSet};
 
 use bhtsne::{Neighbor, tSNE};
 use rayon::prelude::*;
 
+use crate::error::Result;
 use crate::eval::Truth;
+use crate::graph::{Graph, Link, NEAR};
 
+/// The map is a grid with so many cells a side, and no two dots share one.
+pub const SIDE: u16 = 2048;
 const PERPLEXITY: usize = 30;
+/// Fewer dots stand in a circle.
+const DOTS_PER_PERPLEXITY: usize = 8;
 
-/// A position for each query.
-pub fn positions(truth: &Truth, seed: u64) -> Vec<[f32; 2]> {
-    let (dots, n) = (&truth.queries, truth.queries.len());
-    let perplexity = PERPLEXITY.min(n / 8);
-    if perplexity == 0 {
-        return (0..n).map(|dot| (dot as f32 / n as f32 * std::f32::consts::TAU).sin_cos().into()).collect();
-    }
-    let neighbors_of = |&dot: &usize| {
-        let nearest = truth.ranking_among(dot, 3 * perplexity, dots.iter().copied());
-        let distance = |place: usize| truth.scale.distance(truth.row(dot)[place]);
-        // t-SNE sets a scale for each point anyway. This one keeps its search for it in range.
-        let farthest = nearest.last().map_or(1.0, |&place| distance(place)).max(f32::MIN_POSITIVE);
-        let neighbor = |&place: &usize| Neighbor {
-            index: dots.partition_point(|&other| other < place),
-            distance: f64::from(distance(place) / farthest),
-        };
-        nearest.iter().map(neighbor).collect()
+/// For each dot, the numbers of its nearest dots and their distances, nearest first.
+type Neighbors = Vec<Vec<(usize, f32)>>;
+
+fn most_neighbors(dots: usize) -> usize {
+    3 * PERPLEXITY.min(dots / DOTS_PER_PERPLEXITY)
+}
+
+pub fn true_neighbors(truth: &Truth, dots: &[usize]) -> Neighbors {
+    let of = |&dot: &usize| {
+        let nearest = truth.ranking_among(dot, most_neighbors(dots.len()), dots.iter().copied()).into_iter();
+        nearest
+            .map(|place| (dots.partition_point(|&other| other < place), truth.scale.distance(truth.row(dot)[place])))
+            .collect()
     };
-    let neighbors: Vec<Vec<_>> = dots.par_iter().map(neighbors_of).collect();
-    let rng = &mut fastrand::Rng::with_seed(seed);
-    let start: Vec<_> = (0..2 * n).map(|_| (rng.f64() - 0.5) * 1e-3).collect();
+    dots.par_iter().map(of).collect()
+}
+
+/// By the links alone. Each node belongs to the dot that is nearest along them, and two dots are neighbours
+/// where a link joins their nodes.
+pub fn linked(graph: &Graph, truth: &Truth, dots: &[usize]) -> Result<Neighbors> {
+    let mut owners: Vec<Option<(usize, f32)>> = vec![None; graph.len()];
+    let mut waiting = BinaryHeap::new();
+    for (dot, &place) in dots.iter().enumerate() {
+        owners[truth.objects.nodes[place] as usize] = Some((dot, 0.0));
+        waiting.push(Reverse(Link { node: truth.objects.nodes[place], distance: 0.0 }.key()));
+    }
+    let mut members = vec![vec![]; dots.len()];
+    while let Some(Link { node, distance }) = waiting.pop().map(|key| Link::from_key(key.0)) {
+        let Some((dot, _)) = owners[node as usize].filter(|&(_, least)| least == distance) else { continue };
+        members[dot].push((node, distance));
+        for link in graph.links(node)?.map(|link| Link { distance: distance + link.distance, ..link }) {
+            if let Some(owner) =
+                owners.get_mut(link.node as usize).filter(|owner| owner.is_none_or(|own| link.distance < own.1))
+            {
+                *owner = Some((dot, link.distance));
+                waiting.push(Reverse(link.key()));
+            }
+        }
+    }
+    let count = most_neighbors(dots.len()).min(NEAR);
+    let of = |(dot, members): (usize, &Vec<(u32, f32)>)| {
+        let mut ways = vec![];
+        for &(node, distance) in members {
+            let way = |link: Link| {
+                owners.get(link.node as usize)?.map(|(other, rest)| (other, distance + link.distance + rest))
+            };
+            ways.extend(graph.links(node)?.filter_map(way));
+        }
+        ways.sort_by(|a, b| a.1.total_cmp(&b.1));
+        // t-SNE takes rows of one length, so any other dots fill one, from far away.
+        let far = ways.last().map_or(1.0, |way| (3.0 * way.1).clamp(f32::MIN_POSITIVE, f32::MAX));
+        let (others, mut met) = ((1..dots.len()).map(|step| ((dot + step) % dots.len(), far)), HashSet::from([dot]));
+        Ok(ways.into_iter().chain(others).filter(|way| met.insert(way.0)).take(count).collect())
+    };
+    members.par_iter().enumerate().map(of).collect()
+}
+
+/// A cell for each dot.
+pub fn cells(neighbors: Neighbors, seed: u64) -> Vec<[u16; 2]> {
+    let positions = positions(neighbors, seed);
+    let ranges = [0, 1].map(|axis| {
+        let values = || positions.iter().map(|at| at[axis]);
+        (values().fold(f64::INFINITY, f64::min), values().fold(f64::NEG_INFINITY, f64::max))
+    });
+    // How far along a spiral around each cell the free ones start.
+    let (mut steps, mut taken) = (HashMap::<[i32; 2], u32>::new(), HashSet::new());
+    let place = |at: &[f64; 2]| {
+        let share = |axis: usize| {
+            Some((at[axis] - ranges[axis].0) / (ranges[axis].1 - ranges[axis].0)).filter(|share| share.is_finite())
+        };
+        let wanted = [0, 1].map(|axis| (share(axis).unwrap_or(0.5) * f64::from(SIDE)) as i32);
+        let step = steps.entry(wanted).or_default();
+        loop {
+            let (radius, (sin, cos)) = (0.6 * f64::from(*step).sqrt(), (2.4 * f64::from(*step)).sin_cos());
+            let cell = [(0, cos), (1, sin)]
+                .map(|(axis, share)| (wanted[axis] + (radius * share).round() as i32).clamp(0, SIDE.into()) as u16);
+            *step += 1;
+            if taken.insert(cell) {
+                return cell;
+            }
+        }
+    };
+    positions.iter().map(place).collect()
+}
+
+fn positions(neighbors: Neighbors, seed: u64) -> Vec<[f64; 2]> {
+    let (n, perplexity) = (neighbors.len(), neighbors[0].len() / 3);
+    if perplexity == 0 {
+        return (0..n).map(|dot| (dot as f64 / n as f64 * std::f64::consts::TAU).sin_cos().into()).collect();
+    }
+    let scaled = |row: Vec<(usize, f32)>| {
+        // t-SNE sets a scale for each point anyway. This one keeps its search for it in range.
+        let farthest = f64::from(row[row.len() - 1].1.clamp(f32::MIN_POSITIVE, f32::MAX));
+        row.into_iter()
+            .map(|(index, distance)| Neighbor { index, distance: (f64::from(distance) / farthest).min(1.0) })
+            .collect()
+    };
+    let (rows, rng) = (neighbors.into_iter().map(scaled).collect::<Vec<Vec<_>>>(), &mut fastrand::Rng::with_seed(seed));
+    let (start, dots) = ((0..2 * n).map(|_| (rng.f64() - 0.5) * 1e-3).collect::<Vec<_>>(), vec![(); n]);
     let embed = || {
-        let mut map: tSNE<'_, f64, usize, 2> = tSNE::new(dots);
+        let mut map: tSNE<'_, f64, (), 2> = tSNE::new(&dots);
         map.perplexity(perplexity as f64)
             .epochs(750)
             .learning_rate((n as f64 / 12.0).max(20.0))
             .initial_embedding(start.clone());
-        map.barnes_hut_with_neighbors(0.5, &neighbors).embedding()
+        map.barnes_hut_with_neighbors(0.5, &rows).embedding()
     };
     // On one thread its sums have one order, and so the seed gives one map.
     let flat =
         rayon::ThreadPoolBuilder::new().num_threads(1).build().map_or_else(|_| embed(), |pool| pool.install(embed));
-    flat.as_chunks::<2>().0.iter().map(|point| point.map(|coordinate| coordinate as f32)).collect()
+    flat.as_chunks().0.to_vec()
 }

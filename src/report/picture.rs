@@ -1,4 +1,6 @@
-//! An object in the few bytes that a page needs to draw it. `common.js` does the drawing.
+//! An object in the few bytes that a page needs to draw it. `web/pictures.js` does the drawing.
+
+use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use image::codecs::jpeg::JpegEncoder;
@@ -8,35 +10,54 @@ use serde_json::{Value, json};
 
 use crate::build::Entry;
 use crate::builtin::{AnyMeasure, Object, Picture};
+use crate::input::look_at;
 
-/// The bytes that all pictures of a page may take before they are made smaller.
-const BUDGET: usize = 11_000_000;
 const LONGEST_LINE: usize = 128;
-const LONGEST_TEXT: usize = 120;
+const LONGEST_TEXT: usize = 600;
+/// So few values say more as numbers.
+const MOST_WRITTEN: usize = 3;
 
-/// One of `count` pictures on a page.
-pub fn of(measure: &AnyMeasure, entry: &Entry<Object>, count: usize) -> Value {
+/// An image is made smaller until it takes `most_bytes`. Under a program, it comes from the object's `file`.
+pub fn of(measure: &AnyMeasure, entry: &Entry<Object>, file: Option<&Path>, most_bytes: usize) -> Value {
+    let looked_at = file.filter(|_| matches!(entry.object, Object::External(_))).and_then(look_at);
+    let entry = looked_at.as_ref().map_or(entry, |(_, entry)| entry);
     if let Some(thumbnail) = &entry.thumbnail {
-        return json!({ "image": BASE64_STANDARD.encode(shrunk(thumbnail, BUDGET / count).as_ref().unwrap_or(thumbnail)) });
+        return json!({ "image": BASE64_STANDARD.encode(shrunk(thumbnail, most_bytes).as_ref().unwrap_or(thumbnail)) });
     }
-    let text = |text: &str| json!({ "text": text.chars().take(LONGEST_TEXT).collect::<String>() });
-    match measure.kind.picture(&entry.object) {
+    let text = |text: &str| json!({ "text": shortened(text, LONGEST_TEXT) });
+    match looked_at.as_ref().map_or(measure, |(measure, _)| measure).kind.picture(&entry.object) {
         Some(Picture::Outline(points)) => json!({ "outline": BASE64_STANDARD.encode(points.as_flattened()) }),
+        Some(Picture::Values(values) | Picture::Lines(values, _)) if values.len() <= MOST_WRITTEN => {
+            text(&values.iter().map(|&value| format!("{:?}", value as f32)).collect::<Vec<_>>().join("\n"))
+        }
         Some(Picture::Values(values)) if is_small_image(values) => json!({ "grey": bytes(values) }),
         Some(Picture::Values(values)) => json!({ "lines": [line(values.iter().copied())] }),
         Some(Picture::Lines(values, channels)) => {
             let channel = |channel| line(values.iter().copied().skip(channel).step_by(channels));
             json!({ "lines": (0..channels.min(4)).map(channel).collect::<Vec<_>>() })
         }
-        Some(Picture::Dots(coordinates, dimensions)) => {
-            let points = coordinates.chunks(dimensions).take(LONGEST_LINE);
-            let flat: Vec<_> = points.flat_map(|point| [point[0], point.get(1).copied().unwrap_or(0.0)]).collect();
-            json!({ "points": bytes(&flat) })
-        }
-        Some(Picture::Shaded(image)) => json!({ "png": BASE64_STANDARD.encode(png(&image, BUDGET / count)) }),
+        Some(Picture::Dots(coordinates, dimensions)) => json!({ "points": dots(coordinates, dimensions) }),
+        Some(Picture::Shaded(image)) => json!({ "png": BASE64_STANDARD.encode(png(&image, most_bytes)) }),
         Some(Picture::Text(content)) => text(&content),
         None => text(&entry.id),
     }
+}
+
+pub fn shortened(text: &str, most: usize) -> String {
+    text.char_indices().nth(most).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
+}
+
+/// The first two coordinates, around their middle and on one scale.
+fn dots(coordinates: &[f64], dimensions: usize) -> String {
+    let points = coordinates.chunks(dimensions).step_by((coordinates.len() / dimensions).div_ceil(LONGEST_LINE).max(1));
+    let flat: Vec<_> = points.flat_map(|point| [point[0], point.get(1).copied().unwrap_or(0.0)]).collect();
+    let middles =
+        [0, 1].map(|axis| range(flat.iter().copied().skip(axis).step_by(2))).map(|(low, high)| low.midpoint(high));
+    bytes(&flat.iter().zip(middles.iter().cycle()).map(|(value, middle)| value - middle).collect::<Vec<_>>())
+}
+
+fn range(values: impl Iterator<Item = f64>) -> (f64, f64) {
+    values.fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), value| (low.min(value), high.max(value)))
 }
 
 fn is_small_image(values: &[f64]) -> bool {
@@ -52,12 +73,11 @@ fn line(values: impl Iterator<Item = f64>) -> String {
     bytes(&means.collect::<Vec<_>>())
 }
 
-/// Values stretched over 0 to 255.
+/// Values stretched over 0 to 255; equal ones lie in the middle.
 fn bytes(values: &[f64]) -> String {
-    let (low, high) =
-        values.iter().fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), &value| (low.min(value), high.max(value)));
-    BASE64_STANDARD
-        .encode(values.iter().map(|value| ((value - low) / (high - low) * 255.0).round() as u8).collect::<Vec<_>>())
+    let (low, high) = range(values.iter().copied());
+    let byte = |value: &f64| if high > low { ((value - low) / (high - low) * 255.0).round() as u8 } else { 128 };
+    BASE64_STANDARD.encode(values.iter().map(byte).collect::<Vec<_>>())
 }
 
 fn png(image: &RgbaImage, most_bytes: usize) -> Vec<u8> {

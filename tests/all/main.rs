@@ -27,6 +27,7 @@ mod photos;
 mod power_loss;
 mod programs;
 mod recall;
+mod reports;
 mod rerank;
 mod scores;
 mod search;

@@ -95,7 +95,7 @@ impl Query {
             Ok(())
         })?;
         if let Some(page) = page {
-            let html = vindex::report::answers(&index, &shown)?;
+            let html = vindex::report::answers_at(page.folder(), &index, &shown)?;
             page.write(|file| file.write_all(html.as_bytes()))?;
         }
         Ok(())

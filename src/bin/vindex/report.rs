@@ -12,6 +12,12 @@ pub struct Report {
     /// The page to write
     #[arg(short, long, value_name = "FILE", default_value = "report.html")]
     output: PathBuf,
+    /// Also save the map's coordinates, as CSV
+    #[arg(long, value_name = "FILE", aliases = ["csv", "map-csv"])]
+    map: Option<PathBuf>,
+    /// Measure all pairs, whatever that costs, so that every figure is exact; --exact does so too
+    #[arg(long, conflicts_with = "queries")]
+    all_pairs: bool,
     #[command(flatten)]
     scoring: Scoring,
 }
@@ -19,8 +25,11 @@ pub struct Report {
 impl Report {
     pub fn run(self, context: &Context) -> Result<()> {
         let page = page_at(&self.output)?;
-        let html = vindex::report::overview(&self.scoring.measure.open(context)?, &self.scoring.options()?)?;
-        page.write(|file| file.write_all(html.as_bytes()))?;
+        let (map, mut options) = (self.map.as_deref().map(Replacement::of).transpose()?, self.scoring.options()?);
+        options.all_pairs = self.all_pairs;
+        let report = vindex::report::Report::new(page.folder(), &self.scoring.measure.open(context)?, &options)?;
+        page.write(|file| file.write_all(report.html.as_bytes()))?;
+        map.map_or(Ok(()), |map| map.write(|file| file.write_all(&report.map_csv)))?;
         context.console.clear();
         let path = self.output.display().to_string();
         Ok(context.print(&serde_json::json!({ "report": path }), || format!("wrote {path}"))?)

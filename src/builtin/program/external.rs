@@ -122,6 +122,13 @@ impl External {
         Ok(())
     }
 
+    /// Where its file was when it was indexed.
+    #[cfg(feature = "report")]
+    pub(crate) fn path(&self) -> Option<&Path> {
+        let (Content::File { path, .. } | Content::FileWith { path, .. }) = &self.content else { return None };
+        Some(Path::new(OsStr::from_bytes(path)))
+    }
+
     /// The path or the payload, for showing.
     #[cfg(feature = "report")]
     pub(super) fn summary(&self) -> String {

@@ -39,6 +39,11 @@ pub fn describe(
     }
 }
 
+#[cfg(feature = "report")]
+pub fn thumbnail_of(content: &Content) -> Result<Vec<u8>, Failure> {
+    thumbnail(&decode(content, &mut vec![])?.into_srgb(&mut vec![])?)
+}
+
 fn thumbnail(image: &RgbaImage) -> Result<Vec<u8>, Failure> {
     let longest = image.width().max(image.height()).max(THUMBNAIL_SIDE);
     let side = |side: u32| (u64::from(side) * u64::from(THUMBNAIL_SIDE) / u64::from(longest)).max(1) as u32;

@@ -27,7 +27,7 @@ function chart({ xTitle, yTitle, series, xAxis = linearAxis, yRange }) {
   const x = (value) => left + xs.share(value) * (right - left);
   const y = (value) => bottom - ys.share(value) * (bottom - top);
   const text = (content, attributes) => svg("text", { "text-anchor": "middle", ...attributes }, String(content));
-  const drawing = svg("svg", { class: "chart", viewBox: "0 0 420 292" },
+  const drawing = svg("svg", { class: "chart", viewBox: "0 0 420 292", role: "img", "aria-label": `${yTitle} against ${xTitle}` },
     text(xTitle, { x: (left + right) / 2, y: 286 }),
     text(yTitle, { transform: `translate(11 ${(top + bottom) / 2}) rotate(-90)` }));
   for (const tick of xs.ticks) {

@@ -1,0 +1,32 @@
+//! Puts a page together from its parts in `web/`.
+
+use serde_json::Value;
+
+/// What both pages start with.
+const SCRIPTS: [&str; 3] = [include_str!("web/dom.js"), include_str!("web/pictures.js"), include_str!("web/cards.js")];
+
+/// Users' text reaches a page only as JSON with every `<` escaped, and the scripts set it as text.
+pub fn page(title: &str, body: &str, scripts: &[&str], data: &Value) -> String {
+    let (data, style) = (data.to_string().replace('<', "\\u003c"), include_str!("web/style.css"));
+    let script = [&SCRIPTS, scripts].concat().join("\n");
+    format!(
+        r#"<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'">
+<link rel="icon" href="data:,">
+<meta name="color-scheme" content="light dark">
+<title>{title}</title>
+<style>{style}</style>
+</head>
+<body>
+{body}
+<script type="application/json" id="data">{data}</script>
+<script>{script}</script>
+</body>
+</html>
+"#
+    )
+}
