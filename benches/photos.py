@@ -41,7 +41,7 @@ class Bench:
         self.photos = sorted((self.wang / "images").iterdir())
 
     def run(self, *words: object) -> list[Any]:
-        command = [self.program, "-q", "--json", *map(str, words)]
+        command = [str(self.program), "-q", "--json", *map(str, words)]
         done = subprocess.run(command, cwd=self.scratch, stdout=subprocess.PIPE, check=True)
         return [json.loads(line) for line in done.stdout.splitlines()]
 

@@ -29,6 +29,8 @@ const MOST_FOR_ALL_PAIRS: usize = 4000;
 const LARGEST_SAMPLES: [usize; 2] = [100, 40];
 /// Links reach about this deep, with the few calls that a search adds.
 const DEEPEST: usize = NEAR + 12;
+/// Searches that find less of the true nearest are no ground for scores.
+const LEAST_RECALL: f64 = 0.95;
 
 #[derive(Serialize)]
 pub(crate) struct Figures {
@@ -37,6 +39,7 @@ pub(crate) struct Figures {
     search: SearchQuality,
     /// On the sample, the share of the true nearest that the short searches found.
     top_recall: Option<f64>,
+    has_poor_links: bool,
     table: Option<Table>,
     curves: Curves,
 }
@@ -76,7 +79,6 @@ impl Survey {
             (((calls - later as f64) / n as f64) as usize).clamp(2, LARGEST_SAMPLES[usize::from(!is_scored)]);
         let sampling = Options { queries: options.queries.or(Some(affordable)), ..options.clone() };
         let sample = objects.sample(&sampling, |place| !is_scored || objects.fellows(place) > 0)?;
-        let later = later + sample.len() * effort.most_calls();
         let truth = Truth::known(index, ledger, objects, sample)?.completed(index, ledger, later as u64)?;
         Ok(Self { truth: truth.reranked(index, options)?, effort: Some(effort) })
     }
@@ -104,6 +106,7 @@ impl Survey {
             sample: truth.queries.len(),
             search,
             top_recall: None,
+            has_poor_links: false,
             table: None,
             curves: truth.curves(index, options.k)?,
         };
@@ -115,22 +118,32 @@ impl Survey {
             return Ok((figures, dots.iter().map(top).collect()));
         };
 
+        // These cost nothing, and show whether the links are good enough for scores.
+        let (k, tried) = (options.k.min(objects.len() - 1), truth.tops(index, ledger, &truth.queries, effort, false)?);
+        let first = |top: &Top, count| top.iter().take(count).map(|found| found.0).collect::<Vec<_>>();
+        let recalls = truth.queries.iter().zip(&tried).map(|(&query, top)| truth.recall(query, &first(top, k), k));
+        let recall = recalls.sum::<f64>() / tried.len() as f64;
+        (figures.top_recall, figures.has_poor_links) = (Some(recall), recall < LEAST_RECALL);
+        if figures.has_poor_links {
+            index.monitor.notice(&format!(
+                "the links lead to only {:.0}% of the true neighbours, so the map and the neighbours are rough, and all \
+                 scores come from the sample",
+                100.0 * recall
+            ));
+        }
         // Any other mode is judged by its own answers, which only the sample can give for no calls.
-        let is_true_order = matches!(options.mode, Mode::Default | Mode::Exact);
-        let queries: Vec<_> = (0..objects.len()).filter(|place| is_true_order && is_query(place)).collect();
-        let mut places = [&queries, dots, &truth.queries].concat();
+        let is_searched = matches!(options.mode, Mode::Default | Mode::Exact) && !figures.has_poor_links;
+        let queries: Vec<_> = (0..objects.len()).filter(|place| is_searched && is_query(place)).collect();
+        let mut places = [&queries, dots].concat();
         places.sort_unstable();
         places.dedup();
         let tops: HashMap<_, _> =
             places.iter().copied().zip(truth.tops(index, ledger, &places, effort, options.rerank)?).collect();
-        let first = |query: &usize, count| tops[query].iter().take(count).map(|found| found.0).collect::<Vec<_>>();
-        let k = options.k.min(objects.len() - 1);
-        let recalls = truth.queries.iter().map(|query| truth.recall(*query, &first(query, k), k));
-        figures.top_recall = Some(recalls.sum::<f64>() / truth.queries.len() as f64).filter(|_| !options.rerank);
+        let first = |query: &usize, count| first(&tops[query], count);
         let quality = |query: &usize| objects.hits(*query, &first(query, usize::MAX)).quality(options, None);
         let (qualities, rankings) = queries.iter().map(|query| (quality(query), first(query, k))).unzip();
         let scored = Scored { queries, qualities, rankings, search };
-        let searched = is_true_order.then_some(Searched { scored: &scored, depth: effort.depth });
+        let searched = is_searched.then_some(Searched { scored: &scored, depth: effort.depth });
         figures.table = whole.map(|whole| Table::new(objects, &whole, searched));
         Ok((figures, dots.iter().map(|dot| tops[dot].iter().take(shown).copied().collect()).collect()))
     }

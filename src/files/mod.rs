@@ -38,3 +38,11 @@ pub(crate) fn plain_text(cell: &str) -> &str {
 pub(crate) fn extension(path: &std::path::Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
+
+/// The extension, or that before `.gz`.
+pub(crate) fn plain_extension(path: &std::path::Path) -> String {
+    match extension(path).as_str() {
+        "gz" | "bgz" => extension(&path.with_extension("")),
+        other => other.to_owned(),
+    }
+}

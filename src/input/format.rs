@@ -5,7 +5,7 @@ use std::path::Path;
 use super::mesh;
 use super::record::is_record;
 use crate::builtin::Reading;
-use crate::files::{Archive, Array, Lines, extension};
+use crate::files::{Archive, Array, Lines, plain_extension};
 use crate::table::is_number;
 
 /// Lines that show whether a text is a table.
@@ -29,14 +29,6 @@ pub enum Format {
     Text,
     /// ARFF or `.ts`: a table below `@` lines.
     Annotated,
-}
-
-/// The extension, or that before `.gz`.
-pub fn plain_extension(path: &Path) -> String {
-    match extension(path).as_str() {
-        "gz" | "bgz" => extension(&path.with_extension("")),
-        other => other.to_owned(),
-    }
 }
 
 impl Format {

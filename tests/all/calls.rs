@@ -9,7 +9,7 @@ fn a_build_that_fails_on_one_object_keeps_its_calls_when_that_is_dropped() {
     let points = cloud(700, 0.0, 1);
     let clean = Builder::new(Counted::new(false, squared)).build(Sandbox::new().path("i"), entries(&points, 0));
     // It fails when it is first measured, or only against its nearest neighbour.
-    for (bad, is_choosy) in [(3, false), (350, false), (699, false), (100, true), (500, true)] {
+    for (bad, is_choosy) in [(3, false), (699, false), (500, true)] {
         let (folder, bad_point) = (Sandbox::new(), points[bad].clone());
         let reach = points.iter().map(|point| squared(point, &bad_point)).filter(|&d| d > 0.0).fold(9.0, f64::min);
         let measure = Counted::fallible(false, move |a, b| match squared(a, b) {

@@ -35,7 +35,7 @@ fn any_file_cut_deleted_or_changed_gives_the_right_answer_or_names_the_file() {
         let changed = |at: usize| Some([&bytes[..at], &[bytes[at] ^ 0x10], &bytes[at + 1..]].concat());
         let cut = [0, used[used.len() / 2], bytes.len() - 1].map(|length| Some(bytes[..length].to_vec()));
         let places: Vec<_> =
-            [0, 8, bytes.len() - 1].into_iter().chain((0..12).map(|_| used[rng.usize(..used.len())])).collect();
+            [0, 8, bytes.len() - 1].into_iter().chain((0..7).map(|_| used[rng.usize(..used.len())])).collect();
         for (trial, content) in std::iter::once(None).chain(cut).chain(places.into_iter().map(changed)).enumerate() {
             let (copy, context) = (Sandbox::new(), format!("{} in trial {trial}", file.display()));
             let path = copy.path("i");

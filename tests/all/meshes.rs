@@ -50,7 +50,7 @@ fn files() -> Vec<(&'static str, Vec<u8>)> {
         off.extend([&[face.len() as i32], face, &[0]].concat().into_iter().flat_map(i32::to_be_bytes));
     }
     let odd_obj = format!(
-        "mtllib gone.mtl\n{}vt 0\ng a\nusemtl b\nf -7/1 -6/1 -5/1 \\\n -4/1 -3/1 -2/1 # floor\nl 1 2\no b\nf 1//9 6//9 7//9",
+        "mtllib gone.mtl\n{}vt 0\ng a\nusemtl b\\\nf -7/1 -6/1 -5/1 \\\n -4/1 -3/1 -2/1 # floor\nl 1 2\no b\nf 1//9 6//9 7//9",
         points("v ", " 1 0 0 1")
     );
     vec![
@@ -103,8 +103,10 @@ fn a_broken_file_is_named_with_its_place_and_none_panics() {
         ("a.off", "OFF\n3 4000000000 0\n".into(), "line 2: 4000000000 faces are more than the limit"),
         ("a.ply", ply("ascii").replace("face 2", "face 999999999").into(), "more than the limit"),
         ("a.ply", (ply("ascii") + "0 0 x 1\n").into(), "a.ply, line 12"),
+        ("a.ply", (ply("ascii") + &points("", " 7") + &"3 0 1 2\n".repeat(3)).into(), "more faces than"),
+        ("a.stl", [&[0; 80][..], &[1, 0, 0, 0], &[7; 100]].concat(), "more faces than"),
         ("a.stl", huge_stl, "more than the limit"),
-        ("a.stl", "solid\nfacet\nouter loop\nvertex 0 0 x\n".into(), "(4:"),
+        ("a.stl", "solid\nfacet\nouter loop\nvertex 0 0 x\n".into(), "line 4: expected a coordinate"),
     ] {
         sandbox.write(name, content);
         sandbox.fails(&format!("build {name}"), &[name, cause]);
@@ -169,6 +171,30 @@ fn a_symmetric_solid_finds_its_original_in_any_pose_size_and_tessellation() {
             "{own}: {distances:?}"
         );
         assert_eq!((copy.distance(&copy), solids[0].plain_distance(&copy)), (0.0, distances[0]));
+    }
+}
+
+#[test]
+fn repeated_faces_a_stray_one_and_a_far_origin_change_nothing() {
+    let (sandbox, shape) = (Sandbox::new(), prism(7, 1.5, 0.4));
+    let (original, doubled) = (described(shape.iter().copied()), shape[..9].iter().map(|&[a, b, c]| [b, a, c]));
+    for gap in [30.0, 1e9] {
+        let stray = [DVec3::ZERO, DVec3::X, DVec3::Y].map(|at| at * 0.1 + gap);
+        let copy = described([stray].into_iter().chain(shape.iter().copied()).chain(doubled.clone()));
+        assert!(copy.distance(&original) < 0.01);
+    }
+    let corners = "5400000.001 0 0\n5400000.002 1 0\n5400000.003 0 1\n";
+    let stl = corners.lines().map(|corner| format!("vertex {corner}\n")).collect::<String>();
+    let header = ply("ascii")
+        .replace("double", "float")
+        .replace("uchar red", "int64 label")
+        .replace("x 7", "x 3")
+        .replace("e 2", "e 1");
+    for (name, text) in [
+        ("a.stl", format!("solid\nfacet\nouter loop\n{stl}endloop\nendfacet\nendsolid\n\0")),
+        ("a.ply", header + &corners.replace('\n', " 5\n") + "3 0 1 2"),
+    ] {
+        assert_eq!(read_mesh(&sandbox.write(name, text)).unwrap().corners().next().unwrap()[1][0], 5400000.002);
     }
 }
 

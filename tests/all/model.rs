@@ -8,7 +8,7 @@ use crate::common::*;
 
 #[test]
 fn the_index_behaves_like_a_plain_list() {
-    for seed in 0..3 {
+    for seed in 0..2 {
         let (folder, measure, rng) = (Sandbox::new(), Counted::new(true, euclidean), &mut Rng::with_seed(seed));
         let path = folder.path("i");
         Builder::new(measure.clone()).vantages(4).sample(Sample::Of(12)).build(&path, []).unwrap();

@@ -94,6 +94,10 @@ fn the_map_from_links_keeps_neighbours_as_the_exact_one_does_and_parts_copies() 
     let (linked, exact) = (kept("--queries 20"), kept("--all-pairs"));
     assert!(exact > 0.5 && linked > exact - 0.03, "{linked} against {exact}");
 
+    sandbox.run("build points.jsonl --force --build-budget 16");
+    assert_mentions(&sandbox.run("report --queries 20").1, &["all scores come from the sample"]);
+    assert_eq!(data(&sandbox)["figures"]["table"]["metrics"][0]["is_sampled"], true);
+
     sandbox.write("same.txt", "same\n".repeat(60));
     ["build same.txt --force", "report --queries 3 --map map.csv"].into_iter().for_each(|line| _ = sandbox.run(line));
     let map = sandbox.read("map.csv");

@@ -111,7 +111,7 @@ fn table(query: &str, answer: &Answer, is_first: bool) -> String {
         if is_first { "" } else { "\n" },
         printable(query),
         match (answer.reranked, answer.exact) {
-            (true, _) => "re-ranked, with distance and relevance",
+            (true, _) => "re-ranked, with relevances",
             (_, true) => "exact",
             _ => "approximate",
         },

@@ -3,6 +3,7 @@
 //! The moments are exact integrals over the triangles, so they do not depend on the tessellation.
 
 use glam::{DMat3, DVec3, Mat3, Mat3A, Vec3, Vec3A};
+use rustc_hash::FxHashSet;
 
 use super::surface::Mesh;
 use crate::error::Failure;
@@ -12,6 +13,9 @@ const GOLDEN: f64 = 0.618_033_988_749_894_9;
 const PLASTIC: [f64; 2] = [0.754_877_666_246_692_7, 0.569_840_290_998_053_2];
 /// A smaller area, beside the square of the extent, is only rounding.
 const LEAST_AREA: f64 = 1e-12;
+const NO_AREA: &str = "the faces of the mesh have no area";
+/// A face this many times farther from the centre than is usual would outweigh all others.
+const STRAY: f64 = 8.0;
 
 /// A point of the surface.
 #[derive(Clone, Copy)]
@@ -25,6 +29,8 @@ pub type Facing = (Vec3, f32);
 
 pub struct Posed<'a> {
     mesh: &'a Mesh,
+    /// For each triangle, whether it is neither a repeat nor a stray.
+    counted: Vec<bool>,
     /// A vertex is first moved by this and divided by that, so that no product overflows.
     centre: DVec3,
     extent: f64,
@@ -42,17 +48,26 @@ fn spanned([a, b, c]: [DVec3; 3]) -> DVec3 {
 
 impl<'a> Posed<'a> {
     pub fn new(mesh: &'a Mesh) -> Result<Self, Failure> {
-        let start = mesh.triangles().next().ok_or("the mesh has no faces; a cloud of points needs a surface first")?[0];
-        let extent = mesh.triangles().flatten().map(|at| (at - start).abs().max_element()).fold(0.0, f64::max);
-        let mut posed =
-            Self { mesh, centre: start, extent, area: 0.0, radius: 0.0, turn: DMat3::ZERO, covariance: DMat3::ZERO };
-        posed.area = posed.triangles().map(|corners| spanned(corners).length()).sum();
-        if posed.area.is_nan() || posed.area < LEAST_AREA {
-            return Err("the faces of the mesh have no area".into());
-        }
-        let area = posed.area;
-        let share = |corners| spanned(corners).length() / area;
-        posed.centre += posed.triangles().map(|[a, b, c]| (a + b + c) * share([a, b, c])).sum::<DVec3>() / 3.0 * extent;
+        let mut met = FxHashSet::default();
+        let is_new = |corners: [DVec3; 3]| {
+            let mut bits = corners.map(|at| (at + 0.0).to_array().map(f64::to_bits));
+            bits.sort_unstable();
+            met.insert(xxhash_rust::xxh3::xxh3_64(bytemuck::bytes_of(&bits)))
+        };
+        let all = Self::centred(mesh, mesh.triangles().map(is_new).collect())?;
+        let gap = |corners: [DVec3; 3]| corners.iter().sum::<DVec3>().length() / 3.0;
+        let usual: f64 = all
+            .triangles()
+            .map(|corners| corners.iter().map(|at| at.length()).sum::<f64>() / 3.0 * all.share(corners))
+            .sum();
+        let (mut counted, mut gaps) = (all.counted.clone(), all.triangles().map(gap));
+        counted
+            .iter_mut()
+            .filter(|counts| **counts)
+            .zip(&mut gaps)
+            .for_each(|(counts, gap)| *counts = gap <= STRAY * usual);
+        let posed = Self::centred(mesh, counted).ok().filter(|posed| posed.area >= LEAST_AREA).ok_or(NO_AREA)?;
+        let share = |corners| posed.share(corners);
         let outer = |at: DVec3| DMat3::from_cols(at * at.x, at * at.y, at * at.z);
         let moments =
             |[a, b, c]: [DVec3; 3]| (outer(a) + outer(b) + outer(c) + outer(a + b + c)) * (share([a, b, c]) / 12.0);
@@ -65,8 +80,26 @@ impl<'a> Posed<'a> {
         })
     }
 
+    fn centred(mesh: &'a Mesh, counted: Vec<bool>) -> Result<Self, Failure> {
+        let [turn, covariance] = [DMat3::ZERO; 2];
+        let mut posed =
+            Self { mesh, counted, centre: DVec3::ZERO, extent: 1.0, area: 0.0, radius: 0.0, turn, covariance };
+        let first = posed.triangles().next().ok_or("the mesh has no faces; a cloud of points needs a surface first")?;
+        posed.centre = first[0];
+        posed.extent = posed.triangles().flatten().map(|at| at.abs().max_element()).fold(0.0, f64::max);
+        posed.area = posed.triangles().map(|corners| spanned(corners).length()).sum();
+        let middle = posed.triangles().map(|[a, b, c]| (a + b + c) * posed.share([a, b, c])).sum::<DVec3>() / 3.0;
+        posed.centre += middle * posed.extent;
+        if posed.centre.is_finite() { Ok(posed) } else { Err(NO_AREA.into()) }
+    }
+
+    fn share(&self, corners: [DVec3; 3]) -> f64 {
+        spanned(corners).length() / self.area
+    }
+
     fn triangles(&self) -> impl Iterator<Item = [DVec3; 3]> {
-        self.mesh.triangles().map(|corners| corners.map(|at| (at - self.centre) / self.extent))
+        let counted = self.mesh.triangles().zip(&self.counted).filter(|(_, counts)| **counts);
+        counted.map(|(corners, _)| corners.map(|at| (at - self.centre) / self.extent))
     }
 
     /// The triangles along the rows of `frame`, each of which may stretch.

@@ -9,6 +9,8 @@ use crate::error::Failure;
 pub(crate) const MOST_FACES: usize = 50_000_000;
 /// Of a face that is not convex. Cutting one takes more than linear time.
 const MOST_CORNERS: usize = 5000;
+/// A face may overlap itself by this share of its area.
+const ROUNDING: f64 = 1e-6;
 
 /// A 3D mesh, for the measure `mesh`. It may have holes, loose parts and faces that point anywhere.
 ///
@@ -71,7 +73,9 @@ impl Mesh {
         let fan = || (2..corners.len()).map(|last| [0, last - 1, last]);
         let normals = || fan().map(|[a, b, c]| (at(b) - at(a)).cross(at(c) - at(a)));
         let numbers = |triangle: [usize; 3]| triangle.map(|corner| corners[corner] as u32);
-        match normals().sum::<DVec3>().try_normalize().filter(|&whole| normals().any(|own| own.dot(whole) < 0.0)) {
+        let whole: DVec3 = normals().sum();
+        match whole.try_normalize().filter(|&normal| normals().any(|own| own.dot(normal) < -ROUNDING * whole.length()))
+        {
             None => self.triangles.extend(fan().map(numbers)),
             Some(_) if corners.len() > MOST_CORNERS => {
                 return Err(format!("it is not convex, and has more corners than the limit of {MOST_CORNERS}").into());

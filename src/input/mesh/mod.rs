@@ -7,10 +7,9 @@ mod stl;
 
 use std::path::Path;
 
-use super::format::plain_extension;
 use crate::builtin::Mesh;
-use crate::error::{Failure, Result};
-use crate::files::{Lines, Stream};
+use crate::error::{Failure, Result, excerpt};
+use crate::files::{Lines, Stream, plain_extension};
 
 pub const EXTENSIONS: [&str; 4] = ["obj", "off", "ply", "stl"];
 
@@ -56,7 +55,19 @@ fn at_line(path: &Path, line: usize, cause: impl Into<Failure>) -> crate::Error 
     crate::Error::input(format!("{}, line {line}", path.display()), cause.into())
 }
 
+const UNDERCOUNTED: &str = "there are more faces than the header declares";
+
 /// The fault of a file that ends within a part of a kind that its header has counted.
 fn cut_short(path: &Path, kind: &str, done: usize, count: usize) -> crate::Error {
     crate::Error::input(path.display(), format!("the file ends at {kind} {} of the {count} that it declares", done + 1))
+}
+
+fn next<T: std::str::FromStr>(words: &mut std::str::SplitWhitespace<'_>, what: &str) -> Result<T, Failure> {
+    let word = words.next().ok_or_else(|| format!("{what} is missing"))?;
+    word.parse().map_err(|_| format!("expected {what}, and found {}", excerpt(word)).into())
+}
+
+fn position(words: &mut std::str::SplitWhitespace<'_>) -> Result<[f64; 3], Failure> {
+    let [x, y, z] = [(); 3].map(|()| next(words, "a coordinate"));
+    Ok([x?, y?, z?])
 }

@@ -19,7 +19,8 @@ struct Geometry {
 impl Geometry {
     fn statement(&mut self, number: usize, line: &str) -> Result<String, Failure> {
         self.begun += line.trim_end();
-        if self.begun.ends_with('\\') {
+        // A name may end with a backslash too.
+        if self.begun.ends_with('\\') && self.begun.trim_start().starts_with(['v', 'f']) {
             self.begun.replace_range(self.begun.len() - 1.., " ");
             return Ok(String::new());
         }

@@ -2,11 +2,10 @@
 
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
-use std::str::FromStr;
 
-use super::{at_line, cut_short, statements};
+use super::{UNDERCOUNTED, at_line, cut_short, next, position, statements};
 use crate::builtin::{Mesh, check_count};
-use crate::error::{At, Error, Failure, Result, excerpt};
+use crate::error::{At, Error, Result};
 use crate::files::Stream;
 
 /// What the keyword's prefixes add to a vertex.
@@ -34,11 +33,6 @@ pub fn read(stream: Stream) -> Result<Mesh> {
     }
 }
 
-fn next<T: FromStr>(words: &mut std::str::SplitWhitespace<'_>, what: &str) -> Result<T, Failure> {
-    let word = words.next().ok_or_else(|| format!("{what} is missing"))?;
-    word.parse().map_err(|_| format!("expected {what}, and found {}", excerpt(word)).into())
-}
-
 fn text(mut lines: impl Iterator<Item = Result<(usize, String)>>, path: &Path) -> Result<Mesh> {
     let mut header =
         || lines.next().unwrap_or_else(|| Err(Error::input(path.display(), "the file ends before its counts")));
@@ -59,8 +53,7 @@ fn text(mut lines: impl Iterator<Item = Result<(usize, String)>>, path: &Path) -
             let words = &mut line.split_whitespace();
             let mut add = || {
                 if kind == "vertex" {
-                    let [x, y, z] = [(); 3].map(|()| next(words, "a coordinate"));
-                    return mesh.add_vertex([x?, y?, z?]);
+                    return mesh.add_vertex(position(words)?);
                 }
                 corners.clear();
                 for _ in 0..next::<usize>(words, "a face's number of corners")? {
@@ -72,7 +65,7 @@ fn text(mut lines: impl Iterator<Item = Result<(usize, String)>>, path: &Path) -
         }
     }
     match lines.next().transpose()?.filter(|(_, line)| line.split_whitespace().count() > 3) {
-        Some((number, _)) => Err(at_line(path, number, "there are more faces than the header declares")),
+        Some((number, _)) => Err(at_line(path, number, UNDERCOUNTED)),
         None => Ok(mesh),
     }
 }

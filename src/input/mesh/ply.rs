@@ -5,7 +5,7 @@ use std::io::{BufReader, Read};
 use ply_rs_bw::parser::{ParseError, Parser};
 use ply_rs_bw::ply::{Encoding, Header, Property, PropertyAccess, PropertyAccessResult};
 
-use super::{at_line, cut_short};
+use super::{UNDERCOUNTED, at_line, cut_short};
 use crate::builtin::{Mesh, check_count};
 use crate::error::{At, Error, Failure, Result};
 use crate::files::{Lines, Stream};
@@ -28,7 +28,7 @@ impl PropertyAccess for Element {
         fn widened(list: Vec<impl Into<i64>>) -> Vec<i64> {
             list.into_iter().map(Into::into).collect()
         }
-        if let Some(axis) = ["x", "y", "z"].iter().position(|axis| name.eq_ignore_ascii_case(axis)) {
+        if let Some(axis) = ["x", "y", "z"].iter().position(|axis| name == *axis) {
             self.at[axis] = match property {
                 Property::Char(value) => value.into(),
                 Property::UChar(value) => value.into(),
@@ -61,30 +61,46 @@ pub fn has_signature(head: &[u8]) -> bool {
     head.strip_prefix(b"ply").is_some_and(goes_on)
 }
 
-/// The parser's message has several lines.
+/// The parser's message has several lines, and ends with its grammar.
 fn in_one_line(fault: &ParseError) -> Failure {
-    fault.to_string().split_whitespace().take(30).collect::<Vec<_>>().join(" ").into()
+    fault
+        .to_string()
+        .split("ParseError")
+        .take(1)
+        .flat_map(str::split_whitespace)
+        .take(30)
+        .collect::<Vec<_>>()
+        .join(" ")
+        .trim_end_matches(" Error:")
+        .into()
 }
 
 /// The header and its count of lines. It is read byte by byte, so that the stream is left at the body.
 fn header(stream: &mut Stream) -> Result<(Header, usize)> {
     let (path, mut bytes) = (stream.path.clone(), vec![]);
-    while !(bytes.ends_with(b"\n") && bytes.trim_ascii_end().ends_with(b"\nend_header")) {
+    let is_end = |line: &[u8]| line.trim_ascii().eq_ignore_ascii_case(b"end_header");
+    while !(bytes.ends_with(b"\n") && bytes.rsplit(|&byte| byte == b'\n').nth(1).is_some_and(is_end)) {
         if bytes.len() > LONGEST_HEADER || stream.take(1).read_to_end(&mut bytes).at(&path)? == 0 {
-            return Err(Error::input(path.display(), "no end_header ends a PLY header"));
+            return Err(Error::input(path.display(), "no line of ASCII says end_header, as one has to in PLY"));
         }
     }
-    let text = String::from_utf8_lossy(&bytes);
-    let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
-    let lines: Vec<_> =
-        lines.map(|line| if line.is_empty() || line.starts_with("comment") { "comment" } else { line }).collect();
+    let text = String::from_utf8_lossy(&bytes).to_lowercase();
+    let is_text = text.contains("format ascii");
+    let plain = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
+        [] | ["comment" | "obj_info", ..] => "comment".into(),
+        // Text keeps all its digits. The parser knows no whole numbers of eight bytes, but can pass over them so.
+        ["property", _, name] if is_text => format!("property double {name}"),
+        ["property", "int64" | "uint64", name] if name.len() > 1 => format!("property double {name}"),
+        ref words => words.join(" "),
+    };
+    let lines: Vec<_> = text.trim_start_matches('\u{feff}').trim_start().lines().map(plain).collect();
     let header = Parser::<Element>::new().read_ply_header(&mut (lines.join("\n") + "\n").as_bytes());
     let checked = header.map_err(|fault| in_one_line(&fault)).and_then(|header| {
         header
             .elements
             .values()
             .try_for_each(|kind| check_count(kind.count, &format!("{} elements", kind.name)).map(drop))?;
-        Ok((header, lines.len()))
+        Ok((header, text.lines().count()))
     });
     checked.map_err(|cause| Error::placed(path.display(), cause))
 }
@@ -124,5 +140,9 @@ pub fn read(mut stream: Stream) -> Result<Mesh> {
             })?;
         }
     }
-    Ok(mesh)
+    let goes_on = match body {
+        Ok(mut lines) => !lines.peek(1).is_empty(),
+        Err(bytes) => bytes.bytes().map_while(Result::ok).take(64).any(|byte| byte != 0 && !byte.is_ascii_whitespace()),
+    };
+    if goes_on { Err(Error::input(path.display(), UNDERCOUNTED)) } else { Ok(mesh) }
 }

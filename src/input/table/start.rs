@@ -2,8 +2,8 @@
 
 use crate::error::{Error, Failure, Result};
 use crate::files::Lines;
+use crate::files::plain_extension;
 use crate::input::description::Sheet;
-use crate::input::format::plain_extension;
 use crate::table::{Header, Row, Spaces, Table, starts_with_header};
 
 /// A table at its first row below any titles.

@@ -10,7 +10,7 @@ const sharedFolder = data.objects.reduce((folder, { id }) => {
 function card(object, { verdict, caption, isQuery, onPick } = {}) {
   const [look, mark] = isQuery ? ["query", ""] : { true: ["right", "\u2713 "], false: ["wrong", "\u2717 "] }[verdict] ?? ["", ""];
   const folder = object.id.startsWith(sharedFolder) ? sharedFolder : "";
-  const name = [html("span", { hidden: "" }, folder), html("bdi", {}, object.id.slice(folder.length))];
+  const name = [html("span", { hidden: "" }, folder), html("bdi", {}, object.id.slice(folder.length).split(/(?<=\/)/).flatMap((part) => [part, html("wbr")]))];
   const picture = drawPicture(object.picture);
   return html("figure", { class: `card ${look}`, title: object.id, ...(onPick ? {} : { tabindex: 0 }) },
     onPick ? button({ "aria-label": object.id }, () => onPick(object), picture) : picture,

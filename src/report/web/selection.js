@@ -34,6 +34,7 @@ const selection = (() => {
 
 // For a click anywhere but on the map.
 function seek(object) {
+  if (object.class !== selection.state.class) selection.choose("class", null);
   selection.choose("object", object, { isSought: true });
   byId("map").scrollIntoView({ block: "nearest" });
   byId("map").focus({ preventScroll: true });
