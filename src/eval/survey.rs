@@ -19,6 +19,7 @@ use crate::error::Result;
 use crate::graph::NEAR;
 use crate::index::{Index, Mode};
 use crate::measure::Measure;
+use crate::search::DEFAULT_RECALL;
 
 /// The shares of the build's calls that a report may take, and its searches.
 const SHARE: f64 = 0.9;
@@ -118,11 +119,18 @@ impl Survey {
             return Ok((figures, dots.iter().map(top).collect()));
         };
 
-        // These cost nothing, and show whether the links are good enough for scores.
-        let (k, tried) = (options.k.min(objects.len() - 1), truth.tops(index, ledger, &truth.queries, effort, false)?);
+        // Searches for the sample cost nothing, and show how much effort the links need.
+        let k = options.k.min(objects.len() - 1);
         let first = |top: &Top, count| top.iter().take(count).map(|found| found.0).collect::<Vec<_>>();
-        let recalls = truth.queries.iter().zip(&tried).map(|(&query, top)| truth.recall(query, &first(top, k), k));
-        let recall = recalls.sum::<f64>() / tried.len() as f64;
+        let tried = |effort: Effort| -> Result<_> {
+            let tops = truth.tops(index, ledger, &truth.queries, effort, false)?;
+            let recalls = truth.queries.iter().zip(&tops).map(|(&query, top)| truth.recall(query, &first(top, k), k));
+            Ok((effort, recalls.sum::<f64>() / tops.len() as f64))
+        };
+        let (effort, recall) = match tried(effort.lighter())? {
+            light if light.1 >= DEFAULT_RECALL.into() => light,
+            _ => tried(effort)?,
+        };
         (figures.top_recall, figures.has_poor_links) = (Some(recall), recall < LEAST_RECALL);
         if figures.has_poor_links {
             index.monitor.notice(&format!(

@@ -12,9 +12,10 @@ use crate::monitor::go_on;
 use crate::search::{Goal, Method, Search, Stop, drive};
 
 const TOGETHER: usize = 512;
-/// The links that a search starts from beyond its depth, and the calls that it goes on for.
+/// The links that a search starts from beyond its depth, and the calls that it goes on for: a few, or all it may.
 const SPARE_LINKS: usize = 6;
-const MOST_STEPS: usize = 20;
+const FEW_STEPS: usize = 16;
+const MOST_STEPS: usize = 56;
 
 /// Places, each with its value.
 pub(crate) type Top = Vec<(usize, Option<f32>)>;
@@ -31,6 +32,10 @@ impl Effort {
     pub fn new(depth: usize, allowance: usize) -> Self {
         let links = (depth + SPARE_LINKS).min(allowance).max(depth);
         Self { depth, links, steps: allowance.saturating_sub(links).min(MOST_STEPS) }
+    }
+
+    pub fn lighter(self) -> Self {
+        Self { steps: self.steps.min(FEW_STEPS), ..self }
     }
 
     pub fn most_calls(self) -> usize {

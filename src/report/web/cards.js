@@ -6,17 +6,26 @@ const sharedFolder = data.objects.reduce((folder, { id }) => {
   return folder;
 }, data.objects[0]?.id.replace(/[^/]*$/, "") ?? "");
 
+// A long id is cut in its middle, since its end most often tells it from others.
+function idParts(id) {
+  const [LONG, END] = [40, 12];
+  const folder = id.startsWith(sharedFolder) ? sharedFolder : "";
+  const letters = [...id.slice(folder.length)];
+  const end = letters.length > LONG ? letters.splice(-END).join("") : "";
+  const start = letters.join("").split(/(?<=[/:])/).flatMap((part) => [part, html("wbr")]);
+  return [html("span", { hidden: "" }, folder), html("bdi", { class: end && "cut" }, start), html("bdi", {}, end)];
+}
+
 // `onPick` makes the picture a button. `verdict` is whether the object is of the query's class, if that is known.
 function card(object, { verdict, caption, isQuery, onPick } = {}) {
   const [look, mark] = isQuery ? ["query", ""] : { true: ["right", "\u2713 "], false: ["wrong", "\u2717 "] }[verdict] ?? ["", ""];
-  const folder = object.id.startsWith(sharedFolder) ? sharedFolder : "";
-  const name = [html("span", { hidden: "" }, folder), html("bdi", {}, object.id.slice(folder.length).split(/(?<=\/)/).flatMap((part) => [part, html("wbr")]))];
+  const name = idParts(object.id);
   const picture = drawPicture(object.picture);
   return html("figure", { class: `card ${look}`, title: object.id, ...(onPick ? {} : { tabindex: 0 }) },
     onPick ? button({ "aria-label": object.id }, () => onPick(object), picture) : picture,
     html("div", { class: "distance" }, caption),
     html("div", { class: "label cut" }, mark + (object.label ?? "")),
-    html("div", { class: "id cut" }, object.link ? html("a", { href: object.link }, name) : name));
+    html("div", { class: "id" }, object.link ? html("a", { href: object.link }, name) : name));
 }
 
 // As the terminal writes them: whole, or alike and with four digits of the largest.
