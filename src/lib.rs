@@ -44,6 +44,7 @@ mod distances;
 mod error;
 pub mod eval;
 mod files;
+mod fork;
 mod format;
 mod graph;
 mod hints;
@@ -65,10 +66,11 @@ pub use build::{BuildOptions, Builder, Entry, Forecast, Sample, Summary};
 pub use builtin::{AnyMeasure, Object};
 pub use error::{Control, Error, ErrorKind, Remedy, Result};
 pub use files::{Replacement, spreadsheet_text};
+pub use fork::ready_thread;
 pub use format::FORMAT;
 pub use index::{
-    Answer, Condition, Existing, Filter, HintInfo, Index, Info, Mode, Neighbor, Query, QueryOptions, Repair, Synced,
-    Update, Vote, repair, verify,
+    Answer, Condition, Existing, Filter, HintInfo, Index, Info, Mode, Neighbor, Query, QueryOptions, Repair,
+    SharedIndex, Synced, Update, Vote, repair, verify,
 };
 pub use matrix::Matrix;
 pub use measure::{Measure, Spec};

@@ -7,7 +7,6 @@ use pyo3::prelude::*;
 use vindex::input::{Array, Entries, Options, Reader};
 use vindex::{AnyMeasure, Entry, Error, Index, Monitor, Object};
 
-use crate::measure::Measure;
 use crate::watch::{Watch, from_json};
 
 /// The id, the label, the meta as JSON, the hint as `f32`s, and the payload.
@@ -33,7 +32,7 @@ fn options(json: &Bound<'_, PyAny>) -> PyResult<Options> {
 }
 
 impl Inputs {
-    pub fn following(self, index: &Index<Measure>) -> Self {
+    pub fn following(self, index: &Index<AnyMeasure>) -> Self {
         Self(self.0, self.1.following(index))
     }
 
@@ -46,18 +45,23 @@ impl Inputs {
     /// With no paths, those that the index knows, which may have moved to `root`.
     pub fn for_sync<'a>(
         self,
-        index: &'a Index<Measure>,
+        index: &'a Index<AnyMeasure>,
         root: Option<&Path>,
         is_dry: bool,
         watch: &'a Watch,
     ) -> vindex::Result<Boxed<'a>> {
-        let measure = &index.measure().inner;
+        let measure = index.measure();
         match &self.0 {
             Objects::Paths(paths) => {
                 Ok(Box::new(Entries::for_sync(index, measure, (paths, root), &self.1, is_dry, watch)?))
             }
             Objects::Records(_) => self.following(index).entries(measure, false, watch, Ok),
         }
+    }
+
+    /// Queries, or a test set.
+    pub fn beside<'a>(self, index: &'a Index<AnyMeasure>, watch: &'a Watch) -> vindex::Result<Boxed<'a>> {
+        self.following(index).entries(index.measure(), false, watch, |files| Ok(files.labelled_like(index)))
     }
 
     /// Files choose the measure anew if it `is_guessed`, and their entries are `adjusted`.

@@ -1,38 +1,30 @@
 //! An open index, which any number of Python threads may use.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
 
 use pyo3::prelude::*;
 use vindex::input::Labels;
-use vindex::{Answer, Error, Existing, Object, QueryOptions, Update, Vote};
+use vindex::{AnyMeasure, Error, Existing, Object, QueryOptions, Replacement, SharedIndex, Update};
 
 use crate::entries::Inputs;
-use crate::measure::Measure;
+use crate::measure::{Measure, tagged_record};
+use crate::searches::{self, Queries, Scoring};
 use crate::watch::{Watch, from_json, to_json};
 
-type Inner = vindex::Index<Measure>;
-
-fn with_vote(answer: Answer) -> (Vote, Answer) {
-    (answer.vote(), answer)
-}
+type Inner = vindex::Index<AnyMeasure>;
 
 #[pyclass(frozen)]
-pub struct Index(Mutex<Inner>);
+pub struct Index(SharedIndex<AnyMeasure>);
 
 impl Index {
-    /// The lock is never held across work, so it cannot deadlock with the GIL.
-    fn current(&self) -> Inner {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
-    }
-
     fn read<T: Send>(
         &self,
         py: Python<'_>,
-        work: impl FnOnce(Inner, &Arc<Watch>) -> vindex::Result<T> + Send,
+        work: impl FnOnce(&Inner, &Watch) -> vindex::Result<T> + Send,
     ) -> PyResult<T> {
         let watch = Watch::new();
-        watch.run(py, || work(self.current().monitor(watch.clone()), &watch))
+        let index = self.0.current().monitor(watch.clone());
+        watch.run_under(index.measure(), py, || work(&index, &watch))
     }
 
     fn change<T: Send>(
@@ -40,15 +32,9 @@ impl Index {
         py: Python<'_>,
         work: impl FnOnce(&mut Inner, &Watch) -> vindex::Result<T> + Send,
     ) -> PyResult<T> {
-        static SWAP: Mutex<()> = Mutex::new(());
-        self.read(py, |mut index, watch| {
-            let result = work(&mut index, watch)?;
-            // Another thread's later commit must not be replaced by this one.
-            let _one_at_a_time = SWAP.lock().unwrap_or_else(PoisonError::into_inner);
-            index.refresh()?;
-            *self.0.lock().unwrap_or_else(PoisonError::into_inner) = index;
-            Ok(result)
-        })
+        let watch = Watch::new();
+        let change = || self.0.change(watch.clone(), |index| work(index, &watch));
+        watch.run_under(self.0.current().measure(), py, change)
     }
 }
 
@@ -56,8 +42,14 @@ impl Index {
 impl Index {
     #[new]
     fn open(py: Python<'_>, path: PathBuf, measure: Measure, is_just_built: bool) -> PyResult<Self> {
-        let index = Watch::new().run(py, || Inner::open(path, measure))?;
-        Ok(Self(Mutex::new(if is_just_built { index.already_checked() } else { index })))
+        let index = Watch::new().run(py, || Inner::open(path, measure.0))?;
+        Ok(Self(SharedIndex::new(if is_just_built { index.already_checked() } else { index })))
+    }
+
+    /// The same commit, with another way to run its measure.
+    fn under(&self, py: Python<'_>, measure: Measure) -> PyResult<Self> {
+        let index = Watch::new().run(py, || self.0.current().with_measure(measure.0))?;
+        Ok(Self(SharedIndex::new(index)))
     }
 
     /// Measures a few known pairs again, unless opening has done so.
@@ -66,12 +58,12 @@ impl Index {
     }
 
     fn __len__(&self) -> usize {
-        self.current().len()
+        self.0.current().len()
     }
 
     #[getter]
     fn similarity(&self) -> bool {
-        self.current().spec().similarity
+        self.0.current().spec().similarity
     }
 
     fn contains(&self, py: Python<'_>, id: &str) -> PyResult<bool> {
@@ -87,28 +79,26 @@ impl Index {
         to_json(&self.read(py, |index, _| index.info())?)
     }
 
-    /// The label, meta, hint and payload as JSON, and the bytes of a callable's object.
+    /// The label, meta, hint and payload as JSON, and the bytes of a callable's or a program's object.
     fn get(&self, py: Python<'_>, id: &str) -> PyResult<(String, Option<Vec<u8>>)> {
         let entry = self.read(py, |index, _| index.get(id)?.ok_or_else(|| Error::UnknownId(id.into())))?;
         let json = to_json(&(&entry.label, entry.meta_json(), &entry.hint, entry.object.to_json()))?;
-        Ok((json, if let Object::Opaque(bytes) = entry.object { Some(bytes) } else { None }))
+        Ok(match entry.object {
+            Object::Opaque(bytes) => (json, Some(bytes)),
+            Object::External(external) => (json, Some(tagged_record(&external.to_json()))),
+            _ => (json, None),
+        })
     }
 
-    /// The answer and its vote.
-    fn query(&self, py: Python<'_>, inputs: Inputs, wanted: &str) -> PyResult<String> {
-        let wanted: QueryOptions = from_json(wanted)?;
-        to_json(&self.read(py, |index, watch| {
-            let entries = inputs.following(&index).entries(&index.measure().inner, false, watch, Ok)?;
-            match &entries.take(2).collect::<vindex::Result<Vec<_>>>()?[..] {
-                [entry] => index.query(&wanted)?.to_entry(entry).map(with_vote),
-                _ => Err(Error::input("the query", "its file has to hold just one object")),
-            }
-        })?)
+    fn export(&self, py: Python<'_>, output: PathBuf) -> PyResult<()> {
+        self.read(py, |index, _| {
+            Replacement::of(&output)?.write(|file| index.export(file).map(drop).map_err(std::io::Error::other))
+        })
     }
 
-    fn query_id(&self, py: Python<'_>, id: &str, wanted: &str) -> PyResult<String> {
-        let wanted: QueryOptions = from_json(wanted)?;
-        to_json(&self.read(py, |index, _| index.query(&wanted)?.to_id(id).map(with_vote))?)
+    fn query(&self, py: Python<'_>, queries: Queries, wanted: &str, page: Option<PathBuf>) -> PyResult<String> {
+        let wanted = from_json(wanted)?;
+        to_json(&self.read(py, |index, watch| searches::answer(index, queries, &wanted, page.as_deref(), watch))?)
     }
 
     /// The groups, and whether they are exact.
@@ -123,48 +113,27 @@ impl Index {
         Ok((groups, is_exact))
     }
 
-    fn evaluate(
-        &self,
-        py: Python<'_>,
-        tests: Option<Inputs>,
-        wanted: &str,
-        sample: (Option<usize>, u64),
-    ) -> PyResult<String> {
-        let wanted: QueryOptions = from_json(wanted)?;
+    fn graph(&self, py: Python<'_>, wanted: &str) -> PyResult<Vec<searches::Row>> {
+        let wanted = from_json(wanted)?;
+        self.read(py, |index, _| searches::graph(index, &wanted))
+    }
+
+    fn evaluate(&self, py: Python<'_>, tests: Option<Inputs>, scoring: Scoring) -> PyResult<String> {
         to_json(&self.read(py, |index, watch| {
-            let mut options = vindex::eval::Options::new(wanted.k.unwrap_or_default());
-            (options.mode, (options.queries, options.seed)) = (wanted.mode()?, sample);
-            options.rerank = wanted.rerank;
-            let Some(tests) = tests else { return index.evaluate(&options) };
-            let tests = tests
-                .following(&index)
-                .entries(&index.measure().inner, false, watch, |files| Ok(files.labelled_like(&index)))?;
-            index.evaluate_with(&tests.collect::<vindex::Result<Vec<_>>>()?, &options)
+            let Some(tests) = tests else { return index.evaluate(&scoring.options()?) };
+            index.evaluate_with(&tests.beside(index, watch)?.collect::<vindex::Result<Vec<_>>>()?, &scoring.options()?)
         })?)
     }
 
-    /// Each object's id, with the ids and the distances or scores of its nearest.
-    #[expect(clippy::type_complexity)]
-    fn graph(&self, py: Python<'_>, wanted: &str) -> PyResult<Vec<(String, Vec<(String, Option<f32>)>)>> {
-        let (wanted, mut rows): (QueryOptions, _) = (from_json(wanted)?, vec![]);
-        self.read(py, |index, _| {
-            index.query(&wanted)?.to_all(|id, answer| {
-                rows.push((
-                    id.to_owned(),
-                    answer.neighbors.into_iter().map(|neighbor| (neighbor.id.clone(), neighbor.measured())).collect(),
-                ));
-                Ok(())
-            })
-        })?;
-        Ok(rows)
+    fn report(&self, py: Python<'_>, page: PathBuf, map: Option<PathBuf>, scoring: Scoring) -> PyResult<()> {
+        self.read(py, |index, _| vindex::report::Report::save(&page, map.as_deref(), index, &scoring.options()?))
     }
 
     fn insert(&self, py: Python<'_>, inputs: Inputs, replace: bool) -> PyResult<u64> {
         self.change(py, |index, watch| {
             let (before, existing) = (index.clone(), if replace { Existing::Replace } else { Existing::Refuse });
-            let entries = inputs
-                .following(&before)
-                .entries(&before.measure().inner, false, watch, |files| files.joining(&before))?;
+            let entries =
+                inputs.following(&before).entries(before.measure(), false, watch, |files| files.joining(&before))?;
             Ok(index.try_insert(entries, existing)?.calls)
         })
     }
@@ -198,7 +167,7 @@ impl Index {
         column: Option<&str>,
         ids: Vec<String>,
     ) -> PyResult<Vec<Option<String>>> {
-        self.read(py, |_, watch| Labels::read(&file, column)?.assign(ids, &**watch))
+        self.read(py, |_, watch| Labels::read(&file, column)?.assign(ids, watch))
     }
 
     fn remove(&self, py: Python<'_>, ids: Vec<String>) -> PyResult<()> {
@@ -207,6 +176,10 @@ impl Index {
 
     fn optimize(&self, py: Python<'_>) -> PyResult<u64> {
         self.change(py, |index, _| Ok(index.optimize()?.calls))
+    }
+
+    fn plan_optimize(&self) -> PyResult<String> {
+        to_json(&self.0.current().plan_optimize())
     }
 
     fn compact(&self, py: Python<'_>) -> PyResult<u64> {

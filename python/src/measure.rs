@@ -1,44 +1,49 @@
-//! A built-in measure or a Python callable, either of which an executor may run.
+//! A built-in measure, a program or a Python callable. An executor may run the first and the last.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::path::PathBuf;
+use std::time::Duration;
 
 use pyo3::exceptions::{PyBaseException, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use vindex::measure::{Batch, Failure};
+use vindex::measures::Program;
 use vindex::{AnyMeasure, Measure as _, Object, Spec};
 
 use crate::watch::{VindexError, Watch, raise};
 
+/// Whether it is a metric, is symmetric, and gives scores.
+type Claims = (bool, bool, bool);
+
 #[pyclass(frozen, from_py_object)]
 #[derive(Clone)]
-pub struct Measure {
-    /// For a callable, the stand-in that passes stored bytes through.
-    pub inner: AnyMeasure,
-    /// Given encoded objects and pairs of their places, yields each pair's number with its
-    /// distance or its exception.
-    runner: Option<Arc<Py<PyAny>>>,
-    takes_batches: bool,
-}
+pub struct Measure(pub AnyMeasure);
 
 #[pymethods]
 impl Measure {
     #[staticmethod]
     fn built_in(py: Python<'_>, name: &str) -> PyResult<Self> {
         let watch = Watch::new();
-        watch.run(py, || AnyMeasure::load(name, &*watch).map(Self::new))
+        watch.run(py, || AnyMeasure::load(name, &*watch).map(Self))
+    }
+
+    #[staticmethod]
+    fn of_matrix(holds_scores: bool) -> Self {
+        Self(AnyMeasure::matrix_of(holds_scores))
     }
 
     /// The built-in measure that an index records.
     #[staticmethod]
-    fn stored(path: std::path::PathBuf) -> PyResult<Self> {
-        let index = vindex::Index::open_stored(&path).map_err(raise)?;
+    fn stored(py: Python<'_>, path: PathBuf) -> PyResult<Self> {
+        let index = Watch::new().run(py, || vindex::Index::open_stored(&path))?;
         let (path, spec) = (path.display(), index.spec());
         match &spec.program {
-            _ if spec.is_built_in() => Ok(Self::new(index.measure().clone())),
+            _ if spec.is_built_in() => Ok(Self(index.measure().clone())),
             Some(line) => Err(VindexError::new_err(format!(
-                "{path} was built with the program `{line}` as its measure, which only the vindex command runs"
+                "{path} was built with the program `{line}`, which is never run unasked; pass a vindex.Program \
+                 as measure=, or a function with measure_name={:?}",
+                spec.name
             ))),
             None => {
                 Err(VindexError::new_err(format!("{path} was built with the measure '{spec}'; pass that as measure=")))
@@ -48,46 +53,80 @@ impl Measure {
 
     /// All that a worker needs to know of a built-in measure, a matrix of costs included.
     fn to_bytes(&self) -> PyResult<Vec<u8>> {
-        bincode::serialize(&self.inner.spec()).map_err(|cause| PyValueError::new_err(cause.to_string()))
+        bincode::serialize(&self.0.spec()).map_err(|cause| PyValueError::new_err(cause.to_string()))
     }
 
     #[staticmethod]
     fn from_bytes(bytes: &[u8]) -> PyResult<Self> {
         let spec = bincode::deserialize(bytes).map_err(|cause| PyValueError::new_err(cause.to_string()))?;
-        AnyMeasure::from_spec(&spec).map(Self::new).map_err(raise)
+        AnyMeasure::from_spec(&spec).map(Self).map_err(raise)
     }
 
     #[staticmethod]
-    fn function(name: &str, claims: (bool, bool, bool, bool), revision: u64) -> PyResult<Self> {
-        let (metric, symmetric, similarity, takes_batches) = claims;
-        let spec = Spec::new(name).metric(metric).symmetric(symmetric).similarity(similarity).revision(revision);
-        Ok(Self { takes_batches, ..Self::new(AnyMeasure::from_spec(&spec).map_err(raise)?) })
+    fn function(name: &str, claims: Claims, revision: u64, root: Option<PathBuf>) -> PyResult<Self> {
+        let (metric, symmetric, scores) = claims;
+        let spec = Spec::new(name).metric(metric).symmetric(symmetric).similarity(scores).revision(revision);
+        let under = |root| AnyMeasure::from_spec_under(&spec, root);
+        root.map_or_else(|| AnyMeasure::from_spec(&spec), under).map(Self).map_err(raise)
     }
 
-    fn run_by(&self, runner: Py<PyAny>) -> Self {
-        Self { runner: Some(Arc::new(runner)), ..self.clone() }
+    #[staticmethod]
+    fn program(
+        program: (String, bool, bool, f64),
+        name: &str,
+        claims: Claims,
+        root: Option<PathBuf>,
+    ) -> PyResult<Self> {
+        let ((line, is_server, takes_batches, seconds), (metric, symmetric, scores)) = (program, claims);
+        let program = match (is_server, takes_batches) {
+            (true, true) => Program::batch_server(&line),
+            (true, false) => Program::server(&line),
+            (false, true) => return Err(PyValueError::new_err("batch=True needs a program with server=True")),
+            (false, false) => Program::command(&line),
+        };
+        let timeout = Duration::try_from_secs_f64(seconds).map_err(|cause| PyValueError::new_err(cause.to_string()))?;
+        let program = program.map_err(raise)?.named(name).timeout(timeout);
+        let program = program.metric(metric).symmetric(symmetric).similarity(scores);
+        Ok(Self(root.into_iter().fold(program, Program::root).into()))
+    }
+
+    /// Given encoded objects and pairs of their places, `runner` yields each pair's number with its
+    /// distance or its exception.
+    fn run_by(&self, runner: Py<PyAny>, takes_batches: bool) -> Self {
+        let plain = self.clone();
+        Self(self.0.clone().run_by(takes_batches, move |batch| {
+            Python::attach(|py| plain.run(py, &runner, batch)).unwrap_or_else(|cause| _ = batch.report(0, Err(cause)))
+        }))
     }
 
     #[getter]
     fn name(&self) -> String {
-        self.inner.spec().name
+        self.0.spec().name
     }
 
     #[getter]
     fn metric(&self) -> bool {
-        self.inner.spec().metric
+        self.0.spec().metric
     }
 
     /// What a worker runs for a built-in measure.
     fn between(&self, py: Python<'_>, a: &[u8], b: &[u8]) -> PyResult<f64> {
-        let distance = py.detach(|| self.inner.distance(&self.inner.decode(a)?, &self.inner.decode(b)?));
+        let distance = py.detach(|| self.0.distance(&self.0.decode(a)?, &self.0.decode(b)?));
         distance.map_err(|cause| PyValueError::new_err(cause.to_string()))
     }
 }
 
+/// A file or a record in the form that `_codec.py` decodes.
+pub fn tagged_record(json: &str) -> Vec<u8> {
+    [b"R", json.as_bytes()].concat()
+}
+
 impl Measure {
-    pub fn new(inner: AnyMeasure) -> Self {
-        Self { inner, runner: None, takes_batches: false }
+    fn encoded(&self, object: &Object) -> Result<Vec<u8>, Failure> {
+        match object {
+            Object::External(external) => Ok(tagged_record(&self.0.json_of(external)?)),
+            object => self.0.encode(object),
+        }
     }
 
     fn run(&self, py: Python<'_>, runner: &Py<PyAny>, batch: &Batch<'_, Object>) -> Result<(), Failure> {
@@ -95,12 +134,18 @@ impl Measure {
         let mut place = |object: &Object| -> Result<usize, Failure> {
             let place = *places.entry(std::ptr::from_ref(object)).or_insert(encoded.len());
             if place == encoded.len() {
-                encoded.push(PyBytes::new(py, &self.inner.encode(object)?));
+                encoded.push(PyBytes::new(py, &self.encoded(object)?));
             }
             Ok(place)
         };
-        for (a, b) in batch.pairs() {
-            pairs.push((place(a)?, place(b)?));
+        for (number, (a, b)) in batch.pairs().iter().enumerate() {
+            match place(a).and_then(|a| Ok((a, place(b)?))) {
+                Ok(pair) => pairs.push(pair),
+                Err(cause) => {
+                    let _ = batch.report(number, Err(cause));
+                    return Ok(());
+                }
+            }
         }
         for item in runner.bind(py).call1((encoded, pairs))?.try_iter()? {
             let (number, value): (usize, Bound<'_, PyAny>) = item?.extract()?;
@@ -111,48 +156,5 @@ impl Measure {
             }
         }
         Ok(())
-    }
-}
-
-impl vindex::Measure for Measure {
-    type Object = Object;
-
-    fn spec(&self) -> Spec {
-        self.inner.spec()
-    }
-
-    /// The index measures only in batches.
-    fn distance(&self, a: &Object, b: &Object) -> Result<f64, Failure> {
-        self.inner.distance(a, b)
-    }
-
-    fn distances(&self, batch: &Batch<'_, Object>) {
-        match &self.runner {
-            None => self.inner.distances(batch),
-            Some(_) if batch.pairs().is_empty() => {}
-            Some(runner) => {
-                Python::attach(|py| self.run(py, runner, batch)).unwrap_or_else(|cause| _ = batch.report(0, Err(cause)))
-            }
-        }
-    }
-
-    fn takes_batches(&self) -> bool {
-        self.takes_batches
-    }
-
-    fn hint(&self, object: &Object) -> Option<Vec<f32>> {
-        self.inner.hint(object)
-    }
-
-    fn is_quick(&self) -> bool {
-        self.runner.is_none()
-    }
-
-    fn encode(&self, object: &Object) -> Result<Vec<u8>, Failure> {
-        self.inner.encode(object)
-    }
-
-    fn decode(&self, bytes: &[u8]) -> Result<Object, Failure> {
-        self.inner.decode(bytes)
     }
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use pyo3::exceptions::{PyException, PyKeyError, PyOSError, PyValueError};
 use pyo3::prelude::*;
-use vindex::{Control, Error, ErrorKind, Monitor, Plan};
+use vindex::{AnyMeasure, Control, Error, ErrorKind, Monitor, Plan};
 
 pyo3::create_exception!(vindex, VindexError, PyException, "An index, or what was asked of it, is at fault.");
 
@@ -39,15 +39,29 @@ impl Watch {
 
     /// On the caller's thread, which is thus also the one that a callable runs on.
     pub fn run<T: Send>(&self, py: Python<'_>, work: impl FnOnce() -> vindex::Result<T> + Send) -> PyResult<T> {
+        vindex::ready_thread();
         let result = py.detach(work);
         self.cause.lock().unwrap_or_else(PoisonError::into_inner).take().map_or_else(|| result.map_err(raise), Err)
+    }
+
+    /// A program's batch can keep the caller's thread waiting for long.
+    pub fn run_under<T: Send>(
+        &self,
+        measure: &AnyMeasure,
+        py: Python<'_>,
+        work: impl FnOnce() -> vindex::Result<T> + Send,
+    ) -> PyResult<T> {
+        if measure.is_program() { self.run_aside(py, work) } else { self.run(py, work) }
     }
 
     /// For work that leaves the caller's thread waiting on others for long.
     pub fn run_aside<T: Send>(&self, py: Python<'_>, work: impl FnOnce() -> vindex::Result<T> + Send) -> PyResult<T> {
         self.run(py, || {
             std::thread::scope(|scope| {
-                let worker = scope.spawn(work);
+                let worker = scope.spawn(|| {
+                    vindex::ready_thread();
+                    work()
+                });
                 while !worker.is_finished() && !self.cancelled() {
                     std::thread::sleep(Duration::from_millis(2));
                 }
@@ -89,11 +103,13 @@ pub fn raise(error: Error) -> PyErr {
     let message = error.worded(|control| match control {
         Control::Switch("no-header") => "header=False".into(),
         Control::Switch("channels-last") => "channels_first=False".into(),
+        Control::Switch("no-records") => "records=False".into(),
+        Control::Setting("measure-cmd" | "measure-server") => "measure=".into(),
         Control::Switch(name) => format!("{}=True", name.replace('-', "_")),
         Control::Setting(name) => format!("{}=", name.replace('-', "_")),
-        Control::Command("build") => "vindex.build()".into(),
-        Control::Command(name @ ("insert" | "optimize" | "info")) => format!("Index.{name}()"),
-        Control::Command(name) => format!("`vindex {name}`"),
+        Control::Command(name @ ("build" | "verify" | "repair")) => format!("vindex.{name}()"),
+        Control::Command("list") => "Index.ids".into(),
+        Control::Command(name) => format!("Index.{name}()"),
     });
     match (error.kind(), error) {
         (_, Error::Measure { a, b, cause }) => match cause.downcast::<PyErr>() {
@@ -106,6 +122,7 @@ pub fn raise(error: Error) -> PyErr {
         },
         (_, Error::Io { cause, .. }) => PyOSError::new_err((cause.raw_os_error(), message)),
         (_, Error::UnknownId(id)) => PyKeyError::new_err(id),
+        (_, Error::Forked) => VindexError::new_err(message),
         (ErrorKind::Input | ErrorKind::Request, _) => PyValueError::new_err(message),
         _ => VindexError::new_err(message),
     }

@@ -1,5 +1,6 @@
 import _thread
 import dataclasses
+import signal
 import threading
 import time
 from pathlib import Path
@@ -100,6 +101,8 @@ def test_an_exception_comes_back_as_itself_and_paid_calls_are_kept(tmp_path):
 @pytest.mark.parametrize("measure", ["dtw", lambda a, b: time.sleep(0.01) or 1.0])
 def test_ctrl_c_from_another_thread_stops_a_build(tmp_path, measure):
     series = np.random.default_rng(0).random((3000, 400))
+    # A shell starts its background jobs with the signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Timer(0.5, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):
         vindex.build(tmp_path, series, measure=measure)

@@ -9,9 +9,39 @@
 The measure is a built-in's name or any function of two objects. Advice goes to the logger "vindex".
 """
 
+from typing import TYPE_CHECKING, Any
+
 from ._answers import Answer, Entry, Vote
-from ._index import Index, build, open
+from ._build import build, open, repair, verify
+from ._index import Index
 from ._matrix import matrix, select
+from ._measure import Program
 from ._native import VindexError, __version__
 
-__all__ = ["Answer", "Entry", "Index", "VindexError", "Vote", "__version__", "build", "matrix", "open", "select"]
+if TYPE_CHECKING:
+    from .sklearn import NeighborsTransformer as NeighborsTransformer
+
+__all__ = [
+    "Answer",
+    "Entry",
+    "Index",
+    "Program",
+    "VindexError",
+    "Vote",
+    "__version__",
+    "build",
+    "matrix",
+    "open",
+    "repair",
+    "select",
+    "verify",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # scikit-learn is needed only by those who ask for it.
+    if name == "NeighborsTransformer":
+        from .sklearn import NeighborsTransformer
+
+        return NeighborsTransformer
+    raise AttributeError(f"module 'vindex' has no attribute {name!r}")

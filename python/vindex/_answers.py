@@ -1,12 +1,14 @@
 """What a query looks for, and what an index gives back."""
 
+import os
 import sys
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from ._measure import to_json
 
+Path = str | os.PathLike[str]
 Where = str | Iterable[str] | None
 
 
@@ -28,6 +30,8 @@ class Answer:
     """Each neighbour's meta, if the query asked for it."""
     relevances: list[float] | None = None
     """From 0 to 1, if the answer is re-ranked. They give its order then."""
+    query: str = field(default="", compare=False)
+    """The query's own id."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,8 @@ class Vote:
     calls: int
     exact: bool
     """Whether the neighbours are certainly the true ones."""
+    query: str = field(default="", compare=False)
+    """The query's own id."""
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import ast
 import json
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,7 @@ def encode(value: Any) -> bytes:
         else:
             return literal
     raise TypeError(
-        f"vindex stores NumPy arrays, str, bytes and JSON values, and not this {type(value).__name__}; "
+        f"vindex stores NumPy arrays, str, bytes, paths and JSON values, and not this {type(value).__name__}; "
         "pass encoder= and decoder= to turn it into one of those and back"
     )
 
@@ -53,7 +54,22 @@ def decode(data: bytes) -> Any:
         return ast.literal_eval(content.decode())
     if tag == b"B":
         return content
+    if tag == b"R":
+        return _of_record(json.loads(content))
     raise ValueError("this index's objects were not stored by the Python package")
+
+
+def _of_record(fields: dict[str, Any]) -> Any:
+    """What was read from a file: a path, a text or an array, or where there is more to it, all fields."""
+    del fields["id"]
+    if isinstance(fields.get("path"), str):
+        fields["path"] = Path(fields["path"])
+    match list(fields.items()):
+        case [("path" | "text", value)]:
+            return value
+        case [("vector" | "series" | "contour", values)]:
+            return np.array(values, float)
+    return fields
 
 
 def _consists_of(value: Any, *containers: type, keys: type) -> bool:

@@ -22,6 +22,8 @@ _FOR_FILES = {
     "header",
     "array",
     "id_from",
+    "records",
+    "hint_cmd",
 }
 _FOR_ALL = {"series_in", "channels_first", "by_position", "background"}
 
@@ -54,7 +56,7 @@ def inputs(
     """`given` has the ids, labels, meta and hints."""
     is_built_in, is_frame = isinstance(measure.call, BuiltInCall), hasattr(objects, "to_csv")
     has_own_items = any(value is not None for value in (hint, measure.hint, *given.values()))
-    if (objects is None or is_path(objects)) and is_built_in:
+    if (objects is None or is_path(objects)) and (is_built_in or not measure.encoder):
         yield files(objects, reading, hint=hint or measure.hint, **given)
     elif reading.get("series_in") != "columns":
         if (
@@ -80,6 +82,7 @@ def _options(reading: dict[str, Any], allowed: set[str], **more: Any) -> str:
     for name in reading.keys() - allowed:
         raise TypeError(f"{name}= is for objects in files" if name in _FOR_FILES else f"there is no argument {name}=")
     options = {name: value for name, value in {**reading, **more}.items() if value is not None}
+    options["no_records"] = "records" in options and not options["records"]
     for name, native in (("include", "include"), ("exclude", "exclude_patterns")):
         patterns = options.pop(name, [])
         options[native] = [patterns] if isinstance(patterns, str) else list(patterns)

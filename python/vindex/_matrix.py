@@ -1,10 +1,11 @@
 """Whole matrices: measuring one, and the study of vantage objects on one."""
 
+import contextlib
 import itertools
 import json
 import os
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -12,12 +13,12 @@ from numpy.typing import NDArray
 
 from . import _native
 from ._inputs import inputs
-from ._measure import Converter, Function, Measure, to_json
+from ._measure import AnyMeasure, Converter, Measure, to_json
 
 
 def matrix(
     objects: Iterable[Any] | str | os.PathLike[str],
-    measure: str | Function,
+    measure: AnyMeasure,
     *,
     output: str | os.PathLike[str] | None = None,
     similarity: bool = False,
@@ -72,22 +73,34 @@ def select(
         "strategies": strategy.split(",") if isinstance(strategy, str) else list(strategy),
         "loss": loss,
         "selection": selection,
-        "names": None if ids is None else [str(id) for id in ids],
-        "labels": [] if labels is None else [None if label is None else str(label) for label in labels],
+        "labels": texts(labels) or [],
         "runs": runs,
         "validate": validate,
         "penalty": penalty,
         "stop_early": bool(stop_early),
-        "symmetrize": bool(symmetrize),
-        "similarity": bool(similarity),
         "seed": seed,
     }
+    with matrix_file(matrix, ids, similarity, symmetrize) as file:
+        return dict(json.loads(_native.select(to_json({**options, "matrix": file}))))
+
+
+@contextlib.contextmanager
+def matrix_file(matrix: Any, ids: Iterable[Any] | None, similarity: bool, symmetrize: bool) -> Iterator[dict[str, Any]]:
+    """A matrix's file and how to read it. An array has one for the time being."""
+    how = {"names": texts(ids), "similarity": bool(similarity), "symmetrize": bool(symmetrize)}
     if isinstance(matrix, str | os.PathLike):
-        return dict(json.loads(_native.select(matrix, to_json(options))))
+        yield {**how, "path": matrix}
+        return
     with tempfile.NamedTemporaryFile(suffix=".npy") as file:
         np.save(file, np.asarray(matrix), allow_pickle=False)
         file.flush()
         try:
-            return dict(json.loads(_native.select(file.name, to_json(options))))
+            yield {**how, "path": file.name}
         except ValueError as error:
+            if file.name not in str(error):
+                raise
             raise ValueError(str(error).replace(file.name, "the matrix")) from None
+
+
+def texts(items: Iterable[Any] | None) -> list[str | None] | None:
+    return None if items is None else [None if item is None else str(item) for item in items]

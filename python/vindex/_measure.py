@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from . import _codec, _native
-from ._spread import Pairs, Results, Spread, measure_pairs
+from ._spread import Spread
+from ._worker import Pairs, Results, measure_pairs
 
 Function = Callable[[Any, Any], Any]
 Converter = Callable[[Any], Any]
@@ -50,12 +51,27 @@ class BuiltInCall:
 _built_in = functools.cache(_native.Measure.from_bytes)
 
 
+@dataclass(frozen=True)
+class Program:
+    """A program as the measure: `--measure-cmd`, or with `server` `--measure-server`.
+
+    `timeout` is the seconds that one pair may take.
+    """
+
+    command: str
+    server: bool = False
+    timeout: float = 600.0
+
+
+AnyMeasure = str | Function | Program
+
+
 class Measure:
     """The native measure, and the conversion of objects for it."""
 
     def __init__(
         self,
-        measure: str | Function | _native.Measure,
+        measure: AnyMeasure | _native.Measure | BuiltInCall,
         name: str | None = None,
         *,
         encoder: Converter | None = None,
@@ -65,32 +81,45 @@ class Measure:
         symmetric: bool = False,
         similarity: bool = False,
         batch: bool = False,
+        root: str | os.PathLike[str] | None = None,
     ) -> None:
         if hint is not None and not callable(hint):
             raise TypeError("hint= is a function of one object; an array of hints goes into hints=")
-        self.encoder, self.hint = encoder, hint
+        self.encoder, self.hint, self.is_program = encoder, hint, isinstance(measure, Program)
         self.call: FunctionCall | BuiltInCall
-        if isinstance(measure, str | _native.Measure):
-            self._native = _native.Measure.built_in(measure) if isinstance(measure, str) else measure
-            self.call = BuiltInCall(self._native.to_bytes())
+        claims, root = (bool(metric), bool(symmetric), bool(similarity)), root and os.path.abspath(root)
+        if isinstance(measure, str | _native.Measure | BuiltInCall):
+            measure = _native.Measure.built_in(measure) if isinstance(measure, str) else measure
+            self._native = _built_in(measure.spec) if isinstance(measure, BuiltInCall) else measure
             if metric and not self._native.metric:
-                raise ValueError(f"{measure!r} is no metric: it can break the triangle inequality")
+                raise ValueError(f"{self.name!r} is no metric: it can break the triangle inequality")
             if similarity or batch:
                 raise ValueError("similarity= and batch= describe a function, not a built-in measure")
+            self.call = measure = BuiltInCall(self._native.to_bytes())
+        elif isinstance(measure, Program):
+            program = measure.command, bool(measure.server), bool(batch), measure.timeout
+            self._native = _native.Measure.program(program, name or "program", claims, root)
+            self.call = FunctionCall(_no_function, decoder, bool(batch))
         elif callable(measure):
-            claims = bool(metric), bool(symmetric), bool(similarity), bool(batch)
-            self._native = _native.Measure.function(name or _name(measure), claims, _revision(measure))
+            self._native = _native.Measure.function(name or _name(measure), claims, _revision(measure), root)
             self.call = FunctionCall(measure, decoder, bool(batch))
         else:
-            raise TypeError(f"a measure is a built-in's name or a function of two objects, not {measure!r}")
+            raise TypeError(f"a measure is a built-in's name, a function of two objects or a Program, not {measure!r}")
+        # The claims are left out: an index has its own.
+        options: dict[str, Any] = {"encoder": encoder, "decoder": decoder, "hint": hint, "batch": batch, "root": root}
+        self._again: Callable[[], Measure] = functools.partial(Measure, measure, self.name, **options)
+
+    def __reduce__(self) -> tuple[Callable[[], "Measure"], tuple[()]]:
+        return self._again, ()
 
     def native(self, executor: Any = None) -> _native.Measure:
+        if executor is not None and self.is_program:
+            raise TypeError("a Program runs on vindex's own threads, and takes no executor")
         if executor is not None:
-            return self._native.run_by(Spread(executor, self.call))
-        return self._native.run_by(self._run_here) if isinstance(self.call, FunctionCall) else self._native
-
-    def _run_here(self, encoded: list[bytes], pairs: Pairs) -> Results:
-        return measure_pairs(self.call, dict(enumerate(encoded)), list(enumerate(pairs)))
+            return self._native.run_by(Spread(executor, self.call), self.call.batch)
+        if isinstance(self.call, BuiltInCall) or self.is_program:
+            return self._native
+        return self._native.run_by(functools.partial(_run_here, self.call), self.call.batch)
 
     @property
     def name(self) -> str:
@@ -99,14 +128,16 @@ class Measure:
     def payload(self, value: Any, names: Any = None) -> Payload:
         """`names` are those of a data frame's columns."""
         value = self.encoder(value) if self.encoder else value
+        if isinstance(self.call, FunctionCall) and isinstance(value, os.PathLike):
+            return "record", to_json({"path": value}).encode(), (), None
         if isinstance(self.call, FunctionCall):
             return "opaque", _codec.encode(value), (), None
         return _for_built_in(self.name, value, None if self.encoder else names)
 
-    def reads_file(self, value: Any) -> bool:
-        """Whether this is a file to take an object from. Images' paths are objects themselves."""
-        is_built_in = isinstance(self.call, BuiltInCall) and not self.encoder
-        return is_built_in and isinstance(value, os.PathLike) and not _takes_images(self.name)
+    def reads_file(self, value: Any, has_hint: bool) -> bool:
+        """Whether this is a file to take an object from. Else a path is an object itself, which can have a hint."""
+        is_object = _takes_images(self.name) if isinstance(self.call, BuiltInCall) else has_hint or self.hint
+        return isinstance(value, os.PathLike) and not (is_object or self.encoder)
 
     def hint_of(self, name: str, value: Any, given: Any) -> bytes | None:
         """The hint that is given, or is made by that function or by the measure's, as `f32`s."""
@@ -134,7 +165,7 @@ class Measure:
         if isinstance(objects, str | bytes | Mapping | os.PathLike) or isinstance(ids, str):
             raise TypeError(
                 "objects and ids are sequences with an item per object; for one, write [item]. "
-                "Under a built-in measure, objects may also be a file or a folder that exists"
+                "Objects may also be a file or a folder that exists"
             )
         missing = object()
         given["hints"] = None if hints is None or isinstance(hints, Mapping) else _rows(hints)
@@ -160,6 +191,14 @@ class Measure:
         for name, items in columns.items():
             if next(items, missing) is not missing:
                 raise ValueError(f"there are more {name} than objects")
+
+
+def _run_here(call: FunctionCall, encoded: list[bytes], pairs: Pairs) -> Results:
+    return measure_pairs(call, dict(enumerate(encoded)), list(enumerate(pairs)))
+
+
+def _no_function(a: Any, b: Any) -> float:
+    raise TypeError("a program is run by the native half")
 
 
 def to_json(value: Any) -> str:

@@ -1,12 +1,14 @@
 //! Any built-in measure, as a [`Measure`].
 
 use std::borrow::Cow;
-use std::sync::Arc;
+use std::ops::ControlFlow;
+use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
 use super::kind::{Kind, Mismatch};
 use super::object::Object;
+use super::program::external::External;
 use crate::error::{Failure, Result};
 use crate::format;
 use crate::measure::{Batch, Measure, Spec};
@@ -20,12 +22,48 @@ use crate::measure::{Batch, Measure, Spec};
 pub struct AnyMeasure {
     pub(crate) spec: Arc<Spec>,
     pub(crate) kind: Arc<dyn Kind>,
+    pub(super) runner: Option<Runner>,
 }
 
+/// A host's way to make the calls.
+#[derive(Clone)]
+pub(super) struct Runner {
+    run: Arc<Run>,
+    takes_batches: bool,
+}
+
+type Run = dyn Fn(&Batch<'_, Object>) + Send + Sync;
+
 impl AnyMeasure {
+    /// The same measure with its calls left to `run`, as to [`Measure::distances`]. That makes a function
+    /// of a stand-in, or takes a built-in measure to other machines. It runs on the thread that uses the index.
+    ///
+    /// ```
+    /// use vindex::{AnyMeasure, Measure, Object, Spec};
+    /// let measure = AnyMeasure::from_spec(&Spec::new("constant/1"))?.run_by(false, |batch| {
+    ///     let _ = (0..batch.pairs().len()).try_for_each(|pair| batch.report(pair, Ok(1.0)));
+    /// });
+    /// assert_eq!(measure.distance(&Object::Opaque(vec![1]), &Object::Opaque(vec![2])).unwrap(), 1.0);
+    /// # Ok::<(), vindex::Error>(())
+    /// ```
+    pub fn run_by(self, takes_batches: bool, run: impl Fn(&Batch<'_, Object>) + Send + Sync + 'static) -> Self {
+        Self { runner: Some(Runner { run: Arc::new(run), takes_batches }), ..self }
+    }
+
+    /// Whether it is a user's program, or stands in for one.
+    pub fn is_program(&self) -> bool {
+        self.spec.program.is_some()
+    }
+
+    /// A file or a record as a server is sent it. A file that has changed or gone is an error.
+    pub fn json_of(&self, object: &External) -> Result<String, Failure> {
+        let mut json = String::new();
+        object.write_json(self.kind.finder(), &mut json).map(|()| json)
+    }
+
     /// Fails if this is a stand-in for a program or a function, and says how to supply that.
     pub fn require_usable(&self) -> Result<()> {
-        self.kind.why_absent().map_or(Ok(()), Err)
+        self.kind.why_absent().filter(|_| self.runner.is_none()).map_or(Ok(()), Err)
     }
 
     fn converted<'a>(&self, object: &'a Object) -> Result<Cow<'a, Object>, Failure> {
@@ -60,11 +98,21 @@ impl Measure for AnyMeasure {
 
     fn distance(&self, a: &Object, b: &Object) -> Result<f64, Failure> {
         let (a, b) = (self.converted(a)?, self.converted(b)?);
+        if let Some(runner) = &self.runner {
+            let result = OnceLock::new();
+            (runner.run)(&Batch::new(&[(&*a, &*b)], &|_, found| {
+                let _ = result.set(found);
+                ControlFlow::Break(())
+            }));
+            return result.into_inner().unwrap_or_else(|| Err("the pair got no result".into()));
+        }
         self.kind.distance(&a, &b).map_err(|cause| self.explain(cause, &[&a, &b]))
     }
 
     fn distances(&self, batch: &Batch<'_, Object>) {
-        if self.takes_batches() {
+        if let Some(runner) = &self.runner {
+            return (runner.run)(batch);
+        } else if self.takes_batches() {
             return batch.one_against_many(|a, others| {
                 let others = others.iter().map(|b| self.converted(b)).collect::<Result<Vec<_>, _>>()?;
                 self.kind.against(&*self.converted(a)?, &others.iter().map(|b| &**b).collect::<Vec<_>>())
@@ -79,7 +127,7 @@ impl Measure for AnyMeasure {
     }
 
     fn takes_batches(&self) -> bool {
-        self.kind.takes_batches()
+        self.runner.as_ref().map_or_else(|| self.kind.takes_batches(), |runner| runner.takes_batches)
     }
 
     fn hint(&self, object: &Object) -> Option<Vec<f32>> {
@@ -87,7 +135,7 @@ impl Measure for AnyMeasure {
     }
 
     fn is_quick(&self) -> bool {
-        self.spec.built_in
+        self.spec.built_in && self.runner.is_none()
     }
 
     fn encode(&self, object: &Object) -> Result<Vec<u8>, Failure> {
@@ -111,6 +159,11 @@ impl Measure for AnyMeasure {
     }
 
     fn confirm(&self, object: &Object) -> Result<(), Failure> {
-        self.kind.confirm(object)
+        match (object, self.kind.finder()) {
+            (Object::External(external), Some(finder)) if external.path().is_some() => {
+                external.argument(finder).map(drop)
+            }
+            _ => Ok(()),
+        }
     }
 }

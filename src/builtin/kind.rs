@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use super::object::Object;
+use super::program::external::Finder;
 use crate::error::Failure;
 use crate::measure::Spec;
 use crate::monitor::Monitor;
@@ -51,9 +52,9 @@ pub(crate) trait Kind: Send + Sync {
         None
     }
 
-    /// See [`Measure::confirm`](crate::Measure::confirm).
-    fn confirm(&self, _object: &Object) -> Result<(), Failure> {
-        Ok(())
+    /// Where objects can be files that lie outside the index.
+    fn finder(&self) -> Option<&Finder> {
+        None
     }
 
     /// Why there is nothing to measure with, if this only stands in for a program or a function.

@@ -7,6 +7,7 @@ mod color;
 mod dtw;
 mod edit;
 mod emd;
+mod function;
 mod kind;
 mod mesh;
 mod names;

@@ -4,8 +4,9 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use super::absent::{Function, NoMeasure};
+use super::absent::NoMeasure;
 use super::any::AnyMeasure;
+use super::function::Function;
 use super::kind::{Kind, Name, Parsed};
 use super::program::Programs;
 use super::program::external::Finder;
@@ -39,13 +40,13 @@ impl FromStr for AnyMeasure {
 
 impl From<Program> for AnyMeasure {
     fn from(program: Program) -> Self {
-        Self::new(program.spec(), Programs::Running(program))
+        Self::new(program.spec(), Programs::Running(program.into()))
     }
 }
 
 impl AnyMeasure {
     fn new(spec: Spec, kind: impl Kind + 'static) -> Self {
-        Self { spec: Arc::new(spec), kind: Arc::new(kind) }
+        Self { spec: Arc::new(spec), kind: Arc::new(kind), runner: None }
     }
 
     /// As `text.parse()`, with the progress of a model that has to be fetched.
@@ -66,20 +67,21 @@ impl AnyMeasure {
     /// The measure that an index recorded. For a program or a function this is a stand-in, which
     /// reads the index and refuses to measure: a stored command is never run unasked.
     pub fn from_spec(spec: &Spec) -> Result<Self> {
+        Self::recorded(spec, Finder::default())
+    }
+
+    /// The same, which looks for the files of a program or a function under `root`.
+    pub fn from_spec_under(spec: &Spec, root: PathBuf) -> Result<Self> {
+        Self::recorded(spec, Finder::under(root))
+    }
+
+    fn recorded(spec: &Spec, finder: Finder) -> Result<Self> {
         Ok(match &spec.program {
             _ if spec.is_matrix() => Self::matrix_of(spec.similarity),
             _ if spec.built_in => Self::named(&spec.name, Some(&spec.setup), Some(spec.metric), &())?,
-            Some(line) => Self::new(spec.clone(), Programs::Recorded(line.clone(), Finder::default())),
-            None => Self::new(spec.clone(), Function(spec.name.clone())),
+            Some(line) => Self::new(spec.clone(), Programs::Recorded(line.clone(), finder)),
+            None => Self::new(spec.clone(), Function { name: spec.name.clone(), finder }),
         })
-    }
-
-    /// The stand-in for a program, which looks for the objects' files under `root`.
-    pub fn from_spec_under(spec: &Spec, root: PathBuf) -> Result<Self> {
-        match &spec.program {
-            Some(line) => Ok(Self::new(spec.clone(), Programs::Recorded(line.clone(), Finder::under(root)))),
-            None => Self::from_spec(spec),
-        }
     }
 
     /// `setup` and `metric` are what an index or an export has kept of the measure.
@@ -89,7 +91,7 @@ impl AnyMeasure {
         let (family, key) = (family.to_ascii_lowercase(), key.trim().to_ascii_lowercase());
         let name = Name { family, key, value, setup, metric, monitor };
         match BUILT_IN.iter().find_map(|(_, parse)| parse(&name).transpose()) {
-            Some(Ok((spec, kind))) => Ok(Self { spec: Arc::new(spec), kind }),
+            Some(Ok((spec, kind))) => Ok(Self { spec: Arc::new(spec), kind, runner: None }),
             // A fault in a file that the name refers to is that file's.
             Some(Err(cause)) => Err(cause
                 .downcast()

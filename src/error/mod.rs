@@ -80,6 +80,8 @@ pub enum Error {
     UnknownId(String),
     /// The [`Monitor`](crate::Monitor) asked to stop.
     Cancelled,
+    /// This process was forked from one that had written an index, and cannot write one itself.
+    Forked,
     /// Another error, with a remedy that fits where it arose. It has that error's [kind](Self::kind).
     Remediable(Box<Error>, Remedy),
 }
@@ -122,7 +124,7 @@ impl Error {
         match self {
             Self::Io { .. } => ErrorKind::Io,
             Self::Input { .. } | Self::DuplicateId(_) => ErrorKind::Input,
-            Self::Invalid(_) => ErrorKind::Request,
+            Self::Invalid(_) | Self::Forked => ErrorKind::Request,
             Self::UnknownId(_) => ErrorKind::NotFound,
             Self::NoIndex(_) | Self::Exists(_) | Self::NewerFormat { .. } => ErrorKind::Index,
             Self::Damaged { .. } => ErrorKind::Damage,
@@ -157,6 +159,9 @@ impl Error {
             Self::DuplicateId(id) => format!("the id {id:?} is already in the index"),
             Self::UnknownId(id) => format!("the id {id:?} is not in the index"),
             Self::Cancelled => "interrupted".into(),
+            Self::Forked => "this process was forked from one that had built, changed or verified an index, and lacks \
+                the threads that the store needs for those"
+                .into(),
             Self::Remediable(error, _) => error.facts(),
         }
     }
@@ -173,6 +178,7 @@ impl Error {
             Self::DuplicateId(_) => "use [--replace] to replace that object",
             Self::UnknownId(_) => "[list] shows its ids",
             Self::Cancelled => "run the same command again to go on",
+            Self::Forked => "it can query; leave changes to the parent, or start workers by `spawn` or `forkserver`",
             Self::Measure { cause, .. } => return cause.downcast_ref().and_then(Self::remedy),
             Self::Remediable(_, remedy) => return Some(*remedy),
             Self::Io { .. } | Self::Input { .. } | Self::Invalid(_) | Self::WrongMeasure { .. } => return None,

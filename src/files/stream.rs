@@ -24,6 +24,10 @@ impl Stream {
         Self::new(path, Box::new(File::open(path).at(path)?), path.is_file())?.unzipped()
     }
 
+    pub fn of_bytes(name: &str, bytes: Vec<u8>) -> Result<Self> {
+        Self::new(Path::new(name), Box::new(Cursor::new(bytes)), false)?.unzipped()
+    }
+
     pub fn stdin() -> Result<Self> {
         Self::new(Path::new("stdin"), Box::new(io::stdin()), false)?.unzipped()
     }

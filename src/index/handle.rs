@@ -84,7 +84,12 @@ impl Index<AnyMeasure> {
 impl<M: Measure> Index<M> {
     pub(super) fn new(folder: &Folder, measure: Arc<M>, state: Arc<State>) -> Result<Self> {
         let (stored, given) = (&state.snapshot.manifest.spec, measure.spec());
-        if !stored.names_same(&given) {
+        let has_program = stored.program.is_some() || given.program.is_some();
+        if has_program && !stored.built_in && !given.built_in && stored.name != given.name {
+            let names = format!(": their names are `{}` and `{}`", stored.name, given.name);
+            return Err(wrong_measure(stored, &given, names)
+                .remedied("if it gives the same distances, give it the first with [--measure-name=]"));
+        } else if !stored.names_same(&given) {
             let differs_within = !stored.setup.is_empty() && !given.setup.is_empty();
             return Err(wrong_measure(
                 stored,

@@ -75,7 +75,7 @@ impl<M: Measure> Index<M> {
         if let Some(difference) = difference {
             return Err(wrong_measure(self.spec(), spec, format!(" any more: {}", difference.as_change())));
         }
-        if !self.is_same_revision() && spec.program.is_some() {
+        if !self.is_same_revision() && spec.program.is_some() && self.spec().program.is_some() {
             self.monitor
                 .notice("the program or its command line has changed; known pairs show the same distances as before");
         }
@@ -134,10 +134,12 @@ impl<M: Measure> Index<M> {
         Ok(ledger)
     }
 
-    /// The manifest that a change starts from. One that has checked its measure records that revision.
+    /// The manifest that a change starts from. One that has checked its measure records that revision,
+    /// unless it is a function in a program's index, or the reverse.
     pub(super) fn next_manifest(&self, is_checked: bool) -> Result<Manifest> {
         let manifest = self.snapshot().manifest.clone();
-        let spec = if is_checked { (*self.own_spec).clone() } else { manifest.spec.clone() };
+        let is_alike = self.own_spec.program.is_some() == manifest.spec.program.is_some();
+        let spec = if is_checked && is_alike { (*self.own_spec).clone() } else { manifest.spec.clone() };
         Ok(Manifest { spec, tuning: cached(self.state.tuning(&*self.monitor)?), ..manifest })
     }
 

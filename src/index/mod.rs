@@ -8,6 +8,7 @@ mod info;
 mod maintain;
 mod measuring;
 mod query;
+mod shared;
 mod state;
 
 pub use change::{Existing, Synced, Update};
@@ -15,3 +16,4 @@ pub use handle::Index;
 pub use info::{HintInfo, Info};
 pub use maintain::{Repair, repair, verify};
 pub use query::{Answer, Condition, Filter, Mode, Neighbor, Query, QueryOptions, Vote};
+pub use shared::SharedIndex;

@@ -6,6 +6,7 @@ use std::sync::atomic::AtomicBool;
 use crate::build::{Settings, cached, load_probes, uncached};
 use crate::distances::Journalled;
 use crate::error::Result;
+use crate::fork::PerProcess;
 use crate::monitor::Monitor;
 use crate::search::{Space, Tuning};
 use crate::store::{Folder, Snapshot};
@@ -13,7 +14,7 @@ use crate::store::{Folder, Snapshot};
 pub(crate) struct State {
     pub snapshot: Snapshot,
     pub settings: Settings,
-    pub journalled: Journalled,
+    pub journalled: PerProcess<Journalled>,
     /// Whether the user has been told of a query without a hint.
     pub has_missed_hint: AtomicBool,
     folder: Folder,
@@ -27,7 +28,7 @@ impl State {
         Ok(Self {
             settings: Settings::read(&snapshot.manifest.settings)?,
             snapshot,
-            journalled: Journalled::default(),
+            journalled: PerProcess::default(),
             has_missed_hint: AtomicBool::default(),
             folder: folder.clone(),
             tuning: tuning.map_or_else(OnceLock::new, OnceLock::from),

@@ -7,11 +7,11 @@ use super::convert::Converter;
 use super::options::Options;
 use super::raw::{Content, Part, Raw};
 use super::rules::Rules;
-use super::{array, table};
+use super::{array, mesh, table};
 use crate::build::{Entry, Naming};
-use crate::builtin::{AnyMeasure, Object};
+use crate::builtin::{AnyMeasure, Object, Reading};
 use crate::error::{Error, Result};
-use crate::files::Array;
+use crate::files::{Array, Stream};
 
 /// The entry for the bytes of an image file, under `shape` or `color`.
 pub fn from_image(id: &str, bytes: Vec<u8>, measure: &AnyMeasure) -> Result<Entry<Object>> {
@@ -53,6 +53,24 @@ impl Reader {
     /// From the bytes of an image file.
     pub fn image(&mut self, id: &str, bytes: Vec<u8>) -> Result<Entry<Object>> {
         self.entry(id, Content::Image(bytes))
+    }
+
+    /// From bytes in the plainest form for the measure: an image's or a mesh's file, a text in UTF-8, or
+    /// the `f64` values of a vector or a series in this machine's byte order.
+    pub fn bytes(&mut self, id: &str, bytes: Vec<u8>) -> Result<Entry<Object>> {
+        let object = match self.converter.measure.kind.reading() {
+            Reading::Outlines | Reading::Colors => return self.image(id, bytes),
+            Reading::Meshes => Object::Mesh(mesh::read(Stream::of_bytes(id, bytes)?)?),
+            Reading::Texts => Object::Text(String::from_utf8(bytes).map_err(|cause| Error::input(id, cause))?),
+            Reading::Vectors | Reading::Series => match bytes.as_chunks() {
+                (values, []) => Object::Vector(values.iter().copied().map(f64::from_ne_bytes).collect()),
+                _ => return Err(Error::input(id, format!("{} bytes are no whole number of doubles", bytes.len()))),
+            },
+            Reading::Points | Reading::External | Reading::Distances => {
+                return Err(Error::input(id, "under this measure an object is a JSON record"));
+            }
+        };
+        self.entry(id, Content::Object(object))
     }
 
     /// From one JSON record, which takes `id` if it has none of its own.

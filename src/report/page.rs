@@ -1,6 +1,12 @@
 //! Puts a page together from its parts in `web/`.
 
+use std::ffi::OsStr;
+use std::path::Path;
+
 use serde_json::Value;
+
+use crate::error::{Error, Result};
+use crate::files::Replacement;
 
 /// What both pages start with.
 const SCRIPTS: [&str; 3] = [include_str!("web/dom.js"), include_str!("web/pictures.js"), include_str!("web/cards.js")];
@@ -29,4 +35,14 @@ pub fn page(title: &str, body: &str, scripts: &[&str], data: &Value) -> String {
 </html>
 "#
     )
+}
+
+/// The place for a page, which replaces no file but another page.
+pub fn page_at(path: &Path) -> Result<Replacement> {
+    let is_page = |extension: &OsStr| extension.eq_ignore_ascii_case("html") || extension.eq_ignore_ascii_case("htm");
+    if !path.extension().is_some_and(is_page) && path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0) {
+        let cause = format!("{} is there already and is no .html file", path.display());
+        return Err(Error::invalid(cause).remedied("name another output"));
+    }
+    Replacement::of(path)
 }

@@ -10,6 +10,7 @@ use super::manifest::Manifest;
 use super::runs;
 use crate::error::{At, Error, Result};
 use crate::files::{UNFINISHED, sync};
+use crate::fork::{Owner, Unshared};
 use crate::format::{self, MAGIC, MANIFEST};
 use crate::monitor::{Monitor, go_on};
 
@@ -27,12 +28,15 @@ const SET_ASIDE: &str = "damaged-";
 pub(crate) struct Folder(pub PathBuf);
 
 /// Held for the length of one change.
-pub(crate) struct Lock(File);
+pub(crate) struct Lock {
+    folder: File,
+    _unshared: Unshared,
+}
 
 impl Drop for Lock {
     fn drop(&mut self) {
-        // Closing is not enough: a worker that was forked meanwhile shares the lock.
-        let _ = self.0.unlock();
+        // Closing is not enough: a program that is just being started shares the lock for a moment.
+        let _ = self.folder.unlock();
     }
 }
 
@@ -159,7 +163,12 @@ impl Folder {
     /// Waits until no other process changes the index. The lock is on the folder itself, so it
     /// needs no file and ends with the process.
     pub fn lock(&self, create: bool, monitor: &dyn Monitor) -> Result<Lock> {
-        let mut has_said = false;
+        // Whoever takes the lock goes on to open sled, whose threads cannot be started again after a fork.
+        static SLED: Owner = Owner::nobody();
+        if !SLED.claim() {
+            return Err(Error::Forked);
+        }
+        let (_unshared, mut has_said) = (Unshared::new(&self.0), false);
         loop {
             if create {
                 fs::create_dir_all(&self.0).at(&self.0)?;
@@ -171,7 +180,7 @@ impl Folder {
             match folder.try_lock() {
                 // A first build that fails removes the folder, and with it the meaning of its lock.
                 Ok(()) if self.0.metadata().ok().map(|now| now.ino()) == Some(folder.metadata().at(&self.0)?.ino()) => {
-                    return Ok(Lock(folder));
+                    return Ok(Lock { folder, _unshared });
                 }
                 Ok(()) | Err(TryLockError::WouldBlock) => {}
                 Err(TryLockError::Error(error)) => return Err(error).at(&self.0),

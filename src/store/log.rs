@@ -15,6 +15,7 @@ use super::folder::names;
 use super::manifest::Manifest;
 use crate::error::{At, Error, Result};
 use crate::files::sync;
+use crate::fork::Unshared;
 use crate::format;
 
 const CHANGES: u8 = b'c';
@@ -30,6 +31,8 @@ const SPARE_BYTES: u64 = 4 << 20;
 pub(crate) struct Log {
     path: PathBuf,
     db: sled::Db,
+    /// The file that sled locks.
+    unshared: Unshared,
 }
 
 fn key(kind: u8, commit: u64, part: u32) -> Vec<u8> {
@@ -136,7 +139,7 @@ impl Log {
         for unfinished in names(path).filter(|name| name.ends_with(".generating")) {
             fs::remove_file(path.join(&unfinished)).at(&path.join(unfinished))?;
         }
-        let mut tries = 0;
+        let (unshared, mut tries) = (Unshared::new(&path.join("db")), 0);
         loop {
             match guarded(name, || {
                 sled::Config::new().path(path).cache_capacity(CACHE_BYTES).flush_every_ms(None).open()
@@ -145,7 +148,7 @@ impl Log {
                 Err(Error::Io { cause, .. }) if cause.to_string().contains("acquire lock") && tries < 5000 => {
                     tries += 1
                 }
-                db => return Ok(Self { path: name.to_owned(), db: db? }),
+                db => return Ok(Self { path: name.to_owned(), db: db?, unshared }),
             }
             std::thread::sleep(Duration::from_millis(1));
         }
@@ -182,13 +185,14 @@ impl Log {
 
     /// Writes the manifest after its changes, and returns once all is sealed and on disk.
     pub fn finish(self, manifest: &Manifest) -> Result<()> {
-        let path = self.path.clone();
+        // sled's threads can hold its lock for a moment after it is dropped.
+        let (path, _unshared) = (self.path.clone(), Unshared::new(&self.path.join("db")));
         self.finish_in(&path, manifest).and_then(|()| sync_all(&path))
     }
 
     /// `folder` is where sled's files are, which for a copy is not where errors say.
     fn finish_in(self, folder: &Path, manifest: &Manifest) -> Result<()> {
-        let Self { path, db } = self;
+        let Self { path, db, unshared: _until_sealed } = self;
         guarded(&path, move || {
             db.insert(key(MANIFESTS, manifest.commit, 0), manifest.encode())?;
             // The one before stays: it is the current one until the rename.

@@ -154,7 +154,6 @@ impl<'a> Writer<'a> {
             (self.commit, self.generation, self.objects.length);
         self.monitor.advance(1);
 
-        // sled is opened only now. A worker that the measure forks would hold on to its lock.
         let path = self.folder.log(self.generation);
         let log =
             self.previous.map_or_else(|| Log::create(&path), |previous| Log::resume(&path, &previous.manifest))?;

@@ -1,14 +1,12 @@
 //! Standard error: progress bars on a terminal, advice and errors.
 
 use std::io::Write;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use indicatif::{HumanCount, HumanDuration, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use vindex::{Control, Monitor, Plan};
 
-/// How long interrupted work has to tidy up, should a call be slow to return.
-const GRACE: Duration = Duration::from_secs(1);
 const LONG_SECONDS: f64 = 3600.0;
 
 pub struct Console {
@@ -16,7 +14,8 @@ pub struct Console {
     quiet: bool,
     /// What to add to a plan that takes long.
     advice_on_cost: &'static str,
-    interrupted: AtomicBool,
+    /// The one that has interrupted the program.
+    signal: OnceLock<i32>,
 }
 
 impl Console {
@@ -26,7 +25,7 @@ impl Console {
             if quiet { ProgressDrawTarget::hidden() } else { ProgressDrawTarget::stderr() },
         );
         bar.finish_and_clear();
-        Self { bar, quiet, advice_on_cost, interrupted: AtomicBool::new(false) }
+        Self { bar, quiet, advice_on_cost, signal: OnceLock::new() }
     }
 
     pub fn clear(&self) {
@@ -41,12 +40,12 @@ impl Console {
         self.say(&format!("error: {message}"));
     }
 
-    /// Ending at any point is safe: calls are in the journal, and a commit is atomic.
-    pub fn interrupt(&self) {
-        self.interrupted.store(true, Relaxed);
-        std::thread::sleep(GRACE);
-        let _ = writeln!(std::io::stderr(), "\nerror: {}", worded(&vindex::Error::Cancelled));
-        std::process::exit(1);
+    pub fn interrupt(&self, signal: i32) {
+        let _ = self.signal.set(signal);
+    }
+
+    pub fn signal(&self) -> Option<i32> {
+        self.signal.get().copied()
     }
 
     pub fn describe(&self, plan: &Plan) -> String {
@@ -100,7 +99,7 @@ impl Monitor for Console {
     }
 
     fn cancelled(&self) -> bool {
-        self.interrupted.load(Relaxed)
+        self.signal().is_some()
     }
 }
 

@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde::Serialize;
+use vindex::measures::Program;
 use vindex::{AnyMeasure, Index, Summary};
 
 use crate::console::{Console, counted};
@@ -44,13 +46,10 @@ impl Context {
     /// Sets up the threads, and lets an interrupt stop the work cleanly.
     pub fn start(&self, parallel_calls: usize) -> Result<()> {
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-        rayon::ThreadPoolBuilder::new()
-            .num_threads(self.threads.unwrap_or_else(|| cores().max(parallel_calls)))
-            .build_global()?;
-        let console = self.console.clone();
-        // A signal that is ignored, as under nohup, stays so.
-        let _ = ctrlc::try_set_handler(move || console.interrupt());
-        Ok(())
+        let threads = self.threads.unwrap_or_else(|| cores().max(parallel_calls));
+        rayon::ThreadPoolBuilder::new().num_threads(threads).build_global()?;
+        allow_open_files(Program::files_for(threads));
+        Ok(crate::signals::watch(self.console.clone())?)
     }
 
     /// The index, for commands that measure nothing.
@@ -79,6 +78,13 @@ impl Context {
             format!("{done}{calls}; {} holds {}", self.index.display(), counted(summary.objects as u64, "object"))
         })?)
     }
+}
+
+/// As far as the system lets a process raise its own limit.
+fn allow_open_files(files: u64) {
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    let current = current.map(|current| current.max(files).min(maximum.unwrap_or(u64::MAX)));
+    let _ = setrlimit(Resource::Nofile, Rlimit { current, maximum });
 }
 
 pub fn is_closed_pipe(error: &vindex::Error) -> bool {

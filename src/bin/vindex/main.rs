@@ -16,6 +16,7 @@ mod output;
 mod query;
 mod report;
 mod select;
+mod signals;
 mod sync;
 mod table;
 mod values;
@@ -150,12 +151,14 @@ fn main() -> ExitCode {
     let context = Context::new(global, command.advice_on_cost());
     let result = context.start(parallel_calls).and_then(|()| command.run(&context));
     context.console.clear();
-    match result {
+    let status = match result {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if error.downcast_ref().is_some_and(is_closed_pipe) => ExitCode::SUCCESS,
         Err(error) => {
             context.console.error(&error.downcast_ref().map_or_else(|| error.to_string(), console::worded));
             ExitCode::from(if error.is::<values::Usage>() { 2 } else { 1 })
         }
-    }
+    };
+    signals::end_if_interrupted(&context.console);
+    status
 }

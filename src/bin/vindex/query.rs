@@ -81,7 +81,7 @@ pub struct Query {
 impl Query {
     pub fn run(self, context: &Context) -> Result<()> {
         let (page, mut options) =
-            (self.html.as_deref().map(crate::report::page_at).transpose()?, self.queries.wanted.options()?);
+            (self.html.as_deref().map(vindex::report::page_at).transpose()?, self.queries.wanted.options()?);
         options.meta = self.answers.meta;
         let index = self.queries.measure.open(context)?;
         let (mut printer, mut shown) = (self.answers.printer(index.spec().similarity, context)?, vec![]);

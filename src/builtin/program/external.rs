@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::error::{At, Error, Failure, Result};
+use crate::fork::PerProcess;
 
 /// An object for a [`Program`](crate::measures::Program), with the id that the program is shown.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -72,6 +73,14 @@ impl External {
         Self { content, ..self }
     }
 
+    /// Whether it is as vindex makes them, and no other bytes that happen to read as one.
+    pub(super) fn is_well_formed(&self) -> bool {
+        match &self.content {
+            Content::File { path, .. } | Content::FileWith { path, .. } => path.starts_with(b"/"),
+            Content::Record(json) | Content::RecordWith { own: json, .. } => json.starts_with('{'),
+        }
+    }
+
     pub(super) fn nameless(self) -> Self {
         Self { id: String::new(), ..self }
     }
@@ -87,7 +96,7 @@ impl External {
     }
 
     /// What stands for `{a}` or `{b}`: the path, the text, any other payload as JSON, or with none its own fields.
-    pub(super) fn argument(&self, finder: &Finder) -> Result<OsString, Failure> {
+    pub(in crate::builtin) fn argument(&self, finder: &Finder) -> Result<OsString, Failure> {
         let json = match &self.content {
             Content::File { path, hash } | Content::FileWith { path, hash, .. } => {
                 return Ok(finder.find(Path::new(OsStr::from_bytes(path)), *hash)?.into());
@@ -103,19 +112,27 @@ impl External {
         })
     }
 
-    /// Adds the object as a server is sent it.
-    pub(super) fn write_json(&self, finder: &Finder, json: &mut String) -> Result<(), Failure> {
+    /// The object as a server is sent it, with the path that a file had when it was indexed.
+    pub fn to_json(&self) -> String {
+        let mut json = String::new();
+        let _ = self.write_json(None, &mut json);
+        json
+    }
+
+    /// Adds that. A `finder` checks a file, and says where it is now.
+    pub(in crate::builtin) fn write_json(&self, finder: Option<&Finder>, json: &mut String) -> Result<(), Failure> {
         json.push_str("{\"id\": ");
         json.push_str(&serde_json::to_string(&self.id)?);
-        if let Content::File { .. } | Content::FileWith { .. } = self.content {
-            write!(json, ", \"path\": {}", path_as_json(&self.argument(finder)?))?;
+        if let Some(recorded) = self.path() {
+            let path = finder.map_or_else(|| Ok(recorded.into()), |finder| self.argument(finder))?;
+            write!(json, ", \"path\": {}", path_as_json(&path))?;
         }
         let parts = match &self.content {
             Content::File { .. } => [None, None],
             Content::Record(fields) | Content::FileWith { own: fields, .. } => [Some(fields), None],
             Content::RecordWith { payload, own } => [payload.as_ref(), Some(own)],
         };
-        for part in parts.into_iter().flatten() {
+        for part in parts.into_iter().flatten().filter(|part| *part != "{}") {
             json.extend([", ", part.get(1..part.len().saturating_sub(1)).unwrap_or_default()]);
         }
         json.push('}');
@@ -123,7 +140,6 @@ impl External {
     }
 
     /// Where its file was when it was indexed.
-    #[cfg(feature = "report")]
     pub(crate) fn path(&self) -> Option<&Path> {
         let (Content::File { path, .. } | Content::FileWith { path, .. }) = &self.content else { return None };
         Some(Path::new(OsStr::from_bytes(path)))
@@ -131,7 +147,7 @@ impl External {
 
     /// The path or the payload, for showing.
     #[cfg(feature = "report")]
-    pub(super) fn summary(&self) -> String {
+    pub(in crate::builtin) fn summary(&self) -> String {
         match &self.content {
             Content::File { path, .. } | Content::FileWith { path, .. } => {
                 String::from_utf8_lossy(path).rsplit('/').next().unwrap_or_default().to_owned()
@@ -164,12 +180,13 @@ pub(crate) fn hash_file(path: &Path) -> io::Result<u64> {
 
 /// A file's size and time of change.
 type Stamp = (u64, SystemTime);
+type Hashes = HashMap<PathBuf, (Stamp, u64)>;
 
 /// Finds an object's file, and hashes it again only when its size or time has changed.
 #[derive(Default)]
 pub(crate) struct Finder {
     root: Option<PathBuf>,
-    hashes: Mutex<HashMap<PathBuf, (Stamp, u64)>>,
+    hashes: PerProcess<Mutex<Hashes>>,
 }
 
 impl Finder {

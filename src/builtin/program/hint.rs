@@ -4,6 +4,7 @@ use super::command::CommandLine;
 use super::external::{External, Finder};
 use super::process::Group;
 use super::run::Program;
+use super::turns::Turn;
 use crate::error::{Failure, Result, excerpt};
 
 pub(crate) struct HintCommand(CommandLine);
@@ -15,6 +16,7 @@ impl HintCommand {
 
     /// The numbers may stand between spaces, commas or lines, and in brackets.
     pub fn hint(&self, object: &External) -> Result<Vec<f32>, Failure> {
+        let _turn = Turn::wait();
         let (argument, group) = (object.argument(&Finder::default())?, Group::start()?);
         let mut process = group.spawn(&self.0.filled(&[("{a}", &argument)]))?;
         let output = process.finish(Program::DEFAULT_TIMEOUT)?;

@@ -1,10 +1,13 @@
 //! A user's program as the measure.
 
+mod clock;
 mod command;
 pub mod external;
 pub mod hint;
 mod process;
 pub mod run;
+pub mod tagged;
+mod turns;
 
 use external::{External, Finder};
 use run::Program;
@@ -22,24 +25,30 @@ impl External {
         Ok(Self::from_json(id, &payload))
     }
 
+    /// The object that is stored in these bytes, if it is of this kind.
+    pub(super) fn stored_in(bytes: &[u8]) -> Option<Self> {
+        // The bytes start with the number of the variant, which spares decoding others.
+        let bytes = Some(bytes).filter(|bytes| bytes.first() == Some(&VARIANT))?;
+        let Ok(Object::External(external)) = crate::format::decode(bytes) else { return None };
+        external.is_well_formed().then_some(external)
+    }
+
     /// From the stored bytes of such an object, a hash that leaves out its id and its path.
     pub(crate) fn substance(stored: &[u8]) -> Option<u64> {
-        let Ok(Object::External(external)) = crate::format::decode(stored) else { return None };
-        Some(external.nameless().lasting_hash())
+        Self::stored_in(stored).map(|external| external.nameless().lasting_hash())
     }
 
     /// From the stored bytes of such an object.
     pub(crate) fn content_hash(stored: &[u8]) -> Option<u64> {
-        if let Ok(Object::External(external)) = crate::format::decode(stored) {
-            Some(external.lasting_hash())
-        } else {
-            None
-        }
+        Self::stored_in(stored).map(|external| external.lasting_hash())
     }
 }
 
+/// That of [`Object::External`].
+const VARIANT: u8 = 7;
+
 pub enum Programs {
-    Running(Program),
+    Running(Box<Program>),
     /// An index records this command line, and the user has not asked to run it.
     Recorded(String, Finder),
 }
@@ -56,7 +65,17 @@ fn external(object: &Object) -> Result<&External, Mismatch> {
 
 impl Kind for Programs {
     fn convert(&self, object: &Object) -> Result<Option<Object>, Failure> {
-        Ok(if let Object::External(_) = object { None } else { Some(Object::External(External::record("", object)?)) })
+        Ok(Some(Object::External(match object {
+            Object::External(_) => return Ok(None),
+            Object::Opaque(bytes) => tagged::external(bytes)?,
+            object => External::record("", object)?,
+        })))
+    }
+
+    /// The index may be a function's too.
+    fn decode(&self, bytes: &[u8]) -> Option<Object> {
+        let external = External::stored_in(bytes).or_else(|| tagged::external(bytes).ok());
+        Some(external.map_or_else(|| Object::Opaque(bytes.to_vec()), Object::External))
     }
 
     fn check(&self, _: &Object) -> Result<(), Failure> {
@@ -83,9 +102,11 @@ impl Kind for Programs {
         1
     }
 
-    fn confirm(&self, object: &Object) -> Result<(), Failure> {
-        let (Self::Running(Program { finder, .. }) | Self::Recorded(_, finder)) = self;
-        external(object)?.argument(finder).map(drop)
+    fn finder(&self) -> Option<&Finder> {
+        Some(match self {
+            Self::Running(program) => &program.finder,
+            Self::Recorded(_, finder) => finder,
+        })
     }
 
     fn why_absent(&self) -> Option<Error> {

@@ -8,7 +8,10 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 
+use super::clock::Clock;
+use super::turns::spawn;
 use crate::error::{Error, Failure};
 
 const MOST_OUTPUT: usize = 1 << 24;
@@ -30,18 +33,14 @@ impl Group {
             .stdin(Stdio::piped())
             .stdout(Stdio::null())
             .stderr(Stdio::null());
-        Ok(Self(
-            watchdog.process_group(0).spawn().map_err(|cause| format!("cannot start a watchdog process: {cause}"))?,
-        ))
+        Ok(Self(spawn(watchdog.process_group(0)).map_err(|cause| format!("cannot start a watchdog process: {cause}"))?))
     }
 
     pub fn spawn(&self, words: &[OsString]) -> Result<Process, Failure> {
         let name = words[0].to_string_lossy().into_owned();
         let mut command = Command::new(&words[0]);
         command.args(&words[1..]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = command
-            .process_group(self.0.id() as i32)
-            .spawn()
+        let mut child = spawn(command.process_group(self.0.id() as i32))
             .map_err(|cause| format!("cannot run `{name}`: {cause}"))?;
         let input = child.stdin.take().map(OwnedFd::from).map(PipeWriter::from);
         let pipes = [child.stdout.take().map(OwnedFd::from), child.stderr.take().map(OwnedFd::from)];
@@ -61,8 +60,8 @@ impl Group {
 
 impl Drop for Group {
     fn drop(&mut self) {
-        // Waiting closes the pipe first.
-        let _ = self.0.wait();
+        // Not through the watchdog, which is stopped with its group if a member turns to the terminal.
+        let _ = (kill_process_group(Pid::from_child(&self.0), Signal::KILL), self.0.wait());
     }
 }
 
@@ -79,11 +78,11 @@ impl Process {
     /// Waits for a successful end, and returns the output.
     pub fn finish(&mut self, limit: Duration) -> Result<String, Failure> {
         self.input = None;
-        let start = Instant::now();
+        let mut clock = Clock::new(limit);
         while self.pipes[0].is_some() {
-            self.pump(&mut &[][..], start, limit)?;
+            self.pump(&mut &[][..], &mut clock)?;
         }
-        match self.wait(limit.saturating_sub(start.elapsed()))? {
+        match self.wait(clock)? {
             Some(status) if status.success() => Ok(String::from_utf8_lossy(&self.printed[0]).into_owned()),
             Some(status) => Err(self.failure(format!("failed ({status})"))),
             None => Err(self.too_slow(limit)),
@@ -92,7 +91,7 @@ impl Process {
 
     /// Sends a request, and returns the next line that is not blank.
     pub fn exchange(&mut self, mut request: &[u8], limit: Duration) -> Result<String, Failure> {
-        let (start, mut searched) = (Instant::now(), 0);
+        let (mut clock, mut searched) = (Clock::new(limit), 0);
         loop {
             while let Some(end) = self.printed[0][searched..].iter().position(|&byte| byte == b'\n') {
                 let line: Vec<_> = self.printed[0].drain(..=std::mem::take(&mut searched) + end).collect();
@@ -101,11 +100,11 @@ impl Process {
                 }
             }
             if self.pipes[0].is_none() {
-                let status = self.wait(GRACE)?.map_or(String::new(), |status| format!(" ({status})"));
+                let status = self.wait(Clock::new(GRACE))?.map_or(String::new(), |status| format!(" ({status})"));
                 return Err(self.failure(format!("ended without an answer{status}")));
             }
             searched = self.printed[0].len();
-            self.pump(&mut request, start, limit)?;
+            self.pump(&mut request, &mut clock)?;
         }
     }
 
@@ -126,13 +125,23 @@ impl Process {
         Error::invalid(failure).remedied("[--measure-timeout=] sets that, and a server must flush each line").into()
     }
 
-    fn pump(&mut self, unsent: &mut &[u8], start: Instant, limit: Duration) -> Result<(), Failure> {
-        let left = limit.checked_sub(start.elapsed()).ok_or_else(|| self.too_slow(limit))?;
-        self.transfer(unsent, left)?;
+    fn pump(&mut self, unsent: &mut &[u8], clock: &mut Clock) -> Result<(), Failure> {
+        let patience = clock.next_wait().ok_or_else(|| self.too_slow(clock.limit))?;
+        if !self.transfer(unsent, patience)? && self.waits_for_terminal() {
+            let _ = self.child.kill();
+            return Err(self.failure("turned to the terminal, as if to ask something, which a measure cannot".into()));
+        }
         if self.printed[0].len() > MOST_OUTPUT {
             return Err(self.failure(format!("printed more than {MOST_OUTPUT} bytes")));
         }
         Ok(())
+    }
+
+    /// The system stops a process that uses the terminal from outside its foreground group.
+    fn waits_for_terminal(&self) -> bool {
+        let status = waitid(WaitId::Pid(Pid::from_child(&self.child)), WaitIdOptions::STOPPED | WaitIdOptions::NOHANG);
+        let signal = status.ok().flatten().and_then(|status| status.stopping_signal());
+        [Signal::TTIN, Signal::TTOU].iter().any(|cause| signal == Some(cause.as_raw()))
     }
 
     /// Moves whatever bytes can move within `patience`, so that no pipe fills up and blocks the
@@ -149,7 +158,7 @@ impl Process {
         let mut watched: Vec<_> = self.pipes.iter().flatten().map(|pipe| PollFd::new(pipe, PollFlags::IN)).collect();
         watched
             .extend(self.input.iter().filter(|_| !unsent.is_empty()).map(|input| PollFd::new(input, PollFlags::OUT)));
-        match poll(&mut watched, Timespec::try_from(patience.min(Duration::from_secs(3600))).ok().as_ref()) {
+        match poll(&mut watched, Timespec::try_from(patience).ok().as_ref()) {
             Err(rustix::io::Errno::INTR) => return Ok(false),
             other => other?,
         };
@@ -168,14 +177,14 @@ impl Process {
         Ok(any)
     }
 
-    fn wait(&mut self, limit: Duration) -> io::Result<Option<ExitStatus>> {
+    fn wait(&mut self, mut clock: Clock) -> io::Result<Option<ExitStatus>> {
         let start = Instant::now();
         loop {
-            match self.child.try_wait()? {
-                None if start.elapsed() < limit => {
-                    self.transfer(&mut &[][..], (start.elapsed() / 4).clamp(Duration::from_micros(20), GRACE))?
+            match (self.child.try_wait()?, clock.next_wait()) {
+                (None, Some(patience)) => {
+                    self.transfer(&mut &[][..], (start.elapsed() / 4).max(Duration::from_micros(20)).min(patience))?
                 }
-                status => return Ok(status),
+                (status, _) => return Ok(status),
             };
         }
     }
@@ -184,7 +193,7 @@ impl Process {
 impl Drop for Process {
     fn drop(&mut self) {
         self.input = None;
-        if !matches!(self.wait(GRACE), Ok(Some(_))) {
+        if !matches!(self.wait(Clock::new(GRACE)), Ok(Some(_))) {
             let _ = (self.child.kill(), self.child.wait());
         }
     }

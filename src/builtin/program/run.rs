@@ -8,7 +8,9 @@ use std::time::Duration;
 use super::command::CommandLine;
 use super::external::{External, Finder};
 use super::process::{Group, Process};
+use super::turns::{FILES_PER_CALL, OTHER_FILES, Turn};
 use crate::error::{Failure, Result, excerpt};
+use crate::fork::PerProcess;
 use crate::format;
 use crate::measure::Spec;
 
@@ -29,7 +31,7 @@ pub struct Program {
     claims: Spec,
     timeout: Duration,
     pub(super) finder: Finder,
-    idle: Mutex<Vec<Worker>>,
+    idle: PerProcess<Mutex<Vec<Worker>>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -72,6 +74,17 @@ impl Program {
     fn new(line: &str, placeholders: &[&str], protocol: Protocol) -> Result<Self> {
         let (command, (finder, idle)) = (CommandLine::new(line, placeholders)?, Default::default());
         Ok(Self { command, protocol, claims: Spec::new("program"), timeout: Self::DEFAULT_TIMEOUT, finder, idle })
+    }
+
+    /// The open files that so many calls at once may need. Under a lower limit, calls wait their turn.
+    pub fn files_for(calls: usize) -> u64 {
+        OTHER_FILES + FILES_PER_CALL * calls as u64
+    }
+
+    /// What an index knows it by, in place of `program`. It then opens the indexes of a Python
+    /// function of this name that gives the same distances, and that function opens its.
+    pub fn named(self, name: impl Into<String>) -> Self {
+        Self { claims: Spec { name: name.into(), ..self.claims }, ..self }
     }
 
     /// Declares the program a metric or not.
@@ -130,6 +143,7 @@ impl Program {
     /// A result for each of the others.
     pub(super) fn against(&self, a: &External, others: &[&External]) -> Result<Vec<f64>, Failure> {
         let idle = || self.idle.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        let _turn = Turn::wait();
         let waiting = idle().pop();
         let mut worker = match waiting {
             Some(worker) => worker,
@@ -163,11 +177,11 @@ impl Program {
         let request = &mut worker.request;
         request.clear();
         write!(request, "{{\"n\": {number}, \"a\": ")?;
-        a.write_json(&self.finder, request)?;
+        a.write_json(Some(&self.finder), request)?;
         request.extend([", \"b\": ", open]);
         for (place, b) in others.iter().enumerate() {
             request.push_str(if place > 0 { ", " } else { "" });
-            b.write_json(&self.finder, request)?;
+            b.write_json(Some(&self.finder), request)?;
         }
         request.extend([close, "}\n"]);
         let server = match &mut worker.server {

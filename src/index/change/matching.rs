@@ -105,10 +105,9 @@ impl<'a, M: Measure> Sieve<'a, M> {
         Ok(Some(entry))
     }
 
-    /// A hash of what an encoded object is, which under a program leaves out its id and its path.
+    /// A hash of what an encoded object is, which for a file or a record leaves out its id and its path.
     fn substance(&self, encoded: &[u8]) -> u64 {
-        let program = self.index.spec().program.as_ref();
-        program.and_then(|_| External::substance(encoded)).unwrap_or_else(|| format::hash(encoded))
+        External::substance(encoded).unwrap_or_else(|| format::hash(encoded))
     }
 
     /// Whether it has a label, meta or a hint that its node has not.
@@ -129,7 +128,7 @@ impl<'a, M: Measure> Sieve<'a, M> {
         open.retain(|&node| !self.unchanged.contains(node));
         let mut alike = HashMap::<_, VecDeque<_>>::new();
         for &node in &open {
-            let (listing, is_external) = (contents.catalog.listing(node)?, self.index.spec().program.is_some());
+            let (listing, is_external) = (contents.catalog.listing(node)?, !self.index.spec().is_built_in());
             let substance =
                 if is_external { self.substance(objects.get(listing.descriptor)?) } else { listing.descriptor.hash };
             substances.insert(node, substance);

@@ -37,6 +37,7 @@ pub struct QueryOptions {
     pub recall: Option<f64>,
     pub budget: Option<usize>,
     pub vantage_only: bool,
+    pub parallel_calls: Option<usize>,
 }
 
 impl QueryOptions {
@@ -63,7 +64,7 @@ impl<M: Measure> Index<M> {
         let k = options.k.unwrap_or(if options.radius.or(options.at_least).is_some() { usize::MAX } else { DEFAULT_K });
         let mut query = self.nearest(k).mode(options.mode()?);
         (query.radius, query.at_least) = (options.radius, options.at_least);
-        query.reranks = options.rerank;
+        (query.reranks, query.parallel_calls) = (options.rerank, options.parallel_calls.unwrap_or(1));
         query.filter.labels = options.label.iter().chain(&options.labels).cloned().collect();
         query.filter.conditions.clone_from(&options.conditions);
         let query = if options.labelled { query.labelled() } else { query };

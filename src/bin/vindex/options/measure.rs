@@ -25,6 +25,9 @@ pub struct MeasureOptions {
     /// `7 DISTANCE` [env: VINDEX_MEASURE_SERVER]
     #[arg(long, value_name = "COMMAND", group = "which_measure")]
     measure_server: Option<String>,
+    /// What the index knows the program by; under a Python function's name, each opens the other's indexes
+    #[arg(long, value_name = "NAME", conflicts_with = "measure")]
+    measure_name: Option<String>,
     /// The program is a metric, which makes exact queries cheap; a build checks this
     #[arg(long)]
     metric: bool,
@@ -48,6 +51,15 @@ pub struct MeasureOptions {
 impl MeasureOptions {
     /// The measure that the user names. The environment counts only where a program may be meant.
     pub fn measure(&self, may_be_program: bool, context: &Context) -> Result<Option<AnyMeasure>> {
+        self.measure_named(self.measure_name.as_ref(), may_be_program, context)
+    }
+
+    fn measure_named(
+        &self,
+        name: Option<&String>,
+        may_be_program: bool,
+        context: &Context,
+    ) -> Result<Option<AnyMeasure>> {
         let usage = |error: vindex::Error| match error.kind() {
             ErrorKind::Request if error.remedy().is_none() || self.measure.is_none() => {
                 anyhow::Error::from(Usage(worded(&error)))
@@ -69,10 +81,14 @@ impl MeasureOptions {
                 (_, None) if self.batch => return Err(Usage("--batch needs --measure-server".into()).into()),
                 (Some(line), _) => Program::command(&line),
                 (_, Some(line)) => server(&line),
+                _ if self.measure_name.is_some() => {
+                    return Err(Usage("--measure-name needs --measure-cmd or --measure-server".into()).into());
+                }
                 _ => return Ok(None),
             },
         };
         let program = program.map_err(usage)?.metric(self.metric).symmetric(self.symmetric).similarity(self.similarity);
+        let program = program.with(name, Program::named);
         Ok(Some(program.with(self.measure_timeout, Program::timeout).with(self.root.as_ref(), Program::root).into()))
     }
 
@@ -86,7 +102,8 @@ impl MeasureOptions {
     pub fn open_if_given(&self, context: &Context) -> Result<Index<AnyMeasure>> {
         let stored = context.open()?;
         self.check_claims(stored.spec())?;
-        Ok(match self.measure(stored.spec().program.is_some(), context)? {
+        let name = self.measure_name.as_ref().or(stored.spec().program.as_ref().map(|_| &stored.spec().name));
+        Ok(match self.measure_named(name, name.is_some(), context)? {
             Some(measure) => stored.with_measure(measure)?,
             None => stored,
         })

@@ -1,0 +1,98 @@
+//! A built-in measure by its name, or the host's callback.
+
+use std::collections::HashMap;
+use std::ffi::{c_char, c_int, c_void};
+
+use engine::measure::{Batch, Failure};
+use engine::{AnyMeasure, Error, Measure, Monitor, Object, Result, Spec};
+use rayon::prelude::*;
+
+use crate::foreign::{User, aligned, text};
+
+/// A callback's objects are stored as a Python function's `bytes` are, so that the two can share an index.
+pub(crate) const BYTES: u8 = b'B';
+
+/// Compares `a`, which is the query, with `b`. It sets `*result` and returns 0, or returns any other number to
+/// fail. The objects are valid during the call, are aligned for any type, and have a 0 after their end.
+pub type vindex_distance = Option<
+    unsafe extern "C" fn(
+        user: *mut c_void,
+        a: *const c_void,
+        a_size: usize,
+        b: *const c_void,
+        b_size: usize,
+        result: *mut f64,
+    ) -> c_int,
+>;
+
+/// How objects are compared.
+#[repr(C)]
+pub struct vindex_measure {
+    /// With no `distance`, a built-in measure, such as "edit" or "dtw:window=5". Otherwise what the index knows
+    /// the callback by. Put a version in it, and change that with the measure.
+    pub name: *const c_char,
+    /// Gives 0 for the same and more for less alike, or under `similarity` a score.
+    pub distance: vindex_distance,
+    /// Is passed to it. It has to stay valid until the build returns, or the index is closed.
+    pub user: *mut c_void,
+    /// It is a metric, which makes exact queries cheap. This and the next two count at a build, which checks them.
+    pub metric: bool,
+    /// It gives the same both ways, so that one call serves both.
+    pub symmetric: bool,
+    /// It gives scores of any sign, of which more is nearer.
+    pub similarity: bool,
+    /// It may run on vindex's threads, on several at once. Otherwise it runs only on threads that call vindex.
+    pub concurrent: bool,
+}
+
+impl vindex_measure {
+    pub(crate) fn needs_callers_thread(&self) -> bool {
+        self.distance.is_some() && !self.concurrent
+    }
+
+    pub(crate) unsafe fn load(&self, monitor: &dyn Monitor) -> Result<AnyMeasure> {
+        let name = unsafe { text(self.name, "measure->name") }?;
+        let Some(distance) = self.distance else {
+            let measure = AnyMeasure::load(name, monitor)?;
+            let is_untrue = self.similarity || self.metric && !measure.spec().metric;
+            let untrue = || Error::Invalid(format!("`{name}` is not what `metric` or `similarity` declares"));
+            return if is_untrue { Err(untrue()) } else { Ok(measure) };
+        };
+        let spec = Spec::new(name).metric(self.metric).symmetric(self.symmetric).similarity(self.similarity);
+        let (user, is_concurrent) = (User(self.user), self.concurrent);
+        let call = move |a: &Bytes, b: &Bytes| -> Result<f64, Failure> {
+            let (user, mut result) = (user, f64::NAN);
+            match unsafe { distance(user.0, a.0.as_ptr().cast(), a.1, b.0.as_ptr().cast(), b.1, &mut result) } {
+                0 => Ok(result),
+                code => Err(format!("the callback returned {code}").into()),
+            }
+        };
+        Ok(AnyMeasure::from_spec(&spec)?.run_by(false, move |batch| run(batch, is_concurrent, &call)))
+    }
+}
+
+/// An aligned copy, and its size.
+type Bytes = (Vec<u128>, usize);
+
+pub(crate) fn bytes_of(object: &Object) -> Option<&[u8]> {
+    if let Object::Opaque(bytes) = object { bytes.strip_prefix(&[BYTES]) } else { None }
+}
+
+fn run(
+    batch: &Batch<'_, Object>,
+    is_concurrent: bool,
+    call: &(impl Fn(&Bytes, &Bytes) -> Result<f64, Failure> + Sync),
+) {
+    let (mut copies, key) = (HashMap::new(), |object: &Object| std::ptr::from_ref(object).addr());
+    for object in batch.pairs().iter().flat_map(|&(a, b)| [a, b]) {
+        copies.entry(key(object)).or_insert_with(|| bytes_of(object).map(|bytes| (aligned(bytes), bytes.len())));
+    }
+    let measure = |(number, &(a, b)): (usize, &(&Object, &Object))| match (&copies[&key(a)], &copies[&key(b)]) {
+        (Some(a), Some(b)) => batch.report(number, call(a, b)),
+        _ => batch.report(number, Err("this index's objects were not stored as bytes".into())),
+    };
+    let _ = match is_concurrent {
+        true => batch.pairs().par_iter().enumerate().try_for_each(measure),
+        false => batch.pairs().iter().enumerate().try_for_each(measure),
+    };
+}

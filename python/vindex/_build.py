@@ -1,0 +1,171 @@
+"""Building, opening and checking an index's folder."""
+
+import contextlib
+import itertools
+import json
+import os
+from collections.abc import Iterable, Sized
+from typing import Any, Literal, overload
+
+import numpy as np
+
+from . import _native
+from ._answers import Path
+from ._index import Index
+from ._inputs import files, inputs, is_path
+from ._matrix import matrix_file, texts
+from ._measure import AnyMeasure, Converter, Measure, to_json, usual_measure
+
+Objects = Iterable[Any] | Path | None
+
+
+@overload
+def build(
+    path: Path, objects: Objects = None, measure: AnyMeasure | None = None, *, dry_run: Literal[True], **options: Any
+) -> dict[str, Any]: ...
+
+
+@overload
+def build(path: Path, objects: Objects = None, measure: AnyMeasure | None = None, **options: Any) -> Index: ...
+
+
+def build(
+    path: Path,
+    objects: Objects = None,
+    measure: AnyMeasure | None = None,
+    *,
+    ids: Iterable[Any] | None = None,
+    labels: Iterable[Any] | None = None,
+    meta: Iterable[Any] | None = None,
+    hints: Iterable[Any] | None = None,
+    hint: Converter | None = None,
+    no_hints: bool = False,
+    metric: bool = False,
+    symmetric: bool = False,
+    similarity: bool = False,
+    batch: bool = False,
+    measure_name: str | None = None,
+    encoder: Converter | None = None,
+    decoder: Converter | None = None,
+    executor: Any = None,
+    matrix: Any = None,
+    symmetrize: bool = False,
+    p: int | None = None,
+    strategy: str | None = None,
+    loss: str | None = None,
+    selection: str | None = None,
+    sample: int | Literal["all"] | None = None,
+    build_budget: int | None = None,
+    seed: int | None = None,
+    force: bool = False,
+    dry_run: bool = False,
+    **reading: Any,
+) -> Index | dict[str, Any]:
+    """Builds an index of `objects` in the folder `path`, and opens it.
+
+    A build that fails or is interrupted keeps its calls, and goes on where it was when run again.
+
+    Args:
+        objects: An item per object, or a file or a folder, which is read as `vindex build` reads it.
+            `labels` and `hints` are then files too, and a function gets each file's `Path`, as a program would.
+        measure: A built-in's name, such as "dtw:window=5", a function of two objects that
+            returns their distance, or a `Program`. Texts default to "edit" and vectors to "l2".
+        ids, labels, meta: An item per object. Ids default to a record's own, or to numbers
+            from 0; meta is any JSON value.
+        hints: For each object, in order or by id, a cheap vector whose Euclidean distances roughly
+            follow the measure. Good ones save most of a build's calls.
+        hint: A function that makes such a vector of an object. It also serves later queries and inserts.
+        no_hints: Do without hints, those of a built-in measure included.
+        similarity: The function returns scores of any sign, of which more is nearer.
+        batch: The function takes one object and a list, and returns a number for each of the list.
+        metric: The function is a metric, which makes exact queries cheap. This is checked.
+        symmetric: It gives the same distance both ways, so that one call serves both. This is checked too.
+        measure_name: What the index knows the function by, instead of its qualified name. A program
+            of the same name can open the index too.
+        encoder, decoder: Turn objects that are not NumPy arrays, str, bytes, paths or JSON values into one
+            of those, and back. Nothing is ever pickled into an index.
+        executor: A `concurrent.futures` executor or a Dask client to run the calls on.
+        matrix: Distances that are known, as for `select`: those of the objects, or with none, all that there is.
+        symmetrize, p, strategy, loss, selection, sample, build_budget, seed: As for `vindex build`.
+        force: Replace an index that is there.
+        dry_run: Build nothing, and return the objects, the most calls and their seconds.
+        reading: The program's options for inputs, which the index remembers: `series_in`,
+            `channels_first`, `by_position` and `background`, and for files `include`, `exclude`, `skip_bad`,
+            `header`, `id_column`, `label_column`, `time_column`, `array`, `id_from`, `records` and `hint_cmd`.
+    """
+    given = {"ids": ids, "labels": labels, "meta": meta, "hints": hints}
+    choice = {"p": p, "strategy": strategy, "loss": loss, "selection": selection, "sample": sample, "seed": seed}
+    options = {**choice, "build_budget": build_budget, "no_hints": bool(no_hints) or None}
+    how = {"options": options, "labels": [], "is_guessed": measure is None, "force": bool(force)}
+    with contextlib.ExitStack() as stack:
+        if objects is None:
+            if any(value is not None for value in (measure, meta, hints, hint)) or reading.keys() - {"label_column"}:
+                raise TypeError("a matrix without objects takes no measure, meta, hints or options for reading")
+            prepared, read = Measure(_native.Measure.of_matrix(bool(similarity))), None
+            how["labels"] = _labels_of_rows(labels, reading.get("label_column"))
+        else:
+            if measure is None and isinstance(objects, Iterable) and not isinstance(objects, Sized):
+                objects = list(objects)
+            chosen = _usual(objects, reading, given) if measure is None else measure
+            claims: dict[str, Any] = {"metric": metric, "symmetric": symmetric, "similarity": similarity}
+            prepared = Measure(chosen, measure_name, encoder=encoder, decoder=decoder, hint=hint, batch=batch, **claims)
+            read = stack.enter_context(inputs(objects, prepared, itertools.count(), reading, None, **given))
+        if matrix is not None:
+            names = ids if objects is None else None
+            how["matrix"] = stack.enter_context(matrix_file(matrix, names, similarity, symmetrize))
+        how["dry_run"] = bool(dry_run)
+        result = json.loads(_native.build(path, prepared.native(executor), read, to_json(how)))
+    return dict(result) if dry_run else Index(path, prepared, result["calls"])
+
+
+def _usual(objects: Any, reading: dict[str, Any], given: dict[str, Any]) -> str | _native.Measure:
+    if is_path(objects):
+        return _native.measure_for(files(objects, reading, **given))
+    if reading.get("series_in") or reading.get("channels_first") is not None:
+        return "dtw"
+    return usual_measure(next(iter(np.asarray(objects) if hasattr(objects, "columns") else objects), None))
+
+
+def _labels_of_rows(labels: Any, column: object) -> Any:
+    if isinstance(labels, str | os.PathLike):
+        return {"path": labels, "column": None if column is None else str(column)}
+    return texts(labels) or []
+
+
+def open(
+    path: Path,
+    measure: AnyMeasure | None = None,
+    *,
+    measure_name: str | None = None,
+    encoder: Converter | None = None,
+    decoder: Converter | None = None,
+    hint: Converter | None = None,
+    similarity: bool = False,
+    batch: bool = False,
+    root: Path | None = None,
+) -> Index:
+    """Opens an index. A built-in measure is remembered; a function or a program has to be given again, and is
+    refused if three known pairs now have other distances. `root` is where its files are, if they have been
+    moved. The other arguments are as for `build`."""
+    if measure is None:
+        return Index(path, Measure(_native.Measure.stored(path), encoder=encoder, hint=hint))
+    prepared = Measure(measure, measure_name, encoder=encoder, decoder=decoder, hint=hint, batch=batch, root=root)
+    index = Index(path, prepared)
+    if similarity and not index._native.similarity:
+        raise ValueError("the index was built without similarity=True; leave it out, or build again")
+    # A function can change through anything that it calls or reads, which no hash would show.
+    index._native.recheck_measure()
+    return index
+
+
+def verify(path: Path, *, root: Path | None = None) -> dict[str, Any]:
+    """Checks every byte of an index, and raises VindexError at damage. It needs no measure.
+
+    The result has the number of `objects`, and the ids of those whose files are `stale`: changed, or gone.
+    """
+    return dict(json.loads(_native.verify(path, root)))
+
+
+def repair(path: Path) -> dict[str, Any]:
+    """Rebuilds what can be rebuilt of a damaged index, and returns what `vindex repair --json` prints."""
+    return dict(json.loads(_native.repair(path)))

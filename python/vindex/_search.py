@@ -1,0 +1,264 @@
+"""The half of an index that searches."""
+
+import itertools
+import json
+import logging
+import os
+from collections.abc import Iterable
+from typing import Any
+
+from ._answers import Answer, Path, Vote, Where, one_or_many, wanted
+from ._graph import sparse
+from ._inputs import Inputs, files, in_memory, inputs
+from ._measure import Converter, Measure
+from ._native import Index as NativeIndex
+
+_SEARCHING = (
+    *("recall", "exact", "budget", "vantage_only", "radius", "at_least"),
+    *("label", "where", "meta", "rerank", "parallel_calls"),
+)
+Found = tuple[str, dict[str, Any], dict[str, Any]]
+"""A query's id, its vote and its answer."""
+
+
+class Searches:
+    _native: NativeIndex
+    _measure: Measure
+
+    def query(
+        self,
+        obj: Any = None,
+        k: int | None = 10,
+        *,
+        id: object = None,
+        recall: float | None = None,
+        exact: bool = False,
+        budget: int | None = None,
+        vantage_only: bool = False,
+        radius: float | None = None,
+        at_least: float | None = None,
+        label: object = None,
+        where: Where = None,
+        meta: bool = False,
+        rerank: bool = False,
+        parallel_calls: int = 1,
+        html: Path | None = None,
+        hint: Any = None,
+        hints: Any = None,
+        **reading: Any,
+    ) -> Answer:
+        """The `k` nearest to `obj`, or to the stored object `id`, which is left out.
+
+        Give at most one of `recall` (the share of the true answer to find, on average), `exact`,
+        `budget` (the most calls) and `vantage_only`. With none, the answer is exact under a metric
+        and has a recall of 0.99 otherwise. `radius` (for scores, `at_least`) narrows it, and `k=None` takes all.
+        So do `label`, or any of a list, and `where`, a condition on meta such as "year>=2020", or all of a
+        list. `meta=True` gives the neighbours' meta. `hint`, or `hints`, is the query's hint or a function that
+        makes it. `rerank=True` orders by the neighbourhood's structure too, for more of the query's own kind.
+        `parallel_calls` may be under way at once, and `html` names a page of pictures to write.
+        `obj` may be the `pathlib.Path` of a file with one object; `reading` is as for `build`.
+        """
+        modes = {"recall": recall, "exact": exact, "budget": budget, "vantage_only": vantage_only}
+        limits = {"radius": radius, "at_least": at_least, "parallel_calls": parallel_calls}
+        options = wanted(k, label, where, meta=meta, rerank=rerank, **modes, **limits)
+        return self._answer(self._ask(obj, id, hints if hint is None else hint, reading, options, html), meta, rerank)
+
+    def query_many(
+        self,
+        objects: Iterable[Any] | Path | None = None,
+        k: int | None = 10,
+        *,
+        ids: Iterable[Any] | None = None,
+        hints: Iterable[Any] | None = None,
+        hint: Converter | None = None,
+        html: Path | None = None,
+        executor: Any = None,
+        **options: Any,
+    ) -> list[Answer]:
+        """An answer for each of `objects`, which are as for `build`, or with none for each of the stored `ids`.
+
+        New objects are searched for together, on all cores or on the `executor`. The options are those of `query`.
+        """
+        search = _searching(options)
+        found = self._ask_many(objects, ids, hints, hint, executor, options, wanted(k, **search), html)
+        return [self._answer(one, search.get("meta", False), search.get("rerank", False)) for one in found]
+
+    def classify(
+        self, obj: Any = None, k: int | None = 10, *, id: object = None, hint: Any = None, **options: Any
+    ) -> Vote:
+        """The label that the `k` nearest labelled objects vote for. The arguments are those of `query`."""
+        search = wanted(k, labelled=True, **_searching(options))
+        return _vote(self._ask(obj, id, hint, options, search, None))
+
+    def classify_many(
+        self,
+        objects: Iterable[Any] | Path | None = None,
+        k: int | None = 10,
+        *,
+        ids: Iterable[Any] | None = None,
+        hints: Iterable[Any] | None = None,
+        hint: Converter | None = None,
+        executor: Any = None,
+        **options: Any,
+    ) -> list[Vote]:
+        """A vote for each. The arguments are those of `query_many`."""
+        search = wanted(k, labelled=True, **_searching(options))
+        return [_vote(one) for one in self._ask_many(objects, ids, hints, hint, executor, options, search, None)]
+
+    def groups(
+        self,
+        radius: float | None = None,
+        *,
+        at_least: float | None = None,
+        recall: float | None = None,
+        exact: bool = False,
+        label: object = None,
+        where: Where = None,
+        executor: Any = None,
+    ) -> list[list[str]]:
+        """The ids of each group of near-duplicates, whose members are all within `radius` of its first."""
+        limits = wanted(None, label, where, radius=radius, at_least=at_least, recall=recall, exact=exact)
+        groups, is_exact = self._on(executor).groups(limits)
+        if not is_exact:
+            logging.getLogger("vindex").warning("the groups are approximate; exact=True finds the true ones")
+        return groups
+
+    def evaluate(
+        self,
+        objects: Iterable[Any] | Path | None = None,
+        labels: Iterable[Any] | None = None,
+        k: int = 10,
+        *,
+        hints: Iterable[Any] | None = None,
+        queries: int | None = None,
+        include_query: bool = False,
+        seed: int = 0,
+        recall: float | None = None,
+        exact: bool = False,
+        budget: int | None = None,
+        vantage_only: bool = False,
+        rerank: bool = False,
+        executor: Any = None,
+        **reading: Any,
+    ) -> dict[str, Any]:
+        """What `vindex eval --json` prints: for a test set of `objects` with `labels`, or else the index's own."""
+        mode = wanted(k, recall=recall, exact=exact, budget=budget, vantage_only=vantage_only, rerank=rerank)
+        native, scoring = self._on(executor), (mode, queries, seed, bool(include_query), False)
+        if objects is None:
+            return dict(json.loads(native.evaluate(None, scoring)))
+        with inputs(objects, self._measure, itertools.count(), reading, None, labels=labels, hints=hints) as read:
+            return dict(json.loads(native.evaluate(read, scoring)))
+
+    eval = evaluate
+
+    def report(
+        self,
+        output: Path = "report.html",
+        k: int = 10,
+        *,
+        map: Path | None = None,
+        all_pairs: bool = False,
+        queries: int | None = None,
+        include_query: bool = False,
+        seed: int = 0,
+        executor: Any = None,
+        **mode: Any,
+    ) -> None:
+        """Writes the page of `vindex report`, and with `map` the map's coordinates as CSV.
+
+        `all_pairs` makes every figure exact, whatever that costs. The other arguments are those of `evaluate`.
+        """
+        for name in mode.keys() - {"recall", "exact", "budget", "vantage_only", "rerank"}:
+            raise TypeError(f"there is no argument {name}=")
+        self._on(executor).report(output, map, (wanted(k, **mode), queries, seed, bool(include_query), bool(all_pairs)))
+
+    def graph(
+        self,
+        k: int | None = None,
+        *,
+        radius: float | None = None,
+        at_least: float | None = None,
+        recall: float | None = None,
+        exact: bool = False,
+        budget: int | None = None,
+        rerank: bool = False,
+        symmetric: bool = True,
+        include_self: bool = True,
+        label: object = None,
+        where: Where = None,
+        executor: Any = None,
+    ) -> Any:
+        """The distances to each object's nearest others, as a SciPy CSR matrix in the order of `ids`.
+
+        Those are `k`, by default 10, or all within `radius` (for scores, `at_least`), which is what DBSCAN
+        needs. Each row is sorted by distance, has an explicit 0 for the object itself, and also has the objects
+        that count it among their nearest; `include_self=False` and `symmetric=False` leave those out. Under a
+        similarity it holds the scores, the highest first, and none for the object itself. `label` and
+        `where` say which objects can be neighbours.
+        """
+        k = 10 if k is None and radius is None and at_least is None else k
+        mode = {"recall": recall, "exact": exact, "budget": budget, "rerank": rerank}
+        found = self._on(executor).graph(wanted(k, label, where, radius=radius, at_least=at_least, **mode))
+        if not all(is_exact for *_, is_exact in found):
+            logging.getLogger("vindex").warning("the graph is approximate; exact=True finds the true one")
+        number, has_scores = {id: row for row, (id, *_) in enumerate(found)}, self._native.similarity
+        rows = [{row: 0.0} if include_self and not has_scores else {} for row in range(len(found))]
+        for row, (_, neighbors, _) in enumerate(found):
+            rows[row].update((number[id], distance) for id, distance in neighbors)
+        for row, (_, neighbors, _) in enumerate(found if symmetric else []):
+            for id, distance in neighbors:
+                rows[number[id]].setdefault(row, distance)
+        return sparse(rows, len(rows), descending=has_scores)
+
+    def _ask(self, obj: Any, id: object, hint: Any, reading: dict[str, Any], options: str, html: Path | None) -> Found:
+        queries: list[str] | tuple[Inputs, bool]
+        if id is not None:
+            queries = [str(id)]
+        elif self._measure.reads_file(obj, has_hint=not isinstance(hint, str | os.PathLike | None)):
+            queries = files(obj, reading, hints=hint), True
+        else:
+            given = self._measure.hint_of("the query", obj, hint)
+            queries = in_memory(iter([("the query", None, None, given, self._measure.payload(obj))]), reading), True
+        found: Found = json.loads(self._native.query(queries, options, html))[0]
+        return found
+
+    def _ask_many(
+        self,
+        objects: Iterable[Any] | Path | None,
+        ids: Iterable[Any] | None,
+        hints: Iterable[Any] | None,
+        hint: Converter | None,
+        executor: Any,
+        reading: dict[str, Any],
+        options: str,
+        html: Path | None,
+    ) -> list[Found]:
+        if objects is None and ids is None:
+            raise TypeError("give objects, or the ids= of stored ones")
+        if objects is None:
+            return list(json.loads(self._on(executor).query(one_or_many(ids), options, html)))
+        with inputs(objects, self._measure, itertools.count(), reading, hint, ids=ids, hints=hints) as read:
+            return list(json.loads(self._on(executor).query((read, False), options, html)))
+
+    def _answer(self, found: Found, has_meta: bool, is_reranked: bool) -> Answer:
+        query, _, answer = found
+
+        def column(name: str, is_there: bool = True) -> Any:
+            return [neighbor.get(name) for neighbor in answer["neighbors"]] if is_there else None
+
+        ranking = column("id"), column("distance"), column("label"), answer["calls"], answer["exact"]
+        scores = column("similarity", self._native.similarity)
+        return Answer(*ranking, scores, column("meta", has_meta), column("relevance", is_reranked), query)
+
+    def _on(self, executor: Any) -> NativeIndex:
+        return self._native if executor is None else self._native.under(self._measure.native(executor))
+
+
+def _searching(options: dict[str, Any]) -> dict[str, Any]:
+    """Takes the options of the search out, and leaves those for reading."""
+    return {name: options.pop(name) for name in _SEARCHING if name in options}
+
+
+def _vote(found: Found) -> Vote:
+    query, vote, answer = found
+    return Vote(**vote, exact=answer["exact"], query=query)

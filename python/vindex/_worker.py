@@ -1,0 +1,179 @@
+"""What runs where the measure does: the calls, a worker's cache, and the way home for an exception."""
+
+import contextlib
+import os
+import pickle
+import socket
+import sys
+import threading
+import time
+import traceback
+from collections import OrderedDict, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+Key = TypeVar("Key")
+Pairs = list[tuple[int, int]]
+Results = Iterator[tuple[int, float | BaseException]]
+Job = list[tuple[int, tuple[bytes, bytes]]]
+
+LONGEST_BATCH = 1024
+CACHED_BYTES = 512 << 20
+CACHED_CALLS = 8
+
+
+def measure_pairs(call: Any, encoded: Mapping[Key, bytes], job: list[tuple[int, tuple[Key, Key]]]) -> Results:
+    """Each pair's number with its distance. An exception takes the distance's place, and is the last."""
+    decoded: dict[Key, Any] = {}
+    for part in _batches(job) if call.batch else ([item] for item in job):
+        try:
+            first, others = part[0][1][0], [other for _, (_, other) in part]
+            decoded.update({key: call.decode(encoded[key]) for key in [first, *others] if key not in decoded})
+            if call.batch:
+                results = _one_each(call.distance(decoded[first], [decoded[key] for key in others]), len(others))
+            else:
+                results = [_number(call.distance(decoded[first], decoded[others[0]]))]
+        except Exception as error:
+            yield part[0][0], error
+            return
+        yield from zip([number for number, _ in part], results, strict=True)
+
+
+def _number(result: Any) -> float:
+    """Numbers from a file are arrays of one value, and so is their difference."""
+    return float(result.item() if getattr(result, "shape", None) == (1,) else result)
+
+
+def _batches(job: list[tuple[int, tuple[Key, Key]]]) -> Iterator[list[tuple[int, tuple[Key, Key]]]]:
+    """Parts of a job whose pairs have the same first object."""
+    groups = defaultdict(list)
+    for item in job:
+        groups[item[1][0]].append(item)
+    for group in groups.values():
+        yield from (group[start : start + LONGEST_BATCH] for start in range(0, len(group), LONGEST_BATCH))
+
+
+def _one_each(results: Any, objects: int) -> list[float]:
+    if not isinstance(results, Iterable) or getattr(results, "ndim", 1) == 0:
+        raise TypeError(f"with batch=True a measure returns a number for each object of its list, not {results!r}")
+    numbers = list(map(float, results))
+    if len(numbers) != objects:
+        raise ValueError(f"the measure returned {len(numbers)} numbers for {objects} objects")
+    return numbers
+
+
+class WorkerTraceback(Exception):
+    """Where an exception was raised in a worker. It stands as that exception's cause."""
+
+
+@dataclass
+class Raised:
+    """An exception that keeps its traceback when it is pickled, and cannot fail to be."""
+
+    error: BaseException
+
+    def __reduce__(self) -> tuple[Any, tuple[bytes, str]]:
+        return _arrived, (_pickled(self.error), "\n" + "".join(traceback.format_exception(self.error)))
+
+
+def _pickled(error: BaseException) -> bytes:
+    """As its class has it; else past its `__init__`, which may take other arguments; else as text."""
+    kind = type(error)
+    forms = [error, *(_Bare(kind, args, state) for args in (error.args, (str(error),)) for state in (vars(error), {}))]
+    # An executor that has sent a class by value has loaded cloudpickle.
+    for form, pickler in ((form, pickler) for form in forms for pickler in (pickle, sys.modules.get("cloudpickle"))):
+        with contextlib.suppress(Exception):
+            if pickler and str(pickle.loads(data := pickler.dumps(form))) == str(error):
+                return bytes(data)
+    return pickle.dumps(RuntimeError(f"{kind.__qualname__}: {error}"))
+
+
+@dataclass
+class _Bare:
+    kind: type[BaseException]
+    args: tuple[Any, ...]
+    state: dict[str, Any]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _without_init, (self.kind, self.args), self.state
+
+
+def _without_init(kind: type[BaseException], args: tuple[Any, ...]) -> BaseException:
+    error = kind.__new__(kind)
+    error.args = args
+    return error
+
+
+def _arrived(data: bytes, trace: str) -> Raised:
+    try:
+        error = pickle.loads(data)
+    except Exception:
+        # Its class is in a module that only the worker has.
+        error = RuntimeError(trace.strip().splitlines()[-1])
+    error.__cause__ = WorkerTraceback(trace)
+    return Raised(error)
+
+
+@dataclass
+class Reply:
+    results: list[tuple[int, float | Raised]]
+    missing: set[bytes]
+    seconds: float
+    worker: tuple[str, int, int]
+
+
+class Cache:
+    """What a worker process has been sent, the least recently used first."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.objects: OrderedDict[bytes, bytes] = OrderedDict()
+        self.calls: OrderedDict[bytes, Any] = OrderedDict()
+        self.size = 0
+
+    def take(self, keys: set[bytes], sent: dict[bytes, bytes]) -> dict[bytes, bytes]:
+        with self.lock:
+            self.size += sum(len(data) for key, data in sent.items() if key not in self.objects)
+            self.objects.update(sent)
+            found = {key: self.objects[key] for key in keys if key in self.objects}
+            for key in found:
+                self.objects.move_to_end(key)
+            while self.size > CACHED_BYTES:
+                self.size -= len(self.objects.popitem(last=False)[1])
+            return found
+
+    def call(self, key: bytes, sent: Any) -> Any:
+        with self.lock:
+            if (call := self.calls.pop(key, sent)) is not None:
+                self.calls[key] = call
+            if len(self.calls) > CACHED_CALLS:
+                self.calls.popitem(last=False)
+            return call
+
+
+_caches: defaultdict[int, Cache] = defaultdict(Cache)
+"""By process, since a forked one may have been left a lock that is held."""
+
+
+@dataclass(repr=False, eq=False)
+class Task:
+    """It is one opaque callable, since Dask would search plain arguments item by item."""
+
+    call_key: bytes
+    call: Any
+    """None if the worker is thought to have it."""
+    job: Job
+    sent: dict[bytes, bytes]
+
+    def __call__(self) -> Reply:
+        keys, cache = {key for _, pair in self.job for key in pair}, _caches[os.getpid()]
+        found, call, start = cache.take(keys, self.sent), cache.call(self.call_key, self.call), time.perf_counter()
+        possible = [item for item in self.job if all(key in found for key in item[1])]
+        results = [] if call is None else list(measure_pairs(call, found, possible))
+        return Reply(
+            [(number, Raised(value) if isinstance(value, BaseException) else value) for number, value in results],
+            keys - found.keys() | ({self.call_key} if call is None else set()),
+            time.perf_counter() - start,
+            (socket.gethostname(), os.getpid(), threading.get_ident()),
+        )

@@ -1,0 +1,161 @@
+"""vindex in a scikit-learn pipeline. It needs scikit-learn 1.6 or later."""
+
+import os
+import shutil
+import tempfile
+import weakref
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ._build import build
+from ._graph import sparse
+from ._index import Index
+from ._measure import AnyMeasure
+
+_OF_VECTORS = ("l2", "l1", "cosine")
+
+
+class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Turns objects into a sparse graph of their nearest among those that it was fitted to.
+
+    It stands where `KNeighborsTransformer` or, with a `radius`, `RadiusNeighborsTransformer` would: before
+    an estimator with `metric="precomputed"`. X is an array with a row per object, or a list of any objects.
+
+    Args:
+        n_neighbors: The neighbours in each row. As in scikit-learn, a graph of distances has one more, since
+            each fitted object is its own nearest.
+        measure: As for `vindex.build`.
+        radius: Take all within this distance instead.
+        mode: "distance", or "connectivity" for ones.
+        recall, exact: As for `Index.query`. With neither, a graph is exact under a metric, and has a recall
+            of 0.99 otherwise.
+        metric, symmetric: What the measure is declared to be, as for `vindex.build`.
+        build_options: Any other arguments of `vindex.build`, such as `hint`, `batch` or `encoder`.
+
+    Attributes:
+        index_: The `Index`. It lies in a temporary folder, whose content a pickle takes along.
+        n_samples_fit_: The number of its objects, and of a graph's columns.
+    """
+
+    def __init__(
+        self,
+        n_neighbors: int = 5,
+        *,
+        measure: AnyMeasure = "l2",
+        radius: float | None = None,
+        mode: str = "distance",
+        recall: float | None = None,
+        exact: bool = False,
+        metric: bool = False,
+        symmetric: bool = False,
+        build_options: dict[str, Any] | None = None,
+    ) -> None:
+        self.n_neighbors, self.measure, self.radius, self.mode = n_neighbors, measure, radius, mode
+        self.recall, self.exact, self.metric, self.symmetric = recall, exact, metric, symmetric
+        self.build_options = build_options
+
+    def fit(self, X: Any, y: Any = None) -> "NeighborsTransformer":
+        """Builds an index of X."""
+        options = self.build_options or {}
+        if self.mode not in ("distance", "connectivity"):
+            raise ValueError(f"mode is 'distance' or 'connectivity', not {self.mode!r}")
+        if not isinstance(self.n_neighbors, int | np.integer) or self.n_neighbors < 1:
+            raise ValueError(f"n_neighbors has to be at least 1, not {self.n_neighbors!r}")
+        if options.get("similarity") and (self.mode == "distance" or self.radius is not None):
+            raise ValueError("scores are no distances; pass mode='connectivity', and no radius")
+        objects, claims = self._objects(X, reset=True), {"metric": self.metric, "symmetric": self.symmetric}
+        self._folder = _Folder()
+        self.index_: Index = build(
+            self._folder.path, objects, self.measure, ids=range(len(objects)), **claims, **options
+        )
+        self.n_samples_fit_ = self._n_features_out = len(objects)
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """A CSR matrix with a row for each of X, and a column for each fitted object."""
+        check_is_fitted(self)
+        answers = self.index_.query_many(self._objects(X, reset=False), self._k(), **self._search())
+        values = [answer.similarities or answer.distances for answer in answers]
+        rows: list[Any] = [dict(zip(map(int, a.ids), own, strict=True)) for a, own in zip(answers, values, strict=True)]
+        return self._in_mode(sparse(rows, self.n_samples_fit_))
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """The same as `fit` and `transform`, for fewer calls: it starts from what the build has measured."""
+        k = self.fit(X)._k()
+        if k == 1 or (self.build_options or {}).get("similarity"):
+            return self.transform(X)
+        return self._in_mode(self.index_.graph(k and k - 1, symmetric=False, **self._search()))
+
+    def _k(self) -> int | None:
+        return int(self.n_neighbors) + (self.mode == "distance") if self.radius is None else None
+
+    def _search(self) -> dict[str, Any]:
+        executor = (self.build_options or {}).get("executor")
+        return {"radius": self.radius, "recall": self.recall, "exact": self.exact, "executor": executor}
+
+    def _in_mode(self, graph: Any) -> Any:
+        if self.mode == "connectivity":
+            graph.data[:] = 1
+        return graph
+
+    def _objects(self, X: Any, reset: bool) -> Any:
+        """Tables of numbers are checked as scikit-learn does. All else is the measure's to judge."""
+        if self.measure in _OF_VECTORS or issparse(X) or _is_table_of_numbers(X):
+            return validate_data(self, X, reset=reset, dtype=np.float64)
+        if isinstance(X, str | os.PathLike):
+            raise TypeError("X has an item per object; for files, give a list of their paths")
+        if not hasattr(X, "__array__"):
+            return list(X)
+        array = np.asarray(X)
+        return array.tolist() if array.dtype.kind in "OU" else list(array)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        if "index_" in state:
+            state["index_"] = self.index_._measure
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "index_" in state:
+            state = {**state, "index_": Index(state["_folder"].path, state["index_"])}
+        super().__setstate__(state)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = self.measure == "edit"
+        return tags
+
+
+def _is_table_of_numbers(X: Any) -> bool:
+    try:
+        array = np.asarray(X)
+    except (TypeError, ValueError):
+        return False
+    if array.dtype == object and array.ndim == 2:
+        return not any(isinstance(cell, str) for cell in array.flat)
+    return array.dtype.kind in "biufc" and array.ndim in (1, 2)
+
+
+class _Folder:
+    """A temporary folder that lasts as long as this. A pickle has its files, and makes another."""
+
+    def __init__(self, files: dict[str, bytes] | None = None) -> None:
+        self.path = Path(tempfile.mkdtemp(prefix="vindex-"))
+        weakref.finalize(self, _remove, self.path, os.getpid())
+        for name, content in (files or {}).items():
+            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.path / name).write_bytes(content)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        files = [file for file in sorted(self.path.rglob("*")) if file.is_file() and file.suffix != ".journal"]
+        return _Folder, ({str(file.relative_to(self.path)): file.read_bytes() for file in files},)
+
+
+def _remove(folder: Path, owner: int) -> None:
+    if os.getpid() == owner:
+        shutil.rmtree(folder, ignore_errors=True)

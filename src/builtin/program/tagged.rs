@@ -1,0 +1,59 @@
+//! The objects of a Python function, as a program is shown them. They are stored as a letter that
+//! says their type, and their content; `python/vindex/_codec.py` writes them.
+
+use serde_json::{Value, json};
+
+use super::external::External;
+use crate::builtin::dtw::series::Series;
+use crate::builtin::object::Object;
+use crate::error::Failure;
+use crate::files::Array;
+use crate::format;
+
+/// A number is a vector of one, and rows of numbers are a series. The id, which is not stored with the
+/// object, is a hash of it.
+pub fn external(bytes: &[u8]) -> Result<External, Failure> {
+    let id = format!("#{:016x}", format::hash(bytes));
+    match bytes.split_first() {
+        Some((b'J', text)) if text.starts_with(b"{") => {
+            Ok(External::of_fields(&id, String::from_utf8_lossy(text).into_owned()))
+        }
+        _ => External::record(&id, &object(bytes).ok_or(NEITHER)?),
+    }
+}
+
+const NEITHER: &str = "a program can be shown a function's texts, numbers, dictionaries and files, and this is none";
+
+pub fn object(bytes: &[u8]) -> Option<Object> {
+    match bytes.split_first()? {
+        (b'S', text) => Some(Object::Text(String::from_utf8_lossy(text).into_owned())),
+        (b'J', text) => of_json(serde_json::from_slice(text).ok()?),
+        // Tuples of numbers differ from lists only in their brackets.
+        (b'L', text) => {
+            let text = std::str::from_utf8(text).ok()?.replace(",)", "]").replace(')', "]").replace('(', "[");
+            of_json(serde_json::from_str(&text).ok()?)
+        }
+        (b'A' | b'N', rest) => {
+            let (header, cells) = rest.split_at(rest.iter().position(|&byte| byte == b'\n')? + 1);
+            let (element, shape): (String, Vec<usize>) = serde_json::from_slice(header).ok()?;
+            let array = Array::from_bytes(&element, shape, cells.to_vec()).ok()?.of_numbers("").ok()?;
+            let values = (0..array.len()).map(|index| array.value(index)).collect();
+            match array.shape[..] {
+                [] | [_] => Some(Object::Vector(values)),
+                [_, channels] => Series::new(values, channels).ok().map(Object::Series),
+                _ => None,
+            }
+        }
+        _ => None,
+    }
+}
+
+fn of_json(value: Value) -> Option<Object> {
+    let value = if value.is_array() { value } else { json!([value]) };
+    if !value.get(0).is_some_and(Value::is_array) {
+        return serde_json::from_value(value).ok().map(Object::Vector);
+    }
+    let rows: Vec<Vec<f64>> = serde_json::from_value(value).ok()?;
+    let channels = Some(rows[0].len()).filter(|&channels| rows.iter().all(|row| row.len() == channels))?;
+    Series::new(rows.concat(), channels).ok().map(Object::Series)
+}
