@@ -89,7 +89,7 @@ typedef struct vindex_entry {
   size_t size;
   // Under a built-in measure, the data is a JSON record instead, such as `{"points": [[0, 1], [2, 3]]}`.
   bool is_json;
-  // Its class, or NULL.
+  // Its class. NULL and "" are none.
   const char *label;
   // Any JSON value, or NULL.
   const char *meta;
@@ -197,7 +197,8 @@ enum vindex_status vindex_build(const char *path,
                                 const struct vindex_progress *progress);
 
 // Opens the index in the folder `path`, for `vindex_close` to close. `measure` may be NULL for a built-in one.
-// Another measure than the build's is refused: by its name now, and by three known pairs when it is first used.
+// Another measure than the build's is refused: by its name, and by three known pairs. Those are measured
+// in this call, or else in the first that needs the measure.
 enum vindex_status vindex_open(const char *path, const struct vindex_measure *measure, struct vindex_index **index);
 
 // Closes an index, once no other call is using it. Answers and entries outlive it. NULL is fine.
@@ -210,6 +211,7 @@ size_t vindex_count(const struct vindex_index *index);
 enum vindex_status vindex_refresh(const struct vindex_index *index);
 
 // Adds `count` entries, all or none. An id that is there already is an error, unless `replace` is set.
+// The object then keeps its label and its meta where the new entry has none. To be rid of them, remove it first.
 enum vindex_status vindex_insert(const struct vindex_index *index,
                                  const struct vindex_entry *entries,
                                  size_t count,

@@ -2,7 +2,7 @@
 
 use std::ffi::c_char;
 
-use engine::{Answer, QueryOptions, Result};
+use engine::{Answer, Error, QueryOptions, Result};
 
 use crate::foreign::{Owned, items, optional_text, text};
 
@@ -36,6 +36,9 @@ impl vindex_query_options {
     pub(crate) unsafe fn read(&self, has_scores: bool) -> Result<QueryOptions> {
         let (mut options, limit) = (QueryOptions::default(), self.has_limit.then_some(self.limit));
         (options.k, options.budget) = (Some(self.k).filter(|&k| k > 0), Some(self.budget).filter(|&calls| calls > 0));
+        if [self.exact, self.recall != 0.0, self.budget > 0].into_iter().filter(|&is_set| is_set).count() > 1 {
+            return Err(Error::Invalid("a query has at most one of `exact`, `recall` and `budget`".into()));
+        }
         (options.exact, options.rerank) = (self.exact, self.rerank);
         options.recall = Some(self.recall).filter(|&recall| recall != 0.0);
         (options.radius, options.at_least) = if has_scores { (None, limit) } else { (limit, None) };

@@ -20,7 +20,7 @@ pub struct vindex_entry {
     pub size: usize,
     /// Under a built-in measure, the data is a JSON record instead, such as `{"points": [[0, 1], [2, 3]]}`.
     pub is_json: bool,
-    /// Its class, or NULL.
+    /// Its class. NULL and "" are none.
     pub label: *const c_char,
     /// Any JSON value, or NULL.
     pub meta: *const c_char,
@@ -70,7 +70,8 @@ impl<'a> Intake<'a> {
         }
         let label = unsafe { optional_text(given.label, "label") }.map_err(named)?;
         let hint = unsafe { items(given.hint, given.hint_length, "hint") }.map_err(named)?;
-        (entry.id, entry.label) = (id.to_owned(), label.map(str::to_owned).or(entry.label));
+        (entry.id, entry.label) =
+            (id.to_owned(), label.filter(|label| !label.is_empty()).map(str::to_owned).or(entry.label));
         entry.hint = (!hint.is_empty()).then(|| hint.to_vec()).or(entry.hint);
         Ok(entry)
     }

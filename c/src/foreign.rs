@@ -33,7 +33,10 @@ pub unsafe fn text<'a>(text: *const c_char, name: &str) -> Result<&'a str> {
 }
 
 pub unsafe fn path<'a>(path: *const c_char) -> Result<&'a Path> {
-    Ok(OsStr::from_bytes(unsafe { CStr::from_ptr(required(path, "path").map(|_| path)?) }.to_bytes()).as_ref())
+    match unsafe { CStr::from_ptr(required(path, "path").map(|_| path)?) }.to_bytes() {
+        [] => Err(Error::Invalid("`path` is empty".into())),
+        bytes => Ok(OsStr::from_bytes(bytes).as_ref()),
+    }
 }
 
 /// Sets `*out` to NULL at once, and to what `make` gives if that succeeds.

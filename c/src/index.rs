@@ -72,7 +72,8 @@ pub unsafe extern "C" fn vindex_build(
 }
 
 /// Opens the index in the folder `path`, for `vindex_close` to close. `measure` may be NULL for a built-in one.
-/// Another measure than the build's is refused: by its name now, and by three known pairs when it is first used.
+/// Another measure than the build's is refused: by its name, and by three known pairs. Those are measured
+/// in this call, or else in the first that needs the measure.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn vindex_open(
     path: *const c_char,
@@ -83,7 +84,12 @@ pub unsafe extern "C" fn vindex_open(
         hand_over(index, "index", || {
             let (path, given) = (foreign::path(path)?, measure.as_ref());
             let opened = given.map_or_else(|| Index::open_stored(path), |given| Index::open(path, given.load(&())?))?;
-            opened.measure().require_usable()?;
+            if opened.measure().require_usable().is_err() {
+                let stored = opened.spec();
+                return Err(Error::Invalid(format!(
+                    "the measure `{stored}` is no built-in one, and `measure` is NULL"
+                )));
+            }
             let needs_callers_thread = given.is_some_and(vindex_measure::needs_callers_thread);
             Ok(Box::into_raw(Box::new(vindex_index { shared: SharedIndex::new(opened), needs_callers_thread })))
         })
@@ -109,6 +115,7 @@ pub unsafe extern "C" fn vindex_refresh(index: *const vindex_index) -> vindex_st
 }
 
 /// Adds `count` entries, all or none. An id that is there already is an error, unless `replace` is set.
+/// The object then keeps its label and its meta where the new entry has none. To be rid of them, remove it first.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn vindex_insert(
     index: *const vindex_index,

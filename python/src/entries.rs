@@ -98,7 +98,7 @@ fn entry((id, label, meta, hint, payload): Record, reader: &mut Reader) -> vinde
         "image" => reader.image(&id, bytes)?,
         "record" => reader.record(&id, &String::from_utf8_lossy(&bytes))?,
         "text" => Entry::new(&id, Object::Text(String::from_utf8_lossy(&bytes).into_owned())),
-        "opaque" => Entry::new(&id, Object::Opaque(bytes)),
+        "opaque" => reader.opaque(&id, bytes),
         element => reader.array(&id, Array::from_bytes(element, shape, bytes)?, names)?,
     };
     meta.map_or(Ok(()), |meta| entry.set_meta_json(&meta)).map_err(|cause| Error::input(&id, cause))?;

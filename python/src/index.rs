@@ -42,7 +42,9 @@ impl Index {
 impl Index {
     #[new]
     fn open(py: Python<'_>, path: PathBuf, measure: Measure, is_just_built: bool) -> PyResult<Self> {
-        let index = Watch::new().run(py, || Inner::open(path, measure.0))?;
+        let is_usable = measure.0.require_usable().is_ok();
+        let index =
+            Watch::new().run(py, || if is_usable { Inner::open(path, measure.0) } else { Inner::open_stored(path) })?;
         Ok(Self(SharedIndex::new(if is_just_built { index.already_checked() } else { index })))
     }
 

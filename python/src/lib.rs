@@ -12,20 +12,26 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 use serde::Deserialize;
-use vindex::Matrix;
 use vindex::select::Study;
+use vindex::{Matrix, Measure as _};
 
 use entries::Inputs;
 use measure::Measure;
 use watch::{VindexError, Watch, from_json, to_json};
 
+/// An `output` in text is also saved as the `array`.
 #[pyfunction]
-fn matrix(py: Python<'_>, output: PathBuf, measure: Measure, inputs: Inputs) -> PyResult<u64> {
+fn matrix(py: Python<'_>, output: PathBuf, array: PathBuf, measure: Measure, inputs: Inputs) -> PyResult<()> {
     let watch = Watch::new();
     watch.run_under(&measure.0, py, || {
         let entries = inputs.entries(&measure.0, false, &watch, Ok)?;
         let objects = entries.map(|entry| entry.map(|entry| (entry.id, entry.object)));
-        Matrix::compute(&measure.0, &objects.collect::<vindex::Result<Vec<_>>>()?, &output, &*watch)
+        Matrix::compute(&measure.0, &objects.collect::<vindex::Result<Vec<_>>>()?, &output, &*watch)?;
+        if array == output {
+            Ok(())
+        } else {
+            Matrix::read_as(&output, measure.0.spec().similarity, false)?.write(array)
+        }
     })
 }
 

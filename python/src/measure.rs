@@ -33,13 +33,13 @@ impl Measure {
         Self(AnyMeasure::matrix_of(holds_scores))
     }
 
-    /// The built-in measure that an index records.
+    /// The built-in measure that an index records, or where it `may_be_absent` the stand-in for any other.
     #[staticmethod]
-    fn stored(py: Python<'_>, path: PathBuf) -> PyResult<Self> {
+    fn stored(py: Python<'_>, path: PathBuf, may_be_absent: bool) -> PyResult<Self> {
         let index = Watch::new().run(py, || vindex::Index::open_stored(&path))?;
         let (path, spec) = (path.display(), index.spec());
         match &spec.program {
-            _ if spec.is_built_in() => Ok(Self(index.measure().clone())),
+            _ if spec.is_built_in() || may_be_absent => Ok(Self(index.measure().clone())),
             Some(line) => Err(VindexError::new_err(format!(
                 "{path} was built with the program `{line}`, which is never run unasked; pass a vindex.Program \
                  as measure=, or a function with measure_name={:?}",
@@ -102,6 +102,11 @@ impl Measure {
     #[getter]
     fn name(&self) -> String {
         self.0.spec().name
+    }
+
+    #[getter]
+    fn is_built_in(&self) -> bool {
+        self.0.spec().is_built_in()
     }
 
     #[getter]

@@ -153,8 +153,8 @@ def fails_in_its_own_way(a, b):
 
 
 def fails_with_a_lock(a, b):
-    error = KeyError("no such residue")
-    error.lock = threading.Lock()
+    error = KeyError("no such residue", object())
+    error.lock, error.where = threading.Lock(), 7
     raise error
 
 
@@ -176,7 +176,7 @@ def test_a_workers_exception_comes_back_as_itself_with_its_traceback(tmp_path, m
             vindex.build(tmp_path, range(9), measure, executor=pool)
         assert pool.submit(abs, -1).result() == 1
     assert f"in {measure.__name__}" in "".join(traceback.format_exception(caught.value))
-    assert getattr(caught.value, "where", 7) == 7
+    assert kind is RuntimeError or caught.value.where == 7
 
 
 class Large:
@@ -192,5 +192,7 @@ class Large:
 
 def test_a_callable_is_sent_to_each_worker_about_once(tmp_path):
     with concurrent.futures.ProcessPoolExecutor(2) as pool:
-        vindex.build(tmp_path, POINTS, Large(), executor=pool, **SMALL)
+        index = vindex.build(tmp_path, POINTS, Large(), executor=pool, **SMALL)
+        for point in POINTS[:5]:
+            index.insert([point], executor=pool)
     assert Large.sendings <= 8

@@ -159,3 +159,29 @@ def test_a_matrix_makes_an_index_alone_or_spares_calls(here):
     assert vindex.build("beside", POINTS, "l2", matrix=distances).build_calls < 40
     with pytest.raises(ValueError, match="2 for 40 rows"):
         vindex.build("faulty", matrix=distances, labels=["a", "b"])
+
+
+def test_an_index_of_texts_reads_a_file_for_its_texts_and_opens_without_its_measure(here, cli):
+    vindex.build(".vindex", ["x" * size for size in SIZES], gap)
+    Path("new.txt").write_text("seven..\nthe second\n")
+    assert cli(here, "insert", "new.txt", *BY_SERVER, "--measure-name", "gap")["objects"] == 14
+    assert (cli(here, "get", "new.txt:1")["text"], cli(here, "get", "1")["text"]) == ("seven..", "xx")
+    assert len(vindex.open(".vindex", gap).query("", radius=200).ids) == 14
+    index = vindex.open(".vindex", without_measure=True)
+    index.remove("0")
+    assert (len(index), index.get("1").object, index.get("new.txt:2").object) == (13, "xx", "the second")
+    with pytest.raises(ValueError, match="function `gap`"):
+        index.query("new")
+
+
+def test_several_inputs_and_the_programs_spellings(here, cli):
+    folders = [FIXTURES / "shapes/fish", FIXTURES / "shapes/key"]
+    assert len(vindex.build("index", folders, vantages=3).ids_where(label="key")) == 12
+    with pytest.raises(TypeError, match="is a folder"):
+        vindex.build("other", list(map(str, folders)))
+    with pytest.raises(TypeError, match="no file or folder 'shapez'"):
+        vindex.build("other", "shapez", "shape")
+    Path("rows.csv").write_text("1,2,3,4\n1,2,3,9\n")
+    assert vindex.matrix("rows.csv", output="ours.csv", no_header=True).tolist() == [[0, 5], [5, 0]]
+    cli(here, "matrix", "rows.csv", "--no-header", "-o", "theirs.csv")
+    assert Path("ours.csv").read_text() == Path("theirs.csv").read_text()

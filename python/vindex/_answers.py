@@ -4,11 +4,14 @@ import os
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from types import EllipsisType
 from typing import Any
 
 from ._measure import to_json
 
 Path = str | os.PathLike[str]
+Count = int | EllipsisType | None
+"""The neighbours: by default 10, or within a limit all; None is all."""
 Where = str | Iterable[str] | None
 
 
@@ -63,10 +66,10 @@ def one_or_many(value: Any) -> list[str]:
     return [str(item) for item in (value if is_many else [] if value is None else [value])]
 
 
-def wanted(k: int | None, label: object = None, where: Where = None, **options: Any) -> str:
+def wanted(k: Count, label: object = None, where: Where = None, **options: Any) -> str:
     """The options of a query, for the native half."""
-    if k is not None and k < 1:
+    if k is not None and k is not ... and k < 1:
         raise ValueError(f"k has to be at least 1, not {k}")
     switches = {name: bool(options[name]) for name in ("exact", "vantage_only", "meta", "rerank") if name in options}
     among = {"labels": one_or_many(label), "conditions": one_or_many(where)}
-    return to_json({"k": k or sys.maxsize, **among, **options, **switches})
+    return to_json({"k": None if k is ... else k or sys.maxsize, **among, **options, **switches})

@@ -4,17 +4,15 @@ import contextlib
 import itertools
 import json
 import os
-from collections.abc import Iterable, Sized
+from collections.abc import Iterable
 from typing import Any, Literal, overload
-
-import numpy as np
 
 from . import _native
 from ._answers import Path
 from ._index import Index
-from ._inputs import files, inputs, is_path
+from ._inputs import inputs, with_measure
 from ._matrix import matrix_file, texts
-from ._measure import AnyMeasure, Converter, Measure, to_json, usual_measure
+from ._measure import AnyMeasure, Converter, Measure, to_json
 
 Objects = Iterable[Any] | Path | None
 
@@ -51,6 +49,7 @@ def build(
     matrix: Any = None,
     symmetrize: bool = False,
     p: int | None = None,
+    vantages: int | None = None,
     strategy: str | None = None,
     loss: str | None = None,
     selection: str | None = None,
@@ -66,7 +65,7 @@ def build(
     A build that fails or is interrupted keeps its calls, and goes on where it was when run again.
 
     Args:
-        objects: An item per object, or a file or a folder, which is read as `vindex build` reads it.
+        objects: An item per object, or a file, a folder or a list of their `Path`s, read as by `vindex build`.
             `labels` and `hints` are then files too, and a function gets each file's `Path`, as a program would.
         measure: A built-in's name, such as "dtw:window=5", a function of two objects that
             returns their distance, or a `Program`. Texts default to "edit" and vectors to "l2".
@@ -86,7 +85,7 @@ def build(
             of those, and back. Nothing is ever pickled into an index.
         executor: A `concurrent.futures` executor or a Dask client to run the calls on.
         matrix: Distances that are known, as for `select`: those of the objects, or with none, all that there is.
-        symmetrize, p, strategy, loss, selection, sample, build_budget, seed: As for `vindex build`.
+        symmetrize, p or vantages, strategy, loss, selection, sample, build_budget, seed: As for `vindex build`.
         force: Replace an index that is there.
         dry_run: Build nothing, and return the objects, the most calls and their seconds.
         reading: The program's options for inputs, which the index remembers: `series_in`,
@@ -94,7 +93,14 @@ def build(
             `header`, `id_column`, `label_column`, `time_column`, `array`, `id_from`, `records` and `hint_cmd`.
     """
     given = {"ids": ids, "labels": labels, "meta": meta, "hints": hints}
-    choice = {"p": p, "strategy": strategy, "loss": loss, "selection": selection, "sample": sample, "seed": seed}
+    choice = {
+        "p": vantages if p is None else p,
+        "strategy": strategy,
+        "loss": loss,
+        "selection": selection,
+        "sample": sample,
+        "seed": seed,
+    }
     options = {**choice, "build_budget": build_budget, "no_hints": bool(no_hints) or None}
     how = {"options": options, "labels": [], "is_guessed": measure is None, "force": bool(force)}
     with contextlib.ExitStack() as stack:
@@ -104,9 +110,7 @@ def build(
             prepared, read = Measure(_native.Measure.of_matrix(bool(similarity))), None
             how["labels"] = _labels_of_rows(labels, reading.get("label_column"))
         else:
-            if measure is None and isinstance(objects, Iterable) and not isinstance(objects, Sized):
-                objects = list(objects)
-            chosen = _usual(objects, reading, given) if measure is None else measure
+            objects, chosen = with_measure(objects, measure, reading, **given)
             claims: dict[str, Any] = {"metric": metric, "symmetric": symmetric, "similarity": similarity}
             prepared = Measure(chosen, measure_name, encoder=encoder, decoder=decoder, hint=hint, batch=batch, **claims)
             read = stack.enter_context(inputs(objects, prepared, itertools.count(), reading, None, **given))
@@ -116,14 +120,6 @@ def build(
         how["dry_run"] = bool(dry_run)
         result = json.loads(_native.build(path, prepared.native(executor), read, to_json(how)))
     return dict(result) if dry_run else Index(path, prepared, result["calls"])
-
-
-def _usual(objects: Any, reading: dict[str, Any], given: dict[str, Any]) -> str | _native.Measure:
-    if is_path(objects):
-        return _native.measure_for(files(objects, reading, **given))
-    if reading.get("series_in") or reading.get("channels_first") is not None:
-        return "dtw"
-    return usual_measure(next(iter(np.asarray(objects) if hasattr(objects, "columns") else objects), None))
 
 
 def _labels_of_rows(labels: Any, column: object) -> Any:
@@ -143,12 +139,17 @@ def open(
     similarity: bool = False,
     batch: bool = False,
     root: Path | None = None,
+    without_measure: bool = False,
 ) -> Index:
     """Opens an index. A built-in measure is remembered; a function or a program has to be given again, and is
     refused if three known pairs now have other distances. `root` is where its files are, if they have been
-    moved. The other arguments are as for `build`."""
+    moved. `without_measure` opens any index for what measures nothing, such as `get`, `update` and `remove`.
+    The other arguments are as for `build`."""
     if measure is None:
-        return Index(path, Measure(_native.Measure.stored(path), encoder=encoder, hint=hint))
+        return Index(
+            path,
+            Measure(_native.Measure.stored(path, bool(without_measure)), decoder=decoder, encoder=encoder, hint=hint),
+        )
     prepared = Measure(measure, measure_name, encoder=encoder, decoder=decoder, hint=hint, batch=batch, root=root)
     index = Index(path, prepared)
     if similarity and not index._native.similarity:

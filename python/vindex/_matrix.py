@@ -12,13 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._inputs import inputs
+from ._inputs import inputs, with_measure
 from ._measure import AnyMeasure, Converter, Measure, to_json
 
 
 def matrix(
     objects: Iterable[Any] | str | os.PathLike[str],
-    measure: AnyMeasure,
+    measure: AnyMeasure | None = None,
     *,
     output: str | os.PathLike[str] | None = None,
     similarity: bool = False,
@@ -30,17 +30,17 @@ def matrix(
 ) -> NDArray[np.float32]:
     """The distances of all pairs, each measured once, with the later object as the first argument.
 
-    With `output`, a .npy file, the result is written there and mapped, and a run that is stopped
-    goes on where it was. The other arguments are as for `build`.
+    With `output`, a .npy, .csv or .tsv file, the result is written there, and a run that is stopped
+    goes on where it was. A .npy file is mapped. The other arguments are as for `build`.
     """
-    if output is not None and not os.fspath(output).endswith(".npy"):
-        raise ValueError(f"the output has to be a .npy file, not {output}")
-    prepared = Measure(measure, encoder=encoder, decoder=decoder, similarity=similarity, batch=batch)
+    objects, chosen = with_measure(objects, measure, reading)
+    prepared = Measure(chosen, encoder=encoder, decoder=decoder, similarity=similarity, batch=batch)
     with tempfile.TemporaryDirectory() as folder:
-        path = output or os.path.join(folder, "matrix.npy")
+        is_mapped = os.fspath(output or "").lower().endswith(".npy")
+        array = output if output and is_mapped else os.path.join(folder, "matrix.npy")
         with inputs(objects, prepared, itertools.count(), reading, None) as read:
-            _native.matrix(path, prepared.native(executor), read)
-        distances: NDArray[np.float32] = np.load(path, mmap_mode="r" if output else None)
+            _native.matrix(output or array, array, prepared.native(executor), read)
+        distances: NDArray[np.float32] = np.load(array, mmap_mode="r" if is_mapped else None)
         return distances
 
 

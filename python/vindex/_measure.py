@@ -85,7 +85,10 @@ class Measure:
     ) -> None:
         if hint is not None and not callable(hint):
             raise TypeError("hint= is a function of one object; an array of hints goes into hints=")
-        self.encoder, self.hint, self.is_program = encoder, hint, isinstance(measure, Program)
+        if not isinstance(metric, int | np.bool_ | None):
+            raise TypeError(f"metric= is True or False, and says whether the measure is one; pass measure={metric!r}")
+        self.encoder, self.hint = encoder, hint
+        self._spread: Spread | None = None
         self.call: FunctionCall | BuiltInCall
         claims, root = (bool(metric), bool(symmetric), bool(similarity)), root and os.path.abspath(root)
         if isinstance(measure, str | _native.Measure | BuiltInCall):
@@ -95,7 +98,8 @@ class Measure:
                 raise ValueError(f"{self.name!r} is no metric: it can break the triangle inequality")
             if similarity or batch:
                 raise ValueError("similarity= and batch= describe a function, not a built-in measure")
-            self.call = measure = BuiltInCall(self._native.to_bytes())
+            measure = BuiltInCall(self._native.to_bytes())
+            self.call = measure if self._native.is_built_in else FunctionCall(_no_function, decoder, False)
         elif isinstance(measure, Program):
             program = measure.command, bool(measure.server), bool(batch), measure.timeout
             self._native = _native.Measure.program(program, name or "program", claims, root)
@@ -113,11 +117,15 @@ class Measure:
         return self._again, ()
 
     def native(self, executor: Any = None) -> _native.Measure:
-        if executor is not None and self.is_program:
-            raise TypeError("a Program runs on vindex's own threads, and takes no executor")
+        has_no_function = self.call.distance is _no_function
+        if executor is not None and has_no_function:
+            raise TypeError("an executor runs functions and built-in measures; a Program runs on vindex's own threads")
         if executor is not None:
-            return self._native.run_by(Spread(executor, self.call), self.call.batch)
-        if isinstance(self.call, BuiltInCall) or self.is_program:
+            # It knows what the workers have been sent.
+            spread = self._spread
+            self._spread = spread = spread if spread and spread.executor is executor else Spread(executor, self.call)
+            return self._native.run_by(spread, self.call.batch)
+        if isinstance(self.call, BuiltInCall) or has_no_function:
             return self._native
         return self._native.run_by(functools.partial(_run_here, self.call), self.call.batch)
 
@@ -162,11 +170,10 @@ class Measure:
         or else the next of `free_ids`. Hints are in order, or in a mapping by id."""
         ids, hints = given.get("ids"), given.get("hints")
         by_id = {str(id): hint for id, hint in hints.items()} if isinstance(hints, Mapping) else {}
+        if isinstance(objects, str) and not os.path.exists(objects):
+            raise TypeError(f"there is no file or folder {objects[:200]!r}; if that is one object, write [item]")
         if isinstance(objects, str | bytes | Mapping | os.PathLike) or isinstance(ids, str):
-            raise TypeError(
-                "objects and ids are sequences with an item per object; for one, write [item]. "
-                "Objects may also be a file or a folder that exists"
-            )
+            raise TypeError("objects and ids are sequences with an item per object; for one, write [item]")
         missing = object()
         given["hints"] = None if hints is None or isinstance(hints, Mapping) else _rows(hints)
         columns = {name: iter(items) for name, items in given.items() if items is not None}
@@ -198,7 +205,7 @@ def _run_here(call: FunctionCall, encoded: list[bytes], pairs: Pairs) -> Results
 
 
 def _no_function(a: Any, b: Any) -> float:
-    raise TypeError("a program is run by the native half")
+    raise TypeError("a program, or the stand-in for an absent measure, is left to the native half")
 
 
 def to_json(value: Any) -> str:
@@ -220,6 +227,8 @@ def usual_measure(value: Any) -> str:
         raise TypeError(
             f"{value!r} is a file: pass measure='shape', 'color' or 'photo' for images, 'mesh', or 'edit' for its name"
         )
+    if isinstance(value, str) and os.sep in value and os.path.isdir(value):
+        raise TypeError(f"{value!r} is a folder: give it as a pathlib.Path, or pass measure='edit' for its name")
     if hasattr(value, "vertices") and hasattr(value, "faces"):
         return "mesh"
     if isinstance(value, str):
@@ -238,6 +247,11 @@ def _takes_images(name: str) -> bool:
     return name.split(":")[0] in ("shape", "color", "photo")
 
 
+def takes_files(name: str) -> bool:
+    """Whether a file is one object under this built-in."""
+    return _takes_images(name) or name == "mesh"
+
+
 def _for_built_in(name: str, value: Any, names: Any) -> Payload:
     takes_images = _takes_images(name)
     if isinstance(value, Mapping):
@@ -245,7 +259,7 @@ def _for_built_in(name: str, value: Any, names: Any) -> Payload:
     if name == "mesh" and not isinstance(value, str | os.PathLike):
         vertices, faces = (value.vertices, value.faces) if hasattr(value, "faces") else value
         return "record", to_json({"mesh": {"vertices": vertices, "faces": faces}}).encode(), (), None
-    if (takes_images or name == "mesh") and isinstance(value, str | os.PathLike):
+    if takes_files(name) and isinstance(value, str | os.PathLike):
         return "record", to_json({"path": value}).encode(), (), None
     if isinstance(value, str):
         return "text", value.encode(), (), None

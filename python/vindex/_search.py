@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
-from ._answers import Answer, Path, Vote, Where, one_or_many, wanted
+from ._answers import Answer, Count, Path, Vote, Where, one_or_many, wanted
 from ._graph import sparse
 from ._inputs import Inputs, files, in_memory, inputs
 from ._measure import Converter, Measure
@@ -28,7 +28,7 @@ class Searches:
     def query(
         self,
         obj: Any = None,
-        k: int | None = 10,
+        k: Count = ...,
         *,
         id: object = None,
         recall: float | None = None,
@@ -49,14 +49,14 @@ class Searches:
     ) -> Answer:
         """The `k` nearest to `obj`, or to the stored object `id`, which is left out.
 
-        Give at most one of `recall` (the share of the true answer to find, on average), `exact`,
-        `budget` (the most calls) and `vantage_only`. With none, the answer is exact under a metric
-        and has a recall of 0.99 otherwise. `radius` (for scores, `at_least`) narrows it, and `k=None` takes all.
-        So do `label`, or any of a list, and `where`, a condition on meta such as "year>=2020", or all of a
-        list. `meta=True` gives the neighbours' meta. `hint`, or `hints`, is the query's hint or a function that
-        makes it. `rerank=True` orders by the neighbourhood's structure too, for more of the query's own kind.
-        `parallel_calls` may be under way at once, and `html` names a page of pictures to write.
-        `obj` may be the `pathlib.Path` of a file with one object; `reading` is as for `build`.
+        Give at most one of `recall` (the share of the true answer to find, on average), `exact`, `budget` (the most
+        calls) and `vantage_only`. With none, the answer is exact under a metric and has a recall of 0.99 otherwise.
+        `k` is 10, or with a `radius` (for scores, `at_least`) all within it; None is all. The answer is narrowed by
+        `label`, or any of a list, and `where`, a condition on meta such as "year>=2020", or all of a list.
+        `meta=True` gives the neighbours' meta. `hint`, or `hints`, is the query's hint or a function that makes it.
+        `rerank=True` orders by the neighbourhood's structure too, for more of the query's own kind.
+        `parallel_calls` may be under way at once, and `html` names a page of pictures to write. `obj` may be the
+        `pathlib.Path` of a file with one object; `reading` is as for `build`.
         """
         modes = {"recall": recall, "exact": exact, "budget": budget, "vantage_only": vantage_only}
         limits = {"radius": radius, "at_least": at_least, "parallel_calls": parallel_calls}
@@ -66,7 +66,7 @@ class Searches:
     def query_many(
         self,
         objects: Iterable[Any] | Path | None = None,
-        k: int | None = 10,
+        k: Count = ...,
         *,
         ids: Iterable[Any] | None = None,
         hints: Iterable[Any] | None = None,
@@ -83,9 +83,7 @@ class Searches:
         found = self._ask_many(objects, ids, hints, hint, executor, options, wanted(k, **search), html)
         return [self._answer(one, search.get("meta", False), search.get("rerank", False)) for one in found]
 
-    def classify(
-        self, obj: Any = None, k: int | None = 10, *, id: object = None, hint: Any = None, **options: Any
-    ) -> Vote:
+    def classify(self, obj: Any = None, k: Count = ..., *, id: object = None, hint: Any = None, **options: Any) -> Vote:
         """The label that the `k` nearest labelled objects vote for. The arguments are those of `query`."""
         search = wanted(k, labelled=True, **_searching(options))
         return _vote(self._ask(obj, id, hint, options, search, None))
@@ -93,7 +91,7 @@ class Searches:
     def classify_many(
         self,
         objects: Iterable[Any] | Path | None = None,
-        k: int | None = 10,
+        k: Count = ...,
         *,
         ids: Iterable[Any] | None = None,
         hints: Iterable[Any] | None = None,
@@ -112,12 +110,13 @@ class Searches:
         at_least: float | None = None,
         recall: float | None = None,
         exact: bool = False,
+        budget: int | None = None,
         label: object = None,
         where: Where = None,
         executor: Any = None,
     ) -> list[list[str]]:
         """The ids of each group of near-duplicates, whose members are all within `radius` of its first."""
-        limits = wanted(None, label, where, radius=radius, at_least=at_least, recall=recall, exact=exact)
+        limits = wanted(None, label, where, radius=radius, at_least=at_least, recall=recall, exact=exact, budget=budget)
         groups, is_exact = self._on(executor).groups(limits)
         if not is_exact:
             logging.getLogger("vindex").warning("the groups are approximate; exact=True finds the true ones")
@@ -174,7 +173,7 @@ class Searches:
 
     def graph(
         self,
-        k: int | None = None,
+        k: Count = ...,
         *,
         radius: float | None = None,
         at_least: float | None = None,
@@ -192,11 +191,11 @@ class Searches:
 
         Those are `k`, by default 10, or all within `radius` (for scores, `at_least`), which is what DBSCAN
         needs. Each row is sorted by distance, has an explicit 0 for the object itself, and also has the objects
-        that count it among their nearest; `include_self=False` and `symmetric=False` leave those out. Under a
+        that count it among their nearest; `include_self=False` and `symmetric=False` leave those out. So
+        under a measure that is not symmetric, a pair has the nearer of the directions that were found. Under a
         similarity it holds the scores, the highest first, and none for the object itself. `label` and
         `where` say which objects can be neighbours.
         """
-        k = 10 if k is None and radius is None and at_least is None else k
         mode = {"recall": recall, "exact": exact, "budget": budget, "rerank": rerank}
         found = self._on(executor).graph(wanted(k, label, where, radius=radius, at_least=at_least, **mode))
         if not all(is_exact for *_, is_exact in found):
@@ -205,9 +204,10 @@ class Searches:
         rows = [{row: 0.0} if include_self and not has_scores else {} for row in range(len(found))]
         for row, (_, neighbors, _) in enumerate(found):
             rows[row].update((number[id], distance) for id, distance in neighbors)
+        nearer = max if has_scores else min
         for row, (_, neighbors, _) in enumerate(found if symmetric else []):
-            for id, distance in neighbors:
-                rows[number[id]].setdefault(row, distance)
+            for id, value in neighbors:
+                rows[row][number[id]] = rows[number[id]][row] = nearer(value, rows[number[id]].get(row, value))
         return sparse(rows, len(rows), descending=has_scores)
 
     def _ask(self, obj: Any, id: object, hint: Any, reading: dict[str, Any], options: str, html: Path | None) -> Found:

@@ -77,7 +77,7 @@ class Spread:
             raise TypeError(f"an executor has a submit method, and a {type(executor).__name__} has none")
         client = getattr(executor, "_client", executor)
         self.pool = Cluster(client, getattr(executor, "_kwargs", {})) if hasattr(client, "nthreads") else Pool(executor)
-        self.call, self.call_key = call, uuid.uuid4().bytes
+        self.executor, self.call, self.call_key = executor, call, uuid.uuid4().bytes
         # What each worker is thought to have.
         self.held: defaultdict[str | None, set[bytes]] = defaultdict(set)
         # The next tasks without an aim that bring the measure along.

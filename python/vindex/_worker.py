@@ -78,15 +78,23 @@ class Raised:
 
 
 def _pickled(error: BaseException) -> bytes:
-    """As its class has it; else past its `__init__`, which may take other arguments; else as text."""
-    kind = type(error)
-    forms = [error, *(_Bare(kind, args, state) for args in (error.args, (str(error),)) for state in (vars(error), {}))]
-    # An executor that has sent a class by value has loaded cloudpickle.
-    for form, pickler in ((form, pickler) for form in forms for pickler in (pickle, sys.modules.get("cloudpickle"))):
+    """As its class has it; else past its `__init__`, with what can be pickled of it; else as text."""
+    data = _dumped(error)
+    if data and str(pickle.loads(data)) == str(error):
+        return data
+    arguments = tuple(argument if _dumped(argument) else repr(argument) for argument in error.args)
+    state = {name: value for name, value in vars(error).items() if _dumped(value)}
+    bare = _dumped(_Bare(type(error), arguments, state))
+    return bare or pickle.dumps(RuntimeError(f"{type(error).__qualname__}: {error}"))
+
+
+def _dumped(value: Any) -> bytes | None:
+    """A pickle that loads again. An executor that has sent a class by value has imported cloudpickle."""
+    for pickler in filter(None, (pickle, sys.modules.get("cloudpickle"))):
         with contextlib.suppress(Exception):
-            if pickler and str(pickle.loads(data := pickler.dumps(form))) == str(error):
-                return bytes(data)
-    return pickle.dumps(RuntimeError(f"{kind.__qualname__}: {error}"))
+            pickle.loads(data := pickler.dumps(value))
+            return bytes(data)
+    return None
 
 
 @dataclass

@@ -1,5 +1,6 @@
 """vindex in a scikit-learn pipeline. It needs scikit-learn 1.6 or later."""
 
+import logging
 import os
 import shutil
 import tempfile
@@ -34,7 +35,7 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
         mode: "distance", or "connectivity" for ones.
         recall, exact: As for `Index.query`. With neither, a graph is exact under a metric, and has a recall
             of 0.99 otherwise.
-        metric, symmetric: What the measure is declared to be, as for `vindex.build`.
+        metric, symmetric: True declares that the measure is so, as for `vindex.build`.
         build_options: Any other arguments of `vindex.build`, such as `hint`, `batch` or `encoder`.
 
     Attributes:
@@ -70,9 +71,8 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
             raise ValueError("scores are no distances; pass mode='connectivity', and no radius")
         objects, claims = self._objects(X, reset=True), {"metric": self.metric, "symmetric": self.symmetric}
         self._folder = _Folder()
-        self.index_: Index = build(
-            self._folder.path, objects, self.measure, ids=range(len(objects)), **claims, **options
-        )
+        index = build(self._folder.path, objects, self.measure, ids=range(len(objects)), **claims, **options)
+        self.index_ = self._folder.kept_by(index)
         self.n_samples_fit_ = self._n_features_out = len(objects)
         return self
 
@@ -80,6 +80,8 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
         """A CSR matrix with a row for each of X, and a column for each fitted object."""
         check_is_fitted(self)
         answers = self.index_.query_many(self._objects(X, reset=False), self._k(), **self._search())
+        if not all(answer.exact for answer in answers):
+            logging.getLogger("vindex").warning("the graph is approximate; exact=True finds the true one")
         values = [answer.similarities or answer.distances for answer in answers]
         rows: list[Any] = [dict(zip(map(int, a.ids), own, strict=True)) for a, own in zip(answers, values, strict=True)]
         return self._in_mode(sparse(rows, self.n_samples_fit_))
@@ -104,41 +106,40 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
         return graph
 
     def _objects(self, X: Any, reset: bool) -> Any:
-        """Tables of numbers are checked as scikit-learn does. All else is the measure's to judge."""
-        if self.measure in _OF_VECTORS or issparse(X) or _is_table_of_numbers(X):
+        """Vectors are checked as scikit-learn does. Other objects stay as they are, but a table keeps its columns."""
+        if self.measure in _OF_VECTORS or issparse(X):
             return validate_data(self, X, reset=reset, dtype=np.float64)
         if isinstance(X, str | os.PathLike):
             raise TypeError("X has an item per object; for files, give a list of their paths")
         if not hasattr(X, "__array__"):
             return list(X)
         array = np.asarray(X)
+        if array.ndim == 2 and not str(self.measure).startswith("dtw"):
+            validate_data(self, X, reset=reset, skip_check_array=True)
+        array = array[:, 0] if self.measure == "edit" and array.shape[1:] == (1,) else array
         return array.tolist() if array.dtype.kind in "OU" else list(array)
+
+    def __sklearn_clone__(self) -> "NeighborsTransformer":
+        """Clones share their executor, which cannot be copied."""
+        return type(self)(**self.get_params(deep=False))
 
     def __getstate__(self) -> dict[str, Any]:
         state = dict(super().__getstate__())
         if "index_" in state:
             state["index_"] = self.index_._measure
+        if "executor" in (self.build_options or {}):
+            state["build_options"] = {**state["build_options"], "executor": None}
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "index_" in state:
-            state = {**state, "index_": Index(state["_folder"].path, state["index_"])}
+            state = {**state, "index_": state["_folder"].kept_by(Index(state["_folder"].path, state["index_"]))}
         super().__setstate__(state)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.string = self.measure == "edit"
+        tags.no_validation = tags.input_tags.allow_nan = self.measure not in _OF_VECTORS
         return tags
-
-
-def _is_table_of_numbers(X: Any) -> bool:
-    try:
-        array = np.asarray(X)
-    except (TypeError, ValueError):
-        return False
-    if array.dtype == object and array.ndim == 2:
-        return not any(isinstance(cell, str) for cell in array.flat)
-    return array.dtype.kind in "biufc" and array.ndim in (1, 2)
 
 
 class _Folder:
@@ -150,6 +151,11 @@ class _Folder:
         for name, content in (files or {}).items():
             (self.path / name).parent.mkdir(parents=True, exist_ok=True)
             (self.path / name).write_bytes(content)
+
+    def kept_by(self, index: Index) -> Index:
+        """The index may outlive its transformer."""
+        weakref.finalize(index, id, self)
+        return index
 
     def __reduce__(self) -> tuple[Any, ...]:
         files = [file for file in sorted(self.path.rglob("*")) if file.is_file() and file.suffix != ".journal"]

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use super::kind::{Kind, Mismatch};
 use super::object::Object;
 use super::program::external::External;
+use super::program::tagged;
 use crate::error::{Failure, Result};
 use crate::format;
 use crate::measure::{Batch, Measure, Spec};
@@ -53,6 +54,20 @@ impl AnyMeasure {
     /// Whether it is a user's program, or stands in for one.
     pub fn is_program(&self) -> bool {
         self.spec.program.is_some()
+    }
+
+    /// What can be shown of an object as the fields of a record: also a file's path, and a Python function's
+    /// texts and numbers.
+    pub fn fields_of(object: &Object) -> serde_json::Map<String, serde_json::Value> {
+        let record = match object {
+            Object::External(external) => Some(external.to_json()),
+            Object::Opaque(bytes) => tagged::external(bytes).ok().as_ref().map(External::to_json),
+            object => object.to_json().map(|record| record.to_string()),
+        };
+        let mut fields: serde_json::Map<_, _> =
+            record.and_then(|record| serde_json::from_str(&record).ok()).unwrap_or_default();
+        fields.shift_remove("id");
+        fields
     }
 
     /// A file or a record as a server is sent it. A file that has changed or gone is an error.

@@ -92,6 +92,17 @@ impl Reader {
         self.entry(id, content.map_err(|cause| Error::placed(id, cause))?)
     }
 
+    /// From the stored bytes of a function's own object. An index of such objects reads later files for the records
+    /// in them, and not as one object each.
+    pub fn opaque(&mut self, id: &str, bytes: Vec<u8>) -> Entry<Object> {
+        let mut entry = Entry::new(id, Object::Opaque(bytes));
+        if std::mem::take(&mut self.is_news) {
+            self.rules.known.choices.records = true;
+            entry.origin.reading = self.rules.described();
+        }
+        entry
+    }
+
     /// What the user should hear of the last object, a sentence each.
     pub fn take_notes(&mut self) -> Vec<String> {
         std::mem::take(&mut self.notes)

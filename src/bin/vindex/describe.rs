@@ -110,10 +110,7 @@ impl Get {
         let index = context.open()?;
         for id in self.ids {
             let entry = index.get(&id)?.ok_or(vindex::Error::UnknownId(id))?;
-            let mut record = json!({});
-            for (name, value) in entry.object.to_json().iter().filter_map(|payload| payload.as_object()).flatten() {
-                record[name] = value.clone();
-            }
+            let mut record = serde_json::Value::from(vindex::AnyMeasure::fields_of(&entry.object));
             if let Some(hint) = &entry.hint {
                 record["hint"] = serde_json::from_str(&serde_json::to_string(hint)?)?;
             }

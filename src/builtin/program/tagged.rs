@@ -24,13 +24,13 @@ pub fn external(bytes: &[u8]) -> Result<External, Failure> {
 
 const NEITHER: &str = "a program can be shown a function's texts, numbers, dictionaries and files, and this is none";
 
-pub fn object(bytes: &[u8]) -> Option<Object> {
+fn object(bytes: &[u8]) -> Option<Object> {
     match bytes.split_first()? {
-        (b'S', text) => Some(Object::Text(String::from_utf8_lossy(text).into_owned())),
+        (b'S', text) => Some(Object::Text(str::from_utf8(text).ok()?.to_owned())),
         (b'J', text) => of_json(serde_json::from_slice(text).ok()?),
         // Tuples of numbers differ from lists only in their brackets.
         (b'L', text) => {
-            let text = std::str::from_utf8(text).ok()?.replace(",)", "]").replace(')', "]").replace('(', "[");
+            let text = str::from_utf8(text).ok()?.replace(",)", "]").replace(')', "]").replace('(', "[");
             of_json(serde_json::from_str(&text).ok()?)
         }
         (b'A' | b'N', rest) => {
