@@ -135,7 +135,7 @@ fn another_measure_is_refused() {
     built(&sandbox.path("own"), &Counted::new(false, squared), &line(9));
     let mut index = Index::open(sandbox.path("own"), Counted::new(false, |a, b| 2.0 * squared(a, b))).unwrap();
     assert_mentions(&index.insert(entries(&[vec![0.5]], 9)).unwrap_err().to_string(), &["has changed from"]);
-    sandbox.fails("-i own query --id 1", &["`counted`", "Rust or Python"]);
+    sandbox.fails("-i own query --id 1", &["`counted`", "Rust, Python or C"]);
     assert_eq!(sandbox.json("-i own remove 1")["objects"], 8);
 }
 
