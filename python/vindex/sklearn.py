@@ -138,7 +138,7 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.no_validation = tags.input_tags.allow_nan = self.measure not in _OF_VECTORS
+        tags.no_validation = self.measure not in _OF_VECTORS
         return tags
 
 

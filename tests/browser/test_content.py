@@ -31,9 +31,9 @@ def test_long_names_fit_a_window_and_can_be_read_in_full(page, folder, command, 
     folder.build({"id": f"{'x' * 300}{n}", "label": labels[n % 3], "text": f"{SENTENCE}{n}"} for n in range(9))
     page.set_viewport_size({"width": width, "height": 700})
     page.goto(folder.page(*command))
-    overflowing = (
-        "(nodes) => nodes.filter((n) => n.scrollWidth > n.clientWidth || n.scrollHeight > n.clientHeight + 1).length"
-    )
+    # An inline element has no box that could cut it.
+    overflowing = """(nodes) => nodes.filter((n) => getComputedStyle(n).display != "inline"
+        && (n.scrollWidth > n.clientWidth || n.scrollHeight > n.clientHeight + 1)).length"""
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert page.locator(".label, .named").evaluate_all(overflowing) == 0
     assert width < 1000 or page.locator(".scroll").evaluate_all(overflowing) == 0
