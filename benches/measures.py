@@ -3,13 +3,12 @@
     pip install . pot dtaidistance rapidfuzz
     RAYON_NUM_THREADS=1 python benches/measures.py FOLDER WORD_LIST
 
-Both sides compute all pairs of the same objects on one thread; vindex's time includes its journal
-and writing the matrix.
+Both sides compute all pairs of the same objects on one thread, into an array. Each time is the best of three.
 """
 
 import json
 import sys
-import time
+import timeit
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -27,11 +26,10 @@ import vindex
 def compare(measure: str, objects: Any, peer_name: str, peer: Callable[[], Any]) -> None:
     results, times = [], []
     for side in (lambda: vindex.matrix(objects, measure), peer):
-        start = time.perf_counter()
         results.append(np.asarray(side())[np.triu_indices(len(objects), 1)])
-        times.append((time.perf_counter() - start) * 1e6 / len(results[-1]))
+        times.append(min(timeit.repeat(side, number=1, repeat=3)) * 1e6 / len(results[-1]))
     error = np.abs(results[0] - results[1]).max()
-    print(f"| `{measure}` | {peer_name} | {error:.0e} | {times[0]:.2f} | {times[1]:.2f} | {times[1] / times[0]:.1f} |")
+    print(f"| `{measure}` | {peer_name} | {error:.0e} | {times[0]:.3g} | {times[1]:.3g} | {times[1] / times[0]:.2f} |")
 
 
 def main(folder: Path, word_list: Path) -> None:
@@ -62,6 +60,8 @@ def main(folder: Path, word_list: Path) -> None:
     )
     compare("dtw", series[:800], "dtaidistance, C", lambda: dtw.distance_matrix_fast(series[:800], parallel=False))
     compare("edit", words, "rapidfuzz, C++", lambda: cdist(words, words, scorer=Levenshtein.distance))
+    letters = ["".join(row) for row in np.random.default_rng(0).choice(list("ACDEFGHIKLMNPQRSTVWY"), (400, 1000))]
+    compare("edit", letters, "the same, 1,000 letters", lambda: cdist(letters, letters, scorer=Levenshtein.distance))
 
     nearest = np.sort(vindex.matrix(digits, "emd:grid=8x8"), axis=1)[:, 1:26]
     error = np.abs(nearest - np.loadtxt(folder / "digits/nearest-distances.csv", delimiter=",")).max()

@@ -11,6 +11,7 @@ mod watch;
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
+use pyo3::types::PyByteArray;
 use serde::Deserialize;
 use vindex::select::Study;
 use vindex::{Matrix, Measure as _};
@@ -19,20 +20,25 @@ use entries::Inputs;
 use measure::Measure;
 use watch::{VindexError, Watch, from_json, to_json};
 
-/// An `output` in text is also saved as the `array`.
+/// The cells as `f32`s, unless they are in an `output` that `is_mapped`.
 #[pyfunction]
-fn matrix(py: Python<'_>, output: PathBuf, array: PathBuf, measure: Measure, inputs: Inputs) -> PyResult<()> {
-    let watch = Watch::new();
-    watch.run_under(&measure.0, py, || {
-        let entries = inputs.entries(&measure.0, false, &watch, Ok)?;
-        let objects = entries.map(|entry| entry.map(|entry| (entry.id, entry.object)));
-        Matrix::compute(&measure.0, &objects.collect::<vindex::Result<Vec<_>>>()?, &output, &*watch)?;
-        if array == output {
-            Ok(())
-        } else {
-            Matrix::read_as(&output, measure.0.spec().similarity, false)?.write(array)
-        }
-    })
+fn matrix(
+    py: Python<'_>,
+    output: Option<PathBuf>,
+    is_mapped: bool,
+    measure: Measure,
+    inputs: Inputs,
+) -> PyResult<Option<Bound<'_, PyByteArray>>> {
+    let (watch, measure) = (Watch::new(), measure.0);
+    let matrix = watch.run_under(&measure, py, || {
+        let entries = inputs.entries(&measure, false, &watch, Ok)?;
+        let objects =
+            entries.map(|entry| entry.map(|entry| (entry.id, entry.object))).collect::<vindex::Result<Vec<_>>>()?;
+        let Some(output) = output else { return Matrix::of_objects(&measure, &objects, &*watch).map(Some) };
+        Matrix::compute(&measure, &objects, &output, &*watch)?;
+        (!is_mapped).then(|| Matrix::read_as(&output, measure.spec().similarity, false)).transpose()
+    })?;
+    Ok(matrix.map(|matrix| PyByteArray::new(py, bytemuck::cast_slice(matrix.view().to_slice().unwrap_or_default()))))
 }
 
 #[derive(Deserialize)]

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import json
+import math
 import os
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -35,13 +36,13 @@ def matrix(
     """
     objects, chosen = with_measure(objects, measure, reading)
     prepared = Measure(chosen, encoder=encoder, decoder=decoder, similarity=similarity, batch=batch)
-    with tempfile.TemporaryDirectory() as folder:
-        is_mapped = os.fspath(output or "").lower().endswith(".npy")
-        array = output if output and is_mapped else os.path.join(folder, "matrix.npy")
-        with inputs(objects, prepared, itertools.count(), reading, None) as read:
-            _native.matrix(output or array, array, prepared.native(executor), read)
-        distances: NDArray[np.float32] = np.load(array, mmap_mode="r" if is_mapped else None)
-        return distances
+    is_mapped = os.fspath(output or "").lower().endswith(".npy")
+    with inputs(objects, prepared, itertools.count(), reading, None) as read:
+        cells = _native.matrix(output, is_mapped, prepared.native(executor), read)
+    if cells is None:
+        mapped: NDArray[np.float32] = np.load(output or "", mmap_mode="r")
+        return mapped
+    return np.frombuffer(cells, np.float32).reshape([math.isqrt(len(cells) // 4)] * 2)
 
 
 def select(

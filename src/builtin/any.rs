@@ -141,6 +141,13 @@ impl Measure for AnyMeasure {
         });
     }
 
+    fn block(&self, rows: &[&Object], columns: &[&Object]) -> Option<Vec<f32>> {
+        let objects = rows.iter().chain(columns).map(|object| self.converted(object).ok());
+        let objects = objects.collect::<Option<Vec<_>>>().filter(|_| self.runner.is_none())?;
+        let objects: Vec<_> = objects.iter().map(|object| &**object).collect();
+        self.kind.block(&objects[..rows.len()], &objects[rows.len()..])
+    }
+
     fn takes_batches(&self) -> bool {
         self.runner.as_ref().map_or_else(|| self.kind.takes_batches(), |runner| runner.takes_batches)
     }

@@ -33,6 +33,11 @@ pub(crate) trait Kind: Send + Sync {
         None
     }
 
+    /// See [`Measure::block`](crate::Measure::block). The objects have been converted.
+    fn block(&self, _rows: &[&Object], _columns: &[&Object]) -> Option<Vec<f32>> {
+        None
+    }
+
     /// Whether it measures one object against many, by [`against`](Self::against).
     fn takes_batches(&self) -> bool {
         false

@@ -13,7 +13,7 @@ pub(crate) use write::Destination;
 use std::path::Path;
 
 use memmap2::{Mmap, MmapMut};
-use ndarray::ArrayView2;
+use ndarray::{ArrayView2, ArrayViewMut1};
 use rayon::prelude::*;
 
 use crate::error::{At, Error, Result};
@@ -207,6 +207,16 @@ impl Draft {
     pub fn set_both(&mut self, a: usize, b: usize, distance: f32) {
         *self.at(a, b) = distance;
         *self.at(b, a) = distance;
+    }
+
+    /// Sets a block and its mirror image.
+    pub fn set_block(&mut self, (top, left): (usize, usize), block: ArrayView2<'_, f32>) {
+        let len = self.len;
+        for (top, left, block) in [(top, left, block), (left, top, block.t())] {
+            for (cells, row) in self.cells()[top * len..].chunks_mut(len).zip(block.rows()) {
+                ArrayViewMut1::from(&mut cells[left..][..row.len()]).assign(&row);
+            }
+        }
     }
 
     pub fn finish(self, names: Option<Vec<String>>) -> Result<Matrix> {

@@ -15,11 +15,11 @@ impl Matrix {
         Destination::new(path.as_ref())?.write(self)
     }
 
-    fn write_npy(&self, file: impl Write) -> io::Result<()> {
-        let mut array =
-            npyz::WriteOptions::new().default_dtype().shape(&[self.len as u64; 2]).writer(file).begin_nd()?;
-        array.extend(self.cells().iter().copied())?;
-        array.finish()
+    /// The cells are written as they lie, which is several times as quick as one by one.
+    fn write_npy(&self, mut file: impl Write) -> io::Result<()> {
+        let (options, mut header) = (npyz::WriteOptions::<f32>::new().default_dtype(), vec![]);
+        options.shape(&[self.len as u64; 2]).writer(&mut header).begin_nd()?;
+        file.write_all(&header).and_then(|()| file.write_all(bytemuck::cast_slice(self.cells())))
     }
 
     fn write_table(&self, file: impl Write, separator: u8) -> io::Result<()> {

@@ -42,6 +42,13 @@ pub trait Measure: Send + Sync {
         batch.one_by_one(|a, b| self.distance(a, b));
     }
 
+    /// Each of `rows` against each of `columns`, row by row, under a built-in measure whose calls can take less time
+    /// than handing over their pairs.
+    #[doc(hidden)]
+    fn block(&self, _rows: &[&Self::Object], _columns: &[&Self::Object]) -> Option<Vec<f32>> {
+        None
+    }
+
     /// Whether much of a call's cost is the same for one object against many, as under
     /// [`Batch::one_against_many`]. Searches then ask for several at a time.
     fn takes_batches(&self) -> bool {

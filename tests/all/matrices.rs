@@ -253,3 +253,24 @@ fn objects_that_bring_few_distances_take_little_room() {
     let answer = sandbox.json("query --id 0 -k 2");
     assert_eq!((neighbor_ids(&answer), &answer["exact"]), (vec!["n1", "n2"], &json!(true)));
 }
+
+#[test]
+fn a_matrix_of_short_or_long_texts_has_each_pairs_own_distance() {
+    let (sandbox, rng, edit) =
+        (Sandbox::new(), &mut fastrand::Rng::with_seed(1), "edit".parse::<vindex::AnyMeasure>().unwrap());
+    for (count, longest) in [(0, 1), (1, 9), (531, 12), (20, 900)] {
+        let text = |number: usize| {
+            let letters = if number == 7 { '一'..='龠' } else { 'a'..='e' };
+            let length = if number == 7 { 400 } else { rng.usize(..longest) };
+            let text: String = (0..length).map(|_| rng.char(letters.clone())).collect();
+            (number.to_string(), (text + ["", "é", "e\u{301}"][number % 3]).as_str().into())
+        };
+        let objects: Vec<(String, vindex::Object)> = (0..count).map(text).collect();
+        let calls = vindex::Matrix::compute(&edit, &objects, &sandbox.path("all.npy"), &()).unwrap();
+        assert_eq!(calls as usize, count * count.saturating_sub(1) / 2);
+        for (row, (_, a)) in objects.iter().enumerate().step_by(1 + count / 40) {
+            let expected = objects.iter().map(|(_, b)| vindex::Measure::distance(&edit, a, b).unwrap() as f32);
+            assert_eq!(vindex::Matrix::read(sandbox.path("all.npy")).unwrap().row(row), expected.collect::<Vec<_>>());
+        }
+    }
+}
