@@ -28,7 +28,7 @@ pub(crate) trait Kind: Send + Sync {
         4
     }
 
-    /// Measures a group side by side. `None` leaves it to be measured pair by pair.
+    /// Measures a group, which may not have been converted, side by side. `None` leaves it to be measured pair by pair.
     fn distances(&self, _pairs: &[(&Object, &Object)], _report: Report<'_>) -> Option<ControlFlow<()>> {
         None
     }

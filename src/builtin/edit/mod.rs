@@ -28,8 +28,12 @@ pub fn parse(name: &Name<'_>) -> Parsed {
 
 struct Edit;
 
+/// A text that needs no converting.
 fn text(object: &Object) -> Option<&str> {
-    if let Object::Text(text) = object { Some(text) } else { None }
+    match object {
+        Object::Text(text) if text.is_ascii() || is_nfc(text) => Some(text),
+        _ => None,
+    }
 }
 
 /// For pairs with the same first text. One alone is quicker without lanes.
