@@ -134,11 +134,15 @@ impl Measure for AnyMeasure {
             });
         }
         let per_task = self.kind.pairs_per_task();
-        let _ = batch.pairs().par_chunks(per_task).enumerate().try_for_each(|(task, pairs)| {
+        let run = |(task, pairs): (usize, &[(&Object, &Object)])| {
             let report = |place, result| batch.report(task * per_task + place, result);
             let one_by_one = || (0..).zip(pairs).try_for_each(|(place, (a, b))| report(place, self.distance(a, b)));
-            self.kind.distances(pairs, &report).unwrap_or_else(one_by_one)
-        });
+            if pairs.len() > 1 { self.kind.distances(pairs, &report) } else { None }.unwrap_or_else(one_by_one)
+        };
+        let _ = match batch.pairs() {
+            pairs if pairs.len() <= per_task => run((0, pairs)),
+            pairs => pairs.par_chunks(per_task).enumerate().try_for_each(run),
+        };
     }
 
     fn block(&self, rows: &[&Object], columns: &[&Object]) -> Option<Vec<f32>> {

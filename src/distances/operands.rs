@@ -137,6 +137,10 @@ impl<M: Measure> Operands for Numbered<'_, M> {
 
     /// Each object is decoded once for all its pairs.
     fn measure(&self, pairs: &[Pair], report: Report<'_>) -> Result<()> {
+        if let &[(a, b)] = pairs {
+            self.measure.distances(&Batch::new(&[(&*self.load(a)?, &*self.load(b)?)], report));
+            return Ok(());
+        }
         let mut numbers = Vec::new();
         let mut slots = FxHashMap::with_capacity_and_hasher(pairs.len().min(1024) + 1, Default::default());
         let mut slot = |number| {

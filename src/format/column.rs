@@ -191,6 +191,15 @@ impl<T: Pod> Column<T> {
         }
     }
 
+    /// Only to [`prefetch`](super::prefetch) from.
+    #[inline(always)]
+    pub fn unchecked_bytes(&self) -> &[u8] {
+        match self {
+            Self::Owned(values) => bytemuck::cast_slice(values),
+            Self::Mapped { file, start, len } => &file.map[*start..][..len * size_of::<T>()],
+        }
+    }
+
     /// Row `index` of a column that holds rows of `width` values.
     #[inline(always)]
     pub fn row(&self, index: usize, width: usize) -> Result<&[T]> {

@@ -1,4 +1,4 @@
-//! The only place where files are mapped.
+//! The only place where files are mapped, and where memory is asked for ahead of its use.
 #![allow(unsafe_code)]
 
 use std::fs::File;
@@ -45,4 +45,37 @@ pub(crate) fn scratch_map(folder: &Path, length: u64) -> Result<MmapMut> {
     }
     // SAFETY: the file has no name, so nothing but this mapping reaches it.
     unsafe { MmapMut::map_mut(&file) }.at(folder)
+}
+
+/// Starts to bring bytes into the cache, where the processor has a way to.
+#[inline(always)]
+pub(crate) fn prefetch(bytes: &[u8]) {
+    const LINE: usize = 64;
+    for _byte in bytes.iter().step_by(LINE).chain(bytes.last()) {
+        // SAFETY: it is only a hint, and every such processor has it.
+        #[cfg(target_arch = "x86_64")]
+        unsafe {
+            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(std::ptr::from_ref(_byte).cast());
+        }
+    }
+}
+
+/// An empty list with room for many values that will be read in no order. In huge pages, the processor finds
+/// their addresses at once.
+pub(crate) fn room_for<T>(count: usize) -> Vec<T> {
+    let mut list = Vec::with_capacity(count);
+    #[cfg(target_os = "linux")]
+    {
+        // SAFETY: any bytes are valid as uninitialised ones, and the advice changes none.
+        unsafe {
+            let (_, pages, _) = list.spare_capacity_mut().align_to_mut::<HugePage>();
+            if !pages.is_empty() {
+                libc::madvise(pages.as_mut_ptr().cast(), size_of_val(pages), libc::MADV_HUGEPAGE);
+            }
+        }
+        #[repr(align(0x20_0000))]
+        struct HugePage(#[expect(dead_code)] std::mem::MaybeUninit<u8>);
+    }
+    list.clear();
+    list
 }

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::{Base, Graph, Link, NEAR, Tree, scales};
 use crate::error::Result;
+use crate::format::room_for;
 
 /// Links back to nodes that count this one among their nearest. An outlier is among nobody's
 /// nearest, and no search would reach it without them.
@@ -15,8 +16,9 @@ const BACK: usize = 24;
 impl Graph {
     pub fn fold(&mut self) -> Result<()> {
         let (len, width) = (self.len(), self.width());
-        let mut near = vec![Link { node: 0, distance: 0.0 }; len * NEAR];
-        let mut points = vec![0.0; len * width];
+        let (mut near, mut points) = (room_for(len * NEAR), room_for(len * width));
+        near.resize(len * NEAR, Link { node: 0, distance: 0.0 });
+        points.resize(len * width, 0.0);
         let rows = near.par_chunks_mut(NEAR).zip(points.par_chunks_mut(width)).enumerate();
         let counts = rows.map(|(node, (near, point))| {
             let links = self.near_links(node as u32)?;
@@ -46,7 +48,7 @@ impl Graph {
         unreturned.par_sort_unstable();
 
         let mut groups = unreturned.chunk_by(|a, b| a.0 == b.0).peekable();
-        let (mut links, mut link_starts) = (Vec::with_capacity(near.len() + unreturned.len().min(len * BACK)), vec![0]);
+        let (mut links, mut link_starts) = (room_for(near.len() + unreturned.len().min(len * BACK)), vec![0]);
         for node in 0..len {
             links.extend(near_of(node));
             let start = links.len();

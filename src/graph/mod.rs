@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
 use crate::error::{Error, Result};
-use crate::format::{CheckedFile, Column, ColumnWriter};
+use crate::format::{CheckedFile, Column, ColumnWriter, prefetch};
 use tree::Tree;
 
 /// A node links to this many of the nearest that it was ever measured against.
@@ -104,6 +104,7 @@ struct Base {
 pub(crate) struct Graph {
     pub shape: Shape,
     base: Base,
+    tail_len: usize,
     tail_points: Vec<f32>,
     /// The nearest links that each node has gained since the last fold.
     tail_links: FxHashMap<u32, Vec<Link>>,
@@ -153,11 +154,11 @@ impl Graph {
 
     /// All nodes, removed ones included.
     pub fn len(&self) -> usize {
-        self.base.len + self.tail_len()
+        self.base.len + self.tail_len
     }
 
     pub fn tail_len(&self) -> usize {
-        self.tail_points.len() / self.width()
+        self.tail_len
     }
 
     /// Of a node's row.
@@ -185,6 +186,28 @@ impl Graph {
         Ok(Point { vector: &row[..columns], typical: row[columns], reach: row[columns + 1] })
     }
 
+    /// Says that these nodes' [points](Self::point) are soon to be read.
+    #[inline(always)]
+    pub fn expect_points(&self, nodes: &[u32]) {
+        let (base, width) = (self.base.points.unchecked_bytes(), self.width() * size_of::<f32>());
+        let tail: &[u8] = bytemuck::cast_slice(&self.tail_points);
+        for &node in nodes {
+            let start = node as usize * width;
+            let (rows, start) = start.checked_sub(base.len()).map_or((base, start), |start| (tail, start));
+            prefetch(rows.get(start..start + width).unwrap_or_default());
+        }
+    }
+
+    /// The same for a node's [`links`](Self::links).
+    pub fn expect_links(&self, node: u32) {
+        if (node as usize) < self.base.len
+            && let Ok(&[start, end]) = self.base.link_starts.get(node as usize..node as usize + 2)
+        {
+            let [start, end] = [start, end].map(|link| (link as usize).saturating_mul(size_of::<Link>()));
+            prefetch(self.base.links.unchecked_bytes().get(start..end).unwrap_or_default());
+        }
+    }
+
     fn no_such_node(&self) -> Error {
         self.base.links.fault("a link leads to no object")
     }
@@ -192,8 +215,13 @@ impl Graph {
     /// A node's links: those of the base, and those gained since.
     #[inline]
     pub fn links(&self, node: u32) -> Result<impl Iterator<Item = Link> + Clone> {
-        let gained = self.tail_links.get(&node).map_or(&[][..], Vec::as_slice);
-        Ok(self.base_links(node)?.iter().chain(gained).copied())
+        self.link_lists(node).map(|[base, gained]| base.iter().chain(gained).copied())
+    }
+
+    /// The same two apart, for loops that have to be quick.
+    #[inline]
+    pub fn link_lists(&self, node: u32) -> Result<[&[Link]; 2]> {
+        Ok([self.base_links(node)?, self.tail_links.get(&node).map_or(&[], Vec::as_slice)])
     }
 
     fn base_links(&self, node: u32) -> Result<&[Link]> {
@@ -224,6 +252,7 @@ impl Graph {
             return Err(self.base.points.fault("a vantage vector has the wrong length"));
         }
         self.tail_points.extend(vector.iter().chain(&scales(edges)));
+        self.tail_len += 1;
         edges.iter().try_for_each(|&edge| self.offer(node, edge)).map(|()| node)
     }
 

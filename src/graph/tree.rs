@@ -5,11 +5,13 @@
 //! vantage object. That one box bounds d_V, any prefix of it, w_V and the triangle bound alike.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::binary_heap::{BinaryHeap, PeekMut};
+
+use fearless_simd::{Level, dispatch};
 
 use super::{Graph, Link};
 use crate::error::Result;
-use crate::format::Column;
+use crate::format::{Column, room_for};
 
 const LEAF: usize = 32;
 
@@ -35,7 +37,8 @@ impl Tree {
         if p > 0 && leaf_count > 0 {
             grow(&mut members, &mut boxes, p, &vector);
         }
-        let mut leaves = vec![0.0; leaf_count * LEAF * p];
+        let mut leaves = room_for(leaf_count * LEAF * p);
+        leaves.resize(leaf_count * LEAF * p, 0.0);
         for (place, &member) in members.iter().enumerate() {
             for (column, &distance) in vector(member).iter().enumerate() {
                 leaves[(place / LEAF * p + column) * LEAF + place % LEAF] = distance;
@@ -128,8 +131,10 @@ pub(crate) struct Walk<'a> {
     /// For each vantage object in use: its column, the query's distance to it, and the factor.
     terms: Vec<(usize, f32, f32)>,
     branches: BinaryHeap<Reverse<Branch>>,
-    members: BinaryHeap<Reverse<u64>>,
-    leaves_opened: usize,
+    /// For each leaf that has been opened, its members' keys. Most are never asked for, so the heap has
+    /// only each leaf's next, with that leaf's place here.
+    opened: Vec<[u64; LEAF]>,
+    members: BinaryHeap<Reverse<(u64, u32)>>,
 }
 
 impl<'a> Walk<'a> {
@@ -144,7 +149,7 @@ impl<'a> Walk<'a> {
                 first_leaf: 0,
             })
         };
-        Self { graph, norm, terms, branches: roots.map(root).collect(), members: BinaryHeap::new(), leaves_opened: 0 }
+        Self { graph, norm, terms, branches: roots.map(root).collect(), opened: vec![], members: BinaryHeap::new() }
     }
 
     /// The next node, with its value as the distance.
@@ -156,8 +161,8 @@ impl<'a> Walk<'a> {
     /// rough, and the work is bounded whatever the size of the tree.
     pub fn next_within(&mut self, most_leaves: usize) -> Result<Option<Link>> {
         while let Some(Reverse(branch)) = self.branches.peek() {
-            let is_settled = |&Reverse(best): &Reverse<u64>| {
-                self.leaves_opened >= most_leaves || ((best >> 32) as u32) < branch.bound
+            let is_settled = |&Reverse((best, _)): &Reverse<(u64, u32)>| {
+                self.opened.len() >= most_leaves || ((best >> 32) as u32) < branch.bound
             };
             if self.members.peek().is_some_and(is_settled) {
                 break;
@@ -166,7 +171,13 @@ impl<'a> Walk<'a> {
                 self.open(branch)?;
             }
         }
-        Ok(self.members.pop().map(|Reverse(key)| Link::from_key(key)))
+        let Some(mut best) = self.members.peek_mut() else { return Ok(None) };
+        let Reverse((key, leaf)) = *best;
+        match least_from(&self.opened[leaf as usize], key + 1) {
+            Some(next) => *best = Reverse((next, leaf)),
+            None => _ = PeekMut::pop(best),
+        }
+        Ok(Some(Link::from_key(key)))
     }
 
     /// Goes down to the nearest leaf, and keeps the other halves for later.
@@ -200,10 +211,20 @@ impl<'a> Walk<'a> {
             }
         }
         let nodes = tree.nodes.get(start..tree.nodes.len().min(start + LEAF))?;
-        self.members.extend(nodes.iter().zip(totals).map(|(&node, distance)| Reverse(Link { node, distance }.key())));
-        self.leaves_opened += 1;
+        let mut keys = [u64::MAX; LEAF];
+        for ((key, &node), distance) in keys.iter_mut().zip(nodes).zip(totals) {
+            *key = Link { node, distance }.key();
+        }
+        self.members.extend(least_from(&keys, 0).map(|key| Reverse((key, self.opened.len() as u32))));
+        self.opened.push(keys);
         Ok(())
     }
+}
+
+/// The least key that is not below `floor`. Spare places hold the largest that there is.
+fn least_from(keys: &[u64; LEAF], floor: u64) -> Option<u64> {
+    let excess = dispatch!(Level::new(), _ => keys.iter().map(|key| key.wrapping_sub(floor)).fold(u64::MAX, u64::min));
+    excess.checked_add(floor).filter(|&key| key < u64::MAX)
 }
 
 #[cfg(test)]

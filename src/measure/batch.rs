@@ -42,7 +42,10 @@ impl<'a, O> Batch<'a, O> {
     where
         O: Sync,
     {
-        let _ = self.pairs.par_iter().enumerate().try_for_each(|(index, (a, b))| self.report(index, measure(a, b)));
+        let _ = match self.pairs {
+            [(a, b)] => self.report(0, measure(a, b)),
+            pairs => pairs.par_iter().enumerate().try_for_each(|(index, (a, b))| self.report(index, measure(a, b))),
+        };
     }
 
     /// Measures the pairs by calls of one object against many, on rayon's threads. Each gives a result per object.

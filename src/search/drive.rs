@@ -16,7 +16,18 @@ pub(crate) fn drive(
         return in_lockstep(searches, oracle, pair);
     }
     // One at a time, a search's state stays in its core's cache.
-    let alone = |(place, search)| in_lockstep(std::slice::from_mut(search), oracle, |_, node| pair(place, node));
+    let alone = |(place, search): (usize, &mut Search<'_>)| {
+        let (mut pairs, mut distances) = (vec![], vec![]);
+        loop {
+            search.advance(&distances)?;
+            if search.asked.is_empty() {
+                return Ok(());
+            }
+            pairs.clear();
+            pairs.extend(search.asked.iter().map(|&node| pair(place, node)));
+            distances = oracle.distances(&pairs)?;
+        }
+    };
     searches.par_iter_mut().enumerate().try_for_each(alone)
 }
 

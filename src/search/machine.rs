@@ -280,6 +280,9 @@ impl<'a> Search<'a> {
         }
         self.next_proof = calls + calls / 2;
         let (too_many, mut left) = (calls / CALLS_PER_PROOF_CALL + 1, vec![]);
+        if self.guided().is_some_and(|guided| guided.is_far_from_proof(&self.visited, too_many)) {
+            return Ok(false);
+        }
         self.exact()?.ask(&self.visited, too_many, &mut left)?;
         Ok(left.len() < too_many)
     }

@@ -104,13 +104,16 @@ impl<'a> Visited<'a> {
             && !self.graph.removed.contains(node)
     }
 
-    #[inline]
-    pub fn may_follow(&self, from: u32, to: u32) -> bool {
-        let is_cut = |stage: &Stage| {
+    pub fn keep_those_to_follow(&self, from: u32, links: &mut Vec<Link>) {
+        let is_cut = |stage: &Stage, to: u32| {
             let quarter = (from ^ to).wrapping_mul(0x9E37_79B9) >> 30;
             stage.own.is_some_and(|node| node == from || node == to) && quarter < stage.quarters_cut
         };
-        self.is_visible(to) && !self.goal.stage.is_some_and(is_cut)
+        if self.goal.stage.is_some() || self.goal.hidden.is_some() || self.graph.removed.len() > 0 {
+            links.retain(|link| {
+                self.is_visible(link.node) && !self.goal.stage.is_some_and(|stage| is_cut(stage, link.node))
+            });
+        }
     }
 
     /// The number of visible nodes, give or take the query's own.

@@ -1,22 +1,56 @@
 //! The nodes that a search knows of, with what speaks for each, and their scores.
 
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
-use rustc_hash::FxHashMap;
 
-use super::estimate::Estimate;
-use super::evidence::{Clues, Evidence, HintClues, Totals, Witness};
-use super::features::{FEATURES, LANES, OWN, PLAIN, Situation, features, hint_features};
+use super::estimate::{Estimate, Row, padded};
+use super::evidence::{Clues, Evidence, HintClues, Totals, Witness, gaps};
+use super::features::{FEATURES, HINTED, PLAIN, Situation, features, hint_features};
 use super::guide::Guide;
-use super::landmarks::{Landmarks, Lookalike, Place};
+use super::landmarks::Landmarks;
+use super::lanes::{LANES, filled};
 use super::net::{HIDDEN, Net};
 use super::queue::Queue;
+use super::slots::Slots;
 use super::votes::Votes;
 use crate::error::Result;
 use crate::graph::{Graph, Link, NEAR};
 use crate::search::space::Space;
 use crate::search::visited::{Goal, Visited};
 
-const EXPECTED: usize = 800;
+/// The rows of the candidates that have been placed. All vectors have one length, so one list stays empty.
+#[derive(Default)]
+struct Rows<'a> {
+    stored: Vec<&'a Row>,
+    padded: Vec<Row>,
+}
+
+impl<'a> Rows<'a> {
+    fn len(&self) -> usize {
+        self.stored.len() + self.padded.len()
+    }
+
+    #[inline(always)]
+    fn push(&mut self, vector: &'a [f32]) {
+        match vector.first_chunk() {
+            Some(row) => self.stored.push(row),
+            None => self.padded.push(padded(vector)),
+        }
+    }
+
+    #[inline(always)]
+    fn get(&self, slot: usize) -> &Row {
+        self.stored.get(slot).copied().unwrap_or_else(|| &self.padded[slot])
+    }
+
+    #[inline(always)]
+    fn of(&self, slots: &[u32; LANES]) -> [&Row; LANES] {
+        let mut rows = [self.get(slots[0] as usize); LANES];
+        for (row, &slot) in rows.iter_mut().zip(slots) {
+            *row = self.get(slot as usize);
+        }
+        rows
+    }
+}
 
 /// A candidate is known by its slot, which is its place in these lists.
 pub(super) struct Candidates<'a> {
@@ -27,21 +61,18 @@ pub(super) struct Candidates<'a> {
     /// Multiplies a distance into the search's unit: a typical link near the query.
     pub per_unit: f32,
 
-    slots: FxHashMap<u32, u32>,
-    pub nodes: Vec<u32>,
+    slots: Slots,
     evidence: Vec<Evidence>,
     clues: Vec<Clues>,
-    /// Of those whose vectors have been read.
-    vectors: Vec<&'a [f32]>,
-    places: Vec<Place>,
+    rows: Rows<'a>,
     hint_clues: Vec<HintClues>,
     queue: Queue,
     /// Those with evidence that their score does not reflect yet.
     touched: Vec<u32>,
     /// Whether a candidate is in neither `touched` nor the past.
     is_rated: Vec<bool>,
-    /// Room for the slots and lengths of one node's links.
-    linked: Vec<(usize, f32)>,
+    /// Room for one node's links, as slots and lengths.
+    linked: Vec<Link>,
 
     totals: Totals,
     votes: Votes,
@@ -54,23 +85,22 @@ pub(super) struct Candidates<'a> {
 }
 
 impl<'a> Candidates<'a> {
-    pub fn new(space: Space<'a>, goal: Goal<'a>, columns: Vec<(usize, f32)>, per_unit: f32) -> Self {
+    /// With room for `expected` candidates.
+    pub fn new(space: Space<'a>, goal: Goal<'a>, columns: Vec<(usize, f32)>, per_unit: f32, expected: usize) -> Self {
         Self {
             graph: space.graph,
             net: &space.model.net,
             situation: Situation { log_prefix: (columns.len() as f32).ln_1p(), ..Situation::default() },
             columns,
             per_unit,
-            slots: FxHashMap::with_capacity_and_hasher(EXPECTED, Default::default()),
-            nodes: Vec::with_capacity(EXPECTED),
-            evidence: Vec::with_capacity(EXPECTED),
-            clues: Vec::with_capacity(EXPECTED),
-            vectors: Vec::with_capacity(EXPECTED),
-            places: Vec::with_capacity(EXPECTED),
+            slots: Slots::new(expected),
+            evidence: Vec::with_capacity(expected),
+            clues: Vec::with_capacity(expected),
+            rows: Rows { stored: Vec::with_capacity(expected), ..Rows::default() },
             hint_clues: vec![],
             queue: Queue::default(),
-            touched: Vec::with_capacity(EXPECTED),
-            is_rated: Vec::with_capacity(EXPECTED),
+            touched: Vec::with_capacity(expected),
+            is_rated: Vec::with_capacity(expected),
             linked: Vec::with_capacity(2 * NEAR),
             totals: Totals::default(),
             votes: Votes::default(),
@@ -80,60 +110,84 @@ impl<'a> Candidates<'a> {
                 per_unit,
             ),
             guide: space.model.hint_use.as_ref().and_then(|usage| Guide::new(space, goal, usage, per_unit)),
-            landmarks: Landmarks::new(space.vantages, per_unit),
+            landmarks: Landmarks::new(space.vantages, per_unit, expected),
             start: [0.0; HIDDEN],
         }
     }
 
-    /// A node's slot. A new node joins, and [`place_new`](Self::place_new) must follow.
-    #[inline(always)]
-    pub fn slot(&mut self, node: u32) -> usize {
-        let next = self.nodes.len() as u32;
-        let slot = *self.slots.entry(node).or_insert(next);
-        if slot == next {
-            self.nodes.push(node);
-            self.is_rated.push(false);
-            self.touched.push(slot);
-        }
-        slot as usize
+    /// Lets nodes join that have not yet. [`place_new`](Self::place_new) must follow.
+    pub fn admit(&mut self, nodes: &mut [u32]) {
+        self.slots.assign(nodes.len(), nodes.iter_mut());
+        self.make_room();
     }
 
     /// Lets those join that the query's hint points to by this step.
     pub fn take_from_lead(&mut self, steps: usize) {
-        self.guide.as_mut().map_or(vec![], |guide| guide.due(steps)).into_iter().for_each(|node| _ = self.slot(node));
+        if let Some(mut due) = self.guide.as_mut().map(|guide| guide.due(steps)) {
+            self.admit(&mut due);
+        }
     }
 
-    /// The slot of a node that has joined.
-    pub fn slot_of(&self, node: u32) -> usize {
-        self.slots[&node] as usize
+    pub fn node(&self, slot: usize) -> u32 {
+        self.slots.nodes[slot]
     }
 
+    #[inline(always)]
     fn make_room(&mut self) {
-        self.evidence.resize(self.nodes.len(), Evidence::NONE);
-        self.clues.resize(self.nodes.len(), Clues::NONE);
+        let (old, len) = (self.evidence.len(), self.slots.nodes.len());
+        self.graph.expect_points(&self.slots.nodes[old..]);
+        self.evidence.resize(len, Evidence::NONE);
+        self.clues.resize(len, Clues::NONE);
+        self.is_rated.resize(len, false);
+        self.touched.extend(old as u32..len as u32);
+        self.queue.make_room(len);
     }
 
-    /// Reads the vectors of the candidates that have joined. Done in one loop, their cache misses overlap.
+    /// Reads the vectors of the candidates that have joined.
     pub fn place_new(&mut self) -> Result<()> {
-        self.make_room();
-        for slot in self.places.len()..self.nodes.len() {
-            let point = self.graph.point(self.nodes[slot])?;
-            let gaps = self.columns.iter().map(|&(column, own)| (point.vector[column] - own) * self.per_unit);
-            self.evidence[slot].place(gaps, point.typical * self.per_unit);
-            let place = self.landmarks.place(point.vector);
-            self.clues[slot].lookalike = self.landmarks.lookalike(&place);
-            self.vectors.push(point.vector);
-            self.places.push(place);
-            self.hint_clues.extend(self.guide.as_ref().map(|guide| guide.clues(self.nodes[slot])).transpose()?);
+        dispatch!(Level::new(), simd => self.place_in_lanes(simd))
+    }
+
+    #[inline(always)]
+    fn place_in_lanes<S: Simd>(&mut self, simd: S) -> Result<()> {
+        for nodes in self.slots.nodes[self.rows.len()..].chunks(LANES) {
+            let (first, mut typical) = (self.rows.len(), [0.0; LANES]);
+            let mut vectors = [self.graph.point(nodes[0])?.vector; LANES];
+            for (lane, &node) in nodes.iter().enumerate() {
+                let point = self.graph.point(node)?;
+                (vectors[lane], typical[lane]) = (point.vector, point.typical * self.per_unit);
+                self.rows.push(point.vector);
+                if let Some(guide) = &self.guide {
+                    self.hint_clues.push(guide.clues(node)?);
+                }
+            }
+            let [rms, mean, largest] = gaps(simd, &vectors, &self.columns, self.per_unit);
+            let slots = std::array::from_fn(|lane| (first + lane.min(nodes.len() - 1)) as u32);
+            let lookalikes = self.landmarks.place(simd, first..self.rows.len(), &self.rows.of(&slots));
+            for lane in 0..nodes.len() {
+                self.evidence[first + lane].place([rms[lane], mean[lane], largest[lane]], typical[lane]);
+                self.clues[first + lane].lookalike = lookalikes[lane];
+            }
         }
         Ok(())
     }
 
-    /// The RMS of the gaps between a node's vantage vector and the query's, in the search's unit.
-    pub fn vector_gap(&self, node: u32) -> Result<f32> {
-        let vector = self.graph.point(node)?.vector;
-        let squares = self.columns.iter().map(|&(column, own)| ((vector[column] - own) * self.per_unit).powi(2));
-        Ok((squares.sum::<f32>() / self.columns.len().max(1) as f32).sqrt())
+    /// A node's typical link, and the RMS of the gaps between its vantage vector and the query's, in the search's unit.
+    pub fn typical_and_gap(&self, node: u32) -> Result<(f32, f32)> {
+        if let Some(slot) = self.slots.get(node).filter(|&slot| slot < self.rows.len()) {
+            return Ok((self.evidence[slot].typical, self.evidence[slot].vector_rms));
+        }
+        let point = self.graph.point(node)?;
+        let [rms, ..] =
+            dispatch!(Level::new(), simd => gaps(simd, &[point.vector; LANES], &self.columns, self.per_unit));
+        Ok((point.typical * self.per_unit, rms[0]))
+    }
+
+    /// Whether `count` open candidates are within `limit`, for all that triangles have shown so far.
+    pub fn has_within(&self, limit: f32, count: usize) -> bool {
+        let is_within =
+            |&(evidence, &is_open): &(&Evidence, &bool)| is_open & (evidence.bound() <= limit * self.per_unit);
+        self.evidence.iter().zip(&self.is_rated).filter(is_within).nth(count).is_some()
     }
 
     /// Takes any distance that has become known.
@@ -145,7 +199,8 @@ impl<'a> Candidates<'a> {
 
     /// The mean logarithm of these nodes' ranks by hint, over their number. It is 0 without a hint.
     pub fn hint_lag(&self, nodes: impl Iterator<Item = u32>) -> f32 {
-        let rank = |node| Some(self.slots.get(&node).and_then(|&slot| self.hint_clues.get(slot as usize))?.rank?.ln());
+        let rank =
+            |node| Some(self.hint_clues.get(self.slots.get(node)?)?.rank).filter(|&rank| rank > 0.0).map(f32::ln);
         let (sum, count) = nodes
             .filter(|_| self.guide.is_some())
             .filter_map(rank)
@@ -154,50 +209,47 @@ impl<'a> Candidates<'a> {
     }
 
     /// Passes on what a measured candidate says of others.
-    pub fn follow(&mut self, Link { node, distance }: Link, visited: &Visited<'_>) -> Result<()> {
-        let slot = self.slot_of(node);
+    pub fn follow(&mut self, slot: usize, distance: f32, visited: &Visited<'_>) -> Result<()> {
+        let node = self.node(slot);
         if self.clues[slot].tally.voters == 0.0 {
-            self.add_landmark(self.places[slot], distance * self.per_unit);
+            dispatch!(Level::new(), simd => self.add_landmark(simd, slot, distance * self.per_unit));
         }
         let witness = Witness::new(distance * self.per_unit, self.graph.point(node)?.reach * self.per_unit);
         self.totals.add(&witness);
-        // The look-ups branch at random, so the arithmetic has a loop of its own, with no branch.
-        let mut linked = std::mem::take(&mut self.linked);
-        for link in self.graph.links(node)? {
-            if visited.may_follow(node, link.node) {
-                linked.push((self.slot(link.node), link.distance * self.per_unit));
-            }
-        }
-        self.make_room();
-        self.votes.add(distance, witness.reach, &linked, &mut self.clues);
-        for (slot, length) in linked.drain(..) {
-            self.evidence[slot].add(&witness, length);
-            push_if(&mut self.touched, slot as u32, std::mem::take(&mut self.is_rated[slot]));
-        }
+        let (mut linked, per_unit) = (std::mem::take(&mut self.linked), self.per_unit);
+        linked.clear();
+        self.graph.link_lists(node)?.iter().for_each(|links| linked.extend_from_slice(links));
+        visited.keep_those_to_follow(node, &mut linked);
+        dispatch!(Level::new(), simd => {
+            linked.iter_mut().for_each(|link| link.distance *= per_unit);
+            self.slots.assign(linked.len(), linked.iter_mut().map(|link| &mut link.node));
+            self.make_room();
+            self.votes.add(simd, distance, witness.reach, &linked, &mut self.clues);
+            let (evidence, is_rated) = (&mut self.evidence[..], &mut self.is_rated[..]);
+            extend_where(&mut self.touched, linked.iter().map(|&Link { node: slot, distance }| {
+                evidence[slot as usize].add(&witness, distance);
+                (slot, std::mem::take(&mut is_rated[slot as usize]))
+            }));
+        });
         self.linked = linked;
         Ok(())
     }
 
-    fn add_landmark(&mut self, landmark: Place, distance: f32) {
-        if !self.landmarks.add(landmark, distance) {
-            return;
-        }
-        for (slot, (clues, place)) in self.clues.iter_mut().zip(&self.places).enumerate() {
-            let (new, old_gap) = (Lookalike::new(&landmark, distance, place), clues.lookalike.squared_gap);
-            if new.squared_gap < old_gap {
-                clues.lookalike = new;
-                // A small gain can wait until all are rated again.
-                if new.squared_gap * 4.0 < old_gap && std::mem::take(&mut self.is_rated[slot]) {
-                    self.touched.push(slot as u32);
-                }
+    #[inline(always)]
+    fn add_landmark<S: Simd>(&mut self, simd: S, slot: usize, distance: f32) {
+        self.landmarks.add(simd, self.rows.get(slot), distance, |slot, new| {
+            let old = std::mem::replace(&mut self.clues[slot].lookalike, new);
+            // A small gain can wait until all are rated again.
+            if new.squared_gap * 4.0 < old.squared_gap && std::mem::take(&mut self.is_rated[slot]) {
+                self.touched.push(slot as u32);
             }
-        }
+        });
     }
 
     /// Completes the situation, and rates again all that score above `floor`. The first `near` of
     /// `seen` are within its radius.
     pub fn rate_all(&mut self, situation: Situation, seen: &[Link], near: usize, floor: f32) {
-        self.votes.recount(seen, near, &mut self.clues);
+        dispatch!(Level::new(), simd => self.votes.recount(simd, seen, near, &mut self.clues));
         let as_divisor = |length: f32| length.max(1e-4 * situation.radius).min(1e6);
         self.situation = Situation {
             totals: self.totals,
@@ -208,8 +260,11 @@ impl<'a> Candidates<'a> {
             ..situation
         };
         self.start = self.net.start(&self.situation.features());
-        let matters = |&slot: &usize| self.is_rated[slot] & self.queue.get(slot).is_some_and(|score| score > floor);
-        self.touched.extend((0..self.nodes.len()).filter(matters).map(|slot| slot as u32));
+        let all = self.is_rated.iter().zip(self.queue.scores()).enumerate();
+        extend_where(
+            &mut self.touched,
+            all.map(|(slot, (&is_rated, &score))| (slot as u32, is_rated & (score > floor))),
+        );
         self.rate_touched();
     }
 
@@ -221,33 +276,29 @@ impl<'a> Candidates<'a> {
     #[inline(always)]
     fn rate_in_lanes<S: Simd>(&mut self, simd: S) {
         for slots in self.touched.chunks(LANES) {
-            for &slot in slots {
-                let vector = self.vectors[slot as usize];
-                self.clues[slot as usize].guess = self.estimate.guess(simd, vector, 0.0).unwrap_or(Clues::NO_GUESS);
-                if let Some(guide) = &self.guide {
-                    guide.guess(simd, vector, &mut self.hint_clues[slot as usize]);
-                }
-            }
-            let (features, bonus) = self.lanes(simd, slots);
-            let used = if self.guide.is_some() { OWN } else { PLAIN };
-            let scores = self.net.score(simd, &self.start, &features[..used]) + bonus;
-            for (&slot, &score) in slots.iter().zip(scores.as_slice()) {
-                self.queue.set(slot as usize, score);
-                self.is_rated[slot as usize] = true;
-            }
+            let (plain, hinted, bonus) = self.lanes(simd, &filled(slots));
+            let own = [&plain[..], hinted.as_ref().map_or(&[], |hinted| hinted)];
+            self.queue.set(slots, self.net.score(simd, &self.start, own) + bonus);
         }
+        let is_rated = &mut self.is_rated[..];
+        self.touched.iter().for_each(|&slot| is_rated[slot as usize] = true);
     }
 
-    /// The own features of up to 16 candidates, and what is added to their scores.
+    /// The own features of 16 candidates, and what is added to their scores.
     #[inline(always)]
-    fn lanes<S: Simd>(&self, simd: S, slots: &[u32]) -> ([f32x16<S>; OWN], f32x16<S>) {
-        let (plain, bonus) = features(simd, &self.evidence, &self.clues, slots, &self.situation);
-        let mut own = [f32x16::splat(simd, 0.0); OWN];
-        own[..PLAIN].copy_from_slice(&plain);
-        if self.guide.is_some() {
-            own[PLAIN..].copy_from_slice(&hint_features(simd, &self.hint_clues, slots, &self.situation));
+    fn lanes<S: Simd>(
+        &self,
+        simd: S,
+        slots: &[u32; LANES],
+    ) -> ([f32x16<S>; PLAIN], Option<[f32x16<S>; HINTED]>, f32x16<S>) {
+        let (rows, mut hinted) = (self.rows.of(slots), None);
+        if let Some(guide) = &self.guide {
+            let [ranks, guesses] = guide.lanes(simd, &rows, slots.map(|slot| self.hint_clues[slot as usize]));
+            hinted = Some(hint_features(ranks, guesses, &self.situation));
         }
-        (own, bonus)
+        let guesses = self.estimate.guesses(simd, &rows, f32x16::splat(simd, 0.0));
+        let (plain, bonus) = features(simd, &self.evidence, &self.clues, slots, guesses, &self.situation);
+        (plain, hinted, bonus)
     }
 
     /// The slot and the score of the best open candidate.
@@ -262,26 +313,36 @@ impl<'a> Candidates<'a> {
 
     /// Each open node with its score.
     pub fn open(&self) -> impl Iterator<Item = (u32, f32)> {
-        self.nodes.iter().enumerate().filter_map(|(slot, &node)| Some((node, self.queue.get(slot)?)))
+        self.slots.nodes.iter().enumerate().filter_map(|(slot, &node)| Some((node, self.queue.get(slot)?)))
     }
 
     /// All that the net reads of these candidates.
     pub fn features_of(&self, nodes: &[u32]) -> Vec<[f32; FEATURES]> {
-        let slots: Vec<_> = nodes.iter().map(|&node| self.slot_of(node) as u32).collect();
-        let (shared, mut rows) = (self.situation.features(), Vec::with_capacity(slots.len()));
-        for slots in slots.chunks(LANES) {
-            let lanes = dispatch!(Level::new(), simd => self.lanes(simd, slots).0.map(|lanes| lanes.to_array()));
-            let row = |lane| std::array::from_fn(|i| if i < OWN { lanes[i][lane] } else { shared[i - OWN] });
-            rows.extend((0..slots.len()).map(row));
+        let slots: Vec<_> = nodes.iter().filter_map(|&node| Some(self.slots.get(node)? as u32)).collect();
+        let (shared, mut rows) = (self.situation.features(), vec![[0.0; FEATURES]; slots.len()]);
+        for (slots, rows) in slots.chunks(LANES).zip(rows.chunks_mut(LANES)) {
+            dispatch!(Level::new(), simd => {
+                let (plain, hinted, _) = self.lanes(simd, &filled(slots));
+                for (lane, row) in rows.iter_mut().enumerate() {
+                    let own = plain.iter().chain(hinted.iter().flatten());
+                    row.iter_mut().zip(own).for_each(|(feature, lanes)| *feature = lanes[lane]);
+                    row[PLAIN + HINTED..].copy_from_slice(&shared);
+                }
+            });
         }
         rows
     }
 }
 
-/// An `if` without a branch. Its condition is as good as random, so a branch would often be mispredicted.
+/// A filter without a branch. The conditions are as good as random, so a branch would often be mispredicted.
 #[inline(always)]
-fn push_if(list: &mut Vec<u32>, value: u32, is_wanted: bool) {
-    let len = list.len() + usize::from(is_wanted);
-    list.push(value);
+fn extend_where(list: &mut Vec<u32>, values: impl ExactSizeIterator<Item = (u32, bool)>) {
+    let mut len = list.len();
+    list.resize(len + values.len(), 0);
+    let room = &mut list[..];
+    for (value, is_wanted) in values {
+        room[len] = value;
+        len += usize::from(is_wanted);
+    }
     list.truncate(len);
 }

@@ -10,7 +10,7 @@
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use serde::{Deserialize, Serialize};
 
-use super::features::LANES;
+use super::lanes::{LANES, sums};
 
 /// The columns that are used, at most.
 const COLUMNS: usize = 64;
@@ -18,7 +18,22 @@ const PARTS: usize = COLUMNS / LANES;
 /// A fit to fewer distances than this says nothing.
 const FEWEST: usize = 4;
 
-type Row = [f32; COLUMNS];
+/// Stands for a distance of which nothing can be said yet.
+pub const NO_GUESS: f32 = -1.0;
+
+/// The start of a vector, with zeros after a short one.
+pub type Row = [f32; COLUMNS];
+
+pub fn padded(vector: &[f32]) -> Row {
+    let (mut row, len) = ([0.0; COLUMNS], vector.len().min(COLUMNS));
+    row[..len].copy_from_slice(&vector[..len]);
+    row
+}
+
+/// On whole cache lines, it loads and stores in half the time.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Aligned(Row);
 
 /// What suits an index's measure.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -36,8 +51,9 @@ pub struct Estimate {
     scale: f32,
     /// For each column, the product of the two; 0 for one that cannot be used.
     factors: Row,
-    /// The same for the one column that holds what a hint says, if there is one.
-    hint_factors: Row,
+    /// The one column that holds what a hint says, if there is one, and the same for it.
+    hint_column: usize,
+    hint_factor: f32,
     count: usize,
     /// The largest distance so far, in the search's unit.
     farthest: f32,
@@ -47,8 +63,8 @@ pub struct Estimate {
     at_center: f32,
     weight: f32,
     slopes: Row,
-    /// A square root of the slopes' covariance, with a row for each column up to the last that is used.
-    root: Vec<Row>,
+    /// A square root of the slopes' covariance, with a row for each column of each part that is used.
+    root: Vec<[Aligned; LANES]>,
 
     /// The mean square of the recent errors, each taken before the fit had seen that distance.
     error: f32,
@@ -58,15 +74,17 @@ pub struct Estimate {
 impl Estimate {
     pub fn new(vantages: &[Option<u32>], estimator: Estimator, per_unit: f32) -> Self {
         let factors: Row = std::array::from_fn(|column| f32::from(vantages.get(column).is_some_and(Option::is_some)));
-        let mut root = vec![[0.0; COLUMNS]; vantages.len().min(COLUMNS)];
-        root.iter_mut().enumerate().for_each(|(column, row)| row[column] = 1.0);
+        let hint_column = vantages.len().min(COLUMNS - 1);
+        let mut root = vec![[Aligned([0.0; COLUMNS]); LANES]; hint_column / LANES + 1];
+        root.as_flattened_mut().iter_mut().enumerate().for_each(|(column, row)| row.0[column] = 1.0);
         let used = factors.iter().sum::<f32>().max(1.0);
         Self {
             estimator,
             per_unit,
             scale: 1.0,
             factors,
-            hint_factors: [0.0; COLUMNS],
+            hint_column,
+            hint_factor: 0.0,
             count: 0,
             farthest: 0.0,
             center: [0.0; COLUMNS],
@@ -82,11 +100,8 @@ impl Estimate {
 
     /// One that also reads a hint's guess at each distance, and believes it until more is known.
     pub fn hinted(mut self) -> Self {
-        let column = self.root.len().min(COLUMNS - 1);
-        (self.factors[column], self.hint_factors[column]) = (0.0, 1.0);
-        self.root.truncate(column);
-        self.root.push(self.hint_factors);
-        Self { slopes: self.hint_factors, ..self }
+        self.factors[self.hint_column] = 0.0;
+        Self { slopes: std::array::from_fn(|column| f32::from(column == self.hint_column)), hint_factor: 1.0, ..self }
     }
 
     /// Takes a node's distance, in the search's unit. Returns what had been guessed for it.
@@ -96,13 +111,18 @@ impl Estimate {
                 / f64::from(self.factors.iter().sum::<f32>());
             let factor = Some((1.0 / mean) as f32).filter(|factor| factor.is_normal()).unwrap_or(self.per_unit);
             (self.factors, self.scale) = (self.factors.map(|used| used * factor), factor / self.per_unit);
-            self.hint_factors = self.hint_factors.map(|used| used * factor);
+            self.hint_factor *= factor;
         }
         let guess = dispatch!(Level::new(), simd => {
-            let lanes = self.offset(simd, vector, hint);
-            let guess = self.guess_at(simd, lanes);
-            self.update(simd, lanes, distance);
-            guess
+            let mut offset = padded(vector);
+            offset.iter_mut().zip(&self.factors).for_each(|(cell, factor)| *cell *= factor);
+            offset[self.hint_column] += hint * self.hint_factor;
+            for (cell, center) in offset.iter_mut().zip(&self.center) {
+                *cell = if self.estimator.squares { *cell * *cell } else { *cell } - center;
+            }
+            let fitted = self.at_center + products(load(simd, &offset), load(simd, &self.slopes)).reduce_sum();
+            self.update(simd, &offset, fitted, distance);
+            Some(self.as_distances(f32x16::splat(simd, fitted))[0]).filter(|&guess| guess != NO_GUESS)
         });
         self.count += 1;
         if let Some(guess) = guess {
@@ -112,17 +132,32 @@ impl Estimate {
         guess
     }
 
-    /// The fitted distance, in the search's unit.
+    /// The fitted distances, in the search's unit.
     #[inline(always)]
-    pub fn guess<S: Simd>(&self, simd: S, vector: &[f32], hint: f32) -> Option<f32> {
-        self.guess_at(simd, self.offset(simd, vector, hint))
+    pub fn guesses<S: Simd>(&self, simd: S, rows: &[&Row; LANES], hints: f32x16<S>) -> f32x16<S> {
+        let (factors, center, slopes) = (load(simd, &self.factors), load(simd, &self.center), load(simd, &self.slopes));
+        let (mut terms, squares) = ([hints; LANES], self.estimator.squares);
+        for (term, row) in terms.iter_mut().zip(rows) {
+            let mut offset = load(simd, row);
+            for part in 0..PARTS {
+                let cells = offset[part] * factors[part];
+                offset[part] = if squares { cells.mul_sub(cells, center[part]) } else { cells - center[part] };
+            }
+            *term = products(offset, slopes);
+        }
+        let hints = hints * self.hint_factor;
+        let of_hints = if squares { hints * hints } else { hints } * self.slopes[self.hint_column];
+        self.as_distances(sums(terms) + of_hints + self.at_center)
     }
 
     #[inline(always)]
-    fn guess_at<S: Simd>(&self, simd: S, offset: [f32x16<S>; PARTS]) -> Option<f32> {
-        let value = self.at_center + dot(offset, load(simd, &self.slopes));
-        let distance = if self.estimator.squares { value.max(0.0).sqrt() } else { value.max(0.0) };
-        (self.count >= FEWEST && value.is_finite()).then_some(distance / self.scale)
+    fn as_distances<S: Simd>(&self, fitted: f32x16<S>) -> f32x16<S> {
+        let none = f32x16::splat(fitted.simd, NO_GUESS);
+        if self.count < FEWEST {
+            return none;
+        }
+        let distances = if self.estimator.squares { fitted.max(0.0).sqrt() } else { fitted.max(0.0) };
+        fitted.is_finite().select(distances / self.scale, none)
     }
 
     /// How far off the guesses have been of late, once that is known.
@@ -130,55 +165,41 @@ impl Estimate {
         (self.errors >= 3).then(|| self.error.sqrt())
     }
 
-    /// A node's row, less the centre.
+    /// `offset` is a node's row less the centre, and `fitted` what the fit has made of it.
     #[inline(always)]
-    fn offset<S: Simd>(&self, simd: S, vector: &[f32], hint: f32) -> [f32x16<S>; PARTS] {
-        let mut row = match vector.first_chunk() {
-            Some(whole) => load(simd, whole),
-            None => {
-                let mut padded = [0.0; COLUMNS];
-                padded[..vector.len()].copy_from_slice(vector);
-                load(simd, &padded)
-            }
-        };
-        let (factors, center) = (load(simd, &self.factors), load(simd, &self.center));
-        let hint_factors = load(simd, &self.hint_factors);
-        for part in 0..PARTS {
-            let cells = hint_factors[part].mul_add(hint, row[part] * factors[part]);
-            row[part] = if self.estimator.squares { cells * cells } else { cells } - center[part];
-        }
-        row
-    }
-
-    #[inline(always)]
-    fn update<S: Simd>(&mut self, simd: S, lanes: [f32x16<S>; PARTS], distance: f32) {
+    fn update<S: Simd>(&mut self, simd: S, offset: &Row, fitted: f32, distance: f32) {
         let value = (distance * self.scale).powi(if self.estimator.squares { 2 } else { 1 });
-        let mut offset = [0.0; COLUMNS];
-        store(lanes, &mut offset);
-        let surprise = value - self.at_center - dot(load(simd, &offset), load(simd, &self.slopes));
+        let (surprise, zero) = (value - fitted, f32x16::splat(simd, 0.0));
         // What the columns leave out grows with the distance, and the search's unit is as near as matters.
         self.farthest = self.farthest.max(distance);
         let weight = ((self.farthest + 1.0) / (distance + 1.0)).min(1e3).powi(2) / self.estimator.noise;
         // Its difference from the mean of the earlier rows is independent of theirs, and needs no intercept.
         let noise = 1.0 / weight + 1.0 / self.weight;
-        let mut seen = [f32x16::splat(simd, 0.0); PARTS];
-        for (row, &cell) in self.root.iter().zip(&offset) {
-            seen = add_scaled(seen, load(simd, row), cell);
+        // Two sums, so that neither waits for its last term.
+        let (mut even, mut odd) = ([zero; PARTS], [zero; PARTS]);
+        for ([a, b], &[at_a, at_b]) in self.root.as_flattened().as_chunks().0.iter().zip(offset.as_chunks().0) {
+            (even, odd) = (add_scaled(even, load(simd, &a.0), at_a), add_scaled(odd, load(simd, &b.0), at_b));
         }
-        let variance = dot(seen, seen) + noise;
+        let seen = add_scaled(even, odd, 1.0);
+        let variance = products(seen, seen).reduce_sum() + noise;
         if !surprise.is_finite() || self.count > 0 && !variance.is_finite() {
             return;
         }
         let (step, shrink) = (surprise / variance, -1.0 / (variance + (noise * variance).sqrt()));
-        for (row, slope) in self.root.iter_mut().zip(&mut self.slopes) {
-            let lanes = load(simd, row);
-            let gain = dot(lanes, seen);
-            *slope += gain * step;
-            store(add_scaled(lanes, seen, gain * shrink), row);
+        for (rows, slopes) in self.root.iter_mut().zip(self.slopes.chunks_exact_mut(LANES)) {
+            let mut terms = [zero; LANES];
+            for (term, row) in terms.iter_mut().zip(&*rows) {
+                *term = products(load(simd, &row.0), seen);
+            }
+            let gains = sums(terms);
+            gains.mul_add(step, f32x16::from_slice(simd, slopes)).store_slice(slopes);
+            for (row, &gain) in rows.iter_mut().zip((gains * shrink).as_slice()) {
+                store(add_scaled(load(simd, &row.0), seen, gain), &mut row.0);
+            }
         }
         self.weight += weight;
         self.at_center += (value - self.at_center) * (weight / self.weight);
-        store(add_scaled(load(simd, &self.center), load(simd, &offset), weight / self.weight), &mut self.center);
+        store(add_scaled(load(simd, &self.center), load(simd, offset), weight / self.weight), &mut self.center);
     }
 }
 
@@ -198,9 +219,10 @@ fn store<S: Simd>(parts: [f32x16<S>; PARTS], row: &mut Row) {
     }
 }
 
+/// Lanes whose sum is the dot product.
 #[inline(always)]
-fn dot<S: Simd>(a: [f32x16<S>; PARTS], b: [f32x16<S>; PARTS]) -> f32 {
-    (a[0].mul_add(b[0], a[1] * b[1]) + a[2].mul_add(b[2], a[3] * b[3])).reduce_sum()
+fn products<S: Simd>(a: [f32x16<S>; PARTS], b: [f32x16<S>; PARTS]) -> f32x16<S> {
+    a[0].mul_add(b[0], a[1].mul_add(b[1], a[2].mul_add(b[2], a[3] * b[3])))
 }
 
 #[inline(always)]
@@ -217,6 +239,24 @@ mod tests {
 
     fn distance(a: &[f32], b: &[f32]) -> f32 {
         a.iter().zip(b).map(|(a, b)| (a - b).powi(2)).sum::<f32>().sqrt()
+    }
+
+    fn guessed(level: Level, estimate: &Estimate, rows: [Row; LANES], hint: f32) -> [f32; LANES] {
+        dispatch!(level, simd => estimate.guesses(simd, &rows.each_ref(), f32x16::splat(simd, hint)).to_array())
+    }
+
+    #[test]
+    fn a_hint_that_tells_the_distance_is_learnt_beside_any_number_of_columns() {
+        let rng = &mut fastrand::Rng::with_seed(1);
+        for (columns, squares) in [(3, true), (16, false), (70, true)] {
+            let mut vector = || (0..columns).map(|_| 1.0 + rng.f32()).collect::<Vec<_>>();
+            let mut estimate = Estimate::new(&vec![Some(0); columns], Estimator { squares, noise: 1e-4 }, 1.0).hinted();
+            (1..200u8)
+                .map(|step| f32::from(step) / 99.0)
+                .for_each(|hint| _ = estimate.add(&vector(), hint, 3.0 * hint));
+            let guesses = guessed(Level::new(), &estimate, [(); LANES].map(|()| padded(&vector())), 0.5);
+            assert!(guesses.iter().all(|guess| (guess - 1.5).abs() < 0.01), "{guesses:?}");
+        }
     }
 
     #[test]
@@ -237,8 +277,8 @@ mod tests {
                 points[100..].iter().map(|at| estimate.add(&vector(at), 0.0, measure(&query, at))).collect();
             assert!(guesses[0].is_none() && estimate.error().unwrap() < 0.01);
             for level in crate::simd::levels() {
-                for point in &points[70..100] {
-                    let guess = dispatch!(level, simd => estimate.guess(simd, &vector(point), 0.0)).unwrap();
+                let rows: [_; LANES] = std::array::from_fn(|lane| padded(&vector(&points[70 + lane])));
+                for (guess, point) in guessed(level, &estimate, rows, 0.0).into_iter().zip(&points[70..]) {
                     assert!((guess / measure(&query, point) - 1.0).abs() < 2e-3, "{columns} columns at {level:?}");
                 }
             }
@@ -256,7 +296,7 @@ mod tests {
         let (mean_x, mean_y) = (sum(&|x, _| x) / sum(&|_, _| 1.0), sum(&|_, y| y) / sum(&|_, _| 1.0));
         // The prior is a slope of 1, with a variance of 1.
         let slope = (sum(&|x, y| (x - mean_x) * (y - mean_y)) + 1.0) / (sum(&|x, _| (x - mean_x).powi(2)) + 1.0);
-        let guess = dispatch!(Level::new(), simd => estimate.guess(simd, &[2.0], 0.0)).unwrap();
+        let [guess, ..] = guessed(Level::new(), &estimate, [padded(&[2.0]); LANES], 0.0);
         assert!((guess - (mean_y + slope * (2.0 - mean_x))).abs() < 1e-3, "{guess}");
     }
 }

@@ -1,14 +1,17 @@
 //! What a search knows of a candidate. Measuring e at distance d says something about each r that e has a
 //! link of length x with.
 
+use fearless_simd::{f32x16, prelude::*};
+
 use super::landmarks::Lookalike;
+use super::lanes::LANES;
 
 pub const FIELDS: usize = 16;
 pub const CLUES: usize = 8;
 
 /// One cache line per candidate. Lengths are in the search's unit.
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(C)]
+#[repr(C, align(64))]
 pub struct Evidence {
     /// Of the gaps between its vantage vector and the query's: RMS, mean and largest.
     pub vector_rms: f32,
@@ -36,12 +39,11 @@ pub struct Evidence {
 
 /// What else is known of a candidate. It is worked out anew as the search learns more.
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(C)]
+#[repr(C, align(32))]
 pub struct Clues {
     pub tally: Tally,
-    /// The estimate of its distance.
-    pub guess: f32,
     pub lookalike: Lookalike,
+    padding: f32,
 }
 
 /// Sums over the measured nodes that vote for a candidate.
@@ -57,27 +59,29 @@ pub struct Tally {
     pub close: f32,
 }
 
+impl Tally {
+    /// With zeros for the other clues.
+    #[inline(always)]
+    pub fn among_clues(self) -> [f32; CLUES] {
+        bytemuck::cast(Clues { tally: self, ..bytemuck::Zeroable::zeroed() })
+    }
+}
+
 impl Clues {
-    pub const NO_GUESS: f32 = -1.0;
     pub const NONE: Self = Self {
         tally: Tally { voters: 0.0, near: 0.0, wide: 0.0, log_ranks: 0.0, close: 0.0 },
-        guess: Self::NO_GUESS,
         lookalike: Lookalike::NONE,
+        padding: 0.0,
     };
 }
 
 /// What a candidate's hint says.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct HintClues {
-    /// In the query's lead; `None` if it has no hint.
-    pub rank: Option<f32>,
+    /// In the query's lead; 0 if it has no hint.
+    pub rank: f32,
     /// The distance between the hints, on the measure's scale.
     pub gap: f32,
-    pub guess: f32,
-}
-
-impl HintClues {
-    pub const NONE: Self = Self { rank: None, gap: 0.0, guess: Clues::NO_GUESS };
 }
 
 /// A measured object, as its links pass it on.
@@ -120,19 +124,17 @@ impl Evidence {
         nearest_x: 0.0,
     };
 
-    /// Takes the gaps between the candidate's vantage vector and the query's.
-    #[inline]
-    pub fn place(&mut self, gaps: impl ExactSizeIterator<Item = f32>, typical: f32) {
-        let share = 1.0 / gaps.len().max(1) as f32;
-        let add = |(squares, sum, largest): (f32, f32, f32), gap: f32| {
-            (squares + gap * gap, sum + gap, larger(gap.abs(), largest))
-        };
-        let (squares, sum, largest) = gaps.fold((0.0, 0.0, 0.0), add);
-        (self.vector_rms, self.vector_mean, self.vector_largest, self.typical) =
-            ((squares * share).sqrt(), sum * share, largest, typical);
+    #[inline(always)]
+    pub fn place(&mut self, [rms, mean, largest]: [f32; 3], typical: f32) {
+        (self.vector_rms, self.vector_mean, self.vector_largest, self.typical) = (rms, mean, largest, typical);
     }
 
-    #[inline]
+    /// Under a metric, the candidate is no nearer.
+    pub fn bound(&self) -> f32 {
+        larger(self.vector_largest, larger(self.lower, self.beyond))
+    }
+
+    #[inline(always)]
     pub fn add(&mut self, witness: &Witness, x: f32) {
         let Witness { d, reach, weight, sharp_weight } = *witness;
         self.count += 1.0;
@@ -148,6 +150,18 @@ impl Evidence {
         self.lower = larger(self.lower, d - x);
         self.beyond = larger(self.beyond, x - d);
     }
+}
+
+/// The RMS, the mean and the largest of the gaps between each vector and the query's `columns`.
+#[inline(always)]
+pub fn gaps<S: Simd>(simd: S, vectors: &[&[f32]; LANES], columns: &[(usize, f32)], per_unit: f32) -> [[f32; LANES]; 3] {
+    let [mut squares, mut sum, mut largest] = [f32x16::splat(simd, 0.0); 3];
+    for &(column, own) in columns {
+        let gap = (f32x16::from_fn(simd, |lane| vectors[lane][column]) - own) * per_unit;
+        (squares, sum, largest) = (gap.mul_add(gap, squares), sum + gap, largest.max(gap.abs()));
+    }
+    let share = 1.0 / columns.len().max(1) as f32;
+    [(squares * share).sqrt().to_array(), (sum * share).to_array(), largest.to_array()]
 }
 
 /// One instruction, unlike `f32::max`, which minds NaN.

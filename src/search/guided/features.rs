@@ -1,12 +1,13 @@
 //! The features that the model reads from the evidence about a candidate. Every length is divided by the
 //! current radius, so the measure's scale does not matter.
 
-use fearless_simd::{f32x16, i32x16, prelude::*};
+use fearless_simd::{f32x8, f32x16, i32x16, prelude::*};
 
-use super::evidence::{CLUES, Clues, Evidence, FIELDS, HintClues, Totals};
+use super::estimate::NO_GUESS;
+use super::evidence::{CLUES, Clues, Evidence, FIELDS, Totals};
+use super::lanes::{LANES, transposed};
 use super::net::Net;
 
-pub const LANES: usize = 16;
 /// The features that differ between candidates, without and with a hint, and then those of the situation.
 pub const PLAIN: usize = 35;
 pub const HINTED: usize = 5;
@@ -68,7 +69,7 @@ impl Situation {
     /// The features of an estimate.
     #[inline(always)]
     fn of_guess<S: Simd>(&self, guess: f32x16<S>, error: f32) -> [f32x16<S>; 3] {
-        let has_guess = (guess - Clues::NO_GUESS).min(1.0);
+        let has_guess = (guess - NO_GUESS).min(1.0);
         let in_errors = ((guess - self.radius) * (1.0 / error)).min(8.0).max(-4.0);
         [self.clipped(guess) * has_guess, self.past_radius(guess) * has_guess, in_errors * has_guess]
     }
@@ -103,26 +104,20 @@ pub fn untrained_net() -> Net {
     net
 }
 
-/// The own features of up to 16 candidates, and what each is [worth exploring](worth_exploring).
+/// The own features of 16 candidates, and what each is [worth exploring](worth_exploring).
 #[inline(always)]
 pub fn features<S: Simd>(
     simd: S,
     candidates: &[Evidence],
     clues: &[Clues],
-    slots: &[u32],
+    slots: &[u32; LANES],
+    guess: f32x16<S>,
     now: &Situation,
 ) -> ([f32x16<S>; PLAIN], f32x16<S>) {
     let splat = |value: f32| f32x16::splat(simd, value);
     let mut fields = [splat(0.0); FIELDS];
     for (row, &slot) in fields.iter_mut().zip(slots) {
         *row = f32x16::from_slice(simd, bytemuck::cast_ref::<_, [f32; FIELDS]>(&candidates[slot as usize]));
-    }
-    // Four rounds of interleaving transpose 16 rows of 16.
-    for _ in 0..4 {
-        let rows = fields;
-        for row in 0..FIELDS / 2 {
-            (fields[2 * row], fields[2 * row + 1]) = rows[row].interleave(rows[row + FIELDS / 2]);
-        }
     }
     let [
         rms,
@@ -141,18 +136,14 @@ pub fn features<S: Simd>(
         upper,
         lower,
         beyond,
-    ] = fields;
+    ] = transposed(fields);
 
-    let mut columns = [[0.0; LANES]; CLUES];
-    for (lane, &slot) in slots.iter().enumerate() {
-        let row = bytemuck::cast_ref::<_, [f32; CLUES]>(&clues[slot as usize]);
-        columns.iter_mut().zip(row).for_each(|(column, &cell)| column[lane] = cell);
+    let mut pairs = [splat(0.0); CLUES];
+    for (pair, &[a, b]) in pairs.iter_mut().zip(slots.as_chunks().0) {
+        let row = |slot: u32| bytemuck::cast_ref::<_, [f32; CLUES]>(&clues[slot as usize]);
+        *pair = f32x8::from_slice(simd, row(a)).combine(f32x8::from_slice(simd, row(b)));
     }
-    let mut lanes = [splat(0.0); CLUES];
-    for (lanes, column) in lanes.iter_mut().zip(&columns) {
-        *lanes = f32x16::from_slice(simd, column);
-    }
-    let [voters, near, wide, log_ranks, close, guess, lookalike_squared_gap, lookalike_d] = lanes;
+    let [voters, near, wide, log_ranks, close, lookalike_squared_gap, lookalike_d, _] = transposed(pairs);
 
     let of_guess = now.of_guess(guess, now.error);
     let lookalike_gap = lookalike_squared_gap.sqrt();
@@ -204,14 +195,9 @@ pub fn features<S: Simd>(
 
 /// The features that follow those, in a search with a hint.
 #[inline(always)]
-pub fn hint_features<S: Simd>(simd: S, clues: &[HintClues], slots: &[u32], now: &Situation) -> [f32x16<S>; HINTED] {
-    let (mut ranks, mut guesses) = ([0.0; LANES], [0.0; LANES]);
-    for (lane, &slot) in slots.iter().enumerate() {
-        (ranks[lane], guesses[lane]) = (clues[slot as usize].rank.unwrap_or(0.0), clues[slot as usize].guess);
-    }
-    let rank = f32x16::from_slice(simd, &ranks);
+pub fn hint_features<S: Simd>(rank: f32x16<S>, guess: f32x16<S>, now: &Situation) -> [f32x16<S>; HINTED] {
     let has_hint = (rank * 2.0).min(1.0);
-    let [a, b, c] = now.of_guess(f32x16::from_slice(simd, &guesses), now.hint_error.unwrap_or(now.error));
+    let [a, b, c] = now.of_guess(guess, now.hint_error.unwrap_or(now.error));
     [has_hint, (log2(rank + 0.5) - now.log_k * std::f32::consts::LOG2_E) * has_hint, a, b, c]
 }
 
@@ -235,13 +221,14 @@ mod tests {
     use fearless_simd::dispatch;
 
     use super::*;
-    use crate::search::guided::evidence::Witness;
+    use crate::search::guided::evidence::{Witness, gaps};
+    use crate::search::guided::lanes::filled;
 
     /// The features from their definitions. Each link is (d, reach, x).
     fn plain(
         gaps: &[f32],
         typical: f32,
-        clues: &Clues,
+        (clues, guess): (&Clues, f32),
         links: &[[f32; 3]],
         all: &[[f32; 3]],
         now: &Situation,
@@ -257,8 +244,8 @@ mod tests {
         let rms = (gaps.iter().map(|gap| gap * gap).sum::<f32>() / gaps.len() as f32).sqrt();
         let past = |length: f32| ((length - now.radius).abs() / now.spread + 1.0).log2().copysign(length - now.radius);
         let if_linked = |value: f32| if links.is_empty() { 0.0 } else { value };
-        let Clues { tally, guess, lookalike } = *clues;
-        let if_guessed = |value: f32| if guess == Clues::NO_GUESS { 0.0 } else { value };
+        let Clues { tally, lookalike, .. } = *clues;
+        let if_guessed = |value: f32| if guess == NO_GUESS { 0.0 } else { value };
         let likeness = 1.0 / (1.0 + 4.0 * lookalike.squared_gap.sqrt() / now.spread);
         [
             (rms / now.usual_rms + 0.05).log2(),
@@ -325,20 +312,26 @@ mod tests {
         let all: Vec<_> = (0..12).map(|_| [(); 3].map(|()| 3.0 * rng.f32())).collect();
         all.iter().for_each(|&[d, reach, _]| now.totals.add(&Witness::new(d, reach)));
         let (mut candidates, mut all_clues, mut expected) = (vec![], vec![], vec![]);
+        let guess = |slot: u32| if slot.is_multiple_of(4) { NO_GUESS } else { slot as f32 / 6.0 };
         for count in 0..13 {
-            let (gaps, typical) = ([(); 5].map(|()| rng.f32() - 0.5), rng.f32());
+            let (vector, typical) = ([(); 5].map(|()| rng.f32() + 1.0), rng.f32());
             let (links, mut evidence) = (rng.choose_multiple(all.iter().copied(), count), Evidence::NONE);
-            evidence.place(gaps.into_iter(), typical);
+            let columns = [0, 1, 3, 4].map(|column| (column, 1.5));
+            let found = dispatch!(fearless_simd::Level::new(), simd => gaps(simd, &[&vector; LANES], &columns, 2.0));
+            evidence.place(found.map(|lanes| lanes[count]), typical);
             links.iter().for_each(|&[d, reach, x]| evidence.add(&Witness::new(d, reach), x));
             candidates.push(evidence);
-            let mut clues: Clues = bytemuck::cast([(); CLUES].map(|()| 0.1 + 2.0 * rng.f32()));
-            clues.guess = if count % 4 == 0 { Clues::NO_GUESS } else { clues.guess };
+            let clues: Clues = bytemuck::cast([(); CLUES].map(|()| 0.1 + 2.0 * rng.f32()));
             all_clues.push(clues);
-            expected.push(plain(&gaps, typical, &clues, &links, &all, &now));
+            let gaps = columns.map(|(column, own)| 2.0 * (vector[column] - own));
+            expected.push(plain(&gaps, typical, (&clues, guess(count as u32)), &links, &all, &now));
         }
-        let slots: Vec<_> = (0..13).rev().collect();
+        let slots = filled(&(0..13).rev().collect::<Vec<_>>());
         for level in crate::simd::levels() {
-            let found = dispatch!(level, simd => features(simd, &candidates, &all_clues, &slots, &now).0.map(|lanes| lanes.to_array()));
+            let found = dispatch!(level, simd => {
+                let guesses = f32x16::from_slice(simd, &slots.map(guess));
+                features(simd, &candidates, &all_clues, &slots, guesses, &now).0.map(|lanes| lanes.to_array())
+            });
             for (lane, &slot) in slots.iter().enumerate() {
                 for (feature, expected) in expected[slot as usize].into_iter().enumerate() {
                     // The logarithms are rough.

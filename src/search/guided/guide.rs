@@ -1,9 +1,10 @@
 //! What a query's hint tells a search: where to look, each candidate's rank, and a second estimate.
 
-use fearless_simd::prelude::*;
+use fearless_simd::{f32x16, prelude::*};
 
-use super::estimate::Estimate;
-use super::evidence::{Clues, HintClues};
+use super::estimate::{Estimate, NO_GUESS, Row};
+use super::evidence::HintClues;
+use super::lanes::LANES;
 use super::model::HintUse;
 use crate::error::Result;
 use crate::hints::{Hints, Lead};
@@ -40,24 +41,25 @@ impl<'a> Guide<'a> {
 
     pub fn clues(&self, node: u32) -> Result<HintClues> {
         let Some(gap) = self.hints.gap(self.lead, node)?.filter(|_| !self.goal.hides_hint(node)) else {
-            return Ok(HintClues::NONE);
+            return Ok(HintClues::default());
         };
         // Ties share their ranks.
         let below = self.lead.nearest.partition_point(|link| link.distance < gap);
         let up_to = self.lead.nearest.partition_point(|link| link.distance <= gap);
-        Ok(HintClues { rank: Some(((below + up_to) as f32 / 2.0).max(0.5)), gap: gap * self.ratio, ..HintClues::NONE })
+        Ok(HintClues { rank: ((below + up_to) as f32 / 2.0).max(0.5), gap: gap * self.ratio })
     }
 
     /// Takes a node's distance, in the search's unit. Returns what had been guessed for it.
     pub fn learn(&mut self, node: u32, vector: &[f32], distance: f32) -> Result<Option<f32>> {
         let clues = self.clues(node)?;
-        Ok(clues.rank.and_then(|_| self.estimate.add(vector, clues.gap, distance)))
+        Ok(if clues.rank > 0.0 { self.estimate.add(vector, clues.gap, distance) } else { None })
     }
 
+    /// The candidates' ranks, and the guesses at their distances.
     #[inline(always)]
-    pub fn guess<S: Simd>(&self, simd: S, vector: &[f32], clues: &mut HintClues) {
-        if clues.rank.is_some() {
-            clues.guess = self.estimate.guess(simd, vector, clues.gap).unwrap_or(Clues::NO_GUESS);
-        }
+    pub fn lanes<S: Simd>(&self, simd: S, rows: &[&Row; LANES], clues: [HintClues; LANES]) -> [f32x16<S>; 2] {
+        let ranks = f32x16::from_fn(simd, |lane| clues[lane].rank);
+        let guesses = self.estimate.guesses(simd, rows, f32x16::from_fn(simd, |lane| clues[lane].gap));
+        [ranks, ranks.simd_gt(0.0).select(guesses, f32x16::splat(simd, NO_GUESS))]
     }
 }

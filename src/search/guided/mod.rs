@@ -11,6 +11,7 @@ mod evidence;
 pub mod features;
 pub mod guide;
 mod landmarks;
+pub mod lanes;
 pub mod model;
 pub mod net;
 mod progress;
@@ -18,6 +19,7 @@ mod queue;
 pub mod reach;
 mod reader;
 pub mod signs;
+mod slots;
 pub mod stop_rule;
 mod votes;
 
@@ -34,6 +36,8 @@ use stop_rule::{Limits, padded_k, padded_recall};
 
 /// Candidates taken from the tree at the start; each step then takes one more.
 const STARTS: usize = 40;
+/// What a search makes room for.
+const CANDIDATES_PER_STEP: usize = 32;
 /// Leaves of the tree that may be opened for the starts; every fourth step allows one more.
 const FIRST_LEAVES: usize = 12;
 /// The most candidates that a step takes from all over the index, and the steps for each one more.
@@ -78,8 +82,8 @@ pub(super) struct Guided<'a> {
     /// The nodes taken from all over the index.
     scattered: usize,
     candidates: Candidates<'a>,
-    /// Nodes asked for, whose links are still to be followed.
-    pending: Vec<u32>,
+    /// The slots asked for, whose links are still to be followed.
+    pending: Vec<usize>,
     progress: Progress,
     /// The nodes seen that `progress` and `candidates` know of.
     counted: usize,
@@ -101,11 +105,14 @@ impl<'a> Guided<'a> {
         let best = &starts[..starts.len().min(10)];
         let typical =
             best.iter().map(|&node| Ok(space.graph.point(node)?.typical / best.len() as f32)).sum::<Result<f32>>()?;
-        let mut candidates =
-            Candidates::new(space, visited.goal, columns, if typical.is_normal() { 1.0 / typical } else { factor });
-        starts.iter().for_each(|&node| _ = candidates.slot(node));
+        let steps = if let Stop::Steps(steps) = stop { steps } else { visited.goal.k.saturating_mul(2) };
+        let expected = (steps.min(LARGEST_TRAINED_K) * CANDIDATES_PER_STEP).min(space.graph.len());
+        let per_unit = if typical.is_normal() { 1.0 / typical } else { factor };
+        let mut candidates = Candidates::new(space, visited.goal, columns, per_unit, expected);
+        candidates.admit(&mut starts.clone());
         candidates.take_from_lead(0);
-        candidates.situation.usual_rms = best.last().map_or(Ok(0.0), |&node| candidates.vector_gap(node))?.max(1e-3);
+        let usual_rms = best.last().map(|&node| candidates.typical_and_gap(node)).transpose()?.unwrap_or_default().1;
+        candidates.situation.usual_rms = usual_rms.max(1e-3);
         let mut search = Self {
             space,
             stop,
@@ -148,7 +155,7 @@ impl<'a> Guided<'a> {
         }
         while asked.len() < width {
             let Some((slot, score)) = self.best_candidate(visited)? else { break };
-            let node = self.candidates.nodes[slot];
+            let node = self.candidates.node(slot);
             let is_known = visited.distance(node).is_some();
             if !is_known && asked.is_empty() && self.may_stop(score, visited)? {
                 // The answer may have turned out to be part of more nearest than were sought.
@@ -160,7 +167,7 @@ impl<'a> Guided<'a> {
             }
             self.candidates.close(slot);
             if is_known {
-                self.pending.push(node);
+                self.pending.push(slot);
                 // Its links are followed before anything is paid for, unless a batch has begun.
                 if asked.is_empty() {
                     return Ok(Verdict::GoOn);
@@ -168,7 +175,8 @@ impl<'a> Guided<'a> {
             // A budget with a label is spent on that label alone.
             } else if visited.may_answer(node) || !matches!(self.stop, Stop::Budget(_)) {
                 self.score = score;
-                self.pending.push(node);
+                self.pending.push(slot);
+                self.space.graph.expect_links(node);
                 asked.push(node);
             }
         }
@@ -184,6 +192,11 @@ impl<'a> Guided<'a> {
     pub fn calls_to_spare(&self, calls: usize) -> usize {
         let usual = self.limits.map_or(usize::MAX, |limits| limits.usual_calls as usize);
         if calls / 2 >= usual { calls } else { usual.saturating_sub(calls) }
+    }
+
+    /// Whether an exact search would clearly take more than `calls` more. This is much quicker to see than to try.
+    pub fn is_far_from_proof(&self, visited: &Visited<'_>, calls: usize) -> bool {
+        visited.goal.among.is_none() && self.candidates.has_within(visited.bound(), 4 * calls)
     }
 
     /// Under a label most calls go to other nodes, whose evidence has to be worth that.
@@ -204,11 +217,12 @@ impl<'a> Guided<'a> {
 
     /// Follows the links of what has been measured, and brings the scores up to date.
     fn digest(&mut self, visited: &Visited<'_>) -> Result<()> {
-        while let Some(node) = self.pending.pop() {
+        while let Some(slot) = self.pending.pop() {
             self.progress.steps += 1;
             // A replay may not know a distance, and gives infinity.
-            if let Some(distance) = visited.distance(node).filter(|distance| distance.is_finite()) {
-                self.candidates.follow(Link { node, distance }, visited)?;
+            if let Some(distance) = visited.distance(self.candidates.node(slot)).filter(|distance| distance.is_finite())
+            {
+                self.candidates.follow(slot, distance, visited)?;
             }
             self.take_from_tree(visited)?;
             self.candidates.take_from_lead(self.progress.steps);
@@ -229,19 +243,19 @@ impl<'a> Guided<'a> {
     /// Returns whether the tree had a node to give.
     fn take_from_tree(&mut self, visited: &Visited<'_>) -> Result<bool> {
         let node = next_from_tree(&mut self.walk, self.progress.steps, visited)?;
-        Ok(node.map(|node| self.candidates.slot(node)).is_some())
+        Ok(node.map(|node| self.candidates.admit(&mut [node])).is_some())
     }
 
     /// Links do not lead out of a tight group. These nodes do, and a candidate costs no call.
     fn scatter(&mut self, visited: &Visited<'_>) {
         let len = self.space.graph.len();
         let end = len.min(self.scattered + (self.progress.steps / STEPS_PER_SCATTERED).min(MOST_SCATTERED));
+        let (mut nodes, mut count) = ([0; MOST_SCATTERED], 0);
         for number in std::mem::replace(&mut self.scattered, end)..end {
-            let node = (number as u64 * (STRIDE % len as u64) % len as u64) as u32;
-            if visited.is_visible(node) {
-                self.candidates.slot(node);
-            }
+            nodes[count] = (number as u64 * (STRIDE % len as u64) % len as u64) as u32;
+            count += usize::from(visited.is_visible(nodes[count]));
         }
+        self.candidates.admit(&mut nodes[..count]);
     }
 
     fn best_candidate(&mut self, visited: &Visited<'_>) -> Result<Option<(usize, f32)>> {
@@ -256,14 +270,14 @@ impl<'a> Guided<'a> {
     }
 
     fn count_news(&mut self, visited: &Visited<'_>) -> Result<()> {
-        self.candidates.place_new()?;
         for &link in &visited.seen[std::mem::replace(&mut self.counted, visited.seen.len())..] {
             self.progress.count(link);
             if link.distance.is_finite() {
                 self.candidates.learn(link)?;
             }
         }
-        Ok(())
+        // Last, so that their vectors have had time to reach the cache.
+        self.candidates.place_new()
     }
 
     /// Under a radius or a label, the answer is part of the k nearest for a k that shows only as

@@ -38,34 +38,42 @@ impl Net {
         units.fold(self.output_bias, |score, (unit, weight)| score + unit.max(0.0) * weight)
     }
 
+    /// `own` are the first features, in two parts.
     #[inline(always)]
-    pub fn score<S: Simd>(&self, simd: S, start: &[f32; HIDDEN], own: &[f32x16<S>]) -> f32x16<S> {
-        // Eight registers of sums hide the latency of each, and leave room for the operands.
+    pub fn score<S: Simd>(&self, simd: S, start: &[f32; HIDDEN], own: [&[f32x16<S>]; 2]) -> f32x16<S> {
+        // Half of the registers hold sums, which hides the latency of each and leaves room for the operands.
         match S::f32s::LEN {
-            16.. => self.score_by::<S, 8>(simd, start, own),
+            16.. => self.score_by::<S, 16>(simd, start, own),
             8.. => self.score_by::<S, 4>(simd, start, own),
             _ => self.score_by::<S, 2>(simd, start, own),
         }
     }
 
     #[inline(always)]
-    fn score_by<S: Simd, const TOGETHER: usize>(&self, simd: S, start: &[f32; HIDDEN], own: &[f32x16<S>]) -> f32x16<S> {
-        let mut score = f32x16::splat(simd, self.output_bias);
+    fn score_by<S: Simd, const TOGETHER: usize>(
+        &self,
+        simd: S,
+        start: &[f32; HIDDEN],
+        own: [&[f32x16<S>]; 2],
+    ) -> f32x16<S> {
+        let mut sums = [f32x16::splat(simd, 0.0); 4];
         for first in (0..HIDDEN).step_by(TOGETHER) {
-            let mut units = [score; TOGETHER];
+            let mut units = [sums[0]; TOGETHER];
             for (unit, &start) in units.iter_mut().zip(&start[first..]) {
                 *unit = f32x16::splat(simd, start);
             }
-            for (feature, weights) in own.iter().zip(&self.input) {
-                for (unit, &weight) in units.iter_mut().zip(&weights[first..first + TOGETHER]) {
-                    *unit = feature.mul_add(weight, *unit);
+            for (features, input) in [(own[0], &self.input[..]), (own[1], &self.input[own[0].len()..])] {
+                for (feature, weights) in features.iter().zip(input) {
+                    for (unit, &weight) in units.iter_mut().zip(&weights[first..first + TOGETHER]) {
+                        *unit = feature.mul_add(weight, *unit);
+                    }
                 }
             }
-            for (unit, &weight) in units.iter().zip(&self.output[first..]) {
-                score = unit.max(0.0).mul_add(weight, score);
+            for (place, (unit, &weight)) in units.iter().zip(&self.output[first..]).enumerate() {
+                sums[place % 4] = unit.max(0.0).mul_add(weight, sums[place % 4]);
             }
         }
-        score
+        (sums[0] + sums[1]) + (sums[2] + sums[3]) + self.output_bias
     }
 }
 
@@ -99,7 +107,8 @@ mod tests {
         let own = [(); OWN].map(|()| [(); 16].map(|()| 4.0 * rng.f32() - 2.0));
         for level in crate::simd::levels() {
             let scores = fearless_simd::dispatch!(level, simd => {
-                model.score(simd, &model.start(&shared), &own.map(|lanes| f32x16::from_slice(simd, &lanes))).to_array()
+                let own = own.map(|lanes| f32x16::from_slice(simd, &lanes));
+                model.score(simd, &model.start(&shared), [&own[..11], &own[11..]]).to_array()
             });
             for (lane, score) in scores.into_iter().enumerate() {
                 let features: [f32; OWN + SHARED] =

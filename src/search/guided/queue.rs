@@ -8,6 +8,7 @@ use fearless_simd::{f32x16, prelude::*};
 const BLOCK: usize = 64;
 /// Below every score.
 const CLOSED: f32 = f32::MIN;
+const LAST: f32 = -1e6;
 
 #[derive(Default)]
 pub struct Queue {
@@ -17,18 +18,29 @@ pub struct Queue {
 }
 
 impl Queue {
-    #[inline]
-    pub fn set(&mut self, slot: usize, score: f32) {
-        if slot >= self.scores.len() {
-            let blocks = (slot / BLOCK + 1).next_multiple_of(16);
+    pub fn make_room(&mut self, slots: usize) {
+        if slots > self.scores.len() {
+            let blocks = slots.div_ceil(BLOCK).next_multiple_of(16);
             self.scores.resize(blocks * BLOCK, CLOSED);
             self.ceilings.resize(blocks, CLOSED);
         }
+    }
+
+    #[inline(always)]
+    pub fn set<S: Simd>(&mut self, slots: &[u32], scores: f32x16<S>) {
         // This also gives a score that is not a number the last place.
-        let score = if score > -1e6 { score } else { -1e6 };
-        self.scores[slot] = score;
-        let ceiling = &mut self.ceilings[slot / BLOCK];
-        *ceiling = if score > *ceiling { score } else { *ceiling };
+        let scores = scores.simd_gt(LAST).select(scores, f32x16::splat(scores.simd, LAST));
+        let (all, ceilings) = (&mut self.scores[..], &mut self.ceilings[..]);
+        for (&slot, &score) in slots.iter().zip(scores.as_slice()) {
+            all[slot as usize] = score;
+            let ceiling = &mut ceilings[slot as usize / BLOCK];
+            *ceiling = if score > *ceiling { score } else { *ceiling };
+        }
+    }
+
+    /// By slot. A closed one's is below any floor.
+    pub fn scores(&self) -> &[f32] {
+        &self.scores
     }
 
     pub fn get(&self, slot: usize) -> Option<f32> {
@@ -80,7 +92,8 @@ mod tests {
             for _ in 0..600 {
                 for _ in 0..rng.usize(..4) {
                     let (slot, score) = (rng.usize(..1500), rng.i8(-20..20));
-                    queue.set(slot, score.into());
+                    queue.make_room(slot + 1);
+                    fearless_simd::dispatch!(level, simd => queue.set(&[slot as u32], f32x16::splat(simd, score.into())));
                     plain[slot] = Some(score);
                 }
                 let best = (0..1500).rev().filter_map(|slot| Some((slot, plain[slot]?))).max_by_key(|best| best.1);

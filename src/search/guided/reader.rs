@@ -4,7 +4,7 @@ use super::candidates::Candidates;
 use super::progress::Progress;
 use super::signs::{AnswerSigns, Signs};
 use crate::error::Result;
-use crate::graph::{Graph, Link};
+use crate::graph::Link;
 use crate::search::visited::Visited;
 
 /// Distances that differ by less than this share are ties.
@@ -37,7 +37,7 @@ impl Reader {
         let Some(radius) = progress.radius().filter(|_| visited.bound().is_finite()) else { return Ok(None) };
         let Some(ties) = ties_below_ceiling(&visited.seen, radius) else { return Ok(None) };
         if std::mem::replace(&mut self.answer_edition, progress.edition()) != progress.edition() {
-            self.answer = AnswerSigns::new(visited.graph, progress, candidates, radius)?;
+            self.answer = AnswerSigns::new(progress, candidates, radius)?;
         }
         let now = &candidates.situation;
         Ok(Some(Signs {
@@ -46,7 +46,7 @@ impl Reader {
             k: k.ln(),
             steps_per_neighbor: ((steps + 1) as f32 / k).ln(),
             staleness: progress.staleness(),
-            idle_steps: ((steps - progress.last_find()) as f32).ln_1p(),
+            idle_steps: ((steps - progress.last_find() + 1) as f32).ln(),
             late_share: ((progress.late_finds() as f32 + 0.3) / k).ln(),
             recent_luck: ((progress.recent_finds() as f32 + 0.3) / (steps + 3) as f32).ln(),
             answer: self.answer,
@@ -68,16 +68,17 @@ fn ties_below_ceiling(seen: &[Link], radius: f32) -> Option<usize> {
 }
 
 impl AnswerSigns {
-    fn new(graph: &Graph, progress: &Progress, candidates: &Candidates<'_>, radius: f32) -> Result<Self> {
+    fn new(progress: &Progress, candidates: &Candidates<'_>, radius: f32) -> Result<Self> {
         let (mut typical, mut vector_gap, mut least) = (0.0, 0.0, radius);
         for Link { node, distance } in progress.nearest() {
-            typical += graph.point(node)?.typical / progress.k as f32;
-            vector_gap += candidates.vector_gap(node)? / progress.k as f32;
+            let (own_typical, own_gap) = candidates.typical_and_gap(node)?;
+            typical += own_typical / progress.k as f32;
+            vector_gap += own_gap / progress.k as f32;
             least = least.min(distance);
         }
         let ratio = |length: f32, other: f32| if length == other { 1.0 } else { length / other };
         Ok(Self {
-            remoteness: ratio(radius, typical).ln().clamp(-3.0, 8.0),
+            remoteness: ratio(radius * candidates.per_unit, typical).ln().clamp(-3.0, 8.0),
             vector_gap: (ratio(vector_gap, radius * candidates.per_unit) + 0.01).ln().min(5.0),
             flatness: ratio(least, radius),
         })

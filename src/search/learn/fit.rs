@@ -3,7 +3,7 @@
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use rayon::prelude::*;
 
-use crate::search::guided::features::LANES;
+use crate::search::guided::lanes::LANES;
 use crate::search::guided::net::{HIDDEN, Net};
 
 const BATCH: usize = 128;
