@@ -5,6 +5,7 @@
 mod data;
 
 use data::timed;
+use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 use vindex::Matrix;
 use vindex::select::Study;
@@ -17,16 +18,25 @@ const CANDIDATES_TIMED: usize = 8;
 fn plain_loss(matrix: &Matrix, sums: &[Vec<f32>], candidate: usize) -> f64 {
     let column = matrix.row(candidate);
     let loss = |query: usize| {
-        let mut best = (f32::INFINITY, 0);
-        for (other, (sum, distance)) in sums[query].iter().zip(column).enumerate() {
-            let total = sum + (distance - column[query]) * (distance - column[query]);
-            if total < best.0 && other != query {
-                best = (total, other);
-            }
-        }
-        f64::from(matrix.row(query)[best.1])
+        // With all the instructions that this processor has.
+        let best = dispatch!(Level::new(), _ => plain_match(&sums[query], column, query));
+        f64::from(matrix.row(query)[best])
     };
     (0..matrix.len()).into_par_iter().map(loss).sum::<f64>() / matrix.len() as f64
+}
+
+#[inline(always)]
+fn plain_match(sums: &[f32], column: &[f32], query: usize) -> usize {
+    let mut best = (f32::INFINITY, 0);
+    for (other, (sum, distance)) in sums.iter().zip(column).enumerate() {
+        let total = sum + (distance - column[query]) * (distance - column[query]);
+        if total < best.0 && other != query {
+            // As a C compiler has it. Without a branch, the loop takes four times as long.
+            std::hint::cold_path();
+            best = (total, other);
+        }
+    }
+    best.1
 }
 
 fn main() -> anyhow::Result<()> {
@@ -48,7 +58,8 @@ fn main() -> anyhow::Result<()> {
             (0..OBJECTS).into_par_iter().map(|a| (0..OBJECTS).map(|b| gap(a, b)).collect()).collect();
         let rivals =
             (0..OBJECTS).filter(|row| !chosen.contains(row)).step_by(OBJECTS / CANDIDATES_TIMED).take(CANDIDATES_TIMED);
-        let (losses, plain) = timed(|| rivals.map(|rival| plain_loss(&matrix, &sums, rival)).collect::<Vec<_>>());
+        let losses = || rivals.clone().map(|rival| plain_loss(&matrix, &sums, rival)).collect::<Vec<_>>();
+        let (plain, losses) = (data::best_seconds(losses), losses());
         let winner = plain_loss(&matrix, &sums, chosen[p - 1]);
         anyhow::ensure!(losses.iter().all(|&loss| loss >= winner), "the plain formula prefers another object");
         let plain = plain / CANDIDATES_TIMED as f64 * (0..p).map(|step| OBJECTS - step).sum::<usize>() as f64;

@@ -63,19 +63,18 @@ pub(crate) fn prefetch(bytes: &[u8]) {
 /// An empty list with room for many values that will be read in no order. In huge pages, the processor finds
 /// their addresses at once.
 pub(crate) fn room_for<T>(count: usize) -> Vec<T> {
-    let mut list = Vec::with_capacity(count);
+    #[cfg_attr(not(target_os = "linux"), expect(unused_mut))]
+    let mut list = Vec::<T>::with_capacity(count);
     #[cfg(target_os = "linux")]
     {
-        // SAFETY: any bytes are valid as uninitialised ones, and the advice changes none.
-        unsafe {
-            let (_, pages, _) = list.spare_capacity_mut().align_to_mut::<HugePage>();
-            if !pages.is_empty() {
-                libc::madvise(pages.as_mut_ptr().cast(), size_of_val(pages), libc::MADV_HUGEPAGE);
-            }
+        const HUGE_PAGE: usize = 2 << 20;
+        let start = list.as_mut_ptr().cast::<u8>();
+        let skipped = start.align_offset(HUGE_PAGE);
+        let length = (count * size_of::<T>()).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
+        if length > 0 {
+            // SAFETY: the pages are the list's own, and the advice changes none of their bytes.
+            unsafe { libc::madvise(start.wrapping_add(skipped).cast(), length, libc::MADV_HUGEPAGE) };
         }
-        #[repr(align(0x20_0000))]
-        struct HugePage(#[expect(dead_code)] std::mem::MaybeUninit<u8>);
     }
-    list.clear();
     list
 }

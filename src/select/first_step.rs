@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::loss::{Objective, key, unkey};
 
 /// Candidates are judged in this many rounds, each of which holds that share of the matrix's size.
-const ROUNDS: usize = 16;
+const ROUNDS: usize = 4;
 /// Rows of the matrix that are looked into together. They fit the cache.
 const BAND: usize = 8;
 
@@ -84,10 +84,13 @@ impl Line {
     fn sort(&mut self) {
         const BITS: usize = 11;
         self.spare.resize(self.points.len(), 0);
-        for shift in [32, 32 + BITS, 32 + 2 * BITS] {
-            let digit = |point: u64| (point >> shift) as usize & ((1 << BITS) - 1);
-            let mut starts = [0u32; 1 << BITS];
-            self.points.iter().for_each(|&point| starts[digit(point)] += 1);
+        let digit = |point: u64, pass: usize| (point >> (32 + pass * BITS)) as usize & ((1 << BITS) - 1);
+        let mut counts = [[0u32; 1 << BITS]; 3];
+        for &point in &self.points {
+            (0..3).for_each(|pass| counts[pass][digit(point, pass)] += 1);
+        }
+        for (pass, starts) in counts.iter_mut().enumerate() {
+            let digit = |point| digit(point, pass);
             starts.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
             for &point in &self.points {
                 self.spare[starts[digit(point)] as usize] = point;

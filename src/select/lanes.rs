@@ -2,49 +2,81 @@
 
 use fearless_simd::{f32x16, i32x16, prelude::*};
 
+use super::loss::unkey;
+
 pub const LANES: usize = 16;
-pub const VECTORS: usize = 4;
-pub const TILE: usize = LANES * VECTORS;
 /// Visits between two tests for the early exit.
 pub const STRIDE: usize = 8;
-/// A visit's tag is its place in the database above its place in the query's list. The lower tag
-/// wins a tie, and the winner's true distance is then at hand in the list.
-pub const LIST_BITS: u32 = 11;
-pub const LONGEST_LIST: usize = 1 << LIST_BITS;
 
-#[derive(Clone, Copy, Default)]
-pub struct Visit {
-    pub sum: f32,
-    pub tag: i32,
-    pub distance: f32,
+/// Visits that follow each other in a query's list.
+#[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Stride {
+    /// By falling place in the database, so that of two that tie the later one wins.
+    places: [u32; STRIDE],
+    sums: [f32; STRIDE],
+    distances: [f32; STRIDE],
+    /// Of the last in the list's order.
+    last_sum: f32,
+    last_place: u32,
 }
 
-impl Visit {
-    fn place(tag: i32) -> usize {
-        tag as usize >> LIST_BITS
+impl Stride {
+    /// From up to eight rising keys, with their true distances. Spare visits match nothing.
+    #[inline(always)]
+    pub fn new(keys: &[u64], distances: &[f32]) -> Self {
+        let (last_sum, last_place) = unkey(keys[keys.len() - 1]);
+        let mut stride =
+            Self { sums: [f32::INFINITY; STRIDE], last_sum, last_place: last_place as u32, ..Self::default() };
+        let places: [u32; STRIDE] = std::array::from_fn(|visit| keys.get(visit).map_or(0, |&key| key as u32));
+        for (&key, &distance) in keys.iter().zip(distances) {
+            let (rank, (sum, place)) = (places.iter().filter(|&&other| other > key as u32).count(), unkey(key));
+            (stride.places[rank], stride.sums[rank], stride.distances[rank]) = (place as u32, sum, distance);
+        }
+        stride
     }
 }
 
+/// The candidates' distances to one object.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
-pub struct TileRow(pub [[f32; LANES]; VECTORS]);
-
-impl TileRow {
-    pub const ZERO: Self = Self([[0.0; LANES]; VECTORS]);
-}
+pub struct TileRow(pub [f32; LANES]);
 
 #[derive(Clone, Copy)]
 pub struct Match<S: Simd> {
-    pub total: f32x16<S>,
-    pub tag: i32x16<S>,
+    total: f32x16<S>,
+    place: i32x16<S>,
+    pub distance: f32x16<S>,
 }
 
 impl<S: Simd> Match<S> {
     #[inline(always)]
+    pub fn none(simd: S) -> Self {
+        Self::new(f32x16::splat(simd, f32::INFINITY), i32::MAX as u32, 0.0)
+    }
+
+    #[inline(always)]
+    fn new(total: f32x16<S>, place: u32, distance: f32) -> Self {
+        Self { total, place: i32x16::splat(total.simd, place as i32), distance: f32x16::splat(total.simd, distance) }
+    }
+
+    #[inline(always)]
     fn beats(self, other: Self) -> fearless_simd::mask32x16<S> {
-        // Totals are never negative, so they order as their bits do, and a lower tag takes one off.
+        // Totals are never negative, so they order as their bits do, and a lower place takes one off.
         let bits = |total: f32x16<S>| total.bitcast::<i32x16<S>>();
-        (bits(self.total) + ((self.tag - other.tag) >> 31)).simd_lt(bits(other.total))
+        (bits(self.total) + ((self.place - other.place) >> 31)).simd_lt(bits(other.total))
+    }
+
+    /// The better of the two in each lane, and the worse.
+    #[inline(always)]
+    fn sorted(self, other: Self) -> (Self, Self) {
+        let wins = self.beats(other);
+        let pick = |total, a: Self, b: Self| Self {
+            total,
+            place: wins.select(a.place, b.place),
+            distance: wins.select(a.distance, b.distance),
+        };
+        (pick(self.total.min(other.total), self, other), pick(self.total.max(other.total), other, self))
     }
 }
 
@@ -52,7 +84,6 @@ impl<S: Simd> Match<S> {
 pub struct Lanes<'a, S: Simd, const WEIGHTED: bool> {
     pub simd: S,
     pub tile: &'a [TileRow],
-    pub vector: usize,
     pub own: f32x16<S>,
     pub factor: f32x16<S>,
     pub best: &'a mut [Match<S>],
@@ -61,19 +92,22 @@ pub struct Lanes<'a, S: Simd, const WEIGHTED: bool> {
 impl<S: Simd, const WEIGHTED: bool> Lanes<'_, S, WEIGHTED> {
     /// Returns a bit for each lane in which something beyond the list could still be better.
     #[inline(always)]
-    pub fn scan<const IS_LATE: bool>(&mut self, list: &[Visit]) -> u64 {
+    pub fn scan<const IS_LATE: bool>(&mut self, list: &[Stride]) -> u64 {
         let mut unsettled = 0;
-        for visits in list.chunks(STRIDE) {
-            match <&[Visit; STRIDE]>::try_from(visits) {
-                Ok(visits) if self.best.len() == 1 => self.visit_together::<IS_LATE>(visits),
-                _ => {
-                    for visit in visits {
-                        self.visit(visit);
-                    }
+        for stride in list {
+            let mut totals = [self.own; STRIDE];
+            for (visit, total) in totals.iter_mut().enumerate() {
+                let gap = f32x16::from_slice(self.simd, &self.tile[stride.places[visit] as usize].0) - self.own;
+                *total = (if WEIGHTED { gap.abs() * self.factor } else { gap * gap }) + stride.sums[visit];
+            }
+            if self.best.len() == 1 {
+                self.take_least::<IS_LATE>(totals, stride);
+            } else {
+                for (visit, total) in totals.into_iter().enumerate() {
+                    self.take(Match::new(total, stride.places[visit], stride.distances[visit]));
                 }
             }
-            let last = visits[visits.len() - 1];
-            let floor = Match { total: f32x16::splat(self.simd, last.sum), tag: i32x16::splat(self.simd, last.tag) };
+            let floor = Match::new(f32x16::splat(self.simd, stride.last_sum), stride.last_place, 0.0);
             unsettled = floor.beats(self.best[self.best.len() - 1]).to_bitmask();
             if unsettled == 0 {
                 break;
@@ -82,45 +116,31 @@ impl<S: Simd, const WEIGHTED: bool> Lanes<'_, S, WEIGHTED> {
         unsettled
     }
 
+    /// For one match. The least total is found first and its visit after, so no visit waits on another.
     #[inline(always)]
-    fn total(&self, visit: &Visit) -> f32x16<S> {
-        let gap = f32x16::from_slice(self.simd, &self.tile[Visit::place(visit.tag)].0[self.vector]) - self.own;
-        (if WEIGHTED { gap.abs() * self.factor } else { gap * gap }) + visit.sum
-    }
-
-    /// For one match. The least total is found first and its tag after, so no visit waits on another.
-    #[inline(always)]
-    fn visit_together<const IS_LATE: bool>(&mut self, visits: &[Visit; STRIDE]) {
-        let (held, none) = (self.best[0], i32x16::splat(self.simd, i32::MAX));
-        let mut totals = [held.total; STRIDE];
-        for (total, visit) in totals.iter_mut().zip(visits) {
-            *total = self.total(visit);
-        }
+    fn take_least<const IS_LATE: bool>(&mut self, totals: [f32x16<S>; STRIDE], stride: &Stride) {
         let [a, b, c, d, e, f, g, h] = totals;
         let least = a.min(b).min(c.min(d)).min(e.min(f).min(g.min(h)));
         // Late in a list, a better match is so rare that the branch pays.
-        if IS_LATE && least.simd_le(held.total).all_false() {
+        if IS_LATE && least.simd_le(self.best[0].total).all_false() {
             return;
         }
-        let total = least.min(held.total);
-        let mut tag = held.total.simd_eq(total).select(held.tag, none);
-        for (offered, visit) in totals.iter().zip(visits) {
-            tag = offered.simd_eq(total).select(tag.min(visit.tag), tag);
+        let mut found = Match::new(least, stride.places[0], stride.distances[0]);
+        for (visit, total) in totals.into_iter().enumerate().skip(1) {
+            let (is_least, offered) =
+                (total.simd_eq(least), Match::new(least, stride.places[visit], stride.distances[visit]));
+            found.place = is_least.select(offered.place, found.place);
+            found.distance = is_least.select(offered.distance, found.distance);
         }
-        self.best[0] = Match { total, tag };
+        self.best[0] = found.sorted(self.best[0]).0;
     }
 
     #[inline(always)]
-    fn visit(&mut self, visit: &Visit) {
-        let mut offered = Match { total: self.total(visit), tag: i32x16::splat(self.simd, visit.tag) };
-        if self.best.len() > 1 && offered.beats(self.best[self.best.len() - 1]).all_false() {
-            return;
-        }
-        for held in self.best.iter_mut() {
-            let wins = offered.beats(*held);
-            let loser = Match { total: held.total.max(offered.total), tag: wins.select(held.tag, offered.tag) };
-            *held = Match { total: held.total.min(offered.total), tag: wins.select(offered.tag, held.tag) };
-            offered = loser;
+    fn take(&mut self, mut offered: Match<S>) {
+        if offered.beats(self.best[self.best.len() - 1]).any_true() {
+            for held in self.best.iter_mut() {
+                (*held, offered) = offered.sorted(*held);
+            }
         }
     }
 }

@@ -3,7 +3,7 @@
 //! Equation 6 prints the selection function inside l_k. The true distance is used here, since a
 //! loss in the selection function would reward vantage objects that tell nothing apart.
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::{Level, dispatch, prelude::*, u32x16};
 use rayon::prelude::*;
 
 use super::{Loss, Selection};
@@ -11,6 +11,8 @@ use crate::error::{Error, Result};
 use crate::matrix::Matrix;
 
 pub(super) const MOST_WEIGHTS: usize = 1000;
+/// One in so many values shows where the least ones end.
+const SAMPLED: usize = 16;
 
 /// A matrix with the rules by which vantage sets are judged on it.
 pub(crate) struct Objective<'a> {
@@ -75,34 +77,45 @@ pub(super) fn least_keys(values: &[f32], count: usize) -> Vec<u64> {
         let place = (start..values.len()).find(|&place| values[place].to_bits() == least);
         return place.map(|place| key(values[place], place)).into_iter().collect();
     }
-    // Most values are passed over by the running bound. One that ties with it comes later, and loses.
-    let (mut keys, mut bound) = (Vec::with_capacity(4 * count + 64), u64::MAX);
-    let trim = |keys: &mut Vec<u64>| {
-        let bound = *keys.select_nth_unstable(count).1;
-        keys.truncate(count);
-        bound
-    };
-    for (chunk, start) in values.chunks(16).zip((0..).step_by(16)) {
-        let limit = (bound >> 32) as u32;
-        if bound != u64::MAX && !chunk.iter().fold(false, |any, &value| any | (value < f32::from_bits(limit))) {
-            continue;
-        }
-        let mut kept = keys.len();
-        keys.resize(kept + chunk.len(), 0);
-        for (place, &value) in (start..).zip(chunk) {
-            keys[kept] = key(value, place);
-            kept += usize::from(keys[kept] < bound);
-        }
-        keys.truncate(kept);
-        if kept > 3 * count {
-            bound = trim(&mut keys);
-        }
+    // A sample nearly always gives a bound that leaves a few more than are wanted.
+    let mut sample: Vec<_> = values.iter().step_by(SAMPLED).map(|value| value.to_bits()).collect();
+    let rank = count / SAMPLED + 2 * (count / SAMPLED).isqrt() + 3;
+    let bound = if rank < sample.len() { *sample.select_nth_unstable(rank).1 } else { u32::MAX };
+    let mut keys = keys_within(values, bound, 2 * count);
+    if keys.len() < count {
+        keys = keys_within(values, u32::MAX, values.len());
     }
     if keys.len() > count {
-        trim(&mut keys);
+        keys.select_nth_unstable(count);
+        keys.truncate(count);
     }
     keys.sort_unstable();
     keys
+}
+
+/// Those of the values whose bits are at most `bound`.
+fn keys_within(values: &[f32], bound: u32, expected: usize) -> Vec<u64> {
+    let (mut keys, (chunks, rest)) = (Vec::with_capacity(expected), values.as_chunks::<64>());
+    dispatch!(Level::new(), simd => for (chunk, start) in chunks.iter().zip((0..).step_by(64)) {
+        let mut within = 0;
+        for (lanes, shift) in bytemuck::cast_slice::<_, u32>(chunk).chunks_exact(16).zip([0, 16, 32, 48]) {
+            within |= u32x16::from_slice(simd, lanes).simd_le(bound).to_bitmask() << shift;
+        }
+        keys.extend(bits(within).map(|bit| key(chunk[bit], start + bit)));
+    });
+    let rest = rest.iter().zip(values.len() - rest.len()..).filter(|(value, _)| value.to_bits() <= bound);
+    keys.extend(rest.map(|(&value, place)| key(value, place)));
+    keys
+}
+
+/// The places of the bits that are set.
+#[inline(always)]
+pub(super) fn bits(mut word: u64) -> impl Iterator<Item = usize> {
+    (0..word.count_ones()).map(move |_| {
+        let place = word.trailing_zeros() as usize;
+        word &= word - 1;
+        place
+    })
 }
 
 impl<'a> Objective<'a> {
@@ -181,6 +194,21 @@ impl<'a> Objective<'a> {
                 dispatch!(Level::new(), _ => add_terms(sums, &own, columns, |own, other| weighted_gap(offset, own, other)))
             }
         }
+    }
+
+    /// Sets `totals` to `sums` with the terms of one more vantage object.
+    pub(super) fn with_vantage(&self, sums: &[f32], query: usize, vantage: usize, sets: &Sets, totals: &mut Vec<f32>) {
+        let (row, scale) = (self.matrix.row(vantage), self.scale);
+        totals.resize(sums.len(), 0.0);
+        if self.offset.is_some() || sums.len() < row.len() {
+            totals.copy_from_slice(sums);
+            return self.add_vantages(totals, query, &[vantage], &[self.column(vantage, sets)]);
+        }
+        // The usual case takes one pass, and no copy.
+        let own = row[query] * scale;
+        dispatch!(Level::new(), _ => for ((total, sum), distance) in totals.iter_mut().zip(sums).zip(row) {
+            *total = sum + squared_gap(own, distance * scale);
+        });
     }
 
     /// The selection function of `query` over the database.

@@ -8,18 +8,26 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use fearless_simd::{Level, dispatch, f32x16, i32x16, prelude::*};
+use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use rayon::prelude::*;
 
-use super::lanes::{LANES, LIST_BITS, LONGEST_LIST, Lanes, Match, STRIDE, TILE, TileRow, VECTORS, Visit};
+use super::lanes::{LANES, Lanes, Match, STRIDE, Stride, TileRow};
 use super::least;
-use super::loss::{Objective, Sets, least_keys, unkey};
+use super::loss::{Objective, Sets, bits, least_keys, unkey};
 use crate::error::Result;
+use crate::format::{prefetch, room_for};
 use crate::monitor::{Monitor, go_on};
 
+const VECTORS: usize = 4;
+const TILE: usize = LANES * VECTORS;
 const SHORTEST_LIST: usize = 48;
-/// Visits at the start of a list that most scans end within.
-const HEAD: usize = 4 * STRIDE;
+const LONGEST_LIST: usize = 2048;
+/// Strides at the start of a list that most scans end within.
+const HEAD: usize = 4;
+/// Of the rest of a list, those that are asked for ahead of their scan.
+const EXPECTED_STRIDES: usize = 12;
+/// Like queries that take their turns under the same 16 candidates, whose rows then stay in the first cache.
+const QUERIES_TOGETHER: usize = 64;
 /// A pass over this many objects takes about as long as putting one into a list.
 const PASS_PER_VISIT: usize = 64;
 
@@ -37,11 +45,10 @@ pub(super) struct Stepper<'a> {
     candidates: Vec<usize>,
     chosen: Vec<usize>,
     columns: Vec<Vec<f32>>,
-    /// The first `list_len` visits of each query.
-    lists: Vec<Visit>,
-    /// A copy of each list's head. Side by side, they stream into the cache.
-    heads: Vec<[Visit; HEAD]>,
-    /// The queries, with their places, in the order of `lists`.
+    /// The first `list_len` visits of each query. The heads lie apart: side by side, they stream into the cache.
+    heads: Vec<[Stride; HEAD]>,
+    rests: Vec<Stride>,
+    /// The queries, with their places, in the order of the lists.
     order: Vec<(usize, usize)>,
     list_len: usize,
 }
@@ -54,8 +61,8 @@ impl<'a> Stepper<'a> {
             candidates,
             chosen: vec![],
             columns: vec![],
-            lists: vec![],
             heads: vec![],
+            rests: vec![],
             order: sets.queries.iter().copied().enumerate().collect(),
             list_len: LONGEST_LIST,
         }
@@ -112,40 +119,45 @@ impl<'a> Stepper<'a> {
             &mut self.order,
             &self.chosen.iter().map(|&vantage| self.objective.matrix.row(vantage)).collect::<Vec<_>>(),
         );
-        let mut lists = std::mem::take(&mut self.lists);
-        lists.resize(self.sets.queries.len() * self.list_len, Visit::default());
-        lists.par_chunks_mut(self.list_len).zip(&self.order).for_each(|(list, &(_, query))| {
-            let distances = self.objective.matrix.row(query);
-            for (listed, (visit, key)) in list.iter_mut().zip(least_keys(&self.sums(query), self.list_len)).enumerate()
-            {
-                let (sum, place) = unkey(key);
-                *visit = Visit {
-                    sum,
-                    tag: (place << LIST_BITS | listed) as i32,
-                    distance: distances[self.sets.database[place]],
-                };
-            }
+        let (mut heads, mut rests, rest_len) =
+            (std::mem::take(&mut self.heads), std::mem::take(&mut self.rests), self.rest_len());
+        if rests.capacity() < self.order.len() * rest_len {
+            drop(rests);
+            rests = room_for(self.order.len() * rest_len);
+        }
+        heads.resize(self.order.len(), Default::default());
+        rests.resize(self.order.len() * rest_len, Stride::default());
+        heads.par_iter_mut().zip(rests.par_chunks_mut(rest_len)).zip(&self.order).for_each(|((head, rest), &(_, query))| {
+            let (row, keys) = (self.objective.matrix.row(query), least_keys(&self.sums(query), self.list_len));
+            let distances: Vec<_> = keys.iter().map(|&key| row[self.sets.database[unkey(key).1]]).collect();
+            let visits = keys.chunks(STRIDE).zip(distances.chunks(STRIDE));
+            dispatch!(Level::new(), _ => for (stride, (keys, distances)) in head.iter_mut().chain(rest).zip(visits) {
+                *stride = Stride::new(keys, distances);
+            });
         });
-        let head = |list: &[Visit]| std::array::from_fn(|listed| list.get(listed).copied().unwrap_or_default());
-        self.heads = lists.chunks(self.list_len).map(head).collect();
-        self.lists = lists;
+        (self.heads, self.rests) = (heads, rests);
+    }
+
+    /// The strides that are set aside for a list beyond its head.
+    fn rest_len(&self) -> usize {
+        self.list_len.div_ceil(STRIDE).saturating_sub(HEAD).max(1)
     }
 
     fn sums(&self, query: usize) -> Vec<f32> {
         self.objective.sums(query, &self.chosen, &self.columns, self.sets)
     }
 
-    /// The candidates' distances to `rows`. The matrix is symmetric, so these are read along the
+    /// The candidates' distances to `rows`, for 16 after 16. The matrix is symmetric, so these are read along the
     /// candidates' own rows. Spare lanes hold zeros, which end their scan at once.
     fn fill(&self, tile: &mut Vec<TileRow>, rows: &[usize], candidates: &[usize]) {
-        tile.resize(rows.len(), TileRow::ZERO);
+        tile.resize(VECTORS * rows.len(), TileRow([0.0; LANES]));
         let zeros = vec![0.0; self.objective.matrix.len()];
-        for vector in 0..VECTORS {
+        for (vector, tile) in tile.chunks_mut(rows.len()).enumerate() {
             let column =
                 |lane| candidates.get(vector * LANES + lane).map_or(&zeros[..], |&row| self.objective.matrix.row(row));
             let columns: [&[f32]; LANES] = std::array::from_fn(|lane| &column(lane)[..zeros.len()]);
             for (cells, &row) in tile.iter_mut().zip(rows) {
-                for (cell, column) in cells.0[vector].iter_mut().zip(columns) {
+                for (cell, column) in cells.0.iter_mut().zip(columns) {
                     *cell = column[row] * self.objective.scale;
                 }
             }
@@ -155,16 +167,12 @@ impl<'a> Stepper<'a> {
     #[inline(always)]
     fn tile_losses<S: Simd>(&self, simd: S, tile: &mut Vec<TileRow>, candidates: &[usize]) -> Scanned {
         self.fill(tile, &self.sets.database, candidates);
-        let none = Match { total: f32x16::splat(simd, f32::INFINITY), tag: i32x16::splat(simd, i32::MAX) };
+        let none = Match::none(simd);
         match (self.objective.matches(self.sets), self.objective.offset.is_some()) {
-            (1, false) => self.scan_all::<S, false>(simd, tile, candidates, none, [[none; 1]; VECTORS]),
-            (1, true) => self.scan_all::<S, true>(simd, tile, candidates, none, [[none; 1]; VECTORS]),
-            (count, false) => {
-                self.scan_all::<S, false>(simd, tile, candidates, none, [(); VECTORS].map(|()| vec![none; count]))
-            }
-            (count, true) => {
-                self.scan_all::<S, true>(simd, tile, candidates, none, [(); VECTORS].map(|()| vec![none; count]))
-            }
+            (1, false) => self.scan_all::<S, false>(simd, tile, candidates, none, [none; 1]),
+            (1, true) => self.scan_all::<S, true>(simd, tile, candidates, none, [none; 1]),
+            (count, false) => self.scan_all::<S, false>(simd, tile, candidates, none, vec![none; count]),
+            (count, true) => self.scan_all::<S, true>(simd, tile, candidates, none, vec![none; count]),
         }
     }
 
@@ -176,7 +184,7 @@ impl<'a> Stepper<'a> {
         tile: &[TileRow],
         candidates: &[usize],
         none: Match<S>,
-        mut best: [impl AsMut<[Match<S>]>; VECTORS],
+        mut best: impl AsMut<[Match<S>]>,
     ) -> Scanned {
         let Objective { weights, cutoff, offset, .. } = self.objective;
         let choices = self.sets.choices();
@@ -186,30 +194,33 @@ impl<'a> Stepper<'a> {
         }
         let own_rows = if own_rows.is_empty() { tile } else { &own_rows };
         let mut scanned = Scanned { losses: [0.0; TILE], overruns: vec![0; self.order.len()] };
-        for (turn, (&(position, _), list)) in self.order.iter().zip(self.lists.chunks_exact(self.list_len)).enumerate()
-        {
-            let (head, rest) = (&self.heads[turn][..HEAD.min(list.len())], &list[HEAD.min(list.len())..]);
-            let own_row = &own_rows[position];
-            for (vector, best) in best.iter_mut().enumerate() {
-                let best = best.as_mut();
+        let (places, queries) = (self.sets.database.len(), self.order.len());
+        let (strides, rest_len) = (self.list_len.div_ceil(STRIDE), self.rest_len());
+        let groups = (0..queries).step_by(QUERIES_TOGETHER).map(|first| first..queries.min(first + QUERIES_TOGETHER));
+        for (turns, vector) in groups.flat_map(|turns| (0..VECTORS).map(move |vector| (turns.clone(), vector))) {
+            let (tile, own_rows) = (&tile[vector * places..][..places], &own_rows[vector * queries..]);
+            for turn in turns {
+                let (head, best) = (&self.heads[turn][..HEAD.min(strides)], best.as_mut());
+                let rest = &self.rests[turn * rest_len..][..strides - head.len()];
                 best.fill(none);
-                let own = f32x16::from_slice(simd, &own_row.0[vector]);
+                let own = f32x16::from_slice(simd, &own_rows[self.order[turn].0].0);
                 let factor = if WEIGHTED { f32x16::splat(simd, 1.0) / (own + offset.unwrap_or(0.0)) } else { own };
-                let mut lanes = Lanes::<S, WEIGHTED> { simd, tile, vector, own, factor, best };
+                let mut lanes = Lanes::<S, WEIGHTED> { simd, tile, own, factor, best };
                 let mut unsettled = lanes.scan::<false>(head);
                 if unsettled != 0 && !rest.is_empty() {
+                    // Like queries have like scans.
+                    let next = self.rests.get((turn + 2) * rest_len..).filter(|_| vector == 0).unwrap_or_default();
+                    prefetch(bytemuck::cast_slice(&next[..next.len().min(EXPECTED_STRIDES)]));
                     unsettled = lanes.scan::<true>(rest);
                 }
                 let mut costs = [0.0; LANES];
                 for (found, weight) in best.iter().zip(weights) {
-                    for (cost, &tag) in costs.iter_mut().zip(found.tag.as_slice()) {
-                        let listed = tag as usize % LONGEST_LIST;
-                        let visits = if listed < HEAD { head } else { list };
-                        let distance = f64::from(visits.get(listed).map_or(0.0, |visit| visit.distance));
+                    for (cost, distance) in costs.iter_mut().zip(found.distance.to_array()) {
+                        let distance = f64::from(distance);
                         *cost += weight * if distance < *cutoff { distance } else { *cutoff };
                     }
                 }
-                if unsettled != 0 && list.len() < choices {
+                if unsettled != 0 && self.list_len < choices {
                     scanned.overruns[turn] |= unsettled << (vector * LANES);
                     bits(unsettled).for_each(|lane| costs[lane] = 0.0);
                 }
@@ -237,8 +248,13 @@ impl<'a> Stepper<'a> {
             let (mut sums, mut totals) = (None, vec![]);
             let cost = |lane: usize| {
                 let candidate = self.candidates[lane];
-                totals.clone_from(sums.get_or_insert_with(|| self.sums(query)));
-                objective.add_vantages(&mut totals, query, &[candidate], &[objective.column(candidate, self.sets)]);
+                objective.with_vantage(
+                    sums.get_or_insert_with(|| self.sums(query)),
+                    query,
+                    candidate,
+                    self.sets,
+                    &mut totals,
+                );
                 (lane, objective.cost_of_least(query, &totals, matches, self.sets) * weight)
             };
             lanes.filter(|&lane| lane < self.candidates.len()).map(cost).collect::<Vec<_>>()
@@ -253,12 +269,6 @@ impl<'a> Stepper<'a> {
         }
         Ok(losses)
     }
-}
-
-/// The places of the bits that are set.
-fn bits(word: u64) -> impl Iterator<Item = usize> {
-    let rest = |&word: &u64| Some(word & word.wrapping_sub(1));
-    std::iter::successors(Some(word), rest).take_while(|&word| word != 0).map(|word| word.trailing_zeros() as usize)
 }
 
 /// Puts like queries next to each other, so that each finds the tile's rows that it needs in cache.
