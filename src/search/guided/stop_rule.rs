@@ -10,6 +10,9 @@ pub const MISSES: [f32; 14] = [0.9, 0.5, 0.3, 0.2, 0.15, 0.1, 0.07, 0.05, 0.03, 
 const HIGHEST_RECALL: f32 = 1.0 - MISSES[MISSES.len() - 1];
 /// A search unlike every replay goes on until it has this many times the steps of its last find.
 const PATIENCE: f32 = 3.0;
+/// Few replays go on for longer than this many times the steps of their last find.
+const STALEST_LEARNT: f32 = 8.0;
+const SLIGHT_DOUBT: f32 = -4.0;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct StopRule {
@@ -76,7 +79,10 @@ impl Doubter {
     pub fn doubt(&self, signs: &Signs) -> f32 {
         let mut values = signs.values();
         values.iter_mut().zip(self.ranges).for_each(|(value, [least, largest])| *value = value.max(least).min(largest));
-        0.7 * self.net.score_one(&values) + 0.3 * (signs.score - signs.k)
+        let doubt = 0.7 * self.net.score_one(&values) + 0.3 * (signs.score - signs.k);
+        // A slight doubt levels off, and one just above the threshold would never get below it.
+        let (overdue, slightness) = (signs.staleness - STALEST_LEARNT.ln(), (SLIGHT_DOUBT - doubt) / 2.0);
+        doubt - overdue.max(0.0) * slightness.clamp(0.0, 1.0)
     }
 }
 
@@ -168,6 +174,9 @@ mod tests {
             stops(-5.25, 1.0, 1.8, 10, 1000) && !stops(-5.2, 1.0, 1.8, 10, 1000) && !stops(-9.0, 1.0, 1.6, 10, 1000)
         );
         assert!(!stops(-3.9, 0.0, 1.0, 10, 2000) && !stops(-3.9, 0.0, 1.0, 10, 500) && stops(-4.0, 0.0, 1.0, 10, 500));
+        // A slight doubt counts for less and less, the longer nothing is found. A grave one stays.
+        assert!(!stops(-6.0, 1.0, 28.0, 10, 8000) && stops(-6.0, 1.0, 31.0, 10, 8000));
+        assert!(!stops(-3.0, 0.0, 1e6, 10, 1000));
         for (remoteness, k) in [(2.1, 10), (0.0, 11)] {
             assert!(!stops(-14.0, remoteness, 2.9, k, 1000) && stops(-14.0, remoteness, 3.1, k, 1000));
         }
