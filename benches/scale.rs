@@ -1,8 +1,9 @@
 //! The program at growing sizes, on 8 x 8 colour patches cut from photos, under `l2`.
 //!
-//!     cargo bench --bench scale -- FOLDER [SIZE...] [--no-peers] [--hints]
+//!     cargo bench --bench scale -- FOLDER [SIZE...] [--no-peers] [--hints] [--beside=PROGRAM]
 //!
-//! With `--hints`, each patch at half its size is its hint.
+//! With `--hints`, each patch at half its size is its hint. `--beside` adds a row for another
+//! release of the program.
 
 mod data;
 
@@ -51,9 +52,12 @@ fn hints(patches: &[u8]) -> Vec<u8> {
     patches.chunks(VALUES).flat_map(shrunk).map(|mean| mean.round() as u8).collect()
 }
 
+/// A program, and the folder that it runs in.
+type Place<'a> = (&'a Path, &'a Path);
+
 /// The program's lines of JSON, its seconds and its peak megabytes.
-fn vindex(folder: &Path, arguments: &str) -> Result<(Vec<Value>, f64, f64)> {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_vindex"));
+fn vindex((program, folder): Place<'_>, arguments: &str) -> Result<(Vec<Value>, f64, f64)> {
+    let mut command = Command::new(program);
     command.current_dir(folder).args(["--json", "--quiet"]).args(arguments.split(' ')).stdout(Stdio::piped());
     let (finished, seconds) =
         timed(|| command.spawn().map(|child| data::with_peak_megabytes(child.id(), || child.wait_with_output())));
@@ -64,14 +68,15 @@ fn vindex(folder: &Path, arguments: &str) -> Result<(Vec<Value>, f64, f64)> {
 }
 
 /// The median milliseconds of a command that is given one new object.
-fn from_new_process(folder: &Path, command: &str, objects: &[u8], has_hints: bool) -> Result<f64> {
+fn from_new_process(place: Place<'_>, command: &str, objects: &[u8], has_hints: bool) -> Result<f64> {
     let mut times = vec![];
     for (number, object) in objects.chunks(VALUES).enumerate() {
-        std::fs::write(
-            folder.join("one.json"),
-            json!({ "id": number, "vector": object, "hint": has_hints.then(|| hints(object)) }).to_string(),
-        )?;
-        times.push(vindex(folder, &format!("{command} one.json"))?.1 * 1e3);
+        let mut record = json!({ "id": number, "vector": object });
+        if has_hints {
+            record["hint"] = hints(object).into();
+        }
+        std::fs::write(place.1.join("one.json"), record.to_string())?;
+        times.push(vindex(place, &format!("{command} one.json"))?.1 * 1e3);
     }
     times.sort_by(f64::total_cmp);
     Ok(times[times.len() / 2])
@@ -125,6 +130,10 @@ fn main() -> Result<()> {
     let (folder, mut sizes) = data::arguments()?;
     let has_peer = sizes.extract_if(.., |argument| argument == "--no-peers").count() == 0;
     let has_hints = sizes.extract_if(.., |argument| argument == "--hints").count() > 0;
+    let others = sizes.extract_if(.., |argument| argument.starts_with("--beside="));
+    let others = others.map(|argument| std::path::absolute(&argument["--beside=".len()..]));
+    let programs =
+        [Ok(env!("CARGO_BIN_EXE_vindex").into())].into_iter().chain(others).collect::<Result<Vec<_>, _>>()?;
     let input = |name: &str| {
         format!("{name}.npy{}", if has_hints { format!(" --hints {name}-hints.npy") } else { String::new() })
     };
@@ -144,21 +153,22 @@ fn main() -> Result<()> {
         "| objects | build: calls and µs per object | memory | disk per object, beyond it | calls (recall) at `--recall` 0.95, 0.99 | the same of hnsw_rs | exact: calls (expected) | new process: query, re-ranked, exact query, re-ranked, insert | 200 queries re-ranked, over plain |"
     );
     println!("|---|---|---|---|---|---|---|---|---|");
-    for size in sizes {
+    for (size, program) in sizes.into_iter().flat_map(|size| programs.iter().map(move |program| (size, program))) {
         let (scratch, database) = (tempfile::tempdir()?, patches(&photos, size, 0));
-        let folder = scratch.path();
+        let (folder, is_own) = (scratch.path(), *program == programs[0]);
+        let place = (program.as_path(), folder);
         for (name, patches) in [("patches", &database), ("queries", &queries)] {
             write_npy(&folder.join(format!("{name}.npy")), patches, VALUES)?;
             write_npy(&folder.join(format!("{name}-hints.npy")), &hints(patches), VALUES / 4)?;
         }
-        let (built, seconds, megabytes) = vindex(folder, &format!("build {}", input("patches")))?;
+        let (built, seconds, megabytes) = vindex(place, &format!("build {}", input("patches")))?;
         let number = |value: &Value| value.as_f64().unwrap_or(f64::NAN);
-        let info = vindex(folder, "info")?.0.remove(0);
+        let info = vindex(place, "info")?.0.remove(0);
         let disk = number(&info["bytes"]) / size as f64 - VALUES as f64;
 
         let limits: Vec<_> =
             queries.par_chunks(VALUES).map(|query| tenth_distance(query, &database) * (1.0 + 1e-6)).collect();
-        let ask = |mode| vindex(folder, &format!("query {} {mode}", input("queries"))).map(|output| output.0);
+        let ask = |mode: &str| vindex(place, &format!("query {} {mode}", input("queries"))).map(|output| output.0);
         let (guided, exact) = ([ask("--recall 0.95")?, ask("--recall 0.99")?], ask("--exact")?);
         let calls =
             |answers: &[Value]| answers.iter().map(|answer| number(&answer["calls"])).sum::<f64>() / QUERIES as f64;
@@ -168,20 +178,29 @@ fn main() -> Result<()> {
         let recall =
             |answers: &[Value]| answers.iter().zip(&limits).map(hits).sum::<usize>() as f64 / (10 * QUERIES) as f64;
         ensure!(recall(&exact) == 1.0, "an exact answer is wrong");
-        let [plain, reranked] =
-            ["--recall 0.95", "--recall 0.95 --rerank"].map(|mode| data::best_seconds(|| ask(mode)));
-        let times = ["query --recall 0.95", "query --recall 0.95 --rerank", "query", "query --rerank", "insert"]
-            .map(|command| from_new_process(folder, command, &queries, has_hints).map(|time| format!("{time:.1}")));
+        let reranked = |mode: &str| if is_own { format!("{mode} --rerank") } else { mode.to_owned() };
+        let [plain, with_reranking] =
+            ["--recall 0.95".into(), reranked("--recall 0.95")].map(|mode| data::best_seconds(|| ask(&mode)));
+        let commands = [
+            "query --recall 0.95".into(),
+            reranked("query --recall 0.95"),
+            "query".into(),
+            reranked("query"),
+            "insert".into(),
+        ];
+        let time =
+            |command: &String| from_new_process(place, command, &queries, has_hints).map(|time| format!("{time:.1}"));
         println!(
-            "| {size} | {:.0}, {:.0} | {megabytes:.0} MB | {disk:.0} B | {} | {} | {:.0} ({}) | {} ms | {:.2} |",
+            "| {size}{} | {:.0}, {:.0} | {megabytes:.0} MB | {disk:.0} B | {} | {} | {:.0} ({}) | {} ms | {:.2} |",
+            if is_own { String::new() } else { format!(", {} (never re-ranked)", program.display()) },
             number(&built[0]["calls"]) / size as f64,
             seconds * 1e6 / size as f64,
             guided.map(|answers| format!("{:.0} ({:.3})", calls(&answers), recall(&answers))).join(", "),
-            if has_peer { hnsw_calls(&database, &queries, &limits) } else { "-".into() },
+            if has_peer && is_own { hnsw_calls(&database, &queries, &limits) } else { "-".into() },
             calls(&exact),
             info["expected_calls"],
-            times.into_iter().collect::<Result<Vec<_>>>()?.join(", "),
-            reranked / plain,
+            commands.iter().map(time).collect::<Result<Vec<_>>>()?.join(", "),
+            with_reranking / plain,
         );
     }
     Ok(())

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::search::Price;
+
 /// A query that measures more than this share of the objects gains little.
 const LITTLE_GAIN: f64 = 0.5;
 /// A saving below this share is within the error of the figure.
@@ -21,6 +23,9 @@ pub struct Forecast {
     is_exact: bool,
     #[serde(skip)]
     uses_hints: bool,
+    /// Those of a query for the default recall, where a scan is quicker all the same.
+    #[serde(skip)]
+    guided_calls: Option<f64>,
 }
 
 impl Forecast {
@@ -29,7 +34,15 @@ impl Forecast {
         let expected_calls = calls.map_or(f64::MAX, f64::from).min(objects as f64).round();
         let saved = objects as f64 - expected_calls;
         let pays_after = (saved > NO_GAIN * objects as f64).then(|| (build_calls / saved).ceil() as u64);
-        Self { expected_calls, pays_after, objects, is_exact, uses_hints }
+        Self { expected_calls, pays_after, objects, is_exact, uses_hints, guided_calls: None }
+    }
+
+    pub(crate) fn priced(self, price: Price) -> Self {
+        if self.is_exact || !price.prefers_scan(self.expected_calls as f32, self.objects) {
+            return self;
+        }
+        let guided_calls = Some(self.expected_calls).filter(|_| !self.is_poor());
+        Self { expected_calls: self.objects as f64, pays_after: None, guided_calls, ..self }
     }
 
     /// Whether the index hardly beats a scan.
@@ -43,6 +56,11 @@ impl fmt::Display for Forecast {
         let Self { expected_calls, objects, .. } = self;
         if *expected_calls == 0.0 {
             return f.write_str("a query takes no calls");
+        } else if let Some(calls) = self.guided_calls {
+            return write!(
+                f,
+                "calls are so quick that a query measures all {objects} objects, and is exact; one for a recall takes about {calls} calls"
+            );
         }
         write!(f, "a query for 10 neighbours takes about {expected_calls} calls, where a scan takes {objects}")?;
         match self.pays_after {

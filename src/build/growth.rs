@@ -97,6 +97,7 @@ impl Growth<'_> {
             self.spec.metric,
             linker.space().takes_hints(),
         )
+        .priced(linker.space().price)
     }
 
     /// Searches deep for the probes, as far as the budget goes.

@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::graph::{Graph, Link};
 use crate::hints::{Hints, Lead};
 use crate::measure::{Oracle, Pair, Scale};
-use crate::search::{Goal, Method, Probe, Search, Space, Stop, Tuning, drive};
+use crate::search::{Goal, Method, Price, Probe, Search, Space, Stop, Tuning, drive};
 use crate::store::{Catalog, Change, Manifest};
 
 /// The neighbours that an insert's search is after.
@@ -23,6 +23,7 @@ const BATCH_WIDTH: usize = 12;
 const BATCH_SHARE: usize = 48;
 const LARGEST_BATCH: usize = 128;
 const PROBES_TOGETHER: usize = 32;
+const QUICK_PAIRS_TOGETHER: usize = 1024;
 /// The tail takes several times the memory of the base, so it is folded at this length.
 const LONGEST_TAIL: usize = 60_000;
 
@@ -41,6 +42,7 @@ pub(crate) struct Linker<'a, 'l> {
     is_two_way: bool,
     scale: Scale,
     width: usize,
+    price: Price,
 }
 
 /// How far the search for a new node's links goes.
@@ -67,7 +69,21 @@ impl<'a, 'l> Linker<'a, 'l> {
     ) -> Self {
         let (is_two_way, scale) = (manifest.profile.is_two_way(ledger.spec()), manifest.scale);
         let width = if ledger.meter.operands.takes_batches() { BATCH_WIDTH } else { WIDTH };
-        Self { graph, hints, vantages, tuning, probes: vec![], spent: 0, catalog, ledger, is_two_way, scale, width }
+        let price = Price::new(ledger.meter.operands.pace());
+        Self {
+            graph,
+            hints,
+            vantages,
+            tuning,
+            probes: vec![],
+            spent: 0,
+            catalog,
+            ledger,
+            is_two_way,
+            scale,
+            width,
+            price,
+        }
     }
 
     fn oracle(&self) -> impl Oracle + use<'a, 'l> {
@@ -81,7 +97,9 @@ impl<'a, 'l> Linker<'a, 'l> {
     }
 
     pub fn space(&self) -> Space<'_> {
-        Space::new(&self.graph, self.hints, &self.vantages, &self.tuning).metric(self.ledger.spec().metric)
+        Space::new(&self.graph, self.hints, &self.vantages, &self.tuning)
+            .metric(self.ledger.spec().metric)
+            .priced(self.price)
     }
 
     /// The leads of nodes among those that are linked.
@@ -170,7 +188,12 @@ impl<'a, 'l> Linker<'a, 'l> {
         let scans = self.vantages[self.graph.shape.chosen..].iter().flatten();
         let pairs =
             nodes.clone().flat_map(|node| scans.clone().map(move |&scan| scan_pair(scan, node, self.is_two_way)));
-        let mut distances = self.oracle().distances(&pairs.collect::<Vec<_>>())?.into_iter();
+        let (pairs, oracle): (Vec<_>, _) = (pairs.collect(), self.oracle());
+        // Under a quick measure, handing the pairs over takes as long as their calls.
+        let shares = pairs.par_chunks(QUICK_PAIRS_TOGETHER).map(|pairs| oracle.distances(pairs));
+        let distances =
+            if oracle.is_quick() { shares.collect::<Result<Vec<_>>>()?.concat() } else { oracle.distances(&pairs)? };
+        let mut distances = distances.into_iter();
         let row = |_| scans.clone().zip(&mut distances).map(|(&node, distance)| Link { node, distance }).collect();
         Ok(nodes.map(row).collect())
     }

@@ -12,7 +12,7 @@ use super::program::external::External;
 use super::program::tagged;
 use crate::error::{Failure, Result};
 use crate::format;
-use crate::measure::{Batch, Measure, Spec};
+use crate::measure::{Batch, Measure, Pace, Spec};
 
 /// A built-in measure, a user's [`Program`](crate::measures::Program), or the stand-in for a
 /// measure that is not at hand.
@@ -150,6 +150,10 @@ impl Measure for AnyMeasure {
         let objects = objects.collect::<Option<Vec<_>>>().filter(|_| self.runner.is_none())?;
         let objects: Vec<_> = objects.iter().map(|object| &**object).collect();
         self.kind.block(&objects[..rows.len()], &objects[rows.len()..])
+    }
+
+    fn pace(&self, object: &Object) -> Option<Pace> {
+        self.kind.pace(object).filter(|_| self.is_quick())
     }
 
     fn takes_batches(&self) -> bool {

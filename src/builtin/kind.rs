@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::object::Object;
 use super::program::external::Finder;
 use crate::error::Failure;
-use crate::measure::Spec;
+use crate::measure::{Pace, Spec};
 use crate::monitor::Monitor;
 
 /// Hands back the distance of the pair at a place in a group.
@@ -35,6 +35,11 @@ pub(crate) trait Kind: Send + Sync {
 
     /// See [`Measure::block`](crate::Measure::block). The objects have been converted.
     fn block(&self, _rows: &[&Object], _columns: &[&Object]) -> Option<Vec<f32>> {
+        None
+    }
+
+    /// See [`Measure::pace`](crate::Measure::pace). The object has been stored.
+    fn pace(&self, _object: &Object) -> Option<Pace> {
         None
     }
 

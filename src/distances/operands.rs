@@ -1,6 +1,7 @@
 //! A measure with numbered objects, behind a trait that hides the objects' type.
 
 use std::ops::{ControlFlow, Deref};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -9,8 +10,11 @@ use serde::{Deserialize, Serialize};
 use crate::builtin::External;
 use crate::error::{Error, Failure, Result};
 use crate::format;
-use crate::measure::{Batch, Measure, Pair, Spec, Values};
+use crate::measure::{Batch, Measure, Pace, Pair, Spec, Values};
 use crate::store::{Catalog, Listing, ObjectMap};
+
+const PRICED_OBJECTS: usize = 16;
+const READ_TOGETHER: usize = 32;
 
 pub(super) type Report<'a> = &'a (dyn Fn(usize, Result<f64, Failure>) -> ControlFlow<()> + Sync);
 
@@ -47,6 +51,10 @@ pub(crate) trait Operands: Sync {
     fn is_quick(&self) -> bool;
     /// See [`Measure::takes_batches`].
     fn takes_batches(&self) -> bool;
+    /// The mean of [`Measure::pace`].
+    fn pace(&self) -> Option<Pace> {
+        None
+    }
     fn values(&self) -> Values;
     fn measure(&self, pairs: &[Pair], report: Report<'_>) -> Result<()>;
 }
@@ -94,6 +102,33 @@ impl<M: Measure> Numbered<'_, M> {
             None => decode(self.measure, self.objects, &self.catalog.listing(number)?).map(Loaded::Owned),
         }
     }
+
+    /// For pairs of one object with stored ones. Those are read a few at a time: their cache misses then
+    /// overlap, and they are still in the cache when they are measured.
+    fn measure_against(&self, pairs: &[Pair], report: Report<'_>) -> Result<()> {
+        let Some(first) = pairs.first().map(|pair| self.load(pair.0)).transpose()? else { return Ok(()) };
+        let is_stopped = AtomicBool::new(false);
+        let measure = |(group, pairs): (usize, &[Pair])| {
+            if is_stopped.load(Relaxed) {
+                return Ok(());
+            }
+            let listings = self.catalog.listings(pairs.iter().map(|pair| pair.1))?;
+            listings.iter().for_each(|listing| self.objects.expect(listing.descriptor));
+            let mut others = Vec::with_capacity(pairs.len());
+            for listing in &listings {
+                others.push(decode(self.measure, self.objects, listing)?);
+            }
+            let objects: Vec<_> = others.iter().map(|other| (&*first, other)).collect();
+            self.measure.distances(&Batch::new(&objects, &|place, result| {
+                report(group * READ_TOGETHER + place, result).map_break(|()| is_stopped.store(true, Relaxed))
+            }));
+            Ok(())
+        };
+        match pairs.len() {
+            ..=READ_TOGETHER => measure((0, pairs)),
+            _ => pairs.par_chunks(READ_TOGETHER).enumerate().try_for_each(measure),
+        }
+    }
 }
 
 impl<M: Measure> Operands for Numbered<'_, M> {
@@ -135,11 +170,21 @@ impl<M: Measure> Operands for Numbered<'_, M> {
         self.spec.values()
     }
 
+    fn pace(&self) -> Option<Pace> {
+        let some = (0..self.len()).step_by(self.catalog.len().div_ceil(PRICED_OBJECTS).max(1));
+        // Damage is for the search that meets it to report.
+        let some = some.filter(|_| self.spec.built_in).filter_map(|number| self.load(number).ok());
+        Pace::mean(&some.map(|object| self.measure.pace(&object)).collect::<Option<Vec<_>>>()?)
+    }
+
     /// Each object is decoded once for all its pairs.
     fn measure(&self, pairs: &[Pair], report: Report<'_>) -> Result<()> {
         if let &[(a, b)] = pairs {
             self.measure.distances(&Batch::new(&[(&*self.load(a)?, &*self.load(b)?)], report));
             return Ok(());
+        } else if self.spec.built_in && self.is_quick() && pairs.iter().all(|&(a, b)| a == pairs[0].0 && b < self.len())
+        {
+            return self.measure_against(pairs, report);
         }
         let mut numbers = Vec::new();
         let mut slots = FxHashMap::with_capacity_and_hasher(pairs.len().min(1024) + 1, Default::default());

@@ -7,7 +7,7 @@ use super::Truth;
 use crate::error::Result;
 use crate::index::{Index, Mode};
 use crate::measure::Measure;
-use crate::search::Method;
+use crate::search::{Method, Price};
 
 /// The queries that a sweep over many settings is run on.
 const SWEEP_QUERIES: usize = 400;
@@ -51,7 +51,9 @@ impl Truth {
             Ok(distances.collect::<Result<Vec<_>>>()?.iter().sum::<f64>() / some.len() as f64)
         };
         let loss = |count: usize| {
-            mean_distance(&|query| Ok(self.search(index, &vantages[..count], query, method, 1, false)?.0))
+            mean_distance(&|query| {
+                Ok(self.search(index, &vantages[..count], query, (method, Price::DEAR), 1, false)?.0)
+            })
         };
 
         let scored: Vec<_> = self

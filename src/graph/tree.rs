@@ -160,17 +160,7 @@ impl<'a> Walk<'a> {
     /// The same, but once `most_leaves` are open it takes the best of those. The order is then
     /// rough, and the work is bounded whatever the size of the tree.
     pub fn next_within(&mut self, most_leaves: usize) -> Result<Option<Link>> {
-        while let Some(Reverse(branch)) = self.branches.peek() {
-            let is_settled = |&Reverse((best, _)): &Reverse<(u64, u32)>| {
-                self.opened.len() >= most_leaves || ((best >> 32) as u32) < branch.bound
-            };
-            if self.members.peek().is_some_and(is_settled) {
-                break;
-            }
-            if let Some(Reverse(branch)) = self.branches.pop() {
-                self.open(branch)?;
-            }
-        }
+        self.settle(most_leaves, f32::INFINITY)?;
         let Some(mut best) = self.members.peek_mut() else { return Ok(None) };
         let Reverse((key, leaf)) = *best;
         match least_from(&self.opened[leaf as usize], key + 1) {
@@ -180,8 +170,38 @@ impl<'a> Walk<'a> {
         Ok(Some(Link::from_key(key)))
     }
 
-    /// Goes down to the nearest leaf, and keeps the other halves for later.
-    fn open(&mut self, mut branch: Branch) -> Result<()> {
+    /// Adds the next node and the rest of its leaf, as far as they are within `limit`. Returns whether there were any.
+    pub fn next_leaf(&mut self, limit: f32, nodes: &mut Vec<u32>) -> Result<bool> {
+        self.settle(usize::MAX, limit)?;
+        let last = Link { node: u32::MAX - 1, distance: limit }.key();
+        let Some(Reverse((first, leaf))) = self.members.pop().filter(|best| best.0.0 <= last) else { return Ok(false) };
+        let (mut within, mut count) = ([0; LEAF], 0);
+        for &key in &self.opened[leaf as usize] {
+            within[count % LEAF] = key as u32;
+            count += usize::from((first <= key) & (key <= last));
+        }
+        nodes.extend_from_slice(&within[..count]);
+        Ok(true)
+    }
+
+    /// Opens branches within `limit` until the next node is known, or `most_leaves` are open.
+    fn settle(&mut self, most_leaves: usize, limit: f32) -> Result<()> {
+        while let Some(Reverse(branch)) = self.branches.peek() {
+            let is_settled = |&Reverse((best, _)): &Reverse<(u64, u32)>| {
+                self.opened.len() >= most_leaves || ((best >> 32) as u32) < branch.bound
+            };
+            if self.members.peek().is_some_and(is_settled) || f32::from_bits(branch.bound) > limit {
+                break;
+            }
+            if let Some(Reverse(branch)) = self.branches.pop() {
+                self.open(branch, limit)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Goes down to the nearest leaf, and keeps the other halves for later. What is beyond `limit` is lost.
+    fn open(&mut self, mut branch: Branch, limit: f32) -> Result<()> {
         let (p, Some(tree)) = (self.graph.shape.chosen, self.graph.trees().nth(branch.tree as usize)) else {
             return Ok(());
         };
@@ -200,25 +220,45 @@ impl<'a> Walk<'a> {
             let outer = half(branch.number + 2 * first, branch.first_leaf + first, branch.leaves - first)?;
             let farther;
             (branch, farther) = if inner.bound <= outer.bound { (inner, outer) } else { (outer, inner) };
-            self.branches.push(Reverse(farther));
+            let is_lost = |branch: &Branch| f32::from_bits(branch.bound) > limit;
+            if is_lost(&branch) {
+                return Ok(());
+            } else if !is_lost(&farther) {
+                self.branches.push(Reverse(farther));
+            }
         }
         let start = branch.first_leaf as usize * LEAF;
         let (columns, _) = tree.leaves.row(branch.first_leaf as usize, LEAF * p)?.as_chunks::<LEAF>();
-        let mut totals = [0.0; LEAF];
-        for &(column, own, factor) in &self.terms {
-            for (total, &distance) in totals.iter_mut().zip(&columns[column]) {
-                *total = self.norm.add(*total, (distance - own).abs() * factor);
-            }
-        }
+        let totals = dispatch!(Level::new(), _ => match self.norm {
+            // A loop for each, since one that asks which it is does not fill SIMD lanes.
+            Norm::Squares => totals(Norm::Squares, &self.terms, columns),
+            Norm::Sum => totals(Norm::Sum, &self.terms, columns),
+            Norm::Largest => totals(Norm::Largest, &self.terms, columns),
+        });
         let nodes = tree.nodes.get(start..tree.nodes.len().min(start + LEAF))?;
         let mut keys = [u64::MAX; LEAF];
         for ((key, &node), distance) in keys.iter_mut().zip(nodes).zip(totals) {
             *key = Link { node, distance }.key();
         }
-        self.members.extend(least_from(&keys, 0).map(|key| Reverse((key, self.opened.len() as u32))));
-        self.opened.push(keys);
+        if let Some(least) =
+            least_from(&keys, 0).filter(|&key| limit == f32::INFINITY || Link::from_key(key).distance <= limit)
+        {
+            self.members.push(Reverse((least, self.opened.len() as u32)));
+            self.opened.push(keys);
+        }
         Ok(())
     }
+}
+
+#[inline(always)]
+fn totals(norm: Norm, terms: &[(usize, f32, f32)], columns: &[[f32; LEAF]]) -> [f32; LEAF] {
+    let mut totals = [0.0; LEAF];
+    for &(column, own, factor) in terms {
+        for (total, &distance) in totals.iter_mut().zip(&columns[column]) {
+            *total = norm.add(*total, (distance - own).abs() * factor);
+        }
+    }
+    totals
 }
 
 /// The least key that is not below `floor`. Spare places hold the largest that there is.

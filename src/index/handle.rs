@@ -1,8 +1,8 @@
 //! The handle: opening, moving on to later commits, and the frame of a change.
 
 use std::path::Path;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 
 use super::state::State;
 use crate::build::Summary;
@@ -10,6 +10,7 @@ use crate::builtin::AnyMeasure;
 use crate::error::{Error, Result};
 use crate::measure::{Measure, Spec};
 use crate::monitor::Monitor;
+use crate::search::Price;
 use crate::store::{Folder, Lock, Snapshot};
 
 /// An index on disk, as of one commit.
@@ -41,6 +42,7 @@ pub struct Index<M: Measure> {
     pub(super) can_measure: bool,
     /// Whether known pairs have shown that the measure is still the index's own.
     pub(super) is_checked: Arc<AtomicBool>,
+    pub(super) price: Arc<OnceLock<Price>>,
     pub(super) calls_to_open: u64,
     pub(crate) state: Arc<State>,
     pub(crate) monitor: Arc<dyn Monitor>,
@@ -53,6 +55,7 @@ impl<M: Measure> Clone for Index<M> {
             measure: self.measure.clone(),
             own_spec: self.own_spec.clone(),
             is_checked: self.is_checked.clone(),
+            price: self.price.clone(),
             state: self.state.clone(),
             monitor: self.monitor.clone(),
             ..*self
@@ -104,6 +107,7 @@ impl<M: Measure> Index<M> {
             own_spec: Arc::new(given.declared_as(stored)),
             can_measure: true,
             is_checked: Arc::default(),
+            price: Arc::default(),
             calls_to_open: 0,
             state,
             monitor: Arc::new(()),
@@ -132,7 +136,7 @@ impl<M: Measure> Index<M> {
         if latest.snapshot().manifest.lineage != self.snapshot().manifest.lineage {
             self.is_checked = latest.is_checked;
         }
-        (self.own_spec, self.state) = (latest.own_spec, latest.state);
+        (self.own_spec, self.state, self.price) = (latest.own_spec, latest.state, latest.price);
         Ok(true)
     }
 

@@ -10,7 +10,7 @@ use crate::build::cached;
 use crate::distances::{CHECKED_PAIRS, Committed, Ledger, Meter, Numbered, Operands, Reference, Trust, spread};
 use crate::error::{Error, Result};
 use crate::measure::Measure;
-use crate::search::Space;
+use crate::search::{Price, Space};
 use crate::store::{Folder, Manifest, Snapshot, Vantage};
 
 /// Under a built-in measure, readers keep their calls only if each takes this long.
@@ -161,5 +161,13 @@ impl<M: Measure> Index<M> {
 
     pub(crate) fn space<'a>(&'a self, vantages: &'a [Option<u32>]) -> Result<Space<'a>> {
         Ok(self.state.space(vantages, self.state.tuning(&*self.monitor)?))
+    }
+
+    pub(super) fn price(&self) -> Price {
+        // Not from within the cell, where a fork could find it held.
+        self.price.get().copied().unwrap_or_else(|| {
+            let price = Price::new(self.operands(&[]).pace());
+            *self.price.get_or_init(|| price)
+        })
     }
 }

@@ -6,6 +6,7 @@
 mod batch;
 mod function;
 mod oracle;
+mod pace;
 mod profile;
 mod scale;
 mod spec;
@@ -14,6 +15,7 @@ mod value;
 pub use batch::Batch;
 pub use function::{FromFn, Many, from_batch_fn, from_fn};
 pub(crate) use oracle::{Oracle, Pair};
+pub use pace::Pace;
 pub use profile::Profile;
 pub(crate) use scale::Scale;
 pub use spec::Spec;
@@ -46,6 +48,13 @@ pub trait Measure: Send + Sync {
     /// than handing over their pairs.
     #[doc(hidden)]
     fn block(&self, _rows: &[&Self::Object], _columns: &[&Self::Object]) -> Option<Vec<f32>> {
+        None
+    }
+
+    /// The time of a call among objects like this one, under a built-in measure whose calls can be
+    /// quicker than the search that saves them.
+    #[doc(hidden)]
+    fn pace(&self, _object: &Self::Object) -> Option<Pace> {
         None
     }
 

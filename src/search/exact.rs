@@ -2,6 +2,7 @@
 //!
 //! For any e, d(q, r) is at least |d(q, e) - d(e, r)|. The vantage objects give that bound for
 //! every r, and each object measured tightens it for the objects that it has a link with.
+//! Where calls are quicker than reading links, a long search goes on with the first kind alone.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -13,6 +14,10 @@ use crate::graph::{Graph, Link, Norm, Walk};
 /// Distances are rounded, so a bound is lowered by this share of the distances that it is made of.
 /// It covers the coarsest matrix that a build accepts beside a measure.
 const SLACK: f32 = 2e-4;
+
+/// Without links, a batch is this share of the calls so far, so that few are made for a limit that has since fallen.
+const CALLS_PER_BATCHED: usize = 4;
+const LARGEST_BATCH: usize = 512;
 
 /// The sign bit, which puts a cell above any bound.
 const MEASURED: u32 = 1 << 31;
@@ -30,10 +35,17 @@ pub(super) struct Exact<'a> {
     cells: Vec<u32>,
     /// The nodes seen whose links have been used.
     used: usize,
+    /// The nodes whose links may still be read.
+    careful_steps: usize,
 }
 
 impl<'a> Exact<'a> {
-    pub fn new(graph: &'a Graph, visited: &Visited<'_>, columns: Vec<(usize, f32)>) -> Result<Self> {
+    pub fn new(
+        graph: &'a Graph,
+        visited: &Visited<'_>,
+        columns: Vec<(usize, f32)>,
+        careful_steps: usize,
+    ) -> Result<Self> {
         let walk_slack = SLACK * columns.iter().fold(0.0, |largest: f32, &(_, own)| largest.max(own));
         let mut walk = Walk::new(
             graph,
@@ -48,6 +60,7 @@ impl<'a> Exact<'a> {
             put_back: BinaryHeap::new(),
             cells: vec![0; graph.len()],
             used: 0,
+            careful_steps,
         };
         for link in visited.all_known() {
             search.raise(link.node, MEASURED | link.distance.to_bits());
@@ -68,6 +81,13 @@ impl<'a> Exact<'a> {
     /// Returns whether it asked for anything.
     pub fn ask(&mut self, visited: &Visited<'_>, width: usize, asked: &mut Vec<u32>) -> Result<bool> {
         let limit = visited.bound();
+        if self.careful_steps == 0 {
+            return self.sweep(
+                visited,
+                (visited.calls / CALLS_PER_BATCHED).clamp(width.min(LARGEST_BATCH), LARGEST_BATCH),
+                asked,
+            );
+        }
         for measured in &visited.seen[std::mem::replace(&mut self.used, visited.seen.len())..] {
             self.raise(measured.node, MEASURED | measured.distance.to_bits());
             for link in self.graph.links(measured.node)? {
@@ -78,6 +98,7 @@ impl<'a> Exact<'a> {
             if !visited.may_answer(next.node) || self.cell(next.node) >= MEASURED {
                 continue;
             }
+            self.careful_steps = self.careful_steps.saturating_sub(1);
             // A link is not always returned, so the node's own links may know more.
             let through = |link: Link| {
                 let cell = self.cell(link.node);
@@ -92,8 +113,27 @@ impl<'a> Exact<'a> {
             } else if bound <= limit {
                 self.put_back.push(Reverse(Link { distance: bound, ..next }.key()));
             }
+            if self.careful_steps == 0 {
+                return self.sweep(visited, width, asked);
+            }
         }
         Ok(!asked.is_empty())
+    }
+
+    /// Asks for about `count` nodes that may be within the answer, leaf by leaf.
+    fn sweep(&mut self, visited: &Visited<'_>, count: usize, asked: &mut Vec<u32>) -> Result<bool> {
+        let limit = visited.bound();
+        let put_back = self.put_back.drain().map(|Reverse(key)| Link::from_key(key));
+        let mut nodes: Vec<_> = put_back.filter(|link| link.distance <= limit).map(|link| link.node).collect();
+        nodes.extend(self.upcoming.take().map(|link| link.node));
+        loop {
+            let is_open = |&node: &u32| self.cell(node) <= limit.to_bits() && visited.may_answer(node);
+            asked.extend(nodes.drain(..).filter(is_open));
+            // The sum is rounded up, so that no node is lost to it.
+            if asked.len() >= count || !self.walk.next_leaf((limit + self.walk_slack).next_up(), &mut nodes)? {
+                return Ok(!asked.is_empty());
+            }
+        }
     }
 
     /// The node with the least bound, if that is within `limit`.

@@ -193,6 +193,10 @@ impl<'a> Search<'a> {
             self.learn_free();
             self.phase = Phase::Triangles(self.exact()?);
         }
+        if self.is_scan_sooner() {
+            self.learn_free();
+            (self.method, self.phase) = (Method::Scan, Phase::Scan(0));
+        }
         while self.asked.is_empty() {
             let is_led = self.follow_lead()?;
             let width = self.width();
@@ -270,12 +274,21 @@ impl<'a> Search<'a> {
         Ok(self.follows_lead)
     }
 
+    fn seeks_recall(&self) -> bool {
+        matches!((self.method, &self.phase), (Method::Guided(Stop::Recall(_)), Phase::Guided(_)))
+    }
+
+    fn is_scan_sooner(&self) -> bool {
+        let most_calls = |usual| self.space.price.most_guided_calls(usual, self.visited.population());
+        self.seeks_recall()
+            && self.guided().and_then(Guided::usual_calls).is_some_and(|usual| self.calls() > most_calls(usual))
+    }
+
     /// Whether a search for a recall is so near the end of an exact one that it should finish as
     /// that. It looks each time that its calls have grown by half.
     fn is_nearly_proven(&mut self) -> Result<bool> {
         let calls = self.visited.calls;
-        let seeks_recall = matches!((self.method, &self.phase), (Method::Guided(Stop::Recall(_)), Phase::Guided(_)));
-        if !seeks_recall || !self.space.is_metric || calls < self.next_proof {
+        if !self.seeks_recall() || !self.space.is_metric || calls < self.next_proof {
             return Ok(false);
         }
         self.next_proof = calls + calls / 2;
@@ -288,7 +301,8 @@ impl<'a> Search<'a> {
     }
 
     fn exact(&self) -> Result<Exact<'a>> {
-        Exact::new(self.space.graph, &self.visited, self.known_columns(usize::MAX))
+        let careful_steps = self.space.price.careful_steps(self.visited.population());
+        Exact::new(self.space.graph, &self.visited, self.known_columns(usize::MAX), careful_steps)
     }
 
     /// Asks for the vantage objects; once those are known, returns the phase that follows.

@@ -1,6 +1,7 @@
 //! What searches share.
 
 use super::guided::model::Model;
+use super::price::Price;
 use super::tuning::Tuning;
 use crate::error::Result;
 use crate::graph::{Graph, Norm, Walk};
@@ -21,6 +22,7 @@ pub(crate) struct Space<'a> {
     pub is_metric: bool,
     /// Whether replays cannot vouch for a stop alone, so that a search also has to converge.
     pub is_wary: bool,
+    pub price: Price,
 }
 
 impl<'a> Space<'a> {
@@ -36,6 +38,7 @@ impl<'a> Space<'a> {
             needs_hints: tuning.needs_hints,
             is_metric: false,
             is_wary: false,
+            price: Price::DEAR,
         }
     }
 
@@ -50,6 +53,10 @@ impl<'a> Space<'a> {
 
     pub fn wary(self, is_wary: bool) -> Self {
         Self { is_wary, ..self }
+    }
+
+    pub fn priced(self, price: Price) -> Self {
+        Self { price, ..self }
     }
 
     /// Whether a search would make use of a lead.

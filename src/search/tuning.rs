@@ -29,11 +29,17 @@ pub(crate) struct Tuning {
 
 impl Tuning {
     /// Goes up whenever the features, the nets or the stopping rule change.
-    pub const VERSION: u32 = 4;
+    pub const VERSION: u32 = 5;
 
     /// That of the queries that the index serves best.
     pub fn stop_rule(&self) -> Option<&StopRule> {
         self.hinted.as_ref().unwrap_or(&self.plain).stop_rule.as_ref()
+    }
+
+    /// The mean calls of a search for the `k` nearest of `objects` at the default recall, roughly.
+    pub fn usual_calls(&self, k: usize, objects: usize) -> Option<f32> {
+        let in_band = |k| Some(self.stop_rule()?.limits(k, DEFAULT_RECALL, objects)?.usual_calls);
+        Some(self.expected_calls? * in_band(k)? / in_band(DEFAULT_K)?)
     }
 
     /// Whether hints that it does without have become worth another training.

@@ -90,6 +90,22 @@ impl Catalog {
         self.decoded(self.encoded(node)?)
     }
 
+    /// The same for several, whose cache misses overlap.
+    pub fn listings(&self, nodes: impl ExactSizeIterator<Item = u32> + Clone) -> Result<Vec<Listing<'_>>> {
+        let (mut encoded, mut listings) = (Vec::with_capacity(nodes.len()), Vec::with_capacity(nodes.len()));
+        let starts = self.starts.unchecked_bytes();
+        for start in nodes.clone().map(|node| node as usize * size_of::<u64>()) {
+            format::prefetch(starts.get(start..start + 2 * size_of::<u64>()).unwrap_or_default());
+        }
+        for node in nodes {
+            encoded.push(self.encoded(node).inspect(|bytes| format::prefetch(bytes))?);
+        }
+        for bytes in encoded {
+            listings.push(self.decoded(bytes)?);
+        }
+        Ok(listings)
+    }
+
     fn decoded<'a>(&self, listing: &'a [u8]) -> Result<Listing<'a>> {
         Listing::decode(listing).map_err(|_| self.listings.fault("an object's listing cannot be read"))
     }

@@ -52,6 +52,12 @@ impl ObjectMap {
         }
     }
 
+    /// Says that a piece is soon to be read. The processor follows a long one by itself.
+    pub fn expect(&self, extent: Extent) {
+        const START: usize = 1024;
+        self.locate(extent).into_iter().for_each(|bytes| format::prefetch(&bytes[..bytes.len().min(START)]));
+    }
+
     fn locate(&self, extent: Extent) -> Result<&[u8]> {
         let bytes = self.map.as_deref().unwrap_or_default().get(extent.offset as usize..);
         bytes.and_then(|bytes| bytes.get(..extent.length as usize)).ok_or_else(|| self.fault(extent, "is missing"))

@@ -25,6 +25,7 @@ mod model;
 mod photos;
 #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
 mod power_loss;
+mod prices;
 mod processes;
 mod programs;
 mod recall;

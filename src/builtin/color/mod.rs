@@ -6,7 +6,7 @@ use super::emd::PointSets;
 use super::kind::{Kind, Mismatch, Name, Parsed, Reading, found};
 use super::object::Object;
 use crate::error::Failure;
-use crate::measure::Spec;
+use crate::measure::{Pace, Spec};
 
 pub fn parse(name: &Name<'_>) -> Parsed {
     if name.is("color", "") { found(Spec::built_in("color").metric(true), Colors) } else { Ok(None) }
@@ -25,6 +25,10 @@ impl Kind for Colors {
 
     fn distance(&self, a: &Object, b: &Object) -> Result<f64, Failure> {
         PointSets.distance(a, b)
+    }
+
+    fn pace(&self, object: &Object) -> Option<Pace> {
+        PointSets.pace(object)
     }
 
     fn reading(&self) -> Reading {

@@ -13,7 +13,7 @@ use super::kind::Picture;
 use super::kind::{Kind, Mismatch, Name, Parsed, Reading, Report, found, whole_number};
 use super::object::Object;
 use crate::error::Failure;
-use crate::measure::Spec;
+use crate::measure::{Pace, Spec};
 
 /// About a hundred steps.
 const CHEAP_BYTES: u64 = 800;
@@ -69,6 +69,16 @@ impl Kind for Dtw {
     fn distance(&self, a: &Object, b: &Object) -> Result<f64, Failure> {
         let (a, b) = as_series(&(a, b)).ok_or(Mismatch)?;
         warp::distance(&self.prepared(a), &self.prepared(b), self.window)
+    }
+
+    fn pace(&self, object: &Object) -> Option<Pace> {
+        let Object::Series(series) = object else { return None };
+        let steps = series.steps().count();
+        let band = self.window.map_or(steps, |window| steps.min(window.saturating_mul(2).saturating_add(1)));
+        let at = |per_cell: f32| {
+            series.values.len() as f32 * (per_cell * band as f32 + if self.normalizes { 8.0 } else { 3.0 })
+        };
+        Some(Pace { alone: at(0.8), in_batch: at(0.2) })
     }
 
     fn pairs_per_task(&self) -> usize {

@@ -14,7 +14,7 @@ use super::kind::Picture;
 use super::kind::{Kind, Mismatch, Name, Parsed, Reading, Report, found};
 use super::object::Object;
 use crate::error::Failure;
-use crate::measure::Spec;
+use crate::measure::{Pace, Spec};
 
 const CHEAP_BYTES: u64 = 200;
 
@@ -37,13 +37,15 @@ fn text(object: &Object) -> Option<&str> {
 }
 
 /// For pairs with the same first text. One alone is quicker without lanes.
-fn in_lanes(pairs: &[(&Object, &Object)]) -> Option<[usize; LANES]> {
+fn in_lanes(pairs: &[(&str, &str)]) -> Option<[usize; LANES]> {
     let ([(first, _), _, ..], mut others, mut distances) = (pairs, [""; LANES], None) else { return None };
-    for (other, (_, object)) in others.iter_mut().zip(pairs) {
-        *other = text(object)?;
-    }
-    Pack::new(&others)?.compare(&[text(first)?], |found| distances = Some(found));
+    others.iter_mut().zip(pairs).for_each(|(other, pair)| *other = pair.1);
+    Pack::new(&others)?.compare(&[first], |found| distances = Some(found));
     distances
+}
+
+fn alone(a: &str, b: &str) -> usize {
+    levenshtein::distance(a.chars(), b.chars())
 }
 
 impl Kind for Edit {
@@ -60,11 +62,17 @@ impl Kind for Edit {
 
     fn distance(&self, a: &Object, b: &Object) -> Result<f64, Failure> {
         let (Object::Text(a), Object::Text(b)) = (a, b) else { return Err(Mismatch.into()) };
-        Ok(levenshtein::distance(a.chars(), b.chars()) as f64)
+        Ok(alone(a, b) as f64)
     }
 
     fn hint(&self, object: &Object) -> Option<Vec<f32>> {
         if let Object::Text(text) = object { grams::hint(text) } else { None }
+    }
+
+    fn pace(&self, object: &Object) -> Option<Pace> {
+        let Object::Text(text) = object else { return None };
+        let at = |per_word: f32| text.len() as f32 * (2.0 + per_word * text.len().div_ceil(64) as f32);
+        Some(Pace { alone: at(2.5), in_batch: at(0.5) })
     }
 
     fn pairs_per_task(&self) -> usize {
@@ -72,12 +80,13 @@ impl Kind for Edit {
     }
 
     fn distances(&self, pairs: &[(&Object, &Object)], report: Report<'_>) -> Option<ControlFlow<()>> {
+        let pairs = pairs.iter().map(|&(a, b)| text(a).zip(text(b))).collect::<Option<Vec<_>>>()?;
         let groups = pairs.chunk_by(|one, next| std::ptr::eq(one.0, next.0)).flat_map(|run| run.chunks(LANES));
         let (mut place, mut groups) = (0, groups.map(|group| (group, in_lanes(group))));
         Some(groups.try_for_each(|(group, distances)| {
             group.iter().enumerate().try_for_each(|(lane, (a, b))| {
                 place += 1;
-                report(place - 1, distances.map_or_else(|| self.distance(a, b), |found| Ok(found[lane] as f64)))
+                report(place - 1, Ok(distances.map_or_else(|| alone(a, b), |found| found[lane]) as f64))
             })
         }))
     }
@@ -92,11 +101,10 @@ impl Kind for Edit {
             let mut put = |found: [usize; LANES]| {
                 places.next().into_iter().flatten().zip(found).for_each(|(cell, distance)| *cell = distance as f32)
             };
-            let alone =
-                |a: &str, lane| group.get(lane).map_or(0, |b: &&str| levenshtein::distance(a.chars(), b.chars()));
+            let by_itself = |a: &str, lane| group.get(lane).map_or(0, |b: &&str| alone(a, b));
             match Pack::new(group) {
                 Some(pack) => pack.compare(&rows, put),
-                None => rows.iter().for_each(|a| put(std::array::from_fn(|lane| alone(a, lane)))),
+                None => rows.iter().for_each(|a| put(std::array::from_fn(|lane| by_itself(a, lane)))),
             }
         }
         Some(cells)

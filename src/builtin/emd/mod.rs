@@ -15,7 +15,7 @@ use super::numbers::check_numbers;
 use super::object::Object;
 use crate::error::Failure;
 use crate::matrix::Matrix;
-use crate::measure::Spec;
+use crate::measure::{Pace, Spec};
 
 pub fn parse(name: &Name<'_>) -> Parsed {
     let (spec, ground) = if name.is("emd", "") {
@@ -38,6 +38,11 @@ pub fn parse(name: &Name<'_>) -> Parsed {
     found(spec.metric(ground.is_metric()), Histograms(ground))
 }
 
+/// Between two sets of this many points.
+fn transport_pace(points: usize) -> Pace {
+    Pace::even(200.0 + 27.0 * (points as f32).powi(2))
+}
+
 pub struct PointSets;
 
 impl Kind for PointSets {
@@ -52,6 +57,11 @@ impl Kind for PointSets {
     fn distance(&self, a: &Object, b: &Object) -> Result<f64, Failure> {
         let (Object::Points(a), Object::Points(b)) = (a, b) else { return Err(Mismatch.into()) };
         ground::between_points(a, b)
+    }
+
+    fn pace(&self, object: &Object) -> Option<Pace> {
+        let Object::Points(points) = object else { return None };
+        Some(transport_pace(points.weights().len()))
     }
 
     fn reading(&self) -> Reading {
@@ -76,6 +86,12 @@ impl Kind for Histograms {
     fn distance(&self, a: &Object, b: &Object) -> Result<f64, Failure> {
         let (Object::Vector(a), Object::Vector(b)) = (a, b) else { return Err(Mismatch.into()) };
         self.0.distance(a, b)
+    }
+
+    fn pace(&self, object: &Object) -> Option<Pace> {
+        let Object::Vector(bins) = object else { return None };
+        // Each bin that is in use either gives or takes.
+        Some(transport_pace(bins.iter().filter(|&&weight| weight > 0.0).count() * 2 / 3))
     }
 
     fn hint(&self, object: &Object) -> Option<Vec<f32>> {

@@ -16,7 +16,7 @@ use super::kind::{Kind, Name, Parsed, Reading, found};
 use super::object::Object;
 use super::vector::Vectors;
 use crate::error::{Error, Failure, Result};
-use crate::measure::Spec;
+use crate::measure::{Pace, Spec};
 use crate::monitor::Monitor;
 use model::Model;
 
@@ -56,6 +56,10 @@ impl Kind for Photos {
     fn distance(&self, a: &Object, b: &Object) -> Result<f64, Failure> {
         // Unlike the arc cosine, this is exact for small angles.
         Ok(2.0 * (Vectors::Cosine.distance(a, b)? / 2.0).clamp(0.0, 1.0).sqrt().asin())
+    }
+
+    fn pace(&self, object: &Object) -> Option<Pace> {
+        Vectors::Cosine.pace(object)
     }
 
     fn pairs_per_task(&self) -> usize {

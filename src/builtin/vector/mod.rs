@@ -8,7 +8,7 @@ use super::kind::{Kind, Mismatch, Name, Parsed, found};
 use super::numbers::check_numbers;
 use super::object::Object;
 use crate::error::Failure;
-use crate::measure::Spec;
+use crate::measure::{Pace, Spec};
 
 const CHEAP_BYTES: u64 = 64 << 10;
 
@@ -52,6 +52,11 @@ impl Kind for Vectors {
             Self::L1 => sums::l1(a, b),
             Self::Cosine => sums::cosine(a, b),
         }
+    }
+
+    fn pace(&self, object: &Object) -> Option<Pace> {
+        let Object::Vector(values) = object else { return None };
+        Some(Pace::even(values.len() as f32 * if *self == Self::Cosine { 0.7 } else { 0.35 }))
     }
 
     fn pairs_per_task(&self) -> usize {

@@ -12,7 +12,7 @@ use crate::graph::Nodes;
 use crate::hints::Lead;
 use crate::index::handle::Index;
 use crate::measure::{Measure, ordinal};
-use crate::search::{DEFAULT_RECALL, Goal, Method, Search, Space, Stop};
+use crate::search::{DEFAULT_RECALL, Goal, Method, Price, Search, Space, Stop};
 use crate::store::Manifest;
 
 /// The fixed cost of a batch, in pairs, where the build has not timed it.
@@ -95,7 +95,11 @@ impl<M: Measure> Index<M> {
         let exact = Method::exact(manifest.spec.metric);
         Ok(match mode {
             Mode::Default if !manifest.spec.metric && !manifest.spec.is_matrix() => {
-                return self.method(Mode::Recall(DEFAULT_RECALL.into()), k, population);
+                let calls = self.state.tuning(&*self.monitor)?.usual_calls(k.min(population).max(1), self.len());
+                if !calls.is_some_and(|calls| self.price().prefers_scan(calls, population)) {
+                    return self.method(Mode::Recall(DEFAULT_RECALL.into()), k, population);
+                }
+                exact
             }
             Mode::Default | Mode::Exact => exact,
             Mode::Recall(recall) if !(recall > 0.0 && recall <= 1.0) => {
@@ -115,6 +119,11 @@ impl<M: Measure> Index<M> {
             Mode::Budget(calls) => Method::Guided(Stop::Budget(calls)),
             Mode::VantageOnly => Method::Vantages(self.state.settings.selection),
         })
+    }
+
+    /// A query that names a recall or a budget is after few calls, however quick they are.
+    pub(crate) fn price_in(&self, mode: Mode) -> Price {
+        if let Mode::Default | Mode::Exact = mode { self.price() } else { Price::DEAR }
     }
 
     /// A search's result as nodes, with ties in the order of input, and whether it is exact.
@@ -272,9 +281,10 @@ impl<M: Measure> Query<'_, M> {
         }
         // Within a radius, an empty answer is an answer.
         let method = self.index.method(mode, if self.limit().is_some() { 0 } else { self.k }, population)?;
+        let space = self.index.space(&prepared.vantages)?.priced(self.index.price_in(mode));
         let overhead =
             if self.index.measure().takes_batches() { cost.batch_overhead.unwrap_or(UNTIMED_OVERHEAD) } else { 0.0 };
-        Ok(Search::new(self.index.space(&prepared.vantages)?, goal, method, self.parallel_calls).filling(overhead))
+        Ok(Search::new(space, goal, method, self.parallel_calls).filling(overhead))
     }
 
     /// Holds a declared metric to what the search of `query` has measured.

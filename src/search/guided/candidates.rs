@@ -2,7 +2,7 @@
 
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 
-use super::estimate::{Estimate, Row, padded};
+use super::estimate::Estimate;
 use super::evidence::{Clues, Evidence, HintClues, Totals, Witness, gaps};
 use super::features::{FEATURES, HINTED, PLAIN, Situation, features, hint_features};
 use super::guide::Guide;
@@ -10,6 +10,7 @@ use super::landmarks::Landmarks;
 use super::lanes::{LANES, filled};
 use super::net::{HIDDEN, Net};
 use super::queue::Queue;
+use super::rows::Rows;
 use super::slots::Slots;
 use super::votes::Votes;
 use crate::error::Result;
@@ -17,39 +18,11 @@ use crate::graph::{Graph, Link, NEAR};
 use crate::search::space::Space;
 use crate::search::visited::{Goal, Visited};
 
-/// The rows of the candidates that have been placed. All vectors have one length, so one list stays empty.
-#[derive(Default)]
-struct Rows<'a> {
-    stored: Vec<&'a Row>,
-    padded: Vec<Row>,
-}
-
-impl<'a> Rows<'a> {
-    fn len(&self) -> usize {
-        self.stored.len() + self.padded.len()
-    }
-
-    #[inline(always)]
-    fn push(&mut self, vector: &'a [f32]) {
-        match vector.first_chunk() {
-            Some(row) => self.stored.push(row),
-            None => self.padded.push(padded(vector)),
-        }
-    }
-
-    #[inline(always)]
-    fn get(&self, slot: usize) -> &Row {
-        self.stored.get(slot).copied().unwrap_or_else(|| &self.padded[slot])
-    }
-
-    #[inline(always)]
-    fn of(&self, slots: &[u32; LANES]) -> [&Row; LANES] {
-        let mut rows = [self.get(slots[0] as usize); LANES];
-        for (row, &slot) in rows.iter_mut().zip(slots) {
-            *row = self.get(slot as usize);
-        }
-        rows
-    }
+/// The own features of 16 candidates, and what is added to their scores.
+struct Own<S: Simd> {
+    plain: [f32x16<S>; PLAIN],
+    hinted: Option<[f32x16<S>; HINTED]>,
+    bonus: f32x16<S>,
 }
 
 /// A candidate is known by its slot, which is its place in these lists.
@@ -96,7 +69,7 @@ impl<'a> Candidates<'a> {
             slots: Slots::new(expected),
             evidence: Vec::with_capacity(expected),
             clues: Vec::with_capacity(expected),
-            rows: Rows { stored: Vec::with_capacity(expected), ..Rows::default() },
+            rows: Rows::new(expected),
             hint_clues: vec![],
             queue: Queue::default(),
             touched: Vec::with_capacity(expected),
@@ -276,7 +249,7 @@ impl<'a> Candidates<'a> {
     #[inline(always)]
     fn rate_in_lanes<S: Simd>(&mut self, simd: S) {
         for slots in self.touched.chunks(LANES) {
-            let (plain, hinted, bonus) = self.lanes(simd, &filled(slots));
+            let Own { plain, hinted, bonus } = self.lanes(simd, &filled(slots));
             let own = [&plain[..], hinted.as_ref().map_or(&[], |hinted| hinted)];
             self.queue.set(slots, self.net.score(simd, &self.start, own) + bonus);
         }
@@ -284,13 +257,8 @@ impl<'a> Candidates<'a> {
         self.touched.iter().for_each(|&slot| is_rated[slot as usize] = true);
     }
 
-    /// The own features of 16 candidates, and what is added to their scores.
     #[inline(always)]
-    fn lanes<S: Simd>(
-        &self,
-        simd: S,
-        slots: &[u32; LANES],
-    ) -> ([f32x16<S>; PLAIN], Option<[f32x16<S>; HINTED]>, f32x16<S>) {
+    fn lanes<S: Simd>(&self, simd: S, slots: &[u32; LANES]) -> Own<S> {
         let (rows, mut hinted) = (self.rows.of(slots), None);
         if let Some(guide) = &self.guide {
             let [ranks, guesses] = guide.lanes(simd, &rows, slots.map(|slot| self.hint_clues[slot as usize]));
@@ -298,7 +266,7 @@ impl<'a> Candidates<'a> {
         }
         let guesses = self.estimate.guesses(simd, &rows, f32x16::splat(simd, 0.0));
         let (plain, bonus) = features(simd, &self.evidence, &self.clues, slots, guesses, &self.situation);
-        (plain, hinted, bonus)
+        Own { plain, hinted, bonus }
     }
 
     /// The slot and the score of the best open candidate.
@@ -322,7 +290,7 @@ impl<'a> Candidates<'a> {
         let (shared, mut rows) = (self.situation.features(), vec![[0.0; FEATURES]; slots.len()]);
         for (slots, rows) in slots.chunks(LANES).zip(rows.chunks_mut(LANES)) {
             dispatch!(Level::new(), simd => {
-                let (plain, hinted, _) = self.lanes(simd, &filled(slots));
+                let Own { plain, hinted, .. } = self.lanes(simd, &filled(slots));
                 for (lane, row) in rows.iter_mut().enumerate() {
                     let own = plain.iter().chain(hinted.iter().flatten());
                     row.iter_mut().zip(own).for_each(|(feature, lanes)| *feature = lanes[lane]);

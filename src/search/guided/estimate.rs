@@ -11,24 +11,14 @@ use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use serde::{Deserialize, Serialize};
 
 use super::lanes::{LANES, sums};
+use super::rows::{COLUMNS, Row, padded};
 
-/// The columns that are used, at most.
-const COLUMNS: usize = 64;
 const PARTS: usize = COLUMNS / LANES;
 /// A fit to fewer distances than this says nothing.
 const FEWEST: usize = 4;
 
 /// Stands for a distance of which nothing can be said yet.
 pub const NO_GUESS: f32 = -1.0;
-
-/// The start of a vector, with zeros after a short one.
-pub type Row = [f32; COLUMNS];
-
-pub fn padded(vector: &[f32]) -> Row {
-    let (mut row, len) = ([0.0; COLUMNS], vector.len().min(COLUMNS));
-    row[..len].copy_from_slice(&vector[..len]);
-    row
-}
 
 /// On whole cache lines, it loads and stores in half the time.
 #[derive(Clone, Copy)]

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use fearless_simd::{f32x16, prelude::*};
 
-use super::estimate::Row;
 use super::lanes::{LANES, transposed};
+use super::rows::Row;
 
 /// The columns by which nodes are compared.
 const COLUMNS: usize = 16;

@@ -18,6 +18,7 @@ mod progress;
 mod queue;
 pub mod reach;
 mod reader;
+mod rows;
 pub mod signs;
 mod slots;
 pub mod stop_rule;
@@ -187,10 +188,14 @@ impl<'a> Guided<'a> {
         })
     }
 
+    pub fn usual_calls(&self) -> Option<f32> {
+        self.limits.map(|limits| limits.usual_calls)
+    }
+
     /// The calls that are worth spending on another way to an end: what is usually left of such a search,
     /// or once it is far beyond that, as many as it has made.
     pub fn calls_to_spare(&self, calls: usize) -> usize {
-        let usual = self.limits.map_or(usize::MAX, |limits| limits.usual_calls as usize);
+        let usual = self.usual_calls().map_or(usize::MAX, |calls| calls as usize);
         if calls / 2 >= usual { calls } else { usual.saturating_sub(calls) }
     }
 

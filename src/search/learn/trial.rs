@@ -6,6 +6,7 @@ use crate::graph::{Link, Nodes};
 use crate::hints::Lead;
 use crate::search::guided::{Guided, Stop};
 use crate::search::machine::{Method, Search};
+use crate::search::price::Price;
 use crate::search::space::Space;
 use crate::search::visited::{Goal, Stage, Visited};
 
@@ -114,7 +115,9 @@ impl<'a> Trial<'a> {
         mut watch: impl FnMut(Option<&Guided<'_>>, &Visited<'_>, Link) -> bool,
     ) -> Result<()> {
         let goal = Goal { stage: Some(&self.stage), lead: self.lead.as_ref(), ..goal };
-        let mut search = Search::new(Space { vantages: &self.vantages, ..space }, goal, method, 1);
+        // What guided search can do is learnt whatever the price.
+        let price = if let Method::Guided(_) = method { Price::DEAR } else { space.price };
+        let mut search = Search::new(Space { vantages: &self.vantages, price, ..space }, goal, method, 1);
         let mut distances = vec![];
         loop {
             search.advance(&distances)?;
