@@ -57,7 +57,6 @@ mod monitor;
 pub mod report;
 mod search;
 pub mod select;
-#[cfg(test)]
 mod simd;
 mod store;
 mod table;

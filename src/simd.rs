@@ -1,7 +1,20 @@
-//! For tests of kernels: every level of vector instructions that this machine has.
+//! What kernels in SIMD lanes share.
 
+#[cfg(test)]
 use fearless_simd::Level;
 
+/// The places of the bits that are set, as in a mask of lanes.
+#[inline(always)]
+pub fn bits(mut word: u64) -> impl Iterator<Item = usize> {
+    (0..word.count_ones()).map(move |_| {
+        let place = word.trailing_zeros() as usize;
+        word &= word - 1;
+        place
+    })
+}
+
+/// Every level of vector instructions that this machine has.
+#[cfg(test)]
 pub fn levels() -> Vec<Level> {
     let best = Level::new();
     #[cfg(target_arch = "x86_64")]

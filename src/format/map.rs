@@ -60,11 +60,11 @@ pub(crate) fn prefetch(bytes: &[u8]) {
     }
 }
 
-/// An empty list with room for many values that will be read in no order. In huge pages, the processor finds
-/// their addresses at once.
-pub(crate) fn room_for<T>(count: usize) -> Vec<T> {
+/// Many zeros, in the place of values that will be read in no order. In huge pages, the processor finds their addresses
+/// at once. A large list takes no memory or time before it is written to.
+pub(crate) fn zeros<T: bytemuck::Zeroable>(count: usize) -> Vec<T> {
     #[cfg_attr(not(target_os = "linux"), expect(unused_mut))]
-    let mut list = Vec::<T>::with_capacity(count);
+    let mut list = bytemuck::zeroed_vec::<T>(count);
     #[cfg(target_os = "linux")]
     {
         const HUGE_PAGE: usize = 2 << 20;

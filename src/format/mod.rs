@@ -5,7 +5,7 @@ mod column;
 mod map;
 
 pub(crate) use column::{CheckedFile, Column, ColumnWriter, Layout};
-pub(crate) use map::{map, map_file, prefetch, room_for, scratch_map};
+pub(crate) use map::{map, map_file, prefetch, scratch_map, zeros};
 
 use std::fs::File;
 use std::io::Read;

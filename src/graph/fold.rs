@@ -3,11 +3,13 @@
 //! The result depends only on the edges ever offered, and not on when earlier folds happened.
 //! That is what lets `verify` and `repair` derive the read files from the log.
 
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+
 use rayon::prelude::*;
 
 use super::{Base, Graph, Link, NEAR, Tree, scales};
 use crate::error::Result;
-use crate::format::room_for;
+use crate::format::zeros;
 
 /// Links back to nodes that count this one among their nearest. An outlier is among nobody's
 /// nearest, and no search would reach it without them.
@@ -16,9 +18,7 @@ const BACK: usize = 24;
 impl Graph {
     pub fn fold(&mut self) -> Result<()> {
         let (len, width) = (self.len(), self.width());
-        let (mut near, mut points) = (room_for(len * NEAR), room_for(len * width));
-        near.resize(len * NEAR, Link { node: 0, distance: 0.0 });
-        points.resize(len * width, 0.0);
+        let (mut near, mut points) = (zeros::<Link>(len * NEAR), zeros(len * width));
         let rows = near.par_chunks_mut(NEAR).zip(points.par_chunks_mut(width)).enumerate();
         let counts = rows.map(|(node, (near, point))| {
             let links = self.near_links(node as u32)?;
@@ -30,33 +30,8 @@ impl Graph {
         let counts = counts.collect::<Result<Vec<_>>>()?;
         *self = Self { removed: std::mem::take(&mut self.removed), ..Self::new(self.shape) };
 
-        let near_of = |node: usize| &near[node * NEAR..][..counts[node].into()];
-        let last_keys: Vec<_> = (0..len).map(|node| near_of(node).get(NEAR - 1).map_or(u64::MAX, Link::key)).collect();
-        let last_keys = &last_keys;
-        // Each is the end that lacks the link, its rank at the other end, and that other end.
-        let mut unreturned: Vec<(u32, u8, u32)> = (0..len as u32)
-            .into_par_iter()
-            .flat_map_iter(|node| {
-                let lacks = move |link: &Link| Link { node, ..*link }.key() > last_keys[link.node as usize];
-                near_of(node as usize)
-                    .iter()
-                    .zip(0..)
-                    .filter(move |(link, _)| lacks(link))
-                    .map(move |(link, rank)| (link.node, rank, node))
-            })
-            .collect();
-        unreturned.par_sort_unstable();
-
-        let mut groups = unreturned.chunk_by(|a, b| a.0 == b.0).peekable();
-        let (mut links, mut link_starts) = (room_for(near.len() + unreturned.len().min(len * BACK)), vec![0]);
-        for node in 0..len {
-            links.extend(near_of(node));
-            let start = links.len();
-            let back = groups.next_if(|group| group[0].0 as usize == node).unwrap_or_default().iter().take(BACK);
-            links.extend(back.map(|&(_, rank, from)| Link { node: from, ..near_of(from as usize)[usize::from(rank)] }));
-            links[start..].sort_unstable_by_key(Link::key);
-            link_starts.push(links.len() as u64);
-        }
+        let (links, link_starts) = with_back_links(len, |node| &near[node * NEAR..][..counts[node].into()]);
+        drop(near);
         let tree = Tree::over(&points, width, self.shape.chosen, 0);
         self.base = Base { len, points: points.into(), links: links.into(), link_starts: link_starts.into(), tree };
         Ok(())
@@ -91,5 +66,106 @@ impl Graph {
             list.shrink_to_fit();
         });
         Ok(edges)
+    }
+}
+
+/// Each node's near links and then its back links, and where each node's links start.
+fn with_back_links<'a>(len: usize, near_of: impl Fn(usize) -> &'a [Link] + Sync) -> (Vec<Link>, Vec<u64>) {
+    let last_keys: Vec<_> =
+        (0..len).into_par_iter().map(|node| near_of(node).get(NEAR - 1).map_or(u64::MAX, Link::key)).collect();
+    // A counting sort of the links that are not returned, by the end that lacks them. Their order there is of no account.
+    let counts: Vec<_> = (0..len).map(|_| AtomicU32::new(0)).collect();
+    let unreturned_of = |node: u32| {
+        let last_keys = &last_keys;
+        let is_lacking = move |link: &Link| Link { node, ..*link }.key() > last_keys[link.node as usize];
+        let ranked = near_of(node as usize).iter().zip(0u64..).filter(move |(link, _)| is_lacking(link));
+        let counts = &counts;
+        ranked.map(move |(link, rank)| {
+            (link.node, counts[link.node as usize].fetch_add(1, Relaxed), rank << 32 | u64::from(node))
+        })
+    };
+    let unreturned = (0..len as u32).into_par_iter().flat_map_iter(unreturned_of).collect_vec_list();
+    let count = |node: usize| counts[node].load(Relaxed) as usize;
+    let starts = running_sums((0..len).map(count));
+    let link_starts = running_sums((0..len).map(|node| near_of(node).len() + count(node).min(BACK)));
+    // Each is the link's rank at the end that has it, above that end.
+    let offers: Vec<_> = (0..starts[len] as usize).into_par_iter().map(|_| AtomicU64::new(0)).collect();
+    unreturned.into_par_iter().flatten().for_each(|(node, turn, offer)| {
+        offers[starts[node as usize] as usize + turn as usize].store(offer, Relaxed);
+    });
+
+    let mut links = zeros::<Link>(link_starts[len] as usize);
+    let mut rest = &mut links[..];
+    let rows: Vec<_> = link_starts.windows(2).filter_map(|at| rest.split_off_mut(..(at[1] - at[0]) as usize)).collect();
+    rows.into_par_iter().enumerate().for_each_init(Vec::new, |best, (node, row)| {
+        let (near, back) = row.split_at_mut(near_of(node).len());
+        near.copy_from_slice(near_of(node));
+        best.clear();
+        best.extend(offers[starts[node] as usize..starts[node + 1] as usize].iter().map(|offer| offer.load(Relaxed)));
+        if best.len() > BACK {
+            best.select_nth_unstable(BACK);
+        }
+        for (link, &offer) in back.iter_mut().zip(&*best) {
+            *link = Link { node: offer as u32, ..near_of(offer as u32 as usize)[(offer >> 32) as usize] };
+        }
+        back.sort_unstable_by_key(Link::key);
+    });
+    (links, link_starts)
+}
+
+/// From 0 to the whole sum.
+fn running_sums(counts: impl Iterator<Item = usize>) -> Vec<u64> {
+    let sums = counts.scan(0, |sum, count| {
+        *sum += count as u64;
+        Some(*sum)
+    });
+    std::iter::once(0).chain(sums).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::graph::Shape;
+
+    #[test]
+    fn the_links_are_the_nearest_offered_and_the_best_ranked_of_those_not_returned() {
+        const LEN: usize = 400;
+        let rng = &mut fastrand::Rng::with_seed(1);
+        // The first nodes are near to all, and many lengths tie.
+        let edges = |node: usize| {
+            let others = (0..node as u32).filter(|&other| other < 3 || (other + node as u32).is_multiple_of(5));
+            let link = |other| Link { node: other, distance: rng.u8(..if other < 3 { 3 } else { 40 }).into() };
+            others.map(link).collect::<Vec<_>>()
+        };
+        let edges: Vec<_> = (0..LEN).map(edges).collect();
+        let mut near = edges.clone();
+        for (node, links) in (0..).zip(&edges) {
+            links.iter().for_each(|link| near[link.node as usize].push(Link { node, ..*link }));
+        }
+        for links in &mut near {
+            links.sort_by_key(Link::key);
+            links.truncate(NEAR);
+        }
+        for together in [1, 150] {
+            let mut graph = Graph::new(Shape::default());
+            for batch in edges.chunks(together) {
+                graph.extend(batch.iter().map(|edges| (&[][..], &edges[..]))).unwrap();
+                if graph.len().is_multiple_of(50) || graph.len() == LEN {
+                    graph.fold().unwrap();
+                }
+            }
+            for (node, own) in (0..).zip(&near) {
+                let is_lacking = |from: &u32| own.iter().all(|link| link.node != *from);
+                let rank = |from: u32| Some((near[from as usize].iter().position(|link| link.node == node)?, from));
+                let mut ranks: Vec<_> = (0..LEN as u32).filter(is_lacking).filter_map(rank).collect();
+                ranks.sort();
+                assert!(node > 0 || ranks.len() > BACK);
+                let back =
+                    ranks.iter().take(BACK).map(|&(rank, from)| Link { node: from, ..near[from as usize][rank] });
+                let mut back: Vec<_> = back.collect();
+                back.sort_by_key(Link::key);
+                assert_eq!(graph.links(node).unwrap().collect::<Vec<_>>(), [&own[..], &back].concat());
+            }
+        }
     }
 }

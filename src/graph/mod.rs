@@ -4,17 +4,18 @@
 //! which may be mapped from a file. The newest are in a *tail* in memory, until the two are folded.
 
 mod fold;
+mod gained;
 mod tree;
 
 pub(crate) use tree::{Norm, Walk};
 
 use bytemuck::{Pod, Zeroable};
-use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
 use crate::error::{Error, Result};
 use crate::format::{CheckedFile, Column, ColumnWriter, prefetch};
+use gained::Gained;
 use tree::Tree;
 
 /// A node links to this many of the nearest that it was ever measured against.
@@ -106,8 +107,7 @@ pub(crate) struct Graph {
     base: Base,
     tail_len: usize,
     tail_points: Vec<f32>,
-    /// The nearest links that each node has gained since the last fold.
-    tail_links: FxHashMap<u32, Vec<Link>>,
+    gained: Gained,
     /// Each tree is more than twice as large as the next.
     tail_trees: Vec<Tree>,
     /// Removed nodes keep their number, and are passed over, until the index is compacted.
@@ -200,6 +200,7 @@ impl Graph {
 
     /// The same for a node's [`links`](Self::links).
     pub fn expect_links(&self, node: u32) {
+        prefetch(bytemuck::cast_slice(self.gained.of(node)));
         if (node as usize) < self.base.len
             && let Ok(&[start, end]) = self.base.link_starts.get(node as usize..node as usize + 2)
         {
@@ -221,7 +222,7 @@ impl Graph {
     /// The same two apart, for loops that have to be quick.
     #[inline]
     pub fn link_lists(&self, node: u32) -> Result<[&[Link]; 2]> {
-        Ok([self.base_links(node)?, self.tail_links.get(&node).map_or(&[], Vec::as_slice)])
+        Ok([self.base_links(node)?, self.gained.of(node)])
     }
 
     fn base_links(&self, node: u32) -> Result<&[Link]> {
@@ -244,16 +245,24 @@ impl Graph {
         Ok(edges)
     }
 
-    /// Adds a node with edges, by distance, to nodes that are there. [`index_tail`](Self::index_tail) must
-    /// follow before the next search.
-    pub fn push(&mut self, vector: &[f32], edges: &[Link]) -> Result<u32> {
-        let node = self.len() as u32;
-        if vector.len() != self.shape.columns {
-            return Err(self.base.points.fault("a vantage vector has the wrong length"));
+    /// Adds nodes, each with its vector and its edges, by distance, to earlier ones.
+    /// [`index_tail`](Self::index_tail) must follow before the next search.
+    pub fn extend<'n>(&mut self, nodes: impl IntoIterator<Item = (&'n [f32], &'n [Link])>) -> Result<()> {
+        let mut all_edges = vec![];
+        for (vector, edges) in nodes {
+            if vector.len() != self.shape.columns {
+                return Err(self.base.points.fault("a vantage vector has the wrong length"));
+            }
+            all_edges.extend(edges.iter().map(|&edge| (self.len() as u32, edge)));
+            self.tail_points.extend(vector.iter().chain(&scales(edges)));
+            self.tail_len += 1;
         }
-        self.tail_points.extend(vector.iter().chain(&scales(edges)));
-        self.tail_len += 1;
-        edges.iter().try_for_each(|&edge| self.offer(node, edge)).map(|()| node)
+        self.offer(&all_edges)
+    }
+
+    /// The same for one node, whose number it returns.
+    pub fn push(&mut self, vector: &[f32], edges: &[Link]) -> Result<u32> {
+        self.extend([(vector, edges)]).map(|()| self.len() as u32 - 1)
     }
 
     /// Adds edges between nodes that are there. A pair keeps the length that it was first given,
@@ -262,24 +271,17 @@ impl Graph {
         for &edge in edges {
             let holds = |from: u32, to: u32| self.links(from).map(|mut links| links.any(|link| link.node == to));
             if !holds(node, edge.node)? && !holds(edge.node, node)? {
-                self.offer(node, edge)?;
+                self.offer(&[(node, edge)])?;
             }
         }
         Ok(())
     }
 
-    /// Offers an edge to both of its ends.
-    fn offer(&mut self, node: u32, edge: Link) -> Result<()> {
-        if edge.node as usize >= self.len() {
+    fn offer(&mut self, edges: &[(u32, Link)]) -> Result<()> {
+        if edges.iter().any(|(_, edge)| edge.node as usize >= self.len()) {
             return Err(self.no_such_node());
         }
-        for (from, link) in [(node, edge), (edge.node, Link { node, ..edge })] {
-            let gained = self.tail_links.entry(from).or_default();
-            if let Err(place @ ..NEAR) = gained.binary_search_by_key(&link.key(), Link::key) {
-                gained.truncate(NEAR - 1);
-                gained.insert(place, link);
-            }
-        }
+        self.gained.offer(edges);
         Ok(())
     }
 

@@ -8,10 +8,11 @@ use std::cmp::Reverse;
 use std::collections::binary_heap::{BinaryHeap, PeekMut};
 
 use fearless_simd::{Level, dispatch};
+use rayon::prelude::*;
 
 use super::{Graph, Link};
 use crate::error::Result;
-use crate::format::{Column, room_for};
+use crate::format::{Column, zeros};
 
 const LEAF: usize = 32;
 
@@ -37,13 +38,13 @@ impl Tree {
         if p > 0 && leaf_count > 0 {
             grow(&mut members, &mut boxes, p, &vector);
         }
-        let mut leaves = room_for(leaf_count * LEAF * p);
-        leaves.resize(leaf_count * LEAF * p, 0.0);
-        for (place, &member) in members.iter().enumerate() {
-            for (column, &distance) in vector(member).iter().enumerate() {
-                leaves[(place / LEAF * p + column) * LEAF + place % LEAF] = distance;
+        let mut leaves = zeros(leaf_count * LEAF * p);
+        let to_fill = leaves.par_chunks_mut((LEAF * p).max(1)).zip(members.par_chunks(LEAF));
+        to_fill.with_min_len(64).for_each(|(leaf, members)| {
+            for (lane, &member) in members.iter().enumerate() {
+                vector(member).iter().enumerate().for_each(|(column, &distance)| leaf[column * LEAF + lane] = distance);
             }
-        }
+        });
         let nodes: Vec<_> = members.into_iter().map(|member| first + member).collect();
         Self { nodes: nodes.into(), leaves: leaves.into(), boxes: boxes.into() }
     }

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use super::{Loss, Selection};
 use crate::error::{Error, Result};
 use crate::matrix::Matrix;
+use crate::simd::bits;
 
 pub(super) const MOST_WEIGHTS: usize = 1000;
 /// One in so many values shows where the least ones end.
@@ -108,16 +109,6 @@ fn keys_within(values: &[f32], bound: u32, expected: usize) -> Vec<u64> {
     keys
 }
 
-/// The places of the bits that are set.
-#[inline(always)]
-pub(super) fn bits(mut word: u64) -> impl Iterator<Item = usize> {
-    (0..word.count_ones()).map(move |_| {
-        let place = word.trailing_zeros() as usize;
-        word &= word - 1;
-        place
-    })
-}
-
 impl<'a> Objective<'a> {
     pub fn new(matrix: &'a Matrix, loss: &Loss, selection: Selection) -> Result<Self> {
         let exponent = f64::from(matrix.largest()).log2().floor().clamp(-80.0, 127.0);
@@ -194,21 +185,6 @@ impl<'a> Objective<'a> {
                 dispatch!(Level::new(), _ => add_terms(sums, &own, columns, |own, other| weighted_gap(offset, own, other)))
             }
         }
-    }
-
-    /// Sets `totals` to `sums` with the terms of one more vantage object.
-    pub(super) fn with_vantage(&self, sums: &[f32], query: usize, vantage: usize, sets: &Sets, totals: &mut Vec<f32>) {
-        let (row, scale) = (self.matrix.row(vantage), self.scale);
-        totals.resize(sums.len(), 0.0);
-        if self.offset.is_some() || sums.len() < row.len() {
-            totals.copy_from_slice(sums);
-            return self.add_vantages(totals, query, &[vantage], &[self.column(vantage, sets)]);
-        }
-        // The usual case takes one pass, and no copy.
-        let own = row[query] * scale;
-        dispatch!(Level::new(), _ => for ((total, sum), distance) in totals.iter_mut().zip(sums).zip(row) {
-            *total = sum + squared_gap(own, distance * scale);
-        });
     }
 
     /// The selection function of `query` over the database.

@@ -13,10 +13,11 @@ use rayon::prelude::*;
 
 use super::lanes::{LANES, Lanes, Match, STRIDE, Stride, TileRow};
 use super::least;
-use super::loss::{Objective, Sets, bits, least_keys, unkey};
+use super::loss::{Objective, Sets, least_keys, unkey};
 use crate::error::Result;
-use crate::format::{prefetch, room_for};
+use crate::format::{prefetch, zeros};
 use crate::monitor::{Monitor, go_on};
+use crate::simd::bits;
 
 const VECTORS: usize = 4;
 const TILE: usize = LANES * VECTORS;
@@ -123,7 +124,7 @@ impl<'a> Stepper<'a> {
             (std::mem::take(&mut self.heads), std::mem::take(&mut self.rests), self.rest_len());
         if rests.capacity() < self.order.len() * rest_len {
             drop(rests);
-            rests = room_for(self.order.len() * rest_len);
+            rests = zeros(self.order.len() * rest_len);
         }
         heads.resize(self.order.len(), Default::default());
         rests.resize(self.order.len() * rest_len, Stride::default());
@@ -248,13 +249,8 @@ impl<'a> Stepper<'a> {
             let (mut sums, mut totals) = (None, vec![]);
             let cost = |lane: usize| {
                 let candidate = self.candidates[lane];
-                objective.with_vantage(
-                    sums.get_or_insert_with(|| self.sums(query)),
-                    query,
-                    candidate,
-                    self.sets,
-                    &mut totals,
-                );
+                totals.clone_from(sums.get_or_insert_with(|| self.sums(query)));
+                objective.add_vantages(&mut totals, query, &[candidate], &[objective.column(candidate, self.sets)]);
                 (lane, objective.cost_of_least(query, &totals, matches, self.sets) * weight)
             };
             lanes.filter(|&lane| lane < self.candidates.len()).map(cost).collect::<Vec<_>>()

@@ -7,7 +7,7 @@ use super::evidence::{Clues, Evidence, HintClues, Totals, Witness, gaps};
 use super::features::{FEATURES, HINTED, PLAIN, Situation, features, hint_features};
 use super::guide::Guide;
 use super::landmarks::Landmarks;
-use super::lanes::{LANES, filled};
+use super::lanes::{LANES, extend_where, filled};
 use super::net::{HIDDEN, Net};
 use super::queue::Queue;
 use super::rows::Rows;
@@ -300,17 +300,4 @@ impl<'a> Candidates<'a> {
         }
         rows
     }
-}
-
-/// A filter without a branch. The conditions are as good as random, so a branch would often be mispredicted.
-#[inline(always)]
-fn extend_where(list: &mut Vec<u32>, values: impl ExactSizeIterator<Item = (u32, bool)>) {
-    let mut len = list.len();
-    list.resize(len + values.len(), 0);
-    let room = &mut list[..];
-    for (value, is_wanted) in values {
-        room[len] = value;
-        len += usize::from(is_wanted);
-    }
-    list.truncate(len);
 }

@@ -6,6 +6,7 @@ use fearless_simd::{f32x16, prelude::*};
 
 use super::lanes::{LANES, transposed};
 use super::rows::Row;
+use crate::simd::bits;
 
 /// The columns by which nodes are compared.
 const COLUMNS: usize = 16;
@@ -87,12 +88,9 @@ impl Landmarks {
         self.all.push((landmark, distance));
         for group in &mut self.groups {
             let gaps = squared_gaps(simd, &group.columns, &landmark);
-            let mut improved = gaps.simd_lt(f32x16::from_slice(simd, &group.squared_gaps)).to_bitmask();
-            while improved != 0 {
-                let lane = improved.trailing_zeros() as usize;
+            for lane in bits(gaps.simd_lt(f32x16::from_slice(simd, &group.squared_gaps)).to_bitmask()) {
                 group.squared_gaps[lane] = gaps[lane];
                 improve(group.first_slot + lane, Lookalike { squared_gap: gaps[lane], distance });
-                improved &= improved - 1;
             }
         }
     }

@@ -1,4 +1,4 @@
-//! Turns candidates' rows into SIMD lanes, a candidate to a lane.
+//! Work on many candidates at once: in SIMD lanes, a candidate to a lane, or without a branch.
 
 use fearless_simd::{f32x16, prelude::*};
 
@@ -32,4 +32,17 @@ pub fn sums<S: Simd>(mut rows: [f32x16<S>; LANES]) -> f32x16<S> {
 #[inline(always)]
 pub fn filled<T: Copy>(values: &[T]) -> [T; LANES] {
     std::array::from_fn(|lane| values[lane.min(values.len() - 1)])
+}
+
+/// A filter without a branch. The conditions are as good as random, so a branch would often be mispredicted.
+#[inline(always)]
+pub fn extend_where<T: Copy + Default>(list: &mut Vec<T>, values: impl ExactSizeIterator<Item = (T, bool)>) {
+    let mut len = list.len();
+    list.resize(len + values.len(), T::default());
+    let room = &mut list[..];
+    for (value, is_wanted) in values {
+        room[len] = value;
+        len += usize::from(is_wanted);
+    }
+    list.truncate(len);
 }

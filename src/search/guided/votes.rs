@@ -5,6 +5,7 @@
 use fearless_simd::{f32x8, prelude::*};
 
 use super::evidence::{CLUES, Clues, Tally};
+use super::lanes::extend_where;
 use crate::graph::Link;
 
 /// A link longer than this many times its node's reach carries no vote.
@@ -30,13 +31,8 @@ impl Votes {
     #[inline(always)]
     pub fn add<S: Simd>(&mut self, simd: S, distance: f32, reach: f32, links: &[Link], clues: &mut [Clues]) {
         let (first, per_reach) = (self.ballots.len(), 1.0 / (reach + 1e-20));
-        self.ballots.resize(first + links.len(), (0, 0.0));
-        let (ballots, mut count) = (&mut self.ballots[first..], 0);
-        for link in links {
-            ballots[count] = (link.node, (1.0 - link.distance * per_reach).max(0.0));
-            count += usize::from(link.distance <= LONGEST * reach);
-        }
-        self.ballots.truncate(first + count);
+        let ballot = |link: &Link| (link.node, (1.0 - link.distance * per_reach).max(0.0));
+        extend_where(&mut self.ballots, links.iter().map(|link| (ballot(link), link.distance <= LONGEST * reach)));
         self.voters.push((distance, self.ballots.len()));
         self.cast(simd, self.voters.len() - 1, first, clues);
     }
