@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::graph::{Graph, Link};
 use crate::hints::{Hints, Lead};
 use crate::measure::{Oracle, Pair, Scale};
-use crate::search::{Goal, Method, Price, Probe, Search, Space, Stop, Tuning, drive};
+use crate::search::{Care, Goal, Method, Price, Probe, Search, Space, Stop, Tuning, drive};
 use crate::store::{Catalog, Change, Manifest};
 
 /// The neighbours that an insert's search is after.
@@ -32,6 +32,8 @@ pub(crate) struct Linker<'a, 'l> {
     pub hints: &'a Hints,
     pub vantages: Vec<Option<u32>>,
     pub tuning: Tuning,
+    /// That of the searches for new nodes' links, which `tuning` has to be trained with.
+    pub care: Care,
     /// Every distance to a probe is noted, so that a deep search pays for none twice.
     pub probes: Vec<Probe>,
     /// The distances asked for so far, whether they were paid for or known.
@@ -75,6 +77,7 @@ impl<'a, 'l> Linker<'a, 'l> {
             hints,
             vantages,
             tuning,
+            care: Care::FULL,
             probes: vec![],
             spent: 0,
             catalog,
@@ -123,8 +126,8 @@ impl<'a, 'l> Linker<'a, 'l> {
                 .par_iter()
                 .map(|(_, measured)| self.graph.worth_linking(self.live_only(measured)))
                 .collect::<Result<Vec<_>>>()?;
+            self.graph.extend(rows.iter().zip(&edges).map(|((vector, _), edges)| (&vector[..], &edges[..])))?;
             for ((node, (vector, measured)), edges) in nodes.clone().zip(rows).zip(edges) {
-                self.graph.push(&vector, &edges)?;
                 for link in &measured {
                     for (from, to) in
                         [(node, link.node), (link.node, node)].into_iter().take(1 + usize::from(self.is_two_way))
@@ -164,7 +167,8 @@ impl<'a, 'l> Linker<'a, 'l> {
             let is_enough =
                 self.ledger.matrix().is_some() || inherited.len() > steps.saturating_add(self.vantages.len()) / 3 * 2;
             let (steps, known) = if is_enough { (0, inherited) } else { (steps, vec![]) };
-            Ok(Search::new(self.space(), goal, Method::Guided(Stop::Steps(steps)), self.width)
+            let width = self.width.max(steps / self.care.rounds);
+            Ok(Search::new(self.space().taking(self.care), goal, Method::Guided(Stop::Steps(steps)), width)
                 .knowing(from_scans.iter().copied().filter(|_| self.is_two_way).chain(known)))
         };
         let mut searches = nodes.clone().zip(&from_scans).map(search).collect::<Result<Vec<_>>>()?;

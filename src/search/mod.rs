@@ -16,6 +16,7 @@ mod visited;
 
 pub(crate) use drive::{drive, in_lockstep};
 pub(crate) use guided::Stop;
+pub(crate) use guided::care::Care;
 pub(crate) use learn::{DEEP, FEWEST_PROBES, Probe, may_serve};
 pub(crate) use machine::{Method, Search};
 pub(crate) use price::Price;

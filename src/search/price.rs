@@ -2,6 +2,7 @@
 //!
 //! All figures are rough nanoseconds, and none is timed, so that no answer depends on the machine.
 
+use super::guided::care::Care;
 use crate::measure::Pace;
 
 /// What a call adds to the measure's time: finding, checking and decoding its object.
@@ -20,6 +21,8 @@ const CAREFUL_SHARE: f32 = 0.1;
 const UNNOTICED: f32 = 50_000.0;
 /// In a large index, each also maps and checks a part of the file that nothing else needs.
 const MOST_CAREFUL_STEPS: usize = 128;
+/// Fewer objects are linked in seconds anyway.
+const FEWEST_FOR_HASTE: usize = 10_000;
 
 /// What a call costs.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -35,6 +38,12 @@ impl Price {
 
     pub fn new(pace: Option<Pace>) -> Self {
         pace.map_or(Self::DEAR, |pace| Self { in_scan: FETCH + pace.in_batch, if_alone: pace.alone - pace.in_batch })
+    }
+
+    /// The care that a build's searches for links are worth, once it has linked so many objects.
+    pub fn care_for_links(self, objects: usize) -> Care {
+        let is_quick = self.in_scan + self.if_alone < GUIDED_STEP;
+        if is_quick && objects >= FEWEST_FOR_HASTE { Care::HASTY } else { Care::FULL }
     }
 
     /// The calls of a guided search for which its own work is as much as a scan.
@@ -62,5 +71,18 @@ impl Price {
         let steps = ((allowed * objects as f32).max(UNNOTICED) / step) as usize;
         // A call that is slower than the step is worth it for as long as the time lasts.
         if self.in_scan > 4.0 * step { steps } else { steps.min(MOST_CAREFUL_STEPS) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn links_are_sought_in_haste_only_among_many_objects_whose_calls_are_quick() {
+        let price = |nanoseconds| Price::new(Some(Pace::even(nanoseconds)));
+        let cases = [(price(100.0), 19_200), (price(100.0), 2400), (price(9000.0), 19_200), (Price::DEAR, 1 << 30)];
+        let is_hasty = cases.map(|(price, objects)| price.care_for_links(objects).rounds == Care::HASTY.rounds);
+        assert_eq!(is_hasty, [true, false, false, false]);
     }
 }

@@ -1,5 +1,6 @@
 //! What searches share.
 
+use super::guided::care::Care;
 use super::guided::model::Model;
 use super::price::Price;
 use super::tuning::Tuning;
@@ -23,6 +24,7 @@ pub(crate) struct Space<'a> {
     /// Whether replays cannot vouch for a stop alone, so that a search also has to converge.
     pub is_wary: bool,
     pub price: Price,
+    pub(super) care: Care,
 }
 
 impl<'a> Space<'a> {
@@ -39,6 +41,7 @@ impl<'a> Space<'a> {
             is_metric: false,
             is_wary: false,
             price: Price::DEAR,
+            care: Care::FULL,
         }
     }
 
@@ -57,6 +60,10 @@ impl<'a> Space<'a> {
 
     pub fn priced(self, price: Price) -> Self {
         Self { price, ..self }
+    }
+
+    pub fn taking(self, care: Care) -> Self {
+        Self { care, ..self }
     }
 
     /// Whether a search would make use of a lead.

@@ -95,3 +95,25 @@ fn a_default_query_that_goes_on_for_long_ends_as_a_scan() {
     }
     assert!(scans > 0);
 }
+
+#[test]
+fn a_large_build_in_haste_finds_small_groups_that_only_the_estimate_leads_to() {
+    let (folder, rng) = (Sandbox::new(), &mut Rng::with_seed(1));
+    let centers: Vec<Point> = (0..4100).map(|_| (0..48).map(|_| rng.f64()).collect()).collect();
+    let mut near = |center: &Point| center.iter().map(|value| value + 0.2 * rng.f64()).collect::<Point>();
+    let all = vectors(centers.iter().cycle().take(5 * centers.len()).map(&mut near));
+    // With this sample, the later half is linked in haste.
+    let builder = Builder::new("l2".parse::<AnyMeasure>().unwrap()).sample(vindex::Sample::Of(160));
+    assert!(builder.build(folder.path("i"), all.clone()).unwrap().calls <= 200 * all.len() as u64);
+    let index = Index::open_stored(folder.path("i")).unwrap();
+
+    let (mut linked, mut found) = (0, 0);
+    for (group, center) in centers.iter().enumerate().take(200) {
+        let members = |answer: vindex::Answer| {
+            answer.neighbors.iter().filter(|near| near.id.parse::<usize>().unwrap() % centers.len() == group).count()
+        };
+        linked += members(index.nearest(4).budget(4).to_id(&all[group].id).unwrap());
+        found += members(index.nearest(5).recall(0.95).to(&near(center).into()).unwrap());
+    }
+    assert!(linked >= 4 * 196 && found >= 5 * 190, "{linked} of 800 are linked, and {found} of 1,000 are found");
+}

@@ -6,6 +6,7 @@
 //! situation has moved.
 
 mod candidates;
+pub(super) mod care;
 pub mod estimate;
 mod evidence;
 pub mod features;
@@ -29,25 +30,23 @@ use super::visited::Visited;
 use crate::error::Result;
 use crate::graph::{Link, Walk};
 use candidates::Candidates;
+use care::MOST_SCATTERED;
 use features::{FEATURES, Situation};
 use progress::Progress;
 use reader::Reader;
 use signs::Signs;
 use stop_rule::{Limits, padded_k, padded_recall};
 
-/// Candidates taken from the tree at the start; each step then takes one more.
+/// Candidates taken from the tree at the start.
 const STARTS: usize = 40;
 /// What a search makes room for.
 const CANDIDATES_PER_STEP: usize = 32;
 /// Leaves of the tree that may be opened for the starts; every fourth step allows one more.
 const FIRST_LEAVES: usize = 12;
-/// The most candidates that a step takes from all over the index, and the steps for each one more.
-const MOST_SCATTERED: usize = 16;
+/// After so many steps, each takes one more candidate from all over the index.
 const STEPS_PER_SCATTERED: usize = 8;
 /// A prime above any number of nodes, so that its multiples come to each node once.
 const STRIDE: u64 = 6_949_403_093;
-/// A candidate this far below the last one taken, in log-odds, is rarely rated again without new evidence.
-const OUT_OF_REACH: f32 = 4.5;
 /// The most steps by which the rank of the radius trails the search.
 const RADIUS_LAG: usize = 5;
 
@@ -177,7 +176,9 @@ impl<'a> Guided<'a> {
             } else if visited.may_answer(node) || !matches!(self.stop, Stop::Budget(_)) {
                 self.score = score;
                 self.pending.push(slot);
-                self.space.graph.expect_links(node);
+                if self.space.care.heeds_all {
+                    self.space.graph.expect_links(node);
+                }
                 asked.push(node);
             }
         }
@@ -222,27 +223,41 @@ impl<'a> Guided<'a> {
 
     /// Follows the links of what has been measured, and brings the scores up to date.
     fn digest(&mut self, visited: &Visited<'_>) -> Result<()> {
+        if !self.space.care.heeds_all {
+            // Only now is it known whose links are needed.
+            let nodes = self.pending.iter().map(|&slot| self.candidates.node(slot));
+            let heeded = nodes.filter(|&node| visited.distance(node).is_some_and(|far| self.heeds(far, visited)));
+            heeded.for_each(|node| self.space.graph.expect_links(node));
+        }
         while let Some(slot) = self.pending.pop() {
             self.progress.steps += 1;
-            // A replay may not know a distance, and gives infinity.
-            if let Some(distance) = visited.distance(self.candidates.node(slot)).filter(|distance| distance.is_finite())
-            {
+            let distance = visited.distance(self.candidates.node(slot));
+            if let Some(distance) = distance.filter(|&distance| self.heeds(distance, visited)) {
                 self.candidates.follow(slot, distance, visited)?;
             }
-            self.take_from_tree(visited)?;
+            for _ in 0..self.space.care.from_tree {
+                self.take_from_tree(visited)?;
+            }
             self.candidates.take_from_lead(self.progress.steps);
             self.scatter(visited);
         }
         self.count_news(visited)?;
         let (steps, has_found) = (self.progress.steps, self.progress.last_find() > self.steps_when_rated);
         let reaches_k = |steps| radius_rank(steps) + 1 >= self.progress.k;
-        let is_due = steps - self.steps_when_rated > steps / if has_found { 6 } else { 3 };
+        let is_due = steps - self.steps_when_rated > steps / self.space.care.rating_shares[usize::from(has_found)];
         if is_due || reaches_k(steps) && !reaches_k(self.steps_when_rated) {
             self.rate_all(visited);
         } else {
             self.candidates.rate_touched();
         }
         Ok(())
+    }
+
+    fn heeds(&self, distance: f32, visited: &Visited<'_>) -> bool {
+        // The estimate takes its direction from what is known at the start, however far that is.
+        let is_wanted = self.space.care.heeds_all || self.progress.steps == 0 || distance <= visited.bound();
+        // A replay may not know a distance, and gives infinity.
+        is_wanted && distance.is_finite()
     }
 
     /// Returns whether the tree had a node to give.
@@ -254,7 +269,7 @@ impl<'a> Guided<'a> {
     /// Links do not lead out of a tight group. These nodes do, and a candidate costs no call.
     fn scatter(&mut self, visited: &Visited<'_>) {
         let len = self.space.graph.len();
-        let end = len.min(self.scattered + (self.progress.steps / STEPS_PER_SCATTERED).min(MOST_SCATTERED));
+        let end = len.min(self.scattered + (self.progress.steps / STEPS_PER_SCATTERED).min(self.space.care.scattered));
         let (mut nodes, mut count) = ([0; MOST_SCATTERED], 0);
         for number in std::mem::replace(&mut self.scattered, end)..end {
             nodes[count] = (number as u64 * (STRIDE % len as u64) % len as u64) as u32;
@@ -277,7 +292,7 @@ impl<'a> Guided<'a> {
     fn count_news(&mut self, visited: &Visited<'_>) -> Result<()> {
         for &link in &visited.seen[std::mem::replace(&mut self.counted, visited.seen.len())..] {
             self.progress.count(link);
-            if link.distance.is_finite() {
+            if self.heeds(link.distance, visited) {
                 self.candidates.learn(link)?;
             }
         }
@@ -328,7 +343,7 @@ impl<'a> Guided<'a> {
         let (thorough_steps, least_radius) = self.thorough_rating;
         let is_thorough = steps > 2 * thorough_steps || radius > 1.3 * least_radius;
         self.thorough_rating = if is_thorough { (steps, radius) } else { (thorough_steps, least_radius.min(radius)) };
-        let floor = if is_thorough { f32::MIN } else { self.score.min(0.0) - OUT_OF_REACH };
+        let floor = if is_thorough { f32::MIN } else { self.score.min(0.0) - self.space.care.out_of_reach };
         self.candidates.rate_all(situation, &visited.seen, rank + 1, floor);
         self.steps_when_rated = steps;
     }
