@@ -175,6 +175,8 @@ typedef struct vindex_query_options {
   size_t condition_count;
   // Orders by the structure of the neighbourhood too, for more of the query's own kind.
   bool rerank;
+  // Takes a hint that leads to nothing as proof that nothing is there.
+  bool trust_hints;
 } vindex_query_options;
 
 #ifdef __cplusplus

@@ -69,7 +69,7 @@ pub use fork::ready_thread;
 pub use format::FORMAT;
 pub use index::{
     Answer, Condition, Existing, Filter, HintInfo, Index, Info, Mode, Neighbor, Query, QueryOptions, Repair,
-    SharedIndex, Synced, Update, Vote, repair, verify,
+    SharedIndex, SyncOptions, Synced, Update, Vote, repair, verify,
 };
 pub use matrix::Matrix;
 pub use measure::{Measure, Spec};

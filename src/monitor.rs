@@ -2,8 +2,8 @@
 
 use crate::error::{Error, Result};
 
-/// Receives progress and advice, and can cancel. Every method does nothing by default, and `()`
-/// is the monitor that ignores everything.
+/// Receives progress and advice, and can cancel. A warning is a notice by default, and the other
+/// methods do nothing. `()` is the monitor that ignores everything.
 ///
 /// ```
 /// struct Deadline(std::time::Instant);
@@ -22,6 +22,10 @@ pub trait Monitor: Send + Sync {
     fn planned(&self, _plan: &Plan) {}
     /// Something that the user would want to know, in one sentence.
     fn notice(&self, _message: &str) {}
+    /// The same where the user may have to act: something was left out or removed, or will work badly.
+    fn warning(&self, message: &str) {
+        self.notice(message);
+    }
     /// Polled often, from any thread. True stops the work with [`Error::Cancelled`].
     fn cancelled(&self) -> bool {
         false

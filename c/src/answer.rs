@@ -30,6 +30,8 @@ pub struct vindex_query_options {
     pub condition_count: usize,
     /// Orders by the structure of the neighbourhood too, for more of the query's own kind.
     pub rerank: bool,
+    /// Takes a hint that leads to nothing as proof that nothing is there.
+    pub trust_hints: bool,
 }
 
 impl vindex_query_options {
@@ -40,6 +42,7 @@ impl vindex_query_options {
             return Err(Error::Invalid("a query has at most one of `exact`, `recall` and `budget`".into()));
         }
         (options.exact, options.rerank) = (self.exact, self.rerank);
+        options.trust_hints = self.trust_hints;
         options.recall = Some(self.recall).filter(|&recall| recall != 0.0);
         (options.radius, options.at_least) = if has_scores { (None, limit) } else { (limit, None) };
         options.label = unsafe { optional_text(self.label, "label") }?.map(str::to_owned);

@@ -63,7 +63,7 @@ impl<'a> Intake<'a> {
             }
         };
         for note in self.reader.iter_mut().flat_map(Reader::take_notes) {
-            self.monitor.notice(&format!("{id}: {note}"));
+            self.monitor.warning(&format!("{id}: {note}"));
         }
         if let Some(meta) = unsafe { optional_text(given.meta, "meta") }.map_err(named)? {
             entry.set_meta_json(meta).map_err(|cause| Error::input(id, format!("its meta is no JSON: {cause}")))?;

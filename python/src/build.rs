@@ -8,6 +8,7 @@ use serde_json::json;
 use vindex::{AnyMeasure, BuildOptions, Builder, Index, Matrix, Monitor, Result};
 
 use crate::entries::Inputs;
+use crate::labels::{GivenLabels, of_rows};
 use crate::measure::Measure;
 use crate::watch::{Watch, from_json, to_json};
 
@@ -21,8 +22,12 @@ pub struct MatrixFile {
 }
 
 impl MatrixFile {
-    pub fn read(self, watch: &Watch) -> Result<Matrix> {
-        let matrix = Matrix::read_as(self.path, self.similarity, self.symmetrize)?;
+    pub fn read(self, may_be_directed: bool, watch: &Watch) -> Result<Matrix> {
+        let matrix = if may_be_directed && !self.symmetrize {
+            Matrix::read_directed(self.path, self.similarity)?
+        } else {
+            Matrix::read_as(self.path, self.similarity, self.symmetrize)?
+        };
         matrix.notes().iter().for_each(|note| watch.notice(&format!("the matrix: {note}")));
         self.names.into_iter().try_fold(matrix, Matrix::named)
     }
@@ -33,17 +38,10 @@ struct Build {
     options: BuildOptions,
     matrix: Option<MatrixFile>,
     /// Those of a matrix's rows, where there are no objects.
-    labels: Labels,
+    labels: Option<GivenLabels>,
     is_guessed: bool,
     force: bool,
     dry_run: bool,
-}
-
-#[derive(Deserialize)]
-#[serde(untagged)]
-enum Labels {
-    InOrder(Vec<Option<String>>),
-    File { path: PathBuf, column: Option<String> },
 }
 
 /// The summary, or for a dry run the plan. With no `inputs`, the objects are the matrix's rows.
@@ -51,7 +49,9 @@ enum Labels {
 pub fn build(py: Python<'_>, path: PathBuf, measure: Measure, inputs: Option<Inputs>, how: &str) -> PyResult<String> {
     let (Build { options, matrix, labels, is_guessed, force, dry_run }, watch) = (from_json(how)?, Watch::new());
     let configured = |builder: Builder<_>| builder.options(options).force(force).monitor(watch.clone());
-    to_json(&watch.run_under(&measure.0, py, || match (inputs, matrix.map(|file| file.read(&watch)).transpose()?) {
+    let has_objects = inputs.is_some();
+    let read_matrix = || matrix.map(|file| file.read(has_objects, &watch)).transpose();
+    to_json(&watch.run_under(&measure.0, py, || match (inputs, read_matrix()?) {
         (Some(inputs), matrix) => {
             let builder = configured(matrix.into_iter().fold(Builder::new(measure.0.clone()), Builder::matrix));
             let adjusted = |files| Ok(if dry_run { files } else { vindex::input::Entries::building(files, &path) });
@@ -60,24 +60,11 @@ pub fn build(py: Python<'_>, path: PathBuf, measure: Measure, inputs: Option<Inp
         }
         (None, Some(matrix)) if dry_run => Ok(json!({ "objects": matrix.len(), "calls": 0, "seconds": 0.0 })),
         (None, Some(matrix)) => {
-            let labels = labels.of(&matrix, &watch)?;
+            let labels = of_rows(labels, &matrix, &watch)?;
             Ok(json!(configured(Builder::from_matrix(matrix)).build_rows(&path, &labels)?))
         }
         (None, None) => Err(vindex::Error::input("the build", "it needs objects, a matrix, or both")),
     })?)
-}
-
-impl Labels {
-    fn of(self, matrix: &Matrix, watch: &Watch) -> Result<Vec<Option<String>>> {
-        match self {
-            Self::InOrder(labels) if labels.is_empty() || labels.len() == matrix.len() => Ok(labels),
-            Self::InOrder(labels) => {
-                Err(vindex::Error::input("the labels", format!("there are {} for {} rows", labels.len(), matrix.len())))
-            }
-            Self::File { path, column } => vindex::input::Labels::read(&path, column.as_deref())?
-                .assign((0..matrix.len()).map(|row| matrix.name(row)), watch),
-        }
-    }
 }
 
 #[pyfunction]

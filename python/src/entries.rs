@@ -1,62 +1,82 @@
-//! Entries from files, or from the records that the Python half makes of users' objects.
+//! Entries from files, from a data frame, or from the records that the Python half makes of users' objects.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use pyo3::prelude::*;
-use vindex::input::{Array, Entries, Options, Reader};
-use vindex::{AnyMeasure, Entry, Error, Index, Monitor, Object};
+use pyo3::pybacked::PyBackedBytes;
+use vindex::input::{Array, Cells, Entries, Frame, Options, Reader};
+use vindex::{AnyMeasure, Entry, Error, Index, Monitor, Object, SyncOptions, Synced};
 
+use crate::labels::GivenLabels;
 use crate::watch::{Watch, from_json};
 
-/// The id, the label, the meta as JSON, the hint as `f32`s, and the payload.
-type Record = (String, Option<String>, Option<String>, Option<Vec<u8>>, Payload);
-/// Its kind or an array's type, its bytes, and an array's shape and names.
-type Payload = (String, Vec<u8>, Vec<usize>, Option<Vec<String>>);
+/// What comes with an object: its id, whether that is only its number, its meta as JSON, and its hint as `f32`s.
+type Details = (String, bool, Option<String>, Option<PyBackedBytes>);
+/// An object's kind or an array's type, its bytes, an array's shape, and the columns that it came in.
+type Payload = (String, PyBackedBytes, Vec<usize>, Vec<Column>);
+type Column = (String, GivenCells);
+
+#[derive(FromPyObject)]
+enum GivenCells {
+    Doubles(PyBackedBytes),
+    Texts(Vec<String>),
+}
 
 type Boxed<'a> = Box<dyn Iterator<Item = vindex::Result<Entry<Object>>> + 'a>;
 
-/// Objects, and as JSON the options for reading them.
+/// Objects, and as JSON the options for reading them and any labels.
 #[derive(FromPyObject)]
-pub struct Inputs(Objects, #[pyo3(from_py_with = options)] Options);
+pub struct Inputs(Objects, #[pyo3(from_py_with = json)] Options, #[pyo3(from_py_with = json)] Option<GivenLabels>);
 
 #[derive(FromPyObject)]
 enum Objects {
     Paths(Vec<PathBuf>),
-    /// An iterator, which is read as it is needed. An exception from it stops the work.
+    /// A frame's columns, and the `Beside` that has the details of its objects.
+    Frame(Vec<Column>, Py<PyAny>),
+    /// An iterator of details and payloads, which is read as it is needed. An exception from it stops the work.
     Records(Py<PyAny>),
 }
 
-fn options(json: &Bound<'_, PyAny>) -> PyResult<Options> {
+fn json<T: serde::de::DeserializeOwned>(json: &Bound<'_, PyAny>) -> PyResult<T> {
     from_json(&json.extract::<String>()?)
 }
 
 impl Inputs {
     pub fn following(self, index: &Index<AnyMeasure>) -> Self {
-        Self(self.0, self.1.following(index))
+        Self(self.0, self.1.following(index), self.2)
     }
 
-    /// The built-in measure that files call for.
-    pub fn measure(&self) -> vindex::Result<AnyMeasure> {
-        let paths = if let Objects::Paths(paths) = &self.0 { &paths[..] } else { &[] };
-        Ok(Entries::open(paths, None, &self.1, &())?.measure().clone())
+    /// The same for a command that writes these files.
+    pub fn beside_outputs(mut self, outputs: impl IntoIterator<Item = PathBuf>) -> Self {
+        self.1.outputs.extend(outputs);
+        self
     }
 
-    /// With no paths, those that the index knows, which may have moved to `root`.
-    pub fn for_sync<'a>(
+    /// The built-in measure that files or a frame call for.
+    pub fn measure(self) -> vindex::Result<AnyMeasure> {
+        let entries = match self.0 {
+            Objects::Paths(paths) => Entries::open(&paths, None, &self.1, &()),
+            Objects::Frame(columns, _) => Entries::of_frame(frame(columns), None, &self.1, &()),
+            Objects::Records(_) => Err(Error::input("the objects", "they choose no measure")),
+        };
+        Ok(entries?.measure().clone())
+    }
+
+    /// With no paths, it takes those that the index knows, which may have moved to `root`.
+    pub fn sync(
         self,
-        index: &'a Index<AnyMeasure>,
+        index: &mut Index<AnyMeasure>,
         root: Option<&Path>,
-        is_dry: bool,
-        watch: &'a Watch,
-    ) -> vindex::Result<Boxed<'a>> {
-        let measure = index.measure();
-        match &self.0 {
-            Objects::Paths(paths) => {
-                Ok(Box::new(Entries::for_sync(index, measure, (paths, root), &self.1, is_dry, watch)?))
-            }
-            Objects::Records(_) => self.following(index).entries(measure, false, watch, Ok),
+        options: SyncOptions,
+        watch: &Watch,
+    ) -> vindex::Result<Synced> {
+        if let Objects::Paths(paths) = &self.0 {
+            return index.sync_files(paths, root, &self.1, options);
         }
+        index.refresh()?;
+        let entries = self.following(index).entries(index.measure(), false, watch, Ok)?;
+        index.sync(entries, options)
     }
 
     /// Queries, or a test set.
@@ -72,37 +92,95 @@ impl Inputs {
         watch: &'a Watch,
         adjusted: impl FnOnce(Entries<'a>) -> vindex::Result<Entries<'a>>,
     ) -> vindex::Result<Boxed<'a>> {
-        let (records, options) = match self {
-            Self(Objects::Records(records), options) => (records, options),
-            Self(Objects::Paths(paths), options) => {
-                let files = Entries::open(&paths, (!is_guessed).then_some(measure), &options, watch)?;
-                return Ok(Box::new(adjusted(files)?));
+        let Self(objects, options, labels) = self;
+        let entries: Boxed<'a> = match objects {
+            Objects::Paths(paths) => {
+                Box::new(adjusted(Entries::open(&paths, (!is_guessed).then_some(measure), &options, watch)?)?)
             }
+            Objects::Frame(columns, beside) => {
+                of_frame(Entries::of_frame(frame(columns), Some(measure), &options, watch)?, beside, watch)
+            }
+            Objects::Records(records) => of_records(records, Reader::new(measure, &options)?, watch),
         };
-        let (mut reader, mut noted) = (Reader::new(measure, &options)?, HashSet::new());
-        Ok(Box::new(std::iter::from_fn(move || {
-            let next = |py: Python<'_>| records.bind(py).try_iter()?.next().map(|record| record?.extract()).transpose();
-            let record = Python::attach(next).map_err(|cause| watch.stop(cause)).transpose()?;
-            let entry = record.map_err(|()| Error::Cancelled).and_then(|record| entry(record, &mut reader));
-            for note in reader.take_notes().into_iter().filter(|note| noted.insert(note.clone())) {
-                entry.iter().for_each(|entry| watch.notice(&format!("{}: {note}", entry.id)));
-            }
-            Some(entry)
-        })))
+        Ok(match labels {
+            Some(labels) => Box::new(labels.read()?.onto(entries, watch)),
+            None => entries,
+        })
     }
 }
 
-fn entry((id, label, meta, hint, payload): Record, reader: &mut Reader) -> vindex::Result<Entry<Object>> {
-    let (kind, bytes, shape, names) = payload;
-    let mut entry = match kind.as_str() {
-        "image" => reader.image(&id, bytes)?,
-        "record" => reader.record(&id, &String::from_utf8_lossy(&bytes))?,
-        "text" => Entry::new(&id, Object::Text(String::from_utf8_lossy(&bytes).into_owned())),
-        "opaque" => reader.opaque(&id, bytes),
-        element => reader.array(&id, Array::from_bytes(element, shape, bytes)?, names)?,
+fn frame(columns: Vec<Column>) -> Frame {
+    let cells = |given| match given {
+        GivenCells::Doubles(bytes) => Cells::Numbers(bytemuck::pod_collect_to_vec(&bytes)),
+        GivenCells::Texts(texts) => Cells::Texts(texts),
     };
-    meta.map_or(Ok(()), |meta| entry.set_meta_json(&meta)).map_err(|cause| Error::input(&id, cause))?;
-    entry.hint = hint.map(|hint| hint.as_chunks().0.iter().copied().map(f32::from_ne_bytes).collect()).or(entry.hint);
-    (entry.id, entry.label) = (id, label.or(entry.label));
-    Ok(entry)
+    Frame(columns.into_iter().map(|(name, given)| (name, cells(given))).collect())
+}
+
+/// Runs Python code for an iterator. An exception stops the work, which then ends with it.
+fn attached<T>(watch: &Watch, work: impl FnOnce(Python<'_>) -> PyResult<T>) -> vindex::Result<T> {
+    Python::attach(work).map_err(|cause| {
+        watch.stop(cause);
+        Error::Cancelled
+    })
+}
+
+fn of_frame<'a>(entries: Entries<'a>, beside: Py<PyAny>, watch: &'a Watch) -> Boxed<'a> {
+    let mut entries = entries.map(Some).chain([None]);
+    Box::new(std::iter::from_fn(move || {
+        let Some(entry) = entries.next()? else {
+            return attached(watch, |py| beside.call_method0(py, "finish")).err().map(Err);
+        };
+        Some(entry.and_then(|entry| {
+            let details = attached(watch, |py| {
+                let (beside, own_id) = (beside.bind(py), (!entry.is_numbered()).then_some(&entry.id));
+                let record = if beside.getattr("makes_hints")?.is_truthy()? { entry.object.to_json() } else { None };
+                beside.call_method1("of_record", (own_id, record.map(|record| record.to_string())))?.extract()
+            })?;
+            with_details(entry, details)
+        }))
+    }))
+}
+
+fn of_records<'a>(records: Py<PyAny>, mut reader: Reader, watch: &'a Watch) -> Boxed<'a> {
+    let mut noted = HashSet::new();
+    Box::new(std::iter::from_fn(move || {
+        let next = |py: Python<'_>| records.bind(py).try_iter()?.next().map(|record| record?.extract()).transpose();
+        let entry = attached(watch, next).transpose()?.and_then(|record| entry(record, &mut reader));
+        for note in reader.take_notes().into_iter().filter(|note| noted.insert(note.clone())) {
+            entry.iter().for_each(|entry| watch.warning(&format!("{}: {note}", entry.id)));
+        }
+        Some(entry)
+    }))
+}
+
+fn entry((mut details, payload): (Details, Payload), reader: &mut Reader) -> vindex::Result<Entry<Object>> {
+    let (id, (kind, bytes, shape, columns)) = (&details.0, payload);
+    if !columns.is_empty() && !["row", "recording"].contains(&kind.as_str()) {
+        reader.expect_columns(id, columns.iter().map(|column| column.0.clone()).collect())?;
+    }
+    let entry = match kind.as_str() {
+        "image" => reader.image(id, bytes.to_vec())?,
+        "record" => reader.record(id, &String::from_utf8_lossy(&bytes))?,
+        "row" => reader.row(id, frame(columns))?,
+        "recording" => reader.recording(id, frame(columns))?,
+        "text" => Entry::new(id, Object::Text(String::from_utf8_lossy(&bytes).into_owned())),
+        "opaque" => reader.opaque(id, bytes.to_vec()),
+        element => reader.array(id, Array::from_bytes(element, shape, bytes.to_vec())?)?,
+    };
+    // An id that the object has itself comes before its number.
+    if details.1 && entry.id != *id {
+        details.0.clone_from(&entry.id);
+        details.1 = false;
+    }
+    with_details(entry, details)
+}
+
+fn with_details(mut entry: Entry<Object>, (id, is_numbered, meta, hint): Details) -> vindex::Result<Entry<Object>> {
+    if let Some(meta) = meta {
+        entry.set_meta_json(&meta).map_err(|cause| Error::input(&id, cause))?;
+    }
+    entry.hint = hint.map(|hint| bytemuck::pod_collect_to_vec(&hint)).or(entry.hint);
+    entry.id = id;
+    Ok(entry.numbered(is_numbered))
 }

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
-use vindex::input::Labels;
 use vindex::{AnyMeasure, Error, Existing, Object, QueryOptions, Replacement, SharedIndex, Update};
 
 use crate::entries::Inputs;
+use crate::labels::GivenLabels;
 use crate::measure::{Measure, tagged_record};
 use crate::searches::{self, Queries, Scoring};
 use crate::watch::{Watch, from_json, to_json};
@@ -140,20 +140,9 @@ impl Index {
         })
     }
 
-    fn sync(
-        &self,
-        py: Python<'_>,
-        inputs: Inputs,
-        root: Option<PathBuf>,
-        force: bool,
-        is_dry: bool,
-    ) -> PyResult<String> {
-        to_json(&self.change(py, |index, watch| {
-            index.refresh()?;
-            let before = index.clone();
-            let entries = inputs.for_sync(&before, root.as_deref(), is_dry, watch)?;
-            if is_dry { index.plan_sync(entries) } else { index.sync(entries, force) }
-        })?)
+    fn sync(&self, py: Python<'_>, inputs: Inputs, root: Option<PathBuf>, options: &str) -> PyResult<String> {
+        let options = from_json(options)?;
+        to_json(&self.change(py, |index, watch| inputs.sync(index, root.as_deref(), options, watch))?)
     }
 
     fn update(&self, py: Python<'_>, updates: &str) -> PyResult<()> {
@@ -161,15 +150,10 @@ impl Index {
         self.change(py, |index, _| index.update(updates).map(drop))
     }
 
-    /// The label that a file gives each of these ids.
-    fn labels_in(
-        &self,
-        py: Python<'_>,
-        file: PathBuf,
-        column: Option<&str>,
-        ids: Vec<String>,
-    ) -> PyResult<Vec<Option<String>>> {
-        self.read(py, |_, watch| Labels::read(&file, column)?.assign(ids, watch))
+    /// The label that `labels` give each of these ids.
+    fn labels_of(&self, py: Python<'_>, labels: &str, ids: Vec<String>) -> PyResult<Vec<Option<String>>> {
+        let labels: GivenLabels = from_json(labels)?;
+        self.read(py, |_, watch| labels.read()?.assign(ids, watch))
     }
 
     fn remove(&self, py: Python<'_>, ids: Vec<String>) -> PyResult<()> {

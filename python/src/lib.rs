@@ -4,6 +4,7 @@
 mod build;
 mod entries;
 mod index;
+mod labels;
 mod measure;
 mod searches;
 mod watch;
@@ -13,8 +14,8 @@ use std::path::PathBuf;
 use pyo3::prelude::*;
 use pyo3::types::PyByteArray;
 use serde::Deserialize;
+use vindex::Matrix;
 use vindex::select::Study;
-use vindex::{Matrix, Measure as _};
 
 use entries::Inputs;
 use measure::Measure;
@@ -31,12 +32,13 @@ fn matrix(
 ) -> PyResult<Option<Bound<'_, PyByteArray>>> {
     let (watch, measure) = (Watch::new(), measure.0);
     let matrix = watch.run_under(&measure, py, || {
-        let entries = inputs.entries(&measure, false, &watch, Ok)?;
+        let outputs = output.iter().flat_map(|output| [output.clone(), Matrix::journal_path(output)]);
+        let entries = inputs.beside_outputs(outputs).entries(&measure, false, &watch, Ok)?;
         let objects =
             entries.map(|entry| entry.map(|entry| (entry.id, entry.object))).collect::<vindex::Result<Vec<_>>>()?;
         let Some(output) = output else { return Matrix::of_objects(&measure, &objects, &*watch).map(Some) };
-        Matrix::compute(&measure, &objects, &output, &*watch)?;
-        (!is_mapped).then(|| Matrix::read_as(&output, measure.spec().similarity, false)).transpose()
+        let (_, matrix) = Matrix::compute_and_keep(&measure, &objects, &output, &*watch)?;
+        Ok((!is_mapped).then_some(matrix))
     })?;
     Ok(matrix.map(|matrix| PyByteArray::new(py, bytemuck::cast_slice(matrix.view().to_slice().unwrap_or_default()))))
 }
@@ -48,7 +50,7 @@ struct SelectOptions {
     loss: String,
     selection: String,
     matrix: build::MatrixFile,
-    labels: Vec<Option<String>>,
+    labels: Option<labels::GivenLabels>,
     runs: usize,
     validate: usize,
     penalty: Option<f64>,
@@ -60,11 +62,11 @@ struct SelectOptions {
 fn select(py: Python<'_>, options: &str) -> PyResult<String> {
     let (options, watch) = (from_json::<SelectOptions>(options)?, Watch::new());
     let findings = watch.run_aside(py, || {
-        let matrix = options.matrix.read(&watch)?;
+        let matrix = options.matrix.read(false, &watch)?;
         let mut study = Study::new(options.p)
             .loss(options.loss.parse()?)
             .selection(options.selection.parse()?)
-            .labels(options.labels)
+            .labels(labels::of_rows(options.labels, &matrix, &watch)?)
             .runs(options.runs)
             .validate(options.validate)
             .stop_early(options.stop_early)

@@ -28,6 +28,7 @@ pub fn answer(
     page: Option<&Path>,
     watch: &Watch,
 ) -> Result<Vec<(String, Vote, Answer)>> {
+    let outputs = page.map(Path::to_owned);
     let (page, query) = (page.map(report::page_at).transpose()?, index.query(wanted)?);
     let (mut answers, mut shown) = (vec![], vec![]);
     let mut deliver = |entry: vindex::Entry<_>, answer: Answer| {
@@ -42,7 +43,7 @@ pub fn answer(
             }
         }
         Queries::New(inputs, is_one) => {
-            let mut entries = inputs.beside(index, watch)?;
+            let mut entries = inputs.beside_outputs(outputs).beside(index, watch)?;
             loop {
                 let batch = entries.by_ref().take(if is_one { 2 } else { BATCH }).collect::<Result<Vec<_>>>()?;
                 if is_one && batch.len() != 1 {
@@ -57,6 +58,9 @@ pub fn answer(
                     break;
                 }
             }
+            if !is_one {
+                index.check_answers()?;
+            }
         }
     }
     if let Some(page) = page {
@@ -67,12 +71,14 @@ pub fn answer(
 }
 
 /// An object's id, the ids and the distances or scores of its nearest, and whether those are exact.
-pub type Row = (String, Vec<(String, Option<f32>)>, bool);
+pub type Row = (String, Vec<(String, Option<f64>)>, bool);
 
 pub fn graph(index: &Index<AnyMeasure>, wanted: &QueryOptions) -> Result<Vec<Row>> {
     let mut rows = vec![];
     index.query(wanted)?.to_all(|id, answer| {
-        let neighbors = answer.neighbors.iter().map(|neighbor| (neighbor.id.clone(), neighbor.measured()));
+        // The shortest decimal is what an answer has: 0.3, where widening would give 0.30000001.
+        let value = |neighbor: &vindex::Neighbor| neighbor.measured()?.to_string().parse().ok();
+        let neighbors = answer.neighbors.iter().map(|neighbor| (neighbor.id.clone(), value(neighbor)));
         rows.push((id.to_owned(), neighbors.collect(), answer.exact));
         Ok(())
     })?;
@@ -94,6 +100,7 @@ impl Scoring {
         (options.mode, options.rerank, options.queries, options.seed) =
             (wanted.mode()?, wanted.rerank, *queries, *seed);
         (options.include_query, options.all_pairs) = (*include_query, *all_pairs);
+        options.trust_hints = wanted.trust_hints;
         Ok(options)
     }
 }

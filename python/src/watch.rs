@@ -37,6 +37,13 @@ impl Watch {
         self.is_stopped.store(true, Relaxed);
     }
 
+    fn log(&self, level: &str, message: &str) {
+        let log = |py: Python<'_>| {
+            py.import("logging")?.call_method1("getLogger", ("vindex",))?.call_method1(level, ("%s", message)).map(drop)
+        };
+        Python::attach(log).unwrap_or_else(|cause| self.stop(cause));
+    }
+
     /// On the caller's thread, which is thus also the one that a callable runs on.
     pub fn run<T: Send>(&self, py: Python<'_>, work: impl FnOnce() -> vindex::Result<T> + Send) -> PyResult<T> {
         vindex::ready_thread();
@@ -77,13 +84,11 @@ impl Monitor for Watch {
     }
 
     fn notice(&self, message: &str) {
-        let log = |py: Python<'_>| {
-            py.import("logging")?
-                .call_method1("getLogger", ("vindex",))?
-                .call_method1("info", ("%s", message))
-                .map(drop)
-        };
-        Python::attach(log).unwrap_or_else(|cause| self.stop(cause));
+        self.log("info", message);
+    }
+
+    fn warning(&self, message: &str) {
+        self.log("warning", message);
     }
 
     fn cancelled(&self) -> bool {

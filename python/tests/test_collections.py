@@ -75,3 +75,12 @@ def test_meshes_come_as_files_or_arrays_and_answers_are_reranked(tmp_path):
     assert answer.relevances == sorted(answer.relevances, reverse=True)
     assert index.classify(ROOT / "fixtures/meshes/tree/4.stl", k=3, rerank=True).label == "tree"
     assert index.evaluate(k=3, rerank=True)["reranked"]
+
+
+def test_a_sync_without_ids_goes_by_content_and_keeps_what_was_inserted(tmp_path):
+    words = ["heron", "melon", "lemon", "baron"]
+    index = vindex.build(tmp_path / "i", words, labels=["bird", "fruit", "sour", "lord"])
+    index.insert(["apron"], ids=["extra"])
+    assert index.sync(words[1:]) == {"objects": 4, "calls": 0, "added": 0, "changed": 0, "moved": 3, "removed": 1}
+    assert [index.get(id).label for id in "012"] == ["fruit", "sour", "lord"]
+    assert index.sync(words[1:], prune=True)["removed"] == 1 and "extra" not in index

@@ -73,7 +73,7 @@ def test_objects_come_back_as_they_were_and_others_need_an_encoder(tmp_path):
     assert index.query(Tune(4), k=1).ids == ["4"]
     with pytest.raises(ValueError, match="fewer ids"):
         index.insert([Tune(1), Tune(2)], ids=["one"])
-    with pytest.raises(ValueError, match="more labels"):
+    with pytest.raises(ValueError, match="2 labels, in order, for 1"):
         index.insert([Tune(1)], labels=["a", "b"])
     assert len(index) == 9
 

@@ -80,3 +80,31 @@ def test_contours_of_opencv_and_deep_images_are_what_their_plain_forms_are(tmp_p
 
 def test_long_numbers_in_meta_come_back_whole(tmp_path):
     assert vindex.build(tmp_path, ["a"], meta=[{"n": 10**30 + 1}]).get(0).meta == {"n": 10**30 + 1}
+
+
+def test_a_pillow_image_is_upright_as_its_file_is(tmp_path):
+    picture = Image.open(ROOT / "fixtures/fish.png").convert("L")
+    tags = picture.getexif()
+    tags[0x0112] = 6
+    picture.save(tmp_path / "turned.png", exif=tags)
+    index = vindex.build(tmp_path / "i", [str(tmp_path / "turned.png"), Image.open(tmp_path / "turned.png")], "shape")
+    assert index.get("0").object == index.get("1").object
+
+
+def test_a_matrix_has_both_directions_serves_a_build_and_never_replaces_its_input(tmp_path):
+    def uphill(a, b):
+        return float(max(3 * (b - a).sum(), (a - b).sum()))
+
+    rows = np.arange(24.0).reshape(12, 2) ** 2
+    matrix = vindex.matrix(rows, uphill)
+    assert matrix.tolist() == [[uphill(a, b) for b in rows] for a in rows]
+    index = vindex.build(tmp_path / "i", rows, uphill, matrix=matrix)
+    assert index.query(id="0", exact=True).calls == 0
+    with pytest.raises(vindex.VindexError, match="symmetric"):
+        vindex.matrix(rows, uphill, symmetric=True)
+
+    table = tmp_path / "rows.csv"
+    table.write_text("1.5,2\n3.5,4\n")
+    with pytest.raises(ValueError, match="overwritten"):
+        vindex.matrix(table, output=table)
+    assert table.read_text() == "1.5,2\n3.5,4\n"

@@ -98,7 +98,7 @@ def test_a_folder_of_files_is_synced_verified_and_found_after_a_move(here, cli, 
     files = [as_file(size) for size in SIZES]
     index = vindex.build(".vindex", "files", measure)
     files[1].rename("files/two.bin")
-    assert index.sync() == {"objects": 12, "calls": 0, "added": 0, "changed": 0, "moved": 1, "removed": 0}
+    assert index.sync() == {"objects": 12, "calls": 3, "added": 0, "changed": 0, "moved": 1, "removed": 0}
     files[2].write_text("changed")
     assert index.verify() == cli(here, "verify") == {"objects": 12, "stale": ["files/5.bin"]}
     with pytest.raises(ValueError, match="5.bin has changed"):
@@ -157,7 +157,7 @@ def test_a_matrix_makes_an_index_alone_or_spares_calls(here):
     assert index.query(id="p3", k=1).labels == [str(nearest)]
     assert index.query({"distances": dict(zip(index.ids, distances[5], strict=True))}, k=1).ids == ["p5"]
     assert vindex.build("beside", POINTS, "l2", matrix=distances).build_calls < 40
-    with pytest.raises(ValueError, match="2 for 40 rows"):
+    with pytest.raises(ValueError, match="2 labels, in order, for 40"):
         vindex.build("faulty", matrix=distances, labels=["a", "b"])
 
 

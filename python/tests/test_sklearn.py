@@ -107,3 +107,11 @@ def test_a_symmetric_graph_has_the_nearer_direction(tmp_path):
     values = [0, 1, 3, 7]
     graph = vindex.build(tmp_path, values, uphill).graph(3, exact=True)
     assert (graph.toarray() == abs(np.subtract.outer(values, values))).all()
+
+
+@pytest.mark.parametrize("eps", [0.3, 0.1, 1 / 3])
+def test_dbscan_keeps_neighbours_at_exactly_eps(eps):
+    points = np.arange(6.0).reshape(-1, 1)
+    within = vindex.NeighborsTransformer(radius=eps, measure=lambda a, b: eps * abs(a[0] - b[0]), exact=True)
+    clusters = make_pipeline(within, DBSCAN(eps=eps, min_samples=2, metric="precomputed")).fit_predict(points)
+    assert list(clusters) == [0] * 6

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from types import EllipsisType
 from typing import Any
 
-from ._measure import to_json
+from ._codec import to_json
 
 Path = str | os.PathLike[str]
 Count = int | EllipsisType | None
@@ -70,6 +70,10 @@ def wanted(k: Count, label: object = None, where: Where = None, **options: Any) 
     """The options of a query, for the native half."""
     if k is not None and k is not ... and k < 1:
         raise ValueError(f"k has to be at least 1, not {k}")
-    switches = {name: bool(options[name]) for name in ("exact", "vantage_only", "meta", "rerank") if name in options}
+    switches = {
+        name: bool(options[name])
+        for name in ("exact", "vantage_only", "meta", "rerank", "trust_hints")
+        if name in options
+    }
     among = {"labels": one_or_many(label), "conditions": one_or_many(where)}
     return to_json({"k": None if k is ... else k or sys.maxsize, **among, **options, **switches})

@@ -3,16 +3,16 @@
 import contextlib
 import itertools
 import json
-import os
 from collections.abc import Iterable
 from typing import Any, Literal, overload
 
 from . import _native
 from ._answers import Path
+from ._codec import to_json
 from ._index import Index
 from ._inputs import inputs, with_measure
-from ._matrix import matrix_file, texts
-from ._measure import AnyMeasure, Converter, Measure, to_json
+from ._matrix import labels_of_rows, matrix_file
+from ._measure import AnyMeasure, Converter, Measure
 
 Objects = Iterable[Any] | Path | None
 
@@ -65,12 +65,14 @@ def build(
     A build that fails or is interrupted keeps its calls, and goes on where it was when run again.
 
     Args:
-        objects: An item per object, or a file, a folder or a list of their `Path`s, read as by `vindex build`.
-            `labels` and `hints` are then files too, and a function gets each file's `Path`, as a program would.
+        objects: An item per object; a data frame, which a built-in measure reads as it would its CSV; or a file,
+            a folder or a list of their `Path`s, read as by `vindex build`. With files, `labels` and `hints` are
+            files too, and a function gets each file's `Path`, as a program would.
         measure: A built-in's name, such as "dtw:window=5", a function of two objects that
             returns their distance, or a `Program`. Texts default to "edit" and vectors to "l2".
-        ids, labels, meta: An item per object. Ids default to a record's own, or to numbers
-            from 0; meta is any JSON value.
+        ids: An item per object. They default to a record's or a frame's own, or to numbers from 0.
+        labels, meta: For each object, in order or by id. A pandas Series goes by its index. A missing value is no
+            label, and meta is any JSON value.
         hints: For each object, in order or by id, a cheap vector whose Euclidean distances roughly
             follow the measure. Good ones save most of a build's calls.
         hint: A function that makes such a vector of an object. It also serves later queries and inserts.
@@ -89,8 +91,9 @@ def build(
         force: Replace an index that is there.
         dry_run: Build nothing, and return the objects, the most calls and their seconds.
         reading: The program's options for inputs, which the index remembers: `series_in`,
-            `channels_first`, `by_position` and `background`, and for files `include`, `exclude`, `skip_bad`,
-            `header`, `id_column`, `label_column`, `time_column`, `array`, `id_from`, `records` and `hint_cmd`.
+            `channels_first`, `by_position` and `background`; for frames and files `id_column`, `label_column`,
+            `time_column` and `id_from`; and for files `include`, `exclude`, `skip_bad`, `header`, `array`, `records`
+            and `hint_cmd`.
     """
     given = {"ids": ids, "labels": labels, "meta": meta, "hints": hints}
     choice = {
@@ -102,30 +105,24 @@ def build(
         "seed": seed,
     }
     options = {**choice, "build_budget": build_budget, "no_hints": bool(no_hints) or None}
-    how = {"options": options, "labels": [], "is_guessed": measure is None, "force": bool(force)}
+    how = {"options": options, "labels": None, "is_guessed": measure is None, "force": bool(force)}
     with contextlib.ExitStack() as stack:
         if objects is None:
             if any(value is not None for value in (measure, meta, hints, hint)) or reading.keys() - {"label_column"}:
                 raise TypeError("a matrix without objects takes no measure, meta, hints or options for reading")
             prepared, read = Measure(_native.Measure.of_matrix(bool(similarity))), None
-            how["labels"] = _labels_of_rows(labels, reading.get("label_column"))
+            how["labels"] = labels_of_rows(labels, ids, reading.get("label_column"))
         else:
             objects, chosen = with_measure(objects, measure, reading, **given)
             claims: dict[str, Any] = {"metric": metric, "symmetric": symmetric, "similarity": similarity}
             prepared = Measure(chosen, measure_name, encoder=encoder, decoder=decoder, hint=hint, batch=batch, **claims)
-            read = stack.enter_context(inputs(objects, prepared, itertools.count(), reading, None, **given))
+            read = inputs(objects, prepared, itertools.count(), reading, None, **given)
         if matrix is not None:
             names = ids if objects is None else None
             how["matrix"] = stack.enter_context(matrix_file(matrix, names, similarity, symmetrize))
         how["dry_run"] = bool(dry_run)
         result = json.loads(_native.build(path, prepared.native(executor), read, to_json(how)))
     return dict(result) if dry_run else Index(path, prepared, result["calls"])
-
-
-def _labels_of_rows(labels: Any, column: object) -> Any:
-    if isinstance(labels, str | os.PathLike):
-        return {"path": labels, "column": None if column is None else str(column)}
-    return texts(labels) or []
 
 
 def open(

@@ -1,7 +1,8 @@
-"""A callable's objects as bytes and back. Nothing here can run code from an index."""
+"""Values as JSON, and a callable's objects as bytes and back. Nothing here can run code from an index."""
 
 import ast
 import json
+import os
 from pathlib import Path
 from typing import Any
 
@@ -55,13 +56,13 @@ def decode(data: bytes) -> Any:
     if tag == b"B":
         return content
     if tag == b"R":
-        return _of_record(json.loads(content))
+        return of_record(json.loads(content))
     raise ValueError("this index's objects were not stored by the Python package")
 
 
-def _of_record(fields: dict[str, Any]) -> Any:
+def of_record(fields: dict[str, Any]) -> Any:
     """What was read from a file: a path, a text or an array, or where there is more to it, all fields."""
-    del fields["id"]
+    fields.pop("id", None)
     if isinstance(fields.get("path"), str):
         fields["path"] = Path(fields["path"])
     match list(fields.items()):
@@ -70,6 +71,19 @@ def _of_record(fields: dict[str, Any]) -> Any:
         case [("vector" | "series" | "contour", values)]:
             return np.array(values, float)
     return fields
+
+
+def to_json(value: Any) -> str:
+    """JSON, with NumPy's arrays and numbers as lists and numbers."""
+
+    def plain(item: Any) -> Any:
+        if isinstance(item, np.ndarray | np.generic):
+            return item.tolist()
+        if isinstance(item, os.PathLike):
+            return os.fspath(item)
+        raise TypeError(f"a {type(item).__name__} is no JSON value")
+
+    return json.dumps(value, default=plain, allow_nan=False)
 
 
 def _consists_of(value: Any, *containers: type, keys: type) -> bool:

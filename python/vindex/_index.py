@@ -6,10 +6,12 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal, overload
 
-from . import _native
+from . import _frames, _native
 from ._answers import Entry, Path, Where, one_or_many
+from ._beside import native_labels
+from ._codec import to_json
 from ._inputs import inputs
-from ._measure import Converter, Measure, to_json
+from ._measure import Converter, Measure
 from ._search import Searches
 
 
@@ -93,8 +95,7 @@ class Index(Searches):
             self.refresh()
         free_ids = (number for number in itertools.count(len(self)) if number not in self)
         given = {"ids": ids, "labels": labels, "meta": meta, "hints": hints}
-        with inputs(objects, self._measure, free_ids, reading, hint, **given) as read:
-            calls = self._on(executor).insert(read, replace)
+        calls = self._on(executor).insert(inputs(objects, self._measure, free_ids, reading, hint, **given), replace)
         self.refresh()
         return calls
 
@@ -109,20 +110,29 @@ class Index(Searches):
 
         An empty label and `meta=None` take those away. `labels` maps ids to labels, or is a file of labels.
         """
-        if isinstance(labels, str | os.PathLike):
-            named = self.ids if ids is None else one_or_many(ids)
-            column = None if label_column is None else str(label_column)
-            found = zip(named, self._native.labels_in(labels, column, named), strict=True)
-            labels = {id: label for id, label in found if label is not None}
-        elif labels is None and (ids is None or label is None and meta is ...):
+        if labels is None and (ids is None or label is None and meta is ...):
             raise TypeError("give ids with label= or meta=, or give labels=")
-        elif not isinstance(labels, Mapping | None):
-            raise TypeError("labels= maps ids to labels, or is a file")
-        new = {id: label for id in one_or_many(ids)} | {str(id): own for id, own in (labels or {}).items()}
+        new = {id: label for id in one_or_many(ids)} | self._labels_by_id(labels, ids, label_column)
         text = None if meta is ... else to_json(meta)
         self._native.update(
             to_json([{"id": id, "label": None if own is None else str(own), "meta": text} for id, own in new.items()])
         )
+
+    def _labels_by_id(self, labels: Any, ids: Any, column: object) -> dict[str, str]:
+        cleared = {}
+        if labels is None:
+            return {}
+        if isinstance(labels, str | os.PathLike):
+            named = self.ids if ids is None else one_or_many(ids)
+        elif isinstance(labels, Mapping) or _frames.index_of(labels) is not None and not _frames.is_frame(labels):
+            labels = {str(id): label for id, label in labels.items() if not _frames.is_missing(label)}
+            # An empty label takes one away, where in a file it says nothing.
+            cleared = {id: "" for id, label in labels.items() if str(label) == ""}
+            named = [id for id in labels if id not in cleared]
+        else:
+            raise TypeError("labels= maps ids to labels, or is a file")
+        found = self._native.labels_of(to_json(native_labels(labels, column)), named)
+        return {id: label for id, label in zip(named, found, strict=True) if label is not None} | cleared
 
     def sync(
         self,
@@ -133,19 +143,23 @@ class Index(Searches):
         meta: Iterable[Any] | None = None,
         hints: Iterable[Any] | None = None,
         root: Path | None = None,
+        prune: bool = False,
         force: bool = False,
         dry_run: bool = False,
         executor: Any = None,
         **reading: Any,
     ) -> dict[str, int]:
-        """Makes the index equal to `objects` in one commit, and returns what `vindex sync --json` prints.
+        """Brings the index in line with `objects` in one commit, and returns what `vindex sync --json` prints.
 
-        By default they are the files of its build, which may have moved to `root`. Removing more than
-        half needs `force`. The other arguments are as for `build`.
+        By default they are the files of its build, which may have moved to `root`. Objects in memory take the place
+        of those that `build` or the last `sync` was given; without `ids` their content says which is which, and they
+        are numbered anew. Inserted objects stay unless `prune` is set. Removing more than half needs `force`.
+        The other arguments are as for `build`.
         """
-        native, given = self._on(executor), {"ids": ids, "labels": labels, "meta": meta, "hints": hints}
-        with inputs(objects, self._measure, itertools.count(), reading, None, **given) as read:
-            counts = json.loads(native.sync(read, root, bool(force), bool(dry_run)))
+        given = {"ids": ids, "labels": labels, "meta": meta, "hints": hints}
+        read = inputs(objects, self._measure, itertools.count(), reading, None, **given)
+        options = to_json({"prune": bool(prune), "force": bool(force), "dry_run": bool(dry_run)})
+        counts = json.loads(self._on(executor).sync(read, root, options))
         self.refresh()
         return dict(counts)
 

@@ -12,9 +12,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _native
+from . import _frames, _native
+from ._beside import native_labels
+from ._codec import to_json
 from ._inputs import inputs, with_measure
-from ._measure import AnyMeasure, Converter, Measure, to_json
+from ._measure import AnyMeasure, Converter, Measure
 
 
 def matrix(
@@ -22,6 +24,8 @@ def matrix(
     measure: AnyMeasure | None = None,
     *,
     output: str | os.PathLike[str] | None = None,
+    symmetric: bool = False,
+    metric: bool = False,
     similarity: bool = False,
     batch: bool = False,
     encoder: Converter | None = None,
@@ -29,16 +33,19 @@ def matrix(
     executor: Any = None,
     **reading: Any,
 ) -> NDArray[np.float32]:
-    """The distances of all pairs, each measured once, with the later object as the first argument.
+    """The distances of all pairs, with the row's object as the first argument.
+
+    A function or a program is asked in both directions, unless it is declared `symmetric` or a `metric`.
 
     With `output`, a .npy, .csv or .tsv file, the result is written there, and a run that is stopped
     goes on where it was. A .npy file is mapped. The other arguments are as for `build`.
     """
     objects, chosen = with_measure(objects, measure, reading)
-    prepared = Measure(chosen, encoder=encoder, decoder=decoder, similarity=similarity, batch=batch)
+    claims: dict[str, Any] = {"metric": metric, "symmetric": symmetric, "similarity": similarity}
+    prepared = Measure(chosen, encoder=encoder, decoder=decoder, batch=batch, **claims)
     is_mapped = os.fspath(output or "").lower().endswith(".npy")
-    with inputs(objects, prepared, itertools.count(), reading, None) as read:
-        cells = _native.matrix(output, is_mapped, prepared.native(executor), read)
+    read = inputs(objects, prepared, itertools.count(), reading, None)
+    cells = _native.matrix(output, is_mapped, prepared.native(executor), read)
     if cells is None:
         mapped: NDArray[np.float32] = np.load(output or "", mmap_mode="r")
         return mapped
@@ -74,7 +81,7 @@ def select(
         "strategies": strategy.split(",") if isinstance(strategy, str) else list(strategy),
         "loss": loss,
         "selection": selection,
-        "labels": texts(labels) or [],
+        "labels": labels_of_rows(labels, ids),
         "runs": runs,
         "validate": validate,
         "penalty": penalty,
@@ -88,7 +95,7 @@ def select(
 @contextlib.contextmanager
 def matrix_file(matrix: Any, ids: Iterable[Any] | None, similarity: bool, symmetrize: bool) -> Iterator[dict[str, Any]]:
     """A matrix's file and how to read it. An array has one for the time being."""
-    how = {"names": texts(ids), "similarity": bool(similarity), "symmetrize": bool(symmetrize)}
+    how = {"names": _names(ids), "similarity": bool(similarity), "symmetrize": bool(symmetrize)}
     if isinstance(matrix, str | os.PathLike):
         yield {**how, "path": matrix}
         return
@@ -103,5 +110,12 @@ def matrix_file(matrix: Any, ids: Iterable[Any] | None, similarity: bool, symmet
             raise ValueError(str(error).replace(file.name, "the matrix")) from None
 
 
-def texts(items: Iterable[Any] | None) -> list[str | None] | None:
-    return None if items is None else [None if item is None else str(item) for item in items]
+def labels_of_rows(labels: Any, ids: Any, column: object = None) -> Any:
+    """The labels of a matrix's rows, for the native half."""
+    # An iterator of ids can be read only once.
+    names = None if isinstance(ids, Iterator) else _names(ids)
+    return native_labels(labels, column, _frames.index_of(ids), names)
+
+
+def _names(ids: Iterable[Any] | None) -> list[str] | None:
+    return None if ids is None else [str(id) for id in ids]

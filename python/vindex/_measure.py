@@ -3,7 +3,6 @@
 import functools
 import hashlib
 import io
-import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -11,14 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from . import _codec, _native
+from . import _codec, _frames, _native
+from ._beside import Beside, Details
+from ._codec import to_json
 from ._spread import Spread
 from ._worker import Pairs, Results, measure_pairs
 
 Function = Callable[[Any, Any], Any]
 Converter = Callable[[Any], Any]
-Payload = tuple[str, bytes, tuple[int, ...], list[str] | None]
-Record = tuple[str, str | None, str | None, bytes | None, Payload]
+Payload = tuple[str, bytes, tuple[int, ...], list[_frames.Column]]
+Record = tuple[Details, Payload]
 
 
 @dataclass(frozen=True)
@@ -133,71 +134,33 @@ class Measure:
     def name(self) -> str:
         return self._native.name
 
-    def payload(self, value: Any, names: Any = None) -> Payload:
-        """`names` are those of a data frame's columns."""
-        value = self.encoder(value) if self.encoder else value
-        if isinstance(self.call, FunctionCall) and isinstance(value, os.PathLike):
-            return "record", to_json({"path": value}).encode(), (), None
-        if isinstance(self.call, FunctionCall):
-            return "opaque", _codec.encode(value), (), None
-        return _for_built_in(self.name, value, None if self.encoder else names)
+    def payload(self, value: Any, names: list[str] | None = None) -> Payload:
+        """`names` are those of the columns of the frame that this is a row of."""
+        if self.encoder:
+            value, names = self.encoder(value), None
+        if isinstance(self.call, BuiltInCall):
+            return _for_built_in(self.name, value)
+        if isinstance(value, os.PathLike):
+            return "record", to_json({"path": value}).encode(), (), []
+        if _frames.is_named_row(value):
+            value, names = value.to_numpy(), [str(name) for name in value.index]
+        return "opaque", _codec.encode(value), (), _without_cells(names or [])
 
     def reads_file(self, value: Any, has_hint: bool) -> bool:
         """Whether this is a file to take an object from. Else a path is an object itself, which can have a hint."""
         is_object = _takes_images(self.name) if isinstance(self.call, BuiltInCall) else has_hint or self.hint
         return isinstance(value, os.PathLike) and not (is_object or self.encoder)
 
-    def hint_of(self, name: str, value: Any, given: Any) -> bytes | None:
-        """The hint that is given, or is made by that function or by the measure's, as `f32`s."""
-        maker = self.hint if given is None else given if callable(given) else None
-        hint = maker(value) if maker else given
-        if hint is None:
-            return None
-        try:
-            with np.errstate(over="ignore"):
-                return np.asarray(hint.toarray() if hasattr(hint, "toarray") else hint, np.float32).tobytes()
-        except (TypeError, ValueError) as error:
-            raise ValueError(f"{name}: its hint is no array of numbers ({error})") from None
-
-    def records(
-        self,
-        objects: Iterable[Any],
-        free_ids: Iterator[int],
-        hint: Converter | None = None,
-        **given: Iterable[Any] | None,
-    ) -> Iterator[Record]:
-        """`given` has the ids, labels, meta and hints. Without ids, an object takes its record's own,
-        or else the next of `free_ids`. Hints are in order, or in a mapping by id."""
-        ids, hints = given.get("ids"), given.get("hints")
-        by_id = {str(id): hint for id, hint in hints.items()} if isinstance(hints, Mapping) else {}
+    def records(self, objects: Iterable[Any], beside: Beside) -> Iterator[Record]:
         if isinstance(objects, str) and not os.path.exists(objects):
             raise TypeError(f"there is no file or folder {objects[:200]!r}; if that is one object, write [item]")
-        if isinstance(objects, str | bytes | Mapping | os.PathLike) or isinstance(ids, str):
+        if isinstance(objects, str | bytes | Mapping | os.PathLike):
             raise TypeError("objects and ids are sequences with an item per object; for one, write [item]")
-        missing = object()
-        given["hints"] = None if hints is None or isinstance(hints, Mapping) else _rows(hints)
-        columns = {name: iter(items) for name, items in given.items() if items is not None}
-        for value in _rows(objects):
-            row: dict[str, Any] = {name: next(items, missing) for name, items in columns.items()}
-            for name, item in row.items():
-                if item is missing:
-                    raise ValueError(f"there are fewer {name} than objects")
-            if ids is None:
-                number = next(free_ids)
-                is_record = isinstance(value, Mapping) and isinstance(self.call, BuiltInCall)
-                row["ids"] = value["id"] if is_record and value.get("id") is not None else number
-            id, label, details = str(row["ids"]), row.get("labels"), row.get("meta")
-            brought = by_id.get(id, row.get("hints"))
-            yield (
-                id,
-                None if label is None else str(label),
-                None if details is None else to_json(details),
-                self.hint_of(id, value, hint if brought is None else brought),
-                self.payload(value, getattr(objects, "columns", None)),
-            )
-        for name, items in columns.items():
-            if next(items, missing) is not missing:
-                raise ValueError(f"there are more {name} than objects")
+        names = [str(name) for name in getattr(objects, "columns", [])] if _frames.has_named_columns(objects) else []
+        for value in _frames.rows(objects):
+            is_record = isinstance(value, Mapping) and isinstance(self.call, BuiltInCall)
+            yield beside.of_object(value.get("id") if is_record else None, value), self.payload(value, names)
+        beside.finish()
 
 
 def _run_here(call: FunctionCall, encoded: list[bytes], pairs: Pairs) -> Results:
@@ -206,19 +169,6 @@ def _run_here(call: FunctionCall, encoded: list[bytes], pairs: Pairs) -> Results
 
 def _no_function(a: Any, b: Any) -> float:
     raise TypeError("a program, or the stand-in for an absent measure, is left to the native half")
-
-
-def to_json(value: Any) -> str:
-    """JSON, with NumPy's arrays and numbers as lists and numbers."""
-
-    def plain(item: Any) -> Any:
-        if isinstance(item, np.ndarray | np.generic):
-            return item.tolist()
-        if isinstance(item, os.PathLike):
-            return os.fspath(item)
-        raise TypeError(f"a {type(item).__name__} is no JSON value")
-
-    return json.dumps(value, default=plain, allow_nan=False)
 
 
 def usual_measure(value: Any) -> str:
@@ -233,14 +183,9 @@ def usual_measure(value: Any) -> str:
         return "mesh"
     if isinstance(value, str):
         return "edit"
-    if isinstance(value, np.ndarray | list | tuple) and np.ndim(value) == 1:
+    if _frames.is_named_row(value) or isinstance(value, np.ndarray | list | tuple) and np.ndim(value) == 1:
         return "l2"
     raise TypeError(f"name a measure= for objects of type {type(value).__name__}")
-
-
-def _rows(objects: Iterable[Any]) -> Iterable[Any]:
-    # Iterating a data frame would give its column names.
-    return np.asarray(objects) if hasattr(objects, "columns") else objects
 
 
 def _takes_images(name: str) -> bool:
@@ -252,41 +197,55 @@ def takes_files(name: str) -> bool:
     return _takes_images(name) or name == "mesh"
 
 
-def _for_built_in(name: str, value: Any, names: Any) -> Payload:
+def _for_built_in(name: str, value: Any) -> Payload:
     takes_images = _takes_images(name)
     if isinstance(value, Mapping):
-        return "record", to_json(dict(value)).encode(), (), None
+        return "record", to_json(dict(value)).encode(), (), []
     if name == "mesh" and not isinstance(value, str | os.PathLike):
         vertices, faces = (value.vertices, value.faces) if hasattr(value, "faces") else value
-        return "record", to_json({"mesh": {"vertices": vertices, "faces": faces}}).encode(), (), None
+        return "record", to_json({"mesh": {"vertices": vertices, "faces": faces}}).encode(), (), []
     if takes_files(name) and isinstance(value, str | os.PathLike):
-        return "record", to_json({"path": value}).encode(), (), None
+        return "record", to_json({"path": value}).encode(), (), []
     if isinstance(value, str):
-        return "text", value.encode(), (), None
+        return "text", value.encode(), (), []
     if takes_images and isinstance(value, bytes):
-        return "image", value, (), None
+        return "image", value, (), []
     if takes_images and hasattr(value, "getpalette"):
         return _of_pillow(value)
+    if _frames.is_named_row(value):
+        return "row", b"", (), _frames.columns_of_row(value)
+    names = [str(column) for column in value.columns] if _frames.has_named_columns(value) else []
+    if names and name.startswith("dtw") and len(value) > 1:
+        return "recording", b"", (), _frames.columns(value, are_steps=True)
+    if names and len(value) == 1:
+        return "row", b"", (), _frames.columns(value, are_steps=False)
     array = np.asarray(value)
     if array.dtype.kind not in "biuf":
         raise TypeError(f"the measure {name!r} cannot compare a {type(value).__name__}")
     if name in ("l2", "l1", "cosine") and array.ndim > 1:
         raise ValueError(f"an object under {name!r} is one vector, and this has the shape {array.shape}")
-    # A row of a data frame has its names as its index.
-    names = list(value.index if hasattr(value, "iloc") else [] if names is None else names)
     array = array.astype(np.float64) if array.itemsize > 8 else array
-    is_named = names and all(isinstance(name, str) for name in names)
-    return array.dtype.str, array.tobytes(), array.shape, names if is_named else None
+    return array.dtype.str, array.tobytes(), array.shape, _without_cells(names)
+
+
+def _without_cells(names: list[str]) -> list[_frames.Column]:
+    """The columns of an object that is taken as it is. An id or a label among them would count as a value."""
+    for name in names:
+        if name.lower() in ("id", "label"):
+            raise ValueError(f"the column {name!r} would be compared too; drop it, and pass it as {name.lower()}s=")
+    return [(name, []) for name in names]
 
 
 def _of_pillow(image: Any) -> Payload:
-    """As a file, which keeps its depth, its palette and its colour profile."""
-    file = io.BytesIO()
+    """As a file, upright, which keeps its depth, its palette and its colour profile."""
+    from PIL import ImageOps
+
+    file, profile, image = io.BytesIO(), image.info.get("icc_profile"), ImageOps.exif_transpose(image)
     is_plain = image.mode in ("1", "L", "LA", "RGB", "RGBA", "CMYK", "F") or image.mode.startswith("I")
     plain = image if is_plain and "transparency" not in image.info else image.convert("RGBA")
     # A copy has none of the tags of the file that it came from.
-    plain.copy().save(file, "TIFF", compression="raw", icc_profile=image.info.get("icc_profile"))
-    return "image", file.getvalue(), (), None
+    plain.copy().save(file, "TIFF", compression="raw", icc_profile=profile)
+    return "image", file.getvalue(), (), []
 
 
 def _name(function: Any) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ._answers import Answer, Count, Path, Vote, Where, one_or_many, wanted
+from ._beside import as_hint
 from ._graph import sparse
 from ._inputs import Inputs, files, in_memory, inputs
 from ._measure import Converter, Measure
@@ -15,7 +16,7 @@ from ._native import Index as NativeIndex
 
 _SEARCHING = (
     *("recall", "exact", "budget", "vantage_only", "radius", "at_least"),
-    *("label", "where", "meta", "rerank", "parallel_calls"),
+    *("label", "where", "meta", "rerank", "trust_hints", "parallel_calls"),
 )
 Found = tuple[str, dict[str, Any], dict[str, Any]]
 """A query's id, its vote and its answer."""
@@ -41,6 +42,7 @@ class Searches:
         where: Where = None,
         meta: bool = False,
         rerank: bool = False,
+        trust_hints: bool = False,
         parallel_calls: int = 1,
         html: Path | None = None,
         hint: Any = None,
@@ -54,12 +56,13 @@ class Searches:
         `k` is 10, or with a `radius` (for scores, `at_least`) all within it; None is all. The answer is narrowed by
         `label`, or any of a list, and `where`, a condition on meta such as "year>=2020", or all of a list.
         `meta=True` gives the neighbours' meta. `hint`, or `hints`, is the query's hint or a function that makes it.
+        `trust_hints=True` takes a hint that leads to nothing as proof that nothing is there.
         `rerank=True` orders by the neighbourhood's structure too, for more of the query's own kind.
         `parallel_calls` may be under way at once, and `html` names a page of pictures to write. `obj` may be the
         `pathlib.Path` of a file with one object; `reading` is as for `build`.
         """
         modes = {"recall": recall, "exact": exact, "budget": budget, "vantage_only": vantage_only}
-        limits = {"radius": radius, "at_least": at_least, "parallel_calls": parallel_calls}
+        limits = {"radius": radius, "at_least": at_least, "parallel_calls": parallel_calls, "trust_hints": trust_hints}
         options = wanted(k, label, where, meta=meta, rerank=rerank, **modes, **limits)
         return self._answer(self._ask(obj, id, hints if hint is None else hint, reading, options, html), meta, rerank)
 
@@ -111,12 +114,14 @@ class Searches:
         recall: float | None = None,
         exact: bool = False,
         budget: int | None = None,
+        trust_hints: bool = False,
         label: object = None,
         where: Where = None,
         executor: Any = None,
     ) -> list[list[str]]:
         """The ids of each group of near-duplicates, whose members are all within `radius` of its first."""
-        limits = wanted(None, label, where, radius=radius, at_least=at_least, recall=recall, exact=exact, budget=budget)
+        mode = {"recall": recall, "exact": exact, "budget": budget, "trust_hints": trust_hints}
+        limits = wanted(None, label, where, radius=radius, at_least=at_least, **mode)
         groups, is_exact = self._on(executor).groups(limits)
         if not is_exact:
             logging.getLogger("vindex").warning("the groups are approximate; exact=True finds the true ones")
@@ -137,16 +142,25 @@ class Searches:
         budget: int | None = None,
         vantage_only: bool = False,
         rerank: bool = False,
+        trust_hints: bool = False,
         executor: Any = None,
         **reading: Any,
     ) -> dict[str, Any]:
         """What `vindex eval --json` prints: for a test set of `objects` with `labels`, or else the index's own."""
-        mode = wanted(k, recall=recall, exact=exact, budget=budget, vantage_only=vantage_only, rerank=rerank)
+        mode = wanted(
+            k,
+            recall=recall,
+            exact=exact,
+            budget=budget,
+            vantage_only=vantage_only,
+            rerank=rerank,
+            trust_hints=trust_hints,
+        )
         native, scoring = self._on(executor), (mode, queries, seed, bool(include_query), False)
         if objects is None:
             return dict(json.loads(native.evaluate(None, scoring)))
-        with inputs(objects, self._measure, itertools.count(), reading, None, labels=labels, hints=hints) as read:
-            return dict(json.loads(native.evaluate(read, scoring)))
+        read = inputs(objects, self._measure, itertools.count(), reading, None, labels=labels, hints=hints)
+        return dict(json.loads(native.evaluate(read, scoring)))
 
     eval = evaluate
 
@@ -167,7 +181,7 @@ class Searches:
 
         `all_pairs` makes every figure exact, whatever that costs. The other arguments are those of `evaluate`.
         """
-        for name in mode.keys() - {"recall", "exact", "budget", "vantage_only", "rerank"}:
+        for name in mode.keys() - {"recall", "exact", "budget", "vantage_only", "rerank", "trust_hints"}:
             raise TypeError(f"there is no argument {name}=")
         self._on(executor).report(output, map, (wanted(k, **mode), queries, seed, bool(include_query), bool(all_pairs)))
 
@@ -181,6 +195,7 @@ class Searches:
         exact: bool = False,
         budget: int | None = None,
         rerank: bool = False,
+        trust_hints: bool = False,
         symmetric: bool = True,
         include_self: bool = True,
         label: object = None,
@@ -196,7 +211,7 @@ class Searches:
         similarity it holds the scores, the highest first, and none for the object itself. `label` and
         `where` say which objects can be neighbours.
         """
-        mode = {"recall": recall, "exact": exact, "budget": budget, "rerank": rerank}
+        mode = {"recall": recall, "exact": exact, "budget": budget, "rerank": rerank, "trust_hints": trust_hints}
         found = self._on(executor).graph(wanted(k, label, where, radius=radius, at_least=at_least, **mode))
         if not all(is_exact for *_, is_exact in found):
             logging.getLogger("vindex").warning("the graph is approximate; exact=True finds the true one")
@@ -208,7 +223,7 @@ class Searches:
         for row, (_, neighbors, _) in enumerate(found if symmetric else []):
             for id, value in neighbors:
                 rows[row][number[id]] = rows[number[id]][row] = nearer(value, rows[number[id]].get(row, value))
-        return sparse(rows, len(rows), descending=has_scores)
+        return sparse(rows, len(rows), at_least if has_scores else radius, descending=has_scores)
 
     def _ask(self, obj: Any, id: object, hint: Any, reading: dict[str, Any], options: str, html: Path | None) -> Found:
         queries: list[str] | tuple[Inputs, bool]
@@ -217,8 +232,8 @@ class Searches:
         elif self._measure.reads_file(obj, has_hint=not isinstance(hint, str | os.PathLike | None)):
             queries = files(obj, reading, hints=hint), True
         else:
-            given = self._measure.hint_of("the query", obj, hint)
-            queries = in_memory(iter([("the query", None, None, given, self._measure.payload(obj))]), reading), True
+            details = "the query", False, None, as_hint("the query", obj, self._measure.hint if hint is None else hint)
+            queries = in_memory(iter([(details, self._measure.payload(obj))]), reading, obj), True
         found: Found = json.loads(self._native.query(queries, options, html))[0]
         return found
 
@@ -237,8 +252,8 @@ class Searches:
             raise TypeError("give objects, or the ids= of stored ones")
         if objects is None:
             return list(json.loads(self._on(executor).query(one_or_many(ids), options, html)))
-        with inputs(objects, self._measure, itertools.count(), reading, hint, ids=ids, hints=hints) as read:
-            return list(json.loads(self._on(executor).query((read, False), options, html)))
+        read = inputs(objects, self._measure, itertools.count(), reading, hint, ids=ids, hints=hints)
+        return list(json.loads(self._on(executor).query((read, False), options, html)))
 
     def _answer(self, found: Found, has_meta: bool, is_reranked: bool) -> Answer:
         query, _, answer = found

@@ -84,7 +84,7 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
             logging.getLogger("vindex").warning("the graph is approximate; exact=True finds the true one")
         values = [answer.similarities or answer.distances for answer in answers]
         rows: list[Any] = [dict(zip(map(int, a.ids), own, strict=True)) for a, own in zip(answers, values, strict=True)]
-        return self._in_mode(sparse(rows, self.n_samples_fit_))
+        return self._in_mode(sparse(rows, self.n_samples_fit_, self.radius))
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """The same as `fit` and `transform`, for fewer calls: it starts from what the build has measured."""

@@ -3,6 +3,7 @@
 use super::examine::OWN_PAIRS;
 use super::probes::MOST_PROBES;
 use super::settings::Settings;
+use crate::distances::most_check_calls;
 use crate::measure::Spec;
 
 const DEFAULT_SAMPLE: usize = 300;
@@ -141,6 +142,8 @@ impl Budget {
         // The last deep search may run over its limit, by a full scan at most.
         let is_checked = has_slack || sample_is_free || spec.is_symmetric() && !spec.stable;
         let checks = if is_checked { CHECKS } else { u64::from(!spec.stable) * OWN_PAIRS as u64 };
+        let along_the_way = if spec.stable { 0 } else { most_check_calls(for_sample.max(paying * per_object)) };
+        let checks = checks + along_the_way;
         let reserve = u64::from(has_slack) * objects as u64 + checks;
         let mut left = (paying * per_object).saturating_sub(for_sample + reserve);
         // A sample that the user has made large is paid for on top.
@@ -172,7 +175,7 @@ impl Budget {
             if for_probes > 0 { rest * p + steps.total(rest as usize, hinting.unhinted) + for_probes } else { 0 };
 
         let directions = if spec.is_symmetric() { 1 } else { 2 };
-        let every_unknown_pair = for_sample + directions * (pairs(objects) - pairs(sample)) + CHECKS;
+        let every_unknown_pair = for_sample + directions * (pairs(objects) - pairs(sample)) + CHECKS + along_the_way;
         let most_calls = (for_sample + after_sample.max(rest * p) + reserve).min(every_unknown_pair);
         let most_calls = if spec.is_matrix() { 0 } else { most_calls };
         Self { scans: scans as usize, steps, for_sample, after_sample, for_probes, most_calls, has_slack }

@@ -13,10 +13,10 @@ use crate::builtin::{AnyMeasure, Object};
 use crate::distances::{Ledger, Named, TIMED_OBJECTS, Timing};
 use crate::error::{Error, Result};
 use crate::matrix::Matrix;
-use crate::measure::Measure;
+use crate::measure::{Measure, Spec};
 use crate::monitor::{Monitor, Plan};
 use crate::select::{Loss, Selection, Strategy};
-use crate::store::{Folder, Lock, Manifest, Writer};
+use crate::store::{Folder, Lock, Manifest, Source, Writer};
 
 /// What a build or a change came to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
@@ -161,7 +161,7 @@ impl<M: Measure> Builder<M> {
             first.extend(Some(entry?).filter(|_| objects < TIMED_OBJECTS));
             objects += 1;
         }
-        let (settings, spec) = (self.chosen(first.first()).settings(objects)?, self.measure.spec());
+        let (settings, spec) = (self.chosen(first.first()).settings(objects)?, self.spec(first.first()));
         let sample =
             self.matrix.as_ref().map_or(settings.sample_size(objects, false), |matrix| matrix.len().min(objects));
         let budget = Budget::new(&settings, &spec, objects, sample, self.matrix.is_some(), Hinting::default());
@@ -177,6 +177,14 @@ impl<M: Measure> Builder<M> {
         self.options.clone().or(*exported.unwrap_or_default())
     }
 
+    /// The measure's spec, and the claims that an export brings for it.
+    fn spec(&self, first: Option<&Entry<M::Object>>) -> Spec {
+        match first.and_then(|entry| entry.exported.as_ref()?.declared.as_ref()) {
+            Some(declared) => declared.added_to(self.measure.spec()),
+            None => self.measure.spec(),
+        }
+    }
+
     fn run(
         &self,
         path: &Path,
@@ -186,11 +194,10 @@ impl<M: Measure> Builder<M> {
         let folder = Folder(path.to_owned());
         folder.check_is_ours()?;
         let is_new = !path.exists();
-        let lock = folder.lock(true, &*self.monitor)?;
+        let lock = folder.lock_to_build(&*self.monitor)?;
         let result = self.run_locked(&folder, &lock, entries, rows);
-        if result.is_err() && is_new {
-            // This removes only a folder that is empty, and so holds no paid calls.
-            let _ = std::fs::remove_dir(path);
+        if result.is_err() {
+            folder.abandon(lock, is_new);
         }
         result
     }
@@ -206,13 +213,22 @@ impl<M: Measure> Builder<M> {
             return Err(Error::Exists(folder.0.clone()));
         }
         let mut entries = entries.peekable();
-        let options = self.chosen(entries.peek().and_then(|entry| entry.as_ref().ok()));
+        let first = entries.peek().and_then(|entry| entry.as_ref().ok());
+        let (options, spec) = (self.chosen(first), self.spec(first));
         // Faulty settings are refused before the inputs are read.
         let no_hints = options.clone().settings(0)?.no_hints;
-        examine::claims(&self.measure.spec(), self.matrix.as_ref())?;
+        examine::claims(&spec, self.matrix.as_ref())?;
         let monitor = &*self.monitor;
         let mut writer = Writer::replacing(folder, lock, monitor)?;
-        let stager = Stager { measure: &self.measure, existing: None, rows, no_hints, monitor };
+        let stager = Stager {
+            measure: &self.measure,
+            spec: &spec,
+            existing: None,
+            source: Source::Collection,
+            rows,
+            no_hints,
+            monitor,
+        };
         let mut staged = stager.stage(entries, 0, &mut writer)?;
         let objects = staged.listings.len();
         let settings = options.settings(objects)?;
@@ -222,10 +238,7 @@ impl<M: Measure> Builder<M> {
         let construction = Construction {
             measure: &self.measure,
             folder,
-            manifest: Manifest {
-                lineage: fastrand::u64(1..),
-                ..Manifest::new(self.measure.spec(), settings.spelled())
-            },
+            manifest: Manifest { lineage: fastrand::u64(1..), ..Manifest::new(spec, settings.spelled()) },
             settings,
             fixed_vantages: keeps_exported.then_some(exported),
             given: self.matrix.as_ref(),

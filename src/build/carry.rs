@@ -26,7 +26,7 @@ pub(crate) fn give_exported(ledger: &Ledger<'_>, catalog: &Catalog, exported: Ve
             Reference::in_table(&table, CHECKED_PAIRS, &ledger.meter)?.first_change(&ledger.meter)?
     {
         let change = difference.as_change();
-        ledger.meter.monitor.notice(&format!("the measure has changed since the export ({change}): measuring afresh"));
+        ledger.meter.monitor.warning(&format!("the measure has changed since the export ({change}): measuring afresh"));
         return Ok(());
     }
     table.for_each(|pair, distance| ledger.give(pair, distance))
@@ -46,10 +46,13 @@ impl<'a> Renumbering<'a> {
         Ok(Self { previous, nodes: nodes.collect::<Result<_>>()? })
     }
 
-    pub fn give_distances(&self, ledger: &Ledger<'_>) -> Result<()> {
-        Committed::new(self.previous).for_each(|(a, b), distance| {
+    /// Those of the commit, and those that were `journalled` beside it.
+    pub fn give_distances(&self, journalled: &Table, ledger: &Ledger<'_>) -> Result<()> {
+        let give = |(a, b): Pair, distance| {
             self.nodes[a as usize].zip(self.nodes[b as usize]).map_or(Ok(()), |pair| ledger.give(pair, distance))
-        })
+        };
+        Committed::new(self.previous).for_each(give)?;
+        journalled.for_each(give)
     }
 
     /// Old links stay candidates, so that building again can only improve them.

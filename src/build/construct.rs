@@ -10,7 +10,7 @@ use super::sample::SampleMatrix;
 use super::settings::Settings;
 use super::stage::Staged;
 use super::{examine, hinting, sample};
-use crate::distances::{Ledger, Numbered, Timing, Trust, batch_overhead};
+use crate::distances::{Cells, Ledger, Numbered, Table, Timing, Trust, batch_overhead};
 use crate::error::Result;
 use crate::hints::Hints;
 use crate::matrix::Matrix;
@@ -45,6 +45,8 @@ pub(crate) struct Previous<'a> {
     pub snapshot: &'a Snapshot,
     /// Its catalog as the change has left it.
     pub catalog: &'a Catalog,
+    /// The calls of its journal, where the change has renamed objects that the journal knows by their old names.
+    pub journalled: &'a Table,
     pub tuning: &'a Tuning,
     /// What checking the measure against it has shown, and has taken.
     pub trust: Trust,
@@ -70,7 +72,11 @@ impl<'a, M: Measure> Construction<'a, M> {
             Some(previous) => ledger.resume(self.folder.index_journal(), work_of(catalog, 0)?, previous.trust)?,
             None => ledger.resume(self.folder.build_journal(), work_of(catalog, 0)?, Trust::Nothing)?,
         }
-        renumbering.iter().filter(|_| !spec.is_matrix()).try_for_each(|old| old.give_distances(&ledger))?;
+        if let Some((renumbering, previous)) = renumbering.as_ref().zip(self.previous)
+            && !spec.is_matrix()
+        {
+            renumbering.give_distances(previous.journalled, &ledger)?;
+        }
         give_exported(&ledger, catalog, staged.exported)?;
 
         let (matrix, timing) = self.sample_matrix(&order, &budget, &ledger)?;
@@ -153,8 +159,8 @@ impl<'a, M: Measure> Construction<'a, M> {
             self.manifest.cost.batch_overhead =
                 batch_overhead(ledger, order.sample)?.or(self.manifest.cost.batch_overhead);
         }
-        let measured =
-            || Matrix::measured(&ledger.steering(true), values, order.sample, None, &self.folder.0, self.monitor);
+        let cells = Cells { len: order.sample, values, own: None, mirrors: true };
+        let measured = || Matrix::measured(&ledger.steering(true), cells, &self.folder.0, self.monitor);
         let matrix = given.map_or_else(|| measured().map(SampleMatrix::Own), Ok)?;
         if !matrix.is_similarity() {
             return Ok((matrix, timing));
@@ -184,7 +190,12 @@ impl<'a, M: Measure> Construction<'a, M> {
         let oracle = self.manifest.scale.steering(ledger.steering_ahead(is_two_way));
         let stored = (&order.catalog, objects);
         let (hints, quality) = hinting::rated(self.manifest.hints, stored, &columns, sample, &oracle, self.monitor)?;
-        self.monitor.notice(&hinting::verdict(quality));
+        let verdict = hinting::verdict(quality);
+        if may_serve(quality) {
+            self.monitor.notice(&verdict)
+        } else {
+            self.monitor.warning(&verdict)
+        }
         Ok((hints, quality))
     }
 }

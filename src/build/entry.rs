@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::settings::BuildOptions;
 use crate::format;
 use crate::measure::Spec;
+use crate::store::{Naming, Provenance};
 
 /// An object and its id, with an optional label, metadata, hint and picture.
 ///
@@ -47,23 +49,12 @@ pub(crate) struct Origin {
     pub has_folder_label: bool,
     /// Whether this only says that an object with this id could not be read, so that a sync leaves it be.
     pub is_unread: bool,
-    pub naming: Naming,
+    /// A source that is unknown here is filled in by the command that stores the entry.
+    pub provenance: Provenance<Arc<str>>,
     /// The id that it had before its folder moved.
     pub former_id: Option<String>,
     /// Its meta, where a `Value` has rounded or respelled a number.
     meta: Option<String>,
-}
-
-/// What an id stands for.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) enum Naming {
-    /// The object, whatever it holds: the id was given.
-    #[default]
-    Own,
-    /// A file, which may be renamed.
-    File,
-    /// A place in a file, which shifts with the rows before it.
-    Row,
 }
 
 impl PartialEq for Origin {
@@ -93,6 +84,42 @@ pub(crate) struct Exported {
     pub vantage: Option<usize>,
     /// The index's settings, which the first object carries.
     pub options: Option<Box<BuildOptions>>,
+    /// The first also says what the index's measure was called, and declared to be.
+    pub declared: Option<Declared>,
+    /// Where the object came from before the export.
+    pub provenance: Provenance<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Declared {
+    pub name: String,
+    pub metric: bool,
+    pub symmetric: bool,
+    pub similarity: bool,
+    /// A hash of the command line or the name. Claims hold only for the measure that they were made of.
+    pub of: String,
+}
+
+impl Declared {
+    pub fn new(spec: &Spec) -> Self {
+        let Spec { metric, symmetric, similarity, .. } = *spec;
+        let of = format!("{:016x}", format::hash(spec.to_string().as_bytes()));
+        Self { name: spec.name.clone(), metric, symmetric, similarity, of }
+    }
+
+    /// `spec` with these claims too, if it is that of the same measure.
+    pub fn added_to(&self, spec: Spec) -> Spec {
+        if spec.built_in || Self::new(&spec).of != self.of {
+            return spec;
+        }
+        Spec {
+            name: if spec.name == Spec::PROGRAM { self.name.clone() } else { spec.name.clone() },
+            metric: spec.metric || self.metric,
+            symmetric: spec.symmetric || self.symmetric,
+            similarity: spec.similarity || self.similarity,
+            ..spec
+        }
+    }
 }
 
 impl Exported {
@@ -113,6 +140,17 @@ impl<O> Entry<O> {
     pub fn new(id: impl Into<String>, object: O) -> Self {
         let (label, meta, hint, thumbnail, distances, exported, origin) = Default::default();
         Self { id: id.into(), object, label, meta, hint, thumbnail, distances, exported, origin }
+    }
+
+    /// Says whether its id is only its place in a list. A [sync](crate::Index::sync) then goes by its content.
+    pub fn numbered(mut self, is_numbered: bool) -> Self {
+        self.origin.provenance.naming = if is_numbered { Naming::Row } else { Naming::Own };
+        self
+    }
+
+    /// Whether its id is only its place in a list or a file.
+    pub fn is_numbered(&self) -> bool {
+        self.origin.provenance.naming == Naming::Row
     }
 
     /// Sets the label.

@@ -1,12 +1,10 @@
 //! What a build finds out about its measure, and the claims that it refuses.
 
-use crate::distances::{Ledger, Reference, TIMED_OBJECTS, broken_triangle};
+use crate::distances::{Ledger, TIMED_OBJECTS, broken_triangle};
 use crate::error::{Error, Result};
 use crate::matrix::Matrix;
 use crate::measure::{Oracle, Profile, SCORES_REMEDY, Spec};
 
-/// Pairs that are measured in reverse.
-const REVERSED_PAIRS: usize = 8;
 /// Objects that are measured against themselves.
 pub(super) const OWN_PAIRS: usize = 5;
 
@@ -19,7 +17,10 @@ pub(super) fn claims(spec: &Spec, given: Option<&Matrix>) -> Result<()> {
     } else if given.is_some_and(|matrix| matrix.is_similarity() != spec.similarity) {
         return Err(Error::invalid("of the measure and the matrix, one gives scores and the other distances"));
     }
-    Ok(())
+    match given {
+        Some(matrix) if spec.is_symmetric() || spec.is_matrix() => matrix.require_symmetry(),
+        _ => Ok(()),
+    }
 }
 
 /// Some objects' values with themselves, for as long as `goes_on` with the latest. A measure need not have any.
@@ -81,19 +82,11 @@ pub(super) fn triangles(matrix: &Matrix, ledger: &Ledger<'_>, profile: &mut Prof
 /// Notes how far some known pairs differ in reverse. Under a measure that is declared symmetric,
 /// that is an error. Returns whether the pairs could have shown it.
 pub(super) fn symmetry(ledger: &Ledger<'_>, profile: &mut Profile) -> Result<bool> {
-    let (spec, meter) = (ledger.spec(), &ledger.meter);
-    if spec.stable {
+    if ledger.spec().stable {
         profile.asymmetry = Some(0.0);
         return Ok(true);
     }
-    let reference = Reference::in_table(ledger.uncommitted(), REVERSED_PAIRS, meter)?;
-    // The ledger would answer from the claim that is being checked.
-    let oracle: &dyn Oracle = if spec.is_symmetric() { meter } else { ledger };
-    let back = oracle.distances(&reference.reversed())?;
-    if let Some(difference) = reference.first_difference(&back, meter).filter(|_| spec.is_symmetric()) {
-        return Err(difference.as_asymmetry(spec.metric));
-    }
-    profile.asymmetry =
-        profile.asymmetry.into_iter().chain(reference.largest_gap(&back).map(f64::from)).reduce(f64::max);
-    Ok(reference.is_telling())
+    let (largest_gap, is_telling) = ledger.test_symmetry()?;
+    profile.asymmetry = profile.asymmetry.into_iter().chain(largest_gap.map(f64::from)).reduce(f64::max);
+    Ok(is_telling)
 }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::monitor::Monitor;
 use crate::search::Price;
 
 /// A query that measures more than this share of the objects gains little.
@@ -43,6 +44,12 @@ impl Forecast {
         }
         let guided_calls = Some(self.expected_calls).filter(|_| !self.is_poor());
         Self { expected_calls: self.objects as f64, pays_after: None, guided_calls, ..self }
+    }
+
+    /// A scan that is chosen because calls are quick is no cause for a warning.
+    pub(super) fn tell(&self, opening: &str, monitor: &dyn Monitor) {
+        let message = format!("{opening} {self}");
+        if self.is_poor() && self.guided_calls.is_none() { monitor.warning(&message) } else { monitor.notice(&message) }
     }
 
     /// Whether the index hardly beats a scan.

@@ -50,7 +50,7 @@ impl Growth<'_> {
         let is_off =
             |early: Forecast| (early.expected_calls / forecast.expected_calls).ln().abs() > FORECAST_ERROR.ln();
         if self.gives_forecast(len) && foreseen.is_none_or(is_off) {
-            self.monitor.notice(&format!("as built, {forecast}"));
+            forecast.tell("as built,", self.monitor);
         }
         Ok(())
     }
@@ -79,7 +79,7 @@ impl Growth<'_> {
                 linker.link_until(forecast_at, depth, None)?;
                 let calls = Tuning::foreseen_calls(linker.space(), &linker.probes, len, self.monitor)?;
                 foreseen = calls.map(|calls| self.forecast(linker, Some(calls), self.budget.most_calls));
-                foreseen.inspect(|forecast| self.monitor.notice(&format!("forecast: {forecast}")));
+                foreseen.inspect(|forecast| forecast.tell("forecast:", self.monitor));
             }
             linker.link_until(end, depth, None)?;
         }

@@ -21,7 +21,7 @@ pub use builder::{Builder, Summary};
 pub(crate) use carry::give_exported;
 pub(crate) use construct::{Construction, Previous};
 pub use entry::Entry;
-pub(crate) use entry::{Exported, Naming, one_line};
+pub(crate) use entry::{Declared, Exported, one_line};
 pub use forecast::Forecast;
 pub(crate) use hinting::hint_for;
 pub(crate) use linker::{Depth, Linker, scan_pair};

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use rustc_hash::FxHashMap;
 
 use super::settings::Settings;
-use crate::distances::{StoredMatrix, Work, content_hash};
+use crate::distances::{Hashes, StoredMatrix, Work};
 use crate::error::{Error, Result};
 use crate::format;
 use crate::matrix::Matrix;
@@ -25,8 +25,11 @@ fn decoded(listings: &[Box<[u8]>]) -> Result<Vec<Listing<'_>>> {
 pub(crate) fn shuffled(listings: &[Box<[u8]>], objects: &ObjectMap, spec: &Spec, seed: u64) -> Result<Vec<usize>> {
     let mut copies = FxHashMap::<u64, u64>::default();
     let lot = |(listing, place): (Listing<'_>, usize)| {
-        let name =
-            if spec.is_matrix() { format::hash(listing.id.as_bytes()) } else { content_hash(spec, objects, &listing)? };
+        let name = if spec.is_matrix() {
+            format::hash(listing.id.as_bytes())
+        } else {
+            Hashes::of_listing(spec, objects, &listing)?.fingerprint
+        };
         let copy = copies.entry(name).and_modify(|copy| *copy += 1).or_default();
         Ok((format::hash(bytemuck::bytes_of(&[seed, name, *copy])), place))
     };

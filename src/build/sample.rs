@@ -44,7 +44,7 @@ pub(super) fn given<'a>(
     ledger: &Ledger<'_>,
     folder: &Folder,
 ) -> Result<SampleMatrix<'a>> {
-    let matrix = if order.rows.iter().copied().eq(0..given.len()) {
+    let matrix = if !given.is_directed() && order.rows.iter().copied().eq(0..given.len()) {
         SampleMatrix::Given(given)
     } else {
         SampleMatrix::Own(given.subset(&order.rows, &folder.0)?)
@@ -52,10 +52,12 @@ pub(super) fn given<'a>(
     if ledger.matrix().is_some() {
         return Ok(matrix);
     }
-    // A matrix is symmetric and the measure may not be. Its pairs are those with the later row first.
+    // A symmetric matrix may be the mirror image of one triangle. Its pairs are those with the later row first.
+    let is_held = |row: usize, column: usize| column < row || given.is_directed() && column != row;
     let row = |node: u32, len: usize| {
-        let cells = (0..len).map(|other| Link { node: other as u32, distance: matrix.value(node as usize, other) });
-        cells.filter(|link| order.rows[link.node as usize] < order.rows[node as usize]).collect::<Vec<_>>()
+        let row = order.rows[node as usize];
+        let cells = (0..).zip(&order.rows[..len]).filter(|&(_, &column)| is_held(row, column));
+        cells.map(|(node, &column)| Link { node, distance: given.value(row, column) }).collect::<Vec<_>>()
     };
     let rows = spread(matrix.len()).map(|node| Ok((node, row(node, matrix.len()))));
     if let Some(difference) = Reference::among(rows, CHECKED_PAIRS, &ledger.meter)?.first_change(&ledger.meter)? {

@@ -15,7 +15,7 @@ use crate::hints::Form;
 use crate::matrix::Matrix;
 use crate::measure::{Measure, Pair, Spec, Values};
 use crate::monitor::{Monitor, go_on};
-use crate::store::{Contents, Details, Listing, ObjectMap, Writer};
+use crate::store::{Contents, Details, Listing, ObjectMap, Provenance, Source, Writer};
 
 const MOST_OBJECTS: u32 = 1_000_000_000;
 const LONGEST_NAME: usize = 4096;
@@ -47,7 +47,11 @@ pub(crate) struct Staged {
 /// What new entries are staged against.
 pub(crate) struct Stager<'a, M> {
     pub measure: &'a M,
+    /// The measure's spec, with the claims of the index.
+    pub spec: &'a Spec,
     pub existing: Option<&'a Contents>,
+    /// That of entries which name no file.
+    pub source: Source<&'a str>,
     /// The matrix that an index with no measure is built from, whose rows the entries are.
     pub rows: Option<&'a Matrix>,
     pub no_hints: bool,
@@ -63,7 +67,7 @@ impl<M: Measure> Stager<'_, M> {
     ) -> Result<Staged> {
         let hints = self.existing.map(|contents| contents.hints.form).unwrap_or_default();
         let mut staged = Staged { next_serial: first_serial, hints, ..Staged::default() };
-        let spec = self.measure.spec();
+        let spec = self.spec;
         let (mut sealed, mut places) = (Sealed::default(), Vec::<String>::new());
         self.monitor.stage("reading objects", 0);
         for entry in entries {
@@ -75,12 +79,12 @@ impl<M: Measure> Stager<'_, M> {
             }
             let mut descriptor = self.measure.encode(&entry.object).map_err(|cause| Error::placed(&entry.id, cause))?;
             if spec.is_matrix() {
-                descriptor = self.matrix_row(&entry, &spec, &mut staged)?;
+                descriptor = self.matrix_row(&entry, spec, &mut staged)?;
             } else if entry.exported.is_some() {
-                sealed.take(&entry, serial, &spec, format::hash(&descriptor))?;
+                sealed.take(&entry, serial, spec, format::hash(&descriptor))?;
             } else if !entry.distances.is_empty() && !std::mem::replace(&mut sealed.has_passed_over, true) {
                 let id = &entry.id;
-                self.monitor.notice(&format!(
+                self.monitor.warning(&format!(
                     "passed over the \"distances\" of {id:?}: under a measure, only an export's count"
                 ));
             }
@@ -103,9 +107,10 @@ impl<M: Measure> Stager<'_, M> {
                 descriptor: writer.append(&descriptor)?,
                 details,
                 hint: self
-                    .hint(&entry, &spec, &mut staged)?
+                    .hint(&entry, spec, &mut staged)?
                     .map(|hint| writer.append(bytemuck::cast_slice(&hint)))
                     .transpose()?,
+                provenance: self.provenance(&entry),
             };
             staged.listings.push(listing.encode());
             if let Some(Exported { vantage: Some(rank), .. }) = entry.exported {
@@ -115,6 +120,14 @@ impl<M: Measure> Stager<'_, M> {
             self.monitor.advance(1);
         }
         Ok(Staged { exported: sealed.between_unchanged(), ..staged })
+    }
+
+    /// An index that is built from an export remembers where the objects of the exported one came from.
+    fn provenance<'e>(&'e self, entry: &'e Entry<M::Object>) -> Provenance<&'e str> {
+        match &entry.exported {
+            Some(exported) if self.existing.is_none() => exported.provenance.map(String::as_str),
+            _ => entry.origin.provenance.map(|path| &**path).or(self.source),
+        }
     }
 
     /// The first hint decides their length and their source.
@@ -246,9 +259,15 @@ pub(crate) fn check_entry<O>(entry: &Entry<O>) -> Result<()> {
     Err(Error::input(format!("{place}the object {}", excerpt(&entry.id)), cause))
 }
 
-/// Copies a stored object into a new generation, and returns its listing there.
-pub(crate) fn carry_over(from: &ObjectMap, listing: Listing<'_>, writer: &mut Writer<'_>) -> Result<Box<[u8]>> {
+/// Copies a stored object into a new generation, perhaps with another `descriptor`, and returns its listing there.
+pub(crate) fn carry_over(
+    from: &ObjectMap,
+    listing: Listing<'_>,
+    descriptor: Option<&[u8]>,
+    writer: &mut Writer<'_>,
+) -> Result<Box<[u8]>> {
     let mut copy = |extent| writer.append(from.get(extent)?);
     let (details, hint) = (listing.details.map(&mut copy).transpose()?, listing.hint.map(&mut copy).transpose()?);
-    Ok(Listing { descriptor: copy(listing.descriptor)?, details, hint, ..listing }.encode())
+    let descriptor = writer.append(descriptor.map_or_else(|| from.get(listing.descriptor), Ok)?)?;
+    Ok(Listing { descriptor, details, hint, ..listing }.encode())
 }

@@ -160,6 +160,10 @@ impl Measure for AnyMeasure {
         self.runner.as_ref().map_or_else(|| self.kind.takes_batches(), |runner| runner.takes_batches)
     }
 
+    fn processes(&self) -> usize {
+        self.kind.processes()
+    }
+
     fn hint(&self, object: &Object) -> Option<Vec<f32>> {
         self.kind.hint(&*self.converted(object).ok()?)
     }

@@ -48,6 +48,11 @@ pub(crate) trait Kind: Send + Sync {
         false
     }
 
+    /// See [`Measure::processes`](crate::Measure::processes).
+    fn processes(&self) -> usize {
+        1
+    }
+
     fn against(&self, a: &Object, others: &[&Object]) -> Result<Vec<f64>, Failure> {
         others.iter().map(|b| self.distance(a, b)).collect()
     }

@@ -5,11 +5,13 @@ use std::path::{Path, PathBuf};
 use ndarray::ArrayView2;
 use rayon::prelude::*;
 
+use super::checks::{REVERSED_PAIRS, Reference, spread};
 use super::journal::Work;
-use super::ledger::{Ledger, Trust};
+use super::ledger::{Ledger, Trust, most_check_calls};
 use super::operands::Named;
 use super::timing::Timing;
 use crate::error::{Error, Result};
+use crate::graph::Link;
 use crate::matrix::{Destination, Draft, Matrix};
 use crate::measure::{Measure, Oracle, Values};
 use crate::monitor::{Monitor, go_on};
@@ -22,8 +24,8 @@ fn pairs_among(objects: usize) -> u64 {
 }
 
 impl Matrix {
-    /// Measures each pair of the named objects once, with the later one as `a`, and under a similarity each with
-    /// itself too. It writes the
+    /// Measures each of the named objects, as `a`, against each other one, and under a similarity against itself too.
+    /// Under a measure that is declared symmetric, one call serves both directions. It writes the
     /// result as [`write`](Self::write) does. Until then the calls are kept in `OUTPUT.journal`,
     /// so that a run that is stopped goes on where it was. Returns the calls made.
     pub fn compute<M: Measure>(
@@ -32,11 +34,20 @@ impl Matrix {
         output: &Path,
         monitor: &dyn Monitor,
     ) -> Result<u64> {
+        Self::compute_and_keep(measure, objects, output, monitor).map(|(calls, _)| calls)
+    }
+
+    /// The same, which also returns the matrix.
+    pub fn compute_and_keep<M: Measure>(
+        measure: &M,
+        objects: &[(String, M::Object)],
+        output: &Path,
+        monitor: &dyn Monitor,
+    ) -> Result<(u64, Self)> {
         let destination = Destination::new(output)?;
         let folder = destination.folder().to_owned();
-        let save = |matrix: Self| destination.write(&matrix);
+        let save = |matrix: Self| destination.write(&matrix).map(|()| matrix);
         Self::of_all_pairs(measure, objects, (&folder, Some(Self::journal_path(output))), monitor, save)
-            .map(|(calls, ())| calls)
     }
 
     /// The same matrix in a nameless temporary file, with no journal.
@@ -55,14 +66,13 @@ impl Matrix {
         let (named, len, spec) = (Named::new(measure, objects)?, objects.len(), measure.spec());
         let mut ledger = Ledger::new(&spec, &named, monitor)?;
         journal.map_or(Ok(()), |journal| ledger.resume(journal, Work::Writing(0), Trust::Nothing))?;
-        monitor.planned(
-            &Timing::of(&ledger, len)?.plan(len, pairs_among(len) + (len * usize::from(spec.similarity)) as u64),
-        );
-        let own = if spec.similarity {
-            Some(ledger.meter.distances(&(0..len as u32).map(|a| (a, a)).collect::<Vec<_>>())?)
-        } else {
-            None
-        };
+        let pairs = pairs_among(len) * if spec.is_symmetric() { 1 } else { 2 };
+        let diagonal: Vec<_> = if spec.similarity { (0..len as u32).map(|a| (a, a)).collect() } else { vec![] };
+        let calls = pairs + diagonal.len() as u64;
+        let checks = if spec.stable { 0 } else { most_check_calls(calls) + REVERSED_PAIRS as u64 };
+        monitor.planned(&Timing::of(&ledger, len)?.plan(len, calls + checks));
+        let is_claim_tested = spec.stable || !spec.is_symmetric() || ledger.test_symmetry()?.1;
+        let own = spec.similarity.then(|| ledger.once().distances(&diagonal)).transpose()?;
         let has_blocks = ledger.is_cheap() && measure.block(&[], &[]).is_some();
         let matrix = match has_blocks {
             true => Self::in_blocks(
@@ -71,8 +81,20 @@ impl Matrix {
                 folder,
                 monitor,
             )?,
-            false => Self::measured(&ledger.once(), spec.values(), len, own.as_deref(), folder, monitor)?,
+            false => {
+                let cells = Cells { len, values: spec.values(), own: own.as_deref(), mirrors: spec.is_symmetric() };
+                Self::measured(&ledger.once(), cells, folder, monitor)?
+            }
         };
+        if !is_claim_tested {
+            // The first pairs were all at 0 or at a ceiling.
+            let row =
+                |a: u32| (0..a).map(|b| Link { node: b, distance: matrix.value(a as usize, b as usize) }).collect();
+            let rows = spread(len).map(|a| Ok((a, row(a))));
+            ledger.test_symmetry_on(&Reference::among(rows, REVERSED_PAIRS, &ledger.meter)?)?;
+        }
+        ledger.vouch()?;
+        let matrix = if spec.is_symmetric() { matrix } else { matrix.compared_both_ways() };
         let delivered = deliver(matrix.with_names(objects.iter().map(|(name, _)| name.clone()).collect()))?;
         let calls = ledger.finish();
         Ok((if has_blocks { pairs_among(len) } else { calls }, delivered))
@@ -111,26 +133,43 @@ impl Matrix {
         path.into()
     }
 
-    /// The matrix of the first `len` objects, in a nameless file in `folder`. `own` are the values on its diagonal.
+    /// The matrix of the first objects, in a nameless file in `folder`.
     pub(crate) fn measured(
         oracle: &dyn Oracle,
-        values: Values,
-        len: usize,
-        own: Option<&[f32]>,
+        cells: Cells<'_>,
         folder: &Path,
         monitor: &dyn Monitor,
     ) -> Result<Self> {
+        let Cells { len, values, own, mirrors } = cells;
         let mut draft = Draft::new(folder, len)?;
-        monitor.stage("measuring all pairs", pairs_among(len));
-        for (top, left) in (0..len).step_by(TILE).flat_map(|top| (0..=top).step_by(TILE).map(move |left| (top, left))) {
-            let cells: Vec<_> =
-                (top..len.min(top + TILE)).flat_map(|a| (left..a.min(left + TILE)).map(move |b| (a, b))).collect();
-            let pairs: Vec<_> = cells.iter().map(|&(a, b)| (a as u32, b as u32)).collect();
-            for (&(a, b), distance) in cells.iter().zip(oracle.distances_with_progress(&pairs, monitor)?) {
-                draft.set_both(a, b, values.turned(distance));
+        monitor.stage("measuring all pairs", pairs_among(len) * if mirrors { 1 } else { 2 });
+        for top in (0..len).step_by(TILE) {
+            for left in (0..if mirrors { top + 1 } else { len }).step_by(TILE) {
+                let row = |a: usize| {
+                    let end = if mirrors { a } else { len }.min(left + TILE);
+                    (left..end).filter(move |&b| b != a).map(move |b| (a as u32, b as u32))
+                };
+                let pairs: Vec<_> = (top..len.min(top + TILE)).flat_map(row).collect();
+                for (&(a, b), value) in pairs.iter().zip(oracle.distances_with_progress(&pairs, monitor)?) {
+                    *draft.at(a as usize, b as usize) = values.turned(value);
+                    if mirrors {
+                        *draft.at(b as usize, a as usize) = values.turned(value);
+                    }
+                }
             }
         }
-        own.into_iter().flatten().enumerate().for_each(|(a, &own)| draft.set_both(a, a, values.turned(own)));
+        own.into_iter().flatten().enumerate().for_each(|(a, &own)| *draft.at(a, a) = values.turned(own));
         Ok(draft.finish(None)?.of(values))
     }
+}
+
+/// Which cells of a matrix are measured.
+#[derive(Clone, Copy)]
+pub(crate) struct Cells<'a> {
+    pub len: usize,
+    pub values: Values,
+    /// The values on the diagonal, unless those are 0.
+    pub own: Option<&'a [f32]>,
+    /// Whether only the lower triangle is measured, and the upper one is its mirror image.
+    pub mirrors: bool,
 }

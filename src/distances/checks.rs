@@ -10,11 +10,13 @@ use super::meter::Meter;
 use super::table::Table;
 use crate::error::{Error, Result};
 use crate::graph::Link;
-use crate::measure::{Oracle, Pair, Values, agree, ordinal};
+use crate::measure::{Call, Oracle, Pair, Values, agree, ordinal};
 use crate::store::Rows;
 
 /// Known pairs that are measured again before other known pairs are believed.
 pub(crate) const CHECKED_PAIRS: usize = 3;
+/// Pairs that are measured in reverse, to see whether the measure is symmetric.
+pub(super) const REVERSED_PAIRS: usize = 8;
 /// Rows are read until they are this many, and have shown more values than a check has pairs.
 const ENOUGH_ROWS: usize = 32;
 /// Differences below this share of the largest distance are rounding, however near the pair.
@@ -27,6 +29,8 @@ type ByValue = BTreeMap<u32, (f32, Vec<Pair>)>;
 pub(crate) struct Reference {
     pairs: Vec<Pair>,
     distances: Vec<f32>,
+    /// The largest magnitude among the values that the pairs were chosen from.
+    scale: f32,
 }
 
 /// A pair whose distance is not what was known.
@@ -54,6 +58,11 @@ impl Difference {
             Error::NotSymmetric(evidence)
         }
     }
+}
+
+/// Whether a value is neither that of copies nor the `largest`, which may be a ceiling.
+pub(super) fn is_telling(value: f32, largest: f32) -> bool {
+    value != 0.0 && value < largest
 }
 
 /// All numbers below `len`, the first few from all over the range.
@@ -121,8 +130,47 @@ impl Reference {
         } else {
             (0..wanted).flat_map(round).take(wanted).collect()
         };
-        let (pairs, distances) = inner.into_iter().chain(largest).unzip();
-        Self { pairs, distances }
+        Self::of(inner.into_iter().chain(largest), 0.0)
+    }
+
+    /// These calls, among values of a magnitude up to `scale`.
+    pub fn of(calls: impl IntoIterator<Item = Call>, scale: f32) -> Self {
+        let (pairs, distances): (Vec<_>, Vec<f32>) = calls.into_iter().unzip();
+        let scale = distances.iter().fold(scale, |largest, value| value.abs().max(largest));
+        Self { pairs, distances, scale }
+    }
+
+    /// Up to three of a run's calls, which are in the order of paying. A measure that has gone wrong usually stays
+    /// so, and the latest calls show that: the very last, the last at the largest value, and the last below it.
+    /// Where those are fewer, one from the middle may show a fault that has passed.
+    pub fn latest_of(calls: &[Call], meter: &Meter<'_>) -> Self {
+        let largest = calls.iter().fold(f32::MIN, |largest, call| call.1.max(largest));
+        let can_be_measured = |&((a, b), _): &Call| [a, b].iter().all(|&node| meter.operands.confirm(node).is_ok());
+        let last = |calls: &[Call], is_wanted: &dyn Fn(f32) -> bool| {
+            calls.iter().rev().copied().filter(|call| is_wanted(call.1)).find(can_be_measured)
+        };
+        let candidates = [
+            last(calls, &|value| is_telling(value, largest)),
+            last(calls, &|value| value == largest),
+            last(calls, &|_| true),
+            last(&calls[..calls.len() / 2], &|value| is_telling(value, largest)),
+        ];
+        let mut chosen = vec![];
+        for call in candidates.into_iter().flatten() {
+            if chosen.len() < CHECKED_PAIRS && !chosen.contains(&call) {
+                chosen.push(call);
+            }
+        }
+        Self::of(chosen, largest.abs())
+    }
+
+    /// The nearest of its calls.
+    pub fn first(&self) -> Option<Call> {
+        self.pairs.first().copied().zip(self.distances.first().copied())
+    }
+
+    pub fn scale(&self) -> f32 {
+        self.scale
     }
 
     /// Whether some pair is neither a copy nor as far apart as any.
@@ -170,7 +218,7 @@ impl Reference {
 
     fn gap(&self, place: usize, measured: &[f32]) -> f32 {
         let (known, measured) = (self.distances[place], measured[place]);
-        let noise = NOISE * self.distances.iter().fold(0.0, |largest, value| value.abs().max(largest));
+        let noise = NOISE * self.scale;
         if (known - measured).abs() > noise { (known - measured).abs() / known.abs().max(measured.abs()) } else { 0.0 }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use rustc_hash::FxHashMap;
 
 use crate::error::Result;
-use crate::graph::Link;
+use crate::graph::{Link, Nodes};
 use crate::measure::Pair;
 use crate::store::{ProbeRef, Snapshot};
 
@@ -45,7 +45,7 @@ impl<'a> Committed<'a> {
         self.snapshot.manifest.format == 1
     }
 
-    fn len(&self) -> u32 {
+    pub fn len(&self) -> u32 {
         self.snapshot.contents.graph.len() as u32
     }
 
@@ -73,6 +73,19 @@ impl<'a> Committed<'a> {
         row.sort_by_key(|link| link.node);
         row.dedup_by_key(|link| link.node);
         Ok(row)
+    }
+
+    /// The rows of these nodes, without the nodes that are `removed`.
+    pub fn live_rows(
+        &self,
+        nodes: impl Iterator<Item = u32>,
+        removed: &Nodes,
+    ) -> impl Iterator<Item = Result<(u32, Vec<Link>)>> {
+        nodes.filter(|&node| !removed.contains(node)).map(|node| {
+            let mut row = self.row(node)?;
+            row.retain(|link| !removed.contains(link.node));
+            Ok((node, row))
+        })
     }
 
     /// Every distance, some of them more than once.

@@ -15,12 +15,13 @@ mod tests;
 mod timing;
 mod triangles;
 
-pub(crate) use checks::{CHECKED_PAIRS, Reference, spread};
+pub(crate) use all_pairs::Cells;
+pub(crate) use checks::{CHECKED_PAIRS, Difference, Reference, spread};
 pub(crate) use committed::Committed;
-pub(crate) use journal::{Journalled, Work};
-pub(crate) use ledger::{Ledger, Trust};
+pub(crate) use journal::{Journalled, Work, forget_in_journal};
+pub(crate) use ledger::{FIRST_CHECK_AFTER, Ledger, Trust, most_check_calls};
 pub(crate) use meter::Meter;
-pub(crate) use operands::{Named, Numbered, Operands, content_hash, decode};
+pub(crate) use operands::{Hashes, Named, Numbered, Operands, decode};
 pub(crate) use stored_matrix::{StoredMatrix, encode_row};
 pub(crate) use table::Table;
 pub(crate) use timing::{TIMED_OBJECTS, Timing, batch_overhead};

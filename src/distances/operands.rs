@@ -18,32 +18,51 @@ const READ_TOGETHER: usize = 32;
 
 pub(super) type Report<'a> = &'a (dyn Fn(usize, Result<f64, Failure>) -> ControlFlow<()> + Sync);
 
-/// What an object is known by outside one generation. Its id only tells copies apart.
+/// What an object is known by outside one generation: hashes of its content and of its id.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Identity {
     pub content: u64,
     pub id: u32,
 }
 
-impl Identity {
-    fn new(content: u64, id: &str) -> Self {
-        Self { content, id: format::hash(id.as_bytes()) as u32 }
-    }
+/// The hashes of an object's stored form, under a measure.
+#[derive(Clone, Copy)]
+pub(crate) struct Hashes {
+    pub identity: Identity,
+    /// This leaves out the id and the path that a file or a record is stored with, so it outlives a rename.
+    pub fingerprint: u64,
+    /// Whether the measure is shown that id or that path.
+    pub shows_name: bool,
 }
 
-/// A hash of what an object is, which outlives a shift of row numbers and a move of its folder.
-pub(crate) fn content_hash(spec: &Spec, objects: &ObjectMap, listing: &Listing<'_>) -> Result<u64> {
-    let external = spec.program.as_ref().map(|_| objects.get(listing.descriptor)).transpose()?;
-    Ok(external.and_then(External::content_hash).unwrap_or(listing.descriptor.hash))
+impl Hashes {
+    fn new(spec: &Spec, id: &str, hash: u64, external: Option<&[u8]>) -> Self {
+        let content = spec.program.as_ref().and(external).and_then(External::content_hash).unwrap_or(hash);
+        let fingerprint = external.and_then(External::fingerprint);
+        Self {
+            identity: Identity { content, id: format::hash(id.as_bytes()) as u32 },
+            fingerprint: fingerprint.unwrap_or(hash),
+            shows_name: fingerprint.is_some()
+                && (spec.is_shown_ids() || external.and_then(External::stored_path).is_some()),
+        }
+    }
+
+    pub fn of_bytes(spec: &Spec, id: &str, stored: &[u8]) -> Self {
+        Self::new(spec, id, format::hash(stored), (!spec.built_in).then_some(stored))
+    }
+
+    /// Under a built-in measure the object need not be read.
+    pub fn of_listing(spec: &Spec, objects: &ObjectMap, listing: &Listing<'_>) -> Result<Self> {
+        let external = (!spec.built_in).then(|| objects.get(listing.descriptor)).transpose()?;
+        Ok(Self::new(spec, listing.id, listing.descriptor.hash, external))
+    }
 }
 
 pub(crate) trait Operands: Sync {
     /// The objects that have an identity.
     fn len(&self) -> u32;
     fn name(&self, number: u32) -> String;
-    fn identity(&self, number: u32) -> Result<Identity>;
-    /// Whether the measure sees the ids too.
-    fn shows_ids(&self) -> bool;
+    fn hashes(&self, number: u32) -> Result<Hashes>;
     fn stored_bytes(&self, number: u32) -> Result<u64>;
     /// See [`Measure::confirm`].
     fn confirm(&self, number: u32) -> Result<()>;
@@ -51,6 +70,8 @@ pub(crate) trait Operands: Sync {
     fn is_quick(&self) -> bool;
     /// See [`Measure::takes_batches`].
     fn takes_batches(&self) -> bool;
+    /// See [`Measure::processes`].
+    fn processes(&self) -> usize;
     /// The mean of [`Measure::pace`].
     fn pace(&self) -> Option<Pace> {
         None
@@ -141,13 +162,8 @@ impl<M: Measure> Operands for Numbered<'_, M> {
         self.query(number).map(|query| query.0).or_else(stored).unwrap_or("?").to_owned()
     }
 
-    fn identity(&self, number: u32) -> Result<Identity> {
-        let listing = self.catalog.listing(number)?;
-        Ok(Identity::new(content_hash(self.spec, self.objects, &listing)?, listing.id))
-    }
-
-    fn shows_ids(&self) -> bool {
-        self.spec.program.is_some()
+    fn hashes(&self, number: u32) -> Result<Hashes> {
+        Hashes::of_listing(self.spec, self.objects, &self.catalog.listing(number)?)
     }
 
     fn stored_bytes(&self, number: u32) -> Result<u64> {
@@ -164,6 +180,10 @@ impl<M: Measure> Operands for Numbered<'_, M> {
 
     fn takes_batches(&self) -> bool {
         self.measure.takes_batches()
+    }
+
+    fn processes(&self) -> usize {
+        self.measure.processes()
     }
 
     fn values(&self) -> Values {
@@ -207,18 +227,17 @@ impl<M: Measure> Operands for Numbered<'_, M> {
 pub(crate) struct Named<'a, M: Measure> {
     measure: &'a M,
     objects: &'a [(String, M::Object)],
-    /// The hash and the length of each one's stored form.
-    stored: Vec<(u64, u64)>,
+    /// The hashes and the length of each one's stored form.
+    stored: Vec<(Hashes, u64)>,
     spec: Spec,
 }
 
 impl<'a, M: Measure> Named<'a, M> {
     pub fn new(measure: &'a M, objects: &'a [(String, M::Object)]) -> Result<Self> {
         let spec = measure.spec();
-        let stored = |(name, object): &(String, _)| {
+        let stored = |(name, object): &(String, M::Object)| {
             let bytes = measure.encode(object).map_err(|cause| Error::input(name, cause))?;
-            let external = spec.program.as_ref().and_then(|_| External::content_hash(&bytes));
-            Ok((external.unwrap_or_else(|| format::hash(&bytes)), bytes.len() as u64))
+            Ok((Hashes::of_bytes(&spec, name, &bytes), bytes.len() as u64))
         };
         Ok(Self { measure, objects, stored: objects.iter().map(stored).collect::<Result<_>>()?, spec })
     }
@@ -233,12 +252,8 @@ impl<M: Measure> Operands for Named<'_, M> {
         self.objects[number as usize].0.clone()
     }
 
-    fn identity(&self, number: u32) -> Result<Identity> {
-        Ok(Identity::new(self.stored[number as usize].0, &self.objects[number as usize].0))
-    }
-
-    fn shows_ids(&self) -> bool {
-        self.spec.program.is_some()
+    fn hashes(&self, number: u32) -> Result<Hashes> {
+        Ok(self.stored[number as usize].0)
     }
 
     fn stored_bytes(&self, number: u32) -> Result<u64> {
@@ -255,6 +270,10 @@ impl<M: Measure> Operands for Named<'_, M> {
 
     fn takes_batches(&self) -> bool {
         self.measure.takes_batches()
+    }
+
+    fn processes(&self) -> usize {
+        self.measure.processes()
     }
 
     fn values(&self) -> Values {

@@ -12,7 +12,7 @@ use std::sync::OnceLock;
 use rustc_hash::FxHashMap;
 
 use crate::error::{Error, Result};
-use crate::graph::Link;
+use crate::graph::{Link, Nodes};
 use crate::measure::Pair;
 use crate::store::{Catalog, ObjectMap, Rows, Runs, Snapshot};
 
@@ -134,6 +134,13 @@ impl<'a> StoredMatrix<'a> {
     pub fn to_earlier(&self, node: u32) -> Result<Vec<Link>> {
         let link = |(other, distance)| Some(Link { node: *self.nodes_by_serial.get(&other)?, distance });
         Ok(self.own_row(node)?.cells().filter_map(link).collect())
+    }
+
+    /// A node's descriptor, without its distances to objects that are `removed` or no longer there.
+    pub fn row_without(&self, node: u32, removed: &Nodes) -> Result<Vec<u8>> {
+        let row = self.own_row(node)?;
+        let is_live = |serial: &u32| self.nodes_by_serial.get(serial).is_some_and(|&other| !removed.contains(other));
+        Ok(encode_row(row.serial, &row.cells().filter(|(serial, _)| is_live(serial)).collect()))
     }
 
     /// Those to later objects that the runs do not hold.

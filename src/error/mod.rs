@@ -70,6 +70,13 @@ pub enum Error {
         /// The measure's own error.
         cause: Failure,
     },
+    /// The measure gave a pair another distance than it had given before, in the course of one command.
+    MeasureChanged {
+        /// The pair and both distances.
+        evidence: String,
+        /// The calls since the last good check. Nothing is kept of them.
+        set_aside: u64,
+    },
     /// A measure that claims to be a metric is none. The text gives a counter-example.
     NotMetric(String),
     /// A measure that claims to be symmetric is not. The text gives a counter-example.
@@ -129,7 +136,9 @@ impl Error {
             Self::NoIndex(_) | Self::Exists(_) | Self::NewerFormat { .. } => ErrorKind::Index,
             Self::Damaged { .. } => ErrorKind::Damage,
             Self::Measure { .. } => ErrorKind::MeasureFailed,
-            Self::WrongMeasure { .. } | Self::NotMetric(_) | Self::NotSymmetric(_) => ErrorKind::MeasureUnfit,
+            Self::WrongMeasure { .. } | Self::MeasureChanged { .. } | Self::NotMetric(_) | Self::NotSymmetric(_) => {
+                ErrorKind::MeasureUnfit
+            }
             Self::Cancelled => ErrorKind::Cancelled,
             Self::Remediable(error, _) => error.kind(),
         }
@@ -154,6 +163,10 @@ impl Error {
                 let cause = cause.downcast_ref().map_or_else(|| cause.to_string(), Self::facts);
                 format!("cannot measure {a:?} against {b:?}: {cause}")
             }
+            Self::MeasureChanged { evidence, set_aside } => format!(
+                "the measure went wrong along the way: {evidence}. The {set_aside} calls since the last good check are \
+                 set aside, and answers that rest on them may be wrong"
+            ),
             Self::NotMetric(evidence) => format!("the measure is declared a metric but is none: {evidence}"),
             Self::NotSymmetric(evidence) => format!("the measure is declared symmetric but is not: {evidence}"),
             Self::DuplicateId(id) => format!("the id {id:?} is already in the index"),
@@ -173,6 +186,7 @@ impl Error {
             Self::Exists(_) => "add to it with [insert], or replace it with [--force]",
             Self::Damaged { .. } => "run [repair]",
             Self::NewerFormat { .. } => "upgrade vindex",
+            Self::MeasureChanged { .. } => "mend the measure, and run the same command again to go on",
             Self::NotMetric(_) => "build without [--metric]",
             Self::NotSymmetric(_) => "build without [--symmetric]",
             Self::DuplicateId(_) => "use [--replace] to replace that object",

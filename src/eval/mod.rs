@@ -56,6 +56,8 @@ pub struct Options {
     pub mode: Mode,
     /// Score [re-ranked](crate::Query::rerank) answers. The search quality stays that of the plain search.
     pub rerank: bool,
+    /// Let the searches [trust their hints](crate::Query::trust_hints).
+    pub trust_hints: bool,
     /// Use only a sample of this many queries, stratified by class.
     pub queries: Option<usize>,
     /// Count the query as its own first result in the metrics at `k`.
@@ -69,7 +71,16 @@ pub struct Options {
 impl Options {
     /// All labelled objects as queries, in the default mode.
     pub fn new(k: usize) -> Self {
-        Self { k, mode: Mode::Default, rerank: false, queries: None, include_query: false, all_pairs: false, seed: 0 }
+        Self {
+            k,
+            mode: Mode::Default,
+            rerank: false,
+            trust_hints: false,
+            queries: None,
+            include_query: false,
+            all_pairs: false,
+            seed: 0,
+        }
     }
 }
 
@@ -121,10 +132,9 @@ impl<M: Measure> Index<M> {
         let queries = objects.sample(options, |place| objects.fellows(place) > 0)?;
         let operands = self.operands(&[]);
         let ledger = self.readers_ledger(&operands)?;
-        Truth::known(self, &ledger, objects, queries)?
-            .completed(self, &ledger, 0)?
-            .reranked(self, options)?
-            .evaluate(self, options)
+        let truth = Truth::known(self, &ledger, objects, queries)?.completed(self, &ledger, 0)?;
+        ledger.vouch()?;
+        truth.under(self, options)?.evaluate(self, options)
     }
 
     /// The same with these labelled entries as the queries, which costs a call for each of them and each object.
@@ -141,7 +151,7 @@ impl<M: Measure> Index<M> {
         let unlabelled = tests.iter().filter(|entry| entry.label.is_none()).count();
         let singletons = guests.filter(|&place| objects.fellows(place) == 0).count() - unlabelled;
         let evaluation =
-            Truth::of_tests(self, objects, queries, tests)?.reranked(self, options)?.evaluate(self, options)?;
+            Truth::of_tests(self, objects, queries, tests)?.under(self, options)?.evaluate(self, options)?;
         Ok(Evaluation { unlabelled, singletons, ..evaluation })
     }
 }

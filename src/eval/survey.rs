@@ -67,7 +67,7 @@ impl Survey {
         {
             let truth = Truth::known(index, ledger, objects.clone(), (0..n).collect())?;
             if is_asked || options.queries.is_some() || ledger.is_cheap() || truth.missing(ledger) as f64 <= calls {
-                return Ok(Self { truth: truth.completed(index, ledger, 0)?.reranked(index, options)?, effort: None });
+                return Ok(Self { truth: truth.completed(index, ledger, 0)?.under(index, options)?, effort: None });
             }
         }
         let allowance = (SEARCHES_SHARE / SHARE * calls / n as f64) as usize;
@@ -81,7 +81,7 @@ impl Survey {
         let sampling = Options { queries: options.queries.or(Some(affordable)), ..options.clone() };
         let sample = objects.sample(&sampling, |place| !is_scored || objects.fellows(place) > 0)?;
         let truth = Truth::known(index, ledger, objects, sample)?.completed(index, ledger, later as u64)?;
-        Ok(Self { truth: truth.reranked(index, options)?, effort: Some(effort) })
+        Ok(Self { truth: truth.under(index, options)?, effort: Some(effort) })
     }
 
     pub fn has_all_pairs(&self) -> bool {

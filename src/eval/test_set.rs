@@ -48,7 +48,7 @@ impl Truth {
                 );
             }
         }
-        Ok(truth)
+        index.check_answers().map(|()| truth)
     }
 }
 
@@ -57,7 +57,8 @@ fn measured<M: Measure>(index: &Index<M>, entries: &[&Entry<M::Object>], nodes: 
     let operands = index.operands(&queries);
     let numbers = (operands.catalog.len() as u32..).take(queries.len());
     let pairs: Vec<_> = numbers.flat_map(|query| nodes.iter().map(move |&node| (query, node))).collect();
-    Meter::new(&operands, &*index.monitor).distances_with_progress(&pairs, &*index.monitor)
+    let distances = Meter::new(&operands, &*index.monitor).distances_with_progress(&pairs, &*index.monitor)?;
+    index.note_query_calls(pairs.len() as u64).map(|()| distances)
 }
 
 fn brought<M: Measure>(index: &Index<M>, entries: &[&Entry<M::Object>], nodes: &[u32]) -> Result<Vec<f32>> {

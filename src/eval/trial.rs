@@ -93,9 +93,11 @@ impl Truth {
         queries.par_iter().map(trial).collect()
     }
 
-    /// Lets [`ordered`](Self::ordered) start with the re-ranked answer, as deep as any metric but those of a whole ranking looks.
-    pub(crate) fn reranked<M: Measure>(mut self, index: &Index<M>, options: &Options) -> Result<Self> {
+    /// Prepares for searches with these options. If they re-rank, [`ordered`](Self::ordered) starts with the re-ranked
+    /// answer, as deep as any metric but those of a whole ranking looks.
+    pub(crate) fn under<M: Measure>(mut self, index: &Index<M>, options: &Options) -> Result<Self> {
         options.mode.check_reranking(options.rerank)?;
+        self.trusts_hints = options.trust_hints;
         let (vantages, queries) =
             (index.vantages(), &self.queries[..if options.rerank { self.queries.len() } else { 0 }]);
         let head = |&query: &usize| {
@@ -122,7 +124,8 @@ impl Truth {
             (Method::Guided(_), None) => index.space(vantages)?.lead(self.guests[&query].hint.as_deref())?,
             _ => None,
         };
-        let goal = Goal { scale: self.scale, hidden, lead: lead.as_ref(), ..Goal::nearest(k) }.reranked_if(reranks);
+        let goal = Goal { scale: self.scale, hidden, lead: lead.as_ref(), ..Goal::nearest(k) };
+        let goal = Goal { trusts_hints: self.trusts_hints, ..goal }.reranked_if(reranks);
         // A scan's own column would give its answer away, and no new object has one.
         let mut fair = vantages.to_vec();
         fair.iter_mut()

@@ -102,6 +102,8 @@ pub(crate) struct Truth {
     pub(super) guests: HashMap<usize, Guest>,
     /// By query, the re-ranked start of its ranking.
     pub(super) heads: HashMap<usize, Vec<usize>>,
+    /// Whether the searches that are tried against it [trust their hints](crate::Query::trust_hints).
+    pub(super) trusts_hints: bool,
 }
 
 pub(super) struct Guest {
@@ -121,8 +123,17 @@ impl Truth {
         let too_large = |cause: Error| cause.remedied("evaluate a sample with [--queries=]");
         let distances = format::scratch_map(&std::env::temp_dir(), (q * n).max(1) as u64 * 4).map_err(too_large)?;
         let scale = index.snapshot().manifest.scale;
-        let mut truth =
-            Self { objects, queries, places, rows, distances, scale, guests: HashMap::new(), heads: HashMap::new() };
+        let mut truth = Self {
+            objects,
+            queries,
+            places,
+            rows,
+            distances,
+            scale,
+            guests: HashMap::new(),
+            heads: HashMap::new(),
+            trusts_hints: false,
+        };
         bytemuck::cast_slice_mut(&mut truth.distances).fill(f32::NAN);
         Ok(truth)
     }

@@ -47,7 +47,10 @@ impl Lines {
 
     /// Those of the next `count` lines that are text, trimmed. They are still to be read.
     pub fn peek(&mut self, count: usize) -> Vec<&str> {
+        let held =
+            |ahead: &VecDeque<Result<(usize, String)>>| ahead.iter().flatten().map(|line| line.1.len()).sum::<usize>();
         while self.ahead.len() < count
+            && held(&self.ahead) < LONGEST_LINE
             && let Some(line) = self.read_filled_line()
         {
             self.ahead.push_back(line);

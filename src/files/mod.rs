@@ -1,13 +1,16 @@
-//! Users' files, as inputs and matrices share them: bytes, lines of text, NumPy's arrays, outputs.
+//! Users' files, as inputs and matrices share them: bytes, lines of text, NumPy's arrays, outputs, locks.
 
 mod lines;
+mod locks;
 mod npy;
 mod npz;
 mod replace;
 mod stream;
 
 pub(crate) use lines::{LONGEST_LINE, LineBytes, Lines};
+pub(crate) use locks::{is_at, lock_refused, refuse_local_locks};
 pub use npy::Array;
+pub(crate) use npy::{MOST_VALUES, too_many_values};
 pub(crate) use npz::Archive;
 pub use replace::Replacement;
 pub(crate) use replace::{UNFINISHED, sync};

@@ -1,16 +1,26 @@
 //! NumPy's `.npy` arrays of any real type, byte order and layout, mapped and read in place.
 
 use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
 use memmap2::Mmap;
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, TypeStr};
 
-use super::stream::Stream;
+use super::stream::{Stream, spooled};
 use crate::error::{At, Error, Result};
 use crate::format;
 
 const LONGEST_HEADER: usize = 4096;
+/// The bytes of a text in an array, which serves as an id or a label, at four to a character.
+const LONGEST_TEXT: usize = 1 << 16;
+
+/// The most numbers in a vector, a series or a set of points, and the most cells in a table's row.
+pub(crate) const MOST_VALUES: usize = 10_000_000;
+
+pub(crate) fn too_many_values(count: usize, most: usize) -> String {
+    format!("an object has {count} values, and the limit is {most}")
+}
 
 /// An array as NumPy holds one: of integers or floats of any size and byte order.
 pub struct Array {
@@ -39,15 +49,19 @@ impl Array {
         Self::new(&element, shape, Bytes::Owned(bytes), 0).map_err(Error::Invalid)
     }
 
-    pub(crate) fn open(stream: Stream) -> Result<Self> {
+    /// An array with more than `most` elements in a row, which is all of them if it has one axis, is refused.
+    pub(crate) fn open(mut stream: Stream, most: usize) -> Result<Self> {
         let path = stream.path.clone();
-        Self::of_file(&stream.into_file()?, &path)
+        let file = if stream.is_file { Some(File::open(&path).at(&path)?) } else { None };
+        Self::read(&mut stream, file, &path, most)
     }
 
-    pub(super) fn of_file(file: &File, path: &Path) -> Result<Self> {
+    /// Maps the `file` that holds these bytes, or else a copy. Nothing is copied before the header has been checked.
+    pub(super) fn read(bytes: &mut dyn Read, file: Option<File>, path: &Path, most: usize) -> Result<Self> {
         let fault = |cause: String| Error::input(path.display(), cause);
-        let map = format::map_file(file).at(path)?;
-        let head = &map[..map.len().min(LONGEST_HEADER)];
+        let mut head = vec![];
+        bytes.take(LONGEST_HEADER as u64).read_to_end(&mut head).at(path)?;
+        let head = &head[..];
         // The header's parser backtracks in brackets and trusts the stated length and sizes.
         let text = head.split(|&byte| byte == b'}').next().unwrap_or_default();
         let brackets = text.iter().skip(10).filter(|byte| b"([{".contains(byte)).count();
@@ -63,20 +77,34 @@ impl Array {
         let DType::Plain(element) = header.dtype() else {
             return Err(fault("it holds records with fields; save an array of plain numbers".into()));
         };
-        let shape = header.shape().iter().map(|&side| side as usize).collect();
+        let shape: Vec<_> = header.shape().iter().map(|&side| side as usize).collect();
+        let product = |sides: &[usize]| sides.iter().fold(1usize, |product, &side| product.saturating_mul(side));
+        let in_row = product(&shape[usize::from(shape.len() > 1)..]);
+        if in_row > most {
+            return Err(fault(too_many_values(in_row, most)));
+        }
+        let length = product(&shape).saturating_mul(Self::element_size(&element).map_err(fault)?).saturating_add(start);
+        // One byte more lets a decompressor come to its end, and check its sum.
+        let copy = || spooled(&mut head.chain(bytes).take((length as u64).saturating_add(1)));
+        let map = file.map_or_else(copy, Ok).and_then(|file| format::map_file(&file)).at(path)?;
         let array = Self::new(&element, shape, Bytes::Mapped(map), start).map_err(fault)?;
         let stride = |axis| array.shape[..axis].iter().product();
         let strides = (header.order() == Order::Fortran).then(|| (0..array.shape.len()).map(stride).collect());
         Ok(Self { strides, ..array })
     }
 
-    fn new(element: &TypeStr, shape: Vec<usize>, bytes: Bytes, start: usize) -> Result<Self, String> {
-        let size = match (element.type_char(), element.num_bytes()) {
+    fn element_size(element: &TypeStr) -> Result<usize, String> {
+        match (element.type_char(), element.num_bytes()) {
             (TypeChar::Float, Some(size @ (2 | 4 | 8)))
             | (TypeChar::Int | TypeChar::Uint | TypeChar::Bool, Some(size @ (1 | 2 | 4 | 8)))
-            | (TypeChar::UnicodeStr, Some(size @ 1..)) => size,
-            _ => return Err(format!("it holds {element}, and only integers and floats of up to 8 bytes can be read")),
-        };
+            | (TypeChar::UnicodeStr, Some(size @ 1..=LONGEST_TEXT)) => Ok(size),
+            (TypeChar::UnicodeStr, _) => Err(format!("its texts are longer than the limit of {}", LONGEST_TEXT / 4)),
+            _ => Err(format!("it holds {element}, and only integers and floats of up to 8 bytes can be read")),
+        }
+    }
+
+    fn new(element: &TypeStr, shape: Vec<usize>, bytes: Bytes, start: usize) -> Result<Self, String> {
+        let size = Self::element_size(element)?;
         let (kind, big_endian) = (element.type_char(), element.endianness() == Endianness::Big);
         let array = Self { shape, bytes, start, strides: None, kind, size, big_endian };
         match array.shape.iter().fold(size, |bytes, &side| bytes.saturating_mul(side)) {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use zip::ZipArchive;
 
 use super::npy::Array;
-use super::stream::{Stream, spooled};
+use super::stream::Stream;
 use crate::error::{At, Error, Result};
 
 pub(crate) struct Archive {
@@ -40,8 +40,8 @@ impl Archive {
         self.members.iter().any(|member| member.0 == name)
     }
 
-    /// The array with this name, or with none the only one.
-    pub fn array(&mut self, name: Option<&str>) -> Result<Array> {
+    /// The array with this name, or with none the only one. `most` is as for [`Array::open`].
+    pub fn array(&mut self, name: Option<&str>, most: usize) -> Result<Array> {
         let mut fitting = self.members.iter().filter(|member| name.is_none_or(|name| member.0 == name));
         let (Some((name, place)), None) = (fitting.next(), fitting.next()) else {
             let names: Vec<_> = self.members.iter().take(12).map(|member| format!("{:?}", member.0)).collect();
@@ -52,6 +52,6 @@ impl Archive {
             ));
         };
         let path = PathBuf::from(format!("{}, array {name}", self.path.display()));
-        Array::of_file(&spooled(&mut self.zip.by_index(*place).at(&path)?).at(&path)?, &path)
+        Array::read(&mut self.zip.by_index(*place).at(&path)?, None, &path, most)
     }
 }

@@ -16,6 +16,8 @@ pub(crate) struct Stream {
     pub path: PathBuf,
     /// Whether the file at `path` holds just these bytes.
     pub is_file: bool,
+    /// Whether it comes from the file at `path`, zipped or not, and so can be read again.
+    pub can_reopen: bool,
     bytes: io::Chain<Cursor<Vec<u8>>, Box<dyn Read + Send>>,
 }
 
@@ -38,14 +40,15 @@ impl Stream {
         if head.iter().any(|first| !JSON_STARTS.contains(first)) {
             rest.by_ref().take(HEAD - 1).read_to_end(&mut head).at(path)?;
         }
-        Ok(Self { path: path.to_owned(), is_file, bytes: Cursor::new(head).chain(rest) })
+        Ok(Self { path: path.to_owned(), is_file, can_reopen: is_file, bytes: Cursor::new(head).chain(rest) })
     }
 
     fn unzipped(self) -> Result<Self> {
         if !self.head().starts_with(GZIP) {
             return Ok(self);
         }
-        Self::new(&self.path, Box::new(flate2::read::MultiGzDecoder::new(self.bytes)), false)
+        let unzipped = Self::new(&self.path, Box::new(flate2::read::MultiGzDecoder::new(self.bytes)), false)?;
+        Ok(Self { can_reopen: self.can_reopen, ..unzipped })
     }
 
     /// The first bytes, which are still to be read.

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::Failure;
 
 /// The index format that this release writes, and the newest that it reads.
-pub const FORMAT: u32 = 2;
+pub const FORMAT: u32 = 3;
 
 /// The file that makes a folder an index, and how it starts in every format.
 pub(crate) const MANIFEST: &str = "manifest";

@@ -74,6 +74,21 @@ impl Nodes {
         self.words.get(node as usize / 64).is_some_and(|word| word >> (node % 64) & 1 == 1)
     }
 
+    /// In rising order.
+    pub fn iter(&self) -> impl Iterator<Item = u32> {
+        self.iter_from(0)
+    }
+
+    /// Those from `first` on.
+    pub fn iter_from(&self, first: u32) -> impl Iterator<Item = u32> {
+        let words = (0u32..).zip(&self.words).skip(first as usize / 64);
+        let bits = words.flat_map(|(place, &word)| {
+            let rests = std::iter::successors(Some(word), |&rest| Some(rest & rest.wrapping_sub(1)));
+            rests.take_while(|&rest| rest != 0).map(move |rest| 64 * place + rest.trailing_zeros())
+        });
+        bits.skip_while(move |&node| node < first)
+    }
+
     pub fn count_below(&self, end: u32) -> usize {
         let (whole, rest) = (self.words.iter().take(end as usize / 64), self.words.get(end as usize / 64));
         let rest = rest.map(|word| word & ((1 << (end % 64)) - 1));

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 const LANES: usize = 16;
 /// A longer hint is folded onto so many values, which changes its distances by about 2%.
 const WIDEST: usize = 1024;
-const LONGEST: usize = 1 << 20;
+pub(crate) const LONGEST_HINT: usize = 1 << 20;
 /// The sum of a row's squares has to fit an `f32`.
 const LARGEST: f32 = 1e15;
 
@@ -28,8 +28,8 @@ impl Form {
             Err(format!("value {} of its hint is {fault}", place + 1))
         } else if wanted > 0 && length != wanted {
             Err(format!("its hint has {length} values where the others have {wanted}"))
-        } else if !(1..=LONGEST).contains(&length) {
-            Err(format!("its hint has {length} values, and a hint has 1 to {LONGEST}"))
+        } else if !(1..=LONGEST_HINT).contains(&length) {
+            Err(format!("its hint has {length} values, and a hint has 1 to {LONGEST_HINT}"))
         } else {
             Ok(())
         }

@@ -7,7 +7,7 @@ mod cells;
 mod form;
 mod quality;
 
-pub(crate) use form::Form;
+pub(crate) use form::{Form, LONGEST_HINT};
 
 use std::sync::Arc;
 

@@ -9,14 +9,14 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
 use super::handle::Index;
-use crate::build::{Exported, Summary};
+use crate::build::{Declared, Exported, Summary};
 use crate::builtin::{AnyMeasure, Object};
 use crate::error::{At, Result};
 use crate::monitor::go_on;
 
 impl Index<AnyMeasure> {
     /// Writes a JSON record per object, in the order of input: its id, label, meta, hint and thumbnail,
-    /// its payload or descriptor, and the distances that the index holds from it. The first also has
+    /// its payload or descriptor, where it came from, and the distances that the index knows from it. The first also has
     /// the settings, and what the measure needs beyond its name.
     pub fn export(&self, mut out: impl Write) -> Result<Summary> {
         let (snapshot, spec) = (self.snapshot(), self.spec());
@@ -24,12 +24,12 @@ impl Index<AnyMeasure> {
         let nodes = snapshot.contents.in_order()?;
         let vantages: Vec<_> = self.live_vantages().collect();
         let operands = self.operands(&[]);
-        let ledger = self.ledger(&operands)?;
+        let ledger = self.known_distances(&operands)?;
         self.monitor.stage("exporting", nodes.len() as u64);
         for (place, &node) in nodes.iter().enumerate() {
             go_on(&*self.monitor)?;
             let entry = self.entry(node)?;
-            let links = ledger.matrix().map_or_else(|| ledger.committed_row(node), |matrix| matrix.to_earlier(node))?;
+            let links = ledger.matrix().map_or_else(|| ledger.known_row(node), |matrix| matrix.to_earlier(node))?;
             let live = links.into_iter().filter(|link| !graph.removed.contains(link.node));
             let distances =
                 live.map(|link| Ok((catalog.listing(link.node)?.id, link.distance))).collect::<Result<Vec<_>>>()?;
@@ -40,6 +40,7 @@ impl Index<AnyMeasure> {
             put("settings", (place == 0).then(|| self.exported_settings()));
             put("setup", (place == 0 && !spec.setup.is_empty()).then(|| BASE64_STANDARD.encode(&spec.setup).into()));
             put("seal", Some(format!("{seal:016x}").into()));
+            put("provenance", Some(json!(catalog.listing(node)?.provenance)));
             put("vantage", vantages.iter().position(|&vantage| vantage == node).map(Value::from));
             match entry.object.to_json() {
                 Some(Value::Object(fields)) => fields.into_iter().for_each(|(name, value)| put(&name, Some(value))),
@@ -66,10 +67,11 @@ impl Index<AnyMeasure> {
 
     fn exported_settings(&self) -> Value {
         let mut settings = json!(self.state.settings.as_options());
-        // An export may go anywhere, and has no need of this machine's paths.
-        if let Some(Value::Object(mut reading)) = self.reading() {
-            reading.shift_remove("inputs");
-            settings["reading"] = reading.into();
+        if !self.spec().is_built_in() {
+            settings["declared"] = json!(Declared::new(self.spec()));
+        }
+        if let Some(reading) = self.reading() {
+            settings["reading"] = reading;
         }
         settings
     }

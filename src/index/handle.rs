@@ -1,7 +1,7 @@
 //! The handle: opening, moving on to later commits, and the frame of a change.
 
 use std::path::Path;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, OnceLock};
 
 use super::state::State;
@@ -42,6 +42,8 @@ pub struct Index<M: Measure> {
     pub(super) can_measure: bool,
     /// Whether known pairs have shown that the measure is still the index's own.
     pub(super) is_checked: Arc<AtomicBool>,
+    /// The calls of queries with new objects since the last check.
+    pub(super) unchecked_calls: Arc<AtomicU64>,
     pub(super) price: Arc<OnceLock<Price>>,
     pub(super) calls_to_open: u64,
     pub(crate) state: Arc<State>,
@@ -55,6 +57,7 @@ impl<M: Measure> Clone for Index<M> {
             measure: self.measure.clone(),
             own_spec: self.own_spec.clone(),
             is_checked: self.is_checked.clone(),
+            unchecked_calls: self.unchecked_calls.clone(),
             price: self.price.clone(),
             state: self.state.clone(),
             monitor: self.monitor.clone(),
@@ -107,6 +110,7 @@ impl<M: Measure> Index<M> {
             own_spec: Arc::new(given.declared_as(stored)),
             can_measure: true,
             is_checked: Arc::default(),
+            unchecked_calls: Arc::default(),
             price: Arc::default(),
             calls_to_open: 0,
             state,
@@ -170,8 +174,8 @@ impl<M: Measure> Index<M> {
     }
 
     /// Runs a change under the writer's lock, on the latest commit, and moves on to its result.
-    pub(super) fn change(&mut self, work: impl FnOnce(&Self, &Lock) -> Result<u64>) -> Result<Summary> {
-        let lock = self.folder.lock(false, &*self.monitor)?;
+    pub(crate) fn change(&mut self, work: impl FnOnce(&Self, &Lock) -> Result<u64>) -> Result<Summary> {
+        let lock = self.folder.lock(&*self.monitor)?;
         self.refresh()?;
         let calls = work(self, &lock)?;
         self.refresh()?;

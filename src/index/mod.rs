@@ -1,8 +1,10 @@
 //! An open index: one [`Index`] for every measure.
 
 mod change;
+mod checking;
 mod entries;
 mod export;
+mod forget;
 mod handle;
 mod info;
 mod maintain;
@@ -11,7 +13,8 @@ mod query;
 mod shared;
 mod state;
 
-pub use change::{Existing, Synced, Update};
+pub(crate) use change::{Coverage, unmounted};
+pub use change::{Existing, SyncOptions, Synced, Update};
 pub use handle::Index;
 pub use info::{HintInfo, Info};
 pub use maintain::{Repair, repair, verify};

@@ -9,7 +9,15 @@ use super::rules::Rules;
 use super::table;
 use crate::builtin::{Object, Points, Reading};
 use crate::error::{Error, Failure, Result};
-use crate::files::{Archive, Array};
+use crate::files::{Archive, Array, MOST_VALUES, too_many_values};
+
+/// Four channels of the largest image.
+const MOST_SAMPLES: usize = 800_000_000;
+
+/// The most elements that a row of an array can have, whatever the array turns out to hold.
+pub fn most_in_row(rules: &Rules) -> usize {
+    if rules.is(Reading::Outlines) || rules.is(Reading::Colors) { MOST_SAMPLES } else { MOST_VALUES }
+}
 
 /// What the axes of one object are.
 #[derive(Clone, Copy, PartialEq)]
@@ -24,6 +32,16 @@ pub enum Layout {
 
 impl Layout {
     pub fn of(shape: &[usize], rules: &mut Rules) -> Result<Self, Failure> {
+        let size = shape.iter().fold(1usize, |size, &side| size.saturating_mul(side));
+        let layout = Self::by_shape(shape, rules)?;
+        // An image has a limit of its own.
+        if size > MOST_VALUES && layout != Self::Pixels {
+            return Err(too_many_values(size, MOST_VALUES).into());
+        }
+        Ok(layout)
+    }
+
+    fn by_shape(shape: &[usize], rules: &mut Rules) -> Result<Self, Failure> {
         let refusal = |what: &str| Err(format!("an object has the shape {shape:?}, and {what}").into());
         match (rules.reading, shape) {
             (Some(Reading::Series), [] | [_]) => Ok(Self::Series(Channels { count: 1, first: false })),
@@ -77,12 +95,12 @@ pub fn read_archive(source: Source, mut archive: Archive, rules: &mut Rules) -> 
     let mut name_arrays = [None, None];
     for (role, given) in rules.named_columns().into_iter().enumerate() {
         if let Some(name) = given.or(rules.known.name_arrays[role].clone()).filter(|name| archive.has(name)) {
-            name_arrays[role] = Some(archive.array(Some(&name))?);
+            name_arrays[role] = Some(archive.array(Some(&name), usize::MAX)?);
             rules.known.name_arrays[role].get_or_insert(name);
         }
     }
     let name = rules.options.array.clone().or(rules.choices.array.clone().filter(|name| archive.has(name)));
-    let array = archive.array(name.as_deref()).map_err(|error| match error {
+    let array = archive.array(name.as_deref(), most_in_row(rules)).map_err(|error| match error {
         Error::Input { .. } => {
             error.remedied("say which has the objects with [--array=]; [--label-column=] may name another")
         }

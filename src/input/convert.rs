@@ -63,7 +63,7 @@ impl Converter {
     pub fn convert(&self, raw: Raw) -> Result<Converted> {
         let (content, entry) = (raw.content?, Entry { label: raw.label, ..Entry::new(raw.id, Object::Nothing) });
         let mut converted = Converted { entry, noun: None, is_stored: false, notes: vec![] };
-        converted.entry.origin.naming = raw.naming;
+        converted.entry.origin.provenance = raw.provenance;
         let subject = self.hint_command.as_ref().map(|command| (command, content.clone()));
         let object = self.object(content, &mut converted).and_then(|object| self.measure.accept(object));
         let entry = &mut converted.entry;

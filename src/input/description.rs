@@ -14,6 +14,9 @@ pub struct Description {
     pub choices: Choices,
     /// Those of the build, or of the last sync.
     pub inputs: Vec<Input>,
+    /// The folders within those that were mount points then, stored as an input's path is.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub mounts: Vec<String>,
     /// These are set by the first input that shows them.
     pub table: Option<Sheet>,
     pub channels: Option<Channels>,

@@ -7,26 +7,27 @@ use rayon::prelude::*;
 
 use super::convert::{Converted, Converter};
 use super::description::Description;
-use super::format::Format;
+use super::frame::{FRAME, Frame};
 use super::memo::Memo;
+use super::note::Note;
 use super::options::Options;
 use super::places::drop_repeats;
-use super::raw::{Content, Raw};
+use super::raw::{Content, MOST_BYTES_HELD, Raw};
 use super::read::Files;
 use super::record::Fields;
 use super::rules::Rules;
 use super::side::{HintFile, Labels};
 use super::tally::Tally;
-use super::walk;
-use crate::build::{Entry, Naming};
+use super::walk::{self, Surroundings};
+use crate::build::Entry;
 use crate::builtin::{AnyMeasure, Object};
 use crate::error::{Error, Result};
 use crate::hints::Form;
 use crate::monitor::Monitor;
+use crate::store::Source;
 
-/// Objects that are decoded in parallel, and about the most bytes of them that are held.
+/// Objects that are decoded in parallel.
 const CHUNK: usize = 128;
-const CHUNK_BYTES: usize = 32 << 20;
 
 /// The entries of some inputs, read as they are needed. The path `-` is standard input.
 pub struct Entries<'a> {
@@ -41,6 +42,9 @@ pub struct Entries<'a> {
     /// The index that these entries replace, so that there have to be some.
     pub(super) must_fill: Option<String>,
     pub(super) paths: Vec<PathBuf>,
+    pub(super) surroundings: Surroundings,
+    /// The folder around their index, which the paths of their sources are stored relative to.
+    pub(super) home: PathBuf,
     /// How ids start now, and how they did before their inputs moved.
     pub(super) moves: Vec<(String, String)>,
     vector_length: Option<usize>,
@@ -64,10 +68,27 @@ impl<'a> Entries<'a> {
         options: &Options,
         monitor: &'a dyn Monitor,
     ) -> Result<Self> {
+        let (rules, measure) = Self::rules(measure, options)?;
+        Self::under(rules, paths.iter().map(|path| path.as_ref().to_owned()).collect(), measure, monitor)
+    }
+
+    /// The same for a [`Frame`], which is read as its CSV file would be. A row without an id of its own has its
+    /// number from 0.
+    pub fn of_frame(
+        frame: Frame,
+        measure: Option<&AnyMeasure>,
+        options: &Options,
+        monitor: &'a dyn Monitor,
+    ) -> Result<Self> {
+        let (mut rules, measure) = Self::rules(measure, options)?;
+        let raws = frame.read(FRAME, &mut rules)?;
+        Self::of_files(Files::of_raws(raws, rules), vec![], measure, monitor)
+    }
+
+    fn rules(measure: Option<&AnyMeasure>, options: &Options) -> Result<(Rules, Option<AnyMeasure>)> {
         let is_of_series = options.series_in.is_some() || options.channels_first.is_some();
         let measure = measure.cloned().map(Ok).or_else(|| is_of_series.then(|| "dtw".parse())).transpose()?;
-        let rules = Rules::new(options, measure.as_ref().map(|measure: &AnyMeasure| measure.kind.reading()))?;
-        Self::under(rules, paths.iter().map(|path| path.as_ref().to_owned()).collect(), measure, monitor)
+        Ok((Rules::new(options, measure.as_ref().map(|measure: &AnyMeasure| measure.kind.reading()))?, measure))
     }
 
     pub(super) fn under(
@@ -76,34 +97,45 @@ impl<'a> Entries<'a> {
         measure: Option<AnyMeasure>,
         monitor: &'a dyn Monitor,
     ) -> Result<Self> {
-        let (mut sources, options) = (walk::sources(&paths, &rules, monitor)?, &rules.options);
+        let (mut sources, surroundings) = walk::sources(&paths, &rules, monitor)?;
         if rules.is_first() {
-            drop_repeats(&mut sources, monitor);
+            drop_repeats(&mut sources, |_| false, monitor);
         }
+        let one_by_one = rules.options.interactive && sources.iter().any(|source| source.is_piped);
+        let entries = Self::of_files(Files::new(sources, rules), paths, measure, monitor)?;
+        Ok(Self { one_by_one, surroundings, ..entries })
+    }
+
+    fn of_files(
+        mut files: Files,
+        paths: Vec<PathBuf>,
+        measure: Option<AnyMeasure>,
+        monitor: &'a dyn Monitor,
+    ) -> Result<Self> {
+        let options = &files.rules.options;
         let labels = options.labels.as_ref().map(|path| Labels::read(path, options.label_column.as_deref()));
         let (labels, hints) = (labels.transpose()?, options.hints.as_deref().map(HintFile::open).transpose()?);
-        let one_by_one = options.interactive && sources.iter().any(|source| source.is_piped);
-        let mut files = Files::new(sources, rules);
         let converter = match measure {
             Some(measure) => Converter::new(measure, false, &files.rules)?,
             None => Converter::new(files.chosen_measure(&listed(&paths))?, true, &files.rules)?,
         };
-        let (ready, joined, must_fill, vector_length, hint_length, tally) = Default::default();
         Ok(Self {
             files,
             converter,
             labels,
             hints,
-            ready,
+            ready: VecDeque::new(),
             is_over: false,
-            one_by_one,
-            joined,
-            must_fill,
+            one_by_one: false,
+            joined: None,
+            must_fill: None,
             paths,
+            surroundings: Surroundings::default(),
+            home: PathBuf::new(),
             moves: vec![],
-            vector_length,
-            hint_length,
-            tally,
+            vector_length: None,
+            hint_length: None,
+            tally: Tally::default(),
             monitor,
         })
     }
@@ -117,7 +149,7 @@ impl<'a> Entries<'a> {
         let (mut raws, mut bytes, mut end) = (vec![], 0, None);
         // A model takes long, and progress shows only between chunks.
         let most = if self.converter.measure.kind.has_model() { 8 * rayon::current_num_threads() } else { CHUNK };
-        while raws.len() < if self.one_by_one { 1 } else { most } && bytes < CHUNK_BYTES {
+        while raws.len() < if self.one_by_one { 1 } else { most } && bytes < MOST_BYTES_HELD {
             match self.files.next() {
                 Some(Ok(mut raw)) => {
                     self.joined.iter_mut().for_each(|joined| joined.name(&mut raw));
@@ -169,10 +201,8 @@ impl<'a> Entries<'a> {
         self.hint_length =
             self.hint_length.or_else(|| usual(entries().filter_map(|entry| entry.hint.as_ref().map(Vec::len))));
         let rules = &mut self.files.rules;
-        if let Some(exported) = entries().find_map(|entry| entry.origin.reading.as_deref()).filter(|_| rules.is_first())
-        {
-            let inputs = std::mem::take(&mut rules.known.inputs);
-            rules.known = Description { inputs, ..serde_json::from_str(exported).unwrap_or_default() };
+        if rules.is_first() {
+            entries().for_each(|entry| take_over_from_export(entry, &self.home, &mut rules.known));
         }
         let described = rules.described();
         let mut signs = signs.into_iter();
@@ -185,7 +215,7 @@ impl<'a> Entries<'a> {
                 }
                 Err(error) if self.files.rules.options.skip_bad => {
                     self.tally.skipped += 1;
-                    self.monitor.notice(&format!("skipped {}", error.facts()));
+                    self.monitor.warning(&format!("skipped {}", error.facts()));
                     self.ready.extend(sign.map(Ok));
                 }
                 Err(error) => self.ready.push_back(Err(error)),
@@ -209,7 +239,7 @@ impl<'a> Entries<'a> {
         hint.iter()
             .try_for_each(|hint| form.check(hint))
             .map_err(|cause| Error::input(&origin.place, format!("{id}: {cause}")))?;
-        converted.notes.drain(..).for_each(|note| self.tally.note(&origin.place, note, self.monitor));
+        converted.notes.drain(..).for_each(|note| self.tally.note(&origin.place, Note::warning(note), self.monitor));
         self.tally.count(&converted);
         Ok(converted.entry)
     }
@@ -243,12 +273,27 @@ impl Joined<'_> {
     }
 }
 
+/// An index that is built from an export reads as the exported one did, and follows its inputs, not the export.
+fn take_over_from_export(entry: &Entry<Object>, home: &Path, known: &mut Description) {
+    if entry.exported.as_ref().is_none_or(|exported| exported.options.is_none()) {
+        return;
+    }
+    let mut inputs = std::mem::take(&mut known.inputs);
+    if let Source::File(export) = &entry.origin.provenance.source {
+        inputs.retain(|input| home.join(&input.path) != Path::new(&**export));
+    }
+    if let Some(exported) = entry.origin.reading.as_deref() {
+        *known = serde_json::from_str(exported).unwrap_or_default();
+    }
+    inputs.retain(|input| !known.inputs.contains(input));
+    known.inputs.extend(inputs);
+}
+
 /// What tells a sync that this object could not be read.
 fn sign_of(raw: &Raw) -> Entry<Object> {
     let mut sign = Entry::new(raw.id.clone(), Object::Nothing);
-    // A record may have an id that cannot be read.
-    let is_record = Format::of_name(raw.id.as_ref()) == Some(Format::Json);
-    (sign.origin.is_unread, sign.origin.naming) = (true, if is_record { Naming::Row } else { raw.naming });
+    sign.origin.is_unread = true;
+    sign.origin.provenance = raw.provenance.clone();
     if let Ok(Content::Json { text, .. }) = &raw.content {
         let _ = Fields::parse(text).and_then(|record| record.fill(&mut sign));
     }
@@ -256,6 +301,9 @@ fn sign_of(raw: &Raw) -> Entry<Object> {
 }
 
 fn listed(paths: &[PathBuf]) -> String {
+    if paths.is_empty() {
+        return FRAME.into();
+    }
     paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", ")
 }
 
@@ -278,7 +326,14 @@ impl Iterator for Entries<'_> {
         let former =
             |id: &str| self.moves.iter().find_map(|(now, then)| Some(format!("{then}{}", id.strip_prefix(now)?)));
         let mut next = self.ready.pop_front()?;
-        next.iter_mut().for_each(|entry| entry.origin.former_id = former(&entry.id));
+        if let Ok(entry) = &mut next {
+            entry.origin.former_id = former(&entry.id);
+            if let Source::File(path) = &mut entry.origin.provenance.source
+                && let Ok(relative) = Path::new(&**path).strip_prefix(&self.home)
+            {
+                *path = relative.to_string_lossy().into();
+            }
+        }
         Some(next)
     }
 }

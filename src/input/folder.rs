@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use globset::{GlobBuilder, GlobSet};
 
 use super::options::Options;
-use crate::error::{Error, Result};
+use crate::error::{At, Error, Result};
 use crate::store::Folder;
 
 /// What operating systems and network drives keep among their users' files: thumbnails, bins and snapshots.
@@ -42,6 +42,35 @@ impl Patterns {
     pub fn exclude(&self, path: &Path, folder: &Path) -> bool {
         matches(&self.exclude, path, folder)
     }
+
+    fn include(&self, path: &Path, folder: &Path) -> bool {
+        self.include.is_empty() || matches(&self.include, path, folder)
+    }
+
+    /// Whether a listing of `folder` would have this file, which lies within it.
+    pub fn admit(&self, file: &Path, folder: &Path) -> bool {
+        let mut places = file.ancestors().take_while(|&place| place != folder);
+        self.include(file, folder) && !places.any(|place| is_hidden(place) || self.exclude(place, folder))
+    }
+}
+
+fn is_hidden(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default();
+    name.as_bytes().starts_with(b".") || SYSTEM_FOLDERS.iter().any(|own| name.eq_ignore_ascii_case(own))
+}
+
+/// Where a path leads. A link to a file is not followed, since the name is the link's.
+pub fn resolved(path: &Path) -> Option<PathBuf> {
+    let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+    match path.file_name() {
+        Some(name) if !path.is_dir() => Some(folder.canonicalize().ok()?.join(name)),
+        _ => path.canonicalize().ok(),
+    }
+}
+
+/// The device and the inode, which all paths to one file share.
+pub fn identity(path: &Path) -> Option<(u64, u64)> {
+    path.metadata().ok().map(|file| (file.dev(), file.ino()))
 }
 
 /// By its name, its path within the folder, or its whole path.
@@ -59,34 +88,35 @@ pub struct Listing {
     pub left_out: Vec<PathBuf>,
     /// Files that are not included.
     pub unmatched: Vec<PathBuf>,
+    /// Links that lead to a folder, or to nothing.
+    pub links: Vec<PathBuf>,
+    /// Folders that are on another device than the one around them.
+    pub mounts: Vec<PathBuf>,
 }
 
 pub fn list(folder: &Path, patterns: &Patterns, options: &Options) -> Result<Listing> {
-    let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
-    let own_files = options.exclude.iter().chain(&options.labels).chain(&options.hints);
+    let own_files = options.exclude.iter().chain(&options.outputs).chain(&options.labels).chain(&options.hints);
     let own_files: Vec<_> = own_files.filter_map(|path| identity(path)).collect();
 
     let mut listing = Listing::default();
     let mut walk = walkdir::WalkDir::new(folder).min_depth(1).follow_links(true).into_iter();
     while let Some(entry) = walk.next() {
-        let (path, is_folder, is_file) = match entry {
-            Ok(entry) => (entry.path().to_owned(), entry.file_type().is_dir(), entry.file_type().is_file()),
+        let (path, is_link, is_folder, is_file) = match entry {
+            Ok(entry) => {
+                let kind = entry.file_type();
+                (entry.path().to_owned(), entry.path_is_symlink(), kind.is_dir(), kind.is_file())
+            }
             Err(error) if error.loop_ancestor().is_some() => continue,
             // A link to nothing fails when it is read, if it is of a kind that is read.
             Err(error) => match error.path().filter(|path| path.is_symlink()) {
-                Some(path) => (path.to_owned(), false, true),
+                Some(path) => (path.to_owned(), true, false, true),
                 None => {
-                    return Err(Error::input(
-                        error.path().unwrap_or(folder).display().to_string(),
-                        std::io::Error::from(error),
-                    ));
+                    let path = error.path().unwrap_or(folder).to_owned();
+                    return Err(error.into_io_error().unwrap_or(std::io::ErrorKind::Other.into())).at(&path);
                 }
             },
         };
-        let name = path.file_name().unwrap_or_default();
-        let is_hidden =
-            name.as_bytes().starts_with(b".") || SYSTEM_FOLDERS.iter().any(|own| name.eq_ignore_ascii_case(own));
-        if is_hidden
+        if is_hidden(&path)
             || patterns.exclude(&path, folder)
             || identity(&path).is_some_and(|file| own_files.contains(&file))
             || is_folder && Folder(path.clone()).holds_index()
@@ -95,9 +125,18 @@ pub fn list(folder: &Path, patterns: &Patterns, options: &Options) -> Result<Lis
                 walk.skip_current_dir();
             }
             listing.left_out.push(path);
+            continue;
+        }
+        let device = |path: &Path| identity(path).map(|(device, _)| device);
+        if is_link && (is_folder || !path.exists()) {
+            listing.links.push(path.clone());
+        } else if is_folder && path.parent().is_some_and(|parent| device(parent) != device(&path)) {
+            listing.mounts.push(path.clone());
+        }
+        if is_file && patterns.include(&path, folder) {
+            listing.files.push(path);
         } else if !is_folder {
-            let is_included = is_file && (patterns.include.is_empty() || matches(&patterns.include, &path, folder));
-            if is_included { &mut listing.files } else { &mut listing.unmatched }.push(path);
+            listing.unmatched.push(path);
         }
     }
     listing.files.sort_by(|a, b| a.as_os_str().cmp(b.as_os_str()));

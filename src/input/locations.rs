@@ -18,7 +18,7 @@ pub(crate) struct Locations(Vec<(String, PathBuf)>);
 impl Locations {
     pub fn of(index: &Index<AnyMeasure>) -> Self {
         let known: Description = serde_json::from_str(&index.snapshot().manifest.reading).unwrap_or_default();
-        let home = home(index.path()).unwrap_or_default();
+        let home = home(index.path());
         let mut inputs: Vec<_> = known.inputs.into_iter().map(|input| (input.name, home.join(input.path))).collect();
         inputs.sort();
         Self(inputs)

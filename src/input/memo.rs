@@ -16,11 +16,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::builtin::{AnyMeasure, Background, Object, hash_file};
 use crate::error::Failure;
-use crate::files::Replacement;
 use crate::format;
 use crate::index::Index;
 use crate::measure::Measure;
-use crate::store::Folder;
+use crate::store::{Folder, Sighting};
 
 /// A file that has changed this lately may change again and keep its stamp: within a tick of the clock, or
 /// on a file system that keeps no fractions of a second.
@@ -28,13 +27,6 @@ const TICKS: [Duration; 2] = [Duration::from_millis(20), Duration::from_secs(2)]
 
 /// An object and its thumbnail.
 pub type Described = (Object, Option<Vec<u8>>);
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-struct Sighting {
-    stamp: Option<u64>,
-    content: u64,
-    descriptor: u64,
-}
 
 #[derive(Serialize, Deserialize)]
 struct Pending<'a> {
@@ -93,8 +85,7 @@ impl Memo {
         self.kept.get_or_init(|| {
             let mut kept = Kept::default();
             if let Some(index) = &self.index {
-                let seen = std::fs::read(self.folder.described()).unwrap_or_default();
-                for sighting in frames(&seen).flat_map(format::decode::<Vec<Sighting>>).flatten() {
+                for sighting in self.folder.read_sightings().into_iter().flatten() {
                     kept.by_stamp.extend(sighting.stamp.map(|stamp| (stamp, sighting.content)));
                     kept.by_content.insert(sighting.content, sighting.descriptor);
                 }
@@ -166,16 +157,10 @@ impl Memo {
     pub fn finish(&self) {
         let mut sightings = std::mem::take(&mut *self.sightings.lock().unwrap_or_else(PoisonError::into_inner));
         sightings.sort_unstable();
-        let (frame, path) = (format::frame(&format::encode(&sightings)), self.folder.described());
         let _ = match self.usage {
-            Use::Adds if !sightings.is_empty() => {
-                File::options().append(true).create(true).open(path).and_then(|mut file| file.write_all(&frame)).ok()
-            }
-            Use::Renews if sightings.is_empty() => std::fs::remove_file(path).ok(),
-            Use::Renews if !std::fs::read(&path).is_ok_and(|old| old == frame) => {
-                Replacement::unchecked(&path).write(|file| file.write_all(&frame)).ok()
-            }
-            _ => None,
+            Use::Adds if !sightings.is_empty() => self.folder.add_sightings(&sightings),
+            Use::Renews => self.folder.write_sightings(&[sightings]),
+            Use::Adds | Use::OnlyReads => Ok(()),
         };
     }
 }

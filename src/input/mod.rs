@@ -20,12 +20,14 @@ mod description;
 mod entries;
 mod folder;
 mod format;
+mod frame;
 #[cfg_attr(not(feature = "images"), path = "image/absent.rs")]
 mod image;
 #[cfg(feature = "report")]
 mod locations;
 mod memo;
 mod mesh;
+mod note;
 mod options;
 mod places;
 mod raw;
@@ -34,6 +36,7 @@ mod reader;
 mod record;
 mod rules;
 mod side;
+mod sync;
 mod table;
 mod tally;
 mod target;
@@ -43,6 +46,7 @@ mod walk;
 pub use crate::builtin::Background;
 pub use crate::files::Array;
 pub use entries::Entries;
+pub use frame::{Cells, Frame};
 #[cfg(feature = "report")]
 pub(crate) use locations::{Locations, look_at};
 pub use mesh::open as read_mesh;

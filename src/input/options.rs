@@ -19,6 +19,8 @@ pub struct Options {
     pub exclude_patterns: Vec<String>,
     /// Files and folders to pass over this once, such as the index itself.
     pub exclude: Vec<PathBuf>,
+    /// Files that the command will write. Folders pass over them, and one that is named as an input is an error.
+    pub outputs: Vec<PathBuf>,
     /// Pass over objects that cannot be read, with a notice for each.
     pub skip_bad: bool,
     /// Under a program, read files as records instead of taking each as one object.

@@ -1,40 +1,55 @@
 //! Where an index's inputs lie, so that one file has one id however its path is spelled.
 
 use std::collections::{HashMap, HashSet};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
 use super::description::Input;
+use super::folder::resolved;
 use super::raw::Source;
 use super::walk::id_of;
 use crate::error::{Error, Result};
 use crate::index::Index;
 use crate::measure::Measure;
 use crate::monitor::Monitor;
+use crate::store::Folder;
 
-/// Where a path leads. A link to a file is not followed, since the name is the link's.
-fn resolved(path: &Path) -> Option<PathBuf> {
-    let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
-    match path.file_name().filter(|_| !path.is_dir()) {
-        Some(name) => Some(folder.canonicalize().ok()?.join(name)),
-        None => path.canonicalize().ok(),
+/// The folder around an index.
+pub fn home(index: &Path) -> PathBuf {
+    Folder(index.to_owned()).home()
+}
+
+/// Keeps one of the sources that are one file, with a notice: that whose id `is_known`, or else one whose path has
+/// no link in it, or else the first. An index that has the file under several ids keeps them all.
+pub fn drop_repeats(sources: &mut Vec<Source>, is_known: impl Fn(&str) -> bool, monitor: &dyn Monitor) {
+    let mut by_file = HashMap::<_, Vec<_>>::new();
+    for (place, source) in sources.iter().enumerate() {
+        if let Some(file) = &source.file {
+            by_file.entry((file.dev(), file.ino())).or_default().push(place);
+        }
     }
-}
-
-/// The folder around an index. Inputs within it are stored relative to it, so that both can move together.
-pub fn home(index: &Path) -> Option<PathBuf> {
-    Some(resolved(index)?.parent()?.to_owned())
-}
-
-/// Keeps the first of the sources that are one file, with a notice.
-pub fn drop_repeats(sources: &mut Vec<Source>, monitor: &dyn Monitor) {
-    let (before, mut seen) = (sources.len(), HashSet::new());
-    let real = |source: &Source| source.path.as_ref().filter(|_| before > 1 && !source.is_piped)?.canonicalize().ok();
-    sources.retain(|source| real(source).is_none_or(|path| seen.insert(path)));
-    if sources.len() < before {
-        monitor.notice(&format!(
-            "passed over {} paths that lead to a file which is among the inputs already",
-            before - sources.len()
-        ));
+    let has_no_link = |&place: &usize| {
+        let real = sources[place].path.as_ref().and_then(|path| path.canonicalize().ok());
+        real.as_ref().and_then(|real| real.to_str()) == sources[place].location.as_deref()
+    };
+    let mut repeats = HashSet::new();
+    for places in by_file.into_values().filter(|places| places.len() > 1) {
+        let mut ids = HashSet::new();
+        let mut kept: Vec<_> = places
+            .iter()
+            .copied()
+            .filter(|&place| is_known(&sources[place].id) && ids.insert(&sources[place].id))
+            .collect();
+        if kept.is_empty() {
+            kept.push(places.iter().copied().find(has_no_link).unwrap_or(places[0]));
+        }
+        repeats.extend(places.into_iter().filter(|place| !kept.contains(place)));
+    }
+    if !repeats.is_empty() {
+        let count = repeats.len();
+        monitor.notice(&format!("passed over {count} paths that lead to a file which is among the inputs already"));
+        let mut places = 0..;
+        sources.retain(|_| places.next().is_some_and(|place| !repeats.contains(&place)));
     }
 }
 
@@ -50,7 +65,7 @@ pub struct Places {
 
 impl Places {
     pub fn of(inputs: &[Input], index: &Path) -> Self {
-        let (mut places, home) = (Self::default(), home(index).unwrap_or_default());
+        let (mut places, home) = (Self::default(), home(index));
         for Input { name, path } in inputs {
             let (name, path) = (PathBuf::from(name), resolved(&home.join(path)).unwrap_or(home.join(path)));
             let start =
@@ -62,19 +77,23 @@ impl Places {
         places
     }
 
+    /// The real path of the input that a path lies within, and the rest of the path from there.
+    pub fn split_at_input(&mut self, path: &Path) -> Option<(PathBuf, PathBuf)> {
+        let real = self.resolved(path)?;
+        if let Some(input) = real.ancestors().find(|folder| self.named.contains_key(*folder)) {
+            return Some((input.to_owned(), real.strip_prefix(input).ok()?.to_owned()));
+        }
+        // A link within an input may lead out of it.
+        path.ancestors().skip(1).find_map(|folder| {
+            let input = self.folder(folder).filter(|real| self.named.contains_key(real))?;
+            Some((input, path.strip_prefix(folder).ok()?.to_owned()))
+        })
+    }
+
     /// A path as it is reached from an input, if it lies within one.
     fn within_input(&mut self, path: &Path) -> Option<PathBuf> {
-        let spelled = |name: &PathBuf, rest: &Path| name.components().chain(rest.components()).collect();
-        let real = self.resolved(path)?;
-        let direct =
-            real.ancestors().find_map(|folder| Some(spelled(self.named.get(folder)?, real.strip_prefix(folder).ok()?)));
-        // A link within an input may lead out of it.
-        direct.or_else(|| {
-            path.ancestors().skip(1).find_map(|folder| {
-                let real = self.folder(folder)?;
-                Some(spelled(self.named.get(&real)?, path.strip_prefix(folder).ok()?))
-            })
-        })
+        let (input, rest) = self.split_at_input(path)?;
+        Some(self.named[&input].components().chain(rest.components()).collect())
     }
 
     fn folder(&mut self, folder: &Path) -> Option<PathBuf> {
@@ -93,7 +112,7 @@ impl Places {
             real.ancestors().filter(|start| self.starts.contains(*start)).flat_map(|start| real.strip_prefix(start))
         });
         for id in usual.clone().into_iter().chain(relative.chain(real.as_deref()).map(id_of)) {
-            if index.contains(&id)? || !source.is_image && index.contains(&format!("{id}:1"))? {
+            if index.contains(&id)? || !source.is_image() && index.contains(&format!("{id}:1"))? {
                 source.id = id;
                 return Ok(());
             }
@@ -113,7 +132,7 @@ impl Places {
         let input = |path: &PathBuf| {
             let real = resolved(path).filter(|_| path != Path::new("-") && (path.is_dir() || path.is_file()))?;
             let name = self.name_of(path);
-            let path = home.as_ref().and_then(|home| real.strip_prefix(home).ok()).unwrap_or(&real);
+            let path = real.strip_prefix(&home).unwrap_or(&real);
             Some(Input { name: name.to_str()?.into(), path: path.to_str()?.into() })
         };
         let (mut inputs, mut seen) =
@@ -123,10 +142,10 @@ impl Places {
     }
 }
 
-/// Where the stored inputs are now, and their names. `root` may stand for any folder of their paths. A file that has been
-/// deleted is left out, but a missing folder may be a disk that is not mounted.
-pub fn located<M: Measure>(inputs: &[Input], index: &Index<M>, root: Option<&Path>) -> Result<Vec<(PathBuf, String)>> {
-    let (home, mut paths) = (home(index.path()).unwrap_or_default(), vec![]);
+/// Where each of the stored inputs is now. `root` may stand for any folder of their paths. A file that has been
+/// deleted is nowhere, but a missing folder may be a disk that is not mounted.
+pub fn located<M: Measure>(inputs: &[Input], index: &Index<M>, root: Option<&Path>) -> Result<Vec<Option<PathBuf>>> {
+    let (home, mut paths) = (home(index.path()), vec![]);
     for input in inputs {
         let (recorded, is_file) = (home.join(&input.path), index.contains(&input.name)?);
         let parts: Vec<_> = recorded.components().filter(|part| matches!(part, Component::Normal(_))).collect();
@@ -141,14 +160,14 @@ pub fn located<M: Measure>(inputs: &[Input], index: &Index<M>, root: Option<&Pat
         candidates.truncate(candidates.len() - usize::from(root.is_some() && !holds_all));
         let has_neighbours = |path: &PathBuf| path.parent().and_then(|folder| folder.read_dir().ok()?.next()).is_some();
         match candidates.iter().find(|path| path.exists()) {
-            Some(path) => paths.push((path.clone(), input.name.clone())),
-            None if is_file && candidates.iter().any(has_neighbours) => {}
+            Some(path) => paths.push(Some(path.clone())),
+            None if is_file && candidates.iter().any(has_neighbours) => paths.push(None),
             None => {
                 let place = root
                     .map_or(recorded.display().to_string(), |root| format!("{} under {}", input.name, root.display()));
                 let fault = Error::input(place, "this input is missing, so nothing has been changed");
                 return Err(fault.remedied(
-                    "if it has moved, say where to with [--root=]; if it is gone for good, name the other inputs",
+                    "if it has moved, say where to with [--root=]; if it is gone for good, name the other inputs and pass [--prune]",
                 ));
             }
         }

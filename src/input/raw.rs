@@ -1,15 +1,18 @@
 //! Objects as they come off a file, before the work that can be done in parallel.
 
+use std::fs::Metadata;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::format::Format;
-use crate::build::Naming;
 use crate::builtin::Object;
 use crate::error::{Error, Result};
 use crate::files::{Array, Stream};
+use crate::store::{self, Naming, Provenance};
 
 pub const LARGEST_IMAGE_FILE: u64 = 1 << 30;
+/// No further raw object is read while those at hand have so many bytes.
+pub const MOST_BYTES_HELD: usize = 32 << 20;
 
 /// An error here is one that nothing can be read past, so it is never skipped.
 pub type Raws = Box<dyn Iterator<Item = Result<Raw>> + Send>;
@@ -25,7 +28,8 @@ pub struct Raw {
     pub content: Result<Content>,
     /// Then its id says nothing of it: the next pipe brings the same ids again.
     pub has_piped_id: bool,
-    pub naming: Naming,
+    /// The path in it is absolute.
+    pub provenance: Provenance<Arc<str>>,
 }
 
 #[derive(Clone)]
@@ -77,6 +81,8 @@ impl Raw {
             }
             Ok(Content::Object(Object::Vector(values))) => size_of_val(&values[..]),
             Ok(Content::Object(Object::Series(series))) => series.steps().map(size_of_val).sum(),
+            Ok(Content::Object(Object::Contour(points))) => size_of_val(&points[..]),
+            Ok(Content::Object(Object::Points(points))) => size_of_val(points.coordinates()),
             Ok(Content::Image(bytes)) => bytes.len(),
             _ => 0,
         }
@@ -85,31 +91,47 @@ impl Raw {
     /// The same under the id that it gives itself, if any.
     pub fn named(self, id: Option<String>) -> Self {
         match id {
-            Some(id) => Self { id, has_piped_id: false, naming: Naming::Own, ..self },
+            Some(id) => {
+                let provenance = Provenance { naming: Naming::Own, ..self.provenance };
+                Self { id, has_piped_id: false, provenance, ..self }
+            }
             None => self,
         }
+    }
+
+    /// The same as the one object of its file, whose id it takes.
+    pub fn standing_for(self, source: &Source) -> Self {
+        let file_key = source.file.as_ref().map(store::file_key);
+        let provenance = Provenance { naming: Naming::File, file_key, ..self.provenance };
+        Self { id: source.id.clone(), provenance, ..self }
     }
 }
 
 /// A file or a pipe that is an input.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Source {
     /// `None` for standard input.
     pub path: Option<PathBuf>,
     pub id: String,
+    /// Where it lies: the real path of its input, and its path within that. `None` for a pipe, and for a file that
+    /// an insert brings from outside the index's inputs.
+    pub location: Option<Arc<str>>,
+    pub file: Option<Metadata>,
     /// Its folder's name, where that is a class.
     pub label: Option<String>,
     pub is_piped: bool,
     /// Under a program: one object, which is not parsed.
     pub is_whole: bool,
-    pub is_image: bool,
-    /// Only in a sync: a link to nothing, which may have led to a folder.
-    pub is_dead_link: bool,
+    pub format: Option<Format>,
     /// Whether there are no other inputs.
     pub is_alone: bool,
 }
 
 impl Source {
+    pub fn is_image(&self) -> bool {
+        self.format == Some(Format::Image)
+    }
+
     /// The object in row `row` of this file, counted from 1.
     pub fn raw(&self, row: usize, place: String, content: Result<Content>) -> Raw {
         Raw {
@@ -119,18 +141,17 @@ impl Source {
             folder_label: None,
             content,
             has_piped_id: self.is_piped,
-            naming: Naming::Row,
+            provenance: Provenance {
+                source: self.location.clone().map_or(store::Source::Unknown, store::Source::File),
+                naming: Naming::Row,
+                file_key: None,
+            },
         }
     }
 
     /// The file as one object.
     pub fn whole(&self, content: Result<Content>) -> Raw {
-        Raw {
-            id: self.id.clone(),
-            folder_label: self.label.clone(),
-            naming: Naming::File,
-            ..self.raw(1, self.id.clone(), content)
-        }
+        Raw { folder_label: self.label.clone(), ..self.raw(1, self.id.clone(), content).standing_for(self) }
     }
 
     /// A row that cannot be read, as a bad object unless the rest of the file is lost with it.

@@ -4,7 +4,7 @@ use std::io::Read;
 use std::path::Path;
 
 use super::format::Format;
-use super::raw::{Content, LARGEST_IMAGE_FILE, Raw, Raws, Source, only};
+use super::raw::{Content, LARGEST_IMAGE_FILE, MOST_BYTES_HELD, Raw, Raws, Source, only};
 use super::rules::Rules;
 use super::{array, choose, mesh, record, table, text};
 use crate::builtin::{AnyMeasure, Object, Reading};
@@ -42,6 +42,10 @@ impl Files {
         Self { sources: sources.into_iter(), current: Box::new(std::iter::empty()), rules }
     }
 
+    pub fn of_raws(raws: Raws, rules: Rules) -> Self {
+        Self { current: raws, ..Self::new(vec![], rules) }
+    }
+
     /// Changes the sources that are still to be read.
     pub fn edit<T>(&mut self, edit: impl FnOnce(&mut Vec<Source>) -> T) -> T {
         let mut sources = self.sources.by_ref().collect();
@@ -52,9 +56,16 @@ impl Files {
 
     /// The measure that the first objects call for. They are still to be read.
     pub fn chosen_measure(&mut self, paths: &str) -> Result<AnyMeasure> {
-        let images = self.sources.as_slice().iter().filter(|source| source.is_image);
+        let images = self.sources.as_slice().iter().filter(|source| source.is_image());
         let images: Vec<_> = images.filter_map(|source| source.path.clone()).collect();
-        let mut first = self.by_ref().take(choose::VOTERS).collect::<Result<Vec<_>>>()?;
+        let (mut first, mut bytes) = (vec![], 0);
+        while first.len() < choose::VOTERS
+            && bytes < MOST_BYTES_HELD
+            && let Some(raw) = self.next().transpose()?
+        {
+            bytes += raw.size();
+            first.push(raw);
+        }
         match first.first() {
             None => {
                 return Err(Error::input(paths, "there are no objects here")
@@ -96,7 +107,9 @@ fn read(source: Source, rules: &mut Rules) -> Result<Raws> {
             Ok(only(source.whole(mesh::read(stream).map(|mesh| Content::Object(Object::Mesh(mesh))))))
         }
         Some(Format::Mesh) => Ok(only(source.whole(Ok(Content::Mesh(stream.path))))),
-        Some(Format::Array) => array::read(source, Array::open(stream)?, [None, None], rules),
+        Some(Format::Array) => {
+            array::read(source, Array::open(stream, array::most_in_row(rules))?, [None, None], rules)
+        }
         Some(Format::Archive) => array::read_archive(source, Archive::open(stream)?, rules),
         Some(_) => Ok(only(source.whole(image(stream)))),
         None => of_text(source, Lines::new(stream), rules),

@@ -4,14 +4,17 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::convert::Converter;
-use super::options::Options;
+use super::description::Sheet;
+use super::frame::Frame;
+use super::options::{Options, SeriesIn};
 use super::raw::{Content, Part, Raw};
 use super::rules::Rules;
 use super::{array, mesh, table};
-use crate::build::{Entry, Naming};
+use crate::build::Entry;
 use crate::builtin::{AnyMeasure, Object, Reading};
 use crate::error::{Error, Result};
 use crate::files::{Array, Stream};
+use crate::store::{Naming, Provenance};
 
 /// The entry for the bytes of an image file, under `shape` or `color`.
 pub fn from_image(id: &str, bytes: Vec<u8>, measure: &AnyMeasure) -> Result<Entry<Object>> {
@@ -30,7 +33,7 @@ pub fn from_json(id: &str, record: &str, measure: &AnyMeasure) -> Result<Entry<O
 /// let mut options = Options::default();
 /// options.channels_first = Some(true);
 /// let mut reader = Reader::new(&"dtw".parse()?, &options)?;
-/// let entry = reader.array("walk", Array::from_bytes("|u1", vec![2, 3], vec![1, 2, 3, 7, 8, 9])?, None)?;
+/// let entry = reader.array("walk", Array::from_bytes("|u1", vec![2, 3], vec![1, 2, 3, 7, 8, 9])?)?;
 /// assert_eq!(entry.object.to_json(), Some(serde_json::json!({"series": [[1.0, 7.0], [2.0, 8.0], [3.0, 9.0]]})));
 /// # Ok::<(), vindex::Error>(())
 /// ```
@@ -78,18 +81,56 @@ impl Reader {
         self.entry(id, Content::Json { text: record.to_owned(), folder: PathBuf::new() })
     }
 
-    /// From a vector, a series, a contour, points or pixels, whichever the measure takes. A vector's
-    /// values may have `names`, which are matched as a table's are.
-    pub fn array(&mut self, id: &str, array: Array, names: Option<Vec<String>>) -> Result<Entry<Object>> {
-        let learnt = |rules: &Rules| (rules.known.table.is_some(), rules.known.channels.is_some());
-        let (before, array) = (learnt(&self.rules), array.of_numbers(id)?);
+    /// From a vector, a series, a contour, points or pixels, whichever the measure takes.
+    pub fn array(&mut self, id: &str, array: Array) -> Result<Entry<Object>> {
+        let (knew_channels, array) = (self.rules.known.channels.is_some(), array.of_numbers(id)?);
         let part = Part { shape: array.shape.clone(), start: 0, array: Arc::new(array) };
-        let content = match names.filter(|names| part.shape == [names.len()]) {
-            Some(names) => table::named_vector(names, part.values().collect(), &mut self.rules).map(Content::Object),
-            None => array::Layout::of(&part.shape, &mut self.rules).and_then(|layout| layout.content(part)),
-        };
-        self.is_news |= learnt(&self.rules) != before;
+        let content = array::Layout::of(&part.shape, &mut self.rules).and_then(|layout| layout.content(part));
+        self.is_news |= self.rules.known.channels.is_some() != knew_channels;
         self.entry(id, content.map_err(|cause| Error::placed(id, cause))?)
+    }
+
+    /// From a table with one row, whose columns are matched by name. Any id or label in it is the entry's.
+    pub fn row(&mut self, id: &str, frame: Frame) -> Result<Entry<Object>> {
+        self.of_frame(id, frame, SeriesIn::Rows)
+    }
+
+    /// From a table whose rows are the steps of one series, and whose columns are its channels and its time.
+    pub fn recording(&mut self, id: &str, frame: Frame) -> Result<Entry<Object>> {
+        self.of_frame(id, frame, SeriesIn::Files)
+    }
+
+    fn of_frame(&mut self, id: &str, frame: Frame, series_in: SeriesIn) -> Result<Entry<Object>> {
+        let rules = &mut self.rules;
+        self.is_news |= rules.known.table.is_none();
+        let usual = (rules.options.series_in.replace(series_in), rules.choices.series_in.replace(series_in));
+        let raws = frame.read(id, rules);
+        (rules.options.series_in, rules.choices.series_in) = usual;
+        let notes = std::mem::take(&mut rules.notes).into_iter().filter(|(_, note)| note.is_warning);
+        let Ok([raw]) = <[Raw; 1]>::try_from(raws?.take(2).collect::<Result<Vec<_>>>()?) else {
+            return Err(Error::input(id, "its table has to hold just one object"));
+        };
+        let own_id = (raw.provenance.naming == Naming::Own).then_some(raw.id);
+        let entry = self.entry(own_id.as_deref().unwrap_or(id), raw.content?)?;
+        self.notes.extend(notes.map(|(_, note)| note.text));
+        Ok(Entry { label: raw.label, ..entry })
+    }
+
+    /// Says that the next object's values are in columns with these names, where the object goes to the measure as
+    /// it is. They have to be those of the index's first such object, in their order.
+    pub fn expect_columns(&mut self, id: &str, names: Vec<String>) -> Result<()> {
+        self.is_news |= self.rules.known.table.is_none();
+        let first = || Sheet { names: Some(names.clone()), values: Some(names.len()), ..Sheet::default() };
+        let Some(known) = &self.rules.known.table.get_or_insert_with(first).names else { return Ok(()) };
+        if self.rules.choices.by_position {
+            return Ok(());
+        }
+        let places = table::by_name(known, &names).map_err(|cause| Error::placed(id, cause))?;
+        if places.is_none_or(|places| places.into_iter().eq(0..names.len())) {
+            return Ok(());
+        }
+        let cause = format!("its columns are {}, and the index's objects have {}", names.join(", "), known.join(", "));
+        Err(Error::input(id, cause).remedied("select those in that order, or pass [--by-position]"))
     }
 
     /// From the stored bytes of a function's own object. An index of such objects reads later files for the records
@@ -116,7 +157,7 @@ impl Reader {
             folder_label: None,
             content: Ok(content),
             has_piped_id: false,
-            naming: Naming::Own,
+            provenance: Provenance::default(),
         };
         self.converter.prepare(std::slice::from_ref(&raw), &())?;
         let mut converted = self.converter.convert(raw)?;

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 
 use super::description::{Choices, Description};
+use super::note::Note;
 use super::options::Options;
 use crate::builtin::Reading;
 use crate::error::{Error, Result};
@@ -18,7 +19,7 @@ pub struct Rules {
     /// Then these are all the inputs, and their options replace the known ones.
     pub is_sync: bool,
     /// Places, and what the user should hear of them.
-    pub notes: Vec<(String, String)>,
+    pub notes: Vec<(String, Note)>,
 }
 
 impl Rules {
@@ -48,8 +49,8 @@ impl Rules {
         [self.options.id_column.clone(), self.options.label_column.clone().filter(|_| self.options.labels.is_none())]
     }
 
-    pub fn note(&mut self, place: impl Display, note: impl Into<String>) {
-        self.notes.push((place.to_string(), note.into()));
+    pub fn note(&mut self, place: impl Display, note: Note) {
+        self.notes.push((place.to_string(), note));
     }
 
     /// The description as an index stores it, unless there is nothing to remember.

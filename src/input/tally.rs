@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::convert::Converted;
+use super::note::Note;
 use crate::builtin::Object;
 use crate::monitor::Monitor;
 
@@ -19,7 +20,7 @@ pub struct Tally {
     unit: String,
     sizes: Option<(usize, usize)>,
     /// Each note, and the further places that it holds for.
-    notes: BTreeMap<String, usize>,
+    notes: BTreeMap<Note, usize>,
 }
 
 impl Tally {
@@ -46,23 +47,23 @@ impl Tally {
         self.sizes = Some(self.sizes.map_or((size, size), |(least, most)| (least.min(size), most.max(size))));
     }
 
-    pub fn note(&mut self, place: &str, note: String, monitor: &dyn Monitor) {
+    pub fn note(&mut self, place: &str, note: Note, monitor: &dyn Monitor) {
         if let Some(further) = self.notes.get_mut(&note) {
             *further += 1;
         } else if self.notes.len() < MOST_NOTES {
-            monitor.notice(&format!("{place}: {note}"));
+            note.tell(place, monitor);
             self.notes.insert(note, 0);
         }
     }
 
     pub fn report(&self, says_what_was_read: bool, monitor: &dyn Monitor) {
         for (note, further) in self.notes.iter().filter(|(_, further)| **further > 0) {
-            monitor.notice(&format!("and in {further} more: {note}"));
+            note.tell(&format!("and in {further} more"), monitor);
         }
         match self.skipped {
             0 => {}
-            1 => monitor.notice("skipped 1 bad object"),
-            count => monitor.notice(&format!("skipped {count} bad objects")),
+            1 => monitor.warning("skipped 1 bad object"),
+            count => monitor.warning(&format!("skipped {count} bad objects")),
         }
         let Self { objects, labelled, noun, unit, .. } = self;
         let size = match self.sizes.filter(|_| says_what_was_read) {

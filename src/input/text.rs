@@ -7,6 +7,9 @@ use super::raw::{Content, Raws, Source};
 use crate::error::{Error, Result};
 use crate::files::{LineBytes, Lines};
 
+/// The longest human chromosome has 249 million letters.
+const LONGEST_SEQUENCE: usize = 256 << 20;
+
 pub fn lines(source: Source, mut lines: Lines) -> Raws {
     Box::new((1..).map_while(move |row| {
         Some(match lines.next()? {
@@ -42,7 +45,18 @@ pub fn sequences(source: Source, lines: Lines, id_from: Option<IdFrom>) -> Resul
     };
     // A line of qualities may start like a comment. A last header needs a line after it to be a record.
     let end = (!is_fastq).then(|| Ok((0, String::new())));
-    let lines = LineBytes::new(lines.filter(move |line| is_fastq || !is_comment(line)).chain(end));
+    let (file, mut record) = (source.id.clone(), (first, 0));
+    // The parser holds a whole record, so the limit is kept before it. A line of FASTQ is a whole sequence.
+    let limited = move |line: Result<(usize, String)>| {
+        let (number, text) = line?;
+        record = if is_fastq || text.starts_with('>') { (number, 0) } else { (record.0, record.1 + text.len()) };
+        if record.1 > LONGEST_SEQUENCE {
+            let cause = format!("the sequence is longer than the limit of {} MiB", LONGEST_SEQUENCE >> 20);
+            return Err(Error::input(format!("{file}, line {}", record.0), cause));
+        }
+        Ok((number, text))
+    };
+    let lines = LineBytes::new(lines.filter(move |line| is_fastq || !is_comment(line)).map(limited).chain(end));
     let mut records = needletail::parse_fastx_reader(lines).map_err(|error| fault(error, place(1)))?;
     Ok(Box::new((1..).map_while(move |row| {
         let record = match records.next()? {

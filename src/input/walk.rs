@@ -7,7 +7,7 @@ use std::path::{Component, Path, PathBuf};
 
 use super::folder::{self, Listing, Patterns};
 use super::format::{Format, NO_DECODER};
-use super::options::SeriesIn;
+use super::options::{Options, SeriesIn};
 use super::raw::Source;
 use super::read::{format_of, refuse_collection};
 use super::record::is_sidecar;
@@ -19,10 +19,23 @@ use crate::monitor::Monitor;
 /// Fewer images than this for each mesh are taken for their textures.
 const MOST_TEXTURES: usize = 20;
 
+/// What a walk has come across beside its sources, by location.
+#[derive(Default)]
+pub struct Surroundings {
+    /// Files and folders that are there, and are no sources.
+    pub passed_over: Vec<PathBuf>,
+    /// Links to a folder or to nothing, and mount points.
+    pub links: Vec<PathBuf>,
+    pub mounts: Vec<PathBuf>,
+}
+
 struct Walk<'a> {
     rules: &'a Rules,
     takes_whole_files: bool,
+    /// The input under way as it was named, and where it really lies.
+    input: (PathBuf, PathBuf),
     sources: Vec<Source>,
+    surroundings: Surroundings,
     /// Hidden and excluded files, and those of the index.
     left_out: Vec<PathBuf>,
     /// Files of a kind that was not wanted.
@@ -30,14 +43,17 @@ struct Walk<'a> {
     phone_photos: Vec<PathBuf>,
 }
 
-pub fn sources(paths: &[impl AsRef<Path>], rules: &Rules, monitor: &dyn Monitor) -> Result<Vec<Source>> {
+pub fn sources(paths: &[PathBuf], rules: &Rules, monitor: &dyn Monitor) -> Result<(Vec<Source>, Surroundings)> {
+    refuse_overwriting(paths, &rules.options)?;
     let takes_whole_files = rules.is(Reading::External) && !rules.choices.records;
-    let (sources, left_out, unread, phone_photos) = Default::default();
-    let mut walk = Walk { rules, takes_whole_files, sources, left_out, unread, phone_photos };
+    let (input, sources, surroundings, left_out, unread, phone_photos) = Default::default();
+    let mut walk = Walk { rules, takes_whole_files, input, sources, surroundings, left_out, unread, phone_photos };
     let excluded = Patterns::new(&[], &rules.options.exclude_patterns)?;
-    for path in paths.iter().map(AsRef::as_ref) {
+    for path in paths {
+        walk.input = (path.clone(), folder::resolved(path).unwrap_or_default());
+        let before = [walk.left_out.len(), walk.unread.len(), walk.phone_photos.len()];
         if path == Path::new("-") {
-            walk.sources.push(Source { path: None, ..walk.source(Path::new("stdin"), None, false, true) });
+            walk.sources.push(Source { id: "stdin".into(), is_piped: true, ..Source::default() });
         } else if path.metadata().at(path)?.is_dir() {
             walk.take_folder(path, paths.len() > 1, monitor)?;
         } else if excluded.exclude(path, Path::new("")) {
@@ -45,6 +61,10 @@ pub fn sources(paths: &[impl AsRef<Path>], rules: &Rules, monitor: &dyn Monitor)
         } else {
             walk.take_file(path, paths.len() == 1)?;
         }
+        let passed_over = [&walk.left_out, &walk.unread, &walk.phone_photos].into_iter().zip(before);
+        let passed_over = passed_over.flat_map(|(paths, before)| &paths[before..]);
+        let locations: Vec<_> = passed_over.map(|path| walk.location(path)).collect();
+        walk.surroundings.passed_over.extend(locations);
     }
     walk.report(monitor)?;
     let (mut sources, is_alone) = (std::mem::take(&mut walk.sources), paths.len() == 1);
@@ -53,24 +73,45 @@ pub fn sources(paths: &[impl AsRef<Path>], rules: &Rules, monitor: &dyn Monitor)
     for source in &mut sources {
         (source.label, source.is_alone) = (source.label.take().filter(|_| has_classes), is_alone);
     }
-    Ok(sources)
+    Ok((sources, walk.surroundings))
+}
+
+fn refuse_overwriting(paths: &[PathBuf], options: &Options) -> Result<()> {
+    for output in options.outputs.iter().filter(|output| output.is_file()) {
+        let mut inputs = paths.iter().chain(&options.labels).chain(&options.hints);
+        if inputs.any(|input| folder::identity(input) == folder::identity(output)) {
+            let fault = Error::invalid(format!("{} is an input, and would be overwritten", output.display()));
+            return Err(fault.remedied("name another output"));
+        }
+    }
+    Ok(())
+}
+
+/// A path as an index stores it, with one sign for all bytes that are not text.
+pub fn as_text(path: &Path) -> PathBuf {
+    path.to_string_lossy().into_owned().into()
 }
 
 impl Walk<'_> {
+    fn location(&self, path: &Path) -> PathBuf {
+        let (named, real) = &self.input;
+        as_text(&real.components().chain(path.strip_prefix(named).unwrap_or(path).components()).collect::<PathBuf>())
+    }
+
     fn source(&self, path: &Path, format: Option<Format>, is_in_class_folder: bool, is_piped: bool) -> Source {
-        let (is_whole, is_image) = (self.takes_whole_files && !is_piped, format == Some(Format::Image));
-        let is_one = is_whole || is_image || format == Some(Format::Mesh);
+        let is_whole = self.takes_whole_files && !is_piped;
+        let is_one = is_whole || matches!(format, Some(Format::Image | Format::Mesh));
         let is_recording = self.rules.choices.series_in.is_some_and(|series_in| series_in != SeriesIn::Rows);
         let folder = path.parent().and_then(Path::file_name).filter(|_| is_one || is_recording);
-        let label = folder.filter(|_| is_in_class_folder).map(|name| id_of(name.as_ref()));
         Source {
             path: Some(path.to_owned()),
             id: id_of(path),
-            label,
+            location: (!is_piped).then(|| self.location(path).to_string_lossy().into()),
+            file: if is_piped { None } else { path.metadata().ok() },
+            label: folder.filter(|_| is_in_class_folder).map(|name| id_of(name.as_ref())),
             is_piped,
             is_whole,
-            is_image,
-            is_dead_link: false,
+            format,
             is_alone: false,
         }
     }
@@ -96,9 +137,13 @@ impl Walk<'_> {
         {
             (listing, is_picked) = (list(&options.include, &options.exclude_patterns)?, !options.include.is_empty());
             monitor
-                .notice(&format!("{}: the patterns of the build fit nothing here, and are set aside", path.display()));
+                .warning(&format!("{}: the patterns of the build fit nothing here, and are set aside", path.display()));
         }
-        let Listing { files, left_out, unmatched } = listing;
+        let Listing { files, left_out, unmatched, links, mounts } = listing;
+        let [links, mounts] =
+            [links, mounts].map(|paths| paths.iter().map(|path| self.location(path)).collect::<Vec<_>>());
+        self.surroundings.links.extend(links);
+        self.surroundings.mounts.extend(mounts);
         self.left_out.extend(left_out);
         self.unread.extend(unmatched);
         // Unless it has been picked, a text is a table only by its content.
@@ -113,10 +158,8 @@ impl Walk<'_> {
             let is_named_after_image =
                 stems.contains(&file.with_extension("")) || images.contains(&file.with_extension(""));
             let is_input = match format {
-                None if self.rules.is_sync && !file.exists() => {
-                    self.sources.push(Source { is_dead_link: true, ..self.source(file, None, false, false) });
-                    continue;
-                }
+                // A link to nothing may have led to a folder, and is among the surroundings.
+                None if self.rules.is_sync && !file.exists() => continue,
                 None => self.takes_whole_files,
                 Some(Format::PhonePhoto) => {
                     self.phone_photos.push(file.clone());
@@ -155,7 +198,7 @@ impl Walk<'_> {
         let photos = (!self.phone_photos.is_empty()).then(|| listed(self.phone_photos.iter()));
         match photos {
             Some(photos) if self.sources.is_empty() => return Err(Error::input(photos, NO_DECODER)),
-            Some(photos) => monitor.notice(&format!(
+            Some(photos) => monitor.warning(&format!(
                 "passed over {} of the photos ({photos}): {}",
                 self.phone_photos.len(),
                 NO_DECODER
@@ -182,7 +225,7 @@ impl Walk<'_> {
                 && matches!(Format::of_name(path), Some(Format::Table | Format::Text))
         };
         if let Some(path) = self.unread.iter().find(holds_labels).filter(|_| self.rules.options.labels.is_none()) {
-            monitor.notice(&format!("{0} looks like labels; to use them, pass --labels {0}", id_of(path)));
+            monitor.warning(&format!("{0} looks like labels; to use them, pass --labels {0}", id_of(path)));
         }
         Ok(())
     }

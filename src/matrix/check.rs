@@ -21,13 +21,12 @@ const TILE: usize = 64;
 
 impl Matrix {
     /// Refuses faults, and removes rounding noise.
-    pub(super) fn checked(self, source: &Path, symmetrize: bool) -> Result<Self> {
+    pub(super) fn checked(self, source: &Path) -> Result<Self> {
         let fault = |row, column, cause: String| {
             Error::input(format!("{}, {}", source.display(), self.place(row, column)), cause)
         };
         self.names().map_or(Ok(()), distinct).map_err(|cause| Error::input(source.display(), cause))?;
         let (sizes, is_similarity) = (self.sizes(), self.is_similarity());
-        let zero_noise = |row: usize, column: usize| sizes[row].min(sizes[column]) * NOISE_AT_ZERO;
 
         let diagonal = |row: usize| self.row(row)[row];
         if let Some(row) = (0..self.len).find(|&row| !is_similarity && diagonal(row) > sizes[row] * NOISE_ON_DIAGONAL) {
@@ -39,7 +38,7 @@ impl Matrix {
             });
         }
         let is_sound = |row, column, cell: f32| {
-            cell.abs() <= 1e37 && (cell >= 0.0 || is_similarity || -cell <= zero_noise(row, column))
+            cell.abs() <= 1e37 && (cell >= 0.0 || is_similarity || -cell <= zero_noise(&sizes, row, column))
         };
         let unsound = |row| Some((row, (0..).zip(self.row(row)).position(|(at, &cell)| !is_sound(row, at, cell))?));
         if let Some((row, column)) = (0..self.len).into_par_iter().find_map_first(unsound) {
@@ -51,16 +50,26 @@ impl Matrix {
             });
         }
 
-        let (excess, row, column) = self.worst_pair(&zero_noise);
-        if excess > 0.0 && !symmetrize {
-            let (there, back) = (self.row(row)[column], self.row(column)[row]);
-            let cause = format!("the matrix is not symmetric, most of all here: {there} one way and {back} the other");
-            return Err(fault(row, column, cause).remedied("[--symmetrize] takes their mean"));
-        }
+        let (excess, row, column) = self.worst_pair(&sizes);
         // Distances are ordered by their bits, so -0 is noise too.
         let is_clean =
             excess == f32::NEG_INFINITY && (is_similarity || (0..self.len).all(|row| diagonal(row).to_bits() == 0));
-        if is_clean { Ok(self) } else { self.cleaned() }
+        let matrix = if is_clean { self } else { self.cleaned(excess <= 0.0)? };
+        Ok(Self { asymmetry: (excess > 0.0).then(|| (row, column, source.display().to_string())), ..matrix })
+    }
+
+    /// Finds out whether a matrix that was measured in both directions is symmetric.
+    pub(crate) fn compared_both_ways(self) -> Self {
+        let (excess, row, column) = self.worst_pair(&self.sizes());
+        Self { asymmetry: (excess > 0.0).then(|| (row, column, "the matrix".into())), ..self }
+    }
+
+    pub(crate) fn require_symmetry(&self) -> Result<()> {
+        let Some(&(row, column, ref source)) = self.asymmetry.as_ref() else { return Ok(()) };
+        let (there, back) = (self.row(row)[column], self.row(column)[row]);
+        let cause = format!("the matrix is not symmetric, most of all here: {there} one way and {back} the other");
+        Err(Error::input(format!("{source}, {}", self.place(row, column)), cause)
+            .remedied("[--symmetrize] takes their mean"))
     }
 
     /// How large each object's entries are. A value that stands for "unreachable" counts once however
@@ -79,7 +88,7 @@ impl Matrix {
 
     /// The pair whose directions differ most beyond rounding. The excess is minus infinity if
     /// no pair differs at all or lies below 0.
-    fn worst_pair(&self, zero_noise: &(impl Fn(usize, usize) -> f32 + Sync)) -> (f32, usize, usize) {
+    fn worst_pair(&self, sizes: &[f32]) -> (f32, usize, usize) {
         let none = (f32::NEG_INFINITY, 0, 0);
         let worse = |a: (f32, usize, usize), b: (f32, usize, usize)| if b.0 > a.0 { b } else { a };
         let (cells, n) = (self.cells(), self.len);
@@ -94,7 +103,7 @@ impl Matrix {
                         {
                             let excess = (there - back).abs()
                                 - NOISE_IN_PAIR * there.abs().max(back.abs())
-                                - zero_noise(row, column);
+                                - zero_noise(sizes, row, column);
                             worst = worse(worst, (excess, row, column));
                         }
                     }
@@ -105,12 +114,14 @@ impl Matrix {
         (0..n).into_par_iter().step_by(TILE).map(in_band).reduce(|| none, worse)
     }
 
-    fn cleaned(self) -> Result<Self> {
+    /// A copy with no noise around 0, and if it `takes_means`, with the mean of each pair's two directions.
+    pub(super) fn cleaned(self, takes_means: bool) -> Result<Self> {
         let mut draft = Draft::temporary(self.len)?;
         draft.rows().enumerate().for_each(|(row, cells)| {
             for (column, cell) in cells.iter_mut().enumerate() {
-                let mean = self.row(row)[column].midpoint(self.row(column)[row]);
-                *cell = if self.is_similarity() || mean > 0.0 && column != row { mean } else { 0.0 };
+                let own = self.row(row)[column];
+                let value = if takes_means { own.midpoint(self.row(column)[row]) } else { own };
+                *cell = if self.is_similarity() || value > 0.0 && column != row { value } else { 0.0 };
             }
         });
         Ok(draft.finish(self.names)?.of(self.values).noting(self.notes))
@@ -119,6 +130,10 @@ impl Matrix {
     fn place(&self, row: usize, column: usize) -> String {
         place(self.names(), row, column)
     }
+}
+
+fn zero_noise(sizes: &[f32], row: usize, column: usize) -> f32 {
+    sizes[row].min(sizes[column]) * NOISE_AT_ZERO
 }
 
 /// A cell's place for a message, counted from 1 as a spreadsheet does.

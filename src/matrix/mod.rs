@@ -1,4 +1,4 @@
-//! The dissimilarity matrix: square, symmetric, `f32`, and always in a mapped file.
+//! The dissimilarity matrix: square, `f32`, and always in a mapped file.
 
 mod check;
 mod pairs;
@@ -23,8 +23,9 @@ use crate::measure::{Scale, Values};
 /// The most objects in a matrix, which then takes 160 GB.
 const MOST_OBJECTS: usize = 200_000;
 
-/// All distances among some objects. It is checked when it is made: no holes, nothing negative,
-/// zeros on the diagonal, and symmetric. Or it holds scores, which have any sign and any diagonal.
+/// All distances among some objects. It is checked when it is read: no holes, nothing negative,
+/// zeros on the diagonal, and symmetric. Or it holds scores, which have any sign and any diagonal. One that is
+/// [measured](Self::of_objects) or [read as directed](Self::read_directed) has each direction's own value.
 ///
 /// ```
 /// let matrix = vindex::Matrix::from_fn(3, |a, b| a.abs_diff(b) as f64)?;
@@ -39,6 +40,8 @@ pub struct Matrix {
     names: Option<Vec<String>>,
     values: Values,
     notes: Vec<String>,
+    /// If it is not symmetric, the row and the column where that shows most, and its source's name.
+    asymmetry: Option<(usize, usize, String)>,
 }
 
 impl Matrix {
@@ -56,8 +59,23 @@ impl Matrix {
     /// Reads a matrix of distances, or of `scores`, of which more is nearer. With `symmetrize` it takes
     /// the mean of the two directions.
     pub fn read_as(path: impl AsRef<Path>, scores: bool, symmetrize: bool) -> Result<Self> {
+        let matrix = Self::read_directed(path, scores)?;
+        if symmetrize && matrix.is_directed() {
+            return matrix.cleaned(true);
+        }
+        matrix.require_symmetry().map(|()| matrix)
+    }
+
+    /// Reads a matrix that need not be symmetric, with each row's object as `a`. Such a one serves a
+    /// [build](crate::Builder::matrix) under a measure that is not declared symmetric.
+    pub fn read_directed(path: impl AsRef<Path>, scores: bool) -> Result<Self> {
         let (path, values) = (path.as_ref(), if scores { Values::Scores } else { Values::Distances });
-        read::any(path, values)?.of(values).whole()?.checked(path, symmetrize)
+        read::any(path, values)?.of(values).whole()?.checked(path)
+    }
+
+    /// Whether the two directions of some pair differ by more than rounding.
+    pub(crate) fn is_directed(&self) -> bool {
+        self.asymmetry.is_some()
     }
 
     /// What was made of its file that the user should hear of, such as a title that was passed over.
@@ -101,7 +119,8 @@ impl Matrix {
     /// The matrix of `distance(row, column)`.
     pub fn from_fn(len: usize, distance: impl Fn(usize, usize) -> f64 + Sync) -> Result<Self> {
         let source = Path::new("the matrix");
-        read::from_fn(source, Values::Distances, len, distance)?.checked(source, false)
+        let matrix = read::from_fn(source, Values::Distances, len, distance)?.checked(source)?;
+        matrix.require_symmetry().map(|()| matrix)
     }
 
     /// Names the objects.
@@ -151,11 +170,13 @@ impl Matrix {
         self.names().map_or_else(|| row.to_string(), |names| names[row].clone())
     }
 
-    /// A copy with these objects in this order.
+    /// A symmetric copy with these objects in this order. Each pair has the value of its later row.
     pub(crate) fn subset(&self, rows: &[usize], folder: &Path) -> Result<Self> {
         let mut draft = Draft::new(folder, rows.len())?;
         draft.rows().zip(rows).for_each(|(cells, &row)| {
-            cells.iter_mut().zip(rows).for_each(|(cell, &column)| *cell = self.row(row)[column]);
+            for (cell, &column) in cells.iter_mut().zip(rows) {
+                *cell = if self.is_directed() && column > row { self.row(column)[row] } else { self.row(row)[column] };
+            }
         });
         Ok(draft.finish(Some(rows.iter().map(|&row| self.name(row)).collect()))?.of(self.values))
     }
@@ -199,7 +220,7 @@ impl Draft {
         self.cells().par_chunks_mut(len)
     }
 
-    fn at(&mut self, row: usize, column: usize) -> &mut f32 {
+    pub fn at(&mut self, row: usize, column: usize) -> &mut f32 {
         let len = self.len;
         &mut self.cells()[row * len + column]
     }
@@ -227,6 +248,7 @@ impl Draft {
             names,
             values: Values::Distances,
             notes: vec![],
+            asymmetry: None,
         })
     }
 }

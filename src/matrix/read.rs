@@ -5,7 +5,7 @@ use std::path::Path;
 use rayon::prelude::*;
 
 use super::triangle::Triangle;
-use super::{Draft, Matrix, check, narrowed, pairs, phylip, square};
+use super::{Draft, MOST_OBJECTS, Matrix, check, narrowed, pairs, phylip, square};
 use crate::error::{At, Error, Result};
 use crate::files::{Archive, Array, Stream};
 use crate::measure::Values;
@@ -17,9 +17,11 @@ pub fn any(path: &Path, values: Values) -> Result<Matrix> {
     }
     let stream = Stream::open(path)?;
     if stream.head().starts_with(Array::SIGNATURE) {
-        return of_array(path, Array::open(stream)?, values);
+        return of_array(path, Array::open(stream, MOST_OBJECTS * MOST_OBJECTS / 2)?, values);
     } else if stream.head().starts_with(Archive::SIGNATURE) {
-        let array = Archive::open(stream)?.array(None).map_err(|error| error.remedied("save the matrix alone"))?;
+        let array = Archive::open(stream)?
+            .array(None, MOST_OBJECTS * MOST_OBJECTS / 2)
+            .map_err(|error| error.remedied("save the matrix alone"))?;
         return of_array(path, array, values);
     }
     if let Some(matrix) = phylip::read(path, values)? {
@@ -58,7 +60,7 @@ fn of_array(path: &Path, array: Array, values: Values) -> Result<Matrix> {
     let array = array.of_numbers(path.display())?;
     match array.shape[..] {
         [len, columns] if len == columns => match array.into_native_f32() {
-            Ok((map, start)) => Ok(Matrix { map, start, len, names: None, values, notes: vec![] }),
+            Ok((map, start)) => Ok(Matrix { map, start, len, names: None, values, notes: vec![], asymmetry: None }),
             Err(array) => from_fn(path, values, len, |row, column| array.value(row * len + column)),
         },
         // SciPy's condensed form: the upper triangle, row by row.

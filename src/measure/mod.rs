@@ -14,7 +14,7 @@ mod value;
 
 pub use batch::Batch;
 pub use function::{FromFn, Many, from_batch_fn, from_fn};
-pub(crate) use oracle::{Oracle, Pair};
+pub(crate) use oracle::{Call, Oracle, Pair};
 pub use pace::Pace;
 pub use profile::Profile;
 pub(crate) use scale::Scale;
@@ -62,6 +62,13 @@ pub trait Measure: Send + Sync {
     /// [`Batch::one_against_many`]. Searches then ask for several at a time.
     fn takes_batches(&self) -> bool {
         false
+    }
+
+    /// The processes that take turns at answering, each of which can go wrong by itself. A check makes so many calls
+    /// in a row.
+    #[doc(hidden)]
+    fn processes(&self) -> usize {
+        1
     }
 
     /// Whether a call takes only microseconds, in this process. Each thread then runs whole

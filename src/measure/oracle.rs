@@ -8,6 +8,9 @@ use crate::monitor::Monitor;
 /// The numbers of two objects, in the order of the measure's arguments.
 pub(crate) type Pair = (u32, u32);
 
+/// A pair and its value.
+pub(crate) type Call = (Pair, f32);
+
 /// Distances between numbered objects, or under a similarity their [values](super::Values).
 pub(crate) trait Oracle: Sync {
     fn distances(&self, pairs: &[Pair]) -> Result<Vec<f32>>;

@@ -39,6 +39,8 @@ pub struct Spec {
 
 impl Spec {
     const MATRIX: &str = "matrix";
+    /// The name of a program that was given none.
+    pub(crate) const PROGRAM: &str = "program";
 
     /// A measure of which nothing is known. Put a version in the name, and change it with the measure.
     pub fn new(name: impl Into<String>) -> Self {
@@ -105,6 +107,21 @@ impl Spec {
     /// Whether there is no measure at all, and objects bring their distances.
     pub fn is_matrix(&self) -> bool {
         self.built_in && self.name == Self::MATRIX
+    }
+
+    /// Whether it is a server, which is sent each object's id. A command gets only what stands for its placeholders.
+    pub(crate) fn is_shown_ids(&self) -> bool {
+        self.program.as_ref().is_some_and(|line| !line.contains("{a}"))
+    }
+
+    /// What a page that may be passed on calls it. A command line may hold a key, and a setting a private path.
+    #[cfg(feature = "report")]
+    pub(crate) fn public_name(&self) -> &str {
+        match self.name.split_once(':') {
+            Some((family, _)) if !self.setup.is_empty() => family,
+            _ if self.name == Self::PROGRAM => "a program",
+            _ => &self.name,
+        }
     }
 
     /// Whether both name the same measure, whatever its revision.

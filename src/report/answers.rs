@@ -40,7 +40,7 @@ pub fn answers_at(folder: &Path, index: &Index<AnyMeasure>, queries: &[(Entry<Ob
         })
     };
     let data = json!({
-        "measure": index.spec().to_string(),
+        "measure": index.spec().public_name(),
         "size": index.len(),
         "objects": ids.par_iter().map(stored).collect::<Result<Vec<_>>>()?,
         "rows": queries.par_iter().map(row).collect::<Vec<_>>(),

@@ -80,6 +80,7 @@ impl Report {
         };
         let (finished, cells) = rayon::join(finish, || map::cells(neighbors, options.seed));
         let (figures, tops) = finished?;
+        ledger.vouch()?;
 
         let vantages: Vec<_> = index.live_vantages().filter_map(|node| truth.place(node)).collect();
         let listed = dots.iter().chain(tops.iter().flatten().map(|(place, _)| place)).chain(&vantages);
@@ -96,7 +97,7 @@ impl Report {
             json!({ "object": number(place), "at": at, "neighbors": top.iter().map(|(place, _)| number(place)).collect::<Vec<_>>(), "values": values })
         };
         let data = json!({
-            "measure": index.spec().to_string(),
+            "measure": index.spec().public_name(),
             "size": index.len(),
             "k": options.k,
             "mode": mode_name(options.mode),

@@ -375,8 +375,12 @@ fn scan(
     asked: &mut Vec<u32>,
     is_wanted: impl Fn(u32) -> Result<bool>,
 ) -> Result<bool> {
-    let unknown = (*next..visited.graph.len() as u32)
-        .filter(|&node| visited.may_answer(node) && visited.distance(node).is_none());
+    // A filter may leave few of many nodes.
+    let nodes: &mut dyn Iterator<Item = u32> = match visited.goal.among {
+        Some(among) => &mut among.iter_from(*next),
+        None => &mut (*next..visited.graph.len() as u32),
+    };
+    let unknown = nodes.filter(|&node| visited.may_answer(node) && visited.distance(node).is_none());
     let wanted = unknown.filter_map(|node| is_wanted(node).map(|is_wanted| is_wanted.then_some(node)).transpose());
     for node in wanted.take(SCAN_BATCH) {
         asked.push(node?);

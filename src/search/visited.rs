@@ -26,6 +26,8 @@ pub(crate) struct Goal<'a> {
     /// The most columns that the estimate may read.
     pub regressors: usize,
     pub lead: Option<&'a Lead>,
+    /// Whether a lead that names nothing near is proof that nothing is near.
+    pub trusts_hints: bool,
     /// In a replay, the eighths of the nodes whose hints are hidden.
     pub eighths_unhinted: u32,
     /// The length of the answer, if that is to be re-ranked.
@@ -58,6 +60,7 @@ impl Goal<'_> {
             stage,
             regressors: usize::MAX,
             lead,
+            trusts_hints: false,
             eighths_unhinted: 0,
             reranked: None,
         }

@@ -167,6 +167,7 @@ impl Study {
 
     /// Runs the study.
     pub fn run(&self, matrix: &Matrix, monitor: &dyn Monitor) -> Result<Findings> {
+        matrix.require_symmetry()?;
         if matrix.is_similarity() {
             return self.run(&matrix.on_scale(matrix.scale(), &std::env::temp_dir())?, monitor);
         }

@@ -8,7 +8,9 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use super::format_2;
 use super::objects::Extent;
+use super::provenance::Provenance;
 use crate::error::{Error, Result};
 use crate::format::{self, CheckedFile, Column, ColumnWriter};
 use crate::graph::Nodes;
@@ -22,19 +24,25 @@ pub(crate) struct Listing<'a> {
     pub label: Option<&'a str>,
     pub descriptor: Extent,
     pub details: Option<Extent>,
-    /// Its `f32` values. It follows the other fields only where there is one.
-    #[serde(skip)]
+    /// Its `f32` values.
     pub hint: Option<Extent>,
+    #[serde(borrow)]
+    pub provenance: Provenance<&'a str>,
 }
+
+/// A listing's first byte. Those of earlier formats start with a number, and no number starts with this.
+const MARK: u8 = 0xff;
 
 impl<'a> Listing<'a> {
     pub fn encode(&self) -> Box<[u8]> {
-        self.hint.map_or_else(|| format::encode(self), |hint| format::encode(&(self, hint))).into()
+        format::encode(&(MARK, self)).into()
     }
 
     pub fn decode(bytes: &'a [u8]) -> Result<Self> {
-        let with_hint = |_| format::decode(bytes).map(|(listing, hint)| Self { hint: Some(hint), ..listing });
-        let listing = format::decode(bytes).or_else(with_hint);
+        let listing = match bytes {
+            [MARK, fields @ ..] => format::decode(fields),
+            _ => format_2::decode_listing(bytes),
+        };
         listing.map_err(|_| Error::damaged(Path::new("the index"), "an object's listing cannot be read"))
     }
 }

@@ -1,5 +1,6 @@
 //! The graph, the catalog and the hints, and the changes that they are the sum of.
 
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -80,6 +81,15 @@ impl Contents {
         self.catalog.find(id, &self.graph.removed)
     }
 
+    /// The live nodes that are whole files, by their [keys](super::file_key).
+    pub fn nodes_by_file_key(&self) -> Result<HashMap<u64, u32>> {
+        let mut nodes = HashMap::new();
+        for node in self.graph.live() {
+            nodes.extend(self.catalog.listing(node)?.provenance.file_key.map(|key| (key, node)));
+        }
+        Ok(nodes)
+    }
+
     /// The live nodes in the order of input.
     pub fn in_order(&self) -> Result<Vec<u32>> {
         let mut nodes =
@@ -103,7 +113,8 @@ impl Contents {
         }
         contents.graph.index_tail()?;
         let len = contents.graph.len();
-        if contents.catalog.len() != len || manifest.vantages.iter().any(|vantage| vantage.node as usize >= len) {
+        let mut named = manifest.vantages.iter().map(|vantage| &vantage.node).chain(&manifest.renamed);
+        if contents.catalog.len() != len || named.any(|&node| node as usize >= len) {
             return Err(Error::damaged(&folder.base(manifest), "it does not fit the manifest"));
         }
         Ok((contents, base))

@@ -1,19 +1,16 @@
-//! The names in an index's folder, its lock, and the clearing of what unfinished work left there.
+//! The names in an index's folder, and the clearing of what unfinished work left there.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io::ErrorKind;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use super::manifest::Manifest;
 use super::runs;
 use crate::error::{At, Error, Result};
 use crate::files::{UNFINISHED, sync};
-use crate::fork::{Owner, Unshared};
 use crate::format::{self, MAGIC, MANIFEST};
-use crate::monitor::{Monitor, go_on};
 
+const LOCK: &str = "writer.lock";
 const BUILD_JOURNAL: &str = "calls.journal";
 const INDEX_JOURNAL: &str = "index.journal";
 /// Present until the first commit, which tells a build that was stopped from a lost manifest.
@@ -23,24 +20,20 @@ const DESCRIBED: &str = "files.seen";
 const PENDING: &str = "files.pending";
 const GENERATION: &str = "generation-";
 const SET_ASIDE: &str = "damaged-";
+/// NFS gives such a name to a file that is deleted while a process has it open.
+const DELETED_ON_NFS: &str = ".nfs";
 
 #[derive(Clone)]
 pub(crate) struct Folder(pub PathBuf);
 
-/// Held for the length of one change.
-pub(crate) struct Lock {
-    folder: File,
-    _unshared: Unshared,
-}
-
-impl Drop for Lock {
-    fn drop(&mut self) {
-        // Closing is not enough: a program that is just being started shares the lock for a moment.
-        let _ = self.folder.unlock();
-    }
-}
-
 impl Folder {
+    /// The folder around the index. Paths within it are stored relative to it, so that both can move together.
+    pub fn home(&self) -> PathBuf {
+        let own = self.0.canonicalize().ok().and_then(|own| own.parent().map(Path::to_owned));
+        // A build has yet to make the index's own folder.
+        own.or_else(|| Path::new(".").join(&self.0).parent()?.canonicalize().ok()).unwrap_or_default()
+    }
+
     pub fn manifest(&self) -> PathBuf {
         self.0.join(MANIFEST)
     }
@@ -60,6 +53,10 @@ impl Folder {
         }
     }
 
+    pub(super) fn lock_file(&self) -> PathBuf {
+        self.0.join(LOCK)
+    }
+
     /// The calls of a build that has not been committed.
     pub fn build_journal(&self) -> PathBuf {
         self.0.join(BUILD_JOURNAL)
@@ -71,7 +68,7 @@ impl Folder {
     }
 
     /// Hashes that say what each image file was made into.
-    pub fn described(&self) -> PathBuf {
+    pub(super) fn described(&self) -> PathBuf {
         self.0.join(DESCRIBED)
     }
 
@@ -125,6 +122,13 @@ impl Folder {
         numbers
     }
 
+    /// Those of them that hold more than the deleted files which NFS keeps for their readers.
+    pub fn filled_generations(&self) -> Vec<u64> {
+        let mut numbers = self.generations();
+        numbers.retain(|&number| names(&self.generation(number)).any(|name| !name.starts_with(DELETED_ON_NFS)));
+        numbers
+    }
+
     /// Whether an index was ever committed here, be it whole or not.
     pub fn holds_index(&self) -> bool {
         let is_whole = |&number: &u64| {
@@ -142,7 +146,7 @@ impl Folder {
             let started = self.first_build().exists();
             name.starts_with('.')
                 || name == "lost+found"
-                || [FIRST_BUILD, DESCRIBED, PENDING].contains(&name.as_str())
+                || [LOCK, FIRST_BUILD, DESCRIBED, PENDING].contains(&name.as_str())
                 || name.starts_with(BUILD_JOURNAL)
                 || started && name.starts_with(GENERATION)
         };
@@ -160,42 +164,9 @@ impl Folder {
         }
     }
 
-    /// Waits until no other process changes the index. The lock is on the folder itself, so it
-    /// needs no file and ends with the process.
-    pub fn lock(&self, create: bool, monitor: &dyn Monitor) -> Result<Lock> {
-        // Whoever takes the lock goes on to open sled, whose threads cannot be started again after a fork.
-        static SLED: Owner = Owner::nobody();
-        if !SLED.claim() {
-            return Err(Error::Forked);
-        }
-        let (_unshared, mut has_said) = (Unshared::new(&self.0), false);
-        loop {
-            if create {
-                fs::create_dir_all(&self.0).at(&self.0)?;
-            }
-            let folder = match File::open(&self.0) {
-                Err(error) if error.kind() == ErrorKind::NotFound => return Err(Error::NoIndex(self.0.clone())),
-                folder => folder.at(&self.0)?,
-            };
-            match folder.try_lock() {
-                // A first build that fails removes the folder, and with it the meaning of its lock.
-                Ok(()) if self.0.metadata().ok().map(|now| now.ino()) == Some(folder.metadata().at(&self.0)?.ino()) => {
-                    return Ok(Lock { folder, _unshared });
-                }
-                Ok(()) | Err(TryLockError::WouldBlock) => {}
-                Err(TryLockError::Error(error)) => return Err(error).at(&self.0),
-            }
-            if !std::mem::replace(&mut has_said, true) {
-                monitor.notice(&format!("waiting for another writer to finish with {}", self.0.display()));
-            }
-            go_on(monitor)?;
-            std::thread::sleep(Duration::from_millis(20));
-        }
-    }
-
     /// Removes whatever the current manifest does not name, the journals aside. Where the manifest
-    /// is damaged, everything stays for `repair`.
-    pub fn tidy(&self, _: &Lock) -> Result<()> {
+    /// is damaged, everything stays for `repair`. The caller holds the lock.
+    pub(super) fn tidy(&self) -> Result<()> {
         let manifest = match self.read_manifest() {
             Ok(manifest) => Some(manifest),
             Err(Error::NoIndex(_)) => None,
@@ -209,7 +180,7 @@ impl Folder {
         // A writer that was killed may not have synced its rename, and the manifest before names what goes now.
         sync(&self.0)?;
         for number in self.generations().into_iter().filter(|&number| Some(number) != current) {
-            fs::remove_dir_all(self.generation(number)).at(&self.generation(number))?;
+            remove_all(&self.generation(number))?;
         }
         let mut unwanted: Vec<_> = names(&self.0)
             .filter(|name| name.starts_with(UNFINISHED) || name == FIRST_BUILD || name == SIDE_CACHE)
@@ -231,7 +202,7 @@ impl Folder {
                 }
             }
         }
-        unwanted.iter().try_for_each(|path| fs::remove_file(path).at(path))
+        unwanted.iter().try_for_each(|path| remove_all(path))
     }
 
     /// Keeps the files of these generations in a folder that no writer tidies, and returns that.
@@ -250,11 +221,31 @@ impl Folder {
         Ok(aside)
     }
 
+    /// Deletes the folders that `repair` has set aside, and returns them.
+    pub fn discard_set_aside(&self) -> Result<Vec<PathBuf>> {
+        let folders = names(&self.0).filter(|name| name.starts_with(SET_ASIDE)).map(|name| self.0.join(name));
+        folders.map(|folder| remove_all(&folder).map(|()| folder)).collect()
+    }
+
     /// The bytes of all files.
     pub fn size(&self) -> u64 {
         let files = walkdir::WalkDir::new(&self.0).into_iter().filter_map(|entry| entry.ok()?.metadata().ok());
         files.filter(|file| file.is_file()).map(|file| file.len()).sum()
     }
+}
+
+/// Deletes a file, or a folder with all that it holds. On NFS a file that a reader has open stays until it is closed,
+/// and so does its folder. A later writer deletes those.
+fn remove_all(path: &Path) -> Result<()> {
+    for entry in walkdir::WalkDir::new(path).contents_first(true).into_iter().flatten() {
+        let path = entry.path();
+        let removed = if entry.file_type().is_dir() { fs::remove_dir(path) } else { fs::remove_file(path) };
+        match removed.as_ref().map_err(std::io::Error::kind) {
+            Err(ErrorKind::ResourceBusy | ErrorKind::DirectoryNotEmpty | ErrorKind::NotFound) => {}
+            _ => removed.at(path)?,
+        }
+    }
+    Ok(())
 }
 
 pub(super) fn names(folder: &Path) -> impl Iterator<Item = String> + use<> {

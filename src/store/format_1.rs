@@ -1,6 +1,6 @@
 //! Reads a manifest of format 1, which was one positional struct. These types are frozen.
 //!
-//! The other files of format 1 are those of format 2, so the first commit after it is the migration.
+//! The other files of format 1 are read as those of format 2 are, so the first commit after it is the migration.
 
 use std::collections::BTreeMap;
 

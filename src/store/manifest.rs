@@ -39,6 +39,8 @@ pub(crate) struct Manifest {
     pub hints: Form,
     pub profile: Profile,
     pub probes: Vec<ProbeRef>,
+    /// A few nodes that a sync has renamed with no measure at hand. The next check is made on these.
+    pub renamed: Vec<u32>,
     pub upkeep: Upkeep,
     pub cost: Cost,
     pub tuning: Cache,
@@ -128,6 +130,7 @@ impl Manifest {
             hints: Form::default(),
             profile: Profile::default(),
             probes: vec![],
+            renamed: vec![],
             upkeep: Upkeep::default(),
             cost: Cost::default(),
             tuning: Cache::default(),

@@ -73,6 +73,7 @@ impl Manifest {
             ("hints", VERSION, format::encode(&self.hints)),
             ("profile", VERSION, format::encode(&self.profile)),
             ("probes", VERSION, format::encode(&self.probes)),
+            ("renamed", VERSION, format::encode(&self.renamed)),
             ("upkeep", VERSION, format::encode(&self.upkeep)),
             ("cost", VERSION, format::encode(&self.cost)),
             ("distances", VERSION, format::encode(&self.distances)),
@@ -98,9 +99,9 @@ impl Manifest {
             }
             _ if claimed > FORMAT => Err(Error::NewerFormat { path: path.to_owned(), found: claimed }),
             Some((1, content)) => format_1::decode(content).map_err(|cause| Error::damaged(path, cause)),
-            Some((2, content)) => {
+            Some((2 | 3, content)) => {
                 let sections = format::decode(content).map_err(|cause| Error::damaged(path, cause))?;
-                Reader { sections, path }.manifest()
+                Ok(Manifest { format: claimed, ..Reader { sections, path }.manifest()? })
             }
             _ => Err(fault("it fails its checksum")),
         }
@@ -141,6 +142,7 @@ impl Reader<'_> {
             hints: self.required("hints")?,
             profile: self.take("profile")?.unwrap_or_default(),
             probes: self.take("probes")?.unwrap_or_default(),
+            renamed: self.take("renamed")?.unwrap_or_default(),
             upkeep: self.take("upkeep")?.unwrap_or_default(),
             cost: self.take("cost")?.unwrap_or_default(),
             distances: self.take("distances")?.unwrap_or_default(),

@@ -5,7 +5,8 @@ use std::fs::{self, File};
 use std::io::Write;
 
 use super::contents::{Change, Contents};
-use super::folder::{Folder, Lock};
+use super::folder::Folder;
+use super::lock::Lock;
 use super::log::Log;
 use super::manifest::Manifest;
 use super::objects::{Appender, Extent, ObjectMap};
@@ -33,14 +34,14 @@ pub(crate) struct Writer<'a> {
 
 struct Tidy<'a> {
     folder: &'a Folder,
-    lock: &'a Lock,
+    _lock: &'a Lock,
     new_generation: Option<u64>,
 }
 
 impl Drop for Tidy<'_> {
     fn drop(&mut self) {
         // What cannot be removed now is removed by the next writer.
-        let _ = self.folder.tidy(self.lock);
+        let _ = self.folder.tidy();
         // Beside a damaged manifest nothing is tidied, and `repair` must not take this for the index.
         if let (Some(generation), Err(crate::Error::Damaged { .. })) =
             (self.new_generation, self.folder.read_manifest())
@@ -58,7 +59,7 @@ impl<'a> Writer<'a> {
         previous: &'a Snapshot,
         monitor: &'a dyn Monitor,
     ) -> Result<Self> {
-        folder.tidy(lock)?;
+        folder.tidy()?;
         let manifest = &previous.manifest;
         let generation = manifest.files.generation;
         let objects = Appender::open(&folder.objects(generation), manifest.files.objects_bytes)?;
@@ -69,7 +70,7 @@ impl<'a> Writer<'a> {
             commit: manifest.commit + 1,
             objects,
             previous: Some(previous),
-            _tidy: Tidy { folder, lock, new_generation: None },
+            _tidy: Tidy { folder, _lock: lock, new_generation: None },
         })
     }
 
@@ -77,9 +78,9 @@ impl<'a> Writer<'a> {
     pub fn replacing(folder: &'a Folder, lock: &'a Lock, monitor: &'a dyn Monitor) -> Result<Self> {
         let last_commit = folder.read_manifest().map_or(0, |manifest| manifest.commit);
         let generation = folder.generations().into_iter().fold(last_commit, u64::max) + 1;
-        let _tidy = Tidy { folder, lock, new_generation: Some(generation) };
+        let _tidy = Tidy { folder, _lock: lock, new_generation: Some(generation) };
         if !folder.holds_index() {
-            folder.tidy(lock)?;
+            folder.tidy()?;
             File::create(folder.first_build()).at(&folder.first_build())?;
             sync(&folder.0)?;
         }

@@ -16,8 +16,9 @@ pub(crate) enum Spaces {
 
 /// The separator that most of these lines have. A space stands for any run of spaces and tabs.
 pub fn separator(lines: &[&str], spaces: Spaces) -> Option<char> {
-    let later = &lines[lines.len() / 2..];
     let separates = |separator: &char| {
+        let rows = row_starts(lines, *separator);
+        let later = &rows[rows.len() / 2..];
         let holding = later.iter().filter(|line| line.split('"').step_by(2).any(|bare| bare.contains(*separator)));
         holding.count() * 2 > later.len()
     };
@@ -25,6 +26,20 @@ pub fn separator(lines: &[&str], spaces: Spaces) -> Option<char> {
     let is_prose = || words().filter(|word| is_number(word.trim_matches('"'))).count() * 3 < words().count();
     let by_spaces = spaces == Spaces::Separate || spaces == Spaces::SeparateNumbers && !is_prose();
     SEPARATORS.into_iter().find(separates).or(by_spaces.then_some(' '))
+}
+
+/// The lines that start a row, if this is the separator. The others go on with a cell whose quote is open.
+fn row_starts<'a>(lines: &[&'a str], separator: char) -> Vec<&'a str> {
+    let (mut starts, mut is_open) = (vec![], false);
+    for &line in lines {
+        if !is_open {
+            starts.push(line);
+        }
+        if line.matches('"').count() % 2 == 1 {
+            is_open = !is_open && line.rsplit_once('"').is_some_and(|(before, _)| before.ends_with(separator));
+        }
+    }
+    starts
 }
 
 /// The line with R's `\"` as the usual `""`. A backslash may also end a quoted path, so this is done

@@ -8,10 +8,13 @@ use super::heading::{Header, as_header, is_title, starts_with_header};
 use super::number::Mark;
 use super::row::Row;
 use crate::error::{Error, Result};
-use crate::files::{LONGEST_LINE, Lines, plain_text};
+use crate::files::{LONGEST_LINE, Lines, MOST_VALUES, plain_text};
 
 /// Rows that are read ahead to tell the table's form.
 const PREVIEW: usize = 40;
+/// Very long rows take many times their bytes as cells, so fewer are read ahead.
+const PREVIEW_BYTES: usize = 8 << 20;
+const LEAST_PREVIEW: usize = 2;
 
 pub(crate) struct Table {
     lines: Lines,
@@ -30,8 +33,14 @@ impl Table {
         Self::new(Lines::open(path)?, Spaces::Separate)
     }
 
+    /// For a table whose separator is known to be the comma.
+    pub fn of_plain_csv(mut lines: Lines) -> Result<Self> {
+        let unsplit = preview(&mut lines)?;
+        Self::split_by(Some(','), lines, unsplit)
+    }
+
     pub fn new(mut lines: Lines, spaces: Spaces) -> Result<Self> {
-        let mut unsplit = lines.by_ref().take(PREVIEW).collect::<Result<VecDeque<_>>>()?;
+        let mut unsplit = preview(&mut lines)?;
         // Excel's hint.
         let declared =
             unsplit.front().and_then(|(_, line)| line.strip_prefix("sep=")?.chars().next()).filter(char::is_ascii);
@@ -40,6 +49,10 @@ impl Table {
         }
         let texts: Vec<_> = unsplit.iter().map(|(_, line)| line.as_str()).collect();
         let separator = declared.or_else(|| separator(&texts, spaces));
+        Self::split_by(separator, lines, unsplit)
+    }
+
+    fn split_by(separator: Option<char>, lines: Lines, unsplit: VecDeque<(usize, String)>) -> Result<Self> {
         let splitter = csv_core::ReaderBuilder::new()
             .delimiter(separator.unwrap_or('\0') as u8)
             .terminator(csv_core::Terminator::Any(b'\r'))
@@ -154,6 +167,9 @@ impl Table {
 
     fn read_row(&mut self) -> Result<Option<Row>> {
         while let Some((line, text)) = self.next_line()? {
+            if text.len() > MOST_VALUES && text.matches(self.separator.unwrap_or('\n')).count() >= MOST_VALUES {
+                return Err(self.lines.fault(line, format!("the row has more cells than the limit of {MOST_VALUES}")));
+            }
             let mut cells = match self.separator {
                 _ if text.contains('"') => self.split_quoted(line, text)?,
                 Some(' ') => text.split_whitespace().map(str::to_owned).collect(),
@@ -179,9 +195,10 @@ impl Table {
             text = text.replace('\t', " ");
         }
         text = with_doubled_quotes(text, self.separator.unwrap_or(','));
-        let (mut cells, mut cell) = (vec![], vec![]);
+        let (mut cells, mut cell, mut length) = (vec![], vec![], 0);
         loop {
             text.push('\r');
+            length += text.len();
             let (mut rest, mut buffer) = (text.as_bytes(), vec![0; text.len()]);
             while !rest.is_empty() {
                 // Spaces may stand between a separator and an opening quote.
@@ -196,13 +213,27 @@ impl Table {
                     }
                 }
             }
-            let Some((_, continued)) = self.next_line()?.filter(|_| cell.len() <= LONGEST_LINE) else {
+            let is_too_long = length > LONGEST_LINE || cells.len() > MOST_VALUES;
+            let Some((_, continued)) = (if is_too_long { None } else { self.next_line()? }) else {
                 self.lines.end();
-                return Err(self.lines.fault(line, "a quote is opened here and never closed"));
+                let limit = format!("not closed within the limit of {} MiB for a row", LONGEST_LINE >> 20);
+                let cause = if is_too_long { &limit } else { "never closed" };
+                return Err(self.lines.fault(line, format!("a quote is opened here and {cause}")));
             };
             text = continued;
         }
     }
+}
+
+fn preview(lines: &mut Lines) -> Result<VecDeque<(usize, String)>> {
+    let (mut first, mut bytes) = (VecDeque::new(), 0);
+    while (first.len() < PREVIEW && bytes < PREVIEW_BYTES || first.len() < LEAST_PREVIEW)
+        && let Some(line) = lines.next().transpose()?
+    {
+        bytes += line.1.len();
+        first.push_back(line);
+    }
+    Ok(first)
 }
 
 fn tidy(cell: &str) -> String {

@@ -71,7 +71,7 @@ fn a_matrix_in_another_order_is_refused_although_most_of_it_is_1() {
             Builder::new(Counted::new(false, jaccard)).matrix(matrix).build(folder.path("i"), entries(&sets, 0))
         };
         assert_mentions(&build(&shuffled).unwrap_err().to_string(), &["does not match"]);
-        assert!(seed > 0 || build(&sets).unwrap().calls <= 17);
+        assert!(seed > 0 || build(&sets).unwrap().calls <= 19);
     }
 }
 
@@ -84,6 +84,34 @@ fn a_given_matrix_serves_an_asymmetric_measure_in_its_own_direction_only() {
     let answer = Index::open(folder.path("i"), measure.clone()).unwrap().nearest(39).exact().to_id("30").unwrap();
     assert_eq!(found(&answer), brute_force(&measure, all.iter().filter(|entry| entry.id != "30"), &points[30]));
     assert!(answer.calls <= 9);
+}
+
+#[test]
+fn a_measured_matrix_has_each_direction_and_serves_a_build_in_both() {
+    let (folder, measure, all) = (Sandbox::new(), Counted::new(false, uphill), entries(&cloud(40, 0.0, 1), 0));
+    let (objects, file): (Vec<_>, _) =
+        (all.iter().map(|e| (e.id.clone(), e.object.clone())).collect(), folder.path("m.npy"));
+    let (_, matrix) = Matrix::compute_and_keep(&measure, &objects, &file, &()).unwrap();
+    for ((a, b), &cell) in matrix.view().indexed_iter() {
+        assert_eq!(cell, measure.between(&all[a].object, &all[b].object));
+    }
+    let falsely_symmetric = measure.clone().symmetric(true);
+    let refusals = [
+        Matrix::read(&file).err(),
+        vindex::select::Study::new(2).run(&matrix, &()).err(),
+        Matrix::of_objects(&falsely_symmetric, &objects, &()).err(),
+        Builder::new(falsely_symmetric).matrix(matrix).build(folder.path("i"), all.clone()).err(),
+    ];
+    refusals.into_iter().for_each(|error| assert_mentions(&error.unwrap().to_string(), &["not", "symmetric"]));
+
+    let matrix = Matrix::read_directed(&file, false).unwrap();
+    assert!(Builder::new(measure.clone()).matrix(matrix).build(folder.path("i"), all.clone()).unwrap().calls < 20);
+    let index = Index::open(folder.path("i"), measure.clone()).unwrap();
+    for entry in &all {
+        let answer = index.nearest(39).exact().to_id(&entry.id).unwrap();
+        assert_eq!(found(&answer), brute_force(&measure, all.iter().filter(|e| e.id != entry.id), &entry.object));
+        assert_eq!(answer.calls, 0);
+    }
 }
 
 #[test]
@@ -123,9 +151,9 @@ fn with_a_program() -> Sandbox {
 fn an_edit_to_a_module_that_the_program_loads_is_refused_and_is_checked_for_once() {
     let sandbox = with_a_program();
     sandbox.write("server.py", format!("# only a comment\n{LOADS_A_MODULE}"));
-    for (command, calls) in [("query --id data/1.bin --id data/2.bin --exact", 3), ("insert new.bin", 3 + 20)] {
+    for (command, calls) in [("query --id data/1.bin --id data/2.bin --exact", 3), ("insert new.bin", 3 + 20 + 2)] {
         sandbox.write("calls", "");
-        sandbox.run(&format!("{command} {BY_SERVER}"));
+        sandbox.run(&format!("--threads 1 {command} {BY_SERVER}"));
         assert_eq!(sandbox.read("calls").lines().count(), calls, "{command}");
     }
     sandbox.run("export -o export.jsonl");

@@ -34,7 +34,7 @@ fn build_insert_and_query_need_no_options() {
     let info = sandbox.json("info");
     assert_eq!(
         [&info["objects"], &info["measure"], &info["metric"], &info["format"]],
-        [&json!(121), &json!("shape"), &json!(false), &json!(2)]
+        [&json!(121), &json!("shape"), &json!(false), &json!(3)]
     );
     assert_eq!(sandbox.run("list").0.lines().step_by(120).collect::<Vec<_>>(), ["shapes/arrow/01.png", "new-fish"]);
 }
@@ -231,7 +231,10 @@ fn an_export_holds_the_costs_of_its_measure() {
 fn a_terminal_is_sent_no_escape_sequence_and_a_pipe_gets_the_id_as_it_is() {
     let sandbox = Sandbox::new();
     let record = |n| {
-        format!("{}\n", json!({ "id": format!("\x1b[2J\u{9b}{n}"), "label": format!("\x1b{}", n % 2), "vector": [n] }))
+        format!(
+            "{}\n",
+            json!({ "id": format!("\x1b[2J\u{9b}\u{202e}{n}"), "label": format!("\x1b{}", n % 2), "vector": [n] })
+        )
     };
     sandbox.write("sly.jsonl", (0..4).map(record).collect::<String>());
     sandbox.run("build sly.jsonl");
@@ -241,6 +244,6 @@ fn a_terminal_is_sent_no_escape_sequence_and_a_pipe_gets_the_id_as_it_is() {
         in_terminal.args(["-c", "import pty, sys; pty.spawn(sys.argv[1:])", env!("CARGO_BIN_EXE_vindex"), "-q", "-i"]);
         let output = in_terminal.arg(sandbox.path(".vindex")).args(command.split(' ')).stdin(Stdio::null()).output();
         let shown = texts(output.unwrap(), 0).0;
-        assert!(shown.contains("\\u{") && !shown.contains(['\x1b', '\u{9b}']), "{command}: {shown}");
+        assert!(shown.contains("\\u{") && !shown.contains(['\x1b', '\u{9b}', '\u{202e}']), "{command}: {shown}");
     }
 }

@@ -178,3 +178,44 @@ fn a_test_set_is_scored_as_by_hand() {
         [&json!(0.5), &json!({"c0": {"c2": 1.0}, "c1": {}})]
     );
 }
+
+#[test]
+fn among_bursts_of_copies_groups_pay_only_for_their_first_members() {
+    let (folder, measure) = (Sandbox::new(), Counted::new(false, uphill));
+    let bursts = cloud(4, 0.0, 1).into_iter().flat_map(|centre| {
+        (0..40).map(move |copy| centre.iter().map(|x| x + f64::from(copy) * 1e-5).collect::<Point>())
+    });
+    let builder = Builder::new(measure.clone()).vantages(2).sample(vindex::Sample::Of(5)).budget(8);
+    builder.build(folder.path("i"), entries(&bursts.collect::<Vec<_>>(), 0)).unwrap();
+    let (index, mut sizes) = (Index::open(folder.path("i"), measure.clone()).unwrap(), vec![]);
+    measure.take();
+    let note = |ids: Vec<String>| {
+        sizes.push(ids.len());
+        Ok(())
+    };
+    index.nearest(usize::MAX).radius(0.1).exact().groups(note).unwrap();
+    let calls = measure.take().0;
+    assert!(sizes == [40; 4] && calls <= 2 * 4 * 160, "{sizes:?} for {calls} calls");
+}
+
+#[test]
+fn an_exact_graph_among_copies_takes_calls_in_step_with_their_number() {
+    let calls_per_object = |count: usize| {
+        let (folder, measure) = (Sandbox::new(), Counted::new(true, euclidean));
+        let mut points = cloud(count, 0.0, 1);
+        points[count / 10..].fill(vec![0.5; 8]);
+        let (all, mut calls) = (entries(&points, 0), 0);
+        Builder::new(measure.clone()).budget(40).build(folder.path("i"), all.clone()).unwrap();
+        let check = |id: &str, answer: vindex::Answer| {
+            let own = &all[id.parse::<usize>().unwrap()];
+            let truth = brute_force(&measure, all.iter().filter(|other| other.id != id), &own.object);
+            assert_eq!(found(&answer), first(truth, 10));
+            calls += if own.object == [0.5; 8] { answer.calls } else { 0 };
+            Ok(())
+        };
+        Index::open(folder.path("i"), measure.clone()).unwrap().nearest(10).to_all(check).unwrap();
+        calls / count as u64
+    };
+    let (small, large) = (calls_per_object(300), calls_per_object(900));
+    assert!(large <= small + 15, "{small} and {large}");
+}

@@ -59,7 +59,8 @@ fn stop_at_each_step(size: Option<usize>, change: impl Fn(&std::path::Path, &Cou
         vindex::verify(image, &()).unwrap();
         // The stopped change's calls may stay, for when it is run again.
         ["calls.journal", "index.journal"].iter().for_each(|name| _ = std::fs::remove_file(image.join(name)));
-        assert_eq!(std::fs::read_dir(image).unwrap().count(), 2, "{:?}", files(image));
+        // The manifest, the lock and one generation.
+        assert_eq!(std::fs::read_dir(image).unwrap().count(), 3, "{:?}", files(image));
     }
 }
 

@@ -1,7 +1,8 @@
 //! What the tests share: a counting measure, seeded data, brute force, and the program in a sandbox.
 
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
+use std::process::{Child, Command, Output, Stdio};
 use std::sync::{Arc, Mutex};
 
 use fastrand::Rng;
@@ -67,6 +68,12 @@ impl Counted {
         pairs.dedup();
         (calls as u64, calls - pairs.len())
     }
+}
+
+/// The most calls that the checks along the way and at the end take, in a command with so many calls in all.
+pub fn check_calls(calls: u64) -> u64 {
+    let dues = std::iter::successors(Some(0), |&due: &u64| Some(due + (due / 4).clamp(1000, 20_000)));
+    2 * dues.take_while(|&due| due < calls).count() as u64
 }
 
 pub fn hash(point: &Point) -> u64 {
@@ -248,6 +255,16 @@ impl Sandbox {
         std::fs::read_to_string(self.path(name)).unwrap_or_default()
     }
 
+    /// Whether a writer holds the lock of its index.
+    pub fn is_locked(&self) -> bool {
+        std::fs::File::open(self.path(".vindex/writer.lock")).unwrap().try_lock().is_err()
+    }
+
+    pub fn rename(&self, from: &str, to: &str) {
+        std::fs::create_dir_all(self.path(to).parent().unwrap()).unwrap();
+        std::fs::rename(self.path(from), self.path(to)).unwrap();
+    }
+
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_vindex"));
         for name in ["VINDEX_INDEX", "VINDEX_MEASURE_CMD", "VINDEX_MEASURE_SERVER", "VINDEX_ROOT", "VINDEX_HINT_CMD"] {
@@ -278,6 +295,20 @@ impl Sandbox {
     #[track_caller]
     pub fn fails(&self, line: &str, parts: &[&str]) {
         assert_mentions(&texts(self.command(line).output().unwrap(), 1).1, parts);
+    }
+}
+
+pub trait Running {
+    /// Waits for its first line on standard error, which has to have this part.
+    fn says(&mut self, part: &str);
+}
+
+impl Running for Child {
+    #[track_caller]
+    fn says(&mut self, part: &str) {
+        let mut line = String::new();
+        BufReader::new(self.stderr.as_mut().unwrap()).read_line(&mut line).unwrap();
+        assert_mentions(&line, &[part]);
     }
 }
 

@@ -29,7 +29,7 @@ fn any_file_cut_deleted_or_changed_gives_the_right_answer_or_names_the_file() {
     let sandbox = small_index();
     let (sound, rng) = (sandbox.path(".vindex"), &mut fastrand::Rng::with_seed(1));
     let (right, ids) = (read_all(&sound).unwrap(), Index::open_stored(&sound).unwrap().ids().unwrap());
-    for file in files(&sound) {
+    for file in files(&sound).into_iter().filter(|file| !file.ends_with("writer.lock")) {
         let bytes = std::fs::read(sound.join(&file)).unwrap();
         let used: Vec<_> = (0..bytes.len()).filter(|&at| bytes[at] != 0).collect();
         let changed = |at: usize| Some([&bytes[..at], &[bytes[at] ^ 0x10], &bytes[at + 1..]].concat());
@@ -109,20 +109,36 @@ fn a_record_that_is_behind_stops_the_writer_and_one_beyond_repair_is_left_alone(
     sandbox.fails("remove p2", &["sled", "lost commit 4", "repair"]);
 
     std::fs::rename(sandbox.path(".vindex/generation-1/base-1"), sandbox.path("base")).unwrap();
+    std::fs::remove_dir_all(sandbox.path(record)).unwrap();
     let before = files(&sandbox.path(".vindex"));
     sandbox.fails("repair", &["cannot be repaired", "base-1", "sled"]);
     assert_eq!(files(&sandbox.path(".vindex")), before);
 
+    copy_folder(&sandbox.path("earlier"), &sandbox.path(record));
     std::fs::rename(sandbox.path("base"), sandbox.path(".vindex/generation-1/base-1")).unwrap();
     assert_mentions(&sandbox.run("repair").0, &["nothing was lost", "39 objects"]);
 }
 
 #[test]
+fn a_copy_that_was_made_during_a_change_gives_the_commit_that_it_holds_whole() {
+    for change in ["remove p1", "compact"] {
+        let sandbox = small_index();
+        let before = sandbox.run("export").0;
+        copy_folder(&sandbox.path(".vindex"), &sandbox.path("copy"));
+        sandbox.run(change);
+        std::fs::copy(sandbox.path(".vindex/manifest"), sandbox.path("copy/manifest")).unwrap();
+        sandbox.fails("-i copy verify", &["repair"]);
+        assert_mentions(&sandbox.run("-i copy repair").0, &["commit 4", "commit 3", "40 objects"]);
+        assert_eq!(sandbox.run("-i copy export").0, before);
+    }
+}
+
+#[test]
 fn a_newer_format_is_refused_and_not_repaired() {
     let sandbox = small_index();
-    sandbox.write(".vindex/manifest", b"\x89vindex\n\x03\0\0\0whatever comes then");
+    sandbox.write(".vindex/manifest", b"\x89vindex\n\x04\0\0\0whatever comes then");
     for command in ["info", "repair", "compact"] {
-        sandbox.fails(command, &["manifest", "format 3", "upgrade"]);
+        sandbox.fails(command, &["manifest", "format 4", "upgrade"]);
     }
 }
 

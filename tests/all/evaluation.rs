@@ -20,10 +20,11 @@ fn scores_are_those_of_the_true_ranking_and_search_figures_hold_for_new_objects(
 
     let mut options = Options::new(10);
     let evaluation = index.evaluate(&options).unwrap();
-    // With the build, it measures every pair that has a query in it once, eleven again as checks,
+    // With the build, it measures every pair that has a query in it once, some again as checks,
     // and one object with itself.
     let (calls, repeats) = measure.take();
-    assert!((700 * 699 / 2 - 1..=700 * 699 / 2).contains(&(calls - 12)) && repeats == 11, "{calls}, {repeats}");
+    assert!((700 * 699 / 2 - 1..=700 * 699 / 2).contains(&(calls - repeats as u64 - 1)), "{calls}, {repeats}");
+    assert!(repeats as u64 <= 11 + 2 * check_calls(calls), "{repeats}");
     assert_eq!(
         (evaluation.queries, evaluation.unlabelled, evaluation.singletons, evaluation.classes.len()),
         (698, 1, 1, 3)

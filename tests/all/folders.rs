@@ -60,3 +60,23 @@ fn a_build_that_finds_no_object_leaves_an_index_as_it_is() {
     assert_eq!(ids(&sandbox), "p0 p1 p2");
     assert_eq!(sandbox.json("-i fresh build unmounted --measure l2")["objects"], 0);
 }
+
+#[test]
+fn a_folder_that_cannot_be_read_is_named_with_the_cause() {
+    use std::os::unix::{fs::PermissionsExt, process::CommandExt};
+    let sandbox = crate::sync::album(4);
+    let set_mode = |name, mode| std::fs::set_permissions(sandbox.path(name), PermissionsExt::from_mode(mode)).unwrap();
+    // Modes do not bind root, and another user may not reach the program where it was built.
+    let mut command = std::process::Command::new(sandbox.path("program"));
+    std::fs::hard_link(env!("CARGO_BIN_EXE_vindex"), sandbox.path("program"))
+        .or_else(|_| std::fs::copy(env!("CARGO_BIN_EXE_vindex"), sandbox.path("program")).map(drop))
+        .unwrap();
+    if rustix::process::geteuid().is_root() {
+        command.uid(65534);
+    }
+    set_mode("", 0o755);
+    set_mode("photos/a", 0);
+    let output = command.args(["-i", ".vindex", "sync", "--dry-run"]).current_dir(sandbox.path("")).output().unwrap();
+    set_mode("photos/a", 0o755);
+    assert_mentions(&texts(output, 1).1, &["photos/a", "ermission denied"]);
+}

@@ -120,6 +120,24 @@ fn where_nearly_all_pairs_are_at_a_ceiling_the_forecast_names_hints_and_those_fi
 }
 
 #[test]
+fn at_a_ceiling_a_hint_that_leads_to_nothing_is_no_proof_unless_it_is_trusted() {
+    let (sandbox, measure) = (Sandbox::new(), Counted::new(false, jaccard).symmetric(true));
+    let mut all = with_counts(entries(&families(960, 2), 0));
+    let queries = all.split_off(880);
+    let index = built(&sandbox.path("i"), &measure, &all);
+    let misled = swapped(queries.clone());
+    calls_within(&index, &all, &misled, 4, f32::INFINITY);
+    calls_within(&index, &all, &misled, usize::MAX, 0.99);
+    assert!(calls_within(&index, &all, &queries, usize::MAX, 0.99) < 130.0);
+
+    let stranger = with_counts(entries(&[vec![9e6, 9e6 + 1.0]], 0)).remove(0);
+    let query = || index.nearest(9).radius(0.99);
+    let [wary, trusting] = [query(), query().trust_hints()].map(|query| query.to_entry(&stranger).unwrap());
+    assert!(wary.neighbors.is_empty() && trusting.neighbors.is_empty());
+    assert!(3 * trusting.calls < wary.calls, "{} and {}", trusting.calls, wary.calls);
+}
+
+#[test]
 fn a_faulty_hint_is_an_error_that_names_its_object_and_changes_nothing() {
     let (sandbox, measure) = (Sandbox::new(), Counted::new(false, squared));
     let all = rough(entries(&cloud(30, 0.0, 1), 0));

@@ -214,7 +214,7 @@ fn a_folder_gives_its_objects_and_counts_what_it_passes_over() {
     for (labels, cause) in [
         ("1.json,cat\n", "could mean"),
         ("a,cat\nb,dog\n", "none of its ids"),
-        ("cat\ndog\n", "2 labels, one a line, for 3"),
+        ("cat\ndog\n", "2 labels, in order, for 3"),
     ] {
         sandbox.write("labels.csv", labels);
         sandbox.fails("build --force --labels labels.csv", &["labels.csv", cause]);

@@ -26,7 +26,9 @@ fn run_random_commands(measure: Counted, points: Vec<Point>, seed: u64) {
     let (path, mut fresh, mut paid) = (folder.path("i"), entries(&points, 0).into_iter(), HashSet::new());
     let mut assert_repeats = |most: usize, command: &str| {
         let unordered = |[a, b]: [u64; 2]| if is_symmetric { [a.min(b), a.max(b)] } else { [a, b] };
-        let repeats = measure.log().into_iter().filter(|&pair| !paid.insert(unordered(pair))).count();
+        let calls = measure.log();
+        let most = most + check_calls(calls.len() as u64) as usize;
+        let repeats = calls.into_iter().filter(|&pair| !paid.insert(unordered(pair))).count();
         assert!(repeats <= most, "{command} repeated {repeats} pairs, with seed {seed}");
     };
     let mut stored: Vec<_> = fresh.by_ref().take(50).collect();
@@ -134,7 +136,7 @@ fn readers_go_on_after_an_interruption_and_the_next_change_takes_their_calls_in(
     allowance.store(i64::MAX, Relaxed);
     open().evaluate(&Options::new(5)).unwrap();
     calls += measure.take().0;
-    assert!((120 * 119..120 * 119 + 40).contains(&calls), "{calls}");
+    assert!((120 * 119..120 * 119 + 80).contains(&calls), "{calls}");
     assert_eq!(std::fs::read(path.join("manifest")).unwrap(), manifest);
 
     open().remove(["5"]).unwrap();

@@ -103,7 +103,7 @@ fn a_build_or_an_insert_that_fails_goes_on_where_it_was() {
         let paid = calls * 3 / 4;
         assert_mentions(&work(failing_after(paid as usize), "stopped").unwrap_err().to_string(), &["out of paper"]);
         let rest = work(working.clone(), "stopped").unwrap().calls;
-        assert!(paid + rest <= calls + 20, "{paid} and {rest} calls for {calls}");
+        assert!(paid + rest <= calls + 20 + check_calls(rest), "{paid} and {rest} calls for {calls}");
     }
     let answers = ["whole", "stopped"]
         .map(|name| Index::open(folder.path(name), working.clone()).unwrap().nearest(9).to(&vec![0.4; 8]).unwrap());

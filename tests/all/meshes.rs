@@ -97,7 +97,7 @@ fn a_broken_file_is_named_with_its_place_and_none_panics() {
         ("a.obj", format!("# c\n{triangle}v 1,5 2 3\n").into(), "line 5: a vertex is three numbers"),
         ("a.obj", format!("{triangle}f 1 2 2\n").into(), "a.obj: the faces of the mesh have no area"),
         ("a.obj", triangle.into(), "no faces"),
-        ("a.obj", format!("{triangle}v nan 0 0\nf 1 2 4").into(), "face 1: it has a corner at [NaN"),
+        ("a.obj", format!("{triangle}v nan 0 0\nf 1 2 4").into(), "line 5: it has a corner at [NaN"),
         ("a.off", "OFF\n3 1 0\n0 0 0\n1 0 0\n".into(), "ends at vertex 3 of the 3"),
         ("a.off", "OFF\n3 1 0\n0 0 0\n1 0 0\n0 1 0\n3 1 2 3".into(), "line 6: there is no vertex 3"),
         ("a.off", "OFF\n3 4000000000 0\n".into(), "line 2: 4000000000 faces are more than the limit"),

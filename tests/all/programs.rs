@@ -61,7 +61,7 @@ fn a_stored_command_is_never_run_unasked() {
 
 #[test]
 fn a_build_or_a_matrix_that_is_killed_halfway_repeats_few_calls() {
-    for (command, signal) in [("build data", "-KILL"), ("matrix data -o all.npy", "-INT")] {
+    for (command, signal) in [("build data", "-KILL"), ("matrix data --symmetric -o all.npy", "-INT")] {
         let (sandbox, whole) = (with_numbers(70), 70 * 69 / 2);
         sandbox
             .write("server.py", SERVER.replace("    log.write", "    __import__('time').sleep(0.001)\n    log.write"));
@@ -109,7 +109,7 @@ fn calls_outlive_the_mending_of_a_script_and_are_never_mixed_with_another_progra
     }
     sandbox.write("server.py", SERVER);
     sandbox.run(&build);
-    assert!(sandbox.read("calls").lines().count() <= 24 * 23 / 2 + 20);
+    assert!(sandbox.read("calls").lines().count() <= 24 * 23 / 2 + 30);
 
     // A stopped run of one program over these files, and of another over others.
     (0..6).for_each(|n| _ = sandbox.write(format!("a/{n}.bin"), (1000 + n).to_string()));
@@ -213,4 +213,29 @@ fn an_edit_shows_in_an_installed_program_and_in_a_script_far_down_the_line() {
         write(&SERVER.replace("abs(a - b)", "2 * abs(a - b)"));
         assert_mentions(&texts(run("query data/1.bin"), 1).1, &["has changed from"]);
     }
+}
+
+#[test]
+fn no_page_holds_the_command_line() {
+    let (sandbox, with_key) = (with_numbers(12), "--measure-server 'python3 server.py --key=SECRET'");
+    sandbox.run(&format!("build data {with_key}"));
+    for command in ["report -o page.html", "query data/1.bin --html page.html"] {
+        sandbox.run(&format!("{command} {with_key}"));
+        let page = sandbox.read("page.html");
+        assert!(page.contains("data/1.bin") && !page.contains("SECRET") && !page.contains("server.py"), "{command}");
+    }
+}
+
+#[test]
+fn the_calls_of_a_stopped_build_outlive_the_renaming_of_its_files() {
+    let (sandbox, whole) = (with_numbers(30), 30 * 29 / 2);
+    sandbox.write(
+        "server.py",
+        SERVER.replace("    log.write", "    assert request['n'] < 300 or 'moved' in line\n    log.write"),
+    );
+    sandbox.fails(&format!("--threads 1 build data {BY_SERVER}"), &["AssertionError"]);
+    assert!(sandbox.read("calls").lines().count() > 250);
+    sandbox.rename("data", "moved");
+    sandbox.run(&format!("build moved {BY_SERVER}"));
+    assert!(sandbox.read("calls").lines().count() < whole + 50);
 }

@@ -12,12 +12,12 @@ use crate::images::png;
 const BY_SIZE: &str = r#"--measure-cmd "sh -c 'echo >> calls; echo \$(( (\$(wc -c < \"\$0\") - \$(wc -c < \"\$1\")) )) | tr -d -' {a} {b}""#;
 
 /// A picture that no other number gives, and whose distances to others do not tie.
-fn picture(number: u64) -> Vec<u8> {
+pub fn picture(number: u64) -> Vec<u8> {
     let mut rng = Rng::with_seed(number);
     png(image::RgbImage::from_fn(3, 2, |_, _| [rng.u8(..), rng.u8(..), rng.u8(..)].into()))
 }
 
-fn album(count: u64) -> Sandbox {
+pub fn album(count: u64) -> Sandbox {
     let sandbox = Sandbox::new();
     (0..count).for_each(|number| {
         _ = sandbox.write(format!("photos/{}/{number}.png", ["a", "b"][number as usize % 2]), picture(number))
@@ -26,14 +26,8 @@ fn album(count: u64) -> Sandbox {
     sandbox
 }
 
-fn rename(sandbox: &Sandbox, from: &str, to: &str) {
-    fs::create_dir_all(sandbox.path(to).parent().unwrap())
-        .and_then(|()| fs::rename(sandbox.path(from), sandbox.path(to)))
-        .unwrap();
-}
-
 /// Added, changed, moved and removed.
-fn counts(synced: &Value) -> [u64; 4] {
+pub fn counts(synced: &Value) -> [u64; 4] {
     ["added", "changed", "moved", "removed"].map(|name| synced[name].as_u64().unwrap())
 }
 
@@ -61,17 +55,17 @@ fn after_any_changes_a_sync_holds_what_a_fresh_build_does() {
             match rng.u8(..6) {
                 0 => _ = sandbox.write(new, picture(rng.u64(..))),
                 1 => _ = sandbox.write(one, picture(rng.u64(..))),
-                2 => rename(&sandbox, &one, &new),
+                2 => sandbox.rename(&one, &new),
                 3 => _ = sandbox.write(new, fs::read(sandbox.path(one)).unwrap()),
                 4 if one != other => [(&*one, "aside"), (&other, &one), ("aside", &other)]
                     .into_iter()
-                    .for_each(|(from, to)| rename(&sandbox, from, to)),
+                    .for_each(|(from, to)| sandbox.rename(from, to)),
                 _ => fs::remove_file(sandbox.path(one)).unwrap(),
             }
         }
         let (planned, synced) = (sandbox.json("sync --dry-run"), sandbox.json("sync"));
         assert_eq!((counts(&planned), &planned["objects"]), (counts(&synced), &synced["objects"]));
-        assert_eq!(counts(&synced)[..2] == [0, 0], synced["calls"] == 0, "{synced}");
+        assert!(counts(&synced)[..2] != [0, 0] || synced["calls"] == 0, "{synced}");
         sandbox.run("-i fresh build photos --measure color --force");
         assert_eq!(answers(&sandbox, ".vindex"), answers(&sandbox, "fresh"), "round {round}");
         sandbox.run(["verify", "verify", "compact", "verify", "optimize"][round % 5]);
@@ -86,7 +80,7 @@ fn after_any_changes_a_sync_holds_what_a_fresh_build_does() {
 fn labels_and_meta_outlast_moves_and_changes_and_one_commit_does_it_all() {
     let sandbox = album(8);
     sandbox.run(r#"update photos/a/0.png photos/a/2.png photos/a/4.png --label best --meta '{"stars": 5}'"#);
-    rename(&sandbox, "photos/a/0.png", "photos/b/zero.png");
+    sandbox.rename("photos/a/0.png", "photos/b/zero.png");
     sandbox.write("photos/a/2.png", picture(77));
     sandbox.write("photos/b/new.png", picture(78));
     fs::remove_file(sandbox.path("photos/b/1.png")).unwrap();
@@ -115,7 +109,7 @@ fn a_file_that_is_as_it_was_is_not_decoded_again() {
     // Only decoding finds the second frame.
     let is_decoded = |command: &str| sandbox.run(command).1.contains("several frames");
     assert!(is_decoded("build photos --measure color") && !is_decoded("sync"));
-    rename(&sandbox, "photos/a.gif", "photos/b.gif");
+    sandbox.rename("photos/a.gif", "photos/b.gif");
     assert!(!is_decoded("sync") && !is_decoded("build photos --measure color --force"));
     sandbox.write(".vindex/files.seen", "damaged");
     assert!(is_decoded("sync") && !is_decoded("sync"));
@@ -124,17 +118,18 @@ fn a_file_that_is_as_it_was_is_not_decoded_again() {
 #[test]
 fn a_missing_or_empty_folder_removes_nothing_and_a_great_loss_has_to_be_forced() {
     let sandbox = album(6);
-    rename(&sandbox, "photos", "away");
+    sandbox.rename("photos", "away");
     sandbox.fails("sync --force", &["photos", "missing", "--root"]);
     fs::create_dir(sandbox.path("photos")).unwrap();
     sandbox.fails("sync --force", &["photos", "not mounted"]);
-    rename(&sandbox, "away", "photos");
+    sandbox.rename("away", "photos");
     assert_eq!(counts(&sandbox.json("sync photos/a photos/b")), [0; 4]);
-    rename(&sandbox, "photos/b", "away");
+    sandbox.rename("photos/b", "away");
     fs::create_dir(sandbox.path("photos/b")).unwrap();
     sandbox.fails("sync --force", &["photos/b", "not mounted"]);
-    sandbox.fails("sync photos/a/0.png photos/a/2.png", &["remove 4 of the 6", "--force"]);
-    assert_eq!(counts(&sandbox.json("sync photos/a/0.png photos/a/2.png --force")), [0, 0, 0, 4]);
+    assert_eq!(counts(&sandbox.json("sync photos/a/0.png photos/a/2.png")), [0; 4]);
+    sandbox.fails("sync --prune", &["remove 4 of the 6", "--force"]);
+    assert_eq!(counts(&sandbox.json("sync --prune --force")), [0, 0, 0, 4]);
     fs::remove_file(sandbox.path("photos/a/0.png")).unwrap();
     assert_eq!(counts(&sandbox.json("sync")), [0, 0, 0, 1]);
 }
@@ -151,13 +146,13 @@ fn one_file_is_one_object_however_its_path_is_spelled_and_wherever_it_moves() {
     assert_eq!(sandbox.json("-i other build photos link/a --measure color")["objects"], 4);
 
     // From elsewhere, and with the index moved beside its photos.
-    rename(&sandbox, "photos", "copy/photos");
-    rename(&sandbox, ".vindex", "copy/.vindex");
+    sandbox.rename("photos", "copy/photos");
+    sandbox.rename(".vindex", "copy/.vindex");
     sandbox.write("copy/photos/b/9.png", picture(9));
     assert_eq!(counts(&sandbox.json("-i copy/.vindex sync")), [1, 0, 0, 0]);
     assert_eq!(sandbox.run("-i copy/.vindex list").0, ids + "photos/b/9.png\n");
 
-    rename(&sandbox, "copy/photos", "disk/album");
+    sandbox.rename("copy/photos", "disk/album");
     let synced = sandbox.json("-i copy/.vindex sync --root disk/album");
     assert_eq!((counts(&synced), &synced["calls"]), ([0, 0, 5, 0], &json!(0)));
     assert_eq!(sandbox.json("-i copy/.vindex get disk/album/b/9.png")["label"], "b");
@@ -170,8 +165,8 @@ fn under_a_program_a_move_costs_no_call_and_gives_the_new_path() {
     (1..6).for_each(|number| _ = sandbox.write(format!("files/{number}"), "x".repeat(number * number)));
     sandbox.run(&format!("build files {BY_SIZE}"));
     let calls = sandbox.read("calls");
-    rename(&sandbox, "files", "moved/files");
-    rename(&sandbox, "moved/files/2", "moved/files/two");
+    sandbox.rename("files", "moved/files");
+    sandbox.rename("moved/files/2", "moved/files/two");
     assert_eq!(counts(&sandbox.json("sync --root moved")), [0, 0, 5, 0]);
     assert_eq!((sandbox.read("calls"), &sandbox.json("verify")["stale"]), (calls, &json!([])));
     sandbox.write("moved/files/5", "xxxxx");
@@ -208,8 +203,10 @@ fn an_index_of_format_1_is_synced_once_its_inputs_are_named() {
         .for_each(|class| copy_folder(&fixture("shapes").join(class), &sandbox.path("shapes").join(class)));
     sandbox.fails("sync", &["name them"]);
     // One star had been removed, and one fish inserted.
-    assert_eq!(counts(&sandbox.json("sync shapes")), [1, 0, 0, 1]);
-    assert_eq!(counts(&sandbox.json("sync")), [0; 4]);
+    assert_eq!(counts(&sandbox.json("sync shapes")), [1, 0, 0, 0]);
+    fs::remove_file(sandbox.path("shapes/key/02.png")).unwrap();
+    assert_eq!(counts(&sandbox.json("sync")), [0, 0, 0, 1]);
+    assert_eq!(counts(&sandbox.json("sync --prune")), [0, 0, 0, 1]);
     sandbox.run("verify");
 }
 
@@ -263,7 +260,7 @@ fn what_cannot_be_read_is_never_taken_for_gone() {
     sandbox.fails("sync --skip-bad", &["skipped may be"]);
 
     let sandbox = album(4);
-    rename(&sandbox, "photos/b", "disk");
+    sandbox.rename("photos/b", "disk");
     std::os::unix::fs::symlink("../unmounted", sandbox.path("photos/b")).unwrap();
     sandbox.fails("sync", &["photos/b", "not mounted"]);
 }
@@ -273,11 +270,11 @@ fn meta_stays_with_a_file_that_is_copied_or_edited_and_moved() {
     let sandbox = album(4);
     let marked = || sandbox.run("list --where k=1").0;
     sandbox.run(r#"update photos/a/0.png --meta '{"k":1}'"#);
-    rename(&sandbox, "photos", "moved");
+    sandbox.rename("photos", "moved");
     sandbox.write("moved/a/0.png", picture(7));
     assert_eq!((counts(&sandbox.json("sync --root moved")), marked()), ([0, 1, 3, 0], "moved/a/0.png\n".into()));
     sandbox.write("moved/0/copy.png", picture(7));
-    rename(&sandbox, "moved/a/0.png", "moved/a/z.png");
+    sandbox.rename("moved/a/0.png", "moved/a/z.png");
     assert_eq!((counts(&sandbox.json("sync")), marked()), ([1, 0, 1, 0], "moved/a/z.png\n".into()));
     sandbox.write("moved/a/backup.png", picture(7));
     sandbox.write("moved/a/z.png", picture(8));

@@ -288,3 +288,14 @@ fn only_labels_that_differ_in_spelling_alone_are_called_alike() {
         assert_eq!(sandbox.run("build t.csv --force --labels labels.txt").1.contains("two classes"), are_alike);
     }
 }
+
+#[test]
+fn a_quoted_cell_of_many_lines_does_not_hide_the_separator() {
+    let sandbox = Sandbox::new();
+    let table = "id,text\nfirst,\"one\ntwo\nthree\nfour\nfive\nsix";
+    sandbox.write("open.csv", table);
+    sandbox.fails("build open.csv", &["open.csv, line 2", "never closed"]);
+    sandbox.write("closed.csv", format!("{table}\"\nsecond,word\n"));
+    sandbox.run("build closed.csv --measure edit");
+    assert_eq!(sandbox.run("list").0, "first\nsecond\n");
+}

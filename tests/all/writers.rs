@@ -1,7 +1,7 @@
 //! Real processes: writers beside each other and beside readers, kills, and a full disk.
 
 use std::collections::BTreeSet;
-use std::io::{BufRead, BufReader, Write};
+use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -15,11 +15,9 @@ use crate::common::*;
 fn a_second_writer_waits_and_says_so_while_readers_go_on() {
     let sandbox = Sandbox::with_points(20);
     let mut slow = sandbox.command("insert").stdin(Stdio::piped()).spawn().unwrap();
-    wait_until(|| std::fs::File::open(sandbox.path(".vindex")).unwrap().try_lock().is_err());
+    wait_until(|| sandbox.is_locked());
     let mut second = sandbox.command("remove late").spawn().unwrap();
-    let mut said = String::new();
-    BufReader::new(second.stderr.as_mut().unwrap()).read_line(&mut said).unwrap();
-    assert_mentions(&said, &["waiting for another writer"]);
+    second.says("waiting for another writer");
     assert_eq!(neighbor_ids(&sandbox.json("query --id p0 -k 1")), ["p1"]);
 
     slow.stdin.take().unwrap().write_all(br#"{"id": "late", "vector": [1, 2]}"#).unwrap();

@@ -58,7 +58,7 @@ impl Build {
         match self
             .matrix
             .as_ref()
-            .map(|path| self.choice.read_matrix(path, self.measure.similarity, context))
+            .map(|path| self.choice.read_matrix(path, self.measure.similarity, !is_matrix_alone, context))
             .transpose()?
         {
             Some(matrix) if is_matrix_alone => self.build_rows(matrix, context),

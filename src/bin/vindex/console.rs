@@ -117,5 +117,10 @@ pub fn counted(count: u64, noun: &str) -> String {
 
 /// Users' text, with nothing in it that a terminal would act on.
 pub fn printable(text: &str) -> String {
-    text.chars().flat_map(|c| if c.is_control() { c.escape_default().collect() } else { vec![c] }).collect()
+    // Unicode's controls of direction reverse the rest of a line, and its separators of lines end one.
+    let is_acted_on = |c: char| {
+        c.is_control()
+            || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    text.chars().flat_map(|c| if is_acted_on(c) { c.escape_default().collect() } else { vec![c] }).collect()
 }

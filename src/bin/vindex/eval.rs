@@ -46,6 +46,7 @@ impl Scoring {
     pub fn options(&self) -> vindex::Result<Options> {
         let mut options = Options::new(self.k);
         (options.mode, options.rerank) = (self.mode.options().mode()?, self.mode.options().rerank);
+        options.trust_hints = self.mode.options().trust_hints;
         options.queries = self.queries;
         options.include_query = self.include_query;
         options.seed = self.seed;

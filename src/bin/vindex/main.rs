@@ -45,7 +45,7 @@ enum Command {
     Build(build::Build),
     /// Add objects, all or none
     Insert(insert::Insert),
-    /// Make the index equal to its inputs: add, replace, rename and remove
+    /// Follow the index's inputs: add, replace, rename, and remove what is gone from them
     Sync(sync::Sync),
     /// Change labels and meta
     Update(sync::Update),

@@ -95,10 +95,9 @@ pub fn repair(context: &Context) -> Result<()> {
         ]
         .concat();
         lines.extend(
-            repair
-                .set_aside
-                .iter()
-                .map(|path| format!("the damaged files are kept in {}, which you may delete", path.display())),
+            repair.set_aside.iter().map(|path| {
+                format!("the damaged files are kept in {} until the next `vindex compact`", path.display())
+            }),
         );
         let outcome = match (&repair.damage[..], &repair.set_aside) {
             ([], _) => "nothing to repair",

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use vindex::{Measure, Monitor};
 
 use crate::console::counted;
@@ -23,12 +23,9 @@ pub struct Matrix {
 
 impl Matrix {
     pub fn run(self, context: &Context) -> Result<()> {
-        let output = self.output.canonicalize().ok();
-        let is_input = output.is_some() && self.inputs.iter().any(|input| input.canonicalize().ok() == output);
-        ensure!(!is_input, "{} is an input, and would be overwritten; name another output", self.output.display());
-        let own_files = [self.output.clone(), vindex::Matrix::journal_path(&self.output)];
-        let entries =
-            self.input.open(&self.inputs, self.measure.measure(true, context)?.as_ref(), &own_files, context)?;
+        let mut input = self.input;
+        input.outputs = vec![self.output.clone(), vindex::Matrix::journal_path(&self.output)];
+        let entries = input.open(&self.inputs, self.measure.measure(true, context)?.as_ref(), &[], context)?;
         let measure = entries.measure().clone();
         self.measure.check_claims(&measure.spec())?;
         context.console.stage("reading objects", 0);

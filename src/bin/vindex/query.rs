@@ -63,7 +63,7 @@ impl Queries {
             }
         }
         ensure!(answered > 0, "the input holds no object to query with");
-        Ok(())
+        Ok(index.check_answers()?)
     }
 }
 
@@ -79,7 +79,8 @@ pub struct Query {
 }
 
 impl Query {
-    pub fn run(self, context: &Context) -> Result<()> {
+    pub fn run(mut self, context: &Context) -> Result<()> {
+        self.queries.input.outputs.extend(self.html.clone());
         let (page, mut options) =
             (self.html.as_deref().map(vindex::report::page_at).transpose()?, self.queries.wanted.options()?);
         options.meta = self.answers.meta;

@@ -53,7 +53,7 @@ fn strategy(text: &str) -> vindex::Result<Choice> {
 
 impl Select {
     pub fn run(self, context: &Context) -> Result<()> {
-        let matrix = self.choice.read_matrix(&self.matrix, self.similarity, context)?;
+        let matrix = self.choice.read_matrix(&self.matrix, self.similarity, false, context)?;
         let loss = self.choice.loss.clone().unwrap_or_default();
         let selection = self.choice.selection.unwrap_or_default();
         let rules = format!("loss {loss}, selection function {selection}");

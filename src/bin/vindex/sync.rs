@@ -3,8 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use vindex::Synced;
-use vindex::input::Entries;
+use vindex::{SyncOptions, Synced};
 
 use crate::console::counted;
 use crate::context::Context;
@@ -18,7 +17,10 @@ pub struct Sync {
     /// Say what would change and about what that would cost, and stop
     #[arg(long)]
     dry_run: bool,
-    /// Allow removing more than half of the objects
+    /// Also remove the objects that did not come from the inputs, such as those inserted from elsewhere
+    #[arg(long)]
+    prune: bool,
+    /// Allow removing more than half of the objects, or one that a skipped input may be
     #[arg(long)]
     force: bool,
     #[command(flatten)]
@@ -30,10 +32,12 @@ pub struct Sync {
 impl Sync {
     pub fn run(self, context: &Context) -> Result<()> {
         let mut index = self.measure.open_if_given(context)?;
-        let (before, inputs, options) =
-            (index.clone(), (&self.inputs[..], self.measure.root.as_deref()), self.input.options(context));
-        let entries = Entries::for_sync(&before, before.measure(), inputs, &options, self.dry_run, &*context.console)?;
-        let synced = if self.dry_run { index.plan_sync(entries) } else { index.sync(entries, self.force) }?;
+        let mut options = SyncOptions::default();
+        options.prune = self.prune;
+        options.force = self.force;
+        options.dry_run = self.dry_run;
+        let synced =
+            index.sync_files(&self.inputs, self.measure.root.as_deref(), &self.input.options(context), options)?;
         context.console.clear();
         Ok(context.print(&synced, || {
             let Synced { added, changed, moved, removed, calls, objects, .. } = synced;

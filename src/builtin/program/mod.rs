@@ -34,8 +34,13 @@ impl External {
     }
 
     /// From the stored bytes of such an object, a hash that leaves out its id and its path.
-    pub(crate) fn substance(stored: &[u8]) -> Option<u64> {
+    pub(crate) fn fingerprint(stored: &[u8]) -> Option<u64> {
         Self::stored_in(stored).map(|external| external.nameless().lasting_hash())
+    }
+
+    /// From the stored bytes of a file's object, its path when it was indexed.
+    pub(crate) fn stored_path(stored: &[u8]) -> Option<std::path::PathBuf> {
+        Self::stored_in(stored)?.path().map(Into::into)
     }
 
     /// From the stored bytes of such an object.
@@ -88,6 +93,10 @@ impl Kind for Programs {
 
     fn takes_batches(&self) -> bool {
         matches!(self, Self::Running(program) if program.takes_batches())
+    }
+
+    fn processes(&self) -> usize {
+        if let Self::Running(program) = self { program.idle_servers().max(1) } else { 1 }
     }
 
     fn against(&self, a: &Object, others: &[&Object]) -> Result<Vec<f64>, Failure> {

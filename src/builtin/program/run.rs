@@ -1,8 +1,9 @@
 //! A user's program as the measure: a process per pair, or a long-lived server per thread.
 
+use std::collections::VecDeque;
 use std::fmt::Write;
 use std::path::PathBuf;
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use super::command::CommandLine;
@@ -31,7 +32,8 @@ pub struct Program {
     claims: Spec,
     timeout: Duration,
     pub(super) finder: Finder,
-    idle: PerProcess<Mutex<Vec<Worker>>>,
+    /// They take turns, so that a check comes to each.
+    idle: PerProcess<Mutex<VecDeque<Worker>>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -73,7 +75,7 @@ impl Program {
 
     fn new(line: &str, placeholders: &[&str], protocol: Protocol) -> Result<Self> {
         let (command, (finder, idle)) = (CommandLine::new(line, placeholders)?, Default::default());
-        Ok(Self { command, protocol, claims: Spec::new("program"), timeout: Self::DEFAULT_TIMEOUT, finder, idle })
+        Ok(Self { command, protocol, claims: Spec::new(Spec::PROGRAM), timeout: Self::DEFAULT_TIMEOUT, finder, idle })
     }
 
     /// The open files that so many calls at once may need. Under a lower limit, calls wait their turn.
@@ -140,11 +142,18 @@ impl Program {
         self.protocol == Protocol::BatchServer
     }
 
+    fn idle(&self) -> MutexGuard<'_, VecDeque<Worker>> {
+        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn idle_servers(&self) -> usize {
+        self.idle().iter().filter(|worker| worker.server.is_some()).count()
+    }
+
     /// A result for each of the others.
     pub(super) fn against(&self, a: &External, others: &[&External]) -> Result<Vec<f64>, Failure> {
-        let idle = || self.idle.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
         let _turn = Turn::wait();
-        let waiting = idle().pop();
+        let waiting = self.idle().pop_front();
         let mut worker = match waiting {
             Some(worker) => worker,
             None => Worker { server: None, requests: 0, request: String::new(), group: Group::start()? },
@@ -155,7 +164,7 @@ impl Program {
             Protocol::Server => others.iter().map(|b| Ok(self.ask(&mut worker, a, &[b])?[0])).collect(),
             Protocol::BatchServer => self.ask(&mut worker, a, others),
         }?;
-        idle().push(worker);
+        self.idle().push_back(worker);
         Ok(results)
     }
 

@@ -1,37 +1,41 @@
-//! Adds to a journal, and drops from it what has been committed.
+//! Adds one run's calls and verdicts to a journal.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
-use std::path::{Path, PathBuf};
+use std::io::{self, Write};
+use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashMap;
 
-use super::frame::{Author, Frame, Work, frames};
-use super::read::{Remains, has_name, read};
+use super::frame::{Author, Ending, Frame, Work};
+use super::rewrite::{Remains, rewrite};
 use crate::distances::meter::Meter;
 use crate::error::{At, Result};
-use crate::files::Replacement;
-use crate::format;
-use crate::measure::Pair;
+use crate::files::is_at;
+use crate::measure::{Call, Pair};
+use crate::store::Folder;
 
 /// At most this much work is lost when the process is killed.
 const WRITE_EVERY: Duration = Duration::from_millis(10);
 /// At most this much is lost with the power.
 const SYNC_EVERY: Duration = Duration::from_secs(5);
 
-/// Appends one command's calls. The file is created by the first that is written.
+/// The file is created by the first frame that is written.
 pub(in crate::distances) struct Journal {
     path: PathBuf,
     author: Author,
+    run: u64,
     pending: Mutex<Pending>,
 }
 
 struct Pending {
     file: Option<File>,
-    calls: Vec<(Pair, f32)>,
+    calls: Vec<Call>,
+    /// The frames of calls so far, which are numbered from 1.
+    frames: u64,
+    /// Once a check has failed, the calls that other threads still make are not written.
+    has_failed: bool,
     written: Instant,
     synced: Instant,
 }
@@ -39,7 +43,10 @@ struct Pending {
 impl Journal {
     pub fn new(path: PathBuf, author: Author) -> Self {
         let now = Instant::now();
-        Self { path, author, pending: Mutex::new(Pending { file: None, calls: vec![], written: now, synced: now }) }
+        let pending = Pending { file: None, calls: vec![], frames: 0, has_failed: false, written: now, synced: now };
+        // A host may seed its threads' generators alike in several processes.
+        let run = std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), (std::process::id(), now));
+        Self { path, author, run, pending: Mutex::new(pending) }
     }
 
     fn pending(&self) -> MutexGuard<'_, Pending> {
@@ -49,15 +56,30 @@ impl Journal {
     pub fn record(&self, pair: Pair, distance: f32, meter: &Meter<'_>) -> Result<()> {
         let mut pending = self.pending();
         pending.calls.push((pair, distance));
-        if pending.written.elapsed() >= WRITE_EVERY { self.write(&mut pending, meter) } else { Ok(()) }
+        if pending.written.elapsed() >= WRITE_EVERY { self.write_calls(&mut pending, meter) } else { Ok(()) }
     }
 
-    pub fn flush(&self, meter: &Meter<'_>) -> Result<()> {
-        self.write(&mut self.pending(), meter)
+    /// Writes all calls so far, and returns the number of the last frame.
+    pub fn flush(&self, meter: &Meter<'_>) -> Result<u64> {
+        let mut pending = self.pending();
+        self.write_calls(&mut pending, meter).map(|()| pending.frames)
     }
 
-    fn write(&self, pending: &mut Pending, meter: &Meter<'_>) -> Result<()> {
-        if pending.calls.is_empty() {
+    /// Writes the verdict of a check on this run's frames up to `last`. A failure also holds for the later ones.
+    pub fn close_stretch(&self, last: u64, passed: bool) -> Result<()> {
+        self.pending().has_failed |= !passed;
+        self.close_stretch_of(self.run, if passed { last } else { u64::MAX }, passed)
+    }
+
+    /// The same for the frames of any run.
+    pub fn close_stretch_of(&self, run: u64, last: u64, passed: bool) -> Result<()> {
+        let ending = Ending { fingerprints: vec![], run, number: last, verdict: Some(passed) };
+        let frame = Frame { author: self.author, seconds_per_call: 0.0, objects: vec![], calls: vec![], ending };
+        self.write(&mut self.pending(), &frame)
+    }
+
+    fn write_calls(&self, pending: &mut Pending, meter: &Meter<'_>) -> Result<()> {
+        if pending.calls.is_empty() || pending.has_failed {
             return Ok(());
         }
         let (mut numbers, mut places) = (vec![], FxHashMap::default());
@@ -68,20 +90,29 @@ impl Journal {
             })
         };
         let calls = pending.calls.drain(..).map(|((a, b), distance)| (place(a), place(b), distance)).collect();
-        let objects = numbers.into_iter().map(|number| meter.operands.identity(number)).collect::<Result<_>>()?;
-        let frame = Frame { author: self.author, seconds_per_call: meter.seconds_per_call() as f32, objects, calls };
-        let appended = self.append(pending, &format::frame(&format::encode(&frame)));
+        let hashes = numbers.into_iter().map(|number| meter.operands.hashes(number)).collect::<Result<Vec<_>>>()?;
+        let (objects, fingerprints) = hashes.into_iter().map(|hashes| (hashes.identity, hashes.fingerprint)).unzip();
+        pending.frames += 1;
+        let ending = Ending { fingerprints, run: self.run, number: pending.frames, verdict: None };
+        let seconds_per_call = meter.seconds_per_call() as f32;
+        self.write(pending, &Frame { author: self.author, seconds_per_call, objects, calls, ending })
+    }
+
+    fn write(&self, pending: &mut Pending, frame: &Frame) -> Result<()> {
+        let appended = self.append(pending, &frame.encode());
         pending.written = Instant::now();
         // A reader does not need the right to write.
         if self.author.work == Work::Reading { Ok(()) } else { appended.at(&self.path) }
     }
 
-    /// The shared lock keeps a writer from replacing the file between the look at it and the write.
+    /// The lock keeps a writer from replacing the file between the look at it and the write. It is exclusive, since
+    /// on NFS two appends at once can overwrite each other.
     fn append(&self, pending: &mut Pending, frame: &[u8]) -> io::Result<()> {
+        let folder = || Folder(self.path.with_file_name(""));
         loop {
-            let mut file = pending.file.take().map_or_else(|| open_to_append(&self.path), Ok)?;
-            file.lock_shared()?;
-            let written = has_name(&file).then(|| file.write_all(frame));
+            let mut file = pending.file.take().map_or_else(|| folder().open_shared_file(&self.path), Ok)?;
+            file.lock()?;
+            let written = is_at(&file, &self.path).then(|| file.write_all(frame));
             file.unlock()?;
             if written.transpose()?.is_some() {
                 if pending.synced.elapsed() >= SYNC_EVERY {
@@ -96,41 +127,14 @@ impl Journal {
 
     /// Drops what a commit has taken in. With no `remains`, that is everything.
     pub fn close(&self, remains: Option<&Remains>) -> Result<()> {
-        self.pending().calls.clear();
-        let Ok(file) = File::open(&self.path) else { return Ok(()) };
-        file.lock().at(&self.path)?;
-        let closed = self.drop_frames(remains);
-        file.unlock().at(&self.path).and(closed)
-    }
-
-    fn drop_frames(&self, remains: Option<&Remains>) -> Result<()> {
-        let bytes = remains.map_or(Ok(vec![]), |_| read(&self.path))?;
-        let stays = |(range, frame): &(std::ops::Range<usize>, Frame)| {
-            let is_unfinished = |remains: &Remains| remains.keeps_other_work && frame.author.work != Work::Reading;
-            frame.author.work != self.author.work
-                && remains.is_some_and(|remains| range.end > remains.length || is_unfinished(remains))
-        };
-        let staying: Vec<_> = frames(&bytes).filter(stays).map(|(range, _)| &bytes[range]).collect();
-        if staying.is_empty() {
-            fs::remove_file(&self.path).at(&self.path)
-        } else {
-            Replacement::unchecked(&self.path).write(|file| staying.iter().try_for_each(|frame| file.write_all(frame)))
+        let mut pending = self.pending();
+        pending.calls.clear();
+        pending.file = None;
+        match remains {
+            Some(remains) => {
+                rewrite(&self.path, |range, frame| remains.holds(range, &frame, self.author.work).then_some(frame))
+            }
+            None => fs::remove_file(&self.path).at(&self.path),
         }
     }
-}
-
-/// A journal in an index takes the manifest's owner and mode, so that a reader never locks the writer out.
-fn open_to_append(path: &Path) -> io::Result<File> {
-    let (file, manifest) = match File::options().append(true).create_new(true).open(path) {
-        Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-            return File::options().append(true).create(true).open(path);
-        }
-        file => (file?, path.with_file_name(format::MANIFEST).metadata()),
-    };
-    if let Ok(manifest) = manifest {
-        file.set_permissions(fs::Permissions::from_mode(manifest.mode() & 0o666 | 0o200))?;
-        // Only root may give a file away.
-        let _ = std::os::unix::fs::fchown(&file, Some(manifest.uid()), Some(manifest.gid()));
-    }
-    Ok(file)
 }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::distances::operands::Identity;
+use crate::error::Failure;
 use crate::format;
 use crate::measure::Spec;
 
@@ -38,6 +39,31 @@ pub(super) struct Frame {
     pub objects: Vec<Identity>,
     /// Two places in `objects`, and their distance.
     pub calls: Vec<(u32, u32, f32)>,
+    #[serde(skip)]
+    pub ending: Ending,
+}
+
+/// The fields that follow the others. A frame without them is of the run 0, which no check has vouched for.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Ending {
+    /// That of each object.
+    pub fingerprints: Vec<u64>,
+    /// A random number.
+    pub run: u64,
+    /// The frame's number in its run. With a verdict, that of the last frame which the verdict speaks of.
+    pub number: u64,
+    /// Whether a check has found the measure right. It holds for the frames that no earlier verdict spoke of.
+    pub verdict: Option<bool>,
+}
+
+impl Frame {
+    pub fn encode(&self) -> Vec<u8> {
+        format::frame(&format::encode(&(self, &self.ending)))
+    }
+
+    fn decode(bytes: &[u8]) -> Result<Self, Failure> {
+        format::decode(bytes).map(|(frame, ending)| Self { ending, ..frame }).or_else(|_| format::decode(bytes))
+    }
 }
 
 /// The whole frames in `bytes`, each with the range that it takes.
@@ -46,7 +72,7 @@ pub(super) fn frames(bytes: &[u8]) -> impl Iterator<Item = (std::ops::Range<usiz
     std::iter::from_fn(move || {
         while !rest.is_empty() {
             let start = bytes.len() - rest.len();
-            match format::unframe(&mut rest).map(format::decode) {
+            match format::unframe(&mut rest).map(Frame::decode) {
                 Some(Ok(frame)) => return Some((start..bytes.len() - rest.len(), frame)),
                 Some(Err(_)) => {}
                 None => rest = &rest[1..],

@@ -3,58 +3,87 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rustc_hash::FxHashMap;
 
+use super::doubtful::Doubtful;
 use super::frame::{Author, Frame, Work, frames};
+use super::rewrite::Remains;
 use crate::distances::operands::{Identity, Operands};
 use crate::distances::table::Table;
 use crate::error::{At, Result};
+use crate::files::is_at;
+use crate::measure::Spec;
+use crate::store::Rows;
 
-/// From identities back to numbers. Of copies, the one with the same id is taken, or else the first,
-/// unless a program could tell them apart.
+/// From a frame's objects back to numbers. The object with the same content and id is taken, or else the first with
+/// the same fingerprint. Among copies whose names the measure is shown, only the name can tell.
 #[derive(Default)]
 struct Numbers {
     by_identity: FxHashMap<Identity, u32>,
-    by_content: FxHashMap<u64, Option<u32>>,
+    /// Each number, with whether the measure is shown that object's name.
+    by_fingerprint: FxHashMap<u64, Option<(u32, bool)>>,
 }
 
 impl Numbers {
     fn of(operands: &dyn Operands) -> Result<Self> {
         let mut numbers = Self::default();
         for number in 0..operands.len() {
-            let identity = operands.identity(number)?;
-            numbers.by_identity.insert(identity, number);
-            let first = numbers.by_content.entry(identity.content).or_insert(Some(number));
-            *first = first.filter(|&first| first == number || !operands.shows_ids());
+            let hashes = operands.hashes(number)?;
+            numbers.by_identity.insert(hashes.identity, number);
+            let first = numbers.by_fingerprint.entry(hashes.fingerprint);
+            let first = first.and_modify(|first| _ = first.take_if(|_| hashes.shows_name));
+            first.or_insert(Some((number, hashes.shows_name)));
         }
         Ok(numbers)
     }
 
-    /// Adds the calls of a frame that are between these objects, and returns how many they are.
-    fn take(&self, frame: &Frame, table: &Table) -> usize {
-        let number =
-            |identity| self.by_identity.get(identity).or_else(|| self.by_content.get(&identity.content)?.as_ref());
-        let numbers: Vec<_> = frame.objects.iter().map(number).collect();
-        let number = |place: u32| numbers.get(place as usize).copied().flatten().copied();
-        let calls = frame.calls.iter().filter_map(|&(a, b, distance)| Some(((number(a)?, number(b)?), distance)));
-        calls.filter(|&((a, b), _)| a != b).map(|(pair, distance)| table.insert(pair, distance)).count()
+    /// The number of the frame's object at `place`, and whether the measure may tell it from what it was then.
+    fn find(&self, frame: &Frame, place: usize) -> Option<(u32, bool)> {
+        let identity = frame.objects[place];
+        let fingerprint = frame.ending.fingerprints.get(place).unwrap_or(&identity.content);
+        let same = self.by_identity.get(&identity).map(|&number| (number, false));
+        same.or_else(|| *self.by_fingerprint.get(fingerprint)?)
+    }
+
+    /// Takes in a frame, and returns how many of its calls are between the objects at hand. A built-in measure needs
+    /// no check, so its calls go into the table at once.
+    fn take(&self, frame: &Frame, spec: &Spec, table: &Table, doubtful: &mut Doubtful) -> usize {
+        let found: Vec<_> = (0..frame.objects.len()).map(|place| self.find(frame, place)).collect();
+        let call = |&(a, b, value): &(u32, u32, f32)| {
+            let ((a, is_a_renamed), (b, is_b_renamed)) = ((*found.get(a as usize)?)?, (*found.get(b as usize)?)?);
+            (a != b).then_some((((a, b), value), is_a_renamed || is_b_renamed))
+        };
+        let calls: Vec<_> = frame.calls.iter().filter_map(call).collect();
+        let count = calls.len();
+        doubtful.add(frame.ending.run, frame.ending.number, calls);
+        if let Some(passed) = frame.ending.verdict.or(spec.stable.then_some(true)) {
+            doubtful.decide(frame.ending.run, frame.ending.number, passed, table);
+        }
+        count
     }
 }
 
 /// What earlier runs of one chain have paid for among the objects at hand.
 #[derive(Default)]
 pub(in crate::distances) struct Chain {
+    /// The calls that a check has vouched for.
     pub table: Table,
+    pub doubtful: Doubtful,
     /// Whether the latest run had the same command line and code as this one.
     pub is_same_revision: bool,
     /// Whether some calls are those of a writer, and of one that had other objects.
     pub has_writer_calls: bool,
     pub has_other_work: bool,
     pub seconds_per_call: f64,
+}
+
+impl Chain {
+    pub fn calls(&self) -> u64 {
+        self.table.count() + self.doubtful.calls().count() as u64
+    }
 }
 
 /// A journal as a writer has found it.
@@ -64,46 +93,38 @@ pub(in crate::distances) struct Found {
     pub remains: Remains,
 }
 
-/// What of a journal has to outlive the writer's commit.
-#[derive(Default)]
-pub(in crate::distances) struct Remains {
-    /// Frames that end beyond this came later.
-    pub(super) length: usize,
-    /// Whether an unfinished change is mostly about objects that this one does not have.
-    pub(super) keeps_other_work: bool,
-}
-
-pub(super) fn read(path: &Path) -> Result<Vec<u8>> {
-    match fs::read(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(vec![]),
-        other => other.at(path),
-    }
-}
-
-pub(in crate::distances) fn find(path: &Path, own: Author, operands: &dyn Operands) -> Result<Found> {
-    let bytes = read(path)?;
+pub(in crate::distances) fn find(path: &Path, own: Author, spec: &Spec, operands: &dyn Operands) -> Result<Found> {
+    let bytes = match fs::read(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => vec![],
+        other => other.at(path)?,
+    };
     let mut frames = frames(&bytes).filter(|(_, frame)| frame.author.measure == own.measure).peekable();
     let numbers = if frames.peek().is_some() { Numbers::of(operands)? } else { Numbers::default() };
     let (mut found, mut other_calls, mut other_taken) = (Found::default(), 0, 0);
     for (_, frame) in frames {
         let chain = found.chains.entry(frame.author.chain).or_default();
-        let taken = numbers.take(&frame, &chain.table);
-        (chain.is_same_revision, chain.seconds_per_call) =
-            (frame.author.revision == own.revision, frame.seconds_per_call.into());
+        let taken = numbers.take(&frame, spec, &chain.table, &mut chain.doubtful);
+        if frame.calls.is_empty() {
+            continue;
+        }
+        chain.is_same_revision = frame.author.revision == own.revision;
+        chain.seconds_per_call = frame.seconds_per_call.into();
         chain.has_writer_calls |= taken > 0 && frame.author.work != Work::Reading;
         if ![Work::Reading, own.work].contains(&frame.author.work) {
             chain.has_other_work |= taken > 0;
-            (other_calls, other_taken) = (other_calls + frame.calls.len(), other_taken + taken);
+            other_calls += frame.calls.len();
+            other_taken += taken;
         }
     }
-    found.remains = Remains { length: bytes.len(), keeps_other_work: 2 * other_taken < other_calls };
+    found.remains = Remains::new(bytes.len(), 2 * other_taken < other_calls);
     Ok(found)
 }
 
 /// What readers and unfinished changes have paid for beside one commit. A handle reads each frame once.
 #[derive(Default)]
 pub(crate) struct Journalled {
-    pub(in crate::distances) table: Table,
+    /// The calls that a check has vouched for.
+    pub table: Table,
     position: Mutex<Position>,
 }
 
@@ -113,12 +134,23 @@ struct Position {
     file: Option<File>,
     offset: u64,
     numbers: Option<Numbers>,
+    doubtful: Doubtful,
 }
 
 impl Journalled {
+    fn position(&self) -> MutexGuard<'_, Position> {
+        self.position.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// Takes in the frames of `own`'s chain that have come since the last time.
-    pub(in crate::distances) fn catch_up(&self, path: &Path, own: Author, operands: &dyn Operands) -> Result<()> {
-        let mut position = self.position.lock().unwrap_or_else(PoisonError::into_inner);
+    pub(in crate::distances) fn catch_up(
+        &self,
+        path: &Path,
+        own: Author,
+        spec: &Spec,
+        operands: &dyn Operands,
+    ) -> Result<()> {
+        let position = &mut *self.position();
         // A journal that cannot be read only costs calls.
         let Ok(bytes) = position.read_on(path) else { return Ok(()) };
         let mut end = 0;
@@ -126,18 +158,25 @@ impl Journalled {
             end = range.end;
             if (frame.author.measure, frame.author.chain) == (own.measure, own.chain) {
                 let numbers = position.numbers.take().map_or_else(|| Numbers::of(operands), Ok)?;
-                position.numbers.insert(numbers).take(&frame, &self.table);
+                position.numbers.insert(numbers).take(&frame, spec, &self.table, &mut position.doubtful);
             }
         }
         position.offset += end as u64;
         Ok(())
     }
+
+    pub(in crate::distances) fn take_doubtful(&self) -> Doubtful {
+        std::mem::take(&mut self.position().doubtful)
+    }
 }
 
 impl Position {
     fn read_on(&mut self, path: &Path) -> io::Result<Vec<u8>> {
-        if !self.file.as_ref().is_some_and(has_name) {
-            (self.file, self.offset) = (None, 0);
+        // A writer that has taken the journal in removes or replaces it.
+        if !self.file.as_ref().is_some_and(|file| is_at(file, path)) {
+            self.file = None;
+            self.offset = 0;
+            self.doubtful = Doubtful::default();
         }
         let (mut file, mut bytes) = (self.file.take().map_or_else(|| File::open(path), Ok)?, vec![]);
         file.seek(SeekFrom::Start(self.offset))?;
@@ -145,9 +184,4 @@ impl Position {
         self.file = Some(file);
         Ok(bytes)
     }
-}
-
-/// False once a writer has taken the journal in, and has removed or replaced it.
-pub(super) fn has_name(file: &File) -> bool {
-    file.metadata().is_ok_and(|file| file.nlink() > 0)
 }

@@ -1,8 +1,12 @@
 //! The ledger: all that is known of the distances between stored objects, and the way to the rest.
 
 mod resume;
+mod vouch;
 
 pub(crate) use resume::Trust;
+pub(crate) use vouch::{FIRST_CHECK_AFTER, most_check_calls};
+
+use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
 
@@ -14,10 +18,11 @@ use super::operands::Operands;
 use super::stored_matrix::StoredMatrix;
 use super::table::Table;
 use crate::error::Result;
-use crate::graph::Link;
+use crate::graph::{Link, Nodes};
 use crate::measure::{Oracle, Pair, Spec};
-use crate::monitor::Monitor;
+use crate::monitor::{Monitor, go_on};
 use crate::store::{Catalog, ObjectMap, Rows, Snapshot};
+use vouch::Checks;
 
 pub(crate) struct Ledger<'a> {
     pub meter: Meter<'a>,
@@ -28,11 +33,14 @@ pub(crate) struct Ledger<'a> {
     remembers: bool,
 
     committed: Option<Committed<'a>>,
+    /// The nodes of the commit that no check may measure.
+    removed: Cow<'a, Nodes>,
     matrix: Option<StoredMatrix<'a>>,
     journalled: Option<&'a Table>,
     /// What this command has paid for, was given, or has taken over from a journal.
     uncommitted: Table,
 
+    checks: Checks,
     journal: Option<Journal>,
     remains: Option<Remains>,
     /// Whether the journal held calls of a run on other objects, whose searches this one would not repeat.
@@ -60,9 +68,11 @@ impl<'a> Ledger<'a> {
             is_cheap,
             remembers: !is_cheap,
             committed: None,
+            removed: Cow::default(),
             matrix: None,
             journalled: None,
             uncommitted: Table::default(),
+            checks: Checks::default(),
             journal: None,
             remains: None,
             has_other_work: false,
@@ -73,6 +83,13 @@ impl<'a> Ledger<'a> {
     /// Adds what a commit holds, whose nodes are the first of the operands.
     pub fn over(mut self, snapshot: &'a Snapshot) -> Self {
         self.committed = Some(Committed::new(snapshot)).filter(|_| !self.spec.is_matrix());
+        self.removed = Cow::Borrowed(&snapshot.contents.graph.removed);
+        self
+    }
+
+    /// For a change that has removed more nodes than the commit had.
+    pub fn without(mut self, removed: Nodes) -> Self {
+        self.removed = Cow::Owned(removed);
         self
     }
 
@@ -153,6 +170,15 @@ impl<'a> Ledger<'a> {
         }
     }
 
+    /// The same with what the journal holds.
+    pub fn known_row(&self, node: u32) -> Result<Vec<Link>> {
+        let mut row = self.committed_row(node)?;
+        row.extend(self.journalled.into_iter().flat_map(|table| table.links(node)));
+        row.sort_by_key(|link| link.node);
+        row.dedup_by_key(|link| link.node);
+        Ok(row)
+    }
+
     /// Distances from a new node that take the place of its search: its row of a matrix, or what a
     /// run on other objects has paid for.
     pub fn inherited_row(&self, node: u32) -> Result<Vec<Link>> {
@@ -218,17 +244,37 @@ impl<'a> Ledger<'a> {
         if let (Some(matrix), Some(&pair)) = (&self.matrix, pairs.first()) {
             return Err(matrix.gap(pair));
         }
-        let journal = self.journal.as_ref().filter(|_| !self.is_cheap);
-        let keep = |pair, distance| journal.map_or(Ok(()), |journal| journal.record(pair, distance, &self.meter));
-        let distances = self.meter.pay(pairs, &keep)?;
+        let distances = if self.spec.stable { self.measure(pairs)? } else { self.measure_with_checks(pairs)? };
         if remembers {
             pairs.iter().zip(&distances).for_each(|(&pair, &distance)| self.uncommitted.insert(pair, distance));
         }
         if self.is_quick() { Ok(distances) } else { self.flush().map(|()| distances) }
     }
 
+    fn measure(&self, pairs: &[Pair]) -> Result<Vec<f32>> {
+        let journal = if self.is_cheap { None } else { self.journal.as_ref() };
+        let keep = |pair, distance| journal.map_or(Ok(()), |journal| journal.record(pair, distance, &self.meter));
+        self.meter.pay(pairs, &keep)
+    }
+
+    /// A batch is cut where a check is due, so the number of checks does not depend on the sizes of batches.
+    fn measure_with_checks(&self, mut pairs: &[Pair]) -> Result<Vec<f32>> {
+        let mut distances = Vec::with_capacity(pairs.len());
+        while !pairs.is_empty() {
+            self.find_trusted_call()?;
+            let (part, rest) = pairs.split_at(self.checks.room().min(pairs.len()));
+            let paid = self.measure(part)?;
+            if self.checks.note(part, &paid) {
+                self.check(0)?;
+            }
+            distances.extend(paid);
+            pairs = rest;
+        }
+        go_on(self.meter.monitor).map(|()| distances)
+    }
+
     fn flush(&self) -> Result<()> {
-        self.journal.as_ref().map_or(Ok(()), |journal| journal.flush(&self.meter))
+        self.journal.as_ref().map_or(Ok(()), |journal| journal.flush(&self.meter).map(drop))
     }
 
     /// The calls that were paid for with `node` as the first argument, and are remembered.
@@ -243,8 +289,9 @@ impl<'a> Ledger<'a> {
         }
     }
 
-    /// What the next commit has to add to the runs.
+    /// What the next commit has to add to the runs. No commit is made without this, so it ends with a check.
     pub fn to_keep(&self) -> Result<&dyn Rows> {
+        self.vouch()?;
         if let Some(matrix) = &self.matrix {
             return matrix.to_transpose();
         }

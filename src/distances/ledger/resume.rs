@@ -4,22 +4,23 @@ use std::path::PathBuf;
 
 use super::Ledger;
 use crate::distances::checks::{CHECKED_PAIRS, Reference};
-use crate::distances::journal::{self, Author, Chain, Journal, Journalled, Work};
+use crate::distances::journal::{self, Author, Chain, Doubtful, Journal, Journalled, Work};
+use crate::distances::table::Table;
 use crate::error::Result;
-use crate::store::Rows;
+use crate::measure::Call;
 
 /// Of a journal's chains, the largest few are tried.
 const MOST_CHAINS: usize = 2;
 
-/// Which of a journal's calls a writer takes without a check.
+/// Which of a journal's chains a writer takes without testing them.
 #[derive(Clone, Copy)]
 pub(crate) enum Trust {
     /// None: there is no index that the measure could have been checked against.
     Nothing,
-    /// Those of commands that had checked their measure against the index of this lineage. If this
+    /// That of commands which had checked their measure against the index of this lineage. If this
     /// one's check could have shown a difference, its calls join them.
     Lineage { lineage: u64, is_confirmed: bool },
-    /// The same for a change that makes no call, and so passes over all others.
+    /// The same for a change that makes no call, and so passes over all that would need one.
     OnlyLineage(u64),
 }
 
@@ -30,18 +31,30 @@ impl Trust {
 }
 
 impl<'a> Ledger<'a> {
-    /// Adds what readers and unfinished changes have paid for. With `appends`, later calls join them.
-    pub fn read_journal(
+    /// Adds the calls of readers and unfinished changes that a check has vouched for. It makes no call.
+    pub fn read_journal(&mut self, path: PathBuf, lineage: u64, journalled: &'a Journalled) -> Result<()> {
+        if !self.is_cheap {
+            let author = Author::new(self.spec, Some(lineage), lineage, Work::Reading);
+            journalled.catch_up(&path, author, self.spec, self.meter.operands)?;
+            self.journalled = Some(&journalled.table);
+        }
+        Ok(())
+    }
+
+    /// The same for a reader whose measure has been checked, and which can thus vouch for the other calls there.
+    /// With `appends`, its own calls join them.
+    pub fn join_journal(
         &mut self,
         path: PathBuf,
         lineage: u64,
         journalled: &'a Journalled,
         appends: bool,
     ) -> Result<()> {
+        self.read_journal(path.clone(), lineage, journalled)?;
         if !self.is_cheap {
             let author = Author::new(self.spec, Some(lineage), lineage, Work::Reading);
-            journalled.catch_up(&path, author, self.meter.operands)?;
-            (self.journalled, self.journal) = (Some(&journalled.table), appends.then(|| Journal::new(path, author)));
+            self.journal = appends.then(|| Journal::new(path, author));
+            self.settle(journalled.take_doubtful(), &journalled.table, self.journal.as_ref(), true)?;
         }
         Ok(())
     }
@@ -49,46 +62,90 @@ impl<'a> Ledger<'a> {
     /// Takes over the calls that the journal at `path` holds, and keeps later ones there until the commit.
     pub fn resume(&mut self, path: PathBuf, work: Work, trust: Trust) -> Result<()> {
         let mut author = Author::new(self.spec, trust.lineage(), fastrand::u64(..), work);
-        let mut found = journal::find(&path, author, self.meter.operands)?;
+        let mut found = journal::find(&path, author, self.spec, self.meter.operands)?;
+        let may_measure = !matches!(trust, Trust::OnlyLineage(_));
+        let journal_of = |chain: u64| Journal::new(path.clone(), Author { chain, ..author });
         if let Some(lineage) = trust.lineage() {
-            found.chains.remove(&lineage).into_iter().try_for_each(|chain| self.take_over(chain))?;
-            self.remains = Some(found.remains);
-        }
-        let mut chains: Vec<_> = found.chains.into_iter().filter(|(_, chain)| !chain.table.is_empty()).collect();
-        chains.sort_by_key(|(_, chain)| chain.table.count());
-        let tried = if matches!(trust, Trust::OnlyLineage(_)) { 0 } else { MOST_CHAINS };
-        for (number, chain) in chains.into_iter().rev().take(tried).rev() {
-            if self.chain_holds(&chain)? {
-                author.chain = number;
+            if let Some(mut chain) = found.chains.remove(&lineage) {
+                if may_measure {
+                    let doubtful = std::mem::take(&mut chain.doubtful);
+                    self.settle(doubtful, &chain.table, Some(&journal_of(lineage)), true)?;
+                }
+                found.remains.keep(&chain.doubtful);
                 self.take_over(chain)?;
             }
+            self.remains = Some(found.remains);
         }
-        if let Trust::Lineage { lineage, is_confirmed: true } = trust {
-            author.chain = lineage;
+        let mut chains: Vec<_> = found.chains.into_iter().filter(|(_, chain)| chain.calls() > 0).collect();
+        chains.sort_by_key(|(_, chain)| chain.calls());
+        let tried = if may_measure { MOST_CHAINS } else { 0 };
+        let mut joined = author.chain;
+        for (number, mut chain) in chains.into_iter().rev().take(tried).rev() {
+            if self.chain_holds(&chain)? {
+                // Nothing shows which measure is the right one, so calls that differ stay for a run under the other.
+                self.settle(std::mem::take(&mut chain.doubtful), &chain.table, Some(&journal_of(number)), false)?;
+                if !chain.table.is_empty() {
+                    joined = number;
+                    self.take_over(chain)?;
+                }
+            }
         }
+        author.chain = if let Trust::Lineage { lineage, is_confirmed: true } = trust { lineage } else { joined };
         self.journal = Some(Journal::new(path, author));
         Ok(())
     }
 
     /// A user's measure can change while its name does not.
     fn chain_holds(&self, chain: &Chain) -> Result<bool> {
-        if self.spec.stable {
+        // A run that ended before its first check is tested by its latest calls anyway.
+        if self.spec.stable || chain.table.is_empty() && chain.is_same_revision {
             return Ok(true);
         }
-        let reference = Reference::in_table(&chain.table, CHECKED_PAIRS, &self.meter)?;
+        let doubtful = chain.doubtful.to_table();
+        let table = if chain.table.is_empty() { &doubtful } else { &chain.table };
+        let reference = Reference::in_table(table, CHECKED_PAIRS, &self.meter)?;
         let doubt = match reference.first_change(&self.meter)? {
             Some(difference) => difference.as_change(),
             None if reference.is_telling() || chain.is_same_revision => return Ok(true),
             None => "no pair that it measured could show whether the distances are the same".into(),
         };
-        self.meter
-            .monitor
-            .notice(&format!("the measure has changed since the interrupted run ({doubt}): starting afresh"));
+        let warning = format!("the measure has changed since the interrupted run ({doubt}): starting afresh");
+        self.meter.monitor.warning(&warning);
+        Ok(false)
+    }
+
+    /// Measures a few of the doubtful calls again, and adds those that hold to `table`. The `journal` is told, so
+    /// that no later command has to test them. It is told of a failure only if this measure `is_checked`.
+    fn settle(&self, doubtful: Doubtful, table: &Table, journal: Option<&Journal>, is_checked: bool) -> Result<()> {
+        let Doubtful { unchecked, mut renamed } = doubtful;
+        for (run, stretch) in unchecked {
+            let calls: Vec<_> = stretch.calls().map(|(call, _)| call).collect();
+            let holds = self.latest_hold(&calls, "the measure has changed since an interrupted run")?;
+            if let Some(journal) = journal
+                && (holds || is_checked)
+            {
+                journal.close_stretch_of(run, stretch.last_frame(), holds)?;
+            }
+            if holds {
+                stretch.accept(table, &mut renamed);
+            }
+        }
+        if self.latest_hold(&renamed, "the measure tells renamed objects from what they were")? {
+            renamed.into_iter().for_each(|(pair, value)| table.insert(pair, value));
+        }
+        Ok(())
+    }
+
+    fn latest_hold(&self, calls: &[Call], conclusion: &str) -> Result<bool> {
+        let reference = Reference::latest_of(calls, &self.meter);
+        let Some(difference) = reference.first_change(&self.meter)? else { return Ok(reference.first().is_some()) };
+        let (change, count) = (difference.as_change(), calls.len());
+        self.meter.monitor.warning(&format!("{conclusion} ({change}): {count} calls are set aside"));
         Ok(false)
     }
 
     fn take_over(&mut self, chain: Chain) -> Result<()> {
-        if chain.has_writer_calls {
+        if chain.has_writer_calls && !chain.table.is_empty() {
             self.meter.monitor.notice("going on with the calls that an earlier run paid for");
         }
         self.has_other_work |= chain.has_other_work;

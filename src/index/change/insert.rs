@@ -5,15 +5,15 @@ use super::upkeep::NewProbes;
 use crate::build::{
     Depth, Entry, Hinting, Linker, Staged, Stager, Summary, give_exported, save_probes, shuffled, work_of,
 };
-use crate::distances::Numbered;
+use crate::distances::{Numbered, most_check_calls};
 use crate::error::{Error, Result};
+use crate::index::checking::Check;
 use crate::index::handle::Index;
-use crate::index::measuring::Check;
 use crate::index::query::no_vantages;
 use crate::measure::Measure;
 use crate::monitor::Plan;
 use crate::search::{DEEP, Probe};
-use crate::store::{Contents, Listing, Lock, Manifest, Writer};
+use crate::store::{Contents, Listing, Lock, Manifest, Source, Writer};
 
 /// What to do with an entry whose id is in the index already.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,18 +57,18 @@ impl<M: Measure> Index<M> {
             entry if existing == Existing::Refuse && self.contains(&entry.id)? => Err(Error::DuplicateId(entry.id)),
             entry => Ok(entry),
         });
-        let (mut writer, mut staged) = self.stage(lock, entries)?;
+        let (mut writer, mut staged) = self.stage(lock, entries, Source::Inserted)?;
         if staged.listings.is_empty() {
             return Ok(0);
         }
         let fate = |new: Listing<'_>| {
-            let Some(node) = old.find(new.id)? else { return Ok(Fate::Joins) };
+            let Some(node) = old.find(new.id)? else { return Ok(Fate::default()) };
             // A matrix's row means nothing under another serial number.
             let is_same = !is_matrix && old.catalog.listing(node)?.descriptor.hash == new.descriptor.hash;
-            Ok(if is_same { Fate::Keeps(node) } else { Fate::Replaces(node) })
+            Ok(Fate { predecessor: Some(node), twin: is_same.then_some(node) })
         };
-        let fates = staged.listings.iter().map(|new| fate(Listing::decode(new)?)).collect::<Result<_>>()?;
-        let next = self.make_way(&mut staged, fates, false, &mut writer)?;
+        let fates = staged.listings.iter().map(|new| fate(Listing::decode(new)?)).collect::<Result<Vec<_>>>()?;
+        let next = self.make_way(&mut staged, &fates, false, &mut writer)?;
         self.commit_staged(lock, writer, staged, next)
     }
 
@@ -76,10 +76,12 @@ impl<M: Measure> Index<M> {
         &'a self,
         lock: &'a Lock,
         entries: impl Iterator<Item = Result<Entry<M::Object>>>,
+        source: Source<&str>,
     ) -> Result<(Writer<'a>, Staged)> {
         let (old, monitor, no_hints) = (self.snapshot(), &*self.monitor, self.state.settings.no_hints);
         let mut writer = Writer::appending(&self.folder, lock, old, monitor)?;
-        let stager = Stager { measure: self.measure(), existing: Some(&old.contents), rows: None, no_hints, monitor };
+        let (measure, spec, existing) = (self.measure(), &*self.own_spec, Some(&old.contents));
+        let stager = Stager { measure, spec, existing, source, rows: None, no_hints, monitor };
         stager.stage(entries, old.manifest.next_serial, &mut writer).map(|staged| (writer, staged))
     }
 
@@ -88,17 +90,25 @@ impl<M: Measure> Index<M> {
         &self,
         lock: &Lock,
         mut writer: Writer<'_>,
-        staged: Staged,
-        next: NextCommit,
+        mut staged: Staged,
+        mut next: NextCommit,
     ) -> Result<u64> {
-        let check = (!staged.listings.is_empty()).then(|| self.check()).transpose()?;
+        let objects = writer.objects()?;
+        let renames = self.test_renames(&mut next, &mut staged, &objects)?;
+        let operands = Numbered { catalog: &next.contents.catalog, objects: &objects, ..self.operands(&[]) };
+        let removed = &next.contents.graph.removed;
+        let check = (!staged.listings.is_empty()).then(|| self.check_on(&operands, removed)).transpose()?;
         let mut manifest =
             Manifest { next_serial: staged.next_serial, hints: staged.hints, ..self.next_manifest(check.is_some())? };
         staged.reading.iter().for_each(|reading| manifest.reading = reading.to_string());
-        let Some(check) = check else { return self.commit_unmeasured(writer, manifest, next) };
-        let vantages = self.retire_unusable(&mut manifest, &next.contents.graph.removed);
+        let Some(check) = check else {
+            renames.note_in(&mut manifest);
+            return Ok(renames.calls + self.commit_unmeasured(writer, manifest, next)?);
+        };
+        let check = Check { calls: check.calls + renames.calls, ..check };
+        let vantages = self.retire_unusable(&mut manifest, removed);
         let calls = if self.chooses_vantages_again(&next.contents, &vantages, staged.listings.len())? {
-            self.rebuild(lock, &next.contents, staged, &writer.objects()?, check)?
+            self.rebuild(lock, &next.contents, staged, (&objects, self.journalled_before(&next)?), check)?
         } else {
             self.append(writer, (manifest, next), vantages, staged, check)?
         };
@@ -115,8 +125,9 @@ impl<M: Measure> Index<M> {
         mut staged: Staged,
         check: Check,
     ) -> Result<u64> {
-        manifest.upkeep.changes += next.removals() + staged.listings.len();
-        let NextCommit { mut contents, mut changes } = next;
+        manifest.upkeep.changes += next.removed().count() + staged.listings.len();
+        let (journalled, gone) = (self.journalled_before(&next)?, next.removed().collect::<Vec<_>>());
+        let NextCommit { mut contents, mut changes, .. } = next;
         let (monitor, settings, spec) = (&*self.monitor, &self.state.settings, &*self.own_spec);
         let (first, added) = (contents.graph.len(), staged.listings.len());
         let objects = writer.objects()?;
@@ -133,8 +144,9 @@ impl<M: Measure> Index<M> {
         let Contents { graph, catalog, hints } = contents;
 
         let operands = Numbered { measure: self.measure(), spec, catalog: &catalog, objects: &objects, queries: &[] };
-        let mut ledger = self.ledger(&operands)?;
+        let mut ledger = self.ledger(&operands)?.without(graph.removed.clone());
         ledger.resume(self.folder.index_journal(), work_of(&catalog, first)?, check.trust)?;
+        journalled.for_each(|pair, value| ledger.give(pair, value))?;
         give_exported(&ledger, &catalog, staged.exported)?;
         let tuning = self.state.tuning(monitor)?.clone();
         let quality = tuning.hinted.as_ref().and(tuning.hint_quality).unwrap_or(0.0);
@@ -142,7 +154,9 @@ impl<M: Measure> Index<M> {
         let hinting = Hinting { quality, unhinted: lacking.sum::<Result<_>>()? };
         let new_probes = NewProbes::plan(&mut manifest, settings, hinting, first, graph.live_len(), added);
         if !spec.is_matrix() {
-            let calls = check.calls + ledger.meter.calls() + new_probes.most_calls(vantages.len());
+            let calls = new_probes.most_calls(vantages.len());
+            let calls =
+                calls + check.calls + ledger.meter.calls() + if spec.stable { 0 } else { most_check_calls(calls) };
             monitor.planned(&Plan::new(added, calls, manifest.profile.seconds_per_call).after(check.seconds));
         }
 
@@ -161,6 +175,7 @@ impl<M: Measure> Index<M> {
         probes.truncate(scanned + done);
         probes.retain(Probe::is_searched);
         let contents = Contents { graph, catalog: catalog.clone(), hints };
+        self.forget_names(&mut manifest, &contents, gone)?;
         self.keep_tuned(&mut manifest, &contents, &vantages, &probes)?;
         save_probes(&probes, &mut manifest, &mut writer)?;
         writer.commit_changes(manifest, contents, changes, ledger.to_keep()?)?;

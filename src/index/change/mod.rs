@@ -1,13 +1,14 @@
 //! Changes that add to a generation.
 
 mod insert;
-mod matching;
 mod next;
 mod remove;
+mod renames;
 mod sync;
 mod update;
 mod upkeep;
 
 pub use insert::Existing;
-pub use sync::Synced;
+pub(crate) use sync::{Coverage, unmounted};
+pub use sync::{SyncOptions, Synced};
 pub use update::Update;

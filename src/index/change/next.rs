@@ -1,28 +1,30 @@
 //! The next commit, as objects make way in it or take new names.
 
+use std::collections::HashSet;
+
 use crate::build::Staged;
-use crate::distances::{Trust, Work};
+use crate::distances::{Table, Trust, Work};
 use crate::error::Result;
 use crate::format;
 use crate::index::handle::Index;
 use crate::measure::Measure;
-use crate::store::{Change, Contents, Details, LONGEST_TAIL, Listing, Manifest, ObjectMap, Writer};
+use crate::store::{Change, Contents, Details, LONGEST_TAIL, Listing, Manifest, ObjectMap, Source, Writer};
 
-/// What a staged object does to the index.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Fate {
-    Joins,
-    /// It is this node's object again, perhaps under another id. The node and its distances stay.
-    Keeps(u32),
-    Replaces(u32),
-    /// It has the id of this node, which stays under another.
-    Succeeds(u32),
+/// What a staged object takes over. With neither part, it is simply new.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) struct Fate {
+    /// The node of the object that it is a later state of. It gets that one's label and meta, unless it brings its own.
+    pub predecessor: Option<u32>,
+    /// The node of an object that the measure cannot tell from it. That node stays, with its distances.
+    pub twin: Option<u32>,
 }
 
 /// The index without the objects that go, and not yet with the new ones.
 pub(super) struct NextCommit {
     pub contents: Contents,
     pub changes: Vec<Change>,
+    /// The nodes that stay, although their objects are stored with another id or path than before.
+    pub renamed: Vec<u32>,
 }
 
 impl NextCommit {
@@ -36,50 +38,69 @@ impl NextCommit {
         self.contents.catalog.relist(node, listing);
     }
 
-    pub fn removals(&self) -> usize {
-        self.changes.iter().filter(|change| matches!(change, Change::Remove(_))).count()
+    /// The nodes that it removes.
+    pub fn removed(&self) -> impl Iterator<Item = u32> {
+        self.changes.iter().filter_map(|change| if let Change::Remove(node) = change { Some(*node) } else { None })
     }
 }
 
 impl<M: Measure> Index<M> {
     pub(super) fn next_commit(&self) -> NextCommit {
-        NextCommit { contents: self.snapshot().contents.clone(), changes: vec![] }
+        NextCommit { contents: self.snapshot().contents.clone(), changes: vec![], renamed: vec![] }
     }
 
-    /// Carries out each staged object's fate, and leaves in `staged` those that have to be linked. One that takes
-    /// a node's place gets its label and its meta, unless it brings its own, and with the node its hint.
+    /// Carries out each staged object's fate, and leaves in `staged` those that have to be linked. One that keeps a
+    /// node also keeps its hint, unless it brings another. A predecessor's node goes unless some object keeps it.
     pub(super) fn make_way(
         &self,
         staged: &mut Staged,
-        fates: Vec<Fate>,
+        fates: &[Fate],
         keeps_order: bool,
         writer: &mut Writer<'_>,
     ) -> Result<NextCommit> {
-        let (mut next, objects) = (self.next_commit(), writer.objects()?);
+        let (mut next, objects, catalog) = (self.next_commit(), writer.objects()?, &self.snapshot().contents.catalog);
+        let kept: HashSet<_> = fates.iter().filter_map(|fate| fate.twin).collect();
         for (encoded, fate) in std::mem::take(&mut staged.listings).into_iter().zip(fates) {
-            let (Fate::Keeps(node) | Fate::Replaces(node) | Fate::Succeeds(node)) = fate else {
-                staged.listings.push(encoded);
+            let mut new = Listing::decode(&encoded)?;
+            if let Some(node) = fate.predecessor {
+                let old = catalog.listing(node)?;
+                if new.label.is_none() || staged.with_folder_label.contains(new.serial) {
+                    new.label = old.label.or(new.label);
+                }
+                if let details @ Details { meta: None, .. } = objects.details(new.details)?
+                    && let meta @ Some(_) = objects.details(old.details)?.meta
+                {
+                    new.details = Some(writer.append(&format::encode(&Details { meta, ..details }))?);
+                }
+                if !kept.contains(&node) {
+                    next.remove(node);
+                } else if fate.twin == Some(node) && new.provenance.source == Source::Inserted {
+                    // Its source still holds this very object.
+                    new.provenance = old.provenance;
+                }
+            }
+            let Some(node) = fate.twin else {
+                staged.listings.push(new.encode());
                 continue;
             };
-            let (mut new, old) = (Listing::decode(&encoded)?, self.snapshot().contents.catalog.listing(node)?);
-            new.label =
-                new.label.filter(|_| !staged.with_folder_label.contains(new.serial)).or(old.label).or(new.label);
-            if let details @ Details { meta: None, .. } = objects.details(new.details)?
-                && let meta @ Some(_) = objects.details(old.details)?.meta
-            {
-                new.details = Some(writer.append(&format::encode(&Details { meta, ..details }))?);
+            let old = catalog.listing(node)?;
+            if old.descriptor.hash != new.descriptor.hash {
+                next.renamed.push(node);
             }
-            if fate == Fate::Keeps(node) {
-                let serial = if keeps_order { old.serial } else { new.serial };
-                next.relist(node, Listing { serial, hint: new.hint.or(old.hint), ..new }.encode());
-            } else {
-                if fate == Fate::Replaces(node) {
-                    next.remove(node);
-                }
-                staged.listings.push(new.encode());
-            }
+            let serial = if keeps_order { old.serial } else { new.serial };
+            next.relist(node, Listing { serial, hint: new.hint.or(old.hint), ..new }.encode());
         }
         Ok(next)
+    }
+
+    /// Calls of the journal, by this commit's nodes. The journal knows objects by their old names, so it is read
+    /// under those if the `next` commit renames any.
+    pub(super) fn journalled_before(&self, next: &NextCommit) -> Result<&Table> {
+        if !next.renamed.is_empty() {
+            let operands = self.operands(&[]);
+            self.known_distances(&operands)?;
+        }
+        Ok(&self.state.journalled.table)
     }
 
     /// Reads the hints of the new and the relisted nodes. Returns how many of the relisted have another than before.
@@ -115,8 +136,9 @@ impl<M: Measure> Index<M> {
         mut manifest: Manifest,
         next: NextCommit,
     ) -> Result<u64> {
-        manifest.upkeep.changes += next.removals();
-        let NextCommit { mut contents, changes } = next;
+        manifest.upkeep.changes += next.removed().count();
+        self.forget_names(&mut manifest, &next.contents, next.removed())?;
+        let NextCommit { mut contents, changes, .. } = next;
         manifest.upkeep.changes += self.take_new_hints(&mut contents, &manifest, &changes, &writer.objects()?)?;
         let vantages = self.retire_unusable(&mut manifest, &contents.graph.removed);
         self.keep_tuned(&mut manifest, &contents, &vantages, &[])?;

@@ -62,7 +62,7 @@ impl NewProbes {
 impl<M: Measure> Index<M> {
     pub(in crate::index) fn advise(&self) {
         if let Some(advice) = self.advice() {
-            self.monitor.notice(&advice);
+            self.monitor.warning(&advice);
         }
     }
 

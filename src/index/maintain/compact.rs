@@ -2,7 +2,7 @@
 
 use super::successors::{Column, Distances};
 use crate::build::{Summary, cached, carry_over, load_probes, save_probes};
-use crate::distances::{Ledger, Numbered, Trust, Work};
+use crate::distances::{Ledger, Numbered, StoredMatrix, Trust, Work};
 use crate::error::Result;
 use crate::graph::{Graph, Link, Nodes, Shape};
 use crate::index::handle::Index;
@@ -35,31 +35,35 @@ impl<'a> Renumbering<'a> {
         Some(Link { node: self.node(link.node)?, ..link })
     }
 
+    /// Those of live nodes. A removed object's distances to many others would give away what it was.
     fn probes(&self, probes: Vec<Probe>) -> Vec<Probe> {
-        let moved = |probe: Probe| Probe {
-            node: probe.node.and_then(|node| self.node(node)),
-            horizon: self.before[(probe.horizon as usize).min(self.before.len() - 1)],
-            known: probe.known.iter().filter_map(|(&node, &distance)| Some((self.node(node)?, distance))).collect(),
-            ..probe
+        let moved = |probe: Probe| {
+            Some(Probe {
+                node: Some(self.node(probe.node?)?),
+                horizon: self.before[(probe.horizon as usize).min(self.before.len() - 1)],
+                known: probe.known.iter().filter_map(|(&node, &distance)| Some((self.node(node)?, distance))).collect(),
+                ..probe
+            })
         };
-        let mut probes: Vec<_> = probes.into_iter().map(moved).filter(|probe| !probe.known.is_empty()).collect();
-        // In a tiny index the probes of removed objects would be most of what is left.
-        probes.sort_by_key(|probe| probe.node.is_some());
-        probes.drain(..probes.len().saturating_sub(self.before[self.before.len() - 1] as usize));
+        let mut probes: Vec<_> = probes.into_iter().filter_map(moved).filter(|probe| !probe.known.is_empty()).collect();
         probes.sort_by_key(|probe| probe.horizon);
         probes
     }
 }
 
 impl<M: Measure> Index<M> {
-    /// Frees the space of removed objects. Readers go on undisturbed.
+    /// Frees the space of removed objects, and leaves nothing of them. Readers go on undisturbed.
     ///
     /// Removed vantage objects and scans go too. If more than a quarter of either are gone, each is replaced,
     /// for a call per object, so that queries cost what they did.
     pub fn compact(&mut self) -> Result<Summary> {
         let summary = self.change(|index, lock| {
             let writer = Writer::replacing(&index.folder, lock, &*index.monitor)?;
-            index.rewrite(writer, &Nodes::default(), index.can_measure)
+            let calls = index.rewrite(writer, &Nodes::default(), index.can_measure)?;
+            for folder in index.folder.discard_set_aside()? {
+                index.monitor.warning(&format!("deleted {}, which a repair had set aside", folder.display()));
+            }
+            Ok(calls)
         })?;
         self.advise();
         Ok(summary)
@@ -75,7 +79,9 @@ impl<M: Measure> Index<M> {
         let trust = check.map_or(Trust::OnlyLineage(old.manifest.lineage), |check| check.trust);
         ledger.resume(self.folder.index_journal(), Work::Writing(0), trust)?;
         let mut probes = load_probes(old, &old.manifest)?;
+        probes.retain(|probe| probe.node.is_some_and(|node| !old.contents.graph.removed.contains(node)));
         let columns = self.fill_columns(&chosen, &mut probes, &ledger)?;
+        ledger.vouch()?;
 
         let renumbering = Renumbering::of(&old.contents.graph);
         let Contents { mut graph, catalog, hints } = self.copy_live(&columns, &renumbering, bare, &mut writer)?;
@@ -101,6 +107,8 @@ impl<M: Measure> Index<M> {
         let mut manifest = self.next_manifest(check.is_some())?;
         manifest.vantages = vantages.iter().flatten().map(|&node| Vantage { node, retired: false }).collect();
         (manifest.chosen, manifest.hints, manifest.probes) = (graph.shape.chosen, hints.form, vec![]);
+        manifest.renamed = manifest.renamed.iter().filter_map(|&node| renumbering.node(node)).collect();
+        self.forget_names(&mut manifest, &old.contents, old.contents.graph.removed.iter())?;
         save_probes(&probes, &mut manifest, &mut writer)?;
         if has_lost_links || hints.form != old.manifest.hints || probes.len() < old.manifest.probes.len() {
             monitor.stage("tuning the search", 0);
@@ -113,7 +121,11 @@ impl<M: Measure> Index<M> {
             &Contents { graph, catalog: catalog.clone(), hints },
             next_ledger.to_keep()?,
         )?;
-        Ok(ledger.finish() + check.map_or(0, |check| check.calls))
+        let calls = ledger.finish() + check.map_or(0, |check| check.calls);
+        self.forget_beside_commit(&old.contents)?;
+        let descriptors = (0..catalog.len() as u32).map(|node| Ok(catalog.listing(node)?.descriptor.hash));
+        self.folder.keep_sightings_of(&descriptors.collect::<Result<_>>()?)?;
+        Ok(calls)
     }
 
     fn copy_live(
@@ -124,6 +136,8 @@ impl<M: Measure> Index<M> {
         writer: &mut Writer<'_>,
     ) -> Result<Contents> {
         let (old, graph) = (self.snapshot(), &self.snapshot().contents.graph);
+        let stored_matrix = || StoredMatrix::new(&old.contents.catalog, &old.objects, None);
+        let matrix = self.spec().is_matrix().then(stored_matrix).transpose()?;
         self.monitor.stage("copying objects", graph.live_len() as u64);
         let chosen = columns.iter().filter(|column| !column.is_scan).count();
         let mut contents = Contents::new(Shape { chosen, columns: columns.len() });
@@ -133,7 +147,8 @@ impl<M: Measure> Index<M> {
             let stays = |&piece: &_| !bare.contains(node) || old.objects.get(piece).is_ok();
             let listing =
                 Listing { details: listing.details.filter(stays), hint: listing.hint.filter(stays), ..listing };
-            contents.catalog.push(carry_over(&old.objects, listing, writer)?)?;
+            let row = matrix.as_ref().map(|matrix| matrix.row_without(node, &graph.removed)).transpose()?;
+            contents.catalog.push(carry_over(&old.objects, listing, row.as_deref(), writer)?)?;
             let cell = |column: &Column| match &column.distances {
                 Distances::Old(number) => vector[*number],
                 Distances::New(distances) => distances[new],

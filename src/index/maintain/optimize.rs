@@ -1,10 +1,10 @@
 //! Builds an index again from its own objects, without paying for the distances that it holds.
 
-use crate::build::{Budget, Construction, Previous, Staged, Summary, carry_over, hint_for};
-use crate::distances::{CHECKED_PAIRS, decode};
+use crate::build::{Budget, Construction, Previous, Settings, Staged, Summary, carry_over, hint_for};
+use crate::distances::{CHECKED_PAIRS, Table, decode};
 use crate::error::Result;
+use crate::index::checking::Check;
 use crate::index::handle::Index;
-use crate::index::measuring::Check;
 use crate::measure::Measure;
 use crate::monitor::Plan;
 use crate::store::{Contents, Listing, Lock, ObjectMap, Writer};
@@ -17,7 +17,7 @@ impl<M: Measure> Index<M> {
             let old = index.snapshot();
             let staged =
                 Staged { next_serial: old.manifest.next_serial, hints: old.manifest.hints, ..Staged::default() };
-            index.rebuild(lock, &old.contents, staged, &old.objects, index.check()?)
+            index.rebuild(lock, &old.contents, staged, (&old.objects, &Table::default()), index.check()?)
         })
     }
 
@@ -30,13 +30,14 @@ impl<M: Measure> Index<M> {
         Plan::new(self.len(), budget.most_calls + checks, self.snapshot().manifest.profile.seconds_per_call)
     }
 
-    /// Builds a new generation from the live objects of `contents`, and those staged in `objects`.
+    /// Builds a new generation from the live objects of `contents`, and those staged in `objects`. The `journalled`
+    /// calls are between the nodes of `contents`.
     pub(in crate::index) fn rebuild(
         &self,
         lock: &Lock,
         contents: &Contents,
         mut staged: Staged,
-        objects: &ObjectMap,
+        (objects, journalled): (&ObjectMap, &Table),
         check: Check,
     ) -> Result<u64> {
         let (old, monitor) = (self.snapshot(), &*self.monitor);
@@ -46,7 +47,7 @@ impl<M: Measure> Index<M> {
         let (new, mut listings) = (staged.listings.iter().map(|listing| Listing::decode(listing)), vec![]);
         for listing in staying.chain(new) {
             let (listing, form) = (listing?, &mut staged.hints);
-            let mut carried = carry_over(objects, listing, &mut writer)?;
+            let mut carried = carry_over(objects, listing, None, &mut writer)?;
             // The measure may have learnt to give hints since the object was stored.
             if listing.hint.is_none() && !self.state.settings.no_hints && !self.spec().is_matrix() {
                 let object = decode(self.measure(), objects, &listing)?;
@@ -59,22 +60,34 @@ impl<M: Measure> Index<M> {
             listings.push(carried);
         }
         staged.listings = listings;
+        let mut manifest = self.next_manifest(true)?;
+        staged.reading.take().into_iter().for_each(|reading| manifest.reading = reading.to_string());
+        // An object that a staged one replaces is not gone.
+        let mut gone = vec![];
+        for node in contents.graph.removed.iter() {
+            if !staged.serials.contains_key(old.contents.catalog.listing(node)?.id) {
+                gone.push(node);
+            }
+        }
+        self.forget_names(&mut manifest, contents, gone)?;
         let construction = Construction {
             measure: self.measure(),
             folder: &self.folder,
-            manifest: self.next_manifest(true)?,
-            settings: self.state.settings.clone(),
+            settings: Settings::read(&manifest.settings)?,
+            manifest,
             fixed_vantages: None,
             given: None,
             previous: Some(Previous {
                 snapshot: old,
                 catalog: &contents.catalog,
+                journalled,
                 tuning: self.state.tuning(monitor)?,
                 trust: check.trust,
                 calls: check.calls,
             }),
             monitor,
         };
-        construction.run(staged, writer)
+        let calls = construction.run(staged, writer)?;
+        self.forget_beside_commit(contents).map(|()| calls)
     }
 }

@@ -44,7 +44,7 @@ pub struct Repair {
 /// ```
 pub fn verify(path: impl AsRef<Path>, monitor: &dyn Monitor) -> Result<usize> {
     let folder = Folder(path.as_ref().to_owned());
-    let _lock = folder.lock(false, monitor)?;
+    let _lock = folder.lock_to_read(monitor)?;
     let snapshot = Snapshot::open(&folder)?;
     let contents = read_files(&folder, &snapshot.manifest)?;
     check_log(&folder, &snapshot.manifest, &contents)?;
@@ -58,8 +58,8 @@ pub fn verify(path: impl AsRef<Path>, monitor: &dyn Monitor) -> Result<usize> {
 /// Makes a damaged index whole again from its log or its read files, and says what was lost.
 pub fn repair(path: impl AsRef<Path>, monitor: &dyn Monitor) -> Result<Repair> {
     let folder = Folder(path.as_ref().to_owned());
-    let lock = folder.lock(false, monitor)?;
-    let Recovered { contents, manifest, is_manifest_sound, damage } = recover(&folder)?;
+    let lock = folder.lock(monitor)?;
+    let Recovered { contents, manifest, named_commit, damage } = recover(&folder)?;
     let mut repair = Repair::default();
     let mut note = |error: Error| as_damage(error).map(|damage| repair.damage.push(damage));
     damage.map_or(Ok(()), &mut note)?;
@@ -76,11 +76,21 @@ pub fn repair(path: impl AsRef<Path>, monitor: &dyn Monitor) -> Result<Repair> {
         .into_iter()
         .flatten()
         .try_for_each(&mut note)?;
-    let may_have_lost = !is_manifest_sound
-        && (folder.generations().len() > 1 || objects_path.metadata().is_ok_and(|file| file.len() > objects_bytes));
-    if may_have_lost {
-        repair.damage.push("there are traces of a later change, which was never committed or is lost".into());
-    }
+    let later_change = match named_commit {
+        Some(named) if named > snapshot.manifest.commit => Some(format!(
+            "the manifest is of commit {named}, and the other files end at commit {}, as in a copy that was made \
+             during a change; the changes since are lost",
+            snapshot.manifest.commit
+        )),
+        Some(named) if named == snapshot.manifest.commit => None,
+        _ => {
+            let has_traces = folder.filled_generations().len() > 1
+                || objects_path.metadata().is_ok_and(|file| file.len() > objects_bytes);
+            has_traces.then(|| "there are traces of a later change, which was never committed or is lost".into())
+        }
+    };
+    let may_have_lost = later_change.is_some();
+    repair.damage.extend(later_change);
 
     let mut bare = Nodes::default();
     for (nodes, ids, marks) in [
@@ -97,7 +107,7 @@ pub fn repair(path: impl AsRef<Path>, monitor: &dyn Monitor) -> Result<Repair> {
         return Ok(repair);
     }
     let keeps_remains = may_have_lost || !repair.lost.is_empty() || !repair.lost_details.is_empty();
-    let remains = folder.generations();
+    let remains = folder.filled_generations();
     let writer = Writer::replacing(&folder, &lock, monitor)?;
     if keeps_remains {
         repair.set_aside = Some(folder.set_aside(&remains, snapshot.manifest.commit)?);
@@ -141,34 +151,46 @@ fn as_damage(error: Error) -> Result<String> {
 struct Recovered {
     contents: Contents,
     manifest: Manifest,
-    is_manifest_sound: bool,
+    /// The commit that the manifest file names, if that can be read.
+    named_commit: Option<u64>,
     /// What is wrong with the other.
     damage: Option<Error>,
 }
 
 fn recover(folder: &Folder) -> Result<Recovered> {
-    let (damage, logged, is_manifest_sound) = match folder.read_manifest() {
+    let (named, damage) = match folder.read_manifest() {
         Ok(manifest) => match read_files(folder, &manifest) {
             Ok(contents) => {
                 let damage = check_log(folder, &manifest, &contents).err();
-                return Ok(Recovered { contents, manifest, is_manifest_sound: true, damage });
+                return Ok(Recovered { contents, named_commit: Some(manifest.commit), manifest, damage });
             }
-            Err(damage) => (damage, Log::read(&folder.log(manifest.files.generation), Some(&manifest)), true),
+            Err(damage) => (Some(manifest), damage),
         },
-        // The oldest generation is the one that was current: a later one never took its place.
-        Err(damage @ Error::Damaged { .. }) => match folder.generations().first() {
-            Some(&oldest) => (damage, Log::read(&folder.log(oldest), None), false),
-            None => (damage, Err(Error::NoIndex(folder.0.clone())), false),
-        },
+        Err(damage @ Error::Damaged { .. }) => (None, damage),
         Err(error) => return Err(error),
     };
-    match logged {
-        Ok((contents, manifest)) => Ok(Recovered { contents, manifest, is_manifest_sound, damage: Some(damage) }),
+    let named_commit = named.as_ref().map(|manifest| manifest.commit);
+    match read_log(folder, named.as_ref()) {
+        Ok((contents, manifest)) => Ok(Recovered { contents, manifest, named_commit, damage: Some(damage) }),
         Err(second) => {
             let [first, second] =
                 [damage, second].map(|error| as_damage(error).unwrap_or_else(|other| other.to_string()));
             Err(beyond_repair(format!("{first}, and the log that could stand in for it fails too: {second}")))
         }
+    }
+}
+
+/// The log up to the commit that is `named`, or failing that up to its own last one. A copy of an index that was
+/// changed meanwhile has its manifest and its other files from different commits.
+fn read_log(folder: &Folder, named: Option<&Manifest>) -> Result<(Contents, Manifest)> {
+    let generations = folder.filled_generations();
+    let own = named.map(|manifest| manifest.files.generation).filter(|own| generations.contains(own));
+    // The oldest generation is the one that was current: a later one never took its place.
+    let generation = own.or(generations.first().copied()).ok_or_else(|| Error::NoIndex(folder.0.clone()))?;
+    let log = folder.log(generation);
+    match named {
+        Some(manifest) => Log::read(&log, Some(manifest)).or_else(|error| Log::read(&log, None).map_err(|_| error)),
+        None => Log::read(&log, None),
     }
 }
 

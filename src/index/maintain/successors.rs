@@ -57,7 +57,7 @@ impl<M: Measure> Index<M> {
         self.snapshot().manifest.vantages[column].node != node
     }
 
-    /// Measures the successors against the live objects and the probes. A probe that cannot be measured is dropped.
+    /// Measures the successors against the live objects and the probes.
     pub(super) fn fill_columns(
         &self,
         chosen: &[(usize, u32)],
@@ -67,9 +67,6 @@ impl<M: Measure> Index<M> {
         let (graph, profile) = (&self.snapshot().contents.graph, &self.snapshot().manifest.profile);
         let new = chosen.iter().filter(|column| self.is_successor(column)).count();
         if new > 0 {
-            probes.retain(|probe| {
-                probe.node.is_some_and(|node| !graph.removed.contains(node) || self.outlives_removal(node))
-            });
             let calls = ledger.meter.calls() + (new * (self.len() + probes.len())) as u64;
             self.monitor.planned(&Plan::new(self.len(), calls, profile.seconds_per_call));
             self.monitor.stage("replacing removed vantage objects", calls);

@@ -59,7 +59,7 @@ impl<M: Measure> Index<M> {
             !met[place].load(Relaxed) && !labels.get(place).is_some_and(|label| labels[..place].contains(label))
         };
         for place in (0..met.len()).filter(is_unmet) {
-            self.monitor.notice(&match labels.get(place) {
+            self.monitor.warning(&match labels.get(place) {
                 Some(label) => format!("no object has the label {label:?}"),
                 None => format!("no object's meta has the key {:?}", conditions[place - labels.len()].key),
             });

@@ -2,6 +2,7 @@
 
 mod answer;
 mod condition;
+mod copies;
 mod filter;
 mod new_objects;
 mod options;

@@ -71,7 +71,9 @@ impl<M: Measure> Query<'_, M> {
             let leads = self.leads(&prepared, objects)?;
             let searches = leads.iter().map(|lead| self.led_search(&prepared, None, self.mode, lead.as_ref()));
             let mut searches = searches.collect::<Result<Vec<_>>>()?;
-            drive(&mut searches, &Meter::new(&operands, &*index.monitor), |place, node| (number(place), node))?;
+            let meter = Meter::new(&operands, &*index.monitor);
+            drive(&mut searches, &meter, |place, node| (number(place), node))?;
+            index.note_query_calls(meter.calls())?;
             for (place, search) in searches.iter().enumerate() {
                 self.check_triangles(&prepared, number(place), search, &operands)?;
                 answers.push(self.answer(search, search.calls() as u64)?);

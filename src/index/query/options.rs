@@ -33,6 +33,7 @@ pub struct QueryOptions {
     pub labelled: bool,
     pub meta: bool,
     pub rerank: bool,
+    pub trust_hints: bool,
     pub exact: bool,
     pub recall: Option<f64>,
     pub budget: Option<usize>,
@@ -65,6 +66,7 @@ impl<M: Measure> Index<M> {
         let mut query = self.nearest(k).mode(options.mode()?);
         (query.radius, query.at_least) = (options.radius, options.at_least);
         (query.reranks, query.parallel_calls) = (options.rerank, options.parallel_calls.unwrap_or(1));
+        query.trusts_hints = options.trust_hints;
         query.filter.labels = options.label.iter().chain(&options.labels).cloned().collect();
         query.filter.conditions.clone_from(&options.conditions);
         let query = if options.labelled { query.labelled() } else { query };

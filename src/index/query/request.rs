@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 
 use super::answer::{Answer, Mode, Neighbor};
 use super::condition::Condition;
+use super::copies::Copies;
 use super::filter::Filter;
 use crate::distances::{Operands, check_triangles};
 use crate::error::{Error, Result};
@@ -46,6 +47,7 @@ pub struct Query<'a, M: Measure> {
     among: OnceLock<Option<Nodes>>,
     has_meta: bool,
     pub(super) reranks: bool,
+    pub(super) trusts_hints: bool,
     pub(super) mode: Mode,
     pub(super) parallel_calls: usize,
 }
@@ -79,6 +81,7 @@ impl<M: Measure> Index<M> {
             among,
             has_meta,
             reranks,
+            trusts_hints: false,
             mode,
             parallel_calls: 1,
         }
@@ -145,6 +148,8 @@ impl<M: Measure> Index<M> {
 /// What all searches of one query share.
 pub(super) struct Prepared {
     pub vantages: Vec<Option<u32>>,
+    /// In a graph, the copies that no search has to look at.
+    pub copies: Option<Copies>,
 }
 
 impl<M: Measure> Query<'_, M> {
@@ -177,6 +182,12 @@ impl<M: Measure> Query<'_, M> {
     /// more of the query's own kind. Each neighbour gets a [relevance](Neighbor::relevance).
     pub fn rerank(self) -> Self {
         Self { reranks: true, ..self }
+    }
+
+    /// Takes a hint that leads to nothing as proof that nothing is there. Without this, such a query goes on as
+    /// if it had no hint, since the hint may be wrong.
+    pub fn trust_hints(self) -> Self {
+        Self { trusts_hints: true, ..self }
     }
 
     /// Leaves out what is farther than `radius`.
@@ -246,7 +257,7 @@ impl<M: Measure> Query<'_, M> {
             return Err(Error::invalid("a radius needs distances, and the vantage-only rule measures none"));
         }
         self.mode.check_reranking(self.reranks)?;
-        self.among().map(|_| Prepared { vantages: self.index.vantages() })
+        self.among().map(|_| Prepared { vantages: self.index.vantages(), copies: None })
     }
 
     /// The chosen vantage objects that can be measured.
@@ -273,8 +284,10 @@ impl<M: Measure> Query<'_, M> {
     ) -> Result<Search<'s>> {
         let (radius, Manifest { scale, cost, .. }) =
             (self.limit().unwrap_or(f32::INFINITY), &self.index.snapshot().manifest);
-        let goal = Goal { radius, scale: *scale, among: self.among()?, hidden, lead, ..Goal::nearest(self.k) };
-        let goal = goal.reranked_if(self.reranks && mode != Mode::VantageOnly);
+        let among = prepared.copies.as_ref().map(|copies| &copies.among).or(self.among()?);
+        let goal = Goal { radius, scale: *scale, among, hidden, lead, ..Goal::nearest(self.k) };
+        let goal =
+            Goal { trusts_hints: self.trusts_hints, ..goal }.reranked_if(self.reranks && mode != Mode::VantageOnly);
         let population = goal.among.map_or(self.index.len().saturating_sub(hidden.iter().len()), Nodes::len);
         if mode == Mode::VantageOnly && population > 0 && self.chosen(prepared).next().is_none() {
             return Err(no_vantages());

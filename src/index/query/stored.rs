@@ -1,15 +1,16 @@
 //! Queries with stored objects, whose distances come from the ledger.
 
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::answer::{Answer, Mode};
+use super::copies::Copies;
 use super::request::{Prepared, Query, TOGETHER};
-use crate::distances::Ledger;
-use crate::error::{Error, Result};
+use crate::distances::{Ledger, Numbered};
+use crate::error::Result;
 use crate::graph::Link;
 use crate::measure::Measure;
-use crate::search::in_lockstep;
+use crate::search::{Method, in_lockstep};
 
 /// The most distances that are held for queries still to come, which is about 1 GiB.
 const MOST_WAITING: usize = 1 << 27;
@@ -38,55 +39,90 @@ impl Waiting {
     }
 }
 
+/// The searches of one command for stored objects. They share a ledger.
+pub(super) struct StoredSearcher<'a, M: Measure> {
+    query: &'a Query<'a, M>,
+    prepared: Prepared,
+    ledger: Ledger<'a>,
+    waiting: Waiting,
+    /// Whether each answer has to confirm the objects that it rests on. Otherwise all have been confirmed.
+    confirms: bool,
+}
+
+impl<'a, M: Measure> StoredSearcher<'a, M> {
+    /// `nodes` are all that it may be asked for.
+    pub fn new(
+        query: &'a Query<'a, M>,
+        prepared: Prepared,
+        operands: &'a Numbered<'a, M>,
+        nodes: &[u32],
+    ) -> Result<Self> {
+        let index = query.index;
+        let ledger = index.readers_ledger(operands)?;
+        let room = if index.spec().is_symmetric() && ledger.matrix().is_none() { MOST_WAITING } else { 0 };
+        let waiting = Waiting { links: nodes.iter().map(|&node| (node, vec![])).collect(), room };
+        let confirms = nodes.len() < index.len();
+        if !confirms {
+            index.confirm(nodes.iter().copied())?;
+        }
+        Ok(Self { query, prepared, ledger, waiting, confirms })
+    }
+
+    /// Searches for these nodes together.
+    pub fn answer(&mut self, nodes: &[u32]) -> Result<Vec<Answer>> {
+        let Self { query, prepared, ledger, waiting, confirms } = self;
+        let answers = if ledger.matrix().is_some() && matches!(query.mode, Mode::Default | Mode::Exact) {
+            nodes.iter().map(|&node| query.answer_from_row(prepared, node, ledger)).collect()
+        } else {
+            query.search_together(prepared, nodes, ledger, waiting, *confirms)
+        };
+        ledger.forget();
+        answers
+    }
+
+    /// Checks the measure a last time, so that other commands can use the calls.
+    pub fn finish(self) -> Result<()> {
+        self.ledger.vouch()
+    }
+}
+
 impl<M: Measure> Query<'_, M> {
     /// Answers for a stored object, which is left out. What the index knows of it costs nothing.
     pub fn to_id(&self, id: &str) -> Result<Answer> {
-        let mut answer = None;
-        self.for_stored(
-            &[self.index.node(id)?],
-            |_| true,
-            |_, found| {
-                answer = Some(found);
-                Ok(())
-            },
-        )?;
-        answer.ok_or_else(|| Error::UnknownId(id.to_owned()))
+        let operands = self.index.operands(&[]);
+        let node = self.index.node(id)?;
+        let mut searcher = StoredSearcher::new(self, self.prepare()?, &operands, &[node])?;
+        let answer = searcher.answer(&[node])?.remove(0);
+        searcher.finish().map(|()| answer)
     }
 
     /// Answers for every stored object, in the order of input, and hands each id and answer to
     /// `each`. It starts from the links, and measures no pair twice.
-    pub fn to_all(&self, each: impl FnMut(&str, Answer) -> Result<()>) -> Result<()> {
-        self.index.monitor.stage("finding neighbours", self.index.len() as u64);
-        self.for_stored(&self.index.snapshot().contents.in_order()?, |_| true, each)
-    }
-
-    /// A node is passed over unless it `is_wanted` when its turn is near.
-    pub(super) fn for_stored(
-        &self,
-        nodes: &[u32],
-        is_wanted: impl Fn(u32) -> bool,
-        mut each: impl FnMut(&str, Answer) -> Result<()>,
-    ) -> Result<()> {
-        let (index, prepared, operands) = (self.index, self.prepare()?, self.index.operands(&[]));
-        let ledger = index.readers_ledger(&operands)?;
-        let room = if index.spec().is_symmetric() && ledger.matrix().is_none() { MOST_WAITING } else { 0 };
-        let mut waiting = Waiting { links: nodes.iter().map(|&node| (node, vec![])).collect(), room };
-        let is_all = nodes.len() == index.len();
-        index.confirm(nodes.iter().copied().filter(|_| is_all))?;
+    pub fn to_all(&self, mut each: impl FnMut(&str, Answer) -> Result<()>) -> Result<()> {
+        let (index, operands) = (self.index, self.index.operands(&[]));
+        index.monitor.stage("finding neighbours", index.len() as u64);
+        let (nodes, mut prepared) = (index.snapshot().contents.in_order()?, self.prepare()?);
+        if !self.reranks && matches!(index.method(self.mode, 0, index.len())?, Method::Triangles) {
+            prepared.copies = Copies::find(&index.snapshot().contents, &nodes, self.among()?, self.k)?;
+        }
+        let originals = prepared.copies.as_mut().map(|copies| std::mem::take(&mut copies.original)).unwrap_or_default();
+        let mut searcher = StoredSearcher::new(self, prepared, &operands, &nodes)?;
+        // The later copies of an object share the answer of the first of them.
+        let (mut begun, mut shared) = (FxHashSet::default(), FxHashMap::<u32, Answer>::default());
         for turn in nodes.chunks(TOGETHER) {
-            let nodes = &turn.iter().copied().filter(|&node| is_wanted(node)).collect::<Vec<_>>();
-            let answers = if ledger.matrix().is_some() && matches!(self.mode, Mode::Default | Mode::Exact) {
-                nodes.iter().map(|&node| self.answer_from_row(&prepared, node, &ledger)).collect()
-            } else {
-                self.search_together(&prepared, nodes, &ledger, &mut waiting, !is_all)
-            };
-            for (&node, answer) in nodes.iter().zip(answers?) {
-                each(operands.catalog.listing(node)?.id, answer)?;
+            let mut searched = turn.to_vec();
+            searched.retain(|node| originals.get(node).is_none_or(|&original| begun.insert(original)));
+            let mut answers: FxHashMap<_, _> = searched.iter().copied().zip(searcher.answer(&searched)?).collect();
+            for node in turn {
+                let answer = answers.remove(node).unwrap_or_else(|| shared[&originals[node]].clone());
+                if let Some(&original) = originals.get(node) {
+                    shared.entry(original).or_insert_with(|| Answer { calls: 0, ..answer.clone() });
+                }
+                each(operands.catalog.listing(*node)?.id, answer)?;
             }
-            ledger.forget();
             index.monitor.advance(turn.len() as u64);
         }
-        Ok(())
+        searcher.finish()
     }
 
     fn itself(&self, node: u32) -> Link {

@@ -1,14 +1,16 @@
 //! What is made of answers: the label that neighbours vote for, and groups of near-duplicates.
 
-use std::cell::RefCell;
-
 use serde::Serialize;
 
 use super::answer::Answer;
-use super::request::Query;
+use super::request::{Query, TOGETHER};
+use super::stored::StoredSearcher;
 use crate::error::{Error, Result};
 use crate::graph::Nodes;
 use crate::measure::Measure;
+
+/// So many harmless searches in a row allow one more at a time. At most a fifth of the searches are then wasted.
+const HARMLESS_PER_SEARCH: usize = 4;
 
 /// The label that most of an [`Answer`]'s neighbours have.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -47,23 +49,45 @@ impl<M: Measure> Query<'_, M> {
                 Error::invalid("groups need a limit").remedied("give a [--radius=], or for scores [--at-least=]")
             );
         }
-        let (index, among, grouped, mut is_exact) = (self.index, self.among()?, RefCell::new(Nodes::default()), true);
+        let (index, among, operands) = (self.index, self.among()?, self.index.operands(&[]));
         let mut nodes = index.snapshot().contents.in_order()?;
         nodes.retain(|&node| among.is_none_or(|among| among.contains(node)));
         index.monitor.stage("finding groups", nodes.len() as u64);
-        let is_free = |node| !grouped.borrow().contains(node);
-        self.for_stored(&nodes, is_free, |id, answer| {
-            let ids = std::iter::once(id.to_owned()).chain(answer.neighbors.into_iter().map(|neighbor| neighbor.id));
-            let mut members = ids.map(|id| Ok((index.node(&id)?, id))).collect::<Result<Vec<_>>>()?;
-            let is_first_free = is_free(members[0].0);
-            members.retain(|member| is_first_free && is_free(member.0));
-            is_exact &= answer.exact;
-            if members.len() < 2 {
-                return Ok(());
+        let mut searcher = StoredSearcher::new(self, self.prepare()?, &operands, &nodes)?;
+        let (mut grouped, mut is_exact, mut rest) = (Nodes::default(), true, &nodes[..]);
+        // A search is wasted if one beside it takes its object into a group. Copies often come in a row, so few
+        // searches go together until many in a row have taken none of the objects that follow them.
+        let mut harmless = 0;
+        while !rest.is_empty() {
+            let mut turn = vec![];
+            while turn.len() < (1 + harmless / HARMLESS_PER_SEARCH).min(TOGETHER)
+                && let Some(&node) = rest.split_off_first()
+            {
+                turn.extend((!grouped.contains(node)).then_some(node));
+                index.monitor.advance(1);
             }
-            members.iter().for_each(|member| grouped.borrow_mut().insert(member.0));
-            each(members.into_iter().map(|member| member.1).collect())
-        })?;
-        Ok(is_exact)
+            for (&node, answer) in turn.iter().zip(searcher.answer(&turn)?) {
+                is_exact &= answer.exact;
+                harmless += 1;
+                if grouped.contains(node) {
+                    continue;
+                }
+                let mut members = vec![(node, operands.catalog.listing(node)?.id.to_owned())];
+                for neighbor in answer.neighbors {
+                    members.push((index.node(&neighbor.id)?, neighbor.id));
+                }
+                members.retain(|member| !grouped.contains(member.0));
+                if members.len() < 2 {
+                    continue;
+                }
+                let following = || turn.iter().chain(rest.iter().take(TOGETHER));
+                if members[1..].iter().any(|member| following().any(|&other| other == member.0)) {
+                    harmless = 0;
+                }
+                members.iter().for_each(|member| grouped.insert(member.0));
+                each(members.into_iter().map(|member| member.1).collect())?;
+            }
+        }
+        searcher.finish().map(|()| is_exact)
     }
 }

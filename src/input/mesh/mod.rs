@@ -3,6 +3,7 @@
 mod obj;
 mod off;
 mod ply;
+mod size;
 mod stl;
 
 use std::path::Path;

@@ -1,78 +1,99 @@
-//! Wavefront's OBJ, through tobj.
+//! Wavefront's OBJ. Only positions and faces are read, so that no colour or material can make a fault.
 
-use super::{at_line, statements};
-use crate::builtin::{Mesh, check_count};
-use crate::error::{Error, Failure, Result};
-use crate::files::{LineBytes, Stream};
+use super::size::{Size, SizeWatch};
+use super::{at_line, position, statements};
+use crate::builtin::Mesh;
+use crate::error::{Failure, Result};
+use crate::files::{LONGEST_LINE, Stream};
 
-/// Passes on only positions and faces, so that no colour or material can make a fault.
 #[derive(Default)]
 struct Geometry {
+    mesh: Mesh,
+    size: Size,
     /// A statement whose line has ended with a backslash.
     begun: String,
-    vertices: usize,
-    faces: usize,
-    /// The highest vertex that a face has, and its line. tobj names no line for one that is missing.
-    highest: (i64, usize),
+    /// The faces from the first that names a vertex further down, each with its line.
+    waiting: Vec<(usize, Vec<i64>)>,
+}
+
+fn size_of_line(line: &str) -> Size {
+    let mut words = line.split_whitespace();
+    match words.next() {
+        Some("v" | "V") => Size { vertices: 1, triangles: 0 },
+        Some("f" | "F") => Size { vertices: 0, triangles: words.count().saturating_sub(2) },
+        _ => Size::default(),
+    }
 }
 
 impl Geometry {
-    fn statement(&mut self, number: usize, line: &str) -> Result<String, Failure> {
+    /// The whole statement that a line ends, if it ends one.
+    fn statement(&mut self, line: &str) -> Result<Option<String>, Failure> {
         self.begun += line.trim_end();
+        if self.begun.len() > LONGEST_LINE {
+            return Err(format!("the statement is longer than the limit of {} MiB", LONGEST_LINE >> 20).into());
+        }
         // A name may end with a backslash too.
         if self.begun.ends_with('\\') && self.begun.trim_start().starts_with(['v', 'f']) {
             self.begun.replace_range(self.begun.len() - 1.., " ");
-            return Ok(String::new());
+            return Ok(None);
         }
-        let statement = std::mem::take(&mut self.begun);
+        Ok(Some(std::mem::take(&mut self.begun)))
+    }
+
+    fn take(&mut self, line: usize, statement: &str) -> Result<(), Failure> {
         let mut words = statement.split_whitespace();
-        let (keyword, words): (_, Vec<_>) = match words.next() {
-            Some("v" | "V") => ("v", words.take(3).collect()),
-            Some("f" | "F") => ("f", words.filter_map(|corner| corner.split('/').next()).collect()),
-            _ => return Ok(String::new()),
-        };
-        let (count, parts) = if keyword == "v" { (&mut self.vertices, "vertices") } else { (&mut self.faces, "faces") };
-        *count = check_count(*count + 1, parts)?;
-        for corner in words.iter().filter(|_| keyword == "f").flat_map(|word| word.parse::<i64>()) {
-            if corner == 0 || corner < -(self.vertices as i64) {
-                return Err(format!("there is no vertex {corner} among {}, counted from 1", self.vertices).into());
+        match words.next() {
+            Some("v" | "V") => self.mesh.add_vertex(position(&mut words).map_err(|_| "a vertex is three numbers")?),
+            Some("f" | "F") => {
+                let corners = words.map(|word| self.corner(word)).collect::<Result<Vec<_>, _>>()?;
+                if self.waiting.is_empty() && self.missing_vertex(&corners).is_none() {
+                    return self.mesh.add_face(&corners);
+                }
+                self.waiting.push((line, corners));
+                Ok(())
             }
-            self.highest = self.highest.max((corner, number));
+            _ => Ok(()),
         }
-        Ok(format!("{keyword} {}", words.join(" ")))
+    }
+
+    /// The number of a corner's vertex, from 0. The file counts from 1, or back from the latest with -1.
+    fn corner(&self, word: &str) -> Result<i64, Failure> {
+        let number = word.split('/').next().and_then(|number| number.parse::<i64>().ok());
+        let (number, vertices) =
+            (number.ok_or("a face is a list of the numbers of vertices")?, self.size.vertices as i64);
+        match number {
+            1.. => Ok(number - 1),
+            ..=-1 if number >= -vertices => Ok(vertices + number),
+            _ => Err(self.no_such_vertex(number)),
+        }
+    }
+
+    fn missing_vertex(&self, corners: &[i64]) -> Option<i64> {
+        corners.iter().copied().find(|&corner| corner >= self.size.vertices as i64)
+    }
+
+    fn no_such_vertex(&self, number: i64) -> Failure {
+        format!("there is no vertex {number} among {}, counted from 1", self.size.vertices).into()
     }
 }
 
 pub fn read(stream: Stream) -> Result<Mesh> {
-    let (path, mut geometry, mut fault) = (stream.path.clone(), Geometry::default(), None);
-    let lines = statements(stream).map(|line| {
+    let (path, mut geometry) = (stream.path.clone(), Geometry::default());
+    let mut watch = SizeWatch::new(&stream, size_of_line);
+    for line in statements(stream) {
         let (number, line) = line?;
-        Ok((number, geometry.statement(number, &line).map_err(|cause| at_line(&path, number, cause))?))
-    });
-    let mut text = LineBytes::new(lines.map_while(|line| line.map_err(|error| fault = Some(error)).ok()).map(Ok));
-    let options = tobj::LoadOptions { ignore_points: true, ignore_lines: true, ..Default::default() };
-    let (loaded, line) = (tobj::load_obj_buf(&mut text, &options, |_| Ok(Default::default())), text.line);
-    let Geometry { vertices, highest: (highest, its_line), .. } = geometry;
-    let model = match (fault, loaded) {
-        (Some(fault), _) => return Err(fault),
-        (_, Ok((models, _))) => models.into_iter().next().map(|model| model.mesh).unwrap_or_default(),
-        (_, Err(tobj::LoadError::PositionParseError)) => return Err(at_line(&path, line, "a vertex is three numbers")),
-        (_, Err(tobj::LoadError::FaceVertexOutOfBounds)) if highest > vertices as i64 => {
-            return Err(at_line(
-                &path,
-                its_line,
-                format!("there is no vertex {highest} among {vertices}, counted from 1"),
-            ));
-        }
-        _ => return Err(at_line(&path, line, "a face is a list of the numbers of vertices")),
-    };
-    let mut corners = model.indices.iter().map(|&corner| i64::from(corner));
-    let triangles = std::iter::repeat_n(&3, if model.face_arities.is_empty() { model.indices.len() / 3 } else { 0 });
-    let faces = model
-        .face_arities
-        .iter()
-        .chain(triangles)
-        .map(|&count| corners.by_ref().take(count as usize).collect::<Vec<_>>());
-    Mesh::new(model.positions.as_chunks().0.iter().copied(), faces)
-        .map_err(|cause| Error::placed(path.display(), cause))
+        let Some(statement) = geometry.statement(&line).map_err(|cause| at_line(&path, number, cause))? else {
+            continue;
+        };
+        geometry.size = watch.add(number, &statement)?;
+        geometry.take(number, &statement).map_err(|cause| at_line(&path, number, cause))?;
+    }
+    for (line, corners) in std::mem::take(&mut geometry.waiting) {
+        let added = match geometry.missing_vertex(&corners) {
+            Some(corner) => Err(geometry.no_such_vertex(corner + 1)),
+            None => geometry.mesh.add_face(&corners),
+        };
+        added.map_err(|cause| at_line(&path, line, cause))?;
+    }
+    Ok(geometry.mesh)
 }

@@ -88,8 +88,13 @@ fn binary(mut bytes: impl BufRead, numbers: usize, path: &Path) -> Result<Mesh> 
         added.map_err(|cause| Error::placed(path.display(), cause))?;
     }
     for done in 0..faces {
-        let mut list = || words(1).and_then(|length| words(length[0] as usize));
-        let (corners, _color) = list().zip(list()).ok_or_else(|| cut_short(path, "face", done, faces))?;
+        let mut list = || {
+            let length = words(1).ok_or_else(|| cut_short(path, "face", done, faces))?[0] as usize;
+            check_count(length, "corners")
+                .map_err(|cause| Error::input(format!("{}, face {}", path.display(), done + 1), cause))?;
+            words(length).ok_or_else(|| cut_short(path, "face", done, faces))
+        };
+        let (corners, _color) = (list()?, list()?);
         let added = mesh.add_face(&corners.into_iter().map(i64::from).collect::<Vec<_>>());
         added.map_err(|cause| Error::input(format!("{}, face {}", path.display(), done + 1), cause))?;
     }

@@ -11,6 +11,8 @@ use crate::error::{At, Error, Failure, Result};
 use crate::files::{Lines, Stream};
 
 const LONGEST_HEADER: usize = 1 << 20;
+/// One strip may hold all triangles of a mesh, at four bytes each.
+const LONGEST_ELEMENT: u64 = 256 << 20;
 
 /// What is read of a vertex or a face.
 #[derive(Default)]
@@ -109,9 +111,11 @@ pub fn read(mut stream: Stream) -> Result<Mesh> {
     let (path, (header, above)) = (stream.path.clone(), header(&mut stream)?);
     let (parser, mut mesh) = (Parser::<Element>::new(), Mesh::default());
     let mut body =
-        if header.encoding == Encoding::Ascii { Ok(Lines::new(stream)) } else { Err(BufReader::new(stream)) };
+        if header.encoding == Encoding::Ascii { Ok(Lines::new(stream)) } else { Err(BufReader::new(stream).take(0)) };
     for kind in header.elements.values().filter(|kind| !kind.properties.is_empty()) {
         for done in 0..kind.count {
+            // The parser reads as long a list as the file states.
+            body.as_mut().err().into_iter().for_each(|bytes| bytes.set_limit(LONGEST_ELEMENT));
             let (line, element) = match (&mut body, header.encoding) {
                 (Ok(lines), _) => {
                     let (number, line) =
@@ -122,6 +126,9 @@ pub fn read(mut stream: Stream) -> Result<Mesh> {
                 (Err(bytes), _) => (None, parser.read_little_endian_element(bytes, kind)),
             };
             let added = match (element, kind.name.as_str()) {
+                (Err(_), _) if body.as_ref().is_err_and(|bytes| bytes.limit() == 0) => {
+                    Err(format!("it is longer than the limit of {} MiB", LONGEST_ELEMENT >> 20).into())
+                }
                 (Err(fault), _) if fault.kind() == std::io::ErrorKind::UnexpectedEof => {
                     return Err(cut_short(&path, &kind.name, done, kind.count));
                 }
@@ -142,7 +149,12 @@ pub fn read(mut stream: Stream) -> Result<Mesh> {
     }
     let goes_on = match body {
         Ok(mut lines) => !lines.peek(1).is_empty(),
-        Err(bytes) => bytes.bytes().map_while(Result::ok).take(64).any(|byte| byte != 0 && !byte.is_ascii_whitespace()),
+        Err(bytes) => bytes
+            .into_inner()
+            .bytes()
+            .map_while(Result::ok)
+            .take(64)
+            .any(|byte| byte != 0 && !byte.is_ascii_whitespace()),
     };
     if goes_on { Err(Error::input(path.display(), UNDERCOUNTED)) } else { Ok(mesh) }
 }

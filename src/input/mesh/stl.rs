@@ -3,6 +3,7 @@
 
 use std::io::Read;
 
+use super::size::{Size, SizeWatch};
 use super::{UNDERCOUNTED, at_line, cut_short, position};
 use crate::builtin::{MOST_FACES, Mesh, check_count};
 use crate::error::{At, Error, Result, excerpt};
@@ -45,11 +46,18 @@ fn binary(stream: Stream, count: usize) -> Result<Mesh> {
     Mesh::new(corners, faces).map_err(|cause| Error::placed(path.display(), cause))
 }
 
+fn size_of_line(line: &str) -> Size {
+    let starts_with = |word: &str| line.split_whitespace().next().is_some_and(|first| first.eq_ignore_ascii_case(word));
+    Size { vertices: starts_with("vertex").into(), triangles: starts_with("endloop").into() }
+}
+
 /// Names and normals may be anything.
 fn text(stream: Stream) -> Result<Mesh> {
     let (path, mut mesh, mut corners, mut is_whole) = (stream.path.clone(), Mesh::default(), 0..0, false);
+    let mut watch = SizeWatch::new(&stream, size_of_line);
     for line in Lines::new(stream).lossy() {
         let (number, line) = line.map(|(number, line)| (number, line.to_lowercase()))?;
+        watch.add(number, &line)?;
         let words = &mut line.trim_matches('\0').split_whitespace();
         let Some(keyword) = words.next() else { continue };
         is_whole = keyword == "endsolid";

@@ -9,9 +9,11 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use super::payload::{Payload, grid};
-use crate::build::{Entry, Exported, Naming, one_line};
+use crate::build::{Entry, Exported, one_line};
 use crate::builtin::Object;
 use crate::error::{Failure, Result, excerpt};
+use crate::files::MOST_VALUES;
+use crate::store::Naming;
 
 const PAYLOADS: [&str; 8] = ["contour", "mesh", "path", "vector", "series", "text", "points", "descriptor"];
 const OTHERS: [&str; 13] = [
@@ -116,6 +118,10 @@ impl<'de> Deserialize<'de> for Fields {
 
 impl Fields {
     pub fn parse(text: &str) -> Result<Self, Failure> {
+        // A parsed value takes many times the bytes of its text.
+        if text.len() > MOST_VALUES && text.matches(',').count() > MOST_VALUES {
+            return Err(format!("the record has more values than the limit of {MOST_VALUES}").into());
+        }
         let cause = match serde_json::from_str(text) {
             Ok(fields) => return Ok(fields),
             Err(_) if !text.trim_start().starts_with('{') => return Err(no_record(text).into()),
@@ -181,7 +187,8 @@ impl Fields {
             text => Ok(text.map(|text| serde_json::from_str(text).unwrap_or_else(|_| text.to_owned()))),
         };
         if let Some(id) = name("id")? {
-            (entry.id, entry.origin.naming) = (id, Naming::Own);
+            entry.id = id;
+            entry.origin.provenance.naming = Naming::Own;
         }
         entry.label = name("label")?.filter(|label| !label.is_empty());
         self.written.remove("meta").map_or(Ok(()), |meta| entry.set_meta_json(meta.get()))?;
@@ -198,9 +205,16 @@ impl Fields {
             let settings = take("settings");
             entry.origin.reading =
                 settings.as_ref().and_then(|all| all.get("reading")).map(|own| own.to_string().into());
-            let options =
-                settings.map(serde_json::from_value).transpose().map_err(|cause| format!("\"settings\": {cause}"))?;
-            entry.exported = Some(Exported { seal: u64::from_str_radix(&seal, 16).unwrap_or(0), vantage, options });
+            let in_settings = |cause| format!("\"settings\": {cause}");
+            let declared = settings.as_ref().and_then(|all| all.get("declared")).map(Deserialize::deserialize);
+            let declared = declared.transpose().map_err(in_settings)?;
+            let options = settings.map(serde_json::from_value).transpose().map_err(in_settings)?;
+            // Outside an export, a field of this name is the user's own.
+            let provenance = self.own.0.extract_if(.., |field| field.0 == "provenance").next();
+            let provenance = provenance.map(|field| serde_json::from_str(field.1.get())).transpose();
+            let provenance = provenance.map_err(|cause| format!("\"provenance\": {cause}"))?.unwrap_or_default();
+            let seal = u64::from_str_radix(&seal, 16).unwrap_or(0);
+            entry.exported = Some(Exported { seal, vantage, options, declared, provenance });
             entry.thumbnail =
                 text("thumbnail", take("thumbnail"))?.map(|text| BASE64_STANDARD.decode(text)).transpose()?;
             take("measure");

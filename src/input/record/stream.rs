@@ -55,7 +55,7 @@ impl Records {
         self.rows += 1;
         let content = Content::Json { text: text.to_owned(), folder: self.folder.clone() };
         let raw = self.source.raw(self.rows, format!("{}, line {line}", self.source.id), Ok(content));
-        raw.named((self.is_document && self.rows == 1 && !in_array).then(|| self.source.id.clone()))
+        if self.is_document && self.rows == 1 && !in_array { raw.standing_for(&self.source) } else { raw }
     }
 
     /// Where each line is a record, a faulty one does not take the next with it.
@@ -108,7 +108,7 @@ impl Iterator for Document {
         let holds_more =
             !is_first || self.bytes.by_ref().lines().any(|line| line.is_ok_and(|line| line.starts_with('{')));
         self.records.rows += 1;
-        Some(self.records.source.faulty(1, error, holds_more))
+        Some(if holds_more { Err(error) } else { Ok(self.records.source.whole(Err(error))) })
     }
 }
 

@@ -6,7 +6,8 @@ use std::path::Path;
 use super::items::{Items, Rows};
 use super::keys::Keyed;
 use crate::error::{Error, Result};
-use crate::files::{Archive, Array, Lines, Stream};
+use crate::files::{Archive, Array, Lines, Stream, too_many_values};
+use crate::hints::LONGEST_HINT;
 use crate::input::rules::Rules;
 use crate::input::table::{self, Columns, Start, by_name};
 use crate::monitor::Monitor;
@@ -24,9 +25,9 @@ impl HintFile {
     pub fn open(path: &Path) -> Result<Self> {
         let stream = Stream::open(path)?;
         let (unread, rows) = match stream.head() {
-            head if head.starts_with(Array::SIGNATURE) => (None, of_array(Array::open(stream)?, path)?),
+            head if head.starts_with(Array::SIGNATURE) => (None, of_array(Array::open(stream, LONGEST_HINT)?, path)?),
             head if head.starts_with(Archive::SIGNATURE) => {
-                (None, of_array(Archive::open(stream)?.array(None)?, path)?)
+                (None, of_array(Archive::open(stream)?.array(None, LONGEST_HINT)?, path)?)
             }
             _ => (Some(table::open(Lines::new(stream))?), Rows::ById(Keyed::default())),
         };
@@ -68,6 +69,10 @@ fn of_table(mut table: Table, path: &Path, first_id: &str, rules: &mut Rules) ->
     let rest: Vec<_> = columns.values.iter().copied().filter(|&column| column > 0).collect();
     let (mut rows, mut hints) = (vec![], vec![]);
     while let Some(row) = table.next().transpose()? {
+        // One cell may be its id.
+        if row.cells.len() > LONGEST_HINT + 1 {
+            return Err(table.fault(&row, too_many_values(row.cells.len(), LONGEST_HINT)));
+        }
         let columns_here = rest.iter().copied().chain(start.width..).take_while(|&column| column < row.cells.len());
         hints.push(columns_here.map(|column| value(&table, &row, column)).collect::<Result<Hint>>()?);
         rows.push(Row {

@@ -53,8 +53,8 @@ impl<T: Clone> Items<T> {
             (Rows::InOrder(count, _), without) if count != asked => {
                 let without = without.as_ref().map_or(String::new(), |id| format!(", and none for {id:?}"));
                 let fault =
-                    Error::input(path, format!("it has {count} {noun}, one a line, for {asked} objects{without}"));
-                Err(if *count == asked + 1 {
+                    Error::input(path, format!("there are {count} {noun}, in order, for {asked} objects{without}"));
+                Err(if *count == asked + 1 && self.path.is_file() {
                     fault.remedied("if its first line is a header, delete that")
                 } else {
                     fault
@@ -64,7 +64,7 @@ impl<T: Clone> Items<T> {
                 Err(Error::input(path, format!("none of its ids is that of an object, such as {id:?}")))
             }
             (_, Some(id)) => {
-                monitor.notice(&format!("{path} has {noun} for {given} of {asked} objects, and not for {id:?}"));
+                monitor.warning(&format!("{path} has {noun} for {given} of {asked} objects, and not for {id:?}"));
                 Ok(())
             }
             _ => Ok(()),

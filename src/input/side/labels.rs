@@ -7,13 +7,14 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::items::{Items, Rows};
 use super::keys::Keyed;
+use crate::build::Entry;
 use crate::error::{Error, Result};
 use crate::files::{Archive, Array, Lines, Stream};
 use crate::input::table::{column_named, spelled_plainly};
 use crate::monitor::Monitor;
 use crate::table::{Look, Row, Spaces, Table, id_column, label_column};
 
-/// Labels from a file, to be matched to objects by id, by unique file name, or by order.
+/// Labels from a file or from memory, to be matched to objects by id, by unique file name, or by order.
 pub struct Labels {
     items: Items<String>,
     given: BTreeSet<String>,
@@ -25,13 +26,47 @@ impl Labels {
         let stream = Stream::open(path)?;
         let in_order = |array: Array| Rows::InOrder(array.len(), Box::new(move |row| array.text(row)));
         let rows = match stream.head() {
-            head if head.starts_with(Array::SIGNATURE) => in_order(Array::open(stream)?),
-            head if head.starts_with(Archive::SIGNATURE) => {
-                in_order(Archive::open(stream)?.array(column).map_err(|error| error.remedied(WHICH_COLUMN))?)
-            }
+            head if head.starts_with(Array::SIGNATURE) => in_order(Array::open(stream, usize::MAX)?),
+            head if head.starts_with(Archive::SIGNATURE) => in_order(
+                Archive::open(stream)?.array(column, usize::MAX).map_err(|error| error.remedied(WHICH_COLUMN))?,
+            ),
             _ => of_table(Table::new(Lines::new(stream), Spaces::Join)?, path, column)?,
         };
         Ok(Self { items: Items::new(path.to_owned(), "labels", rows), given: BTreeSet::new() })
+    }
+
+    /// Labels in memory, one for each object in the order of input. They are read as a column of a file would be.
+    pub fn in_order(labels: Vec<Option<String>>) -> Self {
+        let labels = as_labels(labels.iter().map(|label| label.as_deref().unwrap_or_default()));
+        Self { items: Items::new(IN_MEMORY.into(), "labels", labels.into()), given: BTreeSet::new() }
+    }
+
+    /// The same by id, or by unique file name.
+    pub fn by_id(labels: Vec<(String, Option<String>)>) -> Result<Self> {
+        let texts = as_labels(labels.iter().map(|(_, label)| label.as_deref().unwrap_or_default()));
+        let rows =
+            keyed(labels.iter().map(|(id, _)| id.as_str()).zip(texts), |_, cause| Error::input(IN_MEMORY, cause))?;
+        Ok(Self { items: Items::new(IN_MEMORY.into(), "labels", rows), given: BTreeSet::new() })
+    }
+
+    /// Gives each entry its label, in place of any that it has.
+    pub fn onto<'a, O>(
+        self,
+        mut entries: impl Iterator<Item = Result<Entry<O>>> + 'a,
+        monitor: &'a dyn Monitor,
+    ) -> impl Iterator<Item = Result<Entry<O>>> + 'a {
+        let mut labels = Some(self);
+        std::iter::from_fn(move || {
+            let Some(entry) = entries.next() else { return labels.take()?.finish(monitor).err().map(Err) };
+            let labels = labels.as_mut()?;
+            Some(entry.and_then(|mut entry| {
+                if let Some(label) = labels.next(Some(&entry.id))? {
+                    entry.label = Some(label);
+                    entry.origin.has_folder_label = false;
+                }
+                Ok(entry)
+            }))
+        })
     }
 
     /// The label of each of these objects.
@@ -57,10 +92,34 @@ impl Labels {
             a.0 == b.0 && a.0.len() > 1 && a.1.parse::<f64>().is_err()
         };
         if let Some((a, b)) = spellings.iter().zip(spellings.iter().skip(1)).find(are_alike) {
-            monitor.notice(&format!("{}: {:?} and {:?} count as two classes", self.items.path.display(), a.1, b.1));
+            monitor.warning(&format!("{}: {:?} and {:?} count as two classes", self.items.path.display(), a.1, b.1));
         }
         self.items.finish(monitor)
     }
+}
+
+const IN_MEMORY: &str = "the labels";
+
+/// A column's cells as labels. Among whole numbers, `3.0` is `3`.
+fn as_labels<'a>(cells: impl Iterator<Item = &'a str> + Clone) -> Vec<String> {
+    let rows: Vec<_> = cells.clone().map(|cell| Row { line: 0, cells: vec![cell.to_owned()] }).collect();
+    // The first may be a header.
+    let are_whole = Look::of(rows.get(usize::from(rows.len() > 1)..).unwrap_or_default(), 0) == Look::Whole;
+    cells.map(|cell| if are_whole { spelled_plainly(cell) } else { cell.nfc().collect() }).collect()
+}
+
+/// `fault` makes the error for the pair at a place.
+fn keyed<'a>(
+    pairs: impl Iterator<Item = (&'a str, String)>,
+    fault: impl Fn(usize, String) -> Error,
+) -> Result<Rows<String>> {
+    let mut by_id = Keyed::default();
+    for (place, (key, label)) in pairs.enumerate().filter(|(_, (_, label))| !label.is_empty()) {
+        if let Some(other) = by_id.insert(key, label.clone()).filter(|other| *other != label) {
+            return Err(fault(place, format!("{key:?} is labelled {label:?} here and {other:?} above")));
+        }
+    }
+    Ok(Rows::ById(by_id))
 }
 
 const WHICH_COLUMN: &str = "say which holds the labels with [--label-column=]";
@@ -93,21 +152,13 @@ fn of_table(mut table: Table, path: &Path, column: Option<&str>) -> Result<Rows<
             return Err(fault(format!("it has several columns ({})", rows[0].cells.join(", "))).remedied(WHICH_COLUMN));
         }
     };
-    let are_whole = Look::of(rows.get(usize::from(rows.len() > 1)..).unwrap_or_default(), column) == Look::Whole;
-    let label =
-        |row: &Row| if are_whole { spelled_plainly(row.cell(column)) } else { row.cell(column).nfc().collect() };
+    let labels = as_labels(rows.iter().map(|row| row.cell(column)));
     if width <= 1 {
-        return Ok(rows.iter().skip(named.iter().len()).map(label).collect::<Vec<_>>().into());
+        return Ok(labels[named.iter().len()..].to_vec().into());
     }
     let key_column = rows.first().and_then(id_column).filter(|&key| key != column).unwrap_or(usize::from(column == 0));
-    let mut by_id = Keyed::default();
-    for row in rows.iter().filter(|row| !row.cell(column).is_empty()) {
-        let (key, label) = (row.cell(key_column), label(row));
-        if let Some(other) = by_id.insert(key, label.clone()).filter(|other| *other != label) {
-            return Err(fault(format!("line {}: {key:?} is labelled {label:?} here and {other:?} above", row.line)));
-        }
-    }
-    Ok(Rows::ById(by_id))
+    let keys = rows.iter().map(|row| row.cell(key_column));
+    keyed(keys.zip(labels), |place, cause| fault(format!("line {}: {cause}", rows[place].line)))
 }
 
 /// One column is two where every line has a first word of its own and more after it.

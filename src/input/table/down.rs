@@ -7,6 +7,7 @@ use super::columns::{Columns, column_named, spelled_plainly};
 use super::series::series;
 use super::start::Start;
 use crate::error::{Error, Failure, Result, excerpt};
+use crate::input::note::Note;
 use crate::input::options::{IdFrom, SeriesIn};
 use crate::input::raw::{Content, Raw, Raws, Source};
 use crate::input::rules::Rules;
@@ -203,7 +204,8 @@ pub fn read(source: Source, mut table: Table, start: Start, rules: &mut Rules) -
     let mut raws = vec![];
     for mut group in groups {
         if time.is_some() && put_in_order(&mut group, &source.id)? {
-            rules.note(&source.id, "its time runs backwards, so its rows are read from the last");
+            let text = "its time runs backwards, so its rows are read from the last".into();
+            rules.note(&source.id, Note { text, is_warning: false });
         }
         let is_labelled_alike = group.iter().all(|step| step.label == group[0].label);
         let label = Some(spelled_plainly(&group[0].label)).filter(|label| is_labelled_alike && !label.is_empty());
@@ -222,12 +224,13 @@ pub fn read(source: Source, mut table: Table, start: Start, rules: &mut Rules) -
             let content =
                 series(values, channels.len()).map(Content::Object).map_err(|cause| Error::placed(&place, cause));
             let raw = source.raw(raws.len() + 1, place, content);
-            let id = match name.filter(|_| rules.choices.id_from != Some(IdFrom::Row)) {
-                Some(name) if is_long || source.is_alone => Some(name),
-                Some(name) => Some(format!("{}:{name}", source.id)),
-                None => (!is_long && channels.len() == places.len() && !source.is_piped).then(|| source.id.clone()),
+            let raw = match name.filter(|_| rules.choices.id_from != Some(IdFrom::Row)) {
+                Some(name) if is_long || source.is_alone => raw.named(Some(name)),
+                Some(name) => raw.named(Some(format!("{}:{name}", source.id))),
+                None if !is_long && channels.len() == places.len() && !source.is_piped => raw.standing_for(&source),
+                None => raw,
             };
-            raws.push(Ok(Raw { label: label.clone(), folder_label: source.label.clone(), ..raw.named(id) }));
+            raws.push(Ok(Raw { label: label.clone(), folder_label: source.label.clone(), ..raw }));
         }
     }
     Ok(Box::new(raws.into_iter()))

@@ -9,7 +9,7 @@ mod series;
 mod start;
 
 pub use columns::{Columns, column_named, spelled_plainly};
-pub use recall::{by_name, named_vector};
+pub use recall::by_name;
 pub use rows::read_array;
 pub use series::{series, unpadded};
 pub use start::{Start, open};
@@ -20,14 +20,22 @@ use super::rules::Rules;
 use crate::builtin::Reading;
 use crate::error::{Error, Result};
 use crate::files::Lines;
+use crate::table::Table;
 
 pub fn read(source: Source, lines: Lines, rules: &mut Rules) -> Result<Raws> {
-    let mut table = open(lines)?;
+    read_table(source, open(lines)?, rules.options.header, rules)
+}
+
+/// The same for CSV that is known to start with its header.
+pub fn read_plain(source: Source, lines: Lines, rules: &mut Rules) -> Result<Raws> {
+    read_table(source, Table::of_plain_csv(lines)?, Some(true), rules)
+}
+
+fn read_table(source: Source, mut table: Table, has_header: Option<bool>, rules: &mut Rules) -> Result<Raws> {
     if table.preview().is_empty() {
         return Ok(Box::new(std::iter::empty()));
     }
-    let (stated, is_series) = (rules.options.header, rules.is(Reading::Series));
-    let start = Start::take(&mut table, stated, rules.known.table.as_ref(), is_series);
+    let start = Start::take(&mut table, has_header, rules.known.table.as_ref(), rules.is(Reading::Series));
     let start = start.map_err(|cause| Error::placed(&source.id, cause))?;
     // A single row of numbers is plainly one series, however the index's were laid out.
     let is_one_row = start.header.is_none() && start.rows.len() == 1 && rules.options.series_in.is_none();

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::columns::Columns;
 use super::start::Start;
-use crate::builtin::{Object, Reading};
+use crate::builtin::Reading;
 use crate::error::{Error, Failure};
 use crate::input::description::{Role, Sheet};
 use crate::input::rules::Rules;
@@ -37,19 +37,6 @@ pub fn by_name(known: &[String], names: &[String]) -> Result<Option<Vec<usize>>,
 fn are_disjoint(known: &[String], names: &[String]) -> bool {
     let known: HashSet<_> = known.iter().map(|name| name.to_lowercase()).collect();
     !names.iter().any(|name| known.contains(&name.to_lowercase()))
-}
-
-/// One row that comes with its header.
-pub fn named_vector(names: Vec<String>, values: Vec<f64>, rules: &mut Rules) -> Result<Object, Failure> {
-    if rules.is(Reading::Series) {
-        return super::series::series(values, 1);
-    }
-    let first = || Sheet { names: Some(names.clone()), values: Some(names.len()), ..Sheet::default() };
-    let known = rules.known.table.get_or_insert_with(first).names.as_ref().filter(|_| !rules.choices.by_position);
-    Ok(Object::Vector(match known.map(|known| by_name(known, &names)).transpose()?.flatten() {
-        Some(places) => places.into_iter().map(|place| values[place]).collect(),
-        None => values,
-    }))
 }
 
 impl Columns {

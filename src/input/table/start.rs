@@ -4,6 +4,7 @@ use crate::error::{Error, Failure, Result};
 use crate::files::Lines;
 use crate::files::plain_extension;
 use crate::input::description::Sheet;
+use crate::input::note::Note;
 use crate::table::{Header, Row, Spaces, Table, starts_with_header};
 
 /// A table at its first row below any titles.
@@ -63,15 +64,15 @@ impl Start {
     }
 
     /// One sentence of what was taken for what, and of the columns that were passed over.
-    pub fn account(&self, roles: &[(Option<usize>, &str)], others: &[usize]) -> Option<String> {
+    pub fn account(&self, roles: &[(Option<usize>, &str)], others: &[usize]) -> Option<Note> {
         let role = |&(column, role): &(Option<usize>, &str)| Some(format!("{} as {role}", self.called(column?)));
         let taken: Vec<_> = self.taken.iter().cloned().chain(roles.iter().filter_map(role)).collect();
         let mut passed: Vec<_> = others.iter().take(8).map(|&column| self.called(column)).collect();
         passed.extend((others.len() > 8).then(|| format!("{} more", others.len() - 8)));
         let parts = [("took", taken), ("passed over", passed)].into_iter().filter(|(_, items)| !items.is_empty());
-        parts
-            .map(|(verb, items)| format!("{verb} {}", items.join(", ")))
-            .reduce(|first, second| format!("{first}; {second}"))
+        let parts = parts.map(|(verb, items)| format!("{verb} {}", items.join(", ")));
+        let text = parts.reduce(|first, second| format!("{first}; {second}"))?;
+        Some(Note { text, is_warning: !others.is_empty() })
     }
 }
 

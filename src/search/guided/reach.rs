@@ -49,6 +49,33 @@ impl Reach {
             // What was found in another way shows how far this lead has to be followed.
             (patience == 0 && named == within).then_some(owed)
         };
-        Ok(PATIENCES[least..].iter().find_map(owed_by))
+        let owed = PATIENCES[least..].iter().find_map(owed_by);
+        let is_paid = owed.as_ref().is_some_and(Vec::is_empty);
+        if !is_paid || visited.goal.trusts_hints {
+            return Ok(owed);
+        }
+        has_led_to_answer(lead, visited).then(|| linked_within(bound, visited)).transpose()
     }
+}
+
+/// The unmeasured nodes that lie within `bound` of one that does so of the query. A wrong hint can name one
+/// neighbour by chance. These are the likeliest others, and one that the lead has not named gives it away.
+fn linked_within(bound: f32, visited: &Visited<'_>) -> Result<Vec<u32>> {
+    let mut nodes = vec![];
+    for found in visited.seen.iter().filter(|link| link.distance <= bound) {
+        let mut links = visited.graph.links(found.node)?.filter(|link| link.distance <= bound).collect();
+        visited.keep_those_to_follow(found.node, &mut links);
+        nodes.extend(links.iter().map(|link| link.node).filter(|&node| visited.distance(node).is_none()));
+    }
+    nodes.sort_unstable();
+    nodes.dedup();
+    Ok(nodes)
+}
+
+/// Whether the first nodes of a lead hold a part of the answer that is nearer than a ceiling. A hint that
+/// belongs to another object leads to nothing, just as the right hint of an object with no relatives does.
+fn has_led_to_answer(lead: &Lead, visited: &Visited<'_>) -> bool {
+    let first = lead.nearest.iter().take(PATIENCES[0]).filter(|link| visited.may_answer(link.node));
+    let nearest = first.filter_map(|link| visited.distance(link.node)).fold(f32::INFINITY, f32::min);
+    nearest <= visited.bound() && visited.seen.iter().any(|link| link.distance > nearest)
 }

@@ -34,6 +34,13 @@ fn state(path: &Path) -> vindex::Result<State> {
         index => {
             let (index, mut export) = (index?, vec![]);
             index.export(&mut export)?;
+            // An export also has the calls that an unfinished change has left in the journal.
+            if path.join("index.journal").exists() {
+                let copy = Sandbox::new();
+                copy_folder(path, &copy.path("i"));
+                std::fs::remove_file(copy.path("i/index.journal")).unwrap();
+                return state(&copy.path("i"));
+            }
             Ok(Some((index.info()?.format, export)))
         }
     }
@@ -118,10 +125,14 @@ fn check(image: &Image, allowed: &[(usize, State)]) -> Result<(), Box<dyn std::e
     Ok(())
 }
 
-/// All kinds of change, and a migration that appends and one that writes a new generation.
-fn histories() -> [History; 3] {
-    let migration = |commands| History::record(Some("format-1/costs"), commands);
-    [History::record(None, &CHANGES), migration(&["insert ../few.jsonl", "remove h1"]), migration(&["compact"])]
+/// All kinds of change, and migrations that append and one that writes a new generation.
+fn histories() -> [History; 4] {
+    [
+        History::record(None, &CHANGES),
+        History::record(Some("format-1/costs"), &["insert ../few.jsonl", "remove h1"]),
+        History::record(Some("format-1/costs"), &["compact"]),
+        History::record(Some("format-2/series"), &["remove s1"]),
+    ]
 }
 
 #[test]

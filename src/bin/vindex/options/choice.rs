@@ -1,6 +1,6 @@
 //! How vantage objects are judged, and a matrix is read.
 
-use std::path::PathBuf;
+use std::path::Path;
 
 use vindex::select::{Loss, Selection};
 use vindex::{Matrix, Monitor};
@@ -25,9 +25,20 @@ pub struct ChoiceOptions {
 }
 
 impl ChoiceOptions {
-    pub fn read_matrix(&self, path: &PathBuf, holds_scores: bool, context: &Context) -> vindex::Result<Matrix> {
+    /// One that `may_be_directed` keeps both directions of each pair, unless their mean is asked for.
+    pub fn read_matrix(
+        &self,
+        path: &Path,
+        holds_scores: bool,
+        may_be_directed: bool,
+        context: &Context,
+    ) -> vindex::Result<Matrix> {
         context.console.stage("reading the matrix", 0);
-        let matrix = Matrix::read_as(path, holds_scores, self.symmetrize)?;
+        let matrix = if may_be_directed && !self.symmetrize {
+            Matrix::read_directed(path, holds_scores)?
+        } else {
+            Matrix::read_as(path, holds_scores, self.symmetrize)?
+        };
         matrix.notes().iter().for_each(|note| context.console.notice(&format!("{}: {note}", path.display())));
         Ok(matrix)
     }

@@ -71,6 +71,9 @@ pub struct InputOptions {
     hint_cmd: Option<String>,
     #[arg(skip)]
     pub interactive: bool,
+    /// The files that the command will write.
+    #[arg(skip)]
+    pub outputs: Vec<PathBuf>,
 }
 
 #[derive(clap::Args)]
@@ -138,6 +141,7 @@ impl InputOptions {
         (options.labels, options.label_column) = (self.labels.labels.clone(), self.labels.label_column.clone());
         (options.background, options.hints) = (self.background, self.hints.clone());
         options.hint_cmd = self.hint_cmd.clone().filter(|line| !line.is_empty() && self.hints.is_none());
+        options.outputs = self.outputs.clone();
         (options.interactive, options.exclude) = (self.interactive, vec![context.index.clone()]);
         options
     }

@@ -31,7 +31,7 @@ pub struct MeasureOptions {
     /// The program is a metric, which makes exact queries cheap; a build checks this
     #[arg(long)]
     metric: bool,
-    /// The program gives the same distance both ways, so that one call serves both; a build checks this
+    /// The program gives the same distance both ways, so that one call serves both; this is checked
     #[arg(long)]
     symmetric: bool,
     /// The program or the matrix gives scores of any sign, of which more is nearer

@@ -22,6 +22,9 @@ pub struct ModeOptions {
     /// Order by the neighbourhood's structure as well as by distance, for more of the query's own kind
     #[arg(long, conflicts_with = "vantage_only")]
     rerank: bool,
+    /// Take a hint that leads to nothing as proof that nothing is there, which saves such a query most of a scan
+    #[arg(long)]
+    trust_hints: bool,
 }
 
 impl ModeOptions {
@@ -30,6 +33,7 @@ impl ModeOptions {
         (options.exact, options.recall, options.budget, options.vantage_only) =
             (self.exact, self.recall, self.budget, self.vantage_only);
         options.rerank = self.rerank;
+        options.trust_hints = self.trust_hints;
         options
     }
 }

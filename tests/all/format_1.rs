@@ -1,4 +1,4 @@
-//! Indexes that earlier releases wrote. `fixtures/format-1` must never be written again.
+//! Indexes that 0.1.0 wrote. `fixtures/format-1` must never be written again.
 
 use std::collections::BTreeSet;
 use std::os::unix::fs::PermissionsExt;
@@ -17,7 +17,7 @@ fn with_old_indexes() -> Sandbox {
     sandbox
 }
 
-fn neighbors(answers: &[Value]) -> Vec<(&Value, &Value)> {
+pub fn neighbors(answers: &[Value]) -> Vec<(&Value, &Value)> {
     answers.iter().map(|answer| (&answer["query"], &answer["neighbors"])).collect()
 }
 
@@ -59,7 +59,7 @@ fn built_in_measures_and_a_matrix_give_the_same_answers_before_and_after_their_f
         sandbox.run(&format!("-i {name} remove later"));
         assert_eq!(neighbors(&sandbox.json_lines(&graph)), neighbors(&recorded));
         let migrated = sandbox.json(&format!("-i {name} info"));
-        assert_eq!(migrated["format"], 2);
+        assert_eq!(migrated["format"], vindex::FORMAT);
         for field in ["measure", "metric", "vantages", "strategy", "loss", "selection", "seed", "calibrated"] {
             assert_eq!(migrated[field], info[field]);
         }
@@ -92,7 +92,7 @@ fn every_kind_of_change_can_be_the_migration() {
         }
         sandbox.run(&format!("-i costs {command}"));
         sandbox.run("-i costs verify");
-        assert_eq!(sandbox.json("-i costs info")["format"], 2);
+        assert_eq!(sandbox.json("-i costs info")["format"], vindex::FORMAT);
         assert!(sandbox.json_lines("-i costs graph").iter().all(|answer| answer["calls"] == 0), "{command}");
     }
     let sandbox = with_old_indexes();

@@ -1,0 +1,149 @@
+//! The checks that a handle's measure is still the index's own.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::handle::{Index, wrong_measure};
+use super::state::State;
+use crate::distances::{
+    CHECKED_PAIRS, Committed, Difference, FIRST_CHECK_AFTER, Meter, Numbered, Operands, Reference, Trust, spread,
+};
+use crate::error::{Error, Result};
+use crate::graph::Nodes;
+use crate::measure::Measure;
+use crate::store::{Folder, Snapshot};
+
+/// What a check of the measure has shown, and has taken.
+#[derive(Clone, Copy)]
+pub(super) struct Check {
+    pub trust: Trust,
+    pub calls: u64,
+    pub seconds: f64,
+}
+
+impl<M: Measure> Index<M> {
+    /// Opens the index in a folder. Any measure but the one that it was built with is refused: by its
+    /// name now, and by three known pairs before the handle first answers and before each insert.
+    pub fn open(path: impl AsRef<Path>, measure: M) -> Result<Self> {
+        let folder = Folder(path.as_ref().to_owned());
+        let index = Self::new(&folder, Arc::new(measure), Arc::new(State::new(&folder, Snapshot::open(&folder)?)?))?;
+        let calls_to_open = if index.is_same_revision() { 0 } else { index.recheck_measure()? };
+        Ok(Self { calls_to_open, ..index })
+    }
+
+    /// The calls that opening took: none, unless the measure's command line or
+    /// [revision](crate::Spec::revision) had changed, so that it was checked at once.
+    pub fn calls_to_open(&self) -> u64 {
+        self.calls_to_open
+    }
+
+    /// Spares the check before the first answer, for a host that has just built the index under this very measure.
+    pub fn already_checked(self) -> Self {
+        self.is_checked.store(true, Relaxed);
+        self
+    }
+
+    pub(super) fn is_same_revision(&self) -> bool {
+        (&self.spec().program, self.spec().revision) == (&self.own_spec.program, self.own_spec.revision)
+    }
+
+    /// Measures three known pairs again, fails if the measure now gives other distances, and returns
+    /// the calls made. A host whose measure can change while a handle is open may do this at any time.
+    pub fn recheck_measure(&self) -> Result<u64> {
+        Ok(self.check()?.calls)
+    }
+
+    pub(super) fn check(&self) -> Result<Check> {
+        self.check_on(&self.operands(&[]), &self.snapshot().contents.graph.removed)
+    }
+
+    /// The same on the commit's objects as a change has left them. It measures none that is `removed`.
+    pub(super) fn check_on(&self, operands: &Numbered<'_, M>, removed: &Nodes) -> Result<Check> {
+        let (spec, manifest, start) = (&*self.own_spec, &self.snapshot().manifest, std::time::Instant::now());
+        let trust = |is_confirmed| Trust::Lineage { lineage: manifest.lineage, is_confirmed };
+        if spec.stable {
+            return Ok(Check { trust: trust(true), calls: 0, seconds: 0.0 });
+        }
+        let meter = Meter::new(operands, &*self.monitor);
+        let changed =
+            |difference: Difference| wrong_measure(self.spec(), spec, format!(" any more: {}", difference.as_change()));
+        let (difference, mut is_telling) = self.measure_again(manifest.renamed.iter().copied(), removed, &meter)?;
+        if let Some(difference) = difference {
+            return Err(changed(difference).remedied(
+                "a [sync] without the measure has renamed that object; if the measure reads names, give the objects \
+                 their old ones and sync with it, or [build] again",
+            ));
+        }
+        if !is_telling {
+            let (difference, is_now_telling) =
+                self.measure_again(spread(self.snapshot().contents.graph.len()), removed, &meter)?;
+            difference.map_or(Ok(()), |difference| Err(changed(difference)))?;
+            is_telling = is_now_telling;
+        }
+        if !self.is_same_revision() && spec.program.is_some() && self.spec().program.is_some() {
+            self.monitor
+                .notice("the program or its command line has changed; known pairs show the same distances as before");
+        }
+        self.is_checked.store(true, Relaxed);
+        Ok(Check { trust: trust(is_telling), calls: meter.calls(), seconds: start.elapsed().as_secs_f64() })
+    }
+
+    /// Measures three known pairs of these nodes. Returns the first that differs, and whether they could show that.
+    pub(super) fn measure_again(
+        &self,
+        nodes: impl Iterator<Item = u32>,
+        removed: &Nodes,
+        meter: &Meter<'_>,
+    ) -> Result<(Option<Difference>, bool)> {
+        let committed = Committed::new(self.snapshot());
+        let reference = Reference::among(committed.live_rows(nodes, removed), CHECKED_PAIRS, meter)?;
+        let difference = if self.own_spec.is_symmetric() {
+            reference.first_change_in_reverse(meter, self.own_spec.metric)?
+        } else {
+            reference.first_change(meter)?
+        };
+        Ok((difference, reference.is_telling()))
+    }
+
+    /// Checks the measure, for one call, if queries with new objects have called it since the last check. A command
+    /// ends with this. A handle also does it by itself after each 1,000 such calls.
+    pub fn check_answers(&self) -> Result<()> {
+        match self.unchecked_calls.swap(0, Relaxed) {
+            0 => Ok(()),
+            calls => self.ledger(&self.operands(&[]))?.check(calls),
+        }
+    }
+
+    /// Those of queries with new objects, which no ledger sees.
+    pub(crate) fn note_query_calls(&self, calls: u64) -> Result<()> {
+        if !self.own_spec.stable && self.unchecked_calls.fetch_add(calls, Relaxed) + calls >= FIRST_CHECK_AFTER {
+            self.check_answers()?;
+        }
+        Ok(())
+    }
+
+    /// Before the first answer of a handle and its clones.
+    pub(crate) fn check_once(&self) -> Result<()> {
+        if self.is_checked.load(Relaxed) || !self.can_measure { Ok(()) } else { self.check().map(drop) }
+    }
+
+    /// The objects that are no longer what they were indexed as, such as a program's files that have
+    /// changed or gone: an error for each, which names it.
+    pub fn stale_objects(&self) -> Result<Vec<(String, Error)>> {
+        let (operands, nodes) = (self.operands(&[]), self.snapshot().contents.in_order()?);
+        self.monitor.stage("checking files", nodes.len() as u64);
+        let mut stale = vec![];
+        for node in nodes.into_iter().filter(|_| !self.own_spec.stable) {
+            crate::monitor::go_on(&*self.monitor)?;
+            stale.extend(operands.confirm(node).err().map(|error| (operands.name(node), error)));
+            self.monitor.advance(1);
+        }
+        Ok(stale)
+    }
+
+    /// Fails if a known distance from one of these nodes may no longer hold.
+    pub(crate) fn confirm(&self, nodes: impl IntoIterator<Item = u32>) -> Result<()> {
+        nodes.into_iter().filter(|_| !self.own_spec.stable).try_for_each(|node| self.operands(&[]).confirm(node))
+    }
+}
