@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::distances::{CHECKED_PAIRS, Committed, Ledger, Reference, Table};
+use crate::distances::{CHECKED_PAIRS, Committed, Journalled, Ledger, Reference, Table};
 use crate::error::Result;
 use crate::graph::{Graph, Link};
 use crate::measure::Pair;
@@ -47,7 +47,7 @@ impl<'a> Renumbering<'a> {
     }
 
     /// Those of the commit, and those that were `journalled` beside it.
-    pub fn give_distances(&self, journalled: &Table, ledger: &Ledger<'_>) -> Result<()> {
+    pub fn give_distances(&self, journalled: &Journalled, ledger: &Ledger<'_>) -> Result<()> {
         let give = |(a, b): Pair, distance| {
             self.nodes[a as usize].zip(self.nodes[b as usize]).map_or(Ok(()), |pair| ledger.give(pair, distance))
         };

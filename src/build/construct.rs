@@ -10,7 +10,7 @@ use super::sample::SampleMatrix;
 use super::settings::Settings;
 use super::stage::Staged;
 use super::{examine, hinting, sample};
-use crate::distances::{Cells, Ledger, Numbered, Table, Timing, Trust, batch_overhead};
+use crate::distances::{Cells, Journalled, Ledger, Numbered, Timing, Trust, batch_overhead};
 use crate::error::Result;
 use crate::hints::Hints;
 use crate::matrix::Matrix;
@@ -46,7 +46,7 @@ pub(crate) struct Previous<'a> {
     /// Its catalog as the change has left it.
     pub catalog: &'a Catalog,
     /// The calls of its journal, where the change has renamed objects that the journal knows by their old names.
-    pub journalled: &'a Table,
+    pub journalled: &'a Journalled,
     pub tuning: &'a Tuning,
     /// What checking the measure against it has shown, and has taken.
     pub trust: Trust,

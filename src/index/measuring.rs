@@ -36,11 +36,10 @@ impl<M: Measure> Index<M> {
         let (mut ledger, manifest) = (self.ledger(operands)?.remembering(), &self.snapshot().manifest);
         let is_dear = !self.own_spec.stable || manifest.profile.seconds_per_call >= WORTH_A_JOURNAL;
         let appends = is_dear && self.folder.is_writable();
-        let (path, journalled) = (self.folder.index_journal(), &self.state.journalled);
         if self.can_measure {
-            ledger.join_journal(path, manifest.lineage, journalled, appends)?;
+            ledger.join_journal(&self.folder, manifest, &self.state.journalled, appends)?;
         } else {
-            ledger.read_journal(path, manifest.lineage, journalled)?;
+            ledger.read_journal(&self.folder, manifest, &self.state.journalled)?;
         }
         Ok(ledger)
     }
@@ -48,7 +47,7 @@ impl<M: Measure> Index<M> {
     /// The same for a command that measures nothing. It has only those calls of the journal that are vouched for.
     pub(super) fn known_distances<'a>(&'a self, operands: &'a Numbered<'a, M>) -> Result<Ledger<'a>> {
         let mut ledger = self.ledger(operands)?;
-        ledger.read_journal(self.folder.index_journal(), self.snapshot().manifest.lineage, &self.state.journalled)?;
+        ledger.read_journal(&self.folder, &self.snapshot().manifest, &self.state.journalled)?;
         Ok(ledger)
     }
 

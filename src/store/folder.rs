@@ -13,6 +13,7 @@ use crate::format::{self, MAGIC, MANIFEST};
 const LOCK: &str = "writer.lock";
 const BUILD_JOURNAL: &str = "calls.journal";
 const INDEX_JOURNAL: &str = "index.journal";
+const SORTED_CALLS: &str = "journal.sorted";
 /// Present until the first commit, which tells a build that was stopped from a lost manifest.
 const FIRST_BUILD: &str = "first-build";
 const SIDE_CACHE: &str = "tuning";
@@ -65,6 +66,11 @@ impl Folder {
     /// The calls of readers, and of changes that have not been committed.
     pub fn index_journal(&self) -> PathBuf {
         self.0.join(INDEX_JOURNAL)
+    }
+
+    /// The list of the runs that readers have made of that journal.
+    pub(super) fn sorted_calls(&self) -> PathBuf {
+        self.0.join(SORTED_CALLS)
     }
 
     /// Hashes that say what each image file was made into.
@@ -183,7 +189,10 @@ impl Folder {
             remove_all(&self.generation(number))?;
         }
         let mut unwanted: Vec<_> = names(&self.0)
-            .filter(|name| name.starts_with(UNFINISHED) || name == FIRST_BUILD || name == SIDE_CACHE)
+            .filter(|name| {
+                [UNFINISHED, runs::PREFIX].iter().any(|start| name.starts_with(start))
+                    || [FIRST_BUILD, SIDE_CACHE, SORTED_CALLS].contains(&name.as_str())
+            })
             .map(|name| self.0.join(name))
             .collect();
         if let Some(manifest) = &manifest {

@@ -19,6 +19,7 @@ mod sections;
 mod side_cache;
 mod sightings;
 mod snapshot;
+mod sorted_calls;
 mod writer;
 
 pub(crate) use catalog::{Catalog, Listing};

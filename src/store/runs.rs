@@ -126,6 +126,11 @@ impl Runs {
         self.0.iter().find_map(|run| run.get(a, b).transpose()).transpose()
     }
 
+    /// The nodes that have a row, some of them more than once.
+    pub fn nodes(&self) -> Result<Vec<u32>> {
+        Ok(self.0.iter().map(|run| run.nodes.all()).collect::<Result<Vec<_>>>()?.concat())
+    }
+
     /// The distances from a node, in no order.
     pub fn row(&self, node: u32) -> Result<Vec<Link>> {
         let mut row = vec![];

@@ -196,3 +196,35 @@ fn no_change_takes_more_calls_than_it_has_announced() {
         }
     }
 }
+
+#[test]
+fn a_long_journal_is_sorted_for_later_readers_and_serves_them_as_before() {
+    let (folder, measure, all) = (Sandbox::new(), Counted::new(false, uphill), entries(&cloud(400, 0.0, 1), 0));
+    let path = folder.path("i");
+    Builder::new(measure.clone()).vantages(4).sample(Sample::Of(20)).budget(24).build(&path, all.clone()).unwrap();
+    let open = || Index::open(&path, measure.clone()).unwrap();
+    let calls_of = |id: &str| {
+        let index = open();
+        let answer = index.nearest(399).exact().to_id(id).unwrap();
+        assert_exact(&index, &all, id, 399, &answer);
+        answer.calls
+    };
+    let runs = || files(&path).into_iter().filter(|file| file.to_str().unwrap().starts_with("distances-"));
+    let index = open();
+    (0..390).for_each(|id| _ = index.nearest(1).exact().to_id(&id.to_string()).unwrap());
+    assert!(calls_of("395") > 300 && runs().count() == 1);
+
+    // Later readers do not look at the start of the journal, and do read its end.
+    let mut journal = std::fs::read(path.join("index.journal")).unwrap();
+    let whole = journal.clone();
+    journal[..1 << 20].fill(0);
+    folder.write("i/index.journal", journal);
+    assert_eq!([calls_of("7"), calls_of("395")], [0, 0]);
+
+    let run = path.join(runs().next().unwrap());
+    std::fs::write(&run, vec![7; run.metadata().unwrap().len() as usize]).unwrap();
+    assert!(calls_of("8") > 300);
+    folder.write("i/index.journal", whole);
+    open().update([vindex::Update::of("1")]).unwrap();
+    assert!(calls_of("9") == 0 && runs().count() == 0);
+}

@@ -57,6 +57,10 @@ impl Doubtful {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.unchecked.is_empty() && self.renamed.is_empty()
+    }
+
     pub fn calls(&self) -> impl Iterator<Item = Call> {
         let unchecked = self.unchecked.values().flat_map(Stretch::calls).map(|(call, _)| call);
         unchecked.chain(self.renamed.iter().copied())

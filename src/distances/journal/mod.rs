@@ -8,6 +8,7 @@
 mod append;
 mod doubtful;
 mod frame;
+mod journalled;
 mod read;
 mod rewrite;
 
@@ -15,7 +16,7 @@ pub(super) use append::Journal;
 pub(super) use doubtful::Doubtful;
 pub(super) use frame::Author;
 pub(crate) use frame::Work;
-pub(crate) use read::Journalled;
+pub(crate) use journalled::Journalled;
 pub(super) use read::{Chain, find};
 pub(super) use rewrite::Remains;
 pub(crate) use rewrite::forget_in_journal;

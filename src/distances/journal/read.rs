@@ -1,10 +1,9 @@
 //! From a journal's frames to distances between the objects at hand.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
+use std::fs;
+use std::io::ErrorKind;
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rustc_hash::FxHashMap;
 
@@ -14,21 +13,20 @@ use super::rewrite::Remains;
 use crate::distances::operands::{Identity, Operands};
 use crate::distances::table::Table;
 use crate::error::{At, Result};
-use crate::files::is_at;
 use crate::measure::Spec;
 use crate::store::Rows;
 
 /// From a frame's objects back to numbers. The object with the same content and id is taken, or else the first with
 /// the same fingerprint. Among copies whose names the measure is shown, only the name can tell.
 #[derive(Default)]
-struct Numbers {
+pub(super) struct Numbers {
     by_identity: FxHashMap<Identity, u32>,
     /// Each number, with whether the measure is shown that object's name.
     by_fingerprint: FxHashMap<u64, Option<(u32, bool)>>,
 }
 
 impl Numbers {
-    fn of(operands: &dyn Operands) -> Result<Self> {
+    pub fn of(operands: &dyn Operands) -> Result<Self> {
         let mut numbers = Self::default();
         for number in 0..operands.len() {
             let hashes = operands.hashes(number)?;
@@ -50,7 +48,7 @@ impl Numbers {
 
     /// Takes in a frame, and returns how many of its calls are between the objects at hand. A built-in measure needs
     /// no check, so its calls go into the table at once.
-    fn take(&self, frame: &Frame, spec: &Spec, table: &Table, doubtful: &mut Doubtful) -> usize {
+    pub fn take(&self, frame: &Frame, spec: &Spec, table: &Table, doubtful: &mut Doubtful) -> usize {
         let found: Vec<_> = (0..frame.objects.len()).map(|place| self.find(frame, place)).collect();
         let call = |&(a, b, value): &(u32, u32, f32)| {
             let ((a, is_a_renamed), (b, is_b_renamed)) = ((*found.get(a as usize)?)?, (*found.get(b as usize)?)?);
@@ -118,70 +116,4 @@ pub(in crate::distances) fn find(path: &Path, own: Author, spec: &Spec, operands
     }
     found.remains = Remains::new(bytes.len(), 2 * other_taken < other_calls);
     Ok(found)
-}
-
-/// What readers and unfinished changes have paid for beside one commit. A handle reads each frame once.
-#[derive(Default)]
-pub(crate) struct Journalled {
-    /// The calls that a check has vouched for.
-    pub table: Table,
-    position: Mutex<Position>,
-}
-
-#[derive(Default)]
-struct Position {
-    /// Holding it open keeps another file from taking its inode.
-    file: Option<File>,
-    offset: u64,
-    numbers: Option<Numbers>,
-    doubtful: Doubtful,
-}
-
-impl Journalled {
-    fn position(&self) -> MutexGuard<'_, Position> {
-        self.position.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// Takes in the frames of `own`'s chain that have come since the last time.
-    pub(in crate::distances) fn catch_up(
-        &self,
-        path: &Path,
-        own: Author,
-        spec: &Spec,
-        operands: &dyn Operands,
-    ) -> Result<()> {
-        let position = &mut *self.position();
-        // A journal that cannot be read only costs calls.
-        let Ok(bytes) = position.read_on(path) else { return Ok(()) };
-        let mut end = 0;
-        for (range, frame) in frames(&bytes) {
-            end = range.end;
-            if (frame.author.measure, frame.author.chain) == (own.measure, own.chain) {
-                let numbers = position.numbers.take().map_or_else(|| Numbers::of(operands), Ok)?;
-                position.numbers.insert(numbers).take(&frame, spec, &self.table, &mut position.doubtful);
-            }
-        }
-        position.offset += end as u64;
-        Ok(())
-    }
-
-    pub(in crate::distances) fn take_doubtful(&self) -> Doubtful {
-        std::mem::take(&mut self.position().doubtful)
-    }
-}
-
-impl Position {
-    fn read_on(&mut self, path: &Path) -> io::Result<Vec<u8>> {
-        // A writer that has taken the journal in removes or replaces it.
-        if !self.file.as_ref().is_some_and(|file| is_at(file, path)) {
-            self.file = None;
-            self.offset = 0;
-            self.doubtful = Doubtful::default();
-        }
-        let (mut file, mut bytes) = (self.file.take().map_or_else(|| File::open(path), Ok)?, vec![]);
-        file.seek(SeekFrom::Start(self.offset))?;
-        file.read_to_end(&mut bytes)?;
-        self.file = Some(file);
-        Ok(bytes)
-    }
 }

@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 
 use super::checks::spread;
 use super::committed::Committed;
-use super::journal::{Journal, Remains};
+use super::journal::{Journal, Journalled, Remains};
 use super::meter::Meter;
 use super::operands::Operands;
 use super::stored_matrix::StoredMatrix;
@@ -36,7 +36,7 @@ pub(crate) struct Ledger<'a> {
     /// The nodes of the commit that no check may measure.
     removed: Cow<'a, Nodes>,
     matrix: Option<StoredMatrix<'a>>,
-    journalled: Option<&'a Table>,
+    journalled: Option<&'a Journalled>,
     /// What this command has paid for, was given, or has taken over from a journal.
     uncommitted: Table,
 
@@ -173,7 +173,7 @@ impl<'a> Ledger<'a> {
     /// The same with what the journal holds.
     pub fn known_row(&self, node: u32) -> Result<Vec<Link>> {
         let mut row = self.committed_row(node)?;
-        row.extend(self.journalled.into_iter().flat_map(|table| table.links(node)));
+        row.extend(self.journalled.into_iter().flat_map(|journalled| journalled.links(node)));
         row.sort_by_key(|link| link.node);
         row.dedup_by_key(|link| link.node);
         Ok(row)
@@ -195,7 +195,8 @@ impl<'a> Ledger<'a> {
     pub fn for_each_known(&self, mut each: impl FnMut(Pair, f32) -> Result<()>) -> Result<()> {
         self.committed.iter().try_for_each(|committed| committed.for_each(&mut each))?;
         self.matrix.iter().try_for_each(|matrix| matrix.for_each(&mut each))?;
-        self.journalled.into_iter().chain([&self.uncommitted]).try_for_each(|table| table.for_each(&mut each))
+        self.journalled.iter().try_for_each(|journalled| journalled.for_each(&mut each))?;
+        self.uncommitted.for_each(each)
     }
 
     /// An oracle that may take a pair's reverse for it, declared symmetric or not. Its distances

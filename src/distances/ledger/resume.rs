@@ -8,6 +8,7 @@ use crate::distances::journal::{self, Author, Chain, Doubtful, Journal, Journall
 use crate::distances::table::Table;
 use crate::error::Result;
 use crate::measure::Call;
+use crate::store::{Folder, Manifest};
 
 /// Of a journal's chains, the largest few are tried.
 const MOST_CHAINS: usize = 2;
@@ -32,11 +33,10 @@ impl Trust {
 
 impl<'a> Ledger<'a> {
     /// Adds the calls of readers and unfinished changes that a check has vouched for. It makes no call.
-    pub fn read_journal(&mut self, path: PathBuf, lineage: u64, journalled: &'a Journalled) -> Result<()> {
+    pub fn read_journal(&mut self, folder: &Folder, manifest: &Manifest, journalled: &'a Journalled) -> Result<()> {
         if !self.is_cheap {
-            let author = Author::new(self.spec, Some(lineage), lineage, Work::Reading);
-            journalled.catch_up(&path, author, self.spec, self.meter.operands)?;
-            self.journalled = Some(&journalled.table);
+            journalled.catch_up(folder, manifest, self.as_reader(manifest), self.spec, self.meter.operands)?;
+            self.journalled = Some(journalled);
         }
         Ok(())
     }
@@ -45,18 +45,21 @@ impl<'a> Ledger<'a> {
     /// With `appends`, its own calls join them.
     pub fn join_journal(
         &mut self,
-        path: PathBuf,
-        lineage: u64,
+        folder: &Folder,
+        manifest: &Manifest,
         journalled: &'a Journalled,
         appends: bool,
     ) -> Result<()> {
-        self.read_journal(path.clone(), lineage, journalled)?;
+        self.read_journal(folder, manifest, journalled)?;
         if !self.is_cheap {
-            let author = Author::new(self.spec, Some(lineage), lineage, Work::Reading);
-            self.journal = appends.then(|| Journal::new(path, author));
+            self.journal = appends.then(|| Journal::new(folder.index_journal(), self.as_reader(manifest)));
             self.settle(journalled.take_doubtful(), &journalled.table, self.journal.as_ref(), true)?;
         }
         Ok(())
+    }
+
+    fn as_reader(&self, manifest: &Manifest) -> Author {
+        Author::new(self.spec, Some(manifest.lineage), manifest.lineage, Work::Reading)
     }
 
     /// Takes over the calls that the journal at `path` holds, and keeps later ones there until the commit.

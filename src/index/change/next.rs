@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::build::Staged;
-use crate::distances::{Table, Trust, Work};
+use crate::distances::{Journalled, Trust, Work};
 use crate::error::Result;
 use crate::format;
 use crate::index::handle::Index;
@@ -95,12 +95,12 @@ impl<M: Measure> Index<M> {
 
     /// Calls of the journal, by this commit's nodes. The journal knows objects by their old names, so it is read
     /// under those if the `next` commit renames any.
-    pub(super) fn journalled_before(&self, next: &NextCommit) -> Result<&Table> {
+    pub(super) fn journalled_before(&self, next: &NextCommit) -> Result<&Journalled> {
         if !next.renamed.is_empty() {
             let operands = self.operands(&[]);
             self.known_distances(&operands)?;
         }
-        Ok(&self.state.journalled.table)
+        Ok(&self.state.journalled)
     }
 
     /// Reads the hints of the new and the relisted nodes. Returns how many of the relisted have another than before.

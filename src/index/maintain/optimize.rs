@@ -1,7 +1,7 @@
 //! Builds an index again from its own objects, without paying for the distances that it holds.
 
 use crate::build::{Budget, Construction, Previous, Settings, Staged, Summary, carry_over, hint_for};
-use crate::distances::{CHECKED_PAIRS, Table, decode};
+use crate::distances::{CHECKED_PAIRS, Journalled, decode};
 use crate::error::Result;
 use crate::index::checking::Check;
 use crate::index::handle::Index;
@@ -17,7 +17,7 @@ impl<M: Measure> Index<M> {
             let old = index.snapshot();
             let staged =
                 Staged { next_serial: old.manifest.next_serial, hints: old.manifest.hints, ..Staged::default() };
-            index.rebuild(lock, &old.contents, staged, (&old.objects, &Table::default()), index.check()?)
+            index.rebuild(lock, &old.contents, staged, (&old.objects, &Journalled::default()), index.check()?)
         })
     }
 
@@ -37,7 +37,7 @@ impl<M: Measure> Index<M> {
         lock: &Lock,
         contents: &Contents,
         mut staged: Staged,
-        (objects, journalled): (&ObjectMap, &Table),
+        (objects, journalled): (&ObjectMap, &Journalled),
         check: Check,
     ) -> Result<u64> {
         let (old, monitor) = (self.snapshot(), &*self.monitor);

@@ -1,0 +1,129 @@
+//! What readers and unfinished changes have paid for beside one commit, as a reader looks it up.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::Path;
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+
+use super::doubtful::Doubtful;
+use super::frame::{Author, frames};
+use super::read::Numbers;
+use crate::distances::operands::Operands;
+use crate::distances::table::Table;
+use crate::error::Result;
+use crate::files::is_at;
+use crate::graph::Link;
+use crate::measure::{Pair, Spec};
+use crate::store::{Folder, Manifest, Rows, Runs};
+
+/// A reader that has to go through more of the journal than this sorts it for the next, which takes about as long.
+const LONGEST_UNSORTED: u64 = 1 << 20;
+
+/// The calls that a check has vouched for. A handle reads each frame once.
+///
+/// Sorted calls that turn out to be damaged count as unknown, which only costs calls.
+#[derive(Default)]
+pub(crate) struct Journalled {
+    /// The start of the journal as earlier readers have sorted it, and the calls of the frames after that.
+    sorted: OnceLock<Runs>,
+    pub(in crate::distances) table: Table,
+    position: Mutex<Position>,
+}
+
+#[derive(Default)]
+struct Position {
+    /// Holding it open keeps another file from taking its inode.
+    file: Option<File>,
+    offset: u64,
+    numbers: Option<Numbers>,
+    doubtful: Doubtful,
+}
+
+impl Journalled {
+    pub fn get(&self, (a, b): Pair) -> Option<f32> {
+        self.table.get((a, b)).or_else(|| self.sorted.get()?.get(a, b).ok()?)
+    }
+
+    /// The distances from a node, in no order. Some may come twice.
+    pub fn links(&self, node: u32) -> Vec<Link> {
+        let sorted = self.sorted.get().and_then(|runs| runs.row(node).ok());
+        [sorted.unwrap_or_default(), self.table.links(node)].concat()
+    }
+
+    pub fn for_each(&self, mut each: impl FnMut(Pair, f32) -> Result<()>) -> Result<()> {
+        let mut nodes = self.table.nodes();
+        nodes.extend(self.sorted.get().and_then(|runs| runs.nodes().ok()).unwrap_or_default());
+        nodes.sort_unstable();
+        nodes.dedup();
+        for node in nodes {
+            self.links(node).into_iter().try_for_each(|link| each((node, link.node), link.distance))?;
+        }
+        Ok(())
+    }
+
+    fn position(&self) -> MutexGuard<'_, Position> {
+        self.position.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Takes in the frames of `own`'s chain that have come since the last time.
+    pub(in crate::distances) fn catch_up(
+        &self,
+        folder: &Folder,
+        manifest: &Manifest,
+        own: Author,
+        spec: &Spec,
+        operands: &dyn Operands,
+    ) -> Result<()> {
+        let position = &mut *self.position();
+        // A journal that cannot be read only costs calls.
+        let Ok(file) = position.open(&folder.index_journal()) else { return Ok(()) };
+        let is_first_reading = self.sorted.get().is_none();
+        let sorted = self.sorted.get_or_init(|| {
+            let (runs, length) = folder.read_sorted_calls(manifest, &file).unwrap_or_default();
+            position.offset = length;
+            runs
+        });
+        let (file, start) = (&*position.file.insert(file), position.offset);
+        let Ok(bytes) = read_from(file, start) else { return Ok(()) };
+        // Up to here, no call is waiting for a verdict.
+        let mut settled = start;
+        for (range, frame) in frames(&bytes) {
+            position.offset = start + range.end as u64;
+            if (frame.author.measure, frame.author.chain) == (own.measure, own.chain) {
+                let numbers = position.numbers.take().map_or_else(|| Numbers::of(operands), Ok)?;
+                position.numbers.insert(numbers).take(&frame, spec, &self.table, &mut position.doubtful);
+            }
+            if position.doubtful.is_empty() {
+                settled = position.offset;
+            }
+        }
+        if is_first_reading && settled - start > LONGEST_UNSORTED && folder.is_writable() {
+            // It only saves time, so a failure is no error.
+            let _ = folder.write_sorted_calls(manifest, file, settled, sorted, &self.table);
+        }
+        Ok(())
+    }
+
+    pub(in crate::distances) fn take_doubtful(&self) -> Doubtful {
+        std::mem::take(&mut self.position().doubtful)
+    }
+}
+
+impl Position {
+    /// A writer that has taken the journal in removes or replaces it. The new one is read from its start.
+    fn open(&mut self, path: &Path) -> io::Result<File> {
+        if let Some(file) = self.file.take().filter(|file| is_at(file, path)) {
+            return Ok(file);
+        }
+        self.offset = 0;
+        self.doubtful = Doubtful::default();
+        File::open(path)
+    }
+}
+
+fn read_from(mut file: &File, offset: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = vec![];
+    file.seek(SeekFrom::Start(offset))?;
+    file.read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
