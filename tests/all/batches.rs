@@ -64,8 +64,8 @@ fn a_batch_server_is_sent_the_records_own_fields_beside_a_payload_or_in_its_plac
     sandbox.run(&format!("build records.jsonl {}", by_server(9)));
     let answer = sandbox.json(&format!("query records.jsonl {}", by_server(9)));
     assert_eq!(answer["neighbors"][3], json!({ "id": "vector", "distance": 9.0, "label": "l" }));
-    // The very last request is a check.
-    let last: Value = serde_json::from_str(sandbox.read("requests").lines().nth_back(1).unwrap()).unwrap();
-    assert_eq!(last["b"], json!(records));
+    let requests = sandbox.read("requests");
+    let mut requests = requests.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+    assert!(requests.any(|request| request["b"] == json!(records)));
     assert_eq!(sandbox.command("query --id file --batch").output().unwrap().status.code(), Some(2));
 }

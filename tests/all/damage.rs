@@ -123,13 +123,13 @@ fn a_record_that_is_behind_stops_the_writer_and_one_beyond_repair_is_left_alone(
 fn a_copy_that_was_made_during_a_change_gives_the_commit_that_it_holds_whole() {
     for change in ["remove p1", "compact"] {
         let sandbox = small_index();
-        let before = sandbox.run("export").0;
+        let before = sandbox.run("graph --meta --csv").0;
         copy_folder(&sandbox.path(".vindex"), &sandbox.path("copy"));
         sandbox.run(change);
         std::fs::copy(sandbox.path(".vindex/manifest"), sandbox.path("copy/manifest")).unwrap();
         sandbox.fails("-i copy verify", &["repair"]);
         assert_mentions(&sandbox.run("-i copy repair").0, &["commit 4", "commit 3", "40 objects"]);
-        assert_eq!(sandbox.run("-i copy export").0, before);
+        assert_eq!(sandbox.run("-i copy graph --meta --csv").0, before);
     }
 }
 

@@ -42,6 +42,8 @@ fn run_random_commands(measure: Counted, points: Vec<Point>, seed: u64) {
         let (mut checks, mut options) = (CHECKS, Options::new(k));
         match command {
             "id" => {
+                // Each of these ends with a check of its own.
+                checks += 5 * check_calls(1) as usize;
                 for entry in rng.choose_multiple(&stored, 5) {
                     assert_exact(&index, &stored, &entry.id, k, &index.nearest(k).exact().to_id(&entry.id).unwrap());
                 }
@@ -225,6 +227,8 @@ fn a_long_journal_is_sorted_for_later_readers_and_serves_them_as_before() {
     std::fs::write(&run, vec![7; run.metadata().unwrap().len() as usize]).unwrap();
     assert!(calls_of("8") > 300);
     folder.write("i/index.journal", whole);
-    open().update([vindex::Update::of("1")]).unwrap();
+    let mut update = vindex::Update::of("1");
+    update.label = Some("new".into());
+    open().update([update]).unwrap();
     assert!(calls_of("9") == 0 && runs().count() == 0);
 }
