@@ -213,12 +213,16 @@ size_t vindex_count(const struct vindex_index *index);
 enum vindex_status vindex_refresh(const struct vindex_index *index);
 
 // Adds `count` entries, all or none. An id that is there already is an error, unless `replace` is set.
-// The object then keeps its label and its meta where the new entry has none. To be rid of them, remove it first.
+// The object then keeps its label and its meta where the new entry has none. `vindex_update` takes them away.
 enum vindex_status vindex_insert(const struct vindex_index *index,
                                  const struct vindex_entry *entries,
                                  size_t count,
                                  bool replace,
                                  const struct vindex_progress *progress);
+
+// Gives the object with this id a new label and new meta as JSON, at no calls. NULL leaves either as it is.
+// The label "" and the meta "null" take them away.
+enum vindex_status vindex_update(const struct vindex_index *index, const char *id, const char *label, const char *meta);
 
 // Removes the objects with these `count` ids, all or none.
 enum vindex_status vindex_remove(const struct vindex_index *index, const char *const *ids, size_t count);

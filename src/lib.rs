@@ -32,6 +32,7 @@
 //! | read images, meshes, JSON, tables and text | [`input`] |
 //! | study vantage objects on a matrix | [`select`], [`Matrix`] |
 //! | judge search and retrieval | [`eval`] |
+//! | do just what the program does, in a front end of your own | [`commands`] |
 //!
 //! The features `images` (image files as inputs), `photo` (that measure), `report` (HTML pages) and `cli` (the program)
 //! are on by default; a host that needs none of them sets `default-features = false`.
@@ -40,6 +41,7 @@
 
 mod build;
 mod builtin;
+pub mod commands;
 mod distances;
 mod error;
 pub mod eval;
@@ -64,7 +66,7 @@ mod table;
 pub use build::{BuildOptions, Builder, Entry, Forecast, Sample, Summary};
 pub use builtin::{AnyMeasure, Object};
 pub use error::{Control, Error, ErrorKind, Remedy, Result};
-pub use files::{Replacement, spreadsheet_text};
+pub use files::spreadsheet_text;
 pub use fork::ready_thread;
 pub use format::FORMAT;
 pub use index::{

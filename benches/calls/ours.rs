@@ -3,6 +3,7 @@
 use std::fmt::Write;
 use std::path::Path;
 
+use vindex::commands::{self, FirstCheck};
 use vindex::{Builder, Entry, HintInfo, Index, Mode, Summary};
 
 use crate::RECALLS;
@@ -35,17 +36,22 @@ fn build(task: &Task, folder: &Path) -> vindex::Result<Summary> {
     Builder::new(Stored { task, looks_up: false }).build(folder, entries)
 }
 
+/// The index under a measure that looks its calls up. Only queries can be, so a check on stored pairs would fail.
+fn looking_up<'a>(task: &'a Task, folder: &Path) -> vindex::Result<Index<Stored<'a>>> {
+    commands::open(folder, Stored { task, looks_up: true }, FirstCheck::Skipped)
+}
+
 pub fn once(task: &Task, mode: Mode) -> anyhow::Result<Point> {
     let folder = tempfile::tempdir()?;
     build(task, folder.path())?;
-    Ok(trial(task, &Index::open(folder.path(), Stored { task, looks_up: true })?.already_checked(), task.k, mode))
+    Ok(trial(task, &looking_up(task, folder.path())?, task.k, mode))
 }
 
 /// The build's calls per object, what the index says of its hints, the curve, and the point at a recall of 0.99.
 pub fn calls_alone(task: &Task) -> anyhow::Result<(f64, Option<HintInfo>, Curve, Point)> {
     let folder = tempfile::tempdir()?;
     let calls = build(task, folder.path())?.calls as f64 / task.database.len() as f64;
-    let index = Index::open(folder.path(), Stored { task, looks_up: true })?.already_checked();
+    let index = looking_up(task, folder.path())?;
     Ok((calls, index.info()?.hints, curve(task, &index), trial(task, &index, task.k, Mode::Recall(0.99))))
 }
 
@@ -56,9 +62,8 @@ fn curve(task: &Task, index: &Index<Stored<'_>>) -> Curve {
 pub fn run(task: &Task) -> anyhow::Result<Outcome> {
     let folder = tempfile::tempdir()?;
     let (summary, build_seconds) = timed(|| build(task, folder.path()));
-    let [real, quick] = [false, true].map(|looks_up| Index::open(folder.path(), Stored { task, looks_up }));
-    // Only queries can be looked up, so a check on stored pairs would fail.
-    let (real, quick) = (real?, quick?.already_checked());
+    let real = Index::open(folder.path(), Stored { task, looks_up: false })?;
+    let quick = looking_up(task, folder.path())?;
     let curve = curve(task, &quick);
 
     // The peers run on one thread too.

@@ -2,8 +2,9 @@
 
 use std::ffi::{c_char, c_void};
 
-use engine::input::{Options, Reader};
-use engine::{AnyMeasure, Entry, Error, Measure, Monitor, Object, Result};
+use engine::commands::{Inputs, Objects};
+use engine::input::Reader;
+use engine::{Entry, Error, Measure, Monitor, Object, Result};
 
 use crate::foreign::{Owned, aligned, items, optional_text, text};
 use crate::measure::{BYTES, bytes_of};
@@ -33,25 +34,37 @@ pub struct vindex_entry {
 // SAFETY: its pointers are only read, and only during the call that it was given to.
 unsafe impl Sync for vindex_entry {}
 
+/// The host's entries as a command's inputs. One without an id takes the `default_id`, if there is one.
+///
+/// # Safety
+/// Their pointers have to stay valid for as long as the inputs are used.
+pub unsafe fn inputs<'a>(
+    entries: &'a [vindex_entry],
+    default_id: Option<&'a str>,
+    monitor: &'a dyn Monitor,
+) -> Inputs<'a> {
+    Inputs::from(Objects::Memory(Box::new(move |measure, options| {
+        let reader = measure.spec().is_built_in().then(|| Reader::new(measure, options)).transpose()?;
+        let mut intake = Intake { reader, monitor };
+        Ok(Box::new(entries.iter().enumerate().map(move |(number, given)| unsafe {
+            let id = match default_id {
+                Some(default) => optional_text(given.id, "id")?.unwrap_or(default),
+                None => text(given.id, &format!("entries[{number}].id"))?,
+            };
+            intake.one(id, given)
+        })))
+    })))
+}
+
 /// Makes the engine's entries of the host's.
-pub struct Intake<'a> {
+struct Intake<'a> {
     /// `None` under a callback.
     reader: Option<Reader>,
     monitor: &'a dyn Monitor,
 }
 
-impl<'a> Intake<'a> {
-    pub fn new(measure: &AnyMeasure, options: &Options, monitor: &'a dyn Monitor) -> Result<Self> {
-        Ok(Self { reader: measure.spec().is_built_in().then(|| Reader::new(measure, options)).transpose()?, monitor })
-    }
-
-    pub unsafe fn all(mut self, entries: &'a [vindex_entry]) -> impl Iterator<Item = Result<Entry<Object>>> + 'a {
-        (0..).zip(entries).map(move |(number, given): (usize, _)| unsafe {
-            self.one(text(given.id, &format!("entries[{number}].id"))?, given)
-        })
-    }
-
-    pub unsafe fn one(&mut self, id: &str, given: &vindex_entry) -> Result<Entry<Object>> {
+impl Intake<'_> {
+    unsafe fn one(&mut self, id: &str, given: &vindex_entry) -> Result<Entry<Object>> {
         let named = |error: Error| Error::input(id, error.facts());
         let bytes = unsafe { items(given.data.cast::<u8>(), given.size, "data") }.map_err(named)?;
         let mut entry = match (&mut self.reader, given.is_json) {

@@ -3,11 +3,11 @@
 use std::ffi::c_char;
 use std::sync::Arc;
 
-use engine::input::Options;
-use engine::{Answer, AnyMeasure, BuildOptions, Builder, Error, Existing, Index, Query, Result, Sample, SharedIndex};
+use engine::commands::{self, Build, Queries, Relabelling, Search};
+use engine::{AnyMeasure, BuildOptions, Error, Existing, Index, Result, Sample, SharedIndex};
 
 use crate::answer::{self, vindex_answer, vindex_query_options};
-use crate::entry::{self, Intake, vindex_entry};
+use crate::entry::{self, vindex_entry};
 use crate::foreign::{self, hand_over, items, optional_text, required, text};
 use crate::measure::vindex_measure;
 use crate::progress::{Watch, vindex_progress};
@@ -39,13 +39,16 @@ pub struct vindex_build_options {
 }
 
 impl vindex_build_options {
-    unsafe fn applied(&self, builder: Builder<AnyMeasure>) -> Result<Builder<AnyMeasure>> {
-        let (mut options, given) = (BuildOptions::default(), |number| Some(number).filter(|&number| number > 0));
-        (options.p, options.sample) = (given(self.vantages), given(self.sample).map(Sample::Of));
+    unsafe fn read(&self) -> Result<BuildOptions> {
+        let given = |number| Some(number).filter(|&number| number > 0);
+        let mut options = BuildOptions::default();
+        options.p = given(self.vantages);
+        options.sample = given(self.sample).map(Sample::Of);
         options.strategy = unsafe { optional_text(self.strategy, "strategy") }?.map(str::parse).transpose()?;
-        (options.build_budget, options.seed, options.no_hints) =
-            (given(self.build_budget), Some(self.seed), Some(self.no_hints));
-        Ok(builder.options(options).force(self.force))
+        options.build_budget = given(self.build_budget);
+        options.seed = Some(self.seed);
+        options.no_hints = Some(self.no_hints);
+        Ok(options)
     }
 }
 
@@ -62,12 +65,16 @@ pub unsafe extern "C" fn vindex_build(
 ) -> vindex_status {
     guarded(|| unsafe {
         let (path, given, watch) = (foreign::path(path)?, required(measure, "measure")?, Watch::new(progress));
-        let (entries, measure) = (items(entries, count, "entries")?, given.load(&*watch)?);
-        let builder = Builder::new(measure.clone()).monitor(watch.clone());
-        let builder = options.as_ref().into_iter().try_fold(builder, |builder, options| options.applied(builder))?;
-        watch.run(given.needs_callers_thread(), || {
-            builder.try_build(path, Intake::new(&measure, &Options::default(), &*watch)?.all(entries)).map(drop)
-        })
+        let mut request = Build {
+            inputs: Some(entry::inputs(items(entries, count, "entries")?, None, &*watch)),
+            measure: Some(given.load(&*watch)?),
+            ..Build::default()
+        };
+        if let Some(options) = options.as_ref() {
+            request.options = options.read()?;
+            request.force = options.force;
+        }
+        watch.run(given.needs_callers_thread(), || commands::build(path, request, watch.clone()).map(drop))
     })
 }
 
@@ -115,7 +122,7 @@ pub unsafe extern "C" fn vindex_refresh(index: *const vindex_index) -> vindex_st
 }
 
 /// Adds `count` entries, all or none. An id that is there already is an error, unless `replace` is set.
-/// The object then keeps its label and its meta where the new entry has none. To be rid of them, remove it first.
+/// The object then keeps its label and its meta where the new entry has none. `vindex_update` takes them away.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn vindex_insert(
     index: *const vindex_index,
@@ -127,11 +134,30 @@ pub unsafe extern "C" fn vindex_insert(
     guarded(|| unsafe {
         let (index, entries, watch) =
             (required(index, "index")?, items(entries, count, "entries")?, Watch::new(progress));
-        let insert = |index: &mut Index<AnyMeasure>| {
-            let intake = Intake::new(index.measure(), &Options::default().following(index), &*watch)?;
-            index.try_insert(intake.all(entries), if replace { Existing::Replace } else { Existing::Refuse }).map(drop)
-        };
+        let inputs = entry::inputs(entries, None, &*watch);
+        let existing = if replace { Existing::Replace } else { Existing::Refuse };
+        let insert = |index: &mut Index<AnyMeasure>| commands::insert(index, inputs, existing).map(drop);
         watch.run(index.needs_callers_thread, || index.shared.change(watch.clone(), insert))
+    })
+}
+
+/// Gives the object with this id a new label and new meta as JSON, at no calls. NULL leaves either as it is.
+/// The label "" and the meta "null" take them away.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn vindex_update(
+    index: *const vindex_index,
+    id: *const c_char,
+    label: *const c_char,
+    meta: *const c_char,
+) -> vindex_status {
+    guarded(|| unsafe {
+        let request = Relabelling {
+            ids: Some(vec![text(id, "id")?.to_owned()]),
+            label: optional_text(label, "label")?.map(str::to_owned),
+            meta: optional_text(meta, "meta")?.map(str::to_owned),
+            labels: None,
+        };
+        required(index, "index")?.shared.change(Arc::new(()), |index| commands::update(index, request).map(drop))
     })
 }
 
@@ -175,11 +201,9 @@ pub unsafe extern "C" fn vindex_query(
 ) -> vindex_status {
     guarded(|| unsafe {
         hand_over(answer, "answer", || {
-            let given = required(query, "query")?;
-            ask(index, options, progress, |index, query, watch| {
-                let mut intake = Intake::new(index.measure(), &Options::default().following(index), watch)?;
-                query.to_entry(&intake.one(optional_text(given.id, "id")?.unwrap_or("the query"), given)?)
-            })
+            let watch = Watch::new(progress);
+            let inputs = entry::inputs(std::slice::from_ref(required(query, "query")?), Some("the query"), &*watch);
+            ask(index, Queries::One(inputs), options, &watch)
         })
     })
 }
@@ -195,22 +219,30 @@ pub unsafe extern "C" fn vindex_query_id(
 ) -> vindex_status {
     guarded(|| unsafe {
         hand_over(answer, "answer", || {
-            let id = text(id, "id")?;
-            ask(index, options, progress, |_, query, _| query.to_id(id))
+            ask(index, Queries::Stored(vec![text(id, "id")?.to_owned()]), options, &Watch::new(progress))
         })
     })
 }
 
+/// Answers the one query among `queries`.
 unsafe fn ask(
     handle: *const vindex_index,
+    queries: Queries<'_>,
     options: *const vindex_query_options,
-    progress: *const vindex_progress,
-    search: impl FnOnce(&Index<AnyMeasure>, Query<'_, AnyMeasure>, &Watch) -> Result<Answer> + Send,
+    watch: &Arc<Watch>,
 ) -> Result<*mut vindex_answer> {
-    let (handle, watch) = unsafe { (required(handle, "index")?, Watch::new(progress)) };
+    let handle = unsafe { required(handle, "index") }?;
     let index = handle.shared.current().monitor(watch.clone());
-    let options = unsafe { options.as_ref().map(|options| options.read(index.spec().similarity)) };
-    let options = options.transpose()?.unwrap_or_default();
-    let found = watch.run(handle.needs_callers_thread, || search(&index, index.query(&options)?, &watch))?;
-    Ok(answer::handed_out(&found))
+    let mut search = Search { queries, ..Search::default() };
+    if let Some(options) = unsafe { options.as_ref() } {
+        search.options = unsafe { options.read(index.spec().similarity) }?;
+    }
+    let mut found = None;
+    watch.run(handle.needs_callers_thread, || {
+        commands::query(&index, search, |_, answer| {
+            found = Some(answer.clone());
+            Ok(())
+        })
+    })?;
+    Ok(found.as_ref().map_or(std::ptr::null_mut(), answer::handed_out))
 }

@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::ffi::{c_char, c_int, c_void};
 
+use engine::commands::{Claims, check_claims};
 use engine::measure::{Batch, Failure};
-use engine::{AnyMeasure, Error, Measure, Monitor, Object, Result, Spec};
+use engine::{AnyMeasure, Measure, Monitor, Object, Result, Spec};
 use rayon::prelude::*;
 
 use crate::foreign::{User, aligned, text};
@@ -54,9 +55,9 @@ impl vindex_measure {
         let name = unsafe { text(self.name, "measure->name") }?;
         let Some(distance) = self.distance else {
             let measure = AnyMeasure::load(name, monitor)?;
-            let is_untrue = self.similarity || self.metric && !measure.spec().metric;
-            let untrue = || Error::Invalid(format!("`{name}` is not what `metric` or `similarity` declares"));
-            return if is_untrue { Err(untrue()) } else { Ok(measure) };
+            let Self { metric, symmetric, similarity, .. } = *self;
+            check_claims(Claims { metric, symmetric, similarity }, &measure.spec())?;
+            return Ok(measure);
         };
         let spec = Spec::new(name).metric(self.metric).symmetric(self.symmetric).similarity(self.similarity);
         let (user, is_concurrent) = (User(self.user), self.concurrent);

@@ -88,7 +88,7 @@ fn worded(error: &Error) -> String {
         Control::Setting("measure-name") => "the measure's `name`".into(),
         Control::Setting("radius" | "at-least") => "`limit`".into(),
         Control::Switch(name) | Control::Setting(name) => format!("`{}`", name.replace('-', "_")),
-        Control::Command(name @ ("build" | "insert" | "remove")) => format!("vindex_{name}()"),
+        Control::Command(name @ ("build" | "insert" | "update" | "remove")) => format!("vindex_{name}()"),
         Control::Command(name) => format!("`vindex {name}`"),
     })
 }

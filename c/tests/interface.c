@@ -156,6 +156,14 @@ static void scores_hints_and_meta_come_back(void) {
     size_t expected = 0;
     for (int n = 1; n < 40; n += 2) expected += manhattan(points[0], points[n]) <= 1;
     assert(expected > 0 && answer->count == expected);
+    OK(vindex_update(index, "9", "new", NULL));
+    OK(vindex_get(index, "9", &entry));
+    assert(!strcmp(entry->label, "new") && !strcmp(entry->meta, "{\"odd\":1}"));
+    vindex_entry_free(entry);
+    OK(vindex_update(index, "9", "", "null"));
+    OK(vindex_get(index, "9", &entry));
+    assert(!entry->label && !entry->meta);
+    vindex_entry_free(entry);
     OK(vindex_get(index, "7", &entry));
     OK(vindex_remove(index, &entry->id, 1));
     assert(vindex_count(other) == 40);

@@ -1,14 +1,14 @@
 //! Entries from files, from a data frame, or from the records that the Python half makes of users' objects.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
+use vindex::commands::{self, EntryStream, GivenLabels};
 use vindex::input::{Array, Cells, Entries, Frame, Options, Reader};
-use vindex::{AnyMeasure, Entry, Error, Index, Monitor, Object, SyncOptions, Synced};
+use vindex::{AnyMeasure, Entry, Error, Monitor, Object};
 
-use crate::labels::GivenLabels;
 use crate::watch::{Watch, from_json};
 
 /// What comes with an object: its id, whether that is only its number, its meta as JSON, and its hint as `f32`s.
@@ -22,8 +22,6 @@ enum GivenCells {
     Doubles(PyBackedBytes),
     Texts(Vec<String>),
 }
-
-type Boxed<'a> = Box<dyn Iterator<Item = vindex::Result<Entry<Object>>> + 'a>;
 
 /// Objects, and as JSON the options for reading them and any labels.
 #[derive(FromPyObject)]
@@ -43,16 +41,6 @@ fn json<T: serde::de::DeserializeOwned>(json: &Bound<'_, PyAny>) -> PyResult<T> 
 }
 
 impl Inputs {
-    pub fn following(self, index: &Index<AnyMeasure>) -> Self {
-        Self(self.0, self.1.following(index), self.2)
-    }
-
-    /// The same for a command that writes these files.
-    pub fn beside_outputs(mut self, outputs: impl IntoIterator<Item = PathBuf>) -> Self {
-        self.1.outputs.extend(outputs);
-        self
-    }
-
     /// The built-in measure that files or a frame call for.
     pub fn measure(self) -> vindex::Result<AnyMeasure> {
         let entries = match self.0 {
@@ -63,49 +51,19 @@ impl Inputs {
         Ok(entries?.measure().clone())
     }
 
-    /// With no paths, it takes those that the index knows, which may have moved to `root`.
-    pub fn sync(
-        self,
-        index: &mut Index<AnyMeasure>,
-        root: Option<&Path>,
-        options: SyncOptions,
-        watch: &Watch,
-    ) -> vindex::Result<Synced> {
-        if let Objects::Paths(paths) = &self.0 {
-            return index.sync_files(paths, root, &self.1, options);
-        }
-        index.refresh()?;
-        let entries = self.following(index).entries(index.measure(), false, watch, Ok)?;
-        index.sync(entries, options)
-    }
-
-    /// Queries, or a test set.
-    pub fn beside<'a>(self, index: &'a Index<AnyMeasure>, watch: &'a Watch) -> vindex::Result<Boxed<'a>> {
-        self.following(index).entries(index.measure(), false, watch, |files| Ok(files.labelled_like(index)))
-    }
-
-    /// Files choose the measure anew if it `is_guessed`, and their entries are `adjusted`.
-    pub fn entries<'a>(
-        self,
-        measure: &AnyMeasure,
-        is_guessed: bool,
-        watch: &'a Watch,
-        adjusted: impl FnOnce(Entries<'a>) -> vindex::Result<Entries<'a>>,
-    ) -> vindex::Result<Boxed<'a>> {
+    /// An exception from Python's objects stops the `watch`.
+    pub fn watched_by(self, watch: &Watch) -> commands::Inputs<'_> {
         let Self(objects, options, labels) = self;
-        let entries: Boxed<'a> = match objects {
-            Objects::Paths(paths) => {
-                Box::new(adjusted(Entries::open(&paths, (!is_guessed).then_some(measure), &options, watch)?)?)
-            }
-            Objects::Frame(columns, beside) => {
-                of_frame(Entries::of_frame(frame(columns), Some(measure), &options, watch)?, beside, watch)
-            }
-            Objects::Records(records) => of_records(records, Reader::new(measure, &options)?, watch),
+        let objects = match objects {
+            Objects::Paths(paths) => commands::Objects::Files(paths),
+            Objects::Frame(columns, beside) => commands::Objects::Memory(Box::new(move |measure, options| {
+                Ok(of_frame(Entries::of_frame(frame(columns), Some(measure), options, watch)?, beside, watch))
+            })),
+            Objects::Records(records) => commands::Objects::Memory(Box::new(move |measure, options| {
+                Ok(of_records(records, Reader::new(measure, options)?, watch))
+            })),
         };
-        Ok(match labels {
-            Some(labels) => Box::new(labels.read()?.onto(entries, watch)),
-            None => entries,
-        })
+        commands::Inputs { objects, options, labels }
     }
 }
 
@@ -125,7 +83,7 @@ fn attached<T>(watch: &Watch, work: impl FnOnce(Python<'_>) -> PyResult<T>) -> v
     })
 }
 
-fn of_frame<'a>(entries: Entries<'a>, beside: Py<PyAny>, watch: &'a Watch) -> Boxed<'a> {
+fn of_frame<'a>(entries: Entries<'a>, beside: Py<PyAny>, watch: &'a Watch) -> EntryStream<'a> {
     let mut entries = entries.map(Some).chain([None]);
     Box::new(std::iter::from_fn(move || {
         let Some(entry) = entries.next()? else {
@@ -142,7 +100,7 @@ fn of_frame<'a>(entries: Entries<'a>, beside: Py<PyAny>, watch: &'a Watch) -> Bo
     }))
 }
 
-fn of_records<'a>(records: Py<PyAny>, mut reader: Reader, watch: &'a Watch) -> Boxed<'a> {
+fn of_records<'a>(records: Py<PyAny>, mut reader: Reader, watch: &'a Watch) -> EntryStream<'a> {
     let mut noted = HashSet::new();
     Box::new(std::iter::from_fn(move || {
         let next = |py: Python<'_>| records.bind(py).try_iter()?.next().map(|record| record?.extract()).transpose();

@@ -3,15 +3,37 @@
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
-use vindex::{AnyMeasure, Error, Existing, Object, QueryOptions, Replacement, SharedIndex, Update};
+use vindex::commands::{self, FirstCheck, Search};
+use vindex::{AnyMeasure, Error, Existing, Object, QueryOptions, SharedIndex};
 
 use crate::entries::Inputs;
-use crate::labels::GivenLabels;
-use crate::measure::{Measure, tagged_record};
-use crate::searches::{self, Queries, Scoring};
+use crate::measure::{Claims, Measure, check_claims, tagged_record};
 use crate::watch::{Watch, from_json, to_json};
 
 type Inner = vindex::Index<AnyMeasure>;
+
+/// An object's id, the ids and the distances or scores of its nearest, and whether those are exact.
+type GraphRow = (String, Vec<(String, Option<f64>)>, bool);
+
+#[derive(FromPyObject)]
+#[expect(clippy::large_enum_variant, reason = "there is one at a time")]
+enum Queries {
+    /// With whether they have to be just one.
+    New(Inputs, bool),
+    /// With no list, all stored objects.
+    Stored(Option<Vec<String>>),
+}
+
+impl Queries {
+    fn watched_by(self, watch: &Watch) -> commands::Queries<'_> {
+        match self {
+            Self::New(inputs, true) => commands::Queries::One(inputs.watched_by(watch)),
+            Self::New(inputs, false) => commands::Queries::New(inputs.watched_by(watch)),
+            Self::Stored(Some(ids)) => commands::Queries::Stored(ids),
+            Self::Stored(None) => commands::Queries::All,
+        }
+    }
+}
 
 #[pyclass(frozen)]
 pub struct Index(SharedIndex<AnyMeasure>);
@@ -41,11 +63,17 @@ impl Index {
 #[pymethods]
 impl Index {
     #[new]
-    fn open(py: Python<'_>, path: PathBuf, measure: Measure, is_just_built: bool) -> PyResult<Self> {
-        let is_usable = measure.0.require_usable().is_ok();
-        let index =
-            Watch::new().run(py, || if is_usable { Inner::open(path, measure.0) } else { Inner::open_stored(path) })?;
-        Ok(Self(SharedIndex::new(if is_just_built { index.already_checked() } else { index })))
+    fn open(py: Python<'_>, path: PathBuf, measure: Measure, first_check: &str) -> PyResult<Self> {
+        let first_check = match first_check {
+            "at once" => FirstCheck::AtOnce,
+            "skipped" => FirstCheck::Skipped,
+            _ => FirstCheck::WhenNeeded,
+        };
+        let index = Watch::new().run(py, || match measure.0.require_usable() {
+            Ok(()) => commands::open(&path, measure.0, first_check),
+            Err(_) => Inner::open_stored(path),
+        })?;
+        Ok(Self(SharedIndex::new(index)))
     }
 
     /// The same commit, with another way to run its measure.
@@ -54,9 +82,8 @@ impl Index {
         Ok(Self(SharedIndex::new(index)))
     }
 
-    /// Measures a few known pairs again, unless opening has done so.
-    fn recheck_measure(&self, py: Python<'_>) -> PyResult<()> {
-        self.read(py, |index, _| if index.calls_to_open() > 0 { Ok(()) } else { index.recheck_measure().map(drop) })
+    fn check_claims(&self, claims: Claims) -> PyResult<()> {
+        check_claims(claims, self.0.current().spec())
     }
 
     fn __len__(&self) -> usize {
@@ -93,14 +120,20 @@ impl Index {
     }
 
     fn export(&self, py: Python<'_>, output: PathBuf) -> PyResult<()> {
-        self.read(py, |index, _| {
-            Replacement::of(&output)?.write(|file| index.export(file).map(drop).map_err(std::io::Error::other))
-        })
+        self.read(py, |index, _| commands::export(index, &output).map(drop))
     }
 
+    /// Each query's id, vote and answer, as JSON.
     fn query(&self, py: Python<'_>, queries: Queries, wanted: &str, page: Option<PathBuf>) -> PyResult<String> {
-        let wanted = from_json(wanted)?;
-        to_json(&self.read(py, |index, watch| searches::answer(index, queries, &wanted, page.as_deref(), watch))?)
+        let options = from_json(wanted)?;
+        let mut found = vec![];
+        self.read(py, |index, watch| {
+            commands::query(index, Search { queries: queries.watched_by(watch), options, page }, |query, answer| {
+                found.push((query.id.to_owned(), answer.vote(), answer.clone()));
+                Ok(())
+            })
+        })?;
+        to_json(&found)
     }
 
     /// The groups, and whether they are exact.
@@ -115,45 +148,51 @@ impl Index {
         Ok((groups, is_exact))
     }
 
-    fn graph(&self, py: Python<'_>, wanted: &str) -> PyResult<Vec<searches::Row>> {
-        let wanted = from_json(wanted)?;
-        self.read(py, |index, _| searches::graph(index, &wanted))
+    fn graph(&self, py: Python<'_>, wanted: &str) -> PyResult<Vec<GraphRow>> {
+        let search = Search { queries: commands::Queries::All, options: from_json(wanted)?, page: None };
+        // The shortest decimal is what an answer has: 0.3, where widening would give 0.30000001.
+        let value = |neighbor: &vindex::Neighbor| neighbor.measured()?.to_string().parse().ok();
+        let mut rows = vec![];
+        self.read(py, |index, _| {
+            commands::query(index, search, |query, answer| {
+                let neighbors = answer.neighbors.iter().map(|neighbor| (neighbor.id.clone(), value(neighbor)));
+                rows.push((query.id.to_owned(), neighbors.collect(), answer.exact));
+                Ok(())
+            })
+        })?;
+        Ok(rows)
     }
 
-    fn evaluate(&self, py: Python<'_>, tests: Option<Inputs>, scoring: Scoring) -> PyResult<String> {
+    fn evaluate(&self, py: Python<'_>, test_set: Option<Inputs>, scoring: &str) -> PyResult<String> {
+        let scoring = from_json(scoring)?;
         to_json(&self.read(py, |index, watch| {
-            let Some(tests) = tests else { return index.evaluate(&scoring.options()?) };
-            index.evaluate_with(&tests.beside(index, watch)?.collect::<vindex::Result<Vec<_>>>()?, &scoring.options()?)
+            commands::evaluate(index, test_set.map(|inputs| inputs.watched_by(watch)), &scoring)
         })?)
     }
 
-    fn report(&self, py: Python<'_>, page: PathBuf, map: Option<PathBuf>, scoring: Scoring) -> PyResult<()> {
-        self.read(py, |index, _| vindex::report::Report::save(&page, map.as_deref(), index, &scoring.options()?))
+    fn report(&self, py: Python<'_>, page: PathBuf, map: Option<PathBuf>, scoring: &str) -> PyResult<()> {
+        let scoring = from_json(scoring)?;
+        self.read(py, |index, _| commands::report(index, &page, map.as_deref(), &scoring))
     }
 
     fn insert(&self, py: Python<'_>, inputs: Inputs, replace: bool) -> PyResult<u64> {
-        self.change(py, |index, watch| {
-            let (before, existing) = (index.clone(), if replace { Existing::Replace } else { Existing::Refuse });
-            let entries =
-                inputs.following(&before).entries(before.measure(), false, watch, |files| files.joining(&before))?;
-            Ok(index.try_insert(entries, existing)?.calls)
-        })
+        let existing = if replace { Existing::Replace } else { Existing::Refuse };
+        let (summary, _) =
+            self.change(py, |index, watch| commands::insert(index, inputs.watched_by(watch), existing))?;
+        Ok(summary.calls)
     }
 
     fn sync(&self, py: Python<'_>, inputs: Inputs, root: Option<PathBuf>, options: &str) -> PyResult<String> {
         let options = from_json(options)?;
-        to_json(&self.change(py, |index, watch| inputs.sync(index, root.as_deref(), options, watch))?)
+        to_json(
+            &self
+                .change(py, |index, watch| commands::sync(index, inputs.watched_by(watch), root.as_deref(), options))?,
+        )
     }
 
-    fn update(&self, py: Python<'_>, updates: &str) -> PyResult<()> {
-        let updates: Vec<Update> = from_json(updates)?;
-        self.change(py, |index, _| index.update(updates).map(drop))
-    }
-
-    /// The label that `labels` give each of these ids.
-    fn labels_of(&self, py: Python<'_>, labels: &str, ids: Vec<String>) -> PyResult<Vec<Option<String>>> {
-        let labels: GivenLabels = from_json(labels)?;
-        self.read(py, |_, watch| labels.read()?.assign(ids, watch))
+    fn update(&self, py: Python<'_>, request: &str) -> PyResult<()> {
+        let request = from_json(request)?;
+        self.change(py, |index, _| commands::update(index, request).map(drop))
     }
 
     fn remove(&self, py: Python<'_>, ids: Vec<String>) -> PyResult<()> {

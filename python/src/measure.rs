@@ -7,6 +7,7 @@ use std::time::Duration;
 use pyo3::exceptions::{PyBaseException, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
+use vindex::commands;
 use vindex::measure::{Batch, Failure};
 use vindex::measures::Program;
 use vindex::{AnyMeasure, Measure as _, Object, Spec};
@@ -14,7 +15,11 @@ use vindex::{AnyMeasure, Measure as _, Object, Spec};
 use crate::watch::{VindexError, Watch, raise};
 
 /// Whether it is a metric, is symmetric, and gives scores.
-type Claims = (bool, bool, bool);
+pub type Claims = (bool, bool, bool);
+
+pub fn check_claims((metric, symmetric, similarity): Claims, spec: &Spec) -> PyResult<()> {
+    commands::check_claims(commands::Claims { metric, symmetric, similarity }, spec).map_err(raise)
+}
 
 #[pyclass(frozen, from_py_object)]
 #[derive(Clone)]
@@ -109,9 +114,8 @@ impl Measure {
         self.0.spec().is_built_in()
     }
 
-    #[getter]
-    fn metric(&self) -> bool {
-        self.0.spec().metric
+    fn check_claims(&self, claims: Claims) -> PyResult<()> {
+        check_claims(claims, &self.0.spec())
     }
 
     /// What a worker runs for a built-in measure.

@@ -114,7 +114,7 @@ pub fn raise(error: Error) -> PyErr {
         Control::Setting(name) => format!("{}=", name.replace('-', "_")),
         Control::Command(name @ ("build" | "verify" | "repair")) => format!("vindex.{name}()"),
         Control::Command("list") => "Index.ids".into(),
-        Control::Command(name) => format!("Index.{name}()"),
+        Control::Command(name) => format!("Index.{}()", name.replace('-', "_")),
     });
     match (error.kind(), error) {
         (_, Error::Measure { a, b, cause }) => match cause.downcast::<PyErr>() {

@@ -9,11 +9,22 @@ PROGRAM = os.environ.get("VINDEX", Path(__file__).parents[2] / "target/debug/vin
 
 
 @pytest.fixture
-def cli():
-    """Runs the program in a folder, and gives its first line of JSON."""
+def program():
+    """Runs the program in a folder, with JSON as its output."""
 
     def run(folder, *arguments):
-        lines = subprocess.run([PROGRAM, "--json", *arguments], cwd=folder, check=True, capture_output=True).stdout
-        return json.loads(lines.splitlines()[0])
+        return subprocess.run([PROGRAM, "--json", *arguments], cwd=folder, capture_output=True, text=True)
+
+    return run
+
+
+@pytest.fixture
+def cli(program):
+    """The first line of JSON of a run that has to succeed."""
+
+    def run(folder, *arguments):
+        done = program(folder, *arguments)
+        done.check_returncode()
+        return json.loads(done.stdout.splitlines()[0])
 
     return run

@@ -85,7 +85,7 @@ def test_another_name_or_other_distances_are_refused(here, cli):
     for name, cause in [("other", "--measure-name"), ("gap", "has changed from")]:
         with pytest.raises(subprocess.CalledProcessError) as caught:
             cli(here, "-i", "ours", "query", "--id", "0", *BY_SERVER, "--measure-name", name)
-        assert cause in caught.value.stderr.decode()
+        assert cause in caught.value.stderr
     cli(here, "build", str(as_file(3)), str(as_file(9)), *BY_SERVER)
     with pytest.raises(vindex.VindexError, match="measure_name="):
         vindex.open(".vindex", gap)

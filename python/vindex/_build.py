@@ -122,7 +122,7 @@ def build(
             how["matrix"] = stack.enter_context(matrix_file(matrix, names, similarity, symmetrize))
         how["dry_run"] = bool(dry_run)
         result = json.loads(_native.build(path, prepared.native(executor), read, to_json(how)))
-    return dict(result) if dry_run else Index(path, prepared, result["calls"])
+    return dict(result) if dry_run else Index(path, prepared, "skipped", result["calls"])
 
 
 def open(
@@ -148,11 +148,9 @@ def open(
             Measure(_native.Measure.stored(path, bool(without_measure)), decoder=decoder, encoder=encoder, hint=hint),
         )
     prepared = Measure(measure, measure_name, encoder=encoder, decoder=decoder, hint=hint, batch=batch, root=root)
-    index = Index(path, prepared)
-    if similarity and not index._native.similarity:
-        raise ValueError("the index was built without similarity=True; leave it out, or build again")
     # A function can change through anything that it calls or reads, which no hash would show.
-    index._native.recheck_measure()
+    index = Index(path, prepared, "at once")
+    index._native.check_claims((False, False, bool(similarity)))
     return index
 
 

@@ -23,12 +23,12 @@ class Index(Searches):
     and its measure, and opens the latest commit.
     """
 
-    def __init__(self, path: Path, measure: Measure, calls: int | None = None) -> None:
+    def __init__(self, path: Path, measure: Measure, first_check: str = "when needed", calls: int = 0) -> None:
         self.path = os.path.abspath(path)
-        self.build_calls = calls or 0
+        self.build_calls = calls
         """The calls that `build` made, if that is where this index comes from."""
         self._measure = measure
-        self._native = _native.Index(path, measure.native(), calls is not None)
+        self._native = _native.Index(path, measure.native(), first_check)
 
     def __reduce__(self) -> tuple[type["Index"], tuple[str, Measure]]:
         return Index, (self.path, self._measure)
@@ -112,27 +112,17 @@ class Index(Searches):
         """
         if labels is None and (ids is None or label is None and meta is ...):
             raise TypeError("give ids with label= or meta=, or give labels=")
-        new = {id: label for id in one_or_many(ids)} | self._labels_by_id(labels, ids, label_column)
-        text = None if meta is ... else to_json(meta)
-        self._native.update(
-            to_json([{"id": id, "label": None if own is None else str(own), "meta": text} for id, own in new.items()])
-        )
-
-    def _labels_by_id(self, labels: Any, ids: Any, column: object) -> dict[str, str]:
-        cleared = {}
-        if labels is None:
-            return {}
-        if isinstance(labels, str | os.PathLike):
-            named = self.ids if ids is None else one_or_many(ids)
-        elif isinstance(labels, Mapping) or _frames.index_of(labels) is not None and not _frames.is_frame(labels):
-            labels = {str(id): label for id, label in labels.items() if not _frames.is_missing(label)}
-            # An empty label takes one away, where in a file it says nothing.
-            cleared = {id: "" for id, label in labels.items() if str(label) == ""}
-            named = [id for id in labels if id not in cleared]
-        else:
+        if isinstance(labels, Mapping) or _frames.index_of(labels) is not None and not _frames.is_frame(labels):
+            labels = dict(labels.items())
+        elif not isinstance(labels, str | os.PathLike | None):
             raise TypeError("labels= maps ids to labels, or is a file")
-        found = self._native.labels_of(to_json(native_labels(labels, column)), named)
-        return {id: label for id, label in zip(named, found, strict=True) if label is not None} | cleared
+        request = {
+            "ids": None if ids is None else one_or_many(ids),
+            "label": None if label is None else str(label),
+            "meta": None if meta is ... else to_json(meta),
+            "labels": native_labels(labels, label_column),
+        }
+        self._native.update(to_json(request))
 
     def sync(
         self,

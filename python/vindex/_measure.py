@@ -95,10 +95,9 @@ class Measure:
         if isinstance(measure, str | _native.Measure | BuiltInCall):
             measure = _native.Measure.built_in(measure) if isinstance(measure, str) else measure
             self._native = _built_in(measure.spec) if isinstance(measure, BuiltInCall) else measure
-            if metric and not self._native.metric:
-                raise ValueError(f"{self.name!r} is no metric: it can break the triangle inequality")
-            if similarity or batch:
-                raise ValueError("similarity= and batch= describe a function, not a built-in measure")
+            self._native.check_claims(claims)
+            if batch:
+                raise ValueError("batch= describes a function, not a built-in measure")
             measure = BuiltInCall(self._native.to_bytes())
             self.call = measure if self._native.is_built_in else FunctionCall(_no_function, decoder, False)
         elif isinstance(measure, Program):

@@ -9,6 +9,7 @@ from typing import Any
 
 from ._answers import Answer, Count, Path, Vote, Where, one_or_many, wanted
 from ._beside import as_hint
+from ._codec import to_json
 from ._graph import sparse
 from ._inputs import Inputs, files, in_memory, inputs
 from ._measure import Converter, Measure
@@ -156,7 +157,7 @@ class Searches:
             rerank=rerank,
             trust_hints=trust_hints,
         )
-        native, scoring = self._on(executor), (mode, queries, seed, bool(include_query), False)
+        native, scoring = self._on(executor), _scoring(mode, queries, seed, include_query, all_pairs=False)
         if objects is None:
             return dict(json.loads(native.evaluate(None, scoring)))
         read = inputs(objects, self._measure, itertools.count(), reading, None, labels=labels, hints=hints)
@@ -183,7 +184,7 @@ class Searches:
         """
         for name in mode.keys() - {"recall", "exact", "budget", "vantage_only", "rerank", "trust_hints"}:
             raise TypeError(f"there is no argument {name}=")
-        self._on(executor).report(output, map, (wanted(k, **mode), queries, seed, bool(include_query), bool(all_pairs)))
+        self._on(executor).report(output, map, _scoring(wanted(k, **mode), queries, seed, include_query, all_pairs))
 
     def graph(
         self,
@@ -224,6 +225,17 @@ class Searches:
             for id, value in neighbors:
                 rows[row][number[id]] = rows[number[id]][row] = nearer(value, rows[number[id]].get(row, value))
         return sparse(rows, len(rows), at_least if has_scores else radius, descending=has_scores)
+
+    def graph_answers(self, k: Count = ..., *, executor: Any = None, **options: Any) -> list[Answer]:
+        """What `vindex graph` prints: each stored object's answer, in the order of `ids`.
+
+        The options are those of `query`, so the answers can have the neighbours' meta and relevances.
+        """
+        search = _searching(options)
+        for name in options:
+            raise TypeError(f"there is no argument {name}=")
+        found = json.loads(self._on(executor).query(None, wanted(k, **search), None))
+        return [self._answer(one, search.get("meta", False), search.get("rerank", False)) for one in found]
 
     def _ask(self, obj: Any, id: object, hint: Any, reading: dict[str, Any], options: str, html: Path | None) -> Found:
         queries: list[str] | tuple[Inputs, bool]
@@ -272,6 +284,11 @@ class Searches:
 def _searching(options: dict[str, Any]) -> dict[str, Any]:
     """Takes the options of the search out, and leaves those for reading."""
     return {name: options.pop(name) for name in _SEARCHING if name in options}
+
+
+def _scoring(search: str, queries: int | None, seed: int, include_query: bool, all_pairs: bool) -> str:
+    switches = {"include_query": bool(include_query), "all_pairs": bool(all_pairs)}
+    return to_json({"search": json.loads(search), "queries": queries, "seed": seed, **switches})
 
 
 def _vote(found: Found) -> Vote:

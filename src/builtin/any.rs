@@ -58,7 +58,7 @@ impl AnyMeasure {
 
     /// What can be shown of an object as the fields of a record: also a file's path, and a Python function's
     /// texts and numbers.
-    pub fn fields_of(object: &Object) -> serde_json::Map<String, serde_json::Value> {
+    pub(crate) fn fields_of(object: &Object) -> serde_json::Map<String, serde_json::Value> {
         let record = match object {
             Object::External(external) => Some(external.to_json()),
             Object::Opaque(bytes) => tagged::external(bytes).ok().as_ref().map(External::to_json),

@@ -54,12 +54,7 @@ impl AnyMeasure {
         Self::named(text, None, None, monitor)
     }
 
-    /// No measure: objects are [`Object::Nothing`](crate::Object::Nothing), and bring their distances.
-    pub fn matrix() -> Self {
-        Self::matrix_of(false)
-    }
-
-    /// The same for objects that bring scores, or distances.
+    /// No measure: objects are [`Object::Nothing`](crate::Object::Nothing), and bring their distances, or their `scores`.
     pub fn matrix_of(scores: bool) -> Self {
         Self::new(Spec::matrix().similarity(scores), NoMeasure)
     }

@@ -34,38 +34,28 @@ impl Matrix {
         output: &Path,
         monitor: &dyn Monitor,
     ) -> Result<u64> {
-        Self::compute_and_keep(measure, objects, output, monitor).map(|(calls, _)| calls)
-    }
-
-    /// The same, which also returns the matrix.
-    pub fn compute_and_keep<M: Measure>(
-        measure: &M,
-        objects: &[(String, M::Object)],
-        output: &Path,
-        monitor: &dyn Monitor,
-    ) -> Result<(u64, Self)> {
-        let destination = Destination::new(output)?;
-        let folder = destination.folder().to_owned();
-        let save = |matrix: Self| destination.write(&matrix).map(|()| matrix);
-        Self::of_all_pairs(measure, objects, (&folder, Some(Self::journal_path(output))), monitor, save)
+        Self::of_all_pairs(measure, objects, Some(output), monitor).map(|(calls, _)| calls)
     }
 
     /// The same matrix in a nameless temporary file, with no journal.
     pub fn of_objects<M: Measure>(measure: &M, objects: &[(String, M::Object)], monitor: &dyn Monitor) -> Result<Self> {
-        Self::of_all_pairs(measure, objects, (&std::env::temp_dir(), None), monitor, Ok).map(|(_, matrix)| matrix)
+        Self::of_all_pairs(measure, objects, None, monitor).map(|(_, matrix)| matrix)
     }
 
-    /// The calls, and what `deliver` makes of the matrix. The journal stays until that has succeeded.
-    fn of_all_pairs<M: Measure, T>(
+    /// The calls, and the matrix. The journal of an `output` stays until that has been written.
+    pub(crate) fn of_all_pairs<M: Measure>(
         measure: &M,
         objects: &[(String, M::Object)],
-        (folder, journal): (&Path, Option<PathBuf>),
+        output: Option<&Path>,
         monitor: &dyn Monitor,
-        deliver: impl FnOnce(Self) -> Result<T>,
-    ) -> Result<(u64, T)> {
+    ) -> Result<(u64, Self)> {
+        let destination = output.map(Destination::new).transpose()?;
+        let folder = &destination.as_ref().map_or_else(std::env::temp_dir, |file| file.folder().to_owned());
         let (named, len, spec) = (Named::new(measure, objects)?, objects.len(), measure.spec());
         let mut ledger = Ledger::new(&spec, &named, monitor)?;
-        journal.map_or(Ok(()), |journal| ledger.resume(journal, Work::Writing(0), Trust::Nothing))?;
+        if let Some(output) = output {
+            ledger.resume(Self::journal_path(output), Work::Writing(0), Trust::Nothing)?;
+        }
         let pairs = pairs_among(len) * if spec.is_symmetric() { 1 } else { 2 };
         let diagonal: Vec<_> = if spec.similarity { (0..len as u32).map(|a| (a, a)).collect() } else { vec![] };
         let calls = pairs + diagonal.len() as u64;
@@ -95,9 +85,12 @@ impl Matrix {
         }
         ledger.vouch()?;
         let matrix = if spec.is_symmetric() { matrix } else { matrix.compared_both_ways() };
-        let delivered = deliver(matrix.with_names(objects.iter().map(|(name, _)| name.clone()).collect()))?;
+        let matrix = matrix.with_names(objects.iter().map(|(name, _)| name.clone()).collect());
+        if let Some(destination) = destination {
+            destination.write(&matrix)?;
+        }
         let calls = ledger.finish();
-        Ok((if has_blocks { pairs_among(len) } else { calls }, delivered))
+        Ok((if has_blocks { pairs_among(len) } else { calls }, matrix))
     }
 
     /// Past the ledger, which keeps nothing of so cheap a measure.
@@ -127,7 +120,7 @@ impl Matrix {
     }
 
     /// Where [`compute`](Self::compute) keeps its calls until `output` is written.
-    pub fn journal_path(output: &Path) -> PathBuf {
+    pub(crate) fn journal_path(output: &Path) -> PathBuf {
         let mut path = output.as_os_str().to_owned();
         path.push(".journal");
         path.into()

@@ -12,8 +12,7 @@ pub(crate) use locks::{is_at, lock_refused, refuse_local_locks};
 pub use npy::Array;
 pub(crate) use npy::{MOST_VALUES, too_many_values};
 pub(crate) use npz::Archive;
-pub use replace::Replacement;
-pub(crate) use replace::{UNFINISHED, sync};
+pub(crate) use replace::{Replacement, UNFINISHED, sync};
 pub(crate) use stream::Stream;
 
 use std::borrow::Cow;

@@ -13,15 +13,7 @@ pub(crate) const UNFINISHED: &str = ".vindex-part";
 
 /// An output file that takes its name by a rename once it is written and synced. Making one tries
 /// the folder, so that a wrong path fails before the slow work.
-///
-/// ```
-/// # let folder = tempfile::tempdir()?;
-/// # let path = folder.path().join("page.html");
-/// use std::io::Write;
-/// vindex::Replacement::of(&path)?.write(|file| file.write_all(b"<p>done"))?;
-/// # Ok::<(), Box<dyn std::error::Error>>(())
-/// ```
-pub struct Replacement {
+pub(crate) struct Replacement {
     path: PathBuf,
 }
 

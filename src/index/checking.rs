@@ -28,20 +28,15 @@ impl<M: Measure> Index<M> {
     pub fn open(path: impl AsRef<Path>, measure: M) -> Result<Self> {
         let folder = Folder(path.as_ref().to_owned());
         let index = Self::new(&folder, Arc::new(measure), Arc::new(State::new(&folder, Snapshot::open(&folder)?)?))?;
-        let calls_to_open = if index.is_same_revision() { 0 } else { index.recheck_measure()? };
-        Ok(Self { calls_to_open, ..index })
+        if !index.is_same_revision() {
+            index.check()?;
+        }
+        Ok(index)
     }
 
-    /// The calls that opening took: none, unless the measure's command line or
-    /// [revision](crate::Spec::revision) had changed, so that it was checked at once.
-    pub fn calls_to_open(&self) -> u64 {
-        self.calls_to_open
-    }
-
-    /// Spares the check before the first answer, for a host that has just built the index under this very measure.
-    pub fn already_checked(self) -> Self {
+    /// Spares the check before the first answer.
+    pub(crate) fn mark_as_checked(&self) {
         self.is_checked.store(true, Relaxed);
-        self
     }
 
     pub(super) fn is_same_revision(&self) -> bool {
@@ -130,11 +125,14 @@ impl<M: Measure> Index<M> {
 
     /// The objects that are no longer what they were indexed as, such as a program's files that have
     /// changed or gone: an error for each, which names it.
-    pub fn stale_objects(&self) -> Result<Vec<(String, Error)>> {
+    pub(crate) fn stale_objects(&self) -> Result<Vec<(String, Error)>> {
+        if self.own_spec.stable {
+            return Ok(vec![]);
+        }
         let (operands, nodes) = (self.operands(&[]), self.snapshot().contents.in_order()?);
         self.monitor.stage("checking files", nodes.len() as u64);
         let mut stale = vec![];
-        for node in nodes.into_iter().filter(|_| !self.own_spec.stable) {
+        for node in nodes {
             crate::monitor::go_on(&*self.monitor)?;
             stale.extend(operands.confirm(node).err().map(|error| (operands.name(node), error)));
             self.monitor.advance(1);
@@ -144,6 +142,9 @@ impl<M: Measure> Index<M> {
 
     /// Fails if a known distance from one of these nodes may no longer hold.
     pub(crate) fn confirm(&self, nodes: impl IntoIterator<Item = u32>) -> Result<()> {
-        nodes.into_iter().filter(|_| !self.own_spec.stable).try_for_each(|node| self.operands(&[]).confirm(node))
+        if self.own_spec.stable {
+            return Ok(());
+        }
+        nodes.into_iter().try_for_each(|node| self.operands(&[]).confirm(node))
     }
 }

@@ -51,7 +51,7 @@ impl<M: Measure> Index<M> {
         meta.map_err(|cause| objects.fault(listing.descriptor, cause)).map(|()| entry)
     }
 
-    pub(super) fn node(&self, id: &str) -> Result<u32> {
+    pub(crate) fn node(&self, id: &str) -> Result<u32> {
         self.snapshot().contents.find(id)?.ok_or_else(|| Error::UnknownId(id.to_owned()))
     }
 }

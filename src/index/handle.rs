@@ -45,7 +45,6 @@ pub struct Index<M: Measure> {
     /// The calls of queries with new objects since the last check.
     pub(super) unchecked_calls: Arc<AtomicU64>,
     pub(super) price: Arc<OnceLock<Price>>,
-    pub(super) calls_to_open: u64,
     pub(crate) state: Arc<State>,
     pub(crate) monitor: Arc<dyn Monitor>,
 }
@@ -112,7 +111,6 @@ impl<M: Measure> Index<M> {
             is_checked: Arc::default(),
             unchecked_calls: Arc::default(),
             price: Arc::default(),
-            calls_to_open: 0,
             state,
             monitor: Arc::new(()),
         })

@@ -52,4 +52,4 @@ pub(crate) use locations::{Locations, look_at};
 pub use mesh::open as read_mesh;
 pub use options::{IdFrom, Options, SeriesIn};
 pub use reader::{Reader, from_image, from_json};
-pub use side::Labels;
+pub(crate) use side::Labels;

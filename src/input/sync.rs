@@ -19,14 +19,13 @@ use crate::store::Folder;
 impl Index<AnyMeasure> {
     /// A [sync](Self::sync) with files and folders. With no `paths` they are those of the build or of the last sync,
     /// which may have moved to `root`. It removes an object only if its own file, or its place in one, is gone.
-    pub fn sync_files(
+    pub(crate) fn sync_files(
         &mut self,
-        paths: &[impl AsRef<Path>],
+        paths: Vec<PathBuf>,
         root: Option<&Path>,
         reading: &Options,
         options: SyncOptions,
     ) -> Result<Synced> {
-        let paths: Vec<_> = paths.iter().map(|path| path.as_ref().to_owned()).collect();
         self.syncing(options, |index, lock| {
             let usage = if lock.is_some() { Use::Renews } else { Use::OnlyReads };
             let (entries, coverage) = list(index, paths, root, reading, usage)?;

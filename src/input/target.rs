@@ -21,7 +21,7 @@ use crate::store::{Folder, file_key};
 impl<'a> Entries<'a> {
     /// For a build in the folder `path`. The index then knows its inputs for a sync, no image is described
     /// twice, and an index is not replaced with an empty one.
-    pub fn building(mut self, path: impl AsRef<Path>) -> Self {
+    pub(crate) fn building(mut self, path: impl AsRef<Path>) -> Self {
         let path = path.as_ref();
         self.must_fill = Folder(path.to_owned()).holds_index().then(|| path.display().to_string());
         self.files.rules.known.inputs = Places::default().inputs(&self.paths, path);
@@ -31,14 +31,14 @@ impl<'a> Entries<'a> {
     }
 
     /// Gives piped objects that bring no id the first of `stdin:1`, `stdin:2`, ... that are not taken.
-    pub fn avoiding(mut self, is_taken: impl Fn(&str) -> bool + 'a) -> Self {
+    fn avoiding(mut self, is_taken: impl Fn(&str) -> bool + 'a) -> Self {
         let free_ids = (1u64..).map(|number| format!("stdin:{number}")).filter(move |id| !is_taken(id));
         self.joined = Some(Joined { free_ids: Box::new(free_ids), has_label: Box::new(|_| false) });
         self
     }
 
     /// Gives a file its folder's name if that is a label in `index`.
-    pub fn labelled_like<M: Measure>(mut self, index: &'a Index<M>) -> Self {
+    pub(crate) fn labelled_like<M: Measure>(mut self, index: &'a Index<M>) -> Self {
         let labels = LazyCell::new(|| index.labels().unwrap_or_default());
         self = if self.joined.is_some() { self } else { self.avoiding(|_| false) };
         self.joined =
@@ -48,7 +48,7 @@ impl<'a> Entries<'a> {
 
     /// For an insert into `index`: as [`labelled_like`](Self::labelled_like), with new ids for piped objects, and
     /// for a file that is there already its id.
-    pub fn joining<M: Measure>(self, index: &'a Index<M>) -> Result<Self> {
+    pub(crate) fn joining<M: Measure>(self, index: &'a Index<M>) -> Result<Self> {
         let mut entries = self.avoiding(|id| index.contains(id).unwrap_or(false)).labelled_like(index);
         let mut places = entries.respell(index, false)?;
         let rules = &entries.files.rules;

@@ -102,13 +102,14 @@ impl Walk<'_> {
         let is_whole = self.takes_whole_files && !is_piped;
         let is_one = is_whole || matches!(format, Some(Format::Image | Format::Mesh));
         let is_recording = self.rules.choices.series_in.is_some_and(|series_in| series_in != SeriesIn::Rows);
-        let folder = path.parent().and_then(Path::file_name).filter(|_| is_one || is_recording);
+        let has_class = is_in_class_folder && (is_one || is_recording);
+        let class = if has_class { path.parent().and_then(Path::file_name) } else { None };
         Source {
             path: Some(path.to_owned()),
             id: id_of(path),
             location: (!is_piped).then(|| self.location(path).to_string_lossy().into()),
             file: if is_piped { None } else { path.metadata().ok() },
-            label: folder.filter(|_| is_in_class_folder).map(|name| id_of(name.as_ref())),
+            label: class.map(|name| id_of(name.as_ref())),
             is_piped,
             is_whole,
             format,

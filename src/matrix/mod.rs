@@ -48,29 +48,21 @@ impl Matrix {
     /// Reads a matrix in any format that `docs/matrices.md` lists. A square `f32` `.npy` file is
     /// mapped in place; the others go into a file in the temporary folder.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        Self::read_as(path, false, false)
+        let matrix = Self::read_directed(path, false)?;
+        matrix.require_symmetry()?;
+        Ok(matrix)
     }
 
-    /// Like [`read`](Self::read), but takes the mean of the two directions of each pair.
-    pub fn read_symmetrized(path: impl AsRef<Path>) -> Result<Self> {
-        Self::read_as(path, false, true)
-    }
-
-    /// Reads a matrix of distances, or of `scores`, of which more is nearer. With `symmetrize` it takes
-    /// the mean of the two directions.
-    pub fn read_as(path: impl AsRef<Path>, scores: bool, symmetrize: bool) -> Result<Self> {
-        let matrix = Self::read_directed(path, scores)?;
-        if symmetrize && matrix.is_directed() {
-            return matrix.cleaned(true);
-        }
-        matrix.require_symmetry().map(|()| matrix)
-    }
-
-    /// Reads a matrix that need not be symmetric, with each row's object as `a`. Such a one serves a
+    /// Reads a matrix of distances or of `scores` that need not be symmetric, with each row's object as `a`. Such a one serves a
     /// [build](crate::Builder::matrix) under a measure that is not declared symmetric.
     pub fn read_directed(path: impl AsRef<Path>, scores: bool) -> Result<Self> {
         let (path, values) = (path.as_ref(), if scores { Values::Scores } else { Values::Distances });
         read::any(path, values)?.of(values).whole()?.checked(path)
+    }
+
+    /// The same with the mean of each pair's two directions.
+    pub fn symmetrized(self) -> Result<Self> {
+        if self.is_directed() { self.cleaned(true) } else { Ok(self) }
     }
 
     /// Whether the two directions of some pair differ by more than rounding.

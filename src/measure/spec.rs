@@ -117,9 +117,11 @@ impl Spec {
     /// What a page that may be passed on calls it. A command line may hold a key, and a setting a private path.
     #[cfg(feature = "report")]
     pub(crate) fn public_name(&self) -> &str {
+        if self.name == Self::PROGRAM {
+            return "a program";
+        }
         match self.name.split_once(':') {
             Some((family, _)) if !self.setup.is_empty() => family,
-            _ if self.name == Self::PROGRAM => "a program",
             _ => &self.name,
         }
     }

@@ -20,4 +20,4 @@ mod picture;
 
 pub use answers::{answers, answers_at};
 pub use overview::{Report, overview};
-pub use page::page_at;
+pub(crate) use page::page_at;

@@ -1,7 +1,6 @@
 //! The report on an index.
 
 use std::collections::BTreeSet;
-use std::io::Write;
 use std::path::Path;
 
 use rayon::prelude::*;
@@ -9,12 +8,12 @@ use serde_json::json;
 
 use super::cards::{Card, Cards};
 use super::map;
-use super::page::{page, page_at};
+use super::page::page;
 use crate::builtin::AnyMeasure;
 use crate::error::{Error, Result};
 use crate::eval::survey::Survey;
 use crate::eval::{Options, Population, Top};
-use crate::files::{Replacement, spreadsheet_text};
+use crate::files::spreadsheet_text;
 use crate::index::{Index, Mode};
 
 /// The neighbours that a click on the map shows.
@@ -51,14 +50,6 @@ pub struct Report {
 }
 
 impl Report {
-    /// Writes the page, and the map's coordinates if a file is named. Both places are tried before the work.
-    pub fn save(page: &Path, map: Option<&Path>, index: &Index<AnyMeasure>, options: &Options) -> Result<()> {
-        let (page, map) = (page_at(page)?, map.map(Replacement::of).transpose()?);
-        let report = Self::new(page.folder(), index, options)?;
-        page.write(|file| file.write_all(report.html.as_bytes()))?;
-        map.map_or(Ok(()), |map| map.write(|file| file.write_all(&report.map_csv)))
-    }
-
     /// By default it takes fewer calls than the build did. The page is to be saved in `folder`, and links
     /// to the objects' files from there.
     pub fn new(folder: &Path, index: &Index<AnyMeasure>, options: &Options) -> Result<Self> {

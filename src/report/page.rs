@@ -38,7 +38,7 @@ pub fn page(title: &str, body: &str, scripts: &[&str], data: &Value) -> String {
 }
 
 /// The place for a page, which replaces no file but another page.
-pub fn page_at(path: &Path) -> Result<Replacement> {
+pub(crate) fn page_at(path: &Path) -> Result<Replacement> {
     let is_page = |extension: &OsStr| extension.eq_ignore_ascii_case("html") || extension.eq_ignore_ascii_case("htm");
     if !path.extension().is_some_and(is_page) && path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0) {
         let cause = format!("{} is there already and is no .html file", path.display());

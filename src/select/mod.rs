@@ -8,7 +8,9 @@
 //! ```
 //! use vindex::select::{Strategy, Study};
 //! let matrix = vindex::Matrix::from_fn(50, |a, b| (a * a).abs_diff(b * b) as f64)?;
-//! let findings = Study::new(1).strategies([Strategy::Sfloo, Strategy::Maximin]).run(&matrix, &())?;
+//! let mut study = Study::new(1);
+//! study.strategies = vec![Strategy::Sfloo, Strategy::Maximin];
+//! let findings = study.run(&matrix, &())?;
 //! // On a line, one end tells every point from every other.
 //! assert_eq!(findings.results[0].vantages, ["0"]);
 //! assert_eq!(findings.results[0].loss, findings.optimal);

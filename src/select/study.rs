@@ -12,17 +12,28 @@ use crate::monitor::Monitor;
 
 /// What to compare, and how. See the [module](super) for an example.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Study {
-    p: usize,
-    strategies: Vec<Strategy>,
-    loss: Loss,
-    selection: Selection,
-    labels: Vec<Option<String>>,
-    runs: usize,
-    splits: usize,
-    penalty: Option<f64>,
-    stop_early: bool,
-    seed: u64,
+    /// The number of vantage objects.
+    pub p: usize,
+    /// The strategies to compare.
+    pub strategies: Vec<Strategy>,
+    /// The loss that is minimised and reported.
+    pub loss: Loss,
+    /// The selection function.
+    pub selection: Selection,
+    /// A label per row or none at all, for retrieval rates and stratified splits.
+    pub labels: Vec<Option<String>>,
+    /// How often each strategy that depends on chance is run.
+    pub runs: usize,
+    /// The random splits of a double cross-validation. With 0 there is none.
+    pub splits: usize,
+    /// A cost for each vantage object. The number up to `p` with the least loss plus cost is kept.
+    pub penalty: Option<f64>,
+    /// The paper's "stopped" variant: end before the first vantage object that raises the loss.
+    pub stop_early: bool,
+    /// The seed of all random choices.
+    pub seed: u64,
 }
 
 /// The result of a [`Study`].
@@ -105,58 +116,13 @@ impl Study {
         }
     }
 
-    /// The strategies to compare.
-    pub fn strategies(self, strategies: impl IntoIterator<Item = Strategy>) -> Self {
-        Self { strategies: strategies.into_iter().collect(), ..self }
-    }
-
     /// Every strategy but the manual one, with test sets that fit a matrix of `objects`.
-    pub fn all_strategies(&self, objects: usize) -> Vec<Strategy> {
+    pub(crate) fn all_strategies(&self, objects: usize) -> Vec<Strategy> {
         let halves = if self.splits > 0 { 2 } else { 1 };
         let t = ((objects / halves).saturating_sub(self.p) / 4).min(100 / halves);
         let with_test_sets = [Strategy::Cv(t), Strategy::Ncv(t)].into_iter().filter(|_| t > 0);
         let first = [Strategy::Sfloo, Strategy::Maximin, Strategy::Cluster];
         first.into_iter().chain(with_test_sets).chain([Strategy::OneLoo, Strategy::Random]).collect()
-    }
-
-    /// The loss that is minimised and reported.
-    pub fn loss(self, loss: Loss) -> Self {
-        Self { loss, ..self }
-    }
-
-    /// The selection function.
-    pub fn selection(self, selection: Selection) -> Self {
-        Self { selection, ..self }
-    }
-
-    /// A label per row, for retrieval rates and stratified splits.
-    pub fn labels(self, labels: Vec<Option<String>>) -> Self {
-        Self { labels, ..self }
-    }
-
-    /// Runs each strategy that depends on chance this often.
-    pub fn runs(self, runs: usize) -> Self {
-        Self { runs: runs.max(1), ..self }
-    }
-
-    /// Adds a double cross-validation over this many random splits.
-    pub fn validate(self, splits: usize) -> Self {
-        Self { splits, ..self }
-    }
-
-    /// Keeps the number of vantage objects, up to p, with the least loss plus `cost` for each.
-    pub fn penalty(self, cost: f64) -> Self {
-        Self { penalty: Some(cost), ..self }
-    }
-
-    /// The paper's "stopped" variant: ends before the first vantage object that raises the loss.
-    pub fn stop_early(self, stop_early: bool) -> Self {
-        Self { stop_early, ..self }
-    }
-
-    /// The seed of all random choices.
-    pub fn seed(self, seed: u64) -> Self {
-        Self { seed, ..self }
     }
 
     /// Only the choice: the rows of the first strategy's vantage objects, in order.
@@ -214,7 +180,8 @@ impl Study {
             let vantages = strategy.choose(objective, self.p, self.seed.wrapping_add(run as u64), monitor)?;
             Ok(self.shortened(vantages, objective, &everything))
         };
-        let mut runs = (0..if strategy.is_random() { self.runs } else { 1 }).map(run).collect::<Result<Vec<_>>>()?;
+        let mut runs =
+            (0..if strategy.is_random() { self.runs.max(1) } else { 1 }).map(run).collect::<Result<Vec<_>>>()?;
         let last = |(_, losses): &(_, Vec<f64>)| losses.last().copied().unwrap_or(0.0);
         runs.sort_by(|a, b| last(a).total_cmp(&last(b)));
         let validated = self.splits > 0 && !matches!(strategy, Strategy::Manual(_));

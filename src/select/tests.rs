@@ -172,12 +172,8 @@ fn reference_rows_and_retrieval_rates() {
     each_setting(150, |plain, _| {
         let all = Sets::leave_one_out(0..150);
         let labels = (0..150).map(|row| Some((row % 3).to_string())).collect();
-        let found = Study::new(3)
-            .loss(plain.loss.clone())
-            .selection(plain.selection)
-            .labels(labels)
-            .run(plain.matrix, &())
-            .unwrap();
+        let study = Study { loss: plain.loss.clone(), selection: plain.selection, labels, ..Study::new(3) };
+        let found = study.run(plain.matrix, &()).unwrap();
         let truly = |query| plain.ranking(query, &all.database, |row| plain.d(query, row));
         let rate = |ranked: &dyn Fn(usize) -> Vec<usize>| {
             (0..150)
@@ -220,7 +216,7 @@ fn validation_is_stratified_and_follows_equation_8() {
 
     let labels = (0..40).map(|row| Some((row % 4).to_string())).collect();
     let found =
-        Study::new(3).labels(labels).validate(1).run(&matrix, &()).unwrap().results.remove(0).validation.unwrap();
+        Study { labels, splits: 1, ..Study::new(3) }.run(&matrix, &()).unwrap().results.remove(0).validation.unwrap();
     assert_close(found.training_loss, plain.overall(&vantages, &within));
     assert_close(found.validation_loss, plain.overall(&vantages, &across));
 }
@@ -228,9 +224,11 @@ fn validation_is_stratified_and_follows_equation_8() {
 #[test]
 fn runs_penalty_and_stopping() {
     let matrix = matrix(60, &[], 1.0, 2);
-    let outcome = |study: Study| study.strategies([Strategy::Random]).run(&matrix, &()).unwrap().results.remove(0);
-    let singly: Vec<_> = (0..4).map(|seed| outcome(Study::new(12).seed(seed)).loss).collect();
-    let together = outcome(Study::new(12).runs(4));
+    let outcome = |study: Study| {
+        Study { strategies: vec![Strategy::Random], ..study }.run(&matrix, &()).unwrap().results.remove(0)
+    };
+    let singly: Vec<_> = (0..4).map(|seed| outcome(Study { seed, ..Study::new(12) }).loss).collect();
+    let together = outcome(Study { runs: 4, ..Study::new(12) });
     assert_close(together.loss, singly.iter().sum::<f64>() / 4.0);
     assert_eq!(
         (together.min, together.max),
@@ -239,8 +237,8 @@ fn runs_penalty_and_stopping() {
 
     let losses = outcome(Study::new(12)).losses;
     let first_rise = (1..12).find(|&p| losses[p] > losses[p - 1]).unwrap();
-    assert_eq!(outcome(Study::new(12).stop_early(true)).losses, losses[..first_rise]);
+    assert_eq!(outcome(Study { stop_early: true, ..Study::new(12) }).losses, losses[..first_rise]);
     let cheapest =
         (1..=12).min_by(|&a, &b| (losses[a - 1] + 0.01 * a as f64).total_cmp(&(losses[b - 1] + 0.01 * b as f64)));
-    assert_eq!(Some(outcome(Study::new(12).penalty(0.01)).vantages.len()), cheapest);
+    assert_eq!(Some(outcome(Study { penalty: Some(0.01), ..Study::new(12) }).vantages.len()), cheapest);
 }

@@ -3,8 +3,8 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use serde_json::{Value, json};
+use vindex::Builder;
 use vindex::measure::from_batch_fn;
-use vindex::{Builder, Index};
 
 use crate::common::*;
 
@@ -21,7 +21,7 @@ fn searches_fill_their_batches_where_a_call_has_a_fixed_cost() {
     let (all, queries) = (entries(&cloud(900, 0.0, 1), 0), cloud(60, 0.0, 2));
     let calls = Builder::new(measure.clone()).build(sandbox.path("i"), all.clone()).unwrap().calls;
     assert!(requests.swap(1000, Relaxed) * 10 < calls as usize);
-    let index = Index::open(sandbox.path("i"), measure).unwrap().already_checked();
+    let index = vindex::commands::open(&sandbox.path("i"), measure, vindex::commands::FirstCheck::Skipped).unwrap();
     let (mut hits, mut calls) = (0, 0);
     for query in &queries {
         let truth = first(brute_force(&Counted::new(false, squared), &all, query), 10);

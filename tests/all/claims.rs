@@ -91,7 +91,8 @@ fn a_measured_matrix_has_each_direction_and_serves_a_build_in_both() {
     let (folder, measure, all) = (Sandbox::new(), Counted::new(false, uphill), entries(&cloud(40, 0.0, 1), 0));
     let (objects, file): (Vec<_>, _) =
         (all.iter().map(|e| (e.id.clone(), e.object.clone())).collect(), folder.path("m.npy"));
-    let (_, matrix) = Matrix::compute_and_keep(&measure, &objects, &file, &()).unwrap();
+    let matrix = Matrix::of_objects(&measure, &objects, &()).unwrap();
+    matrix.write(&file).unwrap();
     for ((a, b), &cell) in matrix.view().indexed_iter() {
         assert_eq!(cell, measure.between(&all[a].object, &all[b].object));
     }

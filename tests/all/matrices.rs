@@ -17,6 +17,10 @@ fn read(content: impl AsRef<[u8]>) -> Result<(String, Vec<f32>), String> {
     ))
 }
 
+fn symmetrized(text: &str) -> Matrix {
+    Matrix::read_directed(Sandbox::new().write("m", text), false).and_then(Matrix::symmetrized).unwrap()
+}
+
 #[test]
 fn every_text_format_however_it_is_saved() {
     let named = ",a,b,c,d\na,0,1.5,2,3\nb,1.5,0,4,5\nc,2,4,0,6.25\nd,3,5,6.25,0\n";
@@ -118,7 +122,7 @@ fn one_triangle_is_mirrored_whatever_stands_for_the_other() {
         }
     }
     assert_eq!(read("   a   b    c\nb 1.5\nc   2   4\nd   3   5 6.25\n"), Ok(("a|b|c|d".into(), CELLS.into())));
-    let halved = Matrix::read_symmetrized(Sandbox::new().write("m", "0 0 0\n1 0 0\n2 3 0\n")).unwrap();
+    let halved = symmetrized("0 0 0\n1 0 0\n2 3 0\n");
     assert_eq!(halved.row(0), [0.0, 1.0, 2.0]);
     assert_mentions(&halved.notes()[0], &["lower triangle"]);
 }
@@ -174,7 +178,7 @@ fn a_faulty_matrix_is_refused_with_the_place_and_the_cause() {
     }
     assert_eq!(read("1e-9,1\n1.0000001,-1e-12\n").unwrap().1, [0.0, 1.0, 1.0, 0.0]);
     assert!(read("-0,1\n1,0\n").unwrap().1.iter().all(|cell| cell.is_sign_positive()));
-    assert_eq!(Matrix::read_symmetrized(Sandbox::new().write("m", "0 1\n3 0\n")).unwrap().row(0), [0.0, 2.0]);
+    assert_eq!(symmetrized("0 1\n3 0\n").row(0), [0.0, 2.0]);
 }
 
 #[test]

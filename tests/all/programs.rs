@@ -209,7 +209,7 @@ fn an_edit_shows_in_an_installed_program_and_in_a_script_far_down_the_line() {
         };
         write(SERVER);
         texts(run("build data --force"), 0);
-        assert_mentions(&texts(run("optimize --metric"), 1).1, &["built without --metric"]);
+        assert_mentions(&texts(run("optimize --metric"), 1).1, &["not declared a metric", "leave out --metric"]);
         write(&SERVER.replace("abs(a - b)", "2 * abs(a - b)"));
         assert_mentions(&texts(run("query data/1.bin"), 1).1, &["has changed from"]);
     }

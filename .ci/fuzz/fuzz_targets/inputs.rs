@@ -3,7 +3,7 @@
 #![no_main]
 
 use vindex::Measure;
-use vindex::input::{Entries, Labels, Options};
+use vindex::input::{Entries, Options};
 
 const NAMES: [&str; 7] = ["t.jsonl", "t.json", "t.csv", "t.txt", "t.fasta", "t.npy", "labels"];
 const MEASURES: [&str; 6] = ["", "dtw:window=1", "emd", "emd:grid=2x2", "shape", "cosine"];
@@ -14,7 +14,10 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let path = folder.path().join(NAMES[choice % NAMES.len()]);
     std::fs::write(&path, content).unwrap();
     if path.ends_with("labels") {
-        let _ = Labels::read(&path, None).and_then(|labels| labels.assign(["a".into(), "x/b.png".into()], &()));
+        let (objects, mut options) = (folder.path().join("objects.csv"), Options::default());
+        std::fs::write(&objects, "id,x\na,0.5\nx/b.png,1.5\n").unwrap();
+        options.labels = Some(path);
+        let _ = Entries::open(&[objects], None, &options, &()).map(Iterator::count);
         return;
     }
     let measure = MEASURES[choice / NAMES.len() % MEASURES.len()].parse().ok();

@@ -1,12 +1,13 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use vindex::commands::{self, Built};
 use vindex::select::Strategy;
-use vindex::{AnyMeasure, BuildOptions, Builder, Matrix, Measure, Sample};
+use vindex::{BuildOptions, Sample};
 
 use crate::context::Context;
 use crate::options::{ChoiceOptions, InputOptions, MeasureOptions};
-use crate::values::{Optionally, Usage, count, count_up_to};
+use crate::values::{Usage, count, count_up_to};
 
 #[derive(clap::Args)]
 pub struct Build {
@@ -55,50 +56,38 @@ impl Build {
         } else if is_matrix_alone && self.input.hints.is_some() {
             return Err(Usage("an index of a matrix makes no calls, so it has no use for --hints".into()).into());
         }
-        match self
-            .matrix
-            .as_ref()
-            .map(|path| self.choice.read_matrix(path, self.measure.similarity, !is_matrix_alone, context))
-            .transpose()?
-        {
-            Some(matrix) if is_matrix_alone => self.build_rows(matrix, context),
-            matrix => self.build_inputs(measure, matrix, context),
-        }
-    }
-
-    fn build_rows(&self, matrix: Matrix, context: &Context) -> Result<()> {
-        self.measure.check_claims(&AnyMeasure::matrix_of(matrix.is_similarity()).spec())?;
-        let (labels, objects) =
-            (self.input.labels.of_ids((0..matrix.len()).map(|row| matrix.name(row)), context)?, matrix.len());
-        if self.dry_run {
-            let plan = serde_json::json!({ "objects": objects, "calls": 0, "seconds": 0.0 });
-            return Ok(context
-                .print(&plan, || format!("{objects} objects: no calls, since the matrix holds every distance"))?);
-        }
-        context.print_summary(
-            "built",
-            self.configure(Builder::from_matrix(matrix), context).build_rows(&context.index, &labels)?,
-        )
-    }
-
-    fn build_inputs(&self, measure: Option<AnyMeasure>, matrix: Option<Matrix>, context: &Context) -> Result<()> {
-        let inputs = if self.inputs.is_empty() { &[PathBuf::from(".")] } else { &self.inputs[..] };
-        let entries = self.input.open(inputs, measure.as_ref(), self.matrix.as_slice(), context)?;
-        self.measure.check_claims(&entries.measure().spec())?;
-        let builder = self.configure(Builder::new(entries.measure().clone()).with(matrix, Builder::matrix), context);
-        if self.dry_run {
-            let plan = builder.plan(entries)?;
-            return Ok(context.print(&plan, || context.console.describe(&plan))?);
-        }
-        context.print_summary("built", builder.try_build(&context.index, entries.building(&context.index))?)
-    }
-
-    fn configure(&self, builder: Builder<AnyMeasure>, context: &Context) -> Builder<AnyMeasure> {
         let mut options = BuildOptions::default();
-        (options.p, options.strategy, options.sample) = (self.p, self.strategy.clone(), self.sample);
-        (options.loss, options.selection) = (self.choice.loss.clone(), self.choice.selection);
-        (options.build_budget, options.seed) = (self.build_budget, self.choice.seed);
+        options.p = self.p;
+        options.strategy = self.strategy;
+        options.sample = self.sample;
+        options.loss = self.choice.loss.clone();
+        options.selection = self.choice.selection;
+        options.build_budget = self.build_budget;
+        options.seed = self.choice.seed;
         options.no_hints = self.no_hints.then_some(true);
-        builder.options(options).force(self.force).monitor(context.console.clone())
+        let mut request = commands::Build {
+            measure,
+            claims: self.measure.claims(),
+            matrix: self.matrix.map(|path| self.choice.matrix_file(path, self.measure.similarity)),
+            options,
+            force: self.force,
+            dry_run: self.dry_run,
+            ..Default::default()
+        };
+        if is_matrix_alone {
+            request.row_labels = self.input.labels.given();
+        } else {
+            request.inputs = Some(self.input.of(if self.inputs.is_empty() { vec![".".into()] } else { self.inputs }));
+        }
+        match commands::build(&context.index, request, context.console.clone())? {
+            Built::Done(summary) => context.print_summary("built", summary),
+            Built::Planned(plan) => Ok(context.print(&plan, || {
+                if is_matrix_alone {
+                    format!("{} objects: no calls, since the matrix holds every distance", plan.objects)
+                } else {
+                    context.console.describe(&plan)
+                }
+            })?),
+        }
     }
 }

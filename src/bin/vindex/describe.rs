@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use indicatif::HumanBytes;
 use serde_json::json;
-use vindex::{HintInfo, Replacement};
+use vindex::{HintInfo, commands};
 
 use crate::console::counted;
 use crate::context::Context;
@@ -99,26 +99,9 @@ pub struct Get {
 
 impl Get {
     pub fn run(self, context: &Context) -> Result<()> {
-        #[derive(serde::Serialize)]
-        struct Line {
-            id: String,
-            label: Option<String>,
-            meta: Option<Box<serde_json::value::RawValue>>,
-            #[serde(flatten)]
-            record: serde_json::Value,
-        }
         let index = context.open()?;
         for id in self.ids {
-            let entry = index.get(&id)?.ok_or(vindex::Error::UnknownId(id))?;
-            let mut record = serde_json::Value::from(vindex::AnyMeasure::fields_of(&entry.object));
-            if let Some(hint) = &entry.hint {
-                record["hint"] = serde_json::from_str(&serde_json::to_string(hint)?)?;
-            }
-            if let vindex::Object::Shape(shape) = &entry.object {
-                record["contour"] = json!(shape.outline());
-            }
-            let line =
-                serde_json::to_string(&Line { meta: entry.meta_json(), id: entry.id, label: entry.label, record })?;
+            let line = serde_json::to_string(&commands::get(&index, &id)?)?;
             context.write(|out| writeln!(out, "{line}"))?;
         }
         Ok(())
@@ -138,9 +121,7 @@ impl Export {
         let Some(path) = &self.output else {
             return Ok(index.export(Output::new()).map(drop)?);
         };
-        let mut summary = None;
-        Replacement::of(path)?
-            .write(|file| index.export(file).map(|done| summary = Some(done)).map_err(std::io::Error::other))?;
+        let summary = commands::export(&index, path)?;
         context.console.clear();
         Ok(context
             .print(&summary, || format!("wrote {} to {}", counted(index.len() as u64, "object"), path.display()))?)

@@ -1,6 +1,6 @@
 use anyhow::{Result, ensure};
-use vindex::eval::{Evaluation, Options, Quality};
-use vindex::{Monitor, spreadsheet_text};
+use vindex::eval::{Evaluation, Quality};
+use vindex::{commands, spreadsheet_text};
 
 use crate::context::Context;
 use crate::options::{InputOptions, MeasureOptions, ModeOptions};
@@ -43,37 +43,25 @@ pub struct Scoring {
 }
 
 impl Scoring {
-    pub fn options(&self) -> vindex::Result<Options> {
-        let mut options = Options::new(self.k);
-        (options.mode, options.rerank) = (self.mode.options().mode()?, self.mode.options().rerank);
-        options.trust_hints = self.mode.options().trust_hints;
-        options.queries = self.queries;
-        options.include_query = self.include_query;
-        options.seed = self.seed;
-        Ok(options)
+    pub fn request(&self) -> commands::Scoring {
+        let mut search = self.mode.options();
+        search.k = Some(self.k);
+        let Self { queries, include_query, seed, .. } = *self;
+        commands::Scoring { search, queries, include_query, all_pairs: false, seed }
     }
 }
 
 impl Eval {
     pub fn run(self, context: &Context) -> Result<()> {
-        let (index, options) = (self.scoring.measure.open(context)?, self.scoring.options()?);
-        let evaluation = if self.inputs.is_empty() {
-            ensure!(
-                self.input.labels.labels.is_none(),
-                "--labels is for a test set; `vindex update --labels` labels the index"
-            );
-            index.evaluate(&options)?
-        } else {
-            let tests = self.input.open_for(&self.inputs, &index, context)?.labelled_like(&index);
-            index.evaluate_with(&tests.collect::<vindex::Result<Vec<_>>>()?, &options)?
-        };
+        let index = self.scoring.measure.open(context)?;
+        let has_test_set = !self.inputs.is_empty();
+        ensure!(
+            has_test_set || self.input.labels.labels.is_none(),
+            "--labels is for a test set; `vindex update --labels` labels the index"
+        );
+        let test_set = has_test_set.then(|| self.input.of(self.inputs));
+        let evaluation = commands::evaluate(&index, test_set, &self.scoring.request())?;
         context.console.clear();
-        if let Evaluation { unlabelled: 1.., .. } | Evaluation { singletons: 1.., .. } = evaluation {
-            let Evaluation { unlabelled, singletons, .. } = evaluation;
-            context.console.notice(&format!(
-                "left out as queries: {unlabelled} with no label, and {singletons} with no other of their class in the index"
-            ));
-        }
         if self.csv {
             return Ok(context.write(|out| write_csv(&evaluation, out))?);
         }

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use vindex::Existing;
+use vindex::{Existing, commands};
 
 use crate::console::counted;
 use crate::context::Context;
@@ -24,10 +24,8 @@ pub struct Insert {
 impl Insert {
     pub fn run(self, context: &Context) -> Result<()> {
         let mut index = self.measure.open(context)?;
-        let before = index.clone();
-        let mut count = 0;
-        let entries = self.input.open_for(&self.inputs, &index, context)?.joining(&before)?.inspect(|_| count += 1);
-        let summary = index.try_insert(entries, if self.replace { Existing::Replace } else { Existing::Refuse })?;
-        context.print_summary(&format!("inserted {}", counted(count, "object")), summary)
+        let existing = if self.replace { Existing::Replace } else { Existing::Refuse };
+        let (summary, count) = commands::insert(&mut index, self.input.of_paths_or_pipe(self.inputs)?, existing)?;
+        context.print_summary(&format!("inserted {}", counted(count as u64, "object")), summary)
     }
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use vindex::AnyMeasure;
+use vindex::commands;
 
 use crate::console::{counted, printable, worded};
 use crate::context::Context;
@@ -64,20 +64,17 @@ pub struct Verify {
 
 impl Verify {
     pub fn run(self, context: &Context) -> Result<()> {
-        let (objects, mut index) = (vindex::verify(&context.index, &*context.console)?, context.open()?);
-        if let Some(root) = self.root {
-            index = index.with_measure(AnyMeasure::from_spec_under(index.spec(), root)?)?;
-        }
-        let (ids, faults): (Vec<_>, Vec<_>) = index.stale_objects()?.into_iter().unzip();
+        let verified = commands::verify(&context.index, self.root, context.console.clone())?;
         context.console.clear();
-        let text = || {
-            let sound =
-                format!("{} is sound, and holds {}", context.index.display(), counted(objects as u64, "object"));
-            let stale = format!("{} changed or gone:", counted(ids.len() as u64, "file"));
-            let heading = std::iter::once(sound).chain((!ids.is_empty()).then_some(stale));
-            heading.chain(faults.iter().map(|fault| printable(&worded(fault)))).collect::<Vec<_>>().join("\n")
-        };
-        Ok(context.print(&serde_json::json!({ "objects": objects, "stale": ids }), text)?)
+        Ok(context.print(&verified, || {
+            let objects = counted(verified.objects as u64, "object");
+            let mut lines = vec![format!("{} is sound, and holds {objects}", context.index.display())];
+            if !verified.stale.is_empty() {
+                lines.push(format!("{} changed or gone:", counted(verified.stale.len() as u64, "file")));
+            }
+            lines.extend(verified.causes.iter().map(|cause| printable(&worded(cause))));
+            lines.join("\n")
+        })?)
     }
 }
 

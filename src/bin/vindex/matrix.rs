@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use vindex::{Measure, Monitor};
+use vindex::commands;
 
 use crate::console::counted;
 use crate::context::Context;
@@ -23,24 +23,14 @@ pub struct Matrix {
 
 impl Matrix {
     pub fn run(self, context: &Context) -> Result<()> {
-        let mut input = self.input;
-        input.outputs = vec![self.output.clone(), vindex::Matrix::journal_path(&self.output)];
-        let entries = input.open(&self.inputs, self.measure.measure(true, context)?.as_ref(), &[], context)?;
-        let measure = entries.measure().clone();
-        self.measure.check_claims(&measure.spec())?;
-        context.console.stage("reading objects", 0);
-        let objects =
-            entries.map(|entry| entry.map(|entry| (entry.id, entry.object))).collect::<vindex::Result<Vec<_>>>()?;
-        let calls = vindex::Matrix::compute(&measure, &objects, &self.output, &*context.console)?;
+        let measure = self.measure.measure(true, context)?;
+        let inputs = self.input.of_paths_or_pipe(self.inputs)?;
+        let (summary, _) =
+            commands::matrix(inputs, measure, self.measure.claims(), Some(&self.output), &*context.console)?;
         context.console.clear();
-        let text = || {
-            format!(
-                "wrote the matrix of {} to {}, with {}",
-                counted(objects.len() as u64, "object"),
-                self.output.display(),
-                counted(calls, "call")
-            )
-        };
-        Ok(context.print(&serde_json::json!({ "objects": objects.len(), "calls": calls }), text)?)
+        Ok(context.print(&summary, || {
+            let (objects, calls) = (counted(summary.objects as u64, "object"), counted(summary.calls, "call"));
+            format!("wrote the matrix of {objects} to {}, with {calls}", self.output.display())
+        })?)
     }
 }

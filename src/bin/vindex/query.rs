@@ -1,19 +1,16 @@
 //! `query` and `classify`, which take the same queries.
 
-use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use serde::Serialize;
-use vindex::{Answer, AnyMeasure, Entry, Index, Monitor, Object, QueryOptions, Vote};
+use vindex::commands::{self, Search};
+use vindex::{AnyMeasure, Index, Monitor, Vote};
 
 use crate::answers::{AnswerOptions, warn_of_approximation};
 use crate::context::{Context, is_closed_pipe};
 use crate::options::{InputOptions, MeasureOptions, Wanted};
 use crate::values::count_up_to;
-
-/// Queries from files that are answered together.
-const BATCH: usize = 256;
 
 #[derive(clap::Args)]
 pub struct Queries {
@@ -35,35 +32,17 @@ pub struct Queries {
 }
 
 impl Queries {
-    /// Hands each query and its answer to `deliver`.
-    fn answer(
-        mut self,
-        index: &Index<AnyMeasure>,
-        options: &QueryOptions,
-        context: &Context,
-        mut deliver: impl FnMut(Entry<Object>, Answer) -> vindex::Result<()>,
-    ) -> Result<()> {
-        let (query, mut answered) = (index.query(options)?.parallel_calls(self.parallel_calls), self.id.len());
-        for id in &self.id {
-            let answer = query.to_id(id)?;
-            index.get(id)?.map_or(Ok(()), |entry| deliver(entry, answer))?;
-        }
-        if self.id.is_empty() {
-            // A program at the other end of a pipe may wait for each answer.
-            self.input.interactive = self.inputs.iter().all(|path| path.as_os_str() == "-");
-            let size = if self.input.interactive { 1 } else { BATCH };
-            let mut entries = self.input.open_for(&self.inputs, index, context)?.labelled_like(index);
-            while let batch @ [_, ..] = &entries.by_ref().take(size).collect::<vindex::Result<Vec<_>>>()?[..] {
-                answered += batch.len();
-                batch
-                    .iter()
-                    .cloned()
-                    .zip(query.to_entries(batch)?)
-                    .try_for_each(|(entry, answer)| deliver(entry, answer))?;
-            }
-        }
-        ensure!(answered > 0, "the input holds no object to query with");
-        Ok(index.check_answers()?)
+    /// The index, and the search in it.
+    fn open(self, context: &Context) -> Result<(Index<AnyMeasure>, Search<'static>)> {
+        let mut options = self.wanted.options()?;
+        options.parallel_calls = Some(self.parallel_calls);
+        let index = self.measure.open(context)?;
+        let queries = if self.id.is_empty() {
+            commands::Queries::New(self.input.of_paths_or_pipe(self.inputs)?)
+        } else {
+            commands::Queries::Stored(self.id)
+        };
+        Ok((index, Search { queries, options, page: None }))
     }
 }
 
@@ -79,27 +58,17 @@ pub struct Query {
 }
 
 impl Query {
-    pub fn run(mut self, context: &Context) -> Result<()> {
-        self.queries.input.outputs.extend(self.html.clone());
-        let (page, mut options) =
-            (self.html.as_deref().map(vindex::report::page_at).transpose()?, self.queries.wanted.options()?);
-        options.meta = self.answers.meta;
-        let index = self.queries.measure.open(context)?;
-        let (mut printer, mut shown) = (self.answers.printer(index.spec().similarity, context)?, vec![]);
-        self.queries.answer(&index, &options, context, |entry, answer| {
-            match printer.print(&entry.id, &answer) {
-                // The page is still wanted.
-                Err(error) if page.is_some() && is_closed_pipe(&error) => {}
-                printed => printed?,
-            }
-            shown.extend(page.is_some().then_some((entry, answer)));
-            Ok(())
-        })?;
-        if let Some(page) = page {
-            let html = vindex::report::answers_at(page.folder(), &index, &shown)?;
-            page.write(|file| file.write_all(html.as_bytes()))?;
-        }
-        Ok(())
+    pub fn run(self, context: &Context) -> Result<()> {
+        let (index, mut search) = self.queries.open(context)?;
+        let has_page = self.html.is_some();
+        search.options.meta = self.answers.meta;
+        search.page = self.html;
+        let mut printer = self.answers.printer(index.spec().similarity, context)?;
+        Ok(commands::query(&index, search, |query, answer| match printer.print(query.id, answer) {
+            // The page is still wanted.
+            Err(error) if has_page && is_closed_pipe(&error) => Ok(()),
+            printed => printed,
+        })?)
     }
 }
 
@@ -110,21 +79,19 @@ pub fn classify(queries: Queries, context: &Context) -> Result<()> {
         #[serde(flatten)]
         vote: &'a Vote,
     }
-    let (mut options, index) = (queries.wanted.options()?, queries.measure.open(context)?);
-    options.labelled = true;
-    ensure!(
-        !index.labels()?.is_empty(),
-        "no object of the index has a label; give some with `vindex update --labels FILE`"
-    );
-    let (mut labelled, mut right, mut is_exact) = (0, 0, true);
-    queries.answer(&index, &options, context, |entry, answer| {
+    let (index, mut search) = queries.open(context)?;
+    search.options.labelled = true;
+    let (mut labelled, mut right, mut is_approximate) = (0, 0, false);
+    commands::query(&index, search, |query, answer| {
         let vote = answer.vote();
-        labelled += usize::from(entry.label.is_some());
-        right += usize::from(entry.label.is_some() && entry.label == vote.label);
-        is_exact &= answer.exact;
-        context.write(|out| writeln!(out, "{}", serde_json::to_string(&Line { query: &entry.id, vote: &vote })?))
+        if query.label.is_some() {
+            labelled += 1;
+            right += usize::from(query.label == vote.label.as_deref());
+        }
+        is_approximate |= !answer.exact && !answer.reranked;
+        context.write(|out| writeln!(out, "{}", serde_json::to_string(&Line { query: query.id, vote: &vote })?))
     })?;
-    if !is_exact && !options.rerank {
+    if is_approximate {
         warn_of_approximation(context);
     }
     if labelled > 0 {

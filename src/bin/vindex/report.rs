@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use vindex::commands;
 
 use crate::context::Context;
 use crate::eval::Scoring;
@@ -22,14 +23,8 @@ pub struct Report {
 
 impl Report {
     pub fn run(self, context: &Context) -> Result<()> {
-        let mut options = self.scoring.options()?;
-        options.all_pairs = self.all_pairs;
-        vindex::report::Report::save(
-            &self.output,
-            self.map.as_deref(),
-            &self.scoring.measure.open(context)?,
-            &options,
-        )?;
+        let scoring = commands::Scoring { all_pairs: self.all_pairs, ..self.scoring.request() };
+        commands::report(&self.scoring.measure.open(context)?, &self.output, self.map.as_deref(), &scoring)?;
         context.console.clear();
         let path = self.output.display().to_string();
         Ok(context.print(&serde_json::json!({ "report": path }), || format!("wrote {path}"))?)

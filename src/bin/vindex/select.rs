@@ -2,13 +2,14 @@ use std::iter::once;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use vindex::commands;
 use vindex::select::{Findings, Outcome, Strategy, Study};
 
 use crate::console::printable;
 use crate::context::Context;
 use crate::options::{ChoiceOptions, LabelOptions};
 use crate::table::{aligned, number_format};
-use crate::values::{Optionally, count, count_up_to, not_negative};
+use crate::values::{count, count_up_to, not_negative};
 
 #[derive(clap::Args)]
 pub struct Select {
@@ -19,7 +20,7 @@ pub struct Select {
     p: usize,
     /// sfloo, cv:T, ncv:T, maximin, cluster, 1loo, random or manual:ID+ID+..., with commas between; or all
     #[arg(long, value_name = "A,B,...", value_delimiter = ',', default_value = "sfloo", value_parser = strategy)]
-    strategy: Vec<Choice>,
+    strategy: Vec<String>,
     /// Run each strategy that depends on chance this often, and give mean, minimum and maximum
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = count_up_to(100_000))]
     runs: usize,
@@ -41,36 +42,27 @@ pub struct Select {
     labels: LabelOptions,
 }
 
-#[derive(Clone)]
-enum Choice {
-    All,
-    One(Strategy),
-}
-
-fn strategy(text: &str) -> vindex::Result<Choice> {
-    if text.eq_ignore_ascii_case("all") { Ok(Choice::All) } else { text.parse().map(Choice::One) }
+/// A wrong name is wrong usage, and is refused before the matrix is read.
+fn strategy(name: &str) -> vindex::Result<String> {
+    if !name.eq_ignore_ascii_case("all") {
+        name.parse::<Strategy>()?;
+    }
+    Ok(name.to_owned())
 }
 
 impl Select {
     pub fn run(self, context: &Context) -> Result<()> {
-        let matrix = self.choice.read_matrix(&self.matrix, self.similarity, false, context)?;
-        let loss = self.choice.loss.clone().unwrap_or_default();
-        let selection = self.choice.selection.unwrap_or_default();
-        let rules = format!("loss {loss}, selection function {selection}");
-        let study = Study::new(self.p)
-            .loss(loss)
-            .selection(selection)
-            .labels(self.labels.of_ids((0..matrix.len()).map(|row| matrix.name(row)), context)?)
-            .runs(self.runs)
-            .stop_early(self.stop_early)
-            .with(self.choice.seed, Study::seed)
-            .with(self.validate, Study::validate)
-            .with(self.penalty, Study::penalty);
-        let strategies = self.strategy.iter().flat_map(|choice| match choice {
-            Choice::All => study.all_strategies(matrix.len()),
-            Choice::One(strategy) => vec![strategy.clone()],
-        });
-        let findings = study.clone().strategies(strategies).run(&matrix, &*context.console)?;
+        let mut study = Study::new(self.p);
+        study.loss = self.choice.loss.clone().unwrap_or_default();
+        study.selection = self.choice.selection.unwrap_or_default();
+        study.runs = self.runs;
+        study.splits = self.validate.unwrap_or(0);
+        study.penalty = self.penalty;
+        study.stop_early = self.stop_early;
+        study.seed = self.choice.seed.unwrap_or(0);
+        let rules = format!("loss {}, selection function {}", study.loss, study.selection);
+        let file = self.choice.matrix_file(self.matrix, self.similarity);
+        let findings = commands::select(file, self.labels.given(), &self.strategy, study, &*context.console)?;
         context.console.clear();
         let tables = Tables { findings: &findings, stops_early: self.stop_early };
         Ok(context.print(&findings, || tables.all(&rules, self.validate))?)

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use vindex::commands::{self, Relabelling};
 use vindex::{SyncOptions, Synced};
 
 use crate::console::counted;
@@ -36,8 +37,7 @@ impl Sync {
         options.prune = self.prune;
         options.force = self.force;
         options.dry_run = self.dry_run;
-        let synced =
-            index.sync_files(&self.inputs, self.measure.root.as_deref(), &self.input.options(context), options)?;
+        let synced = commands::sync(&mut index, self.input.of(self.inputs), self.measure.root.as_deref(), options)?;
         context.console.clear();
         Ok(context.print(&synced, || {
             let Synced { added, changed, moved, removed, calls, objects, .. } = synced;
@@ -70,15 +70,9 @@ pub struct Update {
 
 impl Update {
     pub fn run(self, context: &Context) -> Result<()> {
-        let mut index = context.open()?;
-        let ids = if self.ids.is_empty() { index.ids()? } else { self.ids };
-        let mut labels = self.labels.of_ids(ids.iter().cloned(), context)?.into_iter();
-        let update = |id| {
-            let mut update = vindex::Update::of(id);
-            (update.label, update.meta) = (labels.next().flatten().or(self.label.clone()), self.meta.clone());
-            Some(update).filter(|update| update.label.is_some() || update.meta.is_some())
-        };
-        let updates: Vec<_> = ids.into_iter().filter_map(update).collect();
-        context.print_summary(&format!("updated {}", counted(updates.len() as u64, "object")), index.update(updates)?)
+        let ids = if self.ids.is_empty() { None } else { Some(self.ids) };
+        let request = Relabelling { ids, label: self.label, meta: self.meta, labels: self.labels.given() };
+        let (summary, count) = commands::update(&mut context.open()?, request)?;
+        context.print_summary(&format!("updated {}", counted(count as u64, "object")), summary)
     }
 }

@@ -224,7 +224,8 @@ pub fn read(source: Source, mut table: Table, start: Start, rules: &mut Rules) -
             let content =
                 series(values, channels.len()).map(Content::Object).map_err(|cause| Error::placed(&place, cause));
             let raw = source.raw(raws.len() + 1, place, content);
-            let raw = match name.filter(|_| rules.choices.id_from != Some(IdFrom::Row)) {
+            let name = if rules.choices.id_from == Some(IdFrom::Row) { None } else { name };
+            let raw = match name {
                 Some(name) if is_long || source.is_alone => raw.named(Some(name)),
                 Some(name) => raw.named(Some(format!("{}:{name}", source.id))),
                 None if !is_long && channels.len() == places.len() && !source.is_piped => raw.standing_for(&source),

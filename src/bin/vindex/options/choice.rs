@@ -1,11 +1,9 @@
 //! How vantage objects are judged, and a matrix is read.
 
-use std::path::Path;
+use std::path::PathBuf;
 
+use vindex::commands::MatrixFile;
 use vindex::select::{Loss, Selection};
-use vindex::{Matrix, Monitor};
-
-use crate::context::Context;
 
 /// What `build` and `select` share.
 #[derive(clap::Args)]
@@ -25,21 +23,7 @@ pub struct ChoiceOptions {
 }
 
 impl ChoiceOptions {
-    /// One that `may_be_directed` keeps both directions of each pair, unless their mean is asked for.
-    pub fn read_matrix(
-        &self,
-        path: &Path,
-        holds_scores: bool,
-        may_be_directed: bool,
-        context: &Context,
-    ) -> vindex::Result<Matrix> {
-        context.console.stage("reading the matrix", 0);
-        let matrix = if may_be_directed && !self.symmetrize {
-            Matrix::read_directed(path, holds_scores)?
-        } else {
-            Matrix::read_as(path, holds_scores, self.symmetrize)?
-        };
-        matrix.notes().iter().for_each(|note| context.console.notice(&format!("{}: {note}", path.display())));
-        Ok(matrix)
+    pub fn matrix_file(&self, path: PathBuf, similarity: bool) -> MatrixFile {
+        MatrixFile { path, names: None, similarity, symmetrize: self.symmetrize }
     }
 }

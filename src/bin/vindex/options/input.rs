@@ -3,11 +3,9 @@
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
-use anyhow::Result;
-use vindex::input::{self, Background, Entries, IdFrom, SeriesIn};
-use vindex::{AnyMeasure, Index, Measure, Monitor};
+use vindex::commands::{GivenLabels, Inputs};
+use vindex::input::{self, Background, IdFrom, SeriesIn};
 
-use crate::context::Context;
 use crate::values::Usage;
 
 #[derive(clap::Args)]
@@ -69,11 +67,6 @@ pub struct InputOptions {
     /// A program that is run for each object, as 'prog {a}', and prints such a vector
     #[arg(long, value_name = "COMMAND", env = "VINDEX_HINT_CMD")]
     hint_cmd: Option<String>,
-    #[arg(skip)]
-    pub interactive: bool,
-    /// The files that the command will write.
-    #[arg(skip)]
-    pub outputs: Vec<PathBuf>,
 }
 
 #[derive(clap::Args)]
@@ -87,69 +80,47 @@ pub struct LabelOptions {
 }
 
 impl LabelOptions {
-    /// A label or none for each id; nothing at all without a file.
-    pub fn of_ids(&self, ids: impl Iterator<Item = String>, context: &Context) -> Result<Vec<Option<String>>> {
-        let Some(path) = &self.labels else { return Ok(vec![]) };
-        Ok(input::Labels::read(path, self.label_column.as_deref())?.assign(ids, &*context.console)?)
+    pub fn given(self) -> Option<GivenLabels> {
+        self.labels.map(|path| GivenLabels::File(path, self.label_column))
     }
 }
 
 impl InputOptions {
-    /// The entries of a new collection. `own_files` are not inputs.
-    pub fn open<'a>(
-        &self,
-        paths: &[PathBuf],
-        measure: Option<&AnyMeasure>,
-        own_files: &[PathBuf],
-        context: &'a Context,
-    ) -> Result<Entries<'a>> {
-        let mut options = self.options(context);
-        options.exclude.extend_from_slice(own_files);
-        let entries = Entries::open(&or_stdin(paths)?, measure, &options, &*context.console)?;
-        if measure.is_none() {
-            let spec = entries.measure().spec();
-            let other = if spec.name == "color" {
-                "--measure photo compares what they show"
-            } else {
-                "--measure names another"
-            };
-            context.console.notice(&format!("using the measure `{spec}`, which fits these objects ({other})"));
-        }
-        Ok(entries)
-    }
-
-    /// Entries that are read as those of `index` were.
-    pub fn open_for<'a>(
-        &self,
-        paths: &[PathBuf],
-        index: &Index<AnyMeasure>,
-        context: &'a Context,
-    ) -> Result<Entries<'a>> {
-        let options = self.options(context).following(index);
-        Ok(Entries::open(&or_stdin(paths)?, Some(index.measure()), &options, &*context.console)?)
-    }
-
-    pub fn options(&self, context: &Context) -> input::Options {
+    /// These files and folders, to be read with these options.
+    pub fn of(self, paths: Vec<PathBuf>) -> Inputs<'static> {
         let either = |yes: bool, no: bool| (yes || no).then_some(yes);
         let mut options = input::Options::default();
-        (options.include, options.exclude_patterns) = (self.include.clone(), self.exclude.clone());
-        (options.skip_bad, options.records, options.no_records) = (self.skip_bad, self.records, self.no_records);
-        (options.id_from, options.id_column) = (self.id_from, self.id_column.clone());
-        (options.header, options.by_position) = (either(self.header, self.no_header), self.by_position);
-        (options.series_in, options.time_column) = (self.series_in, self.time_column.clone());
-        (options.channels_first, options.array) = (either(self.channels_first, self.channels_last), self.array.clone());
-        (options.labels, options.label_column) = (self.labels.labels.clone(), self.labels.label_column.clone());
-        (options.background, options.hints) = (self.background, self.hints.clone());
-        options.hint_cmd = self.hint_cmd.clone().filter(|line| !line.is_empty() && self.hints.is_none());
-        options.outputs = self.outputs.clone();
-        (options.interactive, options.exclude) = (self.interactive, vec![context.index.clone()]);
-        options
+        options.include = self.include;
+        options.exclude_patterns = self.exclude;
+        options.skip_bad = self.skip_bad;
+        options.records = self.records;
+        options.no_records = self.no_records;
+        options.id_from = self.id_from;
+        options.id_column = self.id_column;
+        options.header = either(self.header, self.no_header);
+        options.by_position = self.by_position;
+        options.series_in = self.series_in;
+        options.time_column = self.time_column;
+        options.channels_first = either(self.channels_first, self.channels_last);
+        options.array = self.array;
+        options.background = self.background;
+        options.labels = self.labels.labels;
+        options.label_column = self.labels.label_column;
+        if self.hints.is_none() {
+            options.hint_cmd = self.hint_cmd.filter(|line| !line.is_empty());
+        }
+        options.hints = self.hints;
+        Inputs { options, ..Inputs::files(paths) }
     }
-}
 
-fn or_stdin(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
-    if paths.is_empty() && std::io::stdin().is_terminal() {
-        return Err(Usage("name an input file or folder, or pipe one to standard input".into()).into());
+    /// The same, or with no paths standard input.
+    pub fn of_paths_or_pipe(self, paths: Vec<PathBuf>) -> Result<Inputs<'static>, Usage> {
+        if !paths.is_empty() {
+            Ok(self.of(paths))
+        } else if std::io::stdin().is_terminal() {
+            Err(Usage("name an input file or folder, or pipe one to standard input".into()))
+        } else {
+            Ok(self.of(vec!["-".into()]))
+        }
     }
-    Ok(if paths.is_empty() { vec!["-".into()] } else { paths.to_vec() })
 }

@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
+use vindex::commands::{Claims, check_claims};
 use vindex::measures::Program;
-use vindex::{AnyMeasure, ErrorKind, Index, Spec};
+use vindex::{AnyMeasure, ErrorKind, Index};
 
 use crate::console::worded;
 use crate::context::Context;
@@ -101,7 +102,7 @@ impl MeasureOptions {
     /// The index, for a command that can do without the measure.
     pub fn open_if_given(&self, context: &Context) -> Result<Index<AnyMeasure>> {
         let stored = context.open()?;
-        self.check_claims(stored.spec())?;
+        check_claims(self.claims(), stored.spec())?;
         let name = self.measure_name.as_ref().or(stored.spec().program.as_ref().map(|_| &stored.spec().name));
         Ok(match self.measure_named(name, name.is_some(), context)? {
             Some(measure) => stored.with_measure(measure)?,
@@ -109,24 +110,7 @@ impl MeasureOptions {
         })
     }
 
-    /// Refuses a --metric, a --symmetric or a --similarity that would have no effect.
-    pub fn check_claims(&self, spec: &Spec) -> Result<()> {
-        let claims = [
-            ("--metric", self.metric, spec.metric),
-            ("--symmetric", self.symmetric, spec.is_symmetric()),
-            ("--similarity", self.similarity, spec.similarity),
-        ];
-        match claims.into_iter().find(|&(_, is_claimed, holds)| is_claimed && !holds) {
-            None => Ok(()),
-            Some(("--similarity", ..)) if spec.is_built_in() => {
-                bail!("`{spec}` gives distances; leave out --similarity")
-            }
-            Some(_) if spec.is_built_in() => {
-                bail!("`{spec}` is no metric: it can break the triangle inequality; leave out --metric")
-            }
-            Some((claim, ..)) => {
-                bail!("the index was built without {claim}, which only a build can check; leave it out, or build again")
-            }
-        }
+    pub fn claims(&self) -> Claims {
+        Claims { metric: self.metric, symmetric: self.symmetric, similarity: self.similarity }
     }
 }

@@ -57,7 +57,7 @@ pub struct Synced {
 impl<M: Measure> Index<M> {
     /// Adds, replaces, renames and removes objects, so that these entries take the place of those that the build or
     /// the last sync was given. Inserted objects stay, and so do labels and meta unless an entry brings its own.
-    /// For files and folders there is [`sync_files`](Index::sync_files).
+    /// For files and folders there is [`commands::sync`](crate::commands::sync).
     ///
     /// ```
     /// # let folder = tempfile::tempdir()?;

@@ -1,0 +1,94 @@
+//! `matrix` and `select`, which need no index.
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use super::inputs::Inputs;
+use super::labels::{GivenLabels, of_rows};
+use super::open::{Claims, check_claims};
+use crate::build::Summary;
+use crate::builtin::AnyMeasure;
+use crate::error::Result;
+use crate::matrix::Matrix;
+use crate::measure::Measure;
+use crate::monitor::Monitor;
+use crate::select::{Findings, Study};
+
+/// A file of known distances, and how to read it.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct MatrixFile {
+    /// In any format that `docs/matrices.md` lists.
+    pub path: PathBuf,
+    /// The names of its rows, in place of any that it has.
+    pub names: Option<Vec<String>>,
+    /// It holds scores, of which more is nearer.
+    pub similarity: bool,
+    /// Take the mean of each pair's two directions.
+    pub symmetrize: bool,
+}
+
+impl MatrixFile {
+    /// With both directions of each pair, unless their mean is asked for.
+    pub(super) fn read(self, monitor: &dyn Monitor) -> Result<Matrix> {
+        monitor.stage("reading the matrix", 0);
+        let mut matrix = Matrix::read_directed(&self.path, self.similarity)?;
+        if self.symmetrize {
+            matrix = matrix.symmetrized()?;
+        }
+        for note in matrix.notes() {
+            monitor.notice(&format!("the matrix: {note}"));
+        }
+        match self.names {
+            Some(names) => matrix.named(names),
+            None => Ok(matrix),
+        }
+    }
+
+    pub(super) fn read_symmetric(self, monitor: &dyn Monitor) -> Result<Matrix> {
+        let matrix = self.read(monitor)?;
+        matrix.require_symmetry()?;
+        Ok(matrix)
+    }
+}
+
+/// Measures all pairs of the inputs. With no `measure`, files choose a built-in one. With an `output`, the matrix is
+/// also written there, and a run that is stopped goes on where it was.
+pub fn matrix(
+    mut inputs: Inputs<'_>,
+    measure: Option<AnyMeasure>,
+    claims: Claims,
+    output: Option<&Path>,
+    monitor: &dyn Monitor,
+) -> Result<(Summary, Matrix)> {
+    if let Some(output) = output {
+        inputs.options.outputs.extend([output.to_owned(), Matrix::journal_path(output)]);
+    }
+    let (measure, entries) = inputs.read_with_measure(measure, false, monitor, |files| files)?;
+    check_claims(claims, &measure.spec())?;
+    monitor.stage("reading objects", 0);
+    let objects = entries.map(|entry| entry.map(|entry| (entry.id, entry.object))).collect::<Result<Vec<_>>>()?;
+    let (calls, matrix) = Matrix::of_all_pairs(&measure, &objects, output, monitor)?;
+    Ok((Summary { objects: objects.len(), calls }, matrix))
+}
+
+/// Runs a study of vantage objects on a matrix. The `strategies` take the place of the study's own. They are given by
+/// name, and `all` stands for each one that suits the matrix.
+pub fn select(
+    file: MatrixFile,
+    labels: Option<GivenLabels>,
+    strategies: &[String],
+    mut study: Study,
+    monitor: &dyn Monitor,
+) -> Result<Findings> {
+    let matrix = file.read_symmetric(monitor)?;
+    study.labels = of_rows(labels, &matrix, monitor)?;
+    study.strategies.clear();
+    for name in strategies {
+        let named =
+            if name.eq_ignore_ascii_case("all") { study.all_strategies(matrix.len()) } else { vec![name.parse()?] };
+        study.strategies.extend(named);
+    }
+    study.run(&matrix, monitor)
+}
