@@ -9,7 +9,7 @@ use super::inputs::{Inputs, Objects};
 use super::labels::GivenLabels;
 use crate::build::Summary;
 use crate::builtin::AnyMeasure;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::index::{Existing, Index, SyncOptions, Synced, Update};
 
 /// Adds objects, all or none. Returns the summary, and how many objects the inputs held.
@@ -30,6 +30,9 @@ pub fn sync(
     options: SyncOptions,
 ) -> Result<Synced> {
     if let Objects::Files(paths) = inputs.objects {
+        if inputs.labels.is_some() {
+            return Err(Error::invalid("a sync of files takes labels only as a file among its options"));
+        }
         inputs.options.exclude.push(index.path().to_owned());
         return index.sync_files(paths, root, &inputs.options, options);
     }

@@ -31,7 +31,7 @@ pub struct Inputs<'a> {
     pub objects: Objects<'a>,
     /// How to read them.
     pub options: Options,
-    /// Labels that take the place of their own.
+    /// Labels that take the place of their own. For a [`sync`](super::sync) of files, name a file in the options.
     pub labels: Option<GivenLabels>,
 }
 
