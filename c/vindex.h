@@ -120,6 +120,9 @@ typedef struct vindex_measure {
   bool similarity;
   // It may run on vindex's threads, on several at once. Otherwise it runs only on threads that call vindex.
   bool concurrent;
+  // About how long a call takes, or 0 if that is long or unknown. Where calls take microseconds, a query saves
+  // time and not calls. It needs `concurrent`.
+  double seconds_per_call;
 } vindex_measure;
 
 // The settings of a build, as those of `vindex build`.

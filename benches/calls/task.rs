@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use rayon::prelude::*;
-use vindex::measure::Failure;
+use vindex::measure::{Cost, Failure};
 use vindex::{AnyMeasure, Measure, Object, Spec};
 
 use crate::data;
@@ -122,8 +122,9 @@ impl Measure for Stored<'_> {
         }
     }
 
-    fn is_quick(&self) -> bool {
-        true
+    /// Quick enough for whole searches on each thread, and too slow for a query to trade calls for time.
+    fn cost(&self, _: &Self::Object) -> Cost {
+        Cost::of(std::time::Duration::from_micros(100))
     }
 
     fn hint(&self, (number, _): &Self::Object) -> Option<Vec<f32>> {

@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 use std::ffi::{c_char, c_int, c_void};
+use std::time::Duration;
 
 use engine::commands::{Claims, check_claims};
-use engine::measure::{Batch, Failure};
-use engine::{AnyMeasure, Measure, Monitor, Object, Result, Spec};
+use engine::measure::{Batch, Cost, Failure};
+use engine::{AnyMeasure, Error, Measure, Monitor, Object, Result, Spec};
 use rayon::prelude::*;
 
 use crate::foreign::{User, aligned, text};
@@ -44,11 +45,25 @@ pub struct vindex_measure {
     pub similarity: bool,
     /// It may run on vindex's threads, on several at once. Otherwise it runs only on threads that call vindex.
     pub concurrent: bool,
+    /// About how long a call takes, or 0 if that is long or unknown. Where calls take microseconds, a query saves
+    /// time and not calls. It needs `concurrent`.
+    pub seconds_per_call: f64,
 }
 
 impl vindex_measure {
     pub(crate) fn needs_callers_thread(&self) -> bool {
         self.distance.is_some() && !self.concurrent
+    }
+
+    fn cost(&self) -> Result<Cost> {
+        if self.seconds_per_call == 0.0 {
+            return Ok(Cost::UNKNOWN);
+        }
+        match Duration::try_from_secs_f64(self.seconds_per_call) {
+            Ok(call) if self.concurrent => Ok(Cost::of(call)),
+            Ok(_) => Err(Error::Invalid("`seconds_per_call` needs `concurrent`".into())),
+            Err(cause) => Err(Error::Invalid(format!("`seconds_per_call`: {cause}"))),
+        }
     }
 
     pub(crate) unsafe fn load(&self, monitor: &dyn Monitor) -> Result<AnyMeasure> {
@@ -68,7 +83,7 @@ impl vindex_measure {
                 code => Err(format!("the callback returned {code}").into()),
             }
         };
-        Ok(AnyMeasure::from_spec(&spec)?.run_by(false, move |batch| run(batch, is_concurrent, &call)))
+        Ok(AnyMeasure::from_spec(&spec)?.run_by(self.cost()?, move |batch| run(batch, is_concurrent, &call)))
     }
 }
 

@@ -84,6 +84,8 @@ static void builds_fail_stop_and_go_on(void) {
     enough = calls + 300;
     FAILS(vindex_build("own", &measure, entries, STORED, NULL, &progress), VINDEX_CANCELLED, "interrupted");
     assert(calls_elsewhere == 0);
+    measure.seconds_per_call = 1e-5;
+    FAILS(vindex_build("own", &measure, entries, STORED, NULL, NULL), VINDEX_BAD_REQUEST, "needs `concurrent`");
     measure.concurrent = true;
     enough = calls + 300;
     FAILS(vindex_build("own", &measure, entries, STORED, NULL, &progress), VINDEX_CANCELLED, "interrupted");

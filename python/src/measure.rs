@@ -8,7 +8,7 @@ use pyo3::exceptions::{PyBaseException, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use vindex::commands;
-use vindex::measure::{Batch, Failure};
+use vindex::measure::{Batch, Cost, Failure};
 use vindex::measures::Program;
 use vindex::{AnyMeasure, Measure as _, Object, Spec};
 
@@ -99,7 +99,8 @@ impl Measure {
     /// distance or its exception.
     fn run_by(&self, runner: Py<PyAny>, takes_batches: bool) -> Self {
         let plain = self.clone();
-        Self(self.0.clone().run_by(takes_batches, move |batch| {
+        let cost = if takes_batches { Cost::BATCHED } else { Cost::UNKNOWN };
+        Self(self.0.clone().run_by(cost, move |batch| {
             Python::attach(|py| plain.run(py, &runner, batch)).unwrap_or_else(|cause| _ = batch.report(0, Err(cause)))
         }))
     }

@@ -10,7 +10,7 @@ use super::sample::SampleMatrix;
 use super::settings::Settings;
 use super::stage::Staged;
 use super::{examine, hinting, sample};
-use crate::distances::{Cells, Journalled, Ledger, Numbered, Timing, Trust, batch_overhead};
+use crate::distances::{Cells, Journalled, Ledger, Numbered, Timing, Trust, batch_overhead, mean_cost};
 use crate::error::Result;
 use crate::hints::Hints;
 use crate::matrix::Matrix;
@@ -64,7 +64,8 @@ impl<'a, M: Measure> Construction<'a, M> {
         let order = Order::new(staged.listings, &self.settings, &spec, self.given, &objects)?;
         let catalog = &order.catalog;
         let budget = self.budget(&order, Hinting::default());
-        let operands = Numbered { measure: self.measure, spec: &spec, catalog, objects: &objects, queries: &[] };
+        let cost = mean_cost(self.measure, catalog, &objects);
+        let operands = Numbered { measure: self.measure, spec: &spec, cost, catalog, objects: &objects, queries: &[] };
         let mut ledger = Ledger::new(&spec, &operands, monitor)?.with_matrix(catalog, &objects, None)?;
         let renumbering =
             self.previous.map(|previous| Renumbering::new(previous.snapshot, previous.catalog, catalog)).transpose()?;

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
+use crate::measure::Cost;
 use crate::monitor::Monitor;
-use crate::search::Price;
 
 /// A query that measures more than this share of the objects gains little.
 const LITTLE_GAIN: f64 = 0.5;
@@ -38,8 +38,8 @@ impl Forecast {
         Self { expected_calls, pays_after, objects, is_exact, uses_hints, guided_calls: None }
     }
 
-    pub(crate) fn priced(self, price: Price) -> Self {
-        if self.is_exact || !price.prefers_scan(self.expected_calls as f32, self.objects) {
+    pub(crate) fn costing(self, cost: Cost) -> Self {
+        if self.is_exact || !cost.prefers_scan(Some(self.expected_calls as f32), self.objects) {
             return self;
         }
         let guided_calls = Some(self.expected_calls).filter(|_| !self.is_poor());

@@ -67,9 +67,8 @@ impl Growth<'_> {
                     linker.deepen(0..of_sample.min(MOST_PROBES / 3), DEEP / 3, limit)?;
                 }
                 self.monitor.stage("tuning the search", 0);
-                linker.care = linker.space().price.care_for_links(linked);
-                let space = linker.space().taking(linker.care);
-                linker.tuning = Tuning::for_linking(space, self.models, &linker.probes, self.seed, self.monitor)?;
+                linker.tuning =
+                    Tuning::for_linking(linker.space(), self.models, &linker.probes, self.seed, self.monitor)?;
             }
             // A training shortly before the end would have little left to serve.
             let end = Some(linked.max(1) * TRAINING_GROWTH).filter(|end| end * 2 < len).unwrap_or(len);
@@ -98,7 +97,7 @@ impl Growth<'_> {
             self.spec.metric,
             linker.space().takes_hints(),
         )
-        .priced(linker.space().price)
+        .costing(linker.space().cost)
     }
 
     /// Searches deep for the probes, as far as the budget goes.

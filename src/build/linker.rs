@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::graph::{Graph, Link};
 use crate::hints::{Hints, Lead};
 use crate::measure::{Oracle, Pair, Scale};
-use crate::search::{Care, Goal, Method, Price, Probe, Search, Space, Stop, Tuning, drive};
+use crate::search::{Goal, Method, Probe, Search, Space, Stop, Tuning, drive};
 use crate::store::{Catalog, Change, Manifest};
 
 /// The neighbours that an insert's search is after.
@@ -32,8 +32,6 @@ pub(crate) struct Linker<'a, 'l> {
     pub hints: &'a Hints,
     pub vantages: Vec<Option<u32>>,
     pub tuning: Tuning,
-    /// That of the searches for new nodes' links, which `tuning` has to be trained with.
-    pub care: Care,
     /// Every distance to a probe is noted, so that a deep search pays for none twice.
     pub probes: Vec<Probe>,
     /// The distances asked for so far, whether they were paid for or known.
@@ -44,7 +42,6 @@ pub(crate) struct Linker<'a, 'l> {
     is_two_way: bool,
     scale: Scale,
     width: usize,
-    price: Price,
 }
 
 /// How far the search for a new node's links goes.
@@ -70,23 +67,8 @@ impl<'a, 'l> Linker<'a, 'l> {
         ledger: &'a Ledger<'l>,
     ) -> Self {
         let (is_two_way, scale) = (manifest.profile.is_two_way(ledger.spec()), manifest.scale);
-        let width = if ledger.meter.operands.takes_batches() { BATCH_WIDTH } else { WIDTH };
-        let price = Price::new(ledger.meter.operands.pace());
-        Self {
-            graph,
-            hints,
-            vantages,
-            tuning,
-            care: Care::FULL,
-            probes: vec![],
-            spent: 0,
-            catalog,
-            ledger,
-            is_two_way,
-            scale,
-            width,
-            price,
-        }
+        let width = if ledger.cost().takes_batches() { BATCH_WIDTH } else { WIDTH };
+        Self { graph, hints, vantages, tuning, probes: vec![], spent: 0, catalog, ledger, is_two_way, scale, width }
     }
 
     fn oracle(&self) -> impl Oracle + use<'a, 'l> {
@@ -102,7 +84,7 @@ impl<'a, 'l> Linker<'a, 'l> {
     pub fn space(&self) -> Space<'_> {
         Space::new(&self.graph, self.hints, &self.vantages, &self.tuning)
             .metric(self.ledger.spec().metric)
-            .priced(self.price)
+            .costing(self.ledger.cost())
     }
 
     /// The leads of nodes among those that are linked.
@@ -167,8 +149,7 @@ impl<'a, 'l> Linker<'a, 'l> {
             let is_enough =
                 self.ledger.matrix().is_some() || inherited.len() > steps.saturating_add(self.vantages.len()) / 3 * 2;
             let (steps, known) = if is_enough { (0, inherited) } else { (steps, vec![]) };
-            let width = self.width.max(steps / self.care.rounds);
-            Ok(Search::new(self.space().taking(self.care), goal, Method::Guided(Stop::Steps(steps)), width)
+            Ok(Search::new(self.space(), goal, Method::Guided(Stop::Steps(steps)), self.width)
                 .knowing(from_scans.iter().copied().filter(|_| self.is_two_way).chain(known)))
         };
         let mut searches = nodes.clone().zip(&from_scans).map(search).collect::<Result<Vec<_>>>()?;
@@ -195,8 +176,11 @@ impl<'a, 'l> Linker<'a, 'l> {
         let (pairs, oracle): (Vec<_>, _) = (pairs.collect(), self.oracle());
         // Under a quick measure, handing the pairs over takes as long as their calls.
         let shares = pairs.par_chunks(QUICK_PAIRS_TOGETHER).map(|pairs| oracle.distances(pairs));
-        let distances =
-            if oracle.is_quick() { shares.collect::<Result<Vec<_>>>()?.concat() } else { oracle.distances(&pairs)? };
+        let distances = if oracle.cost().is_quick() {
+            shares.collect::<Result<Vec<_>>>()?.concat()
+        } else {
+            oracle.distances(&pairs)?
+        };
         let mut distances = distances.into_iter();
         let row = |_| scans.clone().zip(&mut distances).map(|(&node, distance)| Link { node, distance }).collect();
         Ok(nodes.map(row).collect())

@@ -3,6 +3,7 @@
 use super::kind::{Kind, Reading};
 use super::object::Object;
 use crate::error::Failure;
+use crate::measure::Cost;
 
 /// An index of a matrix: objects have no content, and bring their distances.
 pub struct NoMeasure;
@@ -22,6 +23,10 @@ impl Kind for NoMeasure {
     /// What is stored is the object's row of the matrix.
     fn decode(&self, _: &[u8]) -> Option<Object> {
         Some(Object::Nothing)
+    }
+
+    fn cost(&self, _: &Object) -> Cost {
+        Cost::nanoseconds(0.0)
     }
 
     fn reading(&self) -> Reading {

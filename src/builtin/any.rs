@@ -12,7 +12,7 @@ use super::program::external::External;
 use super::program::tagged;
 use crate::error::{Failure, Result};
 use crate::format;
-use crate::measure::{Batch, Measure, Pace, Spec};
+use crate::measure::{Batch, Cost, Measure, Spec};
 
 /// A built-in measure, a user's [`Program`](crate::measures::Program), or the stand-in for a
 /// measure that is not at hand.
@@ -30,25 +30,26 @@ pub struct AnyMeasure {
 #[derive(Clone)]
 pub(super) struct Runner {
     run: Arc<Run>,
-    takes_batches: bool,
+    cost: Cost,
 }
 
 type Run = dyn Fn(&Batch<'_, Object>) + Send + Sync;
 
 impl AnyMeasure {
     /// The same measure with its calls left to `run`, as to [`Measure::distances`]. That makes a function
-    /// of a stand-in, or takes a built-in measure to other machines. It runs on the thread that uses the index.
+    /// of a stand-in, or takes a built-in measure to other machines. It runs on the thread that uses the index,
+    /// unless its `cost` says that calls are [quick](Cost::of).
     ///
     /// ```
-    /// use vindex::{AnyMeasure, Measure, Object, Spec};
-    /// let measure = AnyMeasure::from_spec(&Spec::new("constant/1"))?.run_by(false, |batch| {
+    /// use vindex::{AnyMeasure, Measure, Object, Spec, measure::Cost};
+    /// let measure = AnyMeasure::from_spec(&Spec::new("constant/1"))?.run_by(Cost::UNKNOWN, |batch| {
     ///     let _ = (0..batch.pairs().len()).try_for_each(|pair| batch.report(pair, Ok(1.0)));
     /// });
     /// assert_eq!(measure.distance(&Object::Opaque(vec![1]), &Object::Opaque(vec![2])).unwrap(), 1.0);
     /// # Ok::<(), vindex::Error>(())
     /// ```
-    pub fn run_by(self, takes_batches: bool, run: impl Fn(&Batch<'_, Object>) + Send + Sync + 'static) -> Self {
-        Self { runner: Some(Runner { run: Arc::new(run), takes_batches }), ..self }
+    pub fn run_by(self, cost: Cost, run: impl Fn(&Batch<'_, Object>) + Send + Sync + 'static) -> Self {
+        Self { runner: Some(Runner { run: Arc::new(run), cost }), ..self }
     }
 
     /// Whether it is a user's program, or stands in for one.
@@ -127,7 +128,7 @@ impl Measure for AnyMeasure {
     fn distances(&self, batch: &Batch<'_, Object>) {
         if let Some(runner) = &self.runner {
             return (runner.run)(batch);
-        } else if self.takes_batches() {
+        } else if batch.pairs().first().is_some_and(|pair| self.kind.cost(pair.0).takes_batches()) {
             return batch.one_against_many(|a, others| {
                 let others = others.iter().map(|b| self.converted(b)).collect::<Result<Vec<_>, _>>()?;
                 self.kind.against(&*self.converted(a)?, &others.iter().map(|b| &**b).collect::<Vec<_>>())
@@ -152,12 +153,11 @@ impl Measure for AnyMeasure {
         self.kind.block(&objects[..rows.len()], &objects[rows.len()..])
     }
 
-    fn pace(&self, object: &Object) -> Option<Pace> {
-        self.kind.pace(object).filter(|_| self.is_quick())
-    }
-
-    fn takes_batches(&self) -> bool {
-        self.runner.as_ref().map_or_else(|| self.kind.takes_batches(), |runner| runner.takes_batches)
+    fn cost(&self, object: &Object) -> Cost {
+        match &self.runner {
+            Some(runner) => runner.cost,
+            None => self.kind.cost(object),
+        }
     }
 
     fn processes(&self) -> usize {
@@ -166,10 +166,6 @@ impl Measure for AnyMeasure {
 
     fn hint(&self, object: &Object) -> Option<Vec<f32>> {
         self.kind.hint(&*self.converted(object).ok()?)
-    }
-
-    fn is_quick(&self) -> bool {
-        self.spec.built_in && self.runner.is_none()
     }
 
     fn encode(&self, object: &Object) -> Result<Vec<u8>, Failure> {

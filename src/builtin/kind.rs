@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::object::Object;
 use super::program::external::Finder;
 use crate::error::Failure;
-use crate::measure::{Pace, Spec};
+use crate::measure::{Cost, Spec};
 use crate::monitor::Monitor;
 
 /// Hands back the distance of the pair at a place in a group.
@@ -38,14 +38,10 @@ pub(crate) trait Kind: Send + Sync {
         None
     }
 
-    /// See [`Measure::pace`](crate::Measure::pace). The object has been stored.
-    fn pace(&self, _object: &Object) -> Option<Pace> {
-        None
-    }
-
-    /// Whether it measures one object against many, by [`against`](Self::against).
-    fn takes_batches(&self) -> bool {
-        false
+    /// See [`Measure::cost`](crate::Measure::cost). The object has been stored. A built-in measure's figures come
+    /// from `benches/kernels.rs`. One that takes batches is called through [`against`](Self::against).
+    fn cost(&self, _object: &Object) -> Cost {
+        Cost::UNKNOWN
     }
 
     /// See [`Measure::processes`](crate::Measure::processes).

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use super::operands::Operands;
 use crate::error::{Error, Failure, Result};
-use crate::measure::{Oracle, Pair};
+use crate::measure::{Cost, Oracle, Pair};
 use crate::monitor::{Monitor, go_on};
 
 pub(crate) struct Meter<'a> {
@@ -79,7 +79,7 @@ impl<'a> Meter<'a> {
 
     fn count(&self, calls: usize, start: Instant) {
         // A quick measure's small batch stays on the thread of its search.
-        let threads = if self.is_quick() && calls <= 64 { 1 } else { rayon::current_num_threads().min(calls) };
+        let threads = if self.cost().is_quick() && calls <= 64 { 1 } else { rayon::current_num_threads().min(calls) };
         self.thread_nanos.fetch_add(start.elapsed().as_nanos() as u64 * threads as u64, Relaxed);
         self.timed_calls.fetch_add(calls as u64, Relaxed);
         self.calls.fetch_add(calls as u64, Relaxed);
@@ -92,8 +92,8 @@ impl<'a> Meter<'a> {
 
 /// Measures every pair, known or not, and keeps nothing: for new objects' queries, and for checks.
 impl Oracle for Meter<'_> {
-    fn is_quick(&self) -> bool {
-        self.operands.is_quick()
+    fn cost(&self) -> Cost {
+        self.operands.cost()
     }
 
     fn distances(&self, pairs: &[Pair]) -> Result<Vec<f32>> {

@@ -21,7 +21,7 @@ pub(crate) use committed::Committed;
 pub(crate) use journal::{Journalled, Work, forget_in_journal};
 pub(crate) use ledger::{FIRST_CHECK_AFTER, Ledger, Trust, most_check_calls};
 pub(crate) use meter::Meter;
-pub(crate) use operands::{Hashes, Named, Numbered, Operands, decode};
+pub(crate) use operands::{Hashes, Named, Numbered, Operands, decode, mean_cost};
 pub(crate) use stored_matrix::{StoredMatrix, encode_row};
 pub(crate) use table::Table;
 pub(crate) use timing::{TIMED_OBJECTS, Timing, batch_overhead};

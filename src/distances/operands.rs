@@ -10,10 +10,11 @@ use serde::{Deserialize, Serialize};
 use crate::builtin::External;
 use crate::error::{Error, Failure, Result};
 use crate::format;
-use crate::measure::{Batch, Measure, Pace, Pair, Spec, Values};
+use crate::measure::{Batch, Cost, Measure, Pair, Spec, Values};
 use crate::store::{Catalog, Listing, ObjectMap};
 
-const PRICED_OBJECTS: usize = 16;
+/// The cost of a call is the mean over this many objects.
+const COSTED_OBJECTS: usize = 16;
 const READ_TOGETHER: usize = 32;
 
 pub(super) type Report<'a> = &'a (dyn Fn(usize, Result<f64, Failure>) -> ControlFlow<()> + Sync);
@@ -63,19 +64,12 @@ pub(crate) trait Operands: Sync {
     fn len(&self) -> u32;
     fn name(&self, number: u32) -> String;
     fn hashes(&self, number: u32) -> Result<Hashes>;
-    fn stored_bytes(&self, number: u32) -> Result<u64>;
     /// See [`Measure::confirm`].
     fn confirm(&self, number: u32) -> Result<()>;
-    /// See [`Measure::is_quick`].
-    fn is_quick(&self) -> bool;
-    /// See [`Measure::takes_batches`].
-    fn takes_batches(&self) -> bool;
+    /// The mean of [`Measure::cost`].
+    fn cost(&self) -> Cost;
     /// See [`Measure::processes`].
     fn processes(&self) -> usize;
-    /// The mean of [`Measure::pace`].
-    fn pace(&self) -> Option<Pace> {
-        None
-    }
     fn values(&self) -> Values;
     fn measure(&self, pairs: &[Pair], report: Report<'_>) -> Result<()>;
 }
@@ -84,6 +78,13 @@ pub(crate) fn decode<M: Measure>(measure: &M, objects: &ObjectMap, listing: &Lis
     measure
         .decode(objects.get(listing.descriptor)?)
         .map_err(|cause| Error::input(listing.id, format!("the measure cannot decode the stored object: {cause}")))
+}
+
+/// The mean cost of a call among stored objects. A damaged one is left for the search that meets it to report.
+pub(crate) fn mean_cost<M: Measure>(measure: &M, catalog: &Catalog, objects: &ObjectMap) -> Cost {
+    let nodes = (0..catalog.len() as u32).step_by(catalog.len().div_ceil(COSTED_OBJECTS).max(1));
+    let decoded = nodes.filter_map(|node| decode(measure, objects, &catalog.listing(node).ok()?).ok());
+    Cost::mean(decoded.map(|object| measure.cost(&object)))
 }
 
 /// An object that was at hand, or had to be decoded.
@@ -107,6 +108,7 @@ impl<O> Deref for Loaded<'_, O> {
 pub(crate) struct Numbered<'a, M: Measure> {
     pub measure: &'a M,
     pub spec: &'a Spec,
+    pub cost: Cost,
     pub catalog: &'a Catalog,
     pub objects: &'a ObjectMap,
     pub queries: &'a [(&'a str, M::Object)],
@@ -166,20 +168,12 @@ impl<M: Measure> Operands for Numbered<'_, M> {
         Hashes::of_listing(self.spec, self.objects, &self.catalog.listing(number)?)
     }
 
-    fn stored_bytes(&self, number: u32) -> Result<u64> {
-        Ok(self.catalog.listing(number)?.descriptor.length)
-    }
-
     fn confirm(&self, number: u32) -> Result<()> {
         self.measure.confirm(&*self.load(number)?).map_err(|cause| Error::placed(self.name(number), cause))
     }
 
-    fn is_quick(&self) -> bool {
-        self.measure.is_quick()
-    }
-
-    fn takes_batches(&self) -> bool {
-        self.measure.takes_batches()
+    fn cost(&self) -> Cost {
+        self.cost
     }
 
     fn processes(&self) -> usize {
@@ -190,20 +184,12 @@ impl<M: Measure> Operands for Numbered<'_, M> {
         self.spec.values()
     }
 
-    fn pace(&self) -> Option<Pace> {
-        let some = (0..self.len()).step_by(self.catalog.len().div_ceil(PRICED_OBJECTS).max(1));
-        // Damage is for the search that meets it to report.
-        let some = some.filter(|_| self.spec.built_in).filter_map(|number| self.load(number).ok());
-        Pace::mean(&some.map(|object| self.measure.pace(&object)).collect::<Option<Vec<_>>>()?)
-    }
-
     /// Each object is decoded once for all its pairs.
     fn measure(&self, pairs: &[Pair], report: Report<'_>) -> Result<()> {
         if let &[(a, b)] = pairs {
             self.measure.distances(&Batch::new(&[(&*self.load(a)?, &*self.load(b)?)], report));
             return Ok(());
-        } else if self.spec.built_in && self.is_quick() && pairs.iter().all(|&(a, b)| a == pairs[0].0 && b < self.len())
-        {
+        } else if self.cost.is_quick() && pairs.iter().all(|&(a, b)| a == pairs[0].0 && b < self.len()) {
             return self.measure_against(pairs, report);
         }
         let mut numbers = Vec::new();
@@ -227,19 +213,21 @@ impl<M: Measure> Operands for Numbered<'_, M> {
 pub(crate) struct Named<'a, M: Measure> {
     measure: &'a M,
     objects: &'a [(String, M::Object)],
-    /// The hashes and the length of each one's stored form.
-    stored: Vec<(Hashes, u64)>,
+    hashes: Vec<Hashes>,
+    cost: Cost,
     spec: Spec,
 }
 
 impl<'a, M: Measure> Named<'a, M> {
     pub fn new(measure: &'a M, objects: &'a [(String, M::Object)]) -> Result<Self> {
         let spec = measure.spec();
-        let stored = |(name, object): &(String, M::Object)| {
+        let hashes = |(name, object): &(String, M::Object)| {
             let bytes = measure.encode(object).map_err(|cause| Error::input(name, cause))?;
-            Ok((Hashes::of_bytes(&spec, name, &bytes), bytes.len() as u64))
+            Ok(Hashes::of_bytes(&spec, name, &bytes))
         };
-        Ok(Self { measure, objects, stored: objects.iter().map(stored).collect::<Result<_>>()?, spec })
+        let some = objects.iter().step_by(objects.len().div_ceil(COSTED_OBJECTS).max(1));
+        let cost = Cost::mean(some.map(|(_, object)| measure.cost(object)));
+        Ok(Self { measure, objects, cost, hashes: objects.iter().map(hashes).collect::<Result<_>>()?, spec })
     }
 }
 
@@ -253,23 +241,15 @@ impl<M: Measure> Operands for Named<'_, M> {
     }
 
     fn hashes(&self, number: u32) -> Result<Hashes> {
-        Ok(self.stored[number as usize].0)
-    }
-
-    fn stored_bytes(&self, number: u32) -> Result<u64> {
-        Ok(self.stored[number as usize].1)
+        Ok(self.hashes[number as usize])
     }
 
     fn confirm(&self, _: u32) -> Result<()> {
         Ok(())
     }
 
-    fn is_quick(&self) -> bool {
-        self.measure.is_quick()
-    }
-
-    fn takes_batches(&self) -> bool {
-        self.measure.takes_batches()
+    fn cost(&self) -> Cost {
+        self.cost
     }
 
     fn processes(&self) -> usize {

@@ -38,7 +38,7 @@ impl Timing {
             rounds.push(start.elapsed());
             size *= if rounds.len() == 1 {
                 1
-            } else if ledger.is_quick() {
+            } else if ledger.cost().is_quick() {
                 8
             } else {
                 2
@@ -62,7 +62,7 @@ impl Timing {
 /// The fixed cost of a batch, in pairs. It is timed on pairs of the last of the first `objects`, if those are unknown.
 pub(crate) fn batch_overhead(ledger: &Ledger<'_>, objects: usize) -> Result<Option<f32>> {
     let (mut quickest, mut count) = ([f32::INFINITY; 2], 0);
-    for a in (TIMED_OBJECTS as u32..objects as u32).rev().filter(|_| ledger.meter.operands.takes_batches()) {
+    for a in (TIMED_OBJECTS as u32..objects as u32).rev().filter(|_| ledger.cost().takes_batches()) {
         let pairs: Vec<_> = (0..TIMED_OBJECTS as u32).map(|b| (a, b)).collect();
         if ledger.known(pairs[0])?.is_some() || !ledger.uncommitted().links(a).is_empty() {
             continue;

@@ -6,8 +6,8 @@ use serde::Serialize;
 use super::Truth;
 use crate::error::Result;
 use crate::index::{Index, Mode};
-use crate::measure::Measure;
-use crate::search::{Method, Price};
+use crate::measure::{Cost, Measure};
+use crate::search::Method;
 
 /// The queries that a sweep over many settings is run on.
 const SWEEP_QUERIES: usize = 400;
@@ -52,7 +52,7 @@ impl Truth {
         };
         let loss = |count: usize| {
             mean_distance(&|query| {
-                Ok(self.search(index, &vantages[..count], query, (method, Price::DEAR), 1, false)?.0)
+                Ok(self.search(index, &vantages[..count], query, (method, Cost::UNKNOWN), 1, false)?.0)
             })
         };
 

@@ -7,7 +7,7 @@ use crate::distances::Ledger;
 use crate::error::Result;
 use crate::graph::Link;
 use crate::index::Index;
-use crate::measure::{Measure, Oracle, Pair};
+use crate::measure::{Cost, Measure, Oracle, Pair};
 use crate::monitor::go_on;
 use crate::search::{Goal, Method, Search, Stop, drive};
 
@@ -47,8 +47,8 @@ impl Effort {
 struct Distances<'a, 'b>(&'a Truth, &'a Ledger<'b>);
 
 impl Oracle for Distances<'_, '_> {
-    fn is_quick(&self) -> bool {
-        self.1.is_quick()
+    fn cost(&self) -> Cost {
+        self.1.cost()
     }
 
     fn distances(&self, pairs: &[Pair]) -> Result<Vec<f32>> {

@@ -6,9 +6,9 @@ use super::quality::Hits;
 use super::{Options, SearchQuality, Truth};
 use crate::error::Result;
 use crate::index::{Index, Mode};
-use crate::measure::{Measure, Oracle, Pair};
+use crate::measure::{Cost, Measure, Oracle, Pair};
 use crate::monitor::go_on;
-use crate::search::{Goal, Method, Price, Search, drive};
+use crate::search::{Goal, Method, Search, drive};
 
 /// Pairs are a query's place and a node.
 struct Lookup<'a> {
@@ -85,7 +85,7 @@ impl Truth {
         let trial = |&query: &usize| {
             go_on(&*index.monitor)?;
             let k = if let Mode::Budget(calls) = mode { depth(query).min(calls) } else { depth(query) };
-            let method = (index.method(mode, k, self.objects.others(query))?, index.price_in(mode));
+            let method = (index.method(mode, k, self.objects.others(query))?, index.cost_in(mode));
             let (ranked, calls) = self.search(index, &vantages, query, method, k, reranks)?;
             index.monitor.advance(1);
             Ok(judge(query, ranked, calls))
@@ -103,7 +103,7 @@ impl Truth {
         let head = |&query: &usize| {
             go_on(&*index.monitor)?;
             let depth = Hits::depth_needed(self.objects.fellows(query)).max(options.k);
-            Ok((query, self.search(index, &vantages, query, (Method::Scan, Price::DEAR), depth, true)?.0))
+            Ok((query, self.search(index, &vantages, query, (Method::Scan, Cost::UNKNOWN), depth, true)?.0))
         };
         self.heads = queries.par_iter().map(head).collect::<Result<_>>()?;
         Ok(self)
@@ -114,7 +114,7 @@ impl Truth {
         index: &Index<M>,
         vantages: &[Option<u32>],
         query: usize,
-        (method, price): (Method, Price),
+        (method, cost): (Method, Cost),
         k: usize,
         reranks: bool,
     ) -> Result<(Vec<usize>, usize)> {
@@ -131,7 +131,7 @@ impl Truth {
         fair.iter_mut()
             .skip(index.snapshot().manifest.chosen)
             .for_each(|scan| _ = scan.take_if(|node| Some(*node) == goal.hidden));
-        let mut searches = [Search::new(index.space(&fair)?.priced(price), goal, method, 1)];
+        let mut searches = [Search::new(index.space(&fair)?.costing(cost), goal, method, 1)];
         drive(&mut searches, &Lookup { truth: self, graph: &index.snapshot().contents.graph, vantages }, |_, node| {
             (query as u32, node)
         })?;

@@ -8,9 +8,8 @@ use super::state::State;
 use crate::build::Summary;
 use crate::builtin::AnyMeasure;
 use crate::error::{Error, Result};
-use crate::measure::{Measure, Spec};
+use crate::measure::{Cost, Measure, Spec};
 use crate::monitor::Monitor;
-use crate::search::Price;
 use crate::store::{Folder, Lock, Snapshot};
 
 /// An index on disk, as of one commit.
@@ -44,7 +43,7 @@ pub struct Index<M: Measure> {
     pub(super) is_checked: Arc<AtomicBool>,
     /// The calls of queries with new objects since the last check.
     pub(super) unchecked_calls: Arc<AtomicU64>,
-    pub(super) price: Arc<OnceLock<Price>>,
+    pub(super) cost: Arc<OnceLock<Cost>>,
     pub(crate) state: Arc<State>,
     pub(crate) monitor: Arc<dyn Monitor>,
 }
@@ -57,7 +56,7 @@ impl<M: Measure> Clone for Index<M> {
             own_spec: self.own_spec.clone(),
             is_checked: self.is_checked.clone(),
             unchecked_calls: self.unchecked_calls.clone(),
-            price: self.price.clone(),
+            cost: self.cost.clone(),
             state: self.state.clone(),
             monitor: self.monitor.clone(),
             ..*self
@@ -110,7 +109,7 @@ impl<M: Measure> Index<M> {
             can_measure: true,
             is_checked: Arc::default(),
             unchecked_calls: Arc::default(),
-            price: Arc::default(),
+            cost: Arc::default(),
             state,
             monitor: Arc::new(()),
         })
@@ -138,7 +137,7 @@ impl<M: Measure> Index<M> {
         if latest.snapshot().manifest.lineage != self.snapshot().manifest.lineage {
             self.is_checked = latest.is_checked;
         }
-        (self.own_spec, self.state, self.price) = (latest.own_spec, latest.state, latest.price);
+        (self.own_spec, self.state, self.cost) = (latest.own_spec, latest.state, latest.cost);
         Ok(true)
     }
 

@@ -115,7 +115,7 @@ impl<M: Measure> Index<M> {
             return Forecast::new(self.len(), Some(0.0), 0.0, true, false);
         }
         Forecast::new(self.len(), tuning.expected_calls, self.build_calls(), spec.metric, tuning.hinted.is_some())
-            .priced(self.price())
+            .costing(self.cost())
     }
 
     /// The calls of its build, in proportion to its size now.

@@ -2,14 +2,11 @@
 
 use super::handle::Index;
 use crate::build::cached;
-use crate::distances::{Ledger, Numbered, Operands};
+use crate::distances::{Ledger, Numbered, Operands, mean_cost};
 use crate::error::{Error, Result};
-use crate::measure::Measure;
-use crate::search::{Price, Space};
+use crate::measure::{Cost, Measure};
+use crate::search::Space;
 use crate::store::{Manifest, Snapshot, Vantage};
-
-/// Under a built-in measure, readers keep their calls only if each takes this long.
-const WORTH_A_JOURNAL: f64 = 1e-3;
 
 impl<M: Measure> Index<M> {
     /// A query is compared in the form that it would be stored in.
@@ -20,7 +17,14 @@ impl<M: Measure> Index<M> {
 
     pub(crate) fn operands<'a>(&'a self, queries: &'a [(&'a str, M::Object)]) -> Numbered<'a, M> {
         let Snapshot { contents, objects, .. } = self.snapshot();
-        Numbered { measure: self.measure(), spec: &self.own_spec, catalog: &contents.catalog, objects, queries }
+        Numbered {
+            measure: self.measure(),
+            spec: &self.own_spec,
+            cost: self.cost(),
+            catalog: &contents.catalog,
+            objects,
+            queries,
+        }
     }
 
     /// The ledger of this commit. `operands` may go on with new objects.
@@ -34,8 +38,7 @@ impl<M: Measure> Index<M> {
     pub(crate) fn readers_ledger<'a>(&'a self, operands: &'a Numbered<'a, M>) -> Result<Ledger<'a>> {
         self.check_once()?;
         let (mut ledger, manifest) = (self.ledger(operands)?.remembering(), &self.snapshot().manifest);
-        let is_dear = !self.own_spec.stable || manifest.profile.seconds_per_call >= WORTH_A_JOURNAL;
-        let appends = is_dear && self.folder.is_writable();
+        let appends = !self.cost().is_quick() && self.folder.is_writable();
         if self.can_measure {
             ledger.join_journal(&self.folder, manifest, &self.state.journalled, appends)?;
         } else {
@@ -81,11 +84,14 @@ impl<M: Measure> Index<M> {
         Ok(self.state.space(vantages, self.state.tuning(&*self.monitor)?))
     }
 
-    pub(super) fn price(&self) -> Price {
-        // Not from within the cell, where a fork could find it held.
-        self.price.get().copied().unwrap_or_else(|| {
-            let price = Price::new(self.operands(&[]).pace());
-            *self.price.get_or_init(|| price)
-        })
+    /// The mean cost of a call among the stored objects.
+    pub(super) fn cost(&self) -> Cost {
+        if let Some(&cost) = self.cost.get() {
+            return cost;
+        }
+        // It is worked out outside the cell, since a fork must not find that held.
+        let Snapshot { contents, objects, manifest, .. } = self.snapshot();
+        let cost = mean_cost(self.measure(), &contents.catalog, objects).with_overhead(manifest.cost.batch_overhead);
+        *self.cost.get_or_init(|| cost)
     }
 }

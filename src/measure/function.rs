@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::batch::one_each;
-use super::{Batch, Failure, Measure, Spec};
+use super::{Batch, Cost, Failure, Measure, Spec};
 use crate::format;
 
 /// Makes a measure of a function. Objects are stored with serde, in a format that is not
@@ -21,7 +21,7 @@ pub fn from_fn<O, F>(name: impl Into<String>, function: F) -> FromFn<O, F>
 where
     F: Fn(&O, &O) -> Result<f64, Failure>,
 {
-    FromFn { spec: Spec::new(name), function: Arc::new(function), hint: None }
+    FromFn { spec: Spec::new(name), function: Arc::new(function), cost: Cost::UNKNOWN, hint: None }
 }
 
 /// Makes a measure of a function of one object against many, which returns a result for each.
@@ -36,7 +36,7 @@ pub fn from_batch_fn<O, F>(name: impl Into<String>, function: F) -> FromFn<O, Ma
 where
     F: Fn(&O, &[&O]) -> Result<Vec<f64>, Failure>,
 {
-    FromFn { spec: Spec::new(name), function: Arc::new(Many(function)), hint: None }
+    FromFn { spec: Spec::new(name), function: Arc::new(Many(function)), cost: Cost::BATCHED, hint: None }
 }
 
 /// A function of one object against many.
@@ -44,14 +44,11 @@ pub struct Many<F>(F);
 
 /// A function of either kind.
 pub trait Function<O>: Send + Sync {
-    const TAKES_BATCHES: bool;
     fn one(&self, a: &O, b: &O) -> Result<f64, Failure>;
     fn all(&self, batch: &Batch<'_, O>);
 }
 
 impl<O: Sync, F: Fn(&O, &O) -> Result<f64, Failure> + Send + Sync> Function<O> for F {
-    const TAKES_BATCHES: bool = false;
-
     fn one(&self, a: &O, b: &O) -> Result<f64, Failure> {
         self(a, b)
     }
@@ -62,8 +59,6 @@ impl<O: Sync, F: Fn(&O, &O) -> Result<f64, Failure> + Send + Sync> Function<O> f
 }
 
 impl<O: Sync, F: Fn(&O, &[&O]) -> Result<Vec<f64>, Failure> + Send + Sync> Function<O> for Many<F> {
-    const TAKES_BATCHES: bool = true;
-
     fn one(&self, a: &O, b: &O) -> Result<f64, Failure> {
         Ok(one_each(self.0(a, &[b])?, 1)?[0])
     }
@@ -79,6 +74,7 @@ type Hint<O> = Arc<dyn Fn(&O) -> Vec<f32> + Send + Sync>;
 pub struct FromFn<O, F> {
     spec: Spec,
     function: Arc<F>,
+    cost: Cost,
     hint: Option<Hint<O>>,
 }
 
@@ -98,6 +94,11 @@ impl<O, F> FromFn<O, F> {
         Self { spec: self.spec.similarity(true), ..self }
     }
 
+    /// States what a call costs.
+    pub fn costing(self, cost: Cost) -> Self {
+        Self { cost, ..self }
+    }
+
     /// Gives each object a [hint](Measure::hint).
     pub fn hinted(self, hint: impl Fn(&O) -> Vec<f32> + Send + Sync + 'static) -> Self {
         Self { hint: Some(Arc::new(hint)), ..self }
@@ -106,7 +107,7 @@ impl<O, F> FromFn<O, F> {
 
 impl<O, F> Clone for FromFn<O, F> {
     fn clone(&self) -> Self {
-        Self { spec: self.spec.clone(), function: self.function.clone(), hint: self.hint.clone() }
+        Self { spec: self.spec.clone(), function: self.function.clone(), cost: self.cost, hint: self.hint.clone() }
     }
 }
 
@@ -129,8 +130,8 @@ where
         self.function.all(batch);
     }
 
-    fn takes_batches(&self) -> bool {
-        F::TAKES_BATCHES
+    fn cost(&self, _: &O) -> Cost {
+        self.cost
     }
 
     fn hint(&self, object: &O) -> Option<Vec<f32>> {

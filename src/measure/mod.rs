@@ -4,18 +4,18 @@
 //! [`from_fn`].
 
 mod batch;
+mod cost;
 mod function;
 mod oracle;
-mod pace;
 mod profile;
 mod scale;
 mod spec;
 mod value;
 
 pub use batch::Batch;
+pub use cost::Cost;
 pub use function::{FromFn, Many, from_batch_fn, from_fn};
 pub(crate) use oracle::{Call, Oracle, Pair};
-pub use pace::Pace;
 pub use profile::Profile;
 pub(crate) use scale::Scale;
 pub use spec::Spec;
@@ -51,17 +51,10 @@ pub trait Measure: Send + Sync {
         None
     }
 
-    /// The time of a call among objects like this one, under a built-in measure whose calls can be
-    /// quicker than the search that saves them.
-    #[doc(hidden)]
-    fn pace(&self, _object: &Self::Object) -> Option<Pace> {
-        None
-    }
-
-    /// Whether much of a call's cost is the same for one object against many, as under
-    /// [`Batch::one_against_many`]. Searches then ask for several at a time.
-    fn takes_batches(&self) -> bool {
-        false
+    /// What a call costs among objects like this one. The index takes the mean over a few of its objects, and decides
+    /// by that how much work a call is worth saving.
+    fn cost(&self, _object: &Self::Object) -> Cost {
+        Cost::UNKNOWN
     }
 
     /// The processes that take turns at answering, each of which can go wrong by itself. A check makes so many calls
@@ -69,12 +62,6 @@ pub trait Measure: Send + Sync {
     #[doc(hidden)]
     fn processes(&self) -> usize {
         1
-    }
-
-    /// Whether a call takes only microseconds, in this process. Each thread then runs whole
-    /// searches by itself, with small batches, instead of pooling its calls with the others'.
-    fn is_quick(&self) -> bool {
-        false
     }
 
     /// A cheap vector whose Euclidean distances roughly follow this measure. It serves in an index

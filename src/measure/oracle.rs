@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use super::cost::Cost;
 use crate::error::Result;
 use crate::monitor::Monitor;
 
@@ -15,9 +16,8 @@ pub(crate) type Call = (Pair, f32);
 pub(crate) trait Oracle: Sync {
     fn distances(&self, pairs: &[Pair]) -> Result<Vec<f32>>;
 
-    /// See [`Measure::is_quick`](super::Measure::is_quick).
-    fn is_quick(&self) -> bool {
-        false
+    fn cost(&self) -> Cost {
+        Cost::UNKNOWN
     }
 
     /// The same for a long batch, with a step of progress per pair.

@@ -3,6 +3,7 @@
 use ndarray::ArrayView2;
 use serde::{Deserialize, Serialize};
 
+use super::cost::Cost;
 use super::oracle::{Oracle, Pair};
 use crate::error::Result;
 
@@ -68,8 +69,8 @@ fn median(mut values: Vec<f32>) -> Option<f64> {
 struct Steering<O>(Scale, O);
 
 impl<O: Oracle> Oracle for Steering<O> {
-    fn is_quick(&self) -> bool {
-        self.1.is_quick()
+    fn cost(&self) -> Cost {
+        self.1.cost()
     }
 
     fn distances(&self, pairs: &[Pair]) -> Result<Vec<f32>> {

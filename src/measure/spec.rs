@@ -29,8 +29,6 @@ pub struct Spec {
     pub(crate) symmetric: bool,
     /// It never changes under its name, and is what it is declared to be: no calls are spent on checks.
     pub(crate) stable: bool,
-    /// Objects that are stored in fewer bytes are quicker to measure again than to look up.
-    pub(crate) cheap_below: u64,
     /// The crate can make the measure from its name and `setup`.
     pub(crate) built_in: bool,
     #[serde(with = "format::bytes")]
@@ -52,7 +50,6 @@ impl Spec {
             revision: 0,
             symmetric: false,
             stable: false,
-            cheap_below: 0,
             built_in: false,
             setup: vec![],
         }
@@ -86,12 +83,8 @@ impl Spec {
         Self { built_in: true, stable: true, symmetric: true, ..Self::new(name) }
     }
 
-    pub(crate) fn cheap_below(self, bytes: u64) -> Self {
-        Self { cheap_below: bytes, ..self }
-    }
-
     pub(crate) fn matrix() -> Self {
-        Self::built_in(Self::MATRIX).cheap_below(u64::MAX)
+        Self::built_in(Self::MATRIX)
     }
 
     /// Whether it is declared symmetric, or a metric.

@@ -12,7 +12,7 @@ pub(crate) fn drive(
     oracle: &dyn Oracle,
     pair: impl Fn(usize, u32) -> Pair + Sync,
 ) -> Result<()> {
-    if !oracle.is_quick() {
+    if !oracle.cost().is_quick() {
         return in_lockstep(searches, oracle, pair);
     }
     // One at a time, a search's state stays in its core's cache.

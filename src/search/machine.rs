@@ -279,7 +279,7 @@ impl<'a> Search<'a> {
     }
 
     fn is_scan_sooner(&self) -> bool {
-        let most_calls = |usual| self.space.price.most_guided_calls(usual, self.visited.population());
+        let most_calls = |usual| self.space.cost.most_guided_calls(usual, self.visited.population());
         self.seeks_recall()
             && self.guided().and_then(Guided::usual_calls).is_some_and(|usual| self.calls() > most_calls(usual))
     }
@@ -301,7 +301,7 @@ impl<'a> Search<'a> {
     }
 
     fn exact(&self) -> Result<Exact<'a>> {
-        let careful_steps = self.space.price.careful_steps(self.visited.population());
+        let careful_steps = self.space.cost.most_exact_steps(self.visited.population());
         Exact::new(self.space.graph, &self.visited, self.known_columns(usize::MAX), careful_steps)
     }
 

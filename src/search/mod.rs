@@ -8,7 +8,6 @@ mod exact;
 mod guided;
 mod learn;
 mod machine;
-mod price;
 mod rerank;
 mod space;
 mod tuning;
@@ -16,10 +15,8 @@ mod visited;
 
 pub(crate) use drive::{drive, in_lockstep};
 pub(crate) use guided::Stop;
-pub(crate) use guided::care::Care;
 pub(crate) use learn::{DEEP, FEWEST_PROBES, Probe, may_serve};
 pub(crate) use machine::{Method, Search};
-pub(crate) use price::Price;
 pub(crate) use space::Space;
 pub(crate) use tuning::{DEFAULT_K, DEFAULT_RECALL, Tuning};
 pub(crate) use visited::Goal;

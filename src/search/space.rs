@@ -1,12 +1,11 @@
 //! What searches share.
 
-use super::guided::care::Care;
 use super::guided::model::Model;
-use super::price::Price;
 use super::tuning::Tuning;
 use crate::error::Result;
 use crate::graph::{Graph, Norm, Walk};
 use crate::hints::{Hints, Lead};
+use crate::measure::Cost;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Space<'a> {
@@ -23,8 +22,8 @@ pub(crate) struct Space<'a> {
     pub is_metric: bool,
     /// Whether replays cannot vouch for a stop alone, so that a search also has to converge.
     pub is_wary: bool,
-    pub price: Price,
-    pub(super) care: Care,
+    /// What a search weighs its own work against.
+    pub cost: Cost,
 }
 
 impl<'a> Space<'a> {
@@ -40,8 +39,7 @@ impl<'a> Space<'a> {
             needs_hints: tuning.needs_hints,
             is_metric: false,
             is_wary: false,
-            price: Price::DEAR,
-            care: Care::FULL,
+            cost: Cost::UNKNOWN,
         }
     }
 
@@ -58,12 +56,8 @@ impl<'a> Space<'a> {
         Self { is_wary, ..self }
     }
 
-    pub fn priced(self, price: Price) -> Self {
-        Self { price, ..self }
-    }
-
-    pub fn taking(self, care: Care) -> Self {
-        Self { care, ..self }
+    pub fn costing(self, cost: Cost) -> Self {
+        Self { cost, ..self }
     }
 
     /// Whether a search would make use of a lead.

@@ -8,6 +8,7 @@ mod cli;
 mod collections;
 mod commit;
 mod common;
+mod costs;
 mod damage;
 mod deep_images;
 mod evaluation;
@@ -30,7 +31,6 @@ mod model;
 mod photos;
 #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
 mod power_loss;
-mod prices;
 mod processes;
 mod programs;
 mod recall;

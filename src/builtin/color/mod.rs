@@ -6,7 +6,7 @@ use super::emd::PointSets;
 use super::kind::{Kind, Mismatch, Name, Parsed, Reading, found};
 use super::object::Object;
 use crate::error::Failure;
-use crate::measure::{Pace, Spec};
+use crate::measure::{Cost, Spec};
 
 pub fn parse(name: &Name<'_>) -> Parsed {
     if name.is("color", "") { found(Spec::built_in("color").metric(true), Colors) } else { Ok(None) }
@@ -27,8 +27,8 @@ impl Kind for Colors {
         PointSets.distance(a, b)
     }
 
-    fn pace(&self, object: &Object) -> Option<Pace> {
-        PointSets.pace(object)
+    fn cost(&self, object: &Object) -> Cost {
+        PointSets.cost(object)
     }
 
     fn reading(&self) -> Reading {

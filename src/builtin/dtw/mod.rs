@@ -13,10 +13,7 @@ use super::kind::Picture;
 use super::kind::{Kind, Mismatch, Name, Parsed, Reading, Report, found, whole_number};
 use super::object::Object;
 use crate::error::Failure;
-use crate::measure::{Pace, Spec};
-
-/// About a hundred steps.
-const CHEAP_BYTES: u64 = 800;
+use crate::measure::{Cost, Spec};
 
 /// `window=N` and `normalize=z`, in any order and with commas between them.
 pub fn parse(name: &Name<'_>) -> Parsed {
@@ -37,7 +34,7 @@ pub fn parse(name: &Name<'_>) -> Parsed {
         .into_iter()
         .chain(dtw.normalizes.then(|| "normalize=z".into()));
     let name = format!("dtw:{}", parameters.collect::<Vec<_>>().join(","));
-    found(Spec::built_in(name.trim_end_matches(':')).cheap_below(CHEAP_BYTES), dtw)
+    found(Spec::built_in(name.trim_end_matches(':')), dtw)
 }
 
 struct Dtw {
@@ -71,14 +68,14 @@ impl Kind for Dtw {
         warp::distance(&self.prepared(a), &self.prepared(b), self.window)
     }
 
-    fn pace(&self, object: &Object) -> Option<Pace> {
-        let Object::Series(series) = object else { return None };
+    fn cost(&self, object: &Object) -> Cost {
+        let Object::Series(series) = object else { return Cost::UNKNOWN };
         let steps = series.steps().count();
         let band = self.window.map_or(steps, |window| steps.min(window.saturating_mul(2).saturating_add(1)));
         let at = |per_cell: f32| {
             series.values.len() as f32 * (per_cell * band as f32 + if self.normalizes { 8.0 } else { 3.0 })
         };
-        Some(Pace { alone: at(0.8), in_batch: at(0.2) })
+        Cost::nanoseconds(at(0.2)).alone(at(0.8))
     }
 
     fn pairs_per_task(&self) -> usize {

@@ -14,16 +14,10 @@ use super::kind::Picture;
 use super::kind::{Kind, Mismatch, Name, Parsed, Reading, Report, found};
 use super::object::Object;
 use crate::error::Failure;
-use crate::measure::{Pace, Spec};
-
-const CHEAP_BYTES: u64 = 200;
+use crate::measure::{Cost, Spec};
 
 pub fn parse(name: &Name<'_>) -> Parsed {
-    if name.is("edit", "") {
-        found(Spec::built_in("edit").metric(true).cheap_below(CHEAP_BYTES), Edit)
-    } else {
-        Ok(None)
-    }
+    if name.is("edit", "") { found(Spec::built_in("edit").metric(true), Edit) } else { Ok(None) }
 }
 
 struct Edit;
@@ -69,10 +63,10 @@ impl Kind for Edit {
         if let Object::Text(text) = object { grams::hint(text) } else { None }
     }
 
-    fn pace(&self, object: &Object) -> Option<Pace> {
-        let Object::Text(text) = object else { return None };
+    fn cost(&self, object: &Object) -> Cost {
+        let Object::Text(text) = object else { return Cost::UNKNOWN };
         let at = |per_word: f32| text.len() as f32 * (2.0 + per_word * text.len().div_ceil(64) as f32);
-        Some(Pace { alone: at(2.5), in_batch: at(0.5) })
+        Cost::nanoseconds(at(0.5)).alone(at(2.5))
     }
 
     fn pairs_per_task(&self) -> usize {

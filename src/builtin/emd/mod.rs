@@ -15,7 +15,7 @@ use super::numbers::check_numbers;
 use super::object::Object;
 use crate::error::Failure;
 use crate::matrix::Matrix;
-use crate::measure::{Pace, Spec};
+use crate::measure::{Cost, Spec};
 
 pub fn parse(name: &Name<'_>) -> Parsed {
     let (spec, ground) = if name.is("emd", "") {
@@ -38,9 +38,9 @@ pub fn parse(name: &Name<'_>) -> Parsed {
     found(spec.metric(ground.is_metric()), Histograms(ground))
 }
 
-/// Between two sets of this many points.
-fn transport_pace(points: usize) -> Pace {
-    Pace::even(200.0 + 27.0 * (points as f32).powi(2))
+/// The cost of a call between two sets of this many points.
+fn transport_cost(points: usize) -> Cost {
+    Cost::nanoseconds(200.0 + 27.0 * (points as f32).powi(2))
 }
 
 pub struct PointSets;
@@ -59,9 +59,9 @@ impl Kind for PointSets {
         ground::between_points(a, b)
     }
 
-    fn pace(&self, object: &Object) -> Option<Pace> {
-        let Object::Points(points) = object else { return None };
-        Some(transport_pace(points.weights().len()))
+    fn cost(&self, object: &Object) -> Cost {
+        let Object::Points(points) = object else { return Cost::UNKNOWN };
+        transport_cost(points.weights().len())
     }
 
     fn reading(&self) -> Reading {
@@ -88,10 +88,10 @@ impl Kind for Histograms {
         self.0.distance(a, b)
     }
 
-    fn pace(&self, object: &Object) -> Option<Pace> {
-        let Object::Vector(bins) = object else { return None };
+    fn cost(&self, object: &Object) -> Cost {
+        let Object::Vector(bins) = object else { return Cost::UNKNOWN };
         // Each bin that is in use either gives or takes.
-        Some(transport_pace(bins.iter().filter(|&&weight| weight > 0.0).count() * 2 / 3))
+        transport_cost(bins.iter().filter(|&&weight| weight > 0.0).count() * 2 / 3)
     }
 
     fn hint(&self, object: &Object) -> Option<Vec<f32>> {

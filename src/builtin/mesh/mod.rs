@@ -17,7 +17,7 @@ use super::kind::Picture;
 use super::kind::{Kind, Mismatch, Name, Parsed, Reading, found};
 use super::object::Object;
 use crate::error::Failure;
-use crate::measure::Spec;
+use crate::measure::{Cost, Spec};
 
 pub fn parse(name: &Name<'_>) -> Parsed {
     if name.is("mesh", "") { found(Spec::built_in("mesh"), Meshes) } else { Ok(None) }
@@ -45,6 +45,10 @@ impl Kind for Meshes {
 
     fn hint(&self, object: &Object) -> Option<Vec<f32>> {
         solid(object).ok().map(Solid::hint)
+    }
+
+    fn cost(&self, _: &Object) -> Cost {
+        Cost::nanoseconds(23_000.0)
     }
 
     fn reading(&self) -> Reading {

@@ -16,12 +16,11 @@ use super::kind::{Kind, Name, Parsed, Reading, found};
 use super::object::Object;
 use super::vector::Vectors;
 use crate::error::{Error, Failure, Result};
-use crate::measure::{Pace, Spec};
+use crate::measure::{Cost, Spec};
 use crate::monitor::Monitor;
 use model::Model;
 
 const USUAL_MODEL: &str = "facebook/dinov2-small";
-const CHEAP_BYTES: u64 = 64 << 10;
 
 pub fn parse(name: &Name<'_>) -> Parsed {
     let source = match name.value.trim() {
@@ -37,7 +36,7 @@ pub fn parse(name: &Name<'_>) -> Parsed {
         None => Model::load(&source, name.monitor).map(|(model, hash)| (OnceLock::from(model), hash))?,
     };
     let spec = Spec::built_in(if source == USUAL_MODEL { "photo".into() } else { format!("photo:model={source}") });
-    found(Spec { setup: hash.clone(), ..spec.metric(true).cheap_below(CHEAP_BYTES) }, Photos { source, hash, model })
+    found(Spec { setup: hash.clone(), ..spec.metric(true) }, Photos { source, hash, model })
 }
 
 struct Photos {
@@ -58,8 +57,8 @@ impl Kind for Photos {
         Ok(2.0 * (Vectors::Cosine.distance(a, b)? / 2.0).clamp(0.0, 1.0).sqrt().asin())
     }
 
-    fn pace(&self, object: &Object) -> Option<Pace> {
-        Vectors::Cosine.pace(object)
+    fn cost(&self, object: &Object) -> Cost {
+        Vectors::Cosine.cost(object)
     }
 
     fn pairs_per_task(&self) -> usize {

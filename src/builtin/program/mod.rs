@@ -17,6 +17,7 @@ use super::kind::Picture;
 use super::kind::{Kind, Mismatch, Reading};
 use super::object::Object;
 use crate::error::{Error, Failure};
+use crate::measure::Cost;
 
 impl External {
     /// A contour, vector, series, text or point set.
@@ -91,8 +92,8 @@ impl Kind for Programs {
         Ok(self.against(a, &[b])?[0])
     }
 
-    fn takes_batches(&self) -> bool {
-        matches!(self, Self::Running(program) if program.takes_batches())
+    fn cost(&self, _: &Object) -> Cost {
+        if matches!(self, Self::Running(program) if program.takes_batches()) { Cost::BATCHED } else { Cost::UNKNOWN }
     }
 
     fn processes(&self) -> usize {

@@ -16,7 +16,7 @@ use super::kind::Picture;
 use super::kind::{Kind, Mismatch, Name, Parsed, Reading, found};
 use super::object::Object;
 use crate::error::Failure;
-use crate::measure::Spec;
+use crate::measure::{Cost, Spec};
 
 pub fn parse(name: &Name<'_>) -> Parsed {
     if name.is("shape", "") { found(Spec::built_in("shape"), Shapes) } else { Ok(None) }
@@ -37,6 +37,10 @@ impl Kind for Shapes {
     fn distance(&self, a: &Object, b: &Object) -> Result<f64, Failure> {
         let (Object::Shape(a), Object::Shape(b)) = (a, b) else { return Err(Mismatch.into()) };
         Ok(a.distance(b))
+    }
+
+    fn cost(&self, _: &Object) -> Cost {
+        Cost::nanoseconds(11_000.0)
     }
 
     fn reading(&self) -> Reading {

@@ -8,9 +8,7 @@ use super::kind::{Kind, Mismatch, Name, Parsed, found};
 use super::numbers::check_numbers;
 use super::object::Object;
 use crate::error::Failure;
-use crate::measure::{Pace, Spec};
-
-const CHEAP_BYTES: u64 = 64 << 10;
+use crate::measure::{Cost, Spec};
 
 pub fn parse(name: &Name<'_>) -> Parsed {
     let kind = match (name.family.as_str(), name.key.as_str()) {
@@ -19,7 +17,7 @@ pub fn parse(name: &Name<'_>) -> Parsed {
         ("cosine", "") => Vectors::Cosine,
         _ => return Ok(None),
     };
-    found(Spec::built_in(&name.family).metric(kind != Vectors::Cosine).cheap_below(CHEAP_BYTES), kind)
+    found(Spec::built_in(&name.family).metric(kind != Vectors::Cosine), kind)
 }
 
 #[derive(PartialEq)]
@@ -54,9 +52,9 @@ impl Kind for Vectors {
         }
     }
 
-    fn pace(&self, object: &Object) -> Option<Pace> {
-        let Object::Vector(values) = object else { return None };
-        Some(Pace::even(values.len() as f32 * if *self == Self::Cosine { 0.7 } else { 0.35 }))
+    fn cost(&self, object: &Object) -> Cost {
+        let Object::Vector(values) = object else { return Cost::UNKNOWN };
+        Cost::nanoseconds(values.len() as f32 * if *self == Self::Cosine { 0.7 } else { 0.35 })
     }
 
     fn pairs_per_task(&self) -> usize {

@@ -10,7 +10,6 @@ use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
 
-use super::checks::spread;
 use super::committed::Committed;
 use super::journal::{Journal, Journalled, Remains};
 use super::meter::Meter;
@@ -19,7 +18,7 @@ use super::stored_matrix::StoredMatrix;
 use super::table::Table;
 use crate::error::Result;
 use crate::graph::{Link, Nodes};
-use crate::measure::{Oracle, Pair, Spec};
+use crate::measure::{Cost, Oracle, Pair, Spec};
 use crate::monitor::{Monitor, go_on};
 use crate::store::{Catalog, ObjectMap, Rows, Snapshot};
 use vouch::Checks;
@@ -59,9 +58,8 @@ impl Drop for Ledger<'_> {
 impl<'a> Ledger<'a> {
     /// One that knows nothing yet.
     pub fn new(spec: &'a Spec, operands: &'a dyn Operands, monitor: &'a dyn Monitor) -> Result<Self> {
-        let sizes = spread(operands.len() as usize).take(32).map(|number| operands.stored_bytes(number));
-        let sizes = sizes.collect::<Result<Vec<_>>>()?;
-        let is_cheap = sizes.iter().sum::<u64>() / (sizes.len().max(1) as u64) < spec.cheap_below;
+        // Checks need known pairs, so a user's measure has its values kept however cheap they are.
+        let is_cheap = spec.stable && operands.cost().is_cheap();
         Ok(Self {
             meter: Meter::new(operands, monitor),
             spec,
@@ -221,7 +219,7 @@ impl<'a> Ledger<'a> {
     }
 
     fn view(&self, distances: impl Fn(&[Pair]) -> Result<Vec<f32>> + Sync) -> impl Oracle {
-        View { is_quick: self.is_quick(), distances }
+        View { cost: self.cost(), distances }
     }
 
     fn answer(&self, pairs: &[Pair], takes_reverse: bool, remembers: bool) -> Result<Vec<f32>> {
@@ -249,7 +247,7 @@ impl<'a> Ledger<'a> {
         if remembers {
             pairs.iter().zip(&distances).for_each(|(&pair, &distance)| self.uncommitted.insert(pair, distance));
         }
-        if self.is_quick() { Ok(distances) } else { self.flush().map(|()| distances) }
+        if self.cost().is_quick() { Ok(distances) } else { self.flush().map(|()| distances) }
     }
 
     fn measure(&self, pairs: &[Pair]) -> Result<Vec<f32>> {
@@ -315,8 +313,8 @@ impl<'a> Ledger<'a> {
 }
 
 impl Oracle for Ledger<'_> {
-    fn is_quick(&self) -> bool {
-        self.meter.is_quick()
+    fn cost(&self) -> Cost {
+        self.meter.cost()
     }
 
     fn distances(&self, pairs: &[Pair]) -> Result<Vec<f32>> {
@@ -325,13 +323,13 @@ impl Oracle for Ledger<'_> {
 }
 
 struct View<F> {
-    is_quick: bool,
+    cost: Cost,
     distances: F,
 }
 
 impl<F: Fn(&[Pair]) -> Result<Vec<f32>> + Sync> Oracle for View<F> {
-    fn is_quick(&self) -> bool {
-        self.is_quick
+    fn cost(&self) -> Cost {
+        self.cost
     }
 
     fn distances(&self, pairs: &[Pair]) -> Result<Vec<f32>> {

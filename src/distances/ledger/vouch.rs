@@ -148,7 +148,7 @@ impl Ledger<'_> {
         let last_frame = self.journal.as_ref().map(|journal| journal.flush(&self.meter)).transpose()?;
         let pairs: Vec<_> = calls.iter().map(|call| call.0).collect();
         // One request for many would reach only one process.
-        let at_once = if self.meter.operands.takes_batches() { 1 } else { pairs.len().max(1) };
+        let at_once = if self.cost().takes_batches() { 1 } else { pairs.len().max(1) };
         let measured = pairs.chunks(at_once).map(|pairs| self.meter.distances(pairs)).collect::<Result<Vec<_>>>()?;
         let difference = Reference::of(calls, scale).first_difference(&measured.concat(), &self.meter);
         if let Some((journal, last_frame)) = self.journal.as_ref().zip(last_frame) {

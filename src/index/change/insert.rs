@@ -143,7 +143,9 @@ impl<M: Measure> Index<M> {
         manifest.upkeep.changes += self.take_new_hints(&mut contents, &manifest, &changes, &objects)?;
         let Contents { graph, catalog, hints } = contents;
 
-        let operands = Numbered { measure: self.measure(), spec, catalog: &catalog, objects: &objects, queries: &[] };
+        let cost = crate::distances::mean_cost(self.measure(), &catalog, &objects);
+        let operands =
+            Numbered { measure: self.measure(), spec, cost, catalog: &catalog, objects: &objects, queries: &[] };
         let mut ledger = self.ledger(&operands)?.without(graph.removed.clone());
         ledger.resume(self.folder.index_journal(), work_of(&catalog, first)?, check.trust)?;
         journalled.for_each(|pair, value| ledger.give(pair, value))?;

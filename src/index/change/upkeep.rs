@@ -101,7 +101,7 @@ impl<M: Measure> Index<M> {
         if graph.tail_len() * 20 > graph.len() {
             graph.fold()?;
         }
-        let space = self.space(vantages)?.over(&graph, &contents.hints).priced(self.price());
+        let space = self.space(vantages)?.over(&graph, &contents.hints).costing(self.cost());
         let (old, seed, monitor) = (self.state.tuning(&*self.monitor)?, self.state.settings.seed, &*self.monitor);
         let has_drifted = old.drift().is_some() && !new.is_empty();
         let is_due = has_drifted || live * 2 >= manifest.upkeep.trained_at * 3;

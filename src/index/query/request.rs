@@ -12,12 +12,10 @@ use crate::error::{Error, Result};
 use crate::graph::Nodes;
 use crate::hints::Lead;
 use crate::index::handle::Index;
-use crate::measure::{Measure, ordinal};
-use crate::search::{DEFAULT_RECALL, Goal, Method, Price, Search, Space, Stop};
+use crate::measure::{Cost, Measure, ordinal};
+use crate::search::{DEFAULT_RECALL, Goal, Method, Search, Space, Stop};
 use crate::store::Manifest;
 
-/// The fixed cost of a batch, in pairs, where the build has not timed it.
-const UNTIMED_OVERHEAD: f32 = 4.0;
 /// Queries that advance in lockstep.
 pub(super) const TOGETHER: usize = 32;
 
@@ -97,9 +95,9 @@ impl<M: Measure> Index<M> {
         let manifest = &self.snapshot().manifest;
         let exact = Method::exact(manifest.spec.metric);
         Ok(match mode {
-            Mode::Default if !manifest.spec.metric && !manifest.spec.is_matrix() => {
+            Mode::Default if !manifest.spec.metric => {
                 let calls = self.state.tuning(&*self.monitor)?.usual_calls(k.min(population).max(1), self.len());
-                if !calls.is_some_and(|calls| self.price().prefers_scan(calls, population)) {
+                if !self.cost().prefers_scan(calls, population) {
                     return self.method(Mode::Recall(DEFAULT_RECALL.into()), k, population);
                 }
                 exact
@@ -125,8 +123,8 @@ impl<M: Measure> Index<M> {
     }
 
     /// A query that names a recall or a budget is after few calls, however quick they are.
-    pub(crate) fn price_in(&self, mode: Mode) -> Price {
-        if let Mode::Default | Mode::Exact = mode { self.price() } else { Price::DEAR }
+    pub(crate) fn cost_in(&self, mode: Mode) -> Cost {
+        if let Mode::Default | Mode::Exact = mode { self.cost() } else { Cost::UNKNOWN }
     }
 
     /// A search's result as nodes, with ties in the order of input, and whether it is exact.
@@ -282,8 +280,7 @@ impl<M: Measure> Query<'_, M> {
         mode: Mode,
         lead: Option<&'s Lead>,
     ) -> Result<Search<'s>> {
-        let (radius, Manifest { scale, cost, .. }) =
-            (self.limit().unwrap_or(f32::INFINITY), &self.index.snapshot().manifest);
+        let (radius, Manifest { scale, .. }) = (self.limit().unwrap_or(f32::INFINITY), &self.index.snapshot().manifest);
         let among = prepared.copies.as_ref().map(|copies| &copies.among).or(self.among()?);
         let goal = Goal { radius, scale: *scale, among, hidden, lead, ..Goal::nearest(self.k) };
         let goal =
@@ -294,10 +291,8 @@ impl<M: Measure> Query<'_, M> {
         }
         // Within a radius, an empty answer is an answer.
         let method = self.index.method(mode, if self.limit().is_some() { 0 } else { self.k }, population)?;
-        let space = self.index.space(&prepared.vantages)?.priced(self.index.price_in(mode));
-        let overhead =
-            if self.index.measure().takes_batches() { cost.batch_overhead.unwrap_or(UNTIMED_OVERHEAD) } else { 0.0 };
-        Ok(Search::new(space, goal, method, self.parallel_calls).filling(overhead))
+        let space = self.index.space(&prepared.vantages)?.costing(self.index.cost_in(mode));
+        Ok(Search::new(space, goal, method, self.parallel_calls).filling(self.index.cost().batch_overhead()))
     }
 
     /// Holds a declared metric to what the search of `query` has measured.

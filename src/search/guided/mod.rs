@@ -6,7 +6,6 @@
 //! situation has moved.
 
 mod candidates;
-pub(super) mod care;
 pub mod estimate;
 mod evidence;
 pub mod features;
@@ -30,7 +29,6 @@ use super::visited::Visited;
 use crate::error::Result;
 use crate::graph::{Link, Walk};
 use candidates::Candidates;
-use care::MOST_SCATTERED;
 use features::{FEATURES, Situation};
 use progress::Progress;
 use reader::Reader;
@@ -45,6 +43,11 @@ const CANDIDATES_PER_STEP: usize = 32;
 const FIRST_LEAVES: usize = 12;
 /// After so many steps, each takes one more candidate from all over the index.
 const STEPS_PER_SCATTERED: usize = 8;
+const MOST_SCATTERED: usize = 16;
+/// All candidates are rated again when the steps have grown by one in so many, without a find and with one.
+const RATING_SHARES: [usize; 2] = [3, 6];
+/// A candidate this far below the last one taken, in log-odds, is rarely rated again without new evidence.
+const OUT_OF_REACH: f32 = 4.5;
 /// A prime above any number of nodes, so that its multiples come to each node once.
 const STRIDE: u64 = 6_949_403_093;
 /// The most steps by which the rank of the radius trails the search.
@@ -176,9 +179,7 @@ impl<'a> Guided<'a> {
             } else if visited.may_answer(node) || !matches!(self.stop, Stop::Budget(_)) {
                 self.score = score;
                 self.pending.push(slot);
-                if self.space.care.heeds_all {
-                    self.space.graph.expect_links(node);
-                }
+                self.space.graph.expect_links(node);
                 asked.push(node);
             }
         }
@@ -223,41 +224,27 @@ impl<'a> Guided<'a> {
 
     /// Follows the links of what has been measured, and brings the scores up to date.
     fn digest(&mut self, visited: &Visited<'_>) -> Result<()> {
-        if !self.space.care.heeds_all {
-            // Only now is it known whose links are needed.
-            let nodes = self.pending.iter().map(|&slot| self.candidates.node(slot));
-            let heeded = nodes.filter(|&node| visited.distance(node).is_some_and(|far| self.heeds(far, visited)));
-            heeded.for_each(|node| self.space.graph.expect_links(node));
-        }
         while let Some(slot) = self.pending.pop() {
             self.progress.steps += 1;
             let distance = visited.distance(self.candidates.node(slot));
-            if let Some(distance) = distance.filter(|&distance| self.heeds(distance, visited)) {
+            // A replay may not know a distance, and gives infinity.
+            if let Some(distance) = distance.filter(|distance| distance.is_finite()) {
                 self.candidates.follow(slot, distance, visited)?;
             }
-            for _ in 0..self.space.care.from_tree {
-                self.take_from_tree(visited)?;
-            }
+            self.take_from_tree(visited)?;
             self.candidates.take_from_lead(self.progress.steps);
             self.scatter(visited);
         }
         self.count_news(visited)?;
         let (steps, has_found) = (self.progress.steps, self.progress.last_find() > self.steps_when_rated);
         let reaches_k = |steps| radius_rank(steps) + 1 >= self.progress.k;
-        let is_due = steps - self.steps_when_rated > steps / self.space.care.rating_shares[usize::from(has_found)];
+        let is_due = steps - self.steps_when_rated > steps / RATING_SHARES[usize::from(has_found)];
         if is_due || reaches_k(steps) && !reaches_k(self.steps_when_rated) {
             self.rate_all(visited);
         } else {
             self.candidates.rate_touched();
         }
         Ok(())
-    }
-
-    fn heeds(&self, distance: f32, visited: &Visited<'_>) -> bool {
-        // The estimate takes its direction from what is known at the start, however far that is.
-        let is_wanted = self.space.care.heeds_all || self.progress.steps == 0 || distance <= visited.bound();
-        // A replay may not know a distance, and gives infinity.
-        is_wanted && distance.is_finite()
     }
 
     /// Returns whether the tree had a node to give.
@@ -269,7 +256,7 @@ impl<'a> Guided<'a> {
     /// Links do not lead out of a tight group. These nodes do, and a candidate costs no call.
     fn scatter(&mut self, visited: &Visited<'_>) {
         let len = self.space.graph.len();
-        let end = len.min(self.scattered + (self.progress.steps / STEPS_PER_SCATTERED).min(self.space.care.scattered));
+        let end = len.min(self.scattered + (self.progress.steps / STEPS_PER_SCATTERED).min(MOST_SCATTERED));
         let (mut nodes, mut count) = ([0; MOST_SCATTERED], 0);
         for number in std::mem::replace(&mut self.scattered, end)..end {
             nodes[count] = (number as u64 * (STRIDE % len as u64) % len as u64) as u32;
@@ -292,7 +279,7 @@ impl<'a> Guided<'a> {
     fn count_news(&mut self, visited: &Visited<'_>) -> Result<()> {
         for &link in &visited.seen[std::mem::replace(&mut self.counted, visited.seen.len())..] {
             self.progress.count(link);
-            if self.heeds(link.distance, visited) {
+            if link.distance.is_finite() {
                 self.candidates.learn(link)?;
             }
         }
@@ -343,7 +330,7 @@ impl<'a> Guided<'a> {
         let (thorough_steps, least_radius) = self.thorough_rating;
         let is_thorough = steps > 2 * thorough_steps || radius > 1.3 * least_radius;
         self.thorough_rating = if is_thorough { (steps, radius) } else { (thorough_steps, least_radius.min(radius)) };
-        let floor = if is_thorough { f32::MIN } else { self.score.min(0.0) - self.space.care.out_of_reach };
+        let floor = if is_thorough { f32::MIN } else { self.score.min(0.0) - OUT_OF_REACH };
         self.candidates.rate_all(situation, &visited.seen, rank + 1, floor);
         self.steps_when_rated = steps;
     }

@@ -4,9 +4,9 @@ use super::row::Row;
 use crate::error::Result;
 use crate::graph::{Link, Nodes};
 use crate::hints::Lead;
+use crate::measure::Cost;
 use crate::search::guided::{Guided, Stop};
 use crate::search::machine::{Method, Search};
-use crate::search::price::Price;
 use crate::search::space::Space;
 use crate::search::visited::{Goal, Stage, Visited};
 
@@ -116,8 +116,8 @@ impl<'a> Trial<'a> {
     ) -> Result<()> {
         let goal = Goal { stage: Some(&self.stage), lead: self.lead.as_ref(), ..goal };
         // What guided search can do is learnt whatever the price.
-        let price = if let Method::Guided(_) = method { Price::DEAR } else { space.price };
-        let mut search = Search::new(Space { vantages: &self.vantages, price, ..space }, goal, method, 1);
+        let cost = if let Method::Guided(_) = method { Cost::UNKNOWN } else { space.cost };
+        let mut search = Search::new(Space { vantages: &self.vantages, cost, ..space }, goal, method, 1);
         let mut distances = vec![];
         loop {
             search.advance(&distances)?;

@@ -1,6 +1,7 @@
-//! Searches under built-in measures whose calls are quicker than the work of saving them.
+//! Searches under measures whose calls are quicker than the work of saving them.
 
 use fastrand::Rng;
+use vindex::measure::{Cost, from_fn};
 use vindex::{AnyMeasure, Builder, Entry, Index, Measure, Object};
 
 use crate::common::*;
@@ -67,8 +68,27 @@ fn a_default_query_scans_where_that_is_quicker_and_one_for_a_recall_saves_calls_
 
     // A host's calls may take any time.
     let measure = index.measure().clone();
-    let hosted = index.with_measure(measure.clone().run_by(false, move |batch| measure.distances(batch))).unwrap();
+    let hosted =
+        index.with_measure(measure.clone().run_by(Cost::UNKNOWN, move |batch| measure.distances(batch))).unwrap();
     assert!(hosted.nearest(10).to(query).unwrap().calls < 150);
+}
+
+#[test]
+fn a_users_measure_that_states_a_low_cost_is_scanned_and_still_checked() {
+    let (folder, all) = (Sandbox::new(), cloud(450, 1.0, 1));
+    let scaled = |factor: f64| from_fn("squared", move |a: &Point, b: &Point| Ok(factor * squared(a, b)));
+    let quick = |factor| scaled(factor).costing(Cost::of(std::time::Duration::from_nanos(20)));
+    Builder::new(quick(1.0)).build(folder.path("i"), entries(&all[1..], 0)).unwrap();
+
+    let index = Index::open(folder.path("i"), quick(1.0)).unwrap();
+    let scanned = index.nearest(10).to(&all[0]).unwrap();
+    assert_eq!((scanned.exact, scanned.calls), (true, 449));
+    assert!(index.nearest(10).exact().to_id("7").unwrap().calls > 0 && !folder.path("i/index.journal").exists());
+
+    let unstated = Index::open(folder.path("i"), scaled(1.0)).unwrap();
+    assert!(unstated.nearest(10).to(&all[0]).unwrap().calls < 150);
+    assert_eq!(found(&unstated.nearest(10).exact().to(&all[0]).unwrap()), found(&scanned));
+    assert!(Index::open(folder.path("i"), quick(2.0)).unwrap().nearest(10).to(&all[0]).is_err());
 }
 
 #[test]
@@ -97,12 +117,11 @@ fn a_default_query_that_goes_on_for_long_ends_as_a_scan() {
 }
 
 #[test]
-fn a_large_build_in_haste_finds_small_groups_that_only_the_estimate_leads_to() {
+fn a_large_build_finds_small_groups_that_only_the_estimate_leads_to() {
     let (folder, rng) = (Sandbox::new(), &mut Rng::with_seed(1));
     let centers: Vec<Point> = (0..4100).map(|_| (0..48).map(|_| rng.f64()).collect()).collect();
     let mut near = |center: &Point| center.iter().map(|value| value + 0.2 * rng.f64()).collect::<Point>();
     let all = vectors(centers.iter().cycle().take(5 * centers.len()).map(&mut near));
-    // With this sample, the later half is linked in haste.
     let builder = Builder::new("l2".parse::<AnyMeasure>().unwrap()).sample(vindex::Sample::Of(160));
     assert!(builder.build(folder.path("i"), all.clone()).unwrap().calls <= 200 * all.len() as u64);
     let index = Index::open_stored(folder.path("i")).unwrap();
