@@ -12,6 +12,7 @@ type Lab = [f64; 3];
 
 /// The dominant colours of RGBA pixels, as CIELAB points weighted by the area that they cover.
 pub fn dominant_colors(pixels: &[[u8; 4]]) -> Result<Points, Failure> {
+    // Each bin sums red, green, blue and 1 over its pixels, weighted by their opacity.
     let mut bins = vec![[0u64; 4]; 1 << 15];
     for &[r, g, b, alpha] in pixels {
         let bin = &mut bins[usize::from(r >> 3) << 10 | usize::from(g >> 3) << 5 | usize::from(b >> 3)];
@@ -30,21 +31,21 @@ pub fn dominant_colors(pixels: &[[u8; 4]]) -> Result<Points, Failure> {
         let mut sums = vec![([0.0; 3], 0.0); centres.len()];
         for (color, weight) in &colors {
             let gaps = centres.iter().map(|centre| squared_gap(centre, color)).enumerate();
-            let sum = &mut sums[gaps.min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |nearest| nearest.0)];
-            *sum = ([0, 1, 2].map(|axis| sum.0[axis] + color[axis] * weight), sum.1 + weight);
+            let nearest = gaps.min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(centre, _)| centre);
+            let (sum, total) = &mut sums[nearest];
+            *sum = [0, 1, 2].map(|axis| sum[axis] + color[axis] * weight);
+            *total += weight;
         }
         let occupied = sums.into_iter().filter(|sum| sum.1 > 0.0);
         (centres, weights) = occupied.map(|(sum, weight)| (sum.map(|axis| axis / weight), weight)).unzip();
     }
     let total: f64 = weights.iter().sum();
     let single = |value: f64| f64::from(value as f32);
-    Points::new(
-        centres.as_flattened().iter().copied().map(single).collect(),
-        weights.iter().map(|weight| single(weight / total)).collect(),
-    )
+    let coordinates = centres.as_flattened().iter().copied().map(single).collect();
+    Points::new(coordinates, weights.iter().map(|weight| single(weight / total)).collect())
 }
 
-/// Each next centre is the colour that the centres so far serve worst.
+/// The starting centres. Each is the colour with the largest weighted distance from the centres before it.
 fn spread_centres(colors: &[(Lab, f64)]) -> Vec<Lab> {
     let mut gaps = vec![1e6; colors.len()];
     let mut next = || {
@@ -60,7 +61,7 @@ fn squared_gap(a: &Lab, b: &Lab) -> f64 {
     a.iter().zip(b).map(|(x, y)| (x - y) * (x - y)).sum()
 }
 
-/// From sRGB, under the white point D65.
+/// Converts sRGB to CIELAB, under the white point D65.
 fn lab(rgb: [f64; 3]) -> Lab {
     let linear =
         rgb.map(|value| value / 255.0).map(|v| if v <= 0.04045 { v / 12.92 } else { ((v + 0.055) / 1.055).powf(2.4) });

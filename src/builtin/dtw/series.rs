@@ -25,22 +25,22 @@ impl Series {
         self.values.chunks(self.channels.max(1))
     }
 
-    /// Each channel with a mean of 0 and a standard deviation of 1. One that is constant becomes zeros.
+    /// Scales each channel to a mean of 0 and a standard deviation of 1. A constant channel becomes zeros.
     pub(super) fn z_normalized(&self) -> Self {
         /// A smaller deviation, as a share of the largest value, is rounding.
         const FLAT: f64 = 1e-12;
-        let (mut values, steps) = (self.values.clone(), self.steps().count() as f64);
+        let mut values = self.values.clone();
+        let steps = self.steps().count() as f64;
         for channel in 0..self.channels.min(values.len()) {
-            let own = || self.values[channel..].iter().step_by(self.channels);
+            let original = || self.values[channel..].iter().step_by(self.channels);
             // Scaled first, so that no square overflows.
-            let scale = 1.0 / own().fold(f64::MIN_POSITIVE, |largest, value| largest.max(value.abs()));
-            let mean = own().map(|value| value * scale).sum::<f64>() / steps;
-            let deviation = (own().map(|value| (value * scale - mean).powi(2)).sum::<f64>() / steps).sqrt();
+            let scale = 1.0 / original().fold(f64::MIN_POSITIVE, |largest, value| largest.max(value.abs()));
+            let mean = original().map(|value| value * scale).sum::<f64>() / steps;
+            let deviation = (original().map(|value| (value * scale - mean).powi(2)).sum::<f64>() / steps).sqrt();
             let factor = if deviation > FLAT { 1.0 / deviation } else { 0.0 };
-            values[channel..]
-                .iter_mut()
-                .step_by(self.channels)
-                .for_each(|value| *value = (*value * scale - mean) * factor);
+            for value in values[channel..].iter_mut().step_by(self.channels) {
+                *value = (*value * scale - mean) * factor;
+            }
         }
         Self { values, channels: self.channels }
     }

@@ -10,7 +10,7 @@ use fearless_simd::{Level, dispatch};
 use super::series::Series;
 use crate::error::Failure;
 
-/// Pairs of one size that are warped side by side.
+/// How many pairs of one size are warped side by side.
 pub const LANES: usize = 8;
 
 pub fn distance(a: &Series, b: &Series, window: Option<usize>) -> Result<f64, Failure> {
@@ -38,7 +38,8 @@ pub fn in_lanes(pairs: &[(&Series, &Series)], window: Option<usize>) -> Option<[
     Some(dispatch!(Level::new(), _ => warp(&a_lanes, &b_lanes, channels, window)))
 }
 
-fn columns(i: usize, rows: usize, columns: usize, window: Option<usize>) -> Range<usize> {
+/// The columns of row `i` that lie within the window.
+fn band(i: usize, rows: usize, columns: usize, window: Option<usize>) -> Range<usize> {
     let window = window.map_or(rows + columns, |window| window.min(rows + columns));
     i.saturating_sub(window + rows.saturating_sub(columns))..columns.min(i + 1 + window + columns.saturating_sub(rows))
 }
@@ -57,12 +58,11 @@ fn warp_rows<const N: usize>(a: &[[f64; N]], b: &[[f64; N]], channels: usize, wi
     let mut row = vec![[f64::INFINITY; N]; m + 1];
     row[0] = [0.0; N];
     for (i, a_step) in a.chunks_exact(channels).enumerate() {
-        let band = columns(i, n, m, window);
+        let band = band(i, n, m, window);
         let mut left = [f64::INFINITY; N];
         let mut diagonal = std::mem::replace(&mut row[band.start], left);
-        for (cell, b_step) in
-            row[band.start + 1..=band.end].iter_mut().zip(b[band.start * channels..].chunks_exact(channels))
-        {
+        let cells = &mut row[band.start + 1..=band.end];
+        for (cell, b_step) in cells.iter_mut().zip(b[band.start * channels..].chunks_exact(channels)) {
             let mut cost = [0.0; N];
             for (x, y) in a_step.iter().zip(b_step) {
                 for lane in 0..N {

@@ -17,13 +17,13 @@ type Words = [u64; LANES];
 /// Up to `LANES` texts, ready to be compared with any other.
 pub struct Pack {
     alphabet: Alphabet,
-    /// A column with the rows that each lane has.
+    /// A bit for each row that a lane's text has.
     rows: Vec<Words>,
-    /// For each letter, a column with the rows that have it.
+    /// For each letter, a bit for each row that holds that letter.
     matches: Vec<Words>,
 }
 
-/// Numbers letters from 1. All others share the 0.
+/// Numbers the letters of a pack from 1. Any other letter has the number 0.
 struct Alphabet {
     ascii: [u8; 128],
     others: FxHashMap<char, u8>,
@@ -49,8 +49,8 @@ impl Alphabet {
 impl Pack {
     /// `None` for very long texts, and for those with more than 255 letters among them.
     pub fn new(texts: &[&str]) -> Option<Self> {
-        let (mut alphabet, mut lengths) =
-            (Alphabet { ascii: [0; 128], others: FxHashMap::default(), len: 0 }, [0; LANES]);
+        let mut alphabet = Alphabet { ascii: [0; 128], others: FxHashMap::default(), len: 0 };
+        let mut lengths = [0; LANES];
         for (length, text) in lengths.iter_mut().zip(texts) {
             *length = text.chars().try_fold(0, |length, letter| alphabet.add(letter).map(|()| length + 1))?;
         }
@@ -66,7 +66,7 @@ impl Pack {
         Some(Self { alphabet, rows: rows.collect(), matches })
     }
 
-    /// Hands `each` the distances of one of `texts` after another.
+    /// Calls `each` once for each of `texts`, with its distances to the pack's texts.
     pub fn compare(&self, texts: &[&str], each: impl FnMut([usize; LANES])) {
         self.compare_at(Level::new(), texts, each)
     }
@@ -76,7 +76,7 @@ impl Pack {
         dispatch!(level, _ => {
             for text in texts {
                 each(match self.rows.len() {
-                    // It stays in registers.
+                    // A column of one word stays in registers.
                     1 => self.walk(&mut [FIRST], text),
                     words => self.walk(&mut vec![FIRST; words], text),
                 });
@@ -84,19 +84,20 @@ impl Pack {
         })
     }
 
-    /// From the first column to the last, and down that to each lane's last row.
+    /// Advances to the table's last column, and then sums its steps down to each lane's last row.
     #[inline(always)]
     fn walk(&self, column: &mut [Steps], text: &str) -> [usize; LANES] {
-        let (words, mut columns) = (column.len(), 0);
+        let words = column.len();
+        let mut columns = 0;
         for letter in text.chars() {
             advance(column, &self.matches[self.alphabet.number(letter) * words..][..words]);
             columns += 1;
         }
         let mut cells = [columns; LANES];
-        for (steps, own) in column.iter().zip(&self.rows) {
+        for (steps, rows) in column.iter().zip(&self.rows) {
             for (lane, cell) in cells.iter_mut().enumerate() {
-                *cell += (steps.rises[lane] & own[lane]).count_ones() as usize;
-                *cell -= (steps.falls[lane] & own[lane]).count_ones() as usize;
+                *cell += (steps.rises[lane] & rows[lane]).count_ones() as usize;
+                *cell -= (steps.falls[lane] & rows[lane]).count_ones() as usize;
             }
         }
         cells
@@ -109,7 +110,7 @@ struct Steps {
     falls: Words,
 }
 
-/// On to the next column.
+/// Turns a column of the table into the next one.
 #[inline(always)]
 fn advance(column: &mut [Steps], matches: &[Words]) {
     // The step from column to column in the row above each word. The table's first row only rises.
@@ -160,9 +161,8 @@ mod tests {
             let expected: Vec<_> = others.iter().map(|other| plain(&texts[0], other)).collect();
             for level in crate::simd::levels() {
                 let mut found = Vec::<usize>::new();
-                Pack::new(&others)
-                    .unwrap()
-                    .compare_at(level, &[&texts[0]], |lanes| found.extend(&lanes[..others.len()]));
+                let pack = Pack::new(&others).unwrap();
+                pack.compare_at(level, &[&texts[0]], |lanes| found.extend(&lanes[..others.len()]));
                 assert_eq!(found, expected);
             }
         }

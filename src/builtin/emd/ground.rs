@@ -6,9 +6,10 @@ use super::points::{Points, check_size, check_weights};
 use super::transport::{least_cost, masses};
 use crate::error::Failure;
 
+/// A histogram with fewer bins is measured too quickly to gain from a hint.
 const FEWEST_FOR_HINT: usize = 144;
 const HINT_BINS: usize = 128;
-/// The blur's deviation, over the mean cost.
+/// The standard deviation of a hint's blur, as a share of the mean cost.
 const BLUR: f64 = 0.2;
 
 /// The cost of moving mass between the bins of a histogram.
@@ -24,13 +25,9 @@ impl Ground {
     pub fn grid(sides: &[usize]) -> Result<Self, Failure> {
         let bins = sides.iter().fold(1, |bins: usize, &side| bins.saturating_mul(side));
         check_size(bins)?;
-        let coordinates = |cell| {
-            sides
-                .iter()
-                .rev()
-                .scan(cell, |rest: &mut usize, side| Some((std::mem::replace(rest, *rest / side) % side) as f64))
-        };
-        let cells: Vec<Vec<f64>> = (0..bins).map(|cell| coordinates(cell).collect()).collect();
+        let coordinate = |cell: usize, axis: usize| cell / sides[axis + 1..].iter().product::<usize>() % sides[axis];
+        let point = |cell| (0..sides.len()).rev().map(|axis| coordinate(cell, axis) as f64).collect();
+        let cells: Vec<Vec<f64>> = (0..bins).map(point).collect();
         let costs = cells.iter().flat_map(|a| cells.iter().map(|b| euclidean(a, b) as f32)).collect();
         Ok(Self { bins, costs, metric: true })
     }
@@ -54,17 +51,18 @@ impl Ground {
 
     pub fn check(&self, histogram: &[f64]) -> Result<(), Failure> {
         if histogram.len() != self.bins {
-            return Err(
-                format!("the histogram has {} bins, and the measure takes {}", histogram.len(), self.bins).into()
-            );
+            let cause = format!("the histogram has {} bins, and the measure takes {}", histogram.len(), self.bins);
+            return Err(cause.into());
         }
         check_weights(histogram)
     }
 
-    /// The histogram, blurred, at some of its bins. A small one is measured too quickly to gain by it.
+    /// The values of the blurred histogram at a fixed random choice of its bins.
     pub fn hint(&self, histogram: &[f64]) -> Option<Vec<f32>> {
-        let total =
-            (self.bins >= FEWEST_FOR_HINT && histogram.len() == self.bins).then(|| histogram.iter().sum::<f64>())?;
+        if self.bins < FEWEST_FOR_HINT || histogram.len() != self.bins {
+            return None;
+        }
+        let total: f64 = histogram.iter().sum();
         let mut bins: Vec<_> = (0..self.bins).collect();
         bins.sort_by_cached_key(|&bin| crate::format::lot(bin));
         bins.truncate(HINT_BINS);
@@ -74,11 +72,13 @@ impl Ground {
             let occupied = histogram.iter().zip(costs(bin)).filter(|(mass, _)| **mass > 0.0);
             occupied.map(|(mass, cost)| mass / total * (-0.5 * (cost / width).powi(2)).exp()).sum::<f64>() as f32
         };
-        Some(bins.iter().map(blurred).collect()).filter(|hint: &Vec<f32>| hint.iter().all(|value| value.is_finite()))
+        let hint: Vec<f32> = bins.iter().map(blurred).collect();
+        hint.iter().all(|value| value.is_finite()).then_some(hint)
     }
 
     pub fn distance(&self, a: &[f64], b: &[f64]) -> Result<f64, Failure> {
-        self.check(a).and_then(|()| self.check(b))?;
+        self.check(a)?;
+        self.check(b)?;
         // A fixed order makes the result symmetric to the last bit.
         let (mut from, mut to) = if a <= b { (masses(a), masses(b)) } else { (masses(b), masses(a)) };
         if self.metric {

@@ -16,7 +16,7 @@ pub struct Points {
 }
 
 impl Points {
-    /// `coordinates` holds those of the first point, then those of the second, and so on.
+    /// `coordinates` holds the first point, then the second, and so on.
     pub fn new(coordinates: Vec<f64>, weights: Vec<f64>) -> Result<Self, Failure> {
         let points = Self { coordinates, weights };
         points.check().map(|()| points)
@@ -32,7 +32,7 @@ impl Points {
         &self.weights
     }
 
-    /// The coordinates that each point has.
+    /// The number of coordinates of each point.
     pub fn dimensions(&self) -> usize {
         self.coordinates.len() / self.weights.len().max(1)
     }

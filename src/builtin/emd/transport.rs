@@ -46,7 +46,7 @@ pub fn least_cost(supply: &[(usize, i64)], demand: &[(usize, i64)], cost: impl F
 #[derive(Clone, Copy)]
 struct Node {
     parent: usize,
-    /// On the arc to the parent, always from its source to its sink.
+    /// The flow on the arc to the parent. It always runs from the source to the sink.
     flow: i64,
     depth: usize,
     first_child: usize,
@@ -69,8 +69,8 @@ impl<'a> Basis<'a> {
     fn greedy(supply: &[(usize, i64)], demand: &[(usize, i64)], costs: &'a [f64]) -> Self {
         let (sources, sinks) = (supply.len(), demand.len());
         let root = Node { parent: NONE, flow: 0, depth: 0, first_child: NONE, next_sibling: NONE };
-        let mut basis =
-            Self { sources, sinks, costs, nodes: vec![root; sources + sinks], potentials: vec![0.0; sources + sinks] };
+        let nodes = vec![root; sources + sinks];
+        let mut basis = Self { sources, sinks, costs, nodes, potentials: vec![0.0; sources + sinks] };
         let mut open: Vec<_> = demand.iter().enumerate().map(|(sink, &(_, mass))| (sink, mass * GRAIN)).collect();
         open[sinks - 1].1 += sources as i64;
         let mut closed = Vec::with_capacity(sources + sinks);
@@ -108,13 +108,11 @@ impl<'a> Basis<'a> {
         const ROWS_PER_PIVOT: usize = 4;
         let sink_potentials = &self.potentials[self.sources..];
         let reduced_row = |source: usize| {
-            self.costs[source * self.sinks..][..self.sinks]
-                .iter()
-                .zip(sink_potentials)
-                .map(|(cost, potential)| cost - potential)
+            let costs = &self.costs[source * self.sinks..][..self.sinks];
+            costs.iter().zip(sink_potentials).map(|(cost, potential)| cost - potential)
         };
         let (mut best, mut best_source) = (-tolerance, NONE);
-        for scanned in 1..=self.sources {
+        for rows_seen in 1..=self.sources {
             let source = *next_row;
             *next_row = if source + 1 == self.sources { 0 } else { source + 1 };
             let reduced = reduced_row(source).fold(f64::INFINITY, |least, x| if x < least { x } else { least })
@@ -122,7 +120,7 @@ impl<'a> Basis<'a> {
             if reduced < best {
                 (best, best_source) = (reduced, source);
             }
-            if scanned >= ROWS_PER_PIVOT && best_source != NONE {
+            if rows_seen >= ROWS_PER_PIVOT && best_source != NONE {
                 break;
             }
         }
@@ -136,12 +134,15 @@ impl<'a> Basis<'a> {
         // on the sink's side. The least such flow leaves the basis.
         let sources = self.sources;
         let falls = |node: usize, side: usize| (node < sources) == (side == 0);
-        let (mut ends, mut amount, mut leaving, mut leaving_side) = ([source, sink], i64::MAX, NONE, 0);
+        let mut ends = [source, sink];
+        let mut amount = i64::MAX;
+        let (mut leaving, mut leaving_side) = (NONE, 0);
         while ends[0] != ends[1] {
             let side = usize::from(self.nodes[ends[0]].depth < self.nodes[ends[1]].depth);
             let node = self.nodes[ends[side]];
             if falls(ends[side], side) && node.flow < amount {
-                (amount, leaving, leaving_side) = (node.flow, ends[side], side);
+                amount = node.flow;
+                (leaving, leaving_side) = (ends[side], side);
             }
             ends[side] = node.parent;
         }
@@ -153,15 +154,17 @@ impl<'a> Basis<'a> {
         }
 
         // The subtree that the leaving arc cuts off is hung from the entering arc instead.
-        let (top, anchor, shift) = if leaving_side == 0 { (source, sink, -reduced) } else { (sink, source, reduced) };
-        let (mut node, mut parent, mut flow) = (top, anchor, amount);
+        let (top, mut parent) = if leaving_side == 0 { (source, sink) } else { (sink, source) };
+        let mut node = top;
+        let mut flow = amount;
         while parent != leaving {
             let before = self.nodes[node];
             self.detach(node);
             self.attach(node, parent, flow);
-            (node, parent, flow) = (before.parent, node, before.flow);
+            (node, parent) = (before.parent, node);
+            flow = before.flow;
         }
-        self.shift_subtree(top, shift);
+        self.shift_subtree(top, if leaving_side == 0 { -reduced } else { reduced });
     }
 
     fn shift_subtree(&mut self, top: usize, shift: f64) {

@@ -4,16 +4,16 @@ use glam::{Vec2, Vec3A, vec2, vec3a};
 
 use super::pose::Sample;
 
-/// Of the images that say what is hidden.
+/// The side, in pixels, of the depth images that decide what is hidden.
 const SIDE: usize = 64;
 /// A point this far behind the nearest in its pixel is hidden.
 const SLACK: f32 = 3.0 / SIDE as f32;
-/// The images reach at most this far, so that a stray part does not shrink the rest.
+/// The images cover at most this radius, so that a stray part does not shrink the rest.
 const FARTHEST: f32 = 3.0;
-/// A point is outside if this share of the views on its better side reach it.
+/// A point is outside if this share of the views on its more open side can see it.
 const LEAST_OPEN: f32 = 0.03;
 
-/// A look along an axis at what lies within -1 and 1.
+/// A depth image along an axis, of the space between -1 and 1.
 pub struct Depths {
     pub axis: Vec3A,
     plane: [Vec3A; 2],
@@ -22,7 +22,7 @@ pub struct Depths {
     pub heights: Vec<[f32; 2]>,
 }
 
-/// The 13 axes of a cube, the unscaled ones through its faces, edges and corners.
+/// The 13 axes through a cube's faces, edges and corners. They are not normalised.
 pub fn cube_axes() -> impl Iterator<Item = Vec3A> {
     (14..27u8).map(|cell| vec3a((cell / 9).into(), (cell / 3 % 3).into(), (cell % 3).into()) - 1.0)
 }
@@ -39,23 +39,20 @@ impl Depths {
         self.heights[pixel] = [front.max(height), back.max(-height)];
     }
 
-    /// Draws it at the centres of pixels, so that it makes no difference how a surface is cut up.
+    /// Draws a triangle at the centres of pixels, so that it makes no difference how a surface is cut up.
     pub fn draw(&mut self, triangle: [Vec3A; 3]) {
         let half = self.side as f32 / 2.0;
         let [a, b, c] = triangle.map(|at| ((self.in_plane(at) + 1.0) * half - 0.5).extend(at.dot(self.axis)));
-        // The whole numbers between two; a little more, so that no crack opens between neighbours.
         let side = self.side;
+        // The pixels between two coordinates, with a little margin so that no crack opens between triangles.
         let between = |low: f32, high: f32| (low + 0.9999) as usize..((high + 1.0001) as usize).min(side);
-        let rows = between(a.y.min(b.y).min(c.y), a.y.max(b.y).max(c.y));
-        for y in rows {
+        for y in between(a.y.min(b.y).min(c.y), a.y.max(b.y).max(c.y)) {
             let (mut left, mut right) = (vec2(f32::INFINITY, 0.0), vec2(f32::NEG_INFINITY, 0.0));
             for (from, to) in [(a, b), (b, c), (c, a)] {
                 if let share @ -0.001..=1.001 = (y as f32 - from.y) / (to.y - from.y) {
                     let crossing = vec2(from.x, from.z).lerp(vec2(to.x, to.z), share);
-                    (left, right) = (
-                        if crossing.x < left.x { crossing } else { left },
-                        if crossing.x > right.x { crossing } else { right },
-                    );
+                    left = if crossing.x < left.x { crossing } else { left };
+                    right = if crossing.x > right.x { crossing } else { right };
                 }
             }
             let slope = (right.y - left.y) / (right.x - left.x).max(0.01);
@@ -74,7 +71,7 @@ impl Depths {
     }
 }
 
-/// Those of the `samples` that the `dense` ones do not hide, with normals that point to the open. So
+/// The `samples` that are not hidden behind the `dense` points, with their normals turned outwards. So
 /// neither inner parts nor the order of a face's corners count.
 pub fn outside(samples: Vec<Sample>, dense: &[Sample]) -> Vec<Sample> {
     let radius = dense.iter().map(|sample| sample.at.length()).fold(0.0, f32::max).min(FARTHEST);
@@ -84,9 +81,13 @@ pub fn outside(samples: Vec<Sample>, dense: &[Sample]) -> Vec<Sample> {
         points.iter().for_each(|&at| view.raise(view.pixel(at), at.dot(view.axis)));
     }
     let seen = |&Sample { at, normal }: &Sample| {
-        let (mut open, mut all, mut lean) = ([0.0; 2], 0.0, 0.0);
+        // How much of the views sees the sample, from the side of its normal and from the other side.
+        let mut open = [0.0; 2];
+        let mut all = 0.0;
+        let mut lean = 0.0;
         for view in &views {
-            let (facing, height) = (normal.dot(view.axis), at.dot(view.axis) / radius);
+            let facing = normal.dot(view.axis);
+            let height = at.dot(view.axis) / radius;
             let [front, back] = view.heights[view.pixel(at / radius)];
             for (facing, cover) in [(facing, front - height), (-facing, back + height)] {
                 open[usize::from(facing < 0.0)] += if cover < SLACK { facing.abs() } else { 0.0 };

@@ -7,15 +7,16 @@ use glam::Mat3A;
 use serde::{Deserialize, Serialize};
 
 use super::frames::{self, TURNS};
-use super::kernel::{self, Row, UNIT, WIDTH};
+use super::kernel::{self, Features, UNIT, WIDTH};
 use super::patches::{self, PATCHES};
 use super::pose::Posed;
 use super::surface::Mesh;
 use super::{depth, picture, views};
 use crate::error::Failure;
 
-/// The points that hide others and draw the picture, and those that stand for the surface.
+/// The number of points that decide what is hidden, and that draw the picture.
 const DENSE: usize = 40_000;
+/// The number of points that the patches are computed from.
 const SAMPLES: usize = 5000;
 const BYTES: usize = (2 * TURNS + PATCHES) * WIDTH;
 
@@ -26,7 +27,7 @@ pub struct Solid {
     /// The views on the principal axes, those in the squarest frame, and the patches.
     #[serde(with = "crate::format::bytes")]
     rows: Vec<u8>,
-    /// Deflated.
+    /// The pixels, compressed with deflate.
     #[serde(with = "crate::format::bytes")]
     picture: Vec<u8>,
 }
@@ -47,23 +48,23 @@ impl Solid {
     pub fn from_mesh(mesh: &Mesh) -> Result<Self, Failure> {
         let posed = Posed::new(mesh)?;
         let dense = posed.samples(DENSE);
-        let views = [Mat3A::IDENTITY, frames::squarest(&posed, &dense)].map(|frame| views::rows(&posed, frame));
-        let rows =
-            [views.as_flattened(), &patches::rows(&depth::outside(posed.samples(SAMPLES), &dense))].concat().concat();
+        let views = [Mat3A::IDENTITY, frames::squarest(&posed, &dense)].map(|frame| views::features(&posed, frame));
+        let patches = patches::features(&depth::outside(posed.samples(SAMPLES), &dense));
+        let rows = [views.as_flattened(), &patches].concat().concat();
         let mut picture = vec![];
         flate2::read::DeflateEncoder::new(&picture::drawn(&posed, &dense)[..], flate2::Compression::default())
             .read_to_end(&mut picture)?;
         Ok(Self { rows, picture })
     }
 
-    /// The dissimilarity: the mean gap between the views in the better frame, plus that between the
-    /// patches if it is less, or else the same again. It is exactly symmetric.
+    /// The dissimilarity `v + min(v, p)`, where `v` is the mean gap between the views in the better frame, and
+    /// `p` is the mean gap between the patches. It is exactly symmetric.
     pub fn distance(&self, other: &Self) -> f64 {
         let level = Level::new();
         self.distance_by(other, |a, b| kernel::best_turn(level, a, b), |a, b| kernel::best_matches(level, a, b))
     }
 
-    /// The same value by the plain formulas, as a reference.
+    /// Computes [`distance`](Self::distance) by the plain formulas, as a reference.
     pub fn plain_distance(&self, other: &Self) -> f64 {
         self.distance_by(other, kernel::plain_best_turn, kernel::plain_best_matches)
     }
@@ -71,27 +72,27 @@ impl Solid {
     fn distance_by(
         &self,
         other: &Self,
-        best_turn: impl Fn(&[Row; TURNS], &[Row; TURNS]) -> u32,
-        best_matches: impl Fn(&[Row; PATCHES], &[Row; PATCHES]) -> u32,
+        best_turn: impl Fn(&[Features; TURNS], &[Features; TURNS]) -> u32,
+        best_matches: impl Fn(&[Features; PATCHES], &[Features; PATCHES]) -> u32,
     ) -> f64 {
         let views = self.views().iter().zip(other.views()).map(|(a, b)| best_turn(a, b)).fold(u32::MAX, u32::min);
-        let patches = best_matches(self.patches(), other.patches());
-        let (views, patches) = (f64::from(views) / TURNS as f64, f64::from(patches) / (2 * PATCHES) as f64);
-        // Patches lie where the samples happen to fall. Views are exact, and so vouch for a copy.
+        let views = f64::from(views) / TURNS as f64;
+        let patches = f64::from(best_matches(self.patches(), other.patches())) / (2 * PATCHES) as f64;
+        // Patches depend on where the samples fall. Views do not, so they cap the gap between two copies of a mesh.
         (views + patches.min(views)) / f64::from(UNIT) / WIDTH as f64
     }
 
-    fn views(&self) -> &[[Row; TURNS]] {
+    fn views(&self) -> &[[Features; TURNS]] {
         &self.rows.as_chunks().0.as_chunks().0[..2]
     }
 
-    fn patches(&self) -> &[Row; PATCHES] {
+    fn patches(&self) -> &[Features; PATCHES] {
         self.rows.as_chunks().0.last_chunk().expect("the length has been checked")
     }
 
     /// The mean and the deviation of each column, which no order of the rows changes.
     pub(super) fn hint(&self) -> Vec<f32> {
-        let moments = |(rows, column): (&[Row], usize)| {
+        let moments = |(rows, column): (&[Features], usize)| {
             let values = || rows.iter().map(|row| f32::from(row[column]));
             let mean = values().sum::<f32>() / rows.len() as f32;
             [mean, (values().map(|value| (value - mean).powi(2)).sum::<f32>() / rows.len() as f32).sqrt()]
@@ -103,9 +104,7 @@ impl Solid {
     #[cfg(feature = "report")]
     pub(super) fn picture(&self) -> Option<image::RgbaImage> {
         let mut pixels = [0; picture::SIDE * picture::SIDE];
-        flate2::read::DeflateDecoder::new(&self.picture[..])
-            .read_exact(&mut pixels)
-            .ok()
-            .map(|()| picture::colored(&pixels))
+        flate2::read::DeflateDecoder::new(&self.picture[..]).read_exact(&mut pixels).ok()?;
+        Some(picture::colored(&pixels))
     }
 }

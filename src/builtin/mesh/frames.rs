@@ -8,7 +8,7 @@ use super::pose::{Facing, Posed, Sample};
 
 pub const TURNS: usize = 48;
 
-/// The normals that start a search, those that all searches climb on, and the searches that go on with many.
+/// The search starts from `SEEDS` normals and climbs on `FEW` samples. The best `FINALISTS` go on with `MANY`.
 const SEEDS: usize = 40;
 const FEW: usize = 500;
 const FINALISTS: usize = 8;
@@ -25,7 +25,7 @@ pub fn turns() -> [Mat3A; TURNS] {
     })
 }
 
-/// The number of the product of two turns.
+/// For each two turns, the index of their product in [`turns`].
 pub static PRODUCTS: LazyLock<[[usize; TURNS]; TURNS]> = LazyLock::new(|| {
     let turns = turns();
     turns.map(|a| turns.map(|b| turns.iter().take_while(|&&turn| turn != a * b).count()))
@@ -40,7 +40,8 @@ pub fn squarest(posed: &Posed<'_>, dense: &[Sample]) -> Mat3A {
         if is_flat { (at.normalize_or(normal).into(), at.length().powi(8)) } else { (normal.into(), 1.0) }
     };
     let sampled: Vec<Facing> = dense.iter().map(facing).collect();
-    let (few, many, faces) = (&sampled[..FEW], &sampled[..MANY], if is_flat { &sampled } else { &posed.facings() });
+    let (few, many) = (&sampled[..FEW], &sampled[..MANY]);
+    let faces = if is_flat { &sampled } else { &posed.facings() };
     let start = |&(seed, _): &Facing| {
         let seed = Vec3A::from(seed);
         let (across, up) = seed.any_orthonormal_pair();
@@ -62,11 +63,8 @@ fn agreement(normal: Vec3A) -> Vec3A {
 
 fn best_first(frames: impl Iterator<Item = Mat3A>, facings: &[Facing]) -> Vec<Mat3A> {
     let score = |frame: Mat3A| {
-        facings
-            .iter()
-            .map(|&(normal, weight)| agreement(frame * Vec3A::from(normal)) * weight)
-            .sum::<Vec3A>()
-            .element_sum()
+        let agreements = facings.iter().map(|&(normal, weight)| agreement(frame * Vec3A::from(normal)) * weight);
+        agreements.sum::<Vec3A>().element_sum()
     };
     let mut scored: Vec<_> = frames.map(|frame| (score(frame), frame)).collect();
     scored.sort_by(|a, b| b.0.total_cmp(&a.0));
@@ -76,7 +74,8 @@ fn best_first(frames: impl Iterator<Item = Mat3A>, facings: &[Facing]) -> Vec<Ma
 /// Each normal pulls the nearest axis towards itself.
 fn climbed(mut frame: Mat3A, facings: &[Facing], steps: usize) -> Mat3A {
     for _ in 0..steps {
-        let (mut torque, mut weights) = (Vec3A::ZERO, Vec3A::ZERO);
+        let mut torque = Vec3A::ZERO;
+        let mut weights = Vec3A::ZERO;
         for (normal, weight) in facings.iter().map(|&(normal, weight)| (frame * Vec3A::from(normal), weight)) {
             torque += normal.cross(agreement(normal) * normal) * weight;
             weights += agreement(normal) * weight;

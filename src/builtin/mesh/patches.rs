@@ -1,20 +1,21 @@
 //! The shape in parts: how the surface lies around each of some points. A bent limb changes few of them.
 
-use super::kernel::{Row, WIDTH, quantized};
+use super::kernel::{Features, WIDTH, quantized};
 use super::pose::Sample;
 
 pub const PATCHES: usize = 64;
-/// In roots of the mean squared radius: how far a patch reaches, and how far the rest of the shape does.
+/// The radius of a patch and the radius of the whole shape, in units of the root mean square radius.
 const NEAR: f32 = 0.6;
 const FAR: f32 = 3.0;
 
-/// A row for each of the points that lie farthest apart.
-pub fn rows(outside: &[Sample]) -> [Row; PATCHES] {
+/// Describes the surface around each of the points that lie farthest apart.
+pub fn features(outside: &[Sample]) -> [Features; PATCHES] {
     let mut gaps: Vec<_> = outside.iter().map(|sample| 1e6 * sample.at.length()).collect();
     std::array::from_fn(|_| {
         let farthest = (0..gaps.len()).fold(0, |best, next| if gaps[next] > gaps[best] { next } else { best });
         let centre = outside[farthest];
-        let (mut bends, mut slants) = (Histogram::<4, 8>::new(), Histogram::<8, 4>::new());
+        let mut bends = Histogram::<4, 8>::new();
+        let mut slants = Histogram::<8, 4>::new();
         for (other, gap) in outside.iter().zip(&mut gaps) {
             let distance = other.at.distance(centre.at);
             *gap = gap.min(distance);
@@ -26,13 +27,13 @@ pub fn rows(outside: &[Sample]) -> [Row; PATCHES] {
                 bends.add(ring, 0.5 + 0.5 * other.normal.dot(centre.normal), (1.0 - ring) / (ring + 0.1));
             }
         }
-        let mut row = [0; WIDTH];
-        row.iter_mut().zip(bends.roots().chain(slants.roots())).for_each(|(cell, root)| *cell = quantized(root));
-        row
+        let mut features = [0; WIDTH];
+        features.iter_mut().zip(bends.roots().chain(slants.roots())).for_each(|(cell, root)| *cell = quantized(root));
+        features
     })
 }
 
-/// Over two values from 0 to 1. A sample is shared among the four bins around it.
+/// A histogram over two values from 0 to 1. A sample is shared among the four bins around it.
 struct Histogram<const ROWS: usize, const COLUMNS: usize>([[f32; COLUMNS]; ROWS]);
 
 impl<const ROWS: usize, const COLUMNS: usize> Histogram<ROWS, COLUMNS> {
@@ -51,7 +52,7 @@ impl<const ROWS: usize, const COLUMNS: usize> Histogram<ROWS, COLUMNS> {
         }
     }
 
-    /// Of each bin over the mean.
+    /// The square root of each bin's ratio to the mean bin.
     fn roots(&self) -> impl Iterator<Item = f32> {
         let mean = self.0.as_flattened().iter().sum::<f32>() / (ROWS * COLUMNS) as f32;
         self.0.as_flattened().iter().map(move |sum| (sum / mean).sqrt())

@@ -5,13 +5,13 @@ use glam::{Mat3A, Vec3A, vec3a};
 use super::pose::{Posed, Sample};
 
 pub const SIDE: usize = 96;
-/// It is drawn at twice the size, for smooth edges.
+/// The picture is drawn at twice its size, for smooth edges.
 const FINE: usize = 2 * SIDE;
-/// Along the principal axes: mostly at the broad side.
+/// The direction to the viewer, on the principal axes. It mostly faces the broad side.
 const EYE: Vec3A = vec3a(0.35, 0.5, 1.0);
-/// Along the file's axes: from above and in front, where y is up.
+/// The side that the viewer is on, on the file's axes: above and in front, where y is up.
 const USUAL_SIDE: Vec3A = vec3a(0.3, 1.0, 0.5);
-/// As the viewer has it.
+/// The direction to the light, on the viewer's axes.
 const LIGHT: Vec3A = vec3a(-0.36, 0.48, 0.8);
 
 /// A byte for each pixel: how much of it is covered, of 4, and in the lower five bits its brightness.
@@ -26,7 +26,8 @@ pub fn drawn(posed: &Posed<'_>, dense: &[Sample]) -> Vec<u8> {
 
     let mut fine = vec![(f32::NEG_INFINITY, 0.0); FINE * FINE];
     for (at, sample) in points().zip(dense) {
-        let (at, normal) = ((at - (low + high) / 2.0) * zoom + (FINE / 2) as f32, view * sample.normal);
+        let at = (at - (low + high) / 2.0) * zoom + (FINE / 2) as f32;
+        let normal = view * sample.normal;
         let brightness = (normal.dot(LIGHT) * normal.z.signum()).max(0.0);
         let around = |centre: f32| (centre - radius).ceil() as usize..((centre + radius + 1.0) as usize).min(FINE);
         for (x, y) in around(at.y).flat_map(|y| around(at.x).map(move |x| (x, y))) {
@@ -47,15 +48,13 @@ pub fn drawn(posed: &Posed<'_>, dense: &[Sample]) -> Vec<u8> {
     (0..SIDE * SIDE).map(pixel).collect()
 }
 
-/// In colours that show on a light page and on a dark one.
+/// Colours the pixels so that they show on a light page and on a dark one.
 #[cfg(feature = "report")]
-pub fn colored(pixels: &[u8]) -> image::RgbaImage {
+pub fn colored(pixels: &[u8; SIDE * SIDE]) -> image::RgbaImage {
     let color = |pixel: u8| {
         let [red, green, blue] =
             vec3a(52.0, 68.0, 92.0).lerp(vec3a(196.0, 212.0, 230.0), f32::from(pixel & 31) / 31.0).to_array();
         [red, green, blue, f32::from(pixel >> 5) * 63.75].map(|value| value as u8).into()
     };
-    image::RgbaImage::from_fn(SIDE as u32, SIDE as u32, |x, y| {
-        color(pixels.get(y as usize * SIDE + x as usize).copied().unwrap_or(0))
-    })
+    image::RgbaImage::from_fn(SIDE as u32, SIDE as u32, |x, y| color(pixels[y as usize * SIDE + x as usize]))
 }

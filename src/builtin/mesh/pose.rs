@@ -11,7 +11,7 @@ use crate::error::Failure;
 /// Steps that spread a sequence evenly over a line, and over a square: powers of the golden and the plastic number.
 const GOLDEN: f64 = 0.618_033_988_749_894_9;
 const PLASTIC: [f64; 2] = [0.754_877_666_246_692_7, 0.569_840_290_998_053_2];
-/// A smaller area, beside the square of the extent, is only rounding.
+/// An area below this share of the squared extent is only rounding.
 const LEAST_AREA: f64 = 1e-12;
 const NO_AREA: &str = "the faces of the mesh have no area";
 /// A face this many times farther from the centre than is usual would outweigh all others.
@@ -31,53 +31,43 @@ pub struct Posed<'a> {
     mesh: &'a Mesh,
     /// For each triangle, whether it is neither a repeat nor a stray.
     counted: Vec<bool>,
-    /// A vertex is first moved by this and divided by that, so that no product overflows.
+    /// Vertices are taken relative to `centre` and in units of `extent`, so that no product overflows.
     centre: DVec3,
     extent: f64,
-    /// In those units: twice the area, and the root of the mean squared distance from the centre.
+    /// In units of `extent`: twice the area, and the root of the mean squared distance from the centre.
     area: f64,
     radius: f64,
-    /// From the file's axes to the principal ones, the longest first.
+    /// The rotation from the file's axes to the principal ones, the longest first.
     turn: DMat3,
     covariance: DMat3,
 }
 
+/// A triangle's normal, with a length of twice its area.
 fn spanned([a, b, c]: [DVec3; 3]) -> DVec3 {
     (b - a).cross(c - a)
 }
 
 impl<'a> Posed<'a> {
     pub fn new(mesh: &'a Mesh) -> Result<Self, Failure> {
-        let mut met = FxHashSet::default();
+        let mut seen = FxHashSet::default();
         let is_new = |corners: [DVec3; 3]| {
             let mut bits = corners.map(|at| (at + 0.0).to_array().map(f64::to_bits));
             bits.sort_unstable();
-            met.insert(xxhash_rust::xxh3::xxh3_64(bytemuck::bytes_of(&bits)))
+            seen.insert(xxhash_rust::xxh3::xxh3_64(bytemuck::bytes_of(&bits)))
         };
         let all = Self::centred(mesh, mesh.triangles().map(is_new).collect())?;
-        let gap = |corners: [DVec3; 3]| corners.iter().sum::<DVec3>().length() / 3.0;
-        let usual: f64 = all
-            .triangles()
-            .map(|corners| corners.iter().map(|at| at.length()).sum::<f64>() / 3.0 * all.share(corners))
-            .sum();
-        let (mut counted, mut gaps) = (all.counted.clone(), all.triangles().map(gap));
-        counted
-            .iter_mut()
-            .filter(|counts| **counts)
-            .zip(&mut gaps)
-            .for_each(|(counts, gap)| *counts = gap <= STRAY * usual);
+        let mean_radius = |corners: [DVec3; 3]| corners.iter().map(|at| at.length()).sum::<f64>() / 3.0;
+        let usual: f64 = all.triangles().map(|corners| mean_radius(corners) * all.share(corners)).sum();
+        let mut counted = all.counted.clone();
+        for (counts, corners) in counted.iter_mut().filter(|counts| **counts).zip(all.triangles()) {
+            *counts = corners.iter().sum::<DVec3>().length() / 3.0 <= STRAY * usual;
+        }
         let posed = Self::centred(mesh, counted).ok().filter(|posed| posed.area >= LEAST_AREA).ok_or(NO_AREA)?;
-        let share = |corners| posed.share(corners);
         let outer = |at: DVec3| DMat3::from_cols(at * at.x, at * at.y, at * at.z);
-        let moments =
-            |[a, b, c]: [DVec3; 3]| (outer(a) + outer(b) + outer(c) + outer(a + b + c)) * (share([a, b, c]) / 12.0);
-        let covariance: DMat3 = posed.triangles().map(moments).sum();
-        Ok(Self {
-            radius: covariance.diagonal().element_sum().sqrt(),
-            turn: principal_axes(covariance),
-            covariance,
-            ..posed
-        })
+        let moments = |[a, b, c]: [DVec3; 3]| outer(a) + outer(b) + outer(c) + outer(a + b + c);
+        let covariance: DMat3 = posed.triangles().map(|corners| moments(corners) * (posed.share(corners) / 12.0)).sum();
+        let radius = covariance.diagonal().element_sum().sqrt();
+        Ok(Self { radius, turn: principal_axes(covariance), covariance, ..posed })
     }
 
     fn centred(mesh: &'a Mesh, counted: Vec<bool>) -> Result<Self, Failure> {
@@ -102,7 +92,7 @@ impl<'a> Posed<'a> {
         counted.map(|(corners, _)| corners.map(|at| (at - self.centre) / self.extent))
     }
 
-    /// The triangles along the rows of `frame`, each of which may stretch.
+    /// The triangles on the axes that are the rows of `frame`. A row need not have unit length.
     pub fn triangles_in(&self, frame: Mat3A) -> impl Iterator<Item = [Vec3A; 3]> {
         let whole = frame * Mat3A::from((self.turn / self.radius).as_mat3());
         self.triangles().map(move |corners| corners.map(|at| whole * at.as_vec3a()))
@@ -121,7 +111,7 @@ impl<'a> Posed<'a> {
         ((turn * self.covariance * turn.transpose()).diagonal() / self.radius.powi(2)).as_vec3a()
     }
 
-    /// Where the file's axes have gone.
+    /// The rotation from the file's axes to the principal ones.
     pub fn turn(&self) -> Mat3A {
         self.turn.as_mat3().into()
     }
@@ -130,9 +120,10 @@ impl<'a> Posed<'a> {
         (self.area / 2.0 / self.radius.powi(2)) as f32
     }
 
-    /// Points in proportion to area, and so that any first few are spread evenly too. Their normals point either way.
+    /// Spreads points evenly by area, in an order whose every prefix is even too. Normals may point in or out.
     pub fn samples(&self, count: usize) -> Vec<Sample> {
-        let (mut samples, mut due) = (Vec::with_capacity(count), 0.0);
+        let mut samples = Vec::with_capacity(count);
+        let mut due = 0.0;
         // The jitter keeps a regular order of faces from beating against the steps.
         let jitter = |number: usize| (0.5 + number as f64 * GOLDEN).fract();
         for [a, b, c] in self.triangles() {
@@ -157,7 +148,8 @@ fn principal_axes(mut covariance: DMat3) -> DMat3 {
     for (i, j, around) in [(0, 1, DVec3::Z), (1, 2, DVec3::X), (2, 0, DVec3::Y)].into_iter().cycle().take(24) {
         let slope = 2.0 * covariance.col(i)[j] / (covariance.col(i)[i] - covariance.col(j)[j]);
         let turn = DMat3::from_axis_angle(around, if slope.is_nan() { 0.0 } else { slope.atan() / 2.0 });
-        (covariance, axes) = (turn.transpose() * covariance * turn, axes * turn);
+        covariance = turn.transpose() * covariance * turn;
+        axes *= turn;
     }
     let mut order = [0, 1, 2];
     order.sort_by(|&a, &b| covariance.diagonal()[b].total_cmp(&covariance.diagonal()[a]));

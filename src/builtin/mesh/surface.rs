@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Failure;
 
-/// Faces, and the triangles that they are cut into. Each may have vertices of its own.
+/// The limit on faces, and on the triangles that they are cut into. Each may have three vertices of its own.
 pub(crate) const MOST_FACES: usize = 50_000_000;
-/// Of a face that is not convex. Cutting one takes more than linear time.
+/// The limit on the corners of a face that is not convex, since cutting one takes more than linear time.
 const MOST_CORNERS: usize = 5000;
 /// A face may overlap itself by this share of its area.
 const ROUNDING: f64 = 1e-6;
@@ -48,7 +48,7 @@ impl Mesh {
         Ok(mesh)
     }
 
-    /// Scanners leave vertices without numbers, so those are faults only in a face.
+    /// 3D scanners leave vertices that are NaN, so such a vertex is refused only when a face uses it.
     pub(crate) fn add_vertex(&mut self, vertex: [f64; 3]) -> Result<(), Failure> {
         check_count(self.vertices.len() + 1, "vertices").map(|_| self.vertices.push(vertex))
     }
@@ -56,16 +56,11 @@ impl Mesh {
     /// A point or a line adds nothing.
     pub(crate) fn add_face(&mut self, corners: &[i64]) -> Result<(), Failure> {
         for &corner in corners {
-            match usize::try_from(corner).ok().and_then(|corner| self.vertices.get(corner)) {
-                None => {
-                    return Err(
-                        format!("there is no vertex {corner} among {}, counted from 0", self.vertices.len()).into()
-                    );
-                }
-                Some(vertex) if !DVec3::from(*vertex).is_finite() => {
-                    return Err(format!("it has a corner at {vertex:?}").into());
-                }
-                Some(_) => {}
+            let Some(vertex) = usize::try_from(corner).ok().and_then(|corner| self.vertices.get(corner)) else {
+                return Err(format!("there is no vertex {corner} among {}, counted from 0", self.vertices.len()).into());
+            };
+            if !DVec3::from(*vertex).is_finite() {
+                return Err(format!("it has a corner at {vertex:?}").into());
             }
         }
         check_count(self.triangles.len() + corners.len().saturating_sub(2), "triangles")?;
@@ -74,19 +69,19 @@ impl Mesh {
         let normals = || fan().map(|[a, b, c]| (at(b) - at(a)).cross(at(c) - at(a)));
         let numbers = |triangle: [usize; 3]| triangle.map(|corner| corners[corner] as u32);
         let whole: DVec3 = normals().sum();
-        match whole.try_normalize().filter(|&normal| normals().any(|own| own.dot(normal) < -ROUNDING * whole.length()))
-        {
-            None => self.triangles.extend(fan().map(numbers)),
-            Some(_) if corners.len() > MOST_CORNERS => {
-                return Err(format!("it is not convex, and has more corners than the limit of {MOST_CORNERS}").into());
-            }
-            Some(normal) => {
-                let ((across, up), mut cut) = (normal.any_orthonormal_pair(), vec![]);
-                let flat = (0..corners.len()).map(|corner| [across, up].map(|axis| axis.dot(at(corner) - at(0))));
-                earcut::Earcut::new().earcut(flat, &[], &mut cut);
-                self.triangles.extend(cut.as_chunks().0.iter().copied().map(numbers));
-            }
+        let fan_overlaps = |normal: &DVec3| normals().any(|own| own.dot(*normal) < -ROUNDING * whole.length());
+        let Some(normal) = whole.try_normalize().filter(fan_overlaps) else {
+            self.triangles.extend(fan().map(numbers));
+            return Ok(());
+        };
+        if corners.len() > MOST_CORNERS {
+            return Err(format!("it is not convex, and has more corners than the limit of {MOST_CORNERS}").into());
         }
+        let (across, up) = normal.any_orthonormal_pair();
+        let flat = (0..corners.len()).map(|corner| [across, up].map(|axis| axis.dot(at(corner) - at(0))));
+        let mut cut = vec![];
+        earcut::Earcut::new().earcut(flat, &[], &mut cut);
+        self.triangles.extend(cut.as_chunks().0.iter().copied().map(numbers));
         Ok(())
     }
 
@@ -120,9 +115,8 @@ mod tests {
             let shoelace: f64 = (0..count).map(|i| flat[i].perp_dot(flat[(i + 1) % count])).sum();
             let tilted = flat.iter().map(|at| [0.6 * at.x, at.y, 0.8 * at.x + 5.0]);
             let mesh = Mesh::new(tilted, [(0..count as i64).collect::<Vec<_>>()]).unwrap();
-            assert!(
-                (mesh.triangles().map(|[a, b, c]| (b - a).cross(c - a).length()).sum::<f64>() - shoelace).abs() < 1e-9
-            );
+            let covered: f64 = mesh.triangles().map(|[a, b, c]| (b - a).cross(c - a).length()).sum();
+            assert!((covered - shoelace).abs() < 1e-9);
         }
     }
 }

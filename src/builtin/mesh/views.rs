@@ -1,20 +1,20 @@
 //! The shape as a whole: which way the edges and slopes run in its depth images.
 //!
-//! The 48 turns of the axes cut all views into 48 like wedges, and each wedge is a row. So turning
-//! the mesh only permutes the rows.
+//! The 48 turns of the axes cut all views into 48 congruent wedges, and each wedge gets a feature vector.
+//! So turning the mesh only permutes the vectors.
 
 use glam::{Mat3A, Vec2, Vec3A, vec2, vec3a};
 
 use super::depth::{Depths, cube_axes};
 use super::frames::{TURNS, turns};
-use super::kernel::{Row, WIDTH, quantized};
+use super::kernel::{Features, WIDTH, quantized};
 use super::pose::Posed;
 
 /// Images are drawn this many times finer than they are read.
 const FINE: usize = 2;
 const SIDE: usize = 32;
-/// The images reach this many times the root of the mean squared radius.
-const REACH: f32 = 2.0;
+/// Half the width of an image, in units of the root mean square radius.
+const HALF_WIDTH: f32 = 2.0;
 /// Each axis is divided by this power of its spread, so that thin shapes fill more of an image.
 const EVENING: f32 = 0.6;
 /// How far the middle of the shape stands out from the background.
@@ -27,13 +27,18 @@ const WEDGE: [(Vec3A, Vec3A, [Vec2; 4]); 2] = [
     (vec3a(1.0, 1.0, 0.0), Vec3A::Z, [vec2(0.5, 0.5), vec2(1.5, 0.5), vec2(0.5, 1.5), vec2(1.5, 1.5)]),
 ];
 
-/// For each pixel that has a slope: where it is, the slope's direction, and the root of its steepness.
-type Slopes = Vec<(Vec2, Vec2, f32)>;
+/// The gradient of a depth image at one pixel.
+struct Slope {
+    at: Vec2,
+    direction: Vec2,
+    /// The square root of the steepness.
+    weight: f32,
+}
 
-pub fn rows(posed: &Posed<'_>, frame: Mat3A) -> [Row; TURNS] {
+pub fn features(posed: &Posed<'_>, frame: Mat3A) -> [Features; TURNS] {
     let spreads = posed.spreads(frame);
     let evened = (spreads + 0.002).powf(EVENING / 2.0);
-    let scales = evened * REACH * (spreads / (evened * evened)).element_sum().sqrt();
+    let scales = evened * HALF_WIDTH * (spreads / (evened * evened)).element_sum().sqrt();
     let axes = cube_axes().filter(|axis| axis.length_squared() < 3.0);
     let mut views: Vec<_> = axes.map(|axis| Depths::new(axis, FINE * SIDE)).collect();
     for triangle in posed.triangles_in(Mat3A::from_diagonal(scales.recip().into()) * frame) {
@@ -54,28 +59,25 @@ pub fn rows(posed: &Posed<'_>, frame: Mat3A) -> [Row; TURNS] {
     std::array::from_fn(|row| std::array::from_fn(|column| quantized(values[row * WIDTH + column].sqrt() / mean)))
 }
 
-fn slopes(view: &Depths, side: usize) -> Slopes {
-    // With a border of background.
+fn slopes(view: &Depths, side: usize) -> Vec<Slope> {
+    // The image has a border of background, so that every pixel has four neighbours.
     let mut image = [[0.0; SIDE + 2]; SIDE + 2];
     for (pixel, heights) in view.heights.iter().enumerate().filter(|(_, heights)| heights[side].is_finite()) {
         image[1 + pixel / (FINE * SIDE) / FINE][1 + pixel % (FINE * SIDE) / FINE] += (heights[side] + RELIEF).max(0.05);
     }
     let slope = |(x, y): (usize, usize)| {
         let slope = vec2(image[y][x + 1] - image[y][x - 1], image[y + 1][x] - image[y - 1][x]);
-        Some((
-            (vec2(x as f32, y as f32) - 0.5) / (SIDE / 2) as f32 - 1.0,
-            slope.try_normalize()?,
-            slope.length().sqrt(),
-        ))
+        let at = (vec2(x as f32, y as f32) - 0.5) / (SIDE / 2) as f32 - 1.0;
+        Some(Slope { at, direction: slope.try_normalize()?, weight: slope.length().sqrt() })
     };
     (1..=SIDE).flat_map(|y| (1..=SIDE).map(move |x| (x, y))).filter_map(slope).collect()
 }
 
-fn histogram(slopes: &Slopes, centre: Vec2, directions: [Vec2; DIRECTIONS]) -> [f32; DIRECTIONS] {
-    let (mut sums, radius) = ([0.0; DIRECTIONS], 1.2 * CELL);
-    for &(at, direction, steepness) in slopes.iter().filter(|slope| slope.0.distance_squared(centre) < radius * radius)
-    {
-        let weight = steepness * (1.0 - at.distance(centre) / radius).max(0.0);
+fn histogram(slopes: &[Slope], centre: Vec2, directions: [Vec2; DIRECTIONS]) -> [f32; DIRECTIONS] {
+    let radius = 1.2 * CELL;
+    let mut sums = [0.0; DIRECTIONS];
+    for Slope { at, direction, weight } in slopes.iter().filter(|s| s.at.distance_squared(centre) < radius * radius) {
+        let weight = weight * (1.0 - at.distance(centre) / radius).max(0.0);
         sums.iter_mut().zip(directions).for_each(|(sum, own)| *sum += weight * direction.dot(own).max(0.0).powi(8));
     }
     sums

@@ -3,7 +3,7 @@
 //! The crate hf-hub would do this, but its 0.5 fails on mirrors that give a file's tag only for HEAD, as the
 //! Python client asks, and its 1.0 links crates under the MPL.
 
-use std::io::Read;
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -14,8 +14,6 @@ use crate::files::Replacement;
 use crate::monitor::{Monitor, go_on};
 
 const FILES: [&str; 2] = ["config.json", "model.safetensors"];
-/// To connect, for an answer to start, and for a whole file.
-const PATIENCE: [Duration; 3] = [Duration::from_secs(20), Duration::from_secs(300), Duration::from_secs(7200)];
 const STEP_BYTES: u64 = 1 << 18;
 
 /// The configuration and the weights.
@@ -23,9 +21,8 @@ pub fn files(source: &str, monitor: &dyn Monitor) -> Result<[PathBuf; 2]> {
     let is_word = |word: &str| {
         word.starts_with(char::is_alphanumeric) && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
     };
-    if Path::new(source).is_dir()
-        || !source.split_once('/').is_some_and(|(owner, name)| is_word(owner) && is_word(name))
-    {
+    let is_model_name = source.split_once('/').is_some_and(|(owner, name)| is_word(owner) && is_word(name));
+    if Path::new(source).is_dir() || !is_model_name {
         let files = FILES.map(|name| Path::new(source).join(name));
         return match files.iter().find(|file| !file.is_file()) {
             None => Ok(files),
@@ -35,13 +32,16 @@ pub fn files(source: &str, monitor: &dyn Monitor) -> Result<[PathBuf; 2]> {
             )),
         };
     }
-    let cache = cache().ok_or_else(|| unreachable(source, "there is no home folder for its cache".into()))?;
+    let cache = cache().ok_or_else(|| cannot_fetch(source, "there is no home folder for its cache".into()))?;
     let folder = cache.join(format!("models--{}", source.replace('/', "--")));
     let known = std::fs::read_to_string(folder.join("refs/main")).map(|commit| snapshot(&folder, commit.trim()));
-    match known {
-        Ok(files) if files.iter().all(|file| file.is_file()) => Ok(files),
-        _ => download(source, &folder, monitor).or_else(|cause| go_on(monitor).and(Err(unreachable(source, cause)))),
+    if let Ok(files) = known
+        && files.iter().all(|file| file.is_file())
+    {
+        return Ok(files);
     }
+    // A download that was cancelled is reported as cancelled, and not as failed.
+    download(source, &folder, monitor).or_else(|cause| go_on(monitor).and(Err(cannot_fetch(source, cause))))
 }
 
 fn variable(name: &str) -> Option<String> {
@@ -60,7 +60,7 @@ fn snapshot(folder: &Path, commit: &str) -> [PathBuf; 2] {
     FILES.map(|name| folder.join("snapshots").join(commit).join(name))
 }
 
-fn unreachable(model: &str, cause: Failure) -> Error {
+fn cannot_fetch(model: &str, cause: Failure) -> Error {
     let [config, weights] = FILES;
     let cause = format!(
         "the model {model} cannot be fetched ({cause}); it takes {config} and {weights} from https://huggingface.co/{model}"
@@ -73,13 +73,12 @@ fn download(model: &str, folder: &Path, monitor: &dyn Monitor) -> Result<[PathBu
         return Err(format!("$HF_HUB_OFFLINE is set, and it is not in {}", folder.display()).into());
     }
     monitor.notice(&format!("fetching {model} into {}", folder.display()));
-    let [connecting, answering, sending] = PATIENCE.map(Some);
     let client = ureq::Agent::config_builder()
         .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
         .redirect_auth_headers(ureq::config::RedirectAuthHeaders::SameHost)
-        .timeout_connect(connecting)
-        .timeout_recv_response(answering)
-        .timeout_recv_body(sending)
+        .timeout_connect(Some(Duration::from_secs(20)))
+        .timeout_recv_response(Some(Duration::from_secs(300)))
+        .timeout_recv_body(Some(Duration::from_secs(7200)))
         .build()
         .new_agent();
     let endpoint = variable("HF_ENDPOINT").unwrap_or("https://huggingface.co".into());
@@ -106,7 +105,6 @@ fn download(model: &str, folder: &Path, monitor: &dyn Monitor) -> Result<[PathBu
         })?;
     }
     std::fs::create_dir_all(folder.join("refs"))?;
-    Replacement::unchecked(&folder.join("refs/main"))
-        .write(|file| std::io::Write::write_all(file, commit.as_bytes()))?;
+    Replacement::unchecked(&folder.join("refs/main")).write(|file| file.write_all(commit.as_bytes()))?;
     Ok(files)
 }

@@ -13,7 +13,7 @@ use crate::monitor::Monitor;
 const SIDE: usize = 224;
 /// A larger photo is first averaged down to this, which is much quicker and looks the same.
 const LARGEST_FILTERED: u32 = 3 * SIDE as u32;
-/// ImageNet's, which the model was trained with.
+/// The channel statistics of ImageNet, which the model was trained with.
 const MEANS: [f32; 3] = [0.485, 0.456, 0.406];
 const DEVIATIONS: [f32; 3] = [0.229, 0.224, 0.225];
 
@@ -23,8 +23,8 @@ impl Model {
     /// The model in a folder or under a name, and a hash of its files.
     pub fn load(source: &str, monitor: &dyn Monitor) -> Result<(Self, Vec<u8>)> {
         let [config, tensors] = fetch::files(source, monitor)?;
-        let (text, bytes) =
-            (std::fs::read(&config).at(&config)?, format::map(&tensors, tensors.metadata().at(&tensors)?.len())?);
+        let text = std::fs::read(&config).at(&config)?;
+        let bytes = format::map(&tensors, tensors.metadata().at(&tensors)?.len())?;
         let faulty = |path: &std::path::Path, cause| {
             Error::input(path.display(), format!("this is no DINOv2 model that vindex runs ({cause})"))
         };
@@ -35,13 +35,16 @@ impl Model {
         Ok((Self(transformer), hash))
     }
 
-    /// The photo is taken, so that it is freed before the long part.
+    /// Takes the photo by value, so that it is freed before the model runs.
     pub fn embed(&self, photo: RgbaImage) -> Result<Vec<f64>, Failure> {
-        let (square, patch) = (squeezed(photo), self.0.patch);
+        let square = squeezed(photo);
+        let patch = self.0.patch;
         let per_row = SIDE / patch;
         // Patch by patch, then by channel, row and column, as the weights of a convolution lie.
         let value = |at: usize| {
-            let (number, channel, within) = (at / (3 * patch * patch), at / (patch * patch) % 3, at % (patch * patch));
+            let number = at / (3 * patch * patch);
+            let channel = at / (patch * patch) % 3;
+            let within = at % (patch * patch);
             let (x, y) = (number % per_row * patch + within % patch, number / per_row * patch + within / patch);
             (f32::from(square[(x as u32, y as u32)][channel]) / 255.0 - MEANS[channel]) / DEVIATIONS[channel]
         };
@@ -50,7 +53,7 @@ impl Model {
     }
 }
 
-/// What is transparent is white, as a viewer shows it.
+/// Resizes a photo to the model's square. Transparent pixels become white, as a viewer shows them.
 fn squeezed(mut photo: RgbaImage) -> RgbImage {
     for pixel in photo.pixels_mut().filter(|pixel| pixel[3] < 255) {
         let alpha = u32::from(pixel[3]);

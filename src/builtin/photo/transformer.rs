@@ -36,7 +36,7 @@ struct Block {
     queries: Linear,
     keys: Linear,
     values: Linear,
-    /// These two have their layer scales multiplied in.
+    /// `mixing` and `narrowing` have their layer scales multiplied in.
     mixing: Linear,
     narrowing: Linear,
     widening: Linear,
@@ -58,7 +58,7 @@ fn matrix(values: &[f32], shape: [usize; 2], strides: [usize; 2]) -> Result<NdTe
 }
 
 impl Linear {
-    /// Its outputs are multiplied by `scale`.
+    /// Loads a layer whose outputs are multiplied by `scale`.
     fn new(weights: &Weights<'_>, name: &str, inputs: usize, scale: Option<Vec<f32>>) -> Result<Self, Failure> {
         let mut bias = weights.all(&format!("{name}.bias"))?;
         let mut rows = weights.exactly(&format!("{name}.weight"), bias.len() * inputs)?;
@@ -78,31 +78,29 @@ impl Linear {
         Ok(GemmExecutor::new().gemm(sums, tokens, GemmInputB::Packed(&self.weights), options)?)
     }
 
-    fn of(&self, tokens: &[f32], width: usize) -> Result<Vec<f32>, Failure> {
+    fn apply(&self, tokens: &[f32], width: usize) -> Result<Vec<f32>, Failure> {
         let mut outputs = vec![0.0; tokens.len() / width * self.bias.len()];
         self.add_to(&mut outputs, tokens).map(|()| outputs)
     }
 }
 
 impl Norm {
-    fn of(&self, tokens: &[f32]) -> Vec<f32> {
-        let (mut tokens, count) = (tokens.to_vec(), self.scale.len() as f32);
+    fn apply(&self, tokens: &[f32]) -> Vec<f32> {
+        let mut tokens = tokens.to_vec();
+        let count = self.scale.len() as f32;
         for token in tokens.chunks_mut(self.scale.len()) {
             let mean = Sum::new(token).dispatch() / count;
             let scale = (SumSquareSub::new(token, mean).dispatch() / count + self.epsilon).sqrt().recip();
             let (element_scale, element_bias) = (Some(&self.scale[..]), Some(&self.bias[..]));
-            Normalize::new_mut(
-                token,
-                NormalizeOptions { pre_scale_bias: mean, scale, element_scale, bias: 0.0, element_bias },
-            )
-            .dispatch();
+            let options = NormalizeOptions { pre_scale_bias: mean, scale, element_scale, bias: 0.0, element_bias };
+            Normalize::new_mut(token, options).dispatch();
         }
         tokens
     }
 }
 
 impl Transformer {
-    /// For squares of this many pixels.
+    /// Loads the model for square images of `side` pixels.
     pub fn new(config: &Config, weights: &Weights<'_>, side: usize) -> Result<Self, Failure> {
         let &Config { num_attention_heads: heads, patch_size: patch, layer_norm_eps: epsilon, .. } = config;
         if (&*config.model_type, &*config.hidden_act) != ("dinov2", "gelu") {
@@ -149,49 +147,52 @@ impl Transformer {
     }
 
     pub fn class_token(&self, patches: &[f32]) -> Result<Vec<f32>, Failure> {
-        let (mut tokens, width) = (self.start.clone(), self.width);
+        let width = self.width;
+        let mut tokens = self.start.clone();
         self.embedding.add_to(&mut tokens[width..], patches)?;
         for (number, block) in (1..).zip(&self.blocks) {
-            let normed = block.norms[0].of(&tokens);
+            let normed = block.norms[0].apply(&tokens);
             // Nothing reads the last block's other tokens.
-            tokens.truncate(if number == self.blocks.len() { width } else { usize::MAX });
-            let queries = block.queries.of(&normed[..tokens.len()], width)?;
-            let attended =
-                self.attended(&queries, &block.keys.of(&normed, width)?, &block.values.of(&normed, width)?)?;
-            block.mixing.add_to(&mut tokens, &attended)?;
-            let mut hidden = block.widening.of(&block.norms[1].of(&tokens), width)?;
+            if number == self.blocks.len() {
+                tokens.truncate(width);
+            }
+            let queries = block.queries.apply(&normed[..tokens.len()], width)?;
+            let keys = block.keys.apply(&normed, width)?;
+            let values = block.values.apply(&normed, width)?;
+            block.mixing.add_to(&mut tokens, &self.attention(&queries, &keys, &values)?)?;
+            let mut hidden = block.widening.apply(&block.norms[1].apply(&tokens), width)?;
             Gelu {}.map_mut(&mut hidden);
             block.narrowing.add_to(&mut tokens, &hidden)?;
         }
-        Ok(self.norm.of(&tokens[..width]))
+        Ok(self.norm.apply(&tokens[..width]))
     }
 
-    fn attended(&self, queries: &[f32], keys: &[f32], values: &[f32]) -> Result<Vec<f32>, Failure> {
-        let (width, part) = (self.width, self.width / self.heads);
-        let (asking, all, gemm) = (queries.len() / width, keys.len() / width, GemmExecutor::new());
+    fn attention(&self, queries: &[f32], keys: &[f32], values: &[f32]) -> Result<Vec<f32>, Failure> {
+        let width = self.width;
+        let head_width = width / self.heads;
+        let (query_count, key_count) = (queries.len() / width, keys.len() / width);
+        let gemm = GemmExecutor::new();
         let mut attended = vec![0.0; queries.len()];
-        for first in (0..width).step_by(part) {
-            let (mut shares, mut mixed) = (vec![0.0; asking * all], vec![0.0; asking * part]);
-            let (queries, keys) = (
-                matrix(&queries[first..], [asking, part], [width, 1])?,
-                matrix(&keys[first..], [part, all], [1, width])?,
-            );
-            let scaled = GemmOptions { alpha: (part as f32).sqrt().recip(), ..Default::default() };
-            gemm.gemm(&mut shares, GemmInputA::Unpacked(queries), GemmInputB::Unpacked(keys), scaled)?;
-            shares.chunks_mut(all).for_each(|row| _ = Softmax::new_mut(row).dispatch());
-            let (shares, values) =
-                (matrix(&shares, [asking, all], [all, 1])?, matrix(&values[first..], [all, part], [width, 1])?);
-            gemm.gemm(&mut mixed, GemmInputA::Unpacked(shares), GemmInputB::Unpacked(values), GemmOptions::default())?;
-            attended
-                .chunks_mut(width)
-                .zip(mixed.chunks(part))
-                .for_each(|(token, own)| token[first..][..part].copy_from_slice(own));
+        for first in (0..width).step_by(head_width) {
+            let queries = GemmInputA::Unpacked(matrix(&queries[first..], [query_count, head_width], [width, 1])?);
+            let keys = GemmInputB::Unpacked(matrix(&keys[first..], [head_width, key_count], [1, width])?);
+            let scaled = GemmOptions { alpha: (head_width as f32).sqrt().recip(), ..Default::default() };
+            let mut shares = vec![0.0; query_count * key_count];
+            gemm.gemm(&mut shares, queries, keys, scaled)?;
+            shares.chunks_mut(key_count).for_each(|row| _ = Softmax::new_mut(row).dispatch());
+            let shares = GemmInputA::Unpacked(matrix(&shares, [query_count, key_count], [key_count, 1])?);
+            let values = GemmInputB::Unpacked(matrix(&values[first..], [key_count, head_width], [width, 1])?);
+            let mut mixed = vec![0.0; query_count * head_width];
+            gemm.gemm(&mut mixed, shares, values, GemmOptions::default())?;
+            for (token, head) in attended.chunks_mut(width).zip(mixed.chunks(head_width)) {
+                token[first..][..head_width].copy_from_slice(head);
+            }
         }
         Ok(attended)
     }
 }
 
-/// Learnt positions on a grid of another side, by PyTorch's bicubic interpolation, which the reference uses.
+/// Resizes the grid of learnt positions by PyTorch's bicubic interpolation, as the reference does.
 fn resampled(positions: &[f32], width: usize, side: usize) -> Result<Vec<f32>, Failure> {
     const SHARPNESS: f32 = -0.75;
     let old = (positions.len() / width).saturating_sub(1).isqrt();
@@ -204,19 +205,17 @@ fn resampled(positions: &[f32], width: usize, side: usize) -> Result<Vec<f32>, F
     };
     let taps = |place: usize| {
         let centre = (place as f32 + 0.5) * old as f32 / side as f32 - 0.5;
-        [-1.0, 0.0, 1.0, 2.0]
-            .map(|step| centre.floor() + step)
-            .map(|tap| ((tap as usize).min(old - 1), weight(centre - tap)))
+        let taps = [-1.0, 0.0, 1.0, 2.0].map(|step| centre.floor() + step);
+        taps.map(|tap| ((tap as usize).min(old - 1), weight(centre - tap)))
     };
     let mut grid = [&positions[..width], &vec![0.0; side * side * width]].concat();
     for (place, token) in grid.chunks_mut(width).skip(1).enumerate() {
-        for ((y, down), (x, across)) in
-            taps(place / side).into_iter().flat_map(|row| taps(place % side).map(|tap| (row, tap)))
-        {
-            token
-                .iter_mut()
-                .zip(&positions[(1 + y * old + x) * width..])
-                .for_each(|(sum, value)| *sum += down * across * value);
+        for (y, down) in taps(place / side) {
+            for (x, across) in taps(place % side) {
+                for (sum, value) in token.iter_mut().zip(&positions[(1 + y * old + x) * width..]) {
+                    *sum += down * across * value;
+                }
+            }
         }
     }
     Ok(grid)

@@ -27,10 +27,9 @@ impl<'a> Weights<'a> {
 
     pub fn exactly(&self, name: &str, count: usize) -> Result<Vec<f32>, Failure> {
         let values = self.all(name)?;
-        if values.len() == count {
-            Ok(values)
-        } else {
-            Err(format!("{name} has {} values for {count}", values.len()).into())
+        if values.len() != count {
+            return Err(format!("{name} has {} values for {count}", values.len()).into());
         }
+        Ok(values)
     }
 }

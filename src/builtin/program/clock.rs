@@ -9,21 +9,23 @@ const LONGEST_WAIT: Duration = Duration::from_millis(250);
 pub struct Clock {
     pub limit: Duration,
     spent: Duration,
-    /// The start and the length of the wait that is under way.
-    wait: (Instant, Duration),
+    /// When the current wait began.
+    wait_start: Instant,
+    wait_length: Duration,
 }
 
 impl Clock {
     pub fn new(limit: Duration) -> Self {
-        Self { limit, spent: Duration::ZERO, wait: (Instant::now(), Duration::ZERO) }
+        Self { limit, spent: Duration::ZERO, wait_start: Instant::now(), wait_length: Duration::ZERO }
     }
 
     /// How long to wait next; `None` once the time is up.
     pub fn next_wait(&mut self) -> Option<Duration> {
-        let (now, (start, length)) = (Instant::now(), self.wait);
-        self.spent += (now - start).min(length);
+        let now = Instant::now();
+        self.spent += (now - self.wait_start).min(self.wait_length);
         let left = self.limit.saturating_sub(self.spent);
-        self.wait = (now, (self.limit / 8).clamp(SHORTEST_WAIT, LONGEST_WAIT).min(left));
-        (!left.is_zero()).then_some(self.wait.1)
+        self.wait_start = now;
+        self.wait_length = (self.limit / 8).clamp(SHORTEST_WAIT, LONGEST_WAIT).min(left);
+        (!left.is_zero()).then_some(self.wait_length)
     }
 }

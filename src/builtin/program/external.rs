@@ -32,7 +32,7 @@ enum Content {
     },
     /// A JSON object that holds the payload.
     Record(String),
-    /// A JSON object of a record's own fields, beside a file or a payload or in their place.
+    /// Here and in `RecordWith`, `own` is a JSON object with the record's other fields.
     FileWith {
         #[serde(with = "crate::format::bytes")]
         path: Vec<u8>,
@@ -62,18 +62,20 @@ impl External {
         Self { id: id.to_owned(), content: Content::RecordWith { payload: None, own } }
     }
 
-    /// The same with fields of its own, which are a JSON object.
+    /// Adds a record's other fields, which `own` holds as a JSON object.
     pub(crate) fn with_fields(self, own: String) -> Self {
-        let content = match (self.content, own) {
-            (content, own) if own == "{}" => content,
-            (Content::File { path, hash }, own) => Content::FileWith { path, hash, own },
-            (Content::Record(payload), own) => Content::RecordWith { payload: Some(payload), own },
-            (content, _) => content,
+        if own == "{}" {
+            return self;
+        }
+        let content = match self.content {
+            Content::File { path, hash } => Content::FileWith { path, hash, own },
+            Content::Record(payload) => Content::RecordWith { payload: Some(payload), own },
+            other => other,
         };
         Self { content, ..self }
     }
 
-    /// Whether it is as vindex makes them, and no other bytes that happen to read as one.
+    /// Tells an object that vindex made from other bytes that happen to decode as one.
     pub(super) fn is_well_formed(&self) -> bool {
         match &self.content {
             Content::File { path, .. } | Content::FileWith { path, .. } => path.starts_with(b"/"),
@@ -85,7 +87,7 @@ impl External {
         Self { id: String::new(), ..self }
     }
 
-    /// Leaves out a file's folder, which may move, and a record's id, which may be a row number.
+    /// A hash that leaves out a file's folder, which may move, and a record's id, which may be a row number.
     pub(super) fn lasting_hash(&self) -> u64 {
         match &self.content {
             Content::File { hash, .. } => xxhash_rust::xxh3::xxh3_64_with_seed(self.id.as_bytes(), *hash),
@@ -119,12 +121,15 @@ impl External {
         json
     }
 
-    /// Adds that. A `finder` checks a file, and says where it is now.
+    /// Appends the object's JSON to `json`. With a `finder`, a file is checked and its current path is written.
     pub(in crate::builtin) fn write_json(&self, finder: Option<&Finder>, json: &mut String) -> Result<(), Failure> {
         json.push_str("{\"id\": ");
         json.push_str(&serde_json::to_string(&self.id)?);
         if let Some(recorded) = self.path() {
-            let path = finder.map_or_else(|| Ok(recorded.into()), |finder| self.argument(finder))?;
+            let path = match finder {
+                Some(finder) => self.argument(finder)?,
+                None => recorded.into(),
+            };
             write!(json, ", \"path\": {}", path_as_json(&path))?;
         }
         let parts = match &self.content {
@@ -196,13 +201,8 @@ impl Finder {
 
     /// The root may stand for any folder of the recorded path: the hash tells which.
     fn find(&self, recorded: &Path, hash: u64) -> Result<PathBuf, Failure> {
-        let moved = self.root.iter().flat_map(|root| {
-            recorded
-                .ancestors()
-                .skip(1)
-                .filter_map(|folder| recorded.strip_prefix(folder).ok())
-                .map(|rest| root.join(rest))
-        });
+        let suffixes = || recorded.ancestors().skip(1).filter_map(|folder| recorded.strip_prefix(folder).ok());
+        let moved = self.root.iter().flat_map(|root| suffixes().map(|suffix| root.join(suffix)));
         let mut changed = None;
         for path in moved.chain([recorded.to_owned()]) {
             match self.current_hash(&path) {

@@ -17,7 +17,8 @@ impl HintCommand {
     /// The numbers may stand between spaces, commas or lines, and in brackets.
     pub fn hint(&self, object: &External) -> Result<Vec<f32>, Failure> {
         let _turn = Turn::wait();
-        let (argument, group) = (object.argument(&Finder::default())?, Group::start()?);
+        let argument = object.argument(&Finder::default())?;
+        let group = Group::start()?;
         let mut process = group.spawn(&self.0.filled(&[("{a}", &argument)]))?;
         let output = process.finish(Program::DEFAULT_TIMEOUT)?;
         let words = output.split(|c: char| c.is_whitespace() || ",;[]()".contains(c)).filter(|word| !word.is_empty());

@@ -1,7 +1,7 @@
 //! Child processes with a time limit, which cannot outlive their parent.
 
 use std::ffi::OsString;
-use std::io::{self, PipeReader, PipeWriter, Read, Write};
+use std::io::{self, PipeReader, Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus, Stdio};
@@ -16,6 +16,9 @@ use crate::error::{Error, Failure};
 
 const MOST_OUTPUT: usize = 1 << 24;
 const STDERR_KEPT: usize = 2000;
+/// The indexes into a process's `pipes` and `printed`.
+const STDOUT: usize = 0;
+const STDERR: usize = 1;
 /// How long a process has to end by itself once it is no longer needed.
 const GRACE: Duration = Duration::from_millis(500);
 
@@ -28,11 +31,8 @@ pub struct Group(Child);
 impl Group {
     pub fn start() -> Result<Self, Failure> {
         let mut watchdog = Command::new("/bin/sh");
-        watchdog
-            .args(["-c", "read _; kill -s KILL 0"])
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null());
+        watchdog.args(["-c", "read _; kill -s KILL 0"]);
+        watchdog.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
         Ok(Self(spawn(watchdog.process_group(0)).map_err(|cause| format!("cannot start a watchdog process: {cause}"))?))
     }
 
@@ -42,16 +42,10 @@ impl Group {
         command.args(&words[1..]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = spawn(command.process_group(self.0.id() as i32))
             .map_err(|cause| format!("cannot run `{name}`: {cause}"))?;
-        let input = child.stdin.take().map(OwnedFd::from).map(PipeWriter::from);
         let pipes = [child.stdout.take().map(OwnedFd::from), child.stderr.take().map(OwnedFd::from)];
-        let process = Process {
-            name,
-            child,
-            input,
-            pipes: pipes.map(|pipe| pipe.map(PipeReader::from)),
-            printed: Default::default(),
-        };
-        if let Some(input) = &process.input {
+        let pipes = pipes.map(|pipe| pipe.map(PipeReader::from));
+        let process = Process { name, child, pipes, printed: Default::default() };
+        if let Some(input) = &process.child.stdin {
             rustix::io::ioctl_fionbio(input, true)?;
         }
         Ok(process)
@@ -60,15 +54,15 @@ impl Group {
 
 impl Drop for Group {
     fn drop(&mut self) {
-        // Not through the watchdog, which is stopped with its group if a member turns to the terminal.
-        let _ = (kill_process_group(Pid::from_child(&self.0), Signal::KILL), self.0.wait());
+        // The watchdog cannot be relied on here: it is stopped with its group if a member uses the terminal.
+        let _ = kill_process_group(Pid::from_child(&self.0), Signal::KILL);
+        let _ = self.0.wait();
     }
 }
 
 pub struct Process {
     name: String,
     child: Child,
-    input: Option<PipeWriter>,
     /// Standard output and error, until each ends, and what has come from them.
     pipes: [Option<PipeReader>; 2],
     printed: [Vec<u8>; 2],
@@ -77,13 +71,13 @@ pub struct Process {
 impl Process {
     /// Waits for a successful end, and returns the output.
     pub fn finish(&mut self, limit: Duration) -> Result<String, Failure> {
-        self.input = None;
+        self.child.stdin = None;
         let mut clock = Clock::new(limit);
-        while self.pipes[0].is_some() {
+        while self.pipes[STDOUT].is_some() {
             self.pump(&mut &[][..], &mut clock)?;
         }
         match self.wait(clock)? {
-            Some(status) if status.success() => Ok(String::from_utf8_lossy(&self.printed[0]).into_owned()),
+            Some(status) if status.success() => Ok(String::from_utf8_lossy(&self.printed[STDOUT]).into_owned()),
             Some(status) => Err(self.failure(format!("failed ({status})"))),
             None => Err(self.too_slow(limit)),
         }
@@ -91,19 +85,21 @@ impl Process {
 
     /// Sends a request, and returns the next line that is not blank.
     pub fn exchange(&mut self, mut request: &[u8], limit: Duration) -> Result<String, Failure> {
-        let (mut clock, mut searched) = (Clock::new(limit), 0);
+        let mut clock = Clock::new(limit);
+        let mut searched = 0;
         loop {
-            while let Some(end) = self.printed[0][searched..].iter().position(|&byte| byte == b'\n') {
-                let line: Vec<_> = self.printed[0].drain(..=std::mem::take(&mut searched) + end).collect();
+            while let Some(end) = self.printed[STDOUT][searched..].iter().position(|&byte| byte == b'\n') {
+                let line: Vec<_> = self.printed[STDOUT].drain(..=searched + end).collect();
+                searched = 0;
                 if !line.trim_ascii().is_empty() {
                     return Ok(String::from_utf8_lossy(&line).into_owned());
                 }
             }
-            if self.pipes[0].is_none() {
+            if self.pipes[STDOUT].is_none() {
                 let status = self.wait(Clock::new(GRACE))?.map_or(String::new(), |status| format!(" ({status})"));
                 return Err(self.failure(format!("ended without an answer{status}")));
             }
-            searched = self.printed[0].len();
+            searched = self.printed[STDOUT].len();
             self.pump(&mut request, &mut clock)?;
         }
     }
@@ -112,7 +108,7 @@ impl Process {
     pub fn failure(&mut self, what: String) -> Failure {
         let start = Instant::now();
         while start.elapsed() < GRACE && self.transfer(&mut &[][..], Duration::ZERO).unwrap_or(false) {}
-        match String::from_utf8_lossy(&self.printed[1]).trim() {
+        match String::from_utf8_lossy(&self.printed[STDERR]).trim() {
             "" => format!("`{}` {what}", self.name).into(),
             stderr => format!("`{}` {what}; its stderr:\n{stderr}", self.name).into(),
         }
@@ -126,12 +122,12 @@ impl Process {
     }
 
     fn pump(&mut self, unsent: &mut &[u8], clock: &mut Clock) -> Result<(), Failure> {
-        let patience = clock.next_wait().ok_or_else(|| self.too_slow(clock.limit))?;
-        if !self.transfer(unsent, patience)? && self.waits_for_terminal() {
+        let timeout = clock.next_wait().ok_or_else(|| self.too_slow(clock.limit))?;
+        if !self.transfer(unsent, timeout)? && self.waits_for_terminal() {
             let _ = self.child.kill();
             return Err(self.failure("turned to the terminal, as if to ask something, which a measure cannot".into()));
         }
-        if self.printed[0].len() > MOST_OUTPUT {
+        if self.printed[STDOUT].len() > MOST_OUTPUT {
             return Err(self.failure(format!("printed more than {MOST_OUTPUT} bytes")));
         }
         Ok(())
@@ -144,10 +140,12 @@ impl Process {
         [Signal::TTIN, Signal::TTOU].iter().any(|cause| signal == Some(cause.as_raw()))
     }
 
-    /// Moves whatever bytes can move within `patience`, so that no pipe fills up and blocks the
+    /// Moves whatever bytes can move within `timeout`, so that no pipe fills up and blocks the
     /// others. Returns whether anything was read.
-    fn transfer(&mut self, unsent: &mut &[u8], patience: Duration) -> io::Result<bool> {
-        if let Some(input) = self.input.as_mut().filter(|_| !unsent.is_empty()) {
+    fn transfer(&mut self, unsent: &mut &[u8], timeout: Duration) -> io::Result<bool> {
+        if !unsent.is_empty()
+            && let Some(input) = &mut self.child.stdin
+        {
             match input.write(unsent) {
                 Ok(sent) => *unsent = &unsent[sent..],
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
@@ -156,9 +154,10 @@ impl Process {
             }
         }
         let mut watched: Vec<_> = self.pipes.iter().flatten().map(|pipe| PollFd::new(pipe, PollFlags::IN)).collect();
-        watched
-            .extend(self.input.iter().filter(|_| !unsent.is_empty()).map(|input| PollFd::new(input, PollFlags::OUT)));
-        match poll(&mut watched, Timespec::try_from(patience).ok().as_ref()) {
+        if !unsent.is_empty() {
+            watched.extend(self.child.stdin.as_ref().map(|input| PollFd::new(input, PollFlags::OUT)));
+        }
+        match poll(&mut watched, Timespec::try_from(timeout).ok().as_ref()) {
             Err(rustix::io::Errno::INTR) => return Ok(false),
             other => other?,
         };
@@ -173,28 +172,26 @@ impl Process {
             }
             any = true;
         }
-        self.printed[1].drain(..self.printed[1].len().saturating_sub(STDERR_KEPT));
+        self.printed[STDERR].drain(..self.printed[STDERR].len().saturating_sub(STDERR_KEPT));
         Ok(any)
     }
 
     fn wait(&mut self, mut clock: Clock) -> io::Result<Option<ExitStatus>> {
         let start = Instant::now();
         loop {
-            match (self.child.try_wait()?, clock.next_wait()) {
-                (None, Some(patience)) => {
-                    self.transfer(&mut &[][..], (start.elapsed() / 4).max(Duration::from_micros(20)).min(patience))?
-                }
-                (status, _) => return Ok(status),
-            };
+            let status = self.child.try_wait()?;
+            let (None, Some(timeout)) = (status, clock.next_wait()) else { return Ok(status) };
+            self.transfer(&mut &[][..], (start.elapsed() / 4).max(Duration::from_micros(20)).min(timeout))?;
         }
     }
 }
 
 impl Drop for Process {
     fn drop(&mut self) {
-        self.input = None;
+        self.child.stdin = None;
         if !matches!(self.wait(Clock::new(GRACE)), Ok(Some(_))) {
-            let _ = (self.child.kill(), self.child.wait());
+            let _ = self.child.kill();
+            let _ = self.child.wait();
         }
     }
 }

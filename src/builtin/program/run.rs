@@ -32,7 +32,7 @@ pub struct Program {
     claims: Spec,
     timeout: Duration,
     pub(super) finder: Finder,
-    /// They take turns, so that a check comes to each.
+    /// Workers are used in rotation, so that the checks on the measure cover each of them.
     idle: PerProcess<Mutex<VecDeque<Worker>>>,
 }
 
@@ -67,15 +67,21 @@ impl Program {
         Self::new(line, &[], Protocol::Server)
     }
 
-    /// The same for one object against many. To `{"n": 7, "a": OBJECT, "b": [OBJECT, ...]}` it answers
-    /// `7 0.25 0.4 ...`.
+    /// Runs a [`server`](Self::server) that compares one object with many. To
+    /// `{"n": 7, "a": OBJECT, "b": [OBJECT, ...]}` it answers `7 0.25 0.4 ...`.
     pub fn batch_server(line: &str) -> Result<Self> {
         Self::new(line, &[], Protocol::BatchServer)
     }
 
     fn new(line: &str, placeholders: &[&str], protocol: Protocol) -> Result<Self> {
-        let (command, (finder, idle)) = (CommandLine::new(line, placeholders)?, Default::default());
-        Ok(Self { command, protocol, claims: Spec::new(Spec::PROGRAM), timeout: Self::DEFAULT_TIMEOUT, finder, idle })
+        Ok(Self {
+            command: CommandLine::new(line, placeholders)?,
+            protocol,
+            claims: Spec::new(Spec::PROGRAM),
+            timeout: Self::DEFAULT_TIMEOUT,
+            finder: Finder::default(),
+            idle: PerProcess::default(),
+        })
     }
 
     /// The open files that so many calls at once may need. Under a lower limit, calls wait their turn.
@@ -83,8 +89,8 @@ impl Program {
         OTHER_FILES + FILES_PER_CALL * calls as u64
     }
 
-    /// What an index knows it by, in place of `program`. It then opens the indexes of a Python
-    /// function of this name that gives the same distances, and that function opens its.
+    /// Sets the name that an index records, in place of `program`. The program and a Python function
+    /// of that name can then open each other's indexes, if they give the same distances.
     pub fn named(self, name: impl Into<String>) -> Self {
         Self { claims: Spec { name: name.into(), ..self.claims }, ..self }
     }
@@ -121,8 +127,8 @@ impl Program {
         Spec { program: Some(self.command.line.clone()), ..self.claims.clone().revision(revision) }
     }
 
-    /// The program's own file. One that is installed may be an interpreter, so the first of its
-    /// arguments that names a file counts too. Later ones may be logs, which change all the time.
+    /// The files that hold the program's code. An installed program may be an interpreter, so the first
+    /// argument that names a file counts too. Later ones may be logs, which change all the time.
     fn code(&self) -> impl Iterator<Item = PathBuf> {
         let name = &self.command.words[0];
         let is_on_path = !name.contains('/');
@@ -150,7 +156,7 @@ impl Program {
         self.idle().iter().filter(|worker| worker.server.is_some()).count()
     }
 
-    /// A result for each of the others.
+    /// Measures `a` against each of `others`.
     pub(super) fn against(&self, a: &External, others: &[&External]) -> Result<Vec<f64>, Failure> {
         let _turn = Turn::wait();
         let waiting = self.idle().pop_front();
@@ -172,15 +178,14 @@ impl Program {
         let (a, b) = (a.argument(&self.finder)?, b.argument(&self.finder)?);
         let mut process = group.spawn(&self.command.filled(&[("{a}", &a), ("{b}", &b)]))?;
         let output = process.finish(self.timeout)?;
-        output
-            .trim()
-            .parse()
-            .map_err(|_| process.failure(format!("printed {} instead of one number", excerpt(output.trim()))))
+        let output = output.trim();
+        output.parse().map_err(|_| process.failure(format!("printed {} instead of one number", excerpt(output))))
     }
 
     fn ask(&self, worker: &mut Worker, a: &External, others: &[&External]) -> Result<Vec<f64>, Failure> {
         worker.requests += 1;
-        let (number, count) = (worker.requests, others.len());
+        let number = worker.requests;
+        let count = others.len();
         let [open, close] = if self.takes_batches() { ["[", "]"] } else { [""; 2] };
         // The buffer is kept, since a large batch would take longer to get its memory than to fill it.
         let request = &mut worker.request;

@@ -10,19 +10,17 @@ use crate::error::Failure;
 use crate::files::Array;
 use crate::format;
 
-/// A number is a vector of one, and rows of numbers are a series. The id, which is not stored with the
-/// object, is a hash of it.
+/// Converts a stored object. A number becomes a vector of one value, and rows of numbers become a series.
+/// The id is not stored with the object, so a hash of the object stands in for it.
 pub fn external(bytes: &[u8]) -> Result<External, Failure> {
     let id = format!("#{:016x}", format::hash(bytes));
-    match bytes.split_first() {
-        Some((b'J', text)) if text.starts_with(b"{") => {
-            Ok(External::of_fields(&id, String::from_utf8_lossy(text).into_owned()))
-        }
-        _ => External::record(&id, &object(bytes).ok_or(NEITHER)?),
+    if bytes.starts_with(b"J{") {
+        return Ok(External::of_fields(&id, String::from_utf8_lossy(&bytes[1..]).into_owned()));
     }
+    External::record(&id, &object(bytes).ok_or(UNSHOWABLE)?)
 }
 
-const NEITHER: &str = "a program can be shown a function's texts, numbers, dictionaries and files, and this is none";
+const UNSHOWABLE: &str = "a program can be shown a function's texts, numbers, dictionaries and files, and this is none";
 
 fn object(bytes: &[u8]) -> Option<Object> {
     match bytes.split_first()? {
@@ -54,6 +52,9 @@ fn of_json(value: Value) -> Option<Object> {
         return serde_json::from_value(value).ok().map(Object::Vector);
     }
     let rows: Vec<Vec<f64>> = serde_json::from_value(value).ok()?;
-    let channels = Some(rows[0].len()).filter(|&channels| rows.iter().all(|row| row.len() == channels))?;
+    let channels = rows[0].len();
+    if rows.iter().any(|row| row.len() != channels) {
+        return None;
+    }
     Series::new(rows.concat(), channels).ok().map(Object::Series)
 }

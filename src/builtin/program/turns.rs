@@ -8,9 +8,9 @@ use rustix::process::{Resource, getrlimit};
 
 use crate::fork::PerProcess;
 
-/// A program's three pipes, its watchdog's, and a file that is being hashed.
+/// A call holds open a program's three pipes, its watchdog's pipe, and a file that is being hashed.
 pub const FILES_PER_CALL: u64 = 5;
-/// For the index, the inputs, and the other ends of the pipes of a program that is starting.
+/// The files set aside for the index, the inputs, and the other ends of the pipes of a program that is starting.
 pub const OTHER_FILES: u64 = 40;
 
 static TURNS: LazyLock<PerProcess<Turns>> = LazyLock::new(PerProcess::default);
@@ -48,8 +48,8 @@ impl Drop for Turn {
     }
 }
 
-/// One at a time. Where there is no `pipe2`, as on macOS, a program that starts meanwhile would inherit
-/// this one's pipes and keep them from ending.
+/// Starts one program at a time. Where there is no `pipe2`, as on macOS, a program that started meanwhile
+/// would inherit this one's pipes and keep them from ending.
 pub fn spawn(command: &mut Command) -> io::Result<Child> {
     let _alone = TURNS.spawning.lock().unwrap_or_else(PoisonError::into_inner);
     command.spawn()

@@ -81,11 +81,8 @@ mod tests {
         let rng = &mut fastrand::Rng::with_seed(1);
         let [a, b]: [Heights; 2] = [(); 2].map(|()| std::array::from_fn(|_| [(); POINTS].map(|()| rng.i16(-20..20))));
         for level in crate::simd::levels() {
-            assert_eq!(
-                dispatch!(level, simd => best_gain_in_lanes(simd, &a, &b)),
-                plain_best_gain(&a, &b),
-                "{level:?}"
-            );
+            let found = dispatch!(level, simd => best_gain_in_lanes(simd, &a, &b));
+            assert_eq!(found, plain_best_gain(&a, &b), "{level:?}");
         }
     }
 }

@@ -25,13 +25,13 @@ pub fn resample(contour: &[Point]) -> Result<[Point; POINTS], Failure> {
     let centre = [0, 1]
         .map(|axis| sides(&corners).map(|(a, b)| gap(a, b) * (a[axis] + b[axis])).sum::<f64>() / (2.0 * perimeter));
     // Corners that tie but for rounding are told apart by position, not by their place in the list.
-    let standing = |corner: Point| ((gap(corner, centre) * 1e9).round(), corner);
-    let start =
-        (0..corners.len()).reduce(|best, i| if standing(corners[i]) > standing(corners[best]) { i } else { best });
+    let rank = |corner: Point| ((gap(corner, centre) * 1e9).round(), corner);
+    let start = (0..corners.len()).reduce(|best, i| if rank(corners[i]) > rank(corners[best]) { i } else { best });
     corners.rotate_left(start.unwrap_or(0));
 
     let mut points = [corners[0]; POINTS];
-    let (mut placed, mut walked) = (0, 0.0);
+    let mut placed = 0;
+    let mut walked = 0.0;
     for (a, b) in sides(&corners) {
         let length = gap(a, b);
         while placed < POINTS {

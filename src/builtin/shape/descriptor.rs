@@ -99,19 +99,15 @@ impl Shape {
         self.distance_by(other, align::best_gain)
     }
 
-    /// The same value without vector instructions, as a reference.
+    /// Computes [`distance`](Self::distance) without vector instructions, as a reference.
     pub fn plain_distance(&self, other: &Self) -> f64 {
         self.distance_by(other, align::plain_best_gain)
     }
 
     fn distance_by(&self, other: &Self, best_gain: fn(&Heights, &Heights) -> i16) -> f64 {
         // Only one shape's start point varies, so a fixed order is what makes this symmetric.
-        let (a, b) = if self.heights <= other.heights {
-            (&*self.heights, &*other.heights)
-        } else {
-            (&*other.heights, &*self.heights)
-        };
-        let gain = best_gain(a, b).max(best_gain(&mirrored(a), b));
+        let (a, b) = if self.heights <= other.heights { (self, other) } else { (other, self) };
+        let gain = best_gain(&a.heights, &b.heights).max(best_gain(&mirrored(&a.heights), &b.heights));
         let cost = (f64::from(align::MATCH) - f64::from(gain) / POINTS as f64) / UNIT;
         cost / (BASE_COMPLEXITY + (f64::from(self.complexity) + f64::from(other.complexity)))
     }

@@ -1,7 +1,7 @@
 //! The size and the unit of a descriptor.
 
-/// The paper takes 100. These fill SIMD lanes exactly, and the other 95 make whole runs, so that
-/// mirroring a shape only reverses its descriptor.
+/// The paper takes 100 points. 96 fill SIMD lanes exactly, and the 95 others of each point make whole runs,
+/// so that mirroring a shape only reverses its descriptor.
 pub const POINTS: usize = 96;
 pub const RUN: usize = 5;
 pub const RUNS: usize = (POINTS - 1) / RUN;

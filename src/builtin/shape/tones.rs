@@ -9,11 +9,11 @@ use image::RgbaImage;
 
 use crate::builtin::kind::Background;
 
-/// The share of pixels near two tones from which an image is a silhouette. Once a measure has
-/// been guessed, only an image well to the other side counts as a mixture.
+/// An image is a silhouette if at least this share of its pixels are near one of two tones.
 const SILHOUETTE: f64 = 0.93;
+/// Once `shape` has been guessed, only an image below this share is refused as a photo.
 pub const SURELY_PHOTO: f64 = 0.8;
-/// Values this close cannot be told apart by eye, and so are the numbers of a mask's classes.
+/// Values up to this cannot be told apart by eye, so an image with no others is taken for a mask of class numbers.
 const HIGHEST_CLASS: u8 = 32;
 
 /// The measure that an image calls for, unless it is blank.
@@ -26,11 +26,11 @@ pub struct Tones {
     pub height: usize,
     pub tones: Vec<u8>,
     histogram: [u64; 256],
-    /// The figure's mean tone. A pixel belongs to it from half of that.
+    /// The figure's mean tone. A pixel with at least half of that tone belongs to the figure.
     pub figure: f64,
-    /// Then every pixel that is not background belongs to the figure.
+    /// In a mask, every pixel that is not background belongs to the figure.
     pub is_mask: bool,
-    /// Whether more than the border says which side is the background.
+    /// Whether the user, transparency or a mask's zeros identify the background, and not only the border.
     pub is_background_known: bool,
     /// Where transparency gives the outline, the share of opaque pixels that are of one colour.
     flatness: f64,
@@ -39,12 +39,14 @@ pub struct Tones {
 impl Tones {
     /// `None` for a blank image.
     pub fn of(image: &RgbaImage, side: Option<Background>) -> Option<Self> {
-        let (width, height, pixels) = (image.width() as usize, image.height() as usize, image.as_chunks::<4>().0);
-        let border = (0..width)
-            .flat_map(|x| [x, (height - 1) * width + x])
-            .chain((0..height).flat_map(|y| [y * width, y * width + width - 1]));
-        let mut background =
-            side.map_or_else(|| median(border.clone().map(|at| pixels[at])), |side| usual_on(side, pixels));
+        let (width, height) = (image.width() as usize, image.height() as usize);
+        let pixels = image.as_chunks::<4>().0;
+        let top_and_bottom = (0..width).flat_map(|x| [x, (height - 1) * width + x]);
+        let border = top_and_bottom.chain((0..height).flat_map(|y| [y * width, y * width + width - 1]));
+        let mut background = match side {
+            Some(side) => usual_on(side, pixels),
+            None => median(border.clone().map(|at| pixels[at])),
+        };
         // A figure that is cropped tightly may hold most of the border, but then transparency tells.
         if border.clone().filter(|&at| pixels[at][3] < 128).count() * 20 > border.clone().count() {
             background[3] = 0;
@@ -60,15 +62,13 @@ impl Tones {
         let mut histogram = [0; 256];
         tones.iter().for_each(|&tone| histogram[usize::from(tone)] += 1);
 
-        // From high up, so that noise in the background cannot pass for the figure.
+        // The search for the figure's tone starts high, so that noise in the background cannot pass for the figure.
         let highest = histogram.iter().rposition(|&count| count > 0).filter(|&tone| tone > 0)? as u8;
         let mut figure = f64::from(highest) / 2.0;
         for _ in 0..8 {
-            let within = || {
-                (0..256).filter(|&tone| tone as f64 >= figure / 2.0).map(|tone| (tone as f64, histogram[tone] as f64))
-            };
-            figure =
-                within().map(|(tone, count)| tone * count).sum::<f64>() / within().map(|(_, count)| count).sum::<f64>();
+            let in_figure = (0..256).filter(|&tone| tone as f64 >= figure / 2.0);
+            let count: f64 = in_figure.clone().map(|tone| histogram[tone] as f64).sum();
+            figure = in_figure.map(|tone| tone as f64 * histogram[tone] as f64).sum::<f64>() / count;
         }
         let opaque = || pixels.iter().copied().filter(|pixel| pixel[3] >= 128);
         let flatness = if by_alpha {
@@ -77,13 +77,14 @@ impl Tones {
         } else {
             1.0
         };
-        let (darkness, is_numbered) = (gap(&background, &[0; 4]), highest <= HIGHEST_CLASS);
+        let gap_to_black = gap(&background, &[0; 4]);
+        let is_numbered = highest <= HIGHEST_CLASS;
         // On paper, a faint area is a shadow or a stain.
         let is_mask = !by_alpha
-            && (darkness <= HIGHEST_CLASS || is_numbered)
+            && (gap_to_black <= HIGHEST_CLASS || is_numbered)
             && border.clone().filter(|&at| tones[at] == 0).count() * 3 >= border.count() * 2
-            && (is_numbered && darkness == 0 || has_flat_parts(&tones, width, 1..(figure / 2.0).ceil() as u8));
-        let is_background_known = side.is_some() || by_alpha || darkness == 0 && (is_numbered || is_mask);
+            && (is_numbered && gap_to_black == 0 || has_flat_parts(&tones, width, 1..(figure / 2.0).ceil() as u8));
+        let is_background_known = side.is_some() || by_alpha || gap_to_black == 0 && (is_numbered || is_mask);
         Some(Self { width, height, tones, histogram, figure, is_mask, is_background_known, flatness })
     }
 
@@ -130,7 +131,8 @@ fn median(pixels: impl Iterator<Item = [u8; 4]>) -> [u8; 4] {
     let mut histograms = [[0usize; 256]; 4];
     pixels.for_each(|pixel| (0..4).for_each(|channel| histograms[channel][usize::from(pixel[channel])] += 1));
     histograms.map(|histogram| {
-        let (half, mut below) = (histogram.iter().sum::<usize>() / 2, 0);
+        let half = histogram.iter().sum::<usize>() / 2;
+        let mut below = 0;
         let passes_half = |count: &usize| {
             below += count;
             below > half

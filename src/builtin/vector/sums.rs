@@ -38,7 +38,8 @@ fn sum(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> Result<f64, Fail
 
 #[inline(always)]
 fn sum_in_lanes(a: &[f64], b: &[f64], term: &impl Fn(f64, f64) -> f64) -> f64 {
-    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
+    let (a, a_rest) = a.as_chunks::<LANES>();
+    let (b, b_rest) = b.as_chunks::<LANES>();
     let mut sums = [0.0; LANES];
     for (a, b) in a.iter().zip(b) {
         for lane in 0..LANES {
