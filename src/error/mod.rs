@@ -101,7 +101,7 @@ pub enum ErrorKind {
     Io,
     /// An input, or an id in it, is faulty.
     Input,
-    /// The request or its options are.
+    /// The request or its options are faulty.
     Request,
     /// An id is not in the index.
     NotFound,
@@ -209,20 +209,19 @@ impl Error {
         Self::Remediable(Box::new(self), Remedy(remedy))
     }
 
-    /// A failure as an error in the input at `place`, with the remedy that it brings.
+    /// Turns a failure into an error in the input at `place`, unless it names that place already. Its remedy is kept.
     pub(crate) fn placed(place: impl Display, failure: Failure) -> Self {
-        let (place, failure) = match failure.downcast::<Self>() {
-            Ok(own)
-                if own.facts().starts_with(&format!("{place}, ")) || own.facts().starts_with(&format!("{place}: ")) =>
-            {
-                return *own;
-            }
-            Ok(own) => (place, own as Failure),
-            Err(failure) => (place, failure),
+        let error = match failure.downcast::<Self>() {
+            Ok(error) => *error,
+            Err(foreign) => return Self::input(place, foreign),
         };
-        match failure.downcast_ref::<Self>().and_then(|error| Some((error.facts(), error.remedy()?))) {
-            Some((facts, remedy)) => Self::input(place, facts).remedied(remedy.0),
-            None => Self::input(place, failure),
+        let facts = error.facts();
+        if facts.starts_with(&format!("{place}, ")) || facts.starts_with(&format!("{place}: ")) {
+            return error;
+        }
+        match error.remedy() {
+            Some(remedy) => Self::input(place, facts).remedied(remedy.0),
+            None => Self::input(place, facts),
         }
     }
 

@@ -1,6 +1,6 @@
 //! What to do about an error, in words that each front end fits to its own controls.
 
-/// Something of the product that a remedy names. The names are the program's, without dashes in front.
+/// An option or a command that a remedy names. The names are the program's, without dashes in front.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Control<'a> {
     /// An option that is on or off, such as `force`.
@@ -11,7 +11,7 @@ pub enum Control<'a> {
     Command(&'a str),
 }
 
-/// The way on after an error.
+/// What to do about an error.
 ///
 /// ```
 /// use vindex::{Control, Error};
@@ -40,7 +40,7 @@ impl Remedy {
     }
 }
 
-/// As the crate's methods are named.
+/// Spells a control as the crate's method for it is named.
 pub(super) fn as_method(control: Control<'_>) -> String {
     let (Control::Switch(name) | Control::Setting(name) | Control::Command(name)) = control;
     format!("`{}`", name.replace('-', "_"))

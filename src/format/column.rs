@@ -43,7 +43,7 @@ pub(crate) struct ColumnWriter {
     file: BufWriter<File>,
     layout: Layout,
     checksums: Vec<[u8; 4]>,
-    /// The start of the next block.
+    /// The bytes of the block that is being filled.
     block: Vec<u8>,
 }
 
@@ -117,7 +117,8 @@ impl CheckedFile {
     pub fn column<T: Pod>(self: &Arc<Self>, name: &str) -> Result<Column<T>> {
         let number = self.layout.columns.iter().position(|column| column.0 == name);
         let number = number.ok_or_else(|| self.fault(format!("its column {name:?} is missing")))?;
-        let (start, bytes) = (self.layout.blocks_before(number) as usize * BLOCK, self.layout.columns[number].1);
+        let start = self.layout.blocks_before(number) as usize * BLOCK;
+        let (_, bytes) = self.layout.columns[number];
         Ok(Column::Mapped { file: self.clone(), start, len: bytes as usize / size_of::<T>() })
     }
 
@@ -191,7 +192,7 @@ impl<T: Pod> Column<T> {
         }
     }
 
-    /// Only to [`prefetch`](super::prefetch) from.
+    /// The bytes with no check of their checksums. Use them only to [`prefetch`](super::prefetch).
     #[inline(always)]
     pub fn unchecked_bytes(&self) -> &[u8] {
         match self {
@@ -213,7 +214,7 @@ impl<T: Pod> Column<T> {
         self.get(bounds[0] as usize..bounds[1] as usize)
     }
 
-    /// The place of `value` within a rising stretch. Only the blocks on the way there are read.
+    /// Finds `value` within a sorted range. Only the blocks that the binary search touches are read.
     pub fn find(&self, mut within: Range<usize>, value: T) -> Result<Option<usize>>
     where
         T: Ord,

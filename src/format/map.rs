@@ -60,8 +60,8 @@ pub(crate) fn prefetch(bytes: &[u8]) {
     }
 }
 
-/// Many zeros, in the place of values that will be read in no order. In huge pages, the processor finds their addresses
-/// at once. A large list takes no memory or time before it is written to.
+/// Allocates zeros for values that will be read in random order. It asks for huge pages, which make such reads
+/// faster. A large list takes no memory or time before it is written to.
 pub(crate) fn zeros<T: bytemuck::Zeroable>(count: usize) -> Vec<T> {
     #[cfg_attr(not(target_os = "linux"), expect(unused_mut))]
     let mut list = bytemuck::zeroed_vec::<T>(count);

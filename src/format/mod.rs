@@ -24,7 +24,8 @@ pub(crate) const MANIFEST: &str = "manifest";
 pub(crate) const MAGIC: &[u8; 8] = b"\x89vindex\n";
 
 pub(crate) fn has_manifest(folder: &Path) -> bool {
-    let (path, mut magic) = (folder.join(MANIFEST), [0; MAGIC.len()]);
+    let path = folder.join(MANIFEST);
+    let mut magic = [0; MAGIC.len()];
     // Opening a pipe of that name would wait for its writer.
     path.is_file() && File::open(path).and_then(|mut file| file.read_exact(&mut magic)).is_ok() && magic == *MAGIC
 }
@@ -65,7 +66,7 @@ pub(crate) fn sums_match<T: PartialEq>(stored: T, computed: T) -> bool {
     cfg!(fuzzing) || stored == computed
 }
 
-/// `payload` behind its length and a checksum of both.
+/// Prefixes `payload` with its length and a checksum of both.
 pub(crate) fn frame(payload: &[u8]) -> Vec<u8> {
     let length = (payload.len() as u64).to_le_bytes();
     [&length[..], &frame_checksum(&length, payload), payload].concat()
@@ -76,10 +77,11 @@ pub(crate) fn unframe<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
     let (length, rest) = bytes.split_first_chunk::<8>()?;
     let (checksum, rest) = rest.split_first_chunk::<4>()?;
     let (payload, rest) = rest.split_at_checked(u64::from_le_bytes(*length).try_into().ok()?)?;
-    sums_match(*checksum, frame_checksum(length, payload)).then(|| {
-        *bytes = rest;
-        payload
-    })
+    if !sums_match(*checksum, frame_checksum(length, payload)) {
+        return None;
+    }
+    *bytes = rest;
+    Some(payload)
 }
 
 fn frame_checksum(length: &[u8], payload: &[u8]) -> [u8; 4] {

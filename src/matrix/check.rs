@@ -1,6 +1,7 @@
 //! Whether a square of numbers is a dissimilarity matrix, and if not, where and why.
 
 use std::collections::HashSet;
+use std::fmt::Display;
 use std::path::Path;
 
 use rayon::prelude::*;
@@ -14,28 +15,32 @@ use crate::measure::SCORES_REMEDY;
 const NOISE_AT_ZERO: f32 = 1e-6;
 const NOISE_ON_DIAGONAL: f32 = 1e-4;
 const NOISE_IN_PAIR: f32 = 1e-4;
-/// A row's size comes from so many entries, and is at most this many times their lower quartile.
+/// A row's size is estimated from `SAMPLED` entries, and is at most `MOST_SPREAD` times their lower quartile.
 const SAMPLED: usize = 64;
 const MOST_SPREAD: f32 = 10.0;
 const TILE: usize = 64;
 
+/// A cell, and by how much more than rounding it differs from its mirror image.
+#[derive(Clone, Copy)]
+struct Asymmetry {
+    excess: f32,
+    row: usize,
+    column: usize,
+}
+
 impl Matrix {
     /// Refuses faults, and removes rounding noise.
     pub(super) fn checked(self, source: &Path) -> Result<Self> {
-        let fault = |row, column, cause: String| {
-            Error::input(format!("{}, {}", source.display(), self.place(row, column)), cause)
-        };
-        self.names().map_or(Ok(()), distinct).map_err(|cause| Error::input(source.display(), cause))?;
-        let (sizes, is_similarity) = (self.sizes(), self.is_similarity());
+        let fault = |row, column, cause: String| fault_at(source.display(), self.names(), row, column, cause);
+        distinct(self.names().unwrap_or_default()).map_err(|cause| Error::input(source.display(), cause))?;
+        let sizes = self.sizes();
+        let is_similarity = self.is_similarity();
 
         let diagonal = |row: usize| self.row(row)[row];
         if let Some(row) = (0..self.len).find(|&row| !is_similarity && diagonal(row) > sizes[row] * NOISE_ON_DIAGONAL) {
             let fault = fault(row, row, format!("the diagonal holds {} where a distance must be 0", diagonal(row)));
-            return Err(if (0..self.len).all(|row| diagonal(row) > 0.0) {
-                fault.remedied(SCORES_REMEDY)
-            } else {
-                fault
-            });
+            let may_be_scores = (0..self.len).all(|row| diagonal(row) > 0.0);
+            return Err(if may_be_scores { fault.remedied(SCORES_REMEDY) } else { fault });
         }
         let is_sound = |row, column, cell: f32| {
             cell.abs() <= 1e37 && (cell >= 0.0 || is_similarity || -cell <= zero_noise(&sizes, row, column))
@@ -50,7 +55,7 @@ impl Matrix {
             });
         }
 
-        let (excess, row, column) = self.worst_pair(&sizes);
+        let Asymmetry { excess, row, column } = self.worst_pair(&sizes);
         // Distances are ordered by their bits, so -0 is noise too.
         let is_clean =
             excess == f32::NEG_INFINITY && (is_similarity || (0..self.len).all(|row| diagonal(row).to_bits() == 0));
@@ -60,7 +65,7 @@ impl Matrix {
 
     /// Finds out whether a matrix that was measured in both directions is symmetric.
     pub(crate) fn compared_both_ways(self) -> Self {
-        let (excess, row, column) = self.worst_pair(&self.sizes());
+        let Asymmetry { excess, row, column } = self.worst_pair(&self.sizes());
         Self { asymmetry: (excess > 0.0).then(|| (row, column, "the matrix".into())), ..self }
     }
 
@@ -68,8 +73,7 @@ impl Matrix {
         let Some(&(row, column, ref source)) = self.asymmetry.as_ref() else { return Ok(()) };
         let (there, back) = (self.row(row)[column], self.row(column)[row]);
         let cause = format!("the matrix is not symmetric, most of all here: {there} one way and {back} the other");
-        Err(Error::input(format!("{source}, {}", self.place(row, column)), cause)
-            .remedied("[--symmetrize] takes their mean"))
+        Err(fault_at(source, self.names(), row, column, cause).remedied("[--symmetrize] takes their mean"))
     }
 
     /// How large each object's entries are. A value that stands for "unreachable" counts once however
@@ -86,25 +90,23 @@ impl Matrix {
         (0..self.len).into_par_iter().map(size).collect()
     }
 
-    /// The pair whose directions differ most beyond rounding. The excess is minus infinity if
-    /// no pair differs at all or lies below 0.
-    fn worst_pair(&self, sizes: &[f32]) -> (f32, usize, usize) {
-        let none = (f32::NEG_INFINITY, 0, 0);
-        let worse = |a: (f32, usize, usize), b: (f32, usize, usize)| if b.0 > a.0 { b } else { a };
-        let (cells, n) = (self.cells(), self.len);
+    /// The pair whose directions differ most. The excess is minus infinity if no pair differs at all or lies below 0.
+    fn worst_pair(&self, sizes: &[f32]) -> Asymmetry {
+        let none = Asymmetry { excess: f32::NEG_INFINITY, row: 0, column: 0 };
+        let worse = |a: Asymmetry, b: Asymmetry| if b.excess > a.excess { b } else { a };
+        let cells = self.cells();
+        let n = self.len;
+        let is_below_zero = |cell: f32| !self.is_similarity() && cell.is_sign_negative();
         let in_band = |top: usize| {
             let mut worst = none;
             for left in (top..n).step_by(TILE) {
                 for row in top..n.min(top + TILE) {
                     for column in left.max(row + 1)..n.min(left + TILE) {
                         let (there, back) = (cells[row * n + column], cells[column * n + row]);
-                        if there != back
-                            || !self.is_similarity() && (there.is_sign_negative() || back.is_sign_negative())
-                        {
-                            let excess = (there - back).abs()
-                                - NOISE_IN_PAIR * there.abs().max(back.abs())
-                                - zero_noise(sizes, row, column);
-                            worst = worse(worst, (excess, row, column));
+                        if there != back || is_below_zero(there) || is_below_zero(back) {
+                            let pair_noise = NOISE_IN_PAIR * there.abs().max(back.abs());
+                            let excess = (there - back).abs() - pair_noise - zero_noise(sizes, row, column);
+                            worst = worse(worst, Asymmetry { excess, row, column });
                         }
                     }
                 }
@@ -116,24 +118,32 @@ impl Matrix {
 
     /// A copy with no noise around 0, and if it `takes_means`, with the mean of each pair's two directions.
     pub(super) fn cleaned(self, takes_means: bool) -> Result<Self> {
+        self.rewritten(|matrix, row, column| {
+            let cell = matrix.row(row)[column];
+            let value = if takes_means { cell.midpoint(matrix.row(column)[row]) } else { cell };
+            if matrix.is_similarity() || value > 0.0 && column != row { value } else { 0.0 }
+        })
+    }
+
+    /// A copy whose cells are `value(self, row, column)`.
+    pub(super) fn rewritten(self, value: impl Fn(&Self, usize, usize) -> f32 + Sync) -> Result<Self> {
         let mut draft = Draft::temporary(self.len)?;
         draft.rows().enumerate().for_each(|(row, cells)| {
             for (column, cell) in cells.iter_mut().enumerate() {
-                let own = self.row(row)[column];
-                let value = if takes_means { own.midpoint(self.row(column)[row]) } else { own };
-                *cell = if self.is_similarity() || value > 0.0 && column != row { value } else { 0.0 };
+                *cell = value(&self, row, column);
             }
         });
         Ok(draft.finish(self.names)?.of(self.values).noting(self.notes))
-    }
-
-    fn place(&self, row: usize, column: usize) -> String {
-        place(self.names(), row, column)
     }
 }
 
 fn zero_noise(sizes: &[f32], row: usize, column: usize) -> f32 {
     sizes[row].min(sizes[column]) * NOISE_AT_ZERO
+}
+
+/// An error in one cell of the matrix from `source`.
+pub(super) fn fault_at(source: impl Display, names: Option<&[String]>, row: usize, col: usize, cause: String) -> Error {
+    Error::input(format!("{source}, {}", place(names, row, col)), cause)
 }
 
 /// A cell's place for a message, counted from 1 as a spreadsheet does.
@@ -145,9 +155,12 @@ pub(super) fn place(names: Option<&[String]>, row: usize, column: usize) -> Stri
 
 pub(super) fn distinct(names: &[String]) -> Result<(), String> {
     let mut seen = HashSet::new();
-    match names.iter().position(|name| name.is_empty() || !seen.insert(name)) {
-        Some(row) if names[row].is_empty() => Err(format!("object {} has no name", row + 1)),
-        Some(row) => Err(format!("the name {:?} stands for more than one object", names[row])),
-        None => Ok(()),
+    for (row, name) in names.iter().enumerate() {
+        if name.is_empty() {
+            return Err(format!("object {} has no name", row + 1));
+        } else if !seen.insert(name) {
+            return Err(format!("the name {name:?} stands for more than one object"));
+        }
     }
+    Ok(())
 }

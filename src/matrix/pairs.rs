@@ -29,25 +29,18 @@ pub fn first_id_column(table: &Table) -> Option<usize> {
         [_, a, _, c] => a.cell(0) != "0" || c.cell(2) != "0",
         _ => rows.len() > 4,
     };
-    match width {
-        3.. if text_then_number(0) => Some(0),
-        3 if whole_ids && cannot_be_square() => Some(0),
-        // mash ends a row with its shared hashes.
-        5 if mostly(&|row| row.has_number(2) && row.cell(4).contains('/')) => Some(0),
-        4 if text_then_number(1) => Some(1),
-        4 if rows.len() > 4
-            && rows[0].cell(0).is_empty()
-            && rows[0].cells.len() == 4
-            && counts_rows(below_header, 0) =>
-        {
-            Some(1)
-        }
-        _ => None,
+    // mash ends a row with its shared hashes.
+    let is_mash = width == 5 && mostly(&|row| row.has_number(2) && row.cell(4).contains('/'));
+    if width >= 3 && text_then_number(0) || width == 3 && whole_ids && cannot_be_square() || is_mash {
+        return Some(0);
     }
+    let has_corner = rows.len() > 4 && rows[0].cell(0).is_empty() && rows[0].cells.len() == 4;
+    (width == 4 && (text_then_number(1) || has_corner && counts_rows(below_header, 0))).then_some(1)
 }
 
 pub fn read(path: &Path, column: usize, values: Values) -> Result<Matrix> {
-    let (mut names, mut rows) = (vec![], HashMap::new());
+    let mut names = vec![];
+    let mut rows = HashMap::new();
     let listed = each_pair(path, column, values, |a, b, _| {
         for name in [a, b] {
             if !rows.contains_key(name) {
@@ -69,22 +62,20 @@ pub fn read(path: &Path, column: usize, values: Values) -> Result<Matrix> {
     let mut draft = Draft::temporary(len)?;
     draft.cells().fill(UNSET);
     each_pair(path, column, values, |a, b, distance| {
-        let cell =
-            rows.get(a).zip(rows.get(b)).map(|(&a, &b)| draft.at(a, b)).ok_or("the file changed while it was read")?;
-        match std::mem::replace(cell, distance) {
-            before if before == UNSET || before == distance => Ok(()),
-            before => Err(format!("{a:?} to {b:?} is {distance} here and {before} above")),
+        let (&row, &column) = rows.get(a).zip(rows.get(b)).ok_or("the file changed while it was read")?;
+        let before = std::mem::replace(draft.at(row, column), distance);
+        if before != UNSET && before != distance {
+            return Err(format!("{a:?} to {b:?} is {distance} here and {before} above"));
         }
+        Ok(())
     })?;
     for a in 0..len {
         for b in 0..=a {
             match (*draft.at(a, b), *draft.at(b, a)) {
                 (UNSET, UNSET) if a == b => *draft.at(a, a) = 0.0,
                 (UNSET, UNSET) => {
-                    return Err(incomplete(format!(
-                        "the distance between {:?} and {:?} is missing",
-                        names[b], names[a]
-                    )));
+                    let (first, second) = (&names[b], &names[a]);
+                    return Err(incomplete(format!("the distance between {first:?} and {second:?} is missing")));
                 }
                 (UNSET, distance) | (distance, UNSET) => draft.set_both(a, b, distance),
                 _ => {}
@@ -100,11 +91,10 @@ fn starts_with_names(rows: &[Row], column: usize) -> bool {
     let value = first.cell(column + 2);
     let is_id = |name: &str| below.iter().any(|row| row.cell(column) == name || row.cell(column + 1) == name);
     let is_word = !first.has_number(column + 2) && !is_missing(value) && !value.eq_ignore_ascii_case("inf");
-    is_word && first.numbers() == 0
-        || value == "0"
-            && below.len() > 1
-            && !(column..column + 2).any(|at| is_id(first.cell(at)))
-            && (first.cell(column) != first.cell(column + 1) || first.cell(column).is_empty())
+    let holds_id = (column..column + 2).any(|at| is_id(first.cell(at)));
+    let pairs_with_itself = first.cell(column) == first.cell(column + 1) && !first.cell(column).is_empty();
+    let is_from_pandas = value == "0" && below.len() > 1 && !holds_id && !pairs_with_itself;
+    is_word && first.numbers() == 0 || is_from_pandas
 }
 
 fn each_pair(
@@ -116,7 +106,7 @@ fn each_pair(
     let mut table = Table::open(path)?;
     table.skip_titles();
     let width = table.width();
-    let header = starts_with_names(table.preview(), column).then(|| table.next()).flatten().transpose()?;
+    let header = if starts_with_names(table.preview(), column) { table.next().transpose()? } else { None };
     let value_column = match header.filter(|header| header.cells.len() > column + 3) {
         None => column + 2,
         Some(header) => header.column_among(&VALUE_NAMES).filter(|&named| named >= column + 2).ok_or_else(|| {
@@ -128,15 +118,12 @@ fn each_pair(
     while let Some(row) = table.next().transpose()? {
         let (a, b) = (row.cell(column), row.cell(column + 1));
         if row.cells.len() > width {
-            return Err(
-                table.fault(&row, format!("the row has {} cells where the others have {width}", row.cells.len()))
-            );
+            let cause = format!("the row has {} cells where the others have {width}", row.cells.len());
+            return Err(table.fault(&row, cause));
         }
-        let distance = table
-            .number(row.cell(value_column))
-            .and_then(|value| narrowed(values, value))
-            .map_err(|cause| format!("{a:?} to {b:?}: {cause}"));
-        distance.and_then(|distance| take(a, b, distance)).map_err(|cause| table.fault(&row, cause))?;
+        let distance = table.number(row.cell(value_column)).and_then(|value| narrowed(values, value));
+        let distance = distance.map_err(|cause| table.fault(&row, format!("{a:?} to {b:?}: {cause}")))?;
+        take(a, b, distance).map_err(|cause| table.fault(&row, cause))?;
         count += 1;
     }
     Ok(count)

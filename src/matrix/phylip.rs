@@ -3,7 +3,6 @@
 
 use std::io::Read;
 use std::path::Path;
-use std::str::SplitWhitespace;
 
 use super::{Draft, Matrix, check, narrowed};
 use crate::error::{At, Error, Result, excerpt};
@@ -23,20 +22,21 @@ pub fn read(path: &Path, kind: Values) -> Result<Option<Matrix>> {
     }
     let bytes = std::io::copy(&mut Stream::open(path)?.take((len as u64).saturating_pow(2) / 2), &mut std::io::sink());
     if len.saturating_mul(len - 1) as u64 > bytes.at(path)?.saturating_mul(2) + 10_000 {
-        return Err(Error::input(
-            path.display(),
-            format!("it is too short for the {len} objects that its first line announces"),
-        ));
+        let cause = format!("it is too short for the {len} objects that its first line announces");
+        return Err(Error::input(path.display(), cause));
     }
-    // Nothing in the file says which layout it has. The one that reads furthest has the true fault.
+    // Nothing in the file says which layout it has. If none fits, the one that reads furthest has the true fault.
     let mut furthest: Option<(usize, Error)> = None;
-    let layouts = [Layout::Square, Layout::Lower, Layout::LowerWithDiagonal];
-    for form in layouts.into_iter().flat_map(|layout| NAME_ENDS.map(|end| (layout, end))) {
-        let mut values = 0;
-        match read_as(path, kind, len, form, &mut values) {
-            Ok(matrix) => return Ok(Some(matrix)),
-            Err(error) if furthest.as_ref().is_none_or(|(most, _)| values > *most) => furthest = Some((values, error)),
-            Err(_) => {}
+    for layout in [Layout::Square, Layout::Lower, Layout::LowerWithDiagonal] {
+        for name_end in NAME_ENDS {
+            let mut values = 0;
+            let error = match read_as(path, kind, len, layout, name_end, &mut values) {
+                Ok(matrix) => return Ok(Some(matrix)),
+                Err(error) => error,
+            };
+            if furthest.as_ref().is_none_or(|(most, _)| values > *most) {
+                furthest = Some((values, error));
+            }
         }
     }
     furthest.map_or(Ok(None), |(_, error)| Err(error))
@@ -56,26 +56,26 @@ enum NameEnd {
     FixedWidth,
     Tab,
     BeforeNumber,
-    /// Where the numbers with a point begin, so that a name may hold whole ones.
+    /// Before the first number with a decimal point, so that a name may hold whole numbers.
     BeforeFraction,
 }
 
 const NAME_ENDS: [NameEnd; 5] =
     [NameEnd::FirstSpace, NameEnd::FixedWidth, NameEnd::Tab, NameEnd::BeforeNumber, NameEnd::BeforeFraction];
 
-fn read_as(path: &Path, kind: Values, len: usize, form: (Layout, NameEnd), values_read: &mut usize) -> Result<Matrix> {
-    let (layout, name_end) = form;
+/// Reads the file under one guess at its form, and counts in `parsed` the values that it gets through.
+fn read_as(path: &Path, kind: Values, len: usize, layout: Layout, end: NameEnd, parsed: &mut usize) -> Result<Matrix> {
+    let fault_in = |line: usize, cause: String| Error::input(format!("{}, line {line}", path.display()), cause);
     let mut lines = Lines::open(path)?.skip(1).peekable();
-    let (mut draft, mut names) = (None, vec![]);
+    // The matrix is allocated only after a whole row has been read, since most guesses fail before that.
+    let mut draft = None;
+    let mut names = vec![];
     for row in 0..len {
-        let ended = || {
-            Error::input(
-                path.display(),
-                format!("it ends after {row} of the {len} objects that its first line announces"),
-            )
+        let Some((number, mut text)) = lines.next().transpose()? else {
+            let cause = format!("it ends after {row} of the {len} objects that its first line announces");
+            return Err(Error::input(path.display(), cause));
         };
-        let (number, mut text) = lines.next().transpose()?.ok_or_else(ended)?;
-        let fault = |cause: String| Error::input(format!("{}, line {number}", path.display()), cause);
+        let fault = |cause| fault_in(number, cause);
         let expected = match layout {
             Layout::Square => len,
             Layout::Lower => row,
@@ -84,26 +84,23 @@ fn read_as(path: &Path, kind: Values, len: usize, form: (Layout, NameEnd), value
         let continues = |line: &Result<(usize, String)>| {
             line.as_ref().is_ok_and(|(_, line)| line.starts_with([' ', '\t']) && line.split_whitespace().all(is_value))
         };
-        let (name_length, mut count) =
-            split(&text, name_end).map_or((0, 0), |(name, cells)| (name.len(), cells.count()));
+        let (name_length, mut count) = split(&text, end).unwrap_or((0, 0));
         while let Some(Ok((_, more))) = lines.next_if(|line| count < expected && continues(line)) {
             count += more.split_whitespace().count();
             text.push_str(&more);
         }
-        let (name, cells) = (text[..name_length].trim(), text[name_length..].split_whitespace());
+        let name = text[..name_length].trim();
         if name.is_empty() || count != expected {
             let name = if name.is_empty() { text.split_whitespace().next().unwrap_or_default() } else { name };
             return Err(fault(format!("row {} ({name}) has {count} values where {expected} belong", row + 1)));
         }
         names.push(name.to_owned());
         let mut values = vec![];
-        for (column, cell) in cells.enumerate() {
-            let value = cell
-                .parse()
-                .map_err(|_| format!("{} is not a number", excerpt(cell)))
-                .and_then(|value| narrowed(kind, value));
+        for (column, cell) in text[name_length..].split_whitespace().enumerate() {
+            let value = cell.parse().map_err(|_| format!("{} is not a number", excerpt(cell)));
+            let value = value.and_then(|value| narrowed(kind, value));
             values.push(value.map_err(|cause| fault(format!("{}: {cause}", check::place(Some(&names), row, column))))?);
-            *values_read += 1;
+            *parsed += 1;
         }
         let draft = match &mut draft {
             Some(draft) => draft,
@@ -114,20 +111,17 @@ fn read_as(path: &Path, kind: Values, len: usize, form: (Layout, NameEnd), value
         }
     }
     if let Some((number, _)) = lines.next().transpose()? {
-        return Err(Error::input(
-            format!("{}, line {number}", path.display()),
-            format!("there is more after the {len} objects that the first line announces"),
-        ));
+        return Err(fault_in(number, format!("there is more after the {len} objects that the first line announces")));
     }
-    draft.map_or_else(|| Draft::temporary(0), Ok)?.finish(Some(names))
+    draft.expect("the count is at least 1, so a row has been read").finish(Some(names))
 }
 
 fn is_value(word: &str) -> bool {
     word.parse::<f64>().is_ok()
 }
 
-/// A line's start up to the end of its name, and its values.
-fn split(text: &str, name_end: NameEnd) -> Option<(&str, SplitWhitespace<'_>)> {
+/// Returns the length of a line's name in bytes, and the number of values after it.
+fn split(text: &str, name_end: NameEnd) -> Option<(usize, usize)> {
     let words = || text.split_whitespace().map(|word| (word, word.as_ptr().addr() - text.as_ptr().addr())).skip(1);
     let start_of =
         |is_wanted: fn(&str) -> bool| words().find(|(word, _)| is_wanted(word)).map_or(text.len(), |word| word.1);
@@ -142,5 +136,5 @@ fn split(text: &str, name_end: NameEnd) -> Option<(&str, SplitWhitespace<'_>)> {
     let is_swallowed =
         |(word, start): (&str, usize)| is_value(word) && (start + word.len() > end || word.contains('.'));
     let swallows = name_end != NameEnd::Tab && words().take_while(|word| word.1 < end).any(is_swallowed);
-    (!swallows).then(|| (&text[..end], text[end..].split_whitespace()))
+    (!swallows).then(|| (end, text[end..].split_whitespace().count()))
 }

@@ -16,13 +16,12 @@ pub fn any(path: &Path, values: Values) -> Result<Matrix> {
         return Err(Error::input(path.display(), "a matrix has to be a file, not a folder or a pipe"));
     }
     let stream = Stream::open(path)?;
+    let most_values = MOST_OBJECTS * MOST_OBJECTS / 2;
     if stream.head().starts_with(Array::SIGNATURE) {
-        return of_array(path, Array::open(stream, MOST_OBJECTS * MOST_OBJECTS / 2)?, values);
+        return of_array(path, Array::open(stream, most_values)?, values);
     } else if stream.head().starts_with(Archive::SIGNATURE) {
-        let array = Archive::open(stream)?
-            .array(None, MOST_OBJECTS * MOST_OBJECTS / 2)
-            .map_err(|error| error.remedied("save the matrix alone"))?;
-        return of_array(path, array, values);
+        let array = Archive::open(stream)?.array(None, most_values);
+        return of_array(path, array.map_err(|error| error.remedied("save the matrix alone"))?, values);
     }
     if let Some(matrix) = phylip::read(path, values)? {
         return Ok(matrix);
@@ -48,16 +47,20 @@ pub fn from_fn(
 ) -> Result<Matrix> {
     let mut draft = Draft::temporary(len)?;
     let fault = draft.rows().enumerate().find_map_first(|(row, cells)| {
-        cells.iter_mut().enumerate().find_map(|(column, cell)| {
-            let cause = narrowed(values, distance(row, column)).map(|value| *cell = value).err()?;
-            Some(Error::input(format!("{}, {}", source.display(), check::place(None, row, column)), cause))
-        })
+        for (column, cell) in cells.iter_mut().enumerate() {
+            match narrowed(values, distance(row, column)) {
+                Ok(value) => *cell = value,
+                Err(cause) => return Some(check::fault_at(source.display(), None, row, column, cause)),
+            }
+        }
+        None
     });
-    fault.map_or_else(|| draft.finish(None), Err)
+    if let Some(fault) = fault { Err(fault) } else { draft.finish(None) }
 }
 
 fn of_array(path: &Path, array: Array, values: Values) -> Result<Matrix> {
     let array = array.of_numbers(path.display())?;
+    let fault = |cause: String| Error::input(path.display(), cause);
     match array.shape[..] {
         [len, columns] if len == columns => match array.into_native_f32() {
             Ok((map, start)) => Ok(Matrix { map, start, len, names: None, values, notes: vec![], asymmetry: None }),
@@ -67,17 +70,11 @@ fn of_array(path: &Path, array: Array, values: Values) -> Result<Matrix> {
         [pairs] => {
             let len = (2 * pairs).isqrt() + 1;
             if len * (len - 1) / 2 != pairs {
-                return Err(Error::input(
-                    path.display(),
-                    format!("its {pairs} values are not the n(n - 1)/2 of a condensed matrix"),
-                ));
+                return Err(fault(format!("its {pairs} values are not the n(n - 1)/2 of a condensed matrix")));
             }
             let above = |a: usize, b: usize| array.value(a * len - a * (a + 1) / 2 + b - a - 1);
             from_fn(path, values, len, |a, b| if a == b { 0.0 } else { above(a.min(b), a.max(b)) })
         }
-        _ => Err(Error::input(
-            path.display(),
-            format!("its shape is {:?}, which is neither square nor condensed", array.shape),
-        )),
+        _ => Err(fault(format!("its shape is {:?}, which is neither square nor condensed", array.shape))),
     }
 }

@@ -10,9 +10,9 @@ use crate::measure::Values;
 use crate::table::{Row, Table};
 
 pub fn read(path: &Path, mut table: Table, values: Values) -> Result<Matrix> {
+    let file_fault = |cause: String| Error::input(path.display(), cause);
     let width = table.width();
-    let first =
-        table.preview().first().cloned().ok_or_else(|| Error::input(path.display(), "the file holds no matrix"))?;
+    let first = table.preview().first().cloned().ok_or_else(|| file_fault("the file holds no matrix".into()))?;
     let rows = count_rows(path, first.line, str::is_empty)?.max(1);
     let (has_header, has_row_names) = names_present(table.preview(), width, rows, values);
     let margin = usize::from(has_row_names);
@@ -24,21 +24,16 @@ pub fn read(path: &Path, mut table: Table, values: Values) -> Result<Matrix> {
     if has_header {
         table.next();
     }
-    if rows - usize::from(has_header) != len {
+    let rows = rows - usize::from(has_header);
+    let wrong_width = |found: usize| format!("the row has {found} values where the matrix has {len} columns");
+    if rows != len {
         // A row that is ragged or no row at all is the likelier cause, so that is looked for first.
         while let Some(row) = table.next().transpose()? {
             if row.cells.len() != len + margin {
-                return Err(table.fault(
-                    &row,
-                    format!("the row has {} values where the matrix has {len} columns", row.cells.len() - margin),
-                ));
+                return Err(table.fault(&row, wrong_width(row.cells.len() - margin)));
             }
         }
-        let rows = rows - usize::from(has_header);
-        return Err(Error::input(
-            path.display(),
-            format!("it has {rows} rows and {len} columns, and a matrix of distances is square"),
-        ));
+        return Err(file_fault(format!("it has {rows} rows and {len} columns, and a matrix of distances is square")));
     }
 
     let mut draft = Draft::temporary(len)?;
@@ -46,16 +41,14 @@ pub fn read(path: &Path, mut table: Table, values: Values) -> Result<Matrix> {
     let columns: HashMap<_, _> = header.iter().flatten().zip(0..).collect();
     let mut filled = vec![false; len];
     for position in 0..len {
-        let row = table
-            .next()
-            .transpose()?
-            .ok_or_else(|| Error::input(path.display(), format!("it ends after {position} of its {len} rows")))?;
+        let row = table.next().transpose()?;
+        let row = row.ok_or_else(|| file_fault(format!("it ends after {position} of its {len} rows")))?;
         let name = row.cell(0);
         // Rows may come in another order than the columns.
-        let index = match header.as_ref().filter(|_| has_row_names) {
-            Some(header) if header[position] != name => match columns.get(&name.to_owned()) {
+        let index = match &header {
+            Some(header) if has_row_names && header[position] != name => match columns.get(&name.to_owned()) {
                 Some(&index) => index,
-                None if loosely(&header[position]) == loosely(name) => position,
+                None if normalized(&header[position]) == normalized(name) => position,
                 None => return Err(table.fault(&row, format!("the row is named {name:?}, but no column is"))),
             },
             _ => position,
@@ -68,10 +61,7 @@ pub fn read(path: &Path, mut table: Table, values: Values) -> Result<Matrix> {
         };
         if row.cells.len() != len + margin {
             let found = row.cells.len() - margin;
-            return Err(fault(
-                found.min(len),
-                format!("the row has {found} values where the matrix has {len} columns"),
-            ));
+            return Err(fault(found.min(len), wrong_width(found)));
         }
         for (column, cell) in row.cells[margin..].iter().enumerate() {
             *draft.at(index, column) =
@@ -86,7 +76,7 @@ pub fn read(path: &Path, mut table: Table, values: Values) -> Result<Matrix> {
     draft.finish(if has_row_names { Some(row_names.into_iter().map(|(_, name)| name).collect()) } else { header })
 }
 
-/// The lines from `first` on that hold anything but separators and blanks.
+/// Counts the lines from `first` on that hold anything but separators and blanks.
 pub fn count_rows(path: &Path, first: usize, is_blank: fn(&str) -> bool) -> Result<usize> {
     let holds_a_row = |(number, line): (usize, String)| {
         number >= first && !line.split(|c: char| c.is_whitespace() || ",;|\"\x1a".contains(c)).all(is_blank)
@@ -119,7 +109,7 @@ fn names_present(preview: &[Row], width: usize, rows: usize, values: Values) -> 
     (has_header, width > 1 && (text_beside || numbered_beside || has_header && first.cell(0).is_empty()))
 }
 
-/// A name without what R and spreadsheets change in column names.
-pub fn loosely(name: &str) -> String {
+/// Strips from a name what R and spreadsheets change in column names, so that two spellings compare equal.
+pub fn normalized(name: &str) -> String {
     name.trim_start_matches(['X', 'V']).to_lowercase().replace(|c: char| !c.is_alphanumeric(), "")
 }

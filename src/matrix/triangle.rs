@@ -2,9 +2,7 @@
 
 use std::path::Path;
 
-use rayon::prelude::*;
-
-use super::square::loosely;
+use super::square::{count_rows, normalized};
 use super::{Draft, Matrix, check, narrowed};
 use crate::error::{Error, Result};
 use crate::measure::Values;
@@ -29,12 +27,12 @@ fn filled(row: &Row, margin: usize) -> impl DoubleEndedIterator<Item = &String> 
 }
 
 impl Triangle {
-    /// If the table is one, it is left at its first row below the header.
+    /// Recognises a triangle. If it finds one, it leaves the table at the first row below the header.
     pub fn find(table: &mut Table, values: Values) -> Option<Self> {
         let rows = table.preview();
         let [.., before_last, last] = rows else { return None };
         let is_named = |row: &Row| !row.has_number(0) && !is_blank(row.cell(0));
-        // Names that are numbers show by standing both in a header and at the start of the rows below it.
+        // Names may be numbers. They are then recognised by standing both in a header and at the start of each row.
         let names_rows = |&header: &usize| {
             let (names, below) = (&rows[header].cells, &rows[header + 1..]);
             let has_them =
@@ -43,7 +41,7 @@ impl Triangle {
                 names.len() >= skipped + 2 && names.len() + 1 >= skipped + below.len() && has_them(skipped)
             })
         };
-        // So does the first row of a whole matrix, but that starts with 0.
+        // The first row of a whole matrix can look like such a header, but it starts with 0.
         let may_be_header = |&header: &usize| last.has_number(0) && rows[header].cell(0).parse() != Ok(0.0);
         let numbered = (0..rows.len().saturating_sub(2)).filter(may_be_header).find(names_rows);
         let margin = usize::from(is_named(last) || is_named(before_last) || numbered.is_some());
@@ -56,37 +54,39 @@ impl Triangle {
             let has_name_alone = first > 0 && count(&rows[first - 1]) == 0 && count(&rows[first]) == 1;
             Some(first - usize::from(has_name_alone))
         })?;
-        let (body, is_lower) = (&rows[first..], count(last) > count(&rows[first.min(rows.len() - 1)]));
+        let body = &rows[first..];
+        let is_lower = count(last) > count(&rows[first.min(rows.len() - 1)]);
         let is_step = |pair: &[Row]| count(&pair[usize::from(is_lower)]) == count(&pair[usize::from(!is_lower)]) + 1;
         // A hole spoils two steps, and is named when its row is read.
         let missteps = body.windows(2).filter(|pair| !is_step(pair)).count();
-        if body.len() + margin < 3 || missteps > 0 && missteps * 2 >= body.len() - 1 || is_lower && count(&body[0]) > 1
-        {
+        let is_irregular = missteps > 0 && missteps * 2 >= body.len() - 1;
+        if body.len() + margin < 3 || is_irregular || is_lower && count(&body[0]) > 1 {
             return None;
         }
         let has_diagonal = has_diagonal(body, is_lower, margin, values, table);
-        let fewest = body.iter().map(count).max()?;
-        let header = first.checked_sub(1).map(|header| &rows[header]).filter(|row| row.cells.len() >= fewest.max(2));
+        let widest = body.iter().map(count).max()?;
+        let header = first.checked_sub(1).map(|header| &rows[header]).filter(|row| row.cells.len() >= widest.max(2));
         let column_names = header.map_or(vec![], |header| header.cells.clone());
         (usize::from(header.is_some())..first).for_each(|_| table.skip_title());
-        table.by_ref().take(usize::from(!column_names.is_empty())).for_each(drop);
+        if !column_names.is_empty() {
+            table.next();
+        }
         Some(Self { is_lower, has_diagonal, margin, column_names })
     }
 
     pub fn read(self, path: &Path, mut table: Table, values: Values) -> Result<Matrix> {
         let Self { is_lower, has_diagonal, margin, .. } = self;
         let first = table.preview()[0].clone();
-        let (beside, first_count) = (usize::from(!has_diagonal), filled(&first, margin).count());
+        let first_count = filled(&first, margin).count();
+        // How far from the diagonal the values start.
+        let offset = usize::from(!has_diagonal);
         // Without a diagonal, the one object that has no values may have no row either.
-        let start = if is_lower && (first_count > 0 || margin == 0) { beside } else { 0 };
-        let len = if is_lower {
-            start + super::square::count_rows(path, first.line, is_blank)?
-        } else {
-            first_count + beside
-        };
-        let (mut draft, mut row_names, mut index) = (None, vec![None; len], start);
+        let mut index = if is_lower && (first_count > 0 || margin == 0) { offset } else { 0 };
+        let len = if is_lower { index + count_rows(path, first.line, is_blank)? } else { first_count + offset };
+        let mut draft = None;
+        let mut row_names = vec![None; len];
         while let Some(row) = table.next().transpose()? {
-            let columns = if is_lower { 0..index + 1 - beside } else { index + beside..len };
+            let columns = if is_lower { 0..index + 1 - offset } else { index + offset..len };
             let found = filled(&row, margin).count();
             if found == 0 && margin == 0 {
                 continue;
@@ -94,7 +94,7 @@ impl Triangle {
                 let cause = format!("the row has {found} values where the triangle has {}", columns.len());
                 return Err(table.fault(&row, cause));
             }
-            row_names[index] = Some(row.cell(0).to_owned()).filter(|_| margin > 0);
+            row_names[index] = (margin > 0).then(|| row.cell(0).to_owned());
             let draft = match &mut draft {
                 Some(draft) => draft,
                 none => none.insert(Draft::temporary(len)?),
@@ -106,12 +106,14 @@ impl Triangle {
             }
             index += 1;
         }
-        let draft = draft.filter(|_| is_lower || index + beside >= len);
-        let draft =
-            draft.ok_or_else(|| Error::input(path.display(), format!("it ends after {index} of its {len} rows")))?;
+        let ended = || Error::input(path.display(), format!("it ends after {index} of its {len} rows"));
+        if !is_lower && index + offset < len {
+            return Err(ended());
+        }
+        let draft = draft.ok_or_else(ended)?;
         let names = self.names(row_names).map_err(|cause| Error::input(path.display(), cause))?;
         let titles = table.titles().map(|titles| format!("took {titles}"));
-        Ok(draft.finish(names)?.noting(titles).noting([mirrored(is_lower)]))
+        Ok(draft.finish(names)?.noting(titles).noting([mirror_note(is_lower)]))
     }
 
     /// The rows' names, and the header's for an object that has no row.
@@ -121,14 +123,15 @@ impl Triangle {
         let agree = |&(corner, lacking): &(usize, usize)| {
             let names = self.column_names.get(corner..).unwrap_or_default();
             let is_same = |(row, column): (&Option<String>, &String)| {
-                row.as_ref().is_none_or(|row| loosely(row) == loosely(column))
+                row.as_ref().is_none_or(|row| normalized(row) == normalized(column))
             };
             (len - 1..=len).contains(&names.len())
                 && lacking + names.len() <= len
                 && row_names[lacking..].iter().zip(names).all(is_same)
         };
         let has_corner = self.column_names.first().is_some_and(String::is_empty);
-        let fit = [(0, 0), (0, 1), (1, 0), (1, 1)].into_iter().filter(|fit| fit.0 >= has_corner.into()).find(agree);
+        let fit =
+            [(0, 0), (0, 1), (1, 0), (1, 1)].into_iter().filter(|&(corner, _)| corner == 1 || !has_corner).find(agree);
         if self.column_names.is_empty() && self.margin == 0 {
             return Ok(None);
         } else if fit.is_none() && self.column_names.len() + 1 >= len {
@@ -152,17 +155,15 @@ fn has_diagonal(body: &[Row], is_lower: bool, margin: usize, values: Values, tab
     };
     let Some(ends) = body.iter().map(ends).collect::<Option<Vec<_>>>() else { return false };
     let are_highest = ends.iter().filter(|(edge, rest)| edge >= rest).count() * 10 > ends.len() * 9;
-    // Ones are those of scores, and numbers above a blank those of a header. The check of the whole matrix refuses both.
+    // A diagonal of ones means scores, and numbers above a blank are a header. `Matrix::checked` refuses both.
     let are_ones = ends.iter().all(|&(edge, rest)| edge == 1.0 && rest <= 1.0);
     let starts_in_corner =
         !is_lower && margin == 0 && !table.has_margin() && !body[0].cell(0).is_empty() && body[1].cell(0).is_empty();
-    ends.iter().all(|(edge, _)| edge.abs() < 1e-6)
-        || are_ones
-        || starts_in_corner
-        || values == Values::Scores && are_highest
+    let are_zeros = ends.iter().all(|(edge, _)| edge.abs() < 1e-6);
+    are_zeros || are_ones || starts_in_corner || values == Values::Scores && are_highest
 }
 
-fn mirrored(is_lower: bool) -> String {
+fn mirror_note(is_lower: bool) -> String {
     format!("it holds only the {} triangle, which is mirrored", if is_lower { "lower" } else { "upper" })
 }
 
@@ -175,13 +176,10 @@ impl Matrix {
         if is_lower == is_upper {
             return Ok(self);
         }
-        let mut draft = Draft::temporary(self.len)?;
-        draft.rows().enumerate().for_each(|(row, cells)| {
-            for (column, cell) in cells.iter_mut().enumerate() {
-                let value = if (column < row) == is_lower { self.row(row)[column] } else { self.row(column)[row] };
-                *cell = if column == row && value.is_nan() && !self.is_similarity() { 0.0 } else { value };
-            }
-        });
-        Ok(draft.finish(self.names)?.of(self.values).noting(self.notes).noting([mirrored(is_lower)]))
+        let whole = self.rewritten(|matrix, row, column| {
+            let value = if (column < row) == is_lower { matrix.row(row)[column] } else { matrix.row(column)[row] };
+            if column == row && value.is_nan() && !matrix.is_similarity() { 0.0 } else { value }
+        })?;
+        Ok(whole.noting([mirror_note(is_lower)]))
     }
 }

@@ -17,9 +17,10 @@ impl Matrix {
 
     /// The cells are written as they lie, which is several times as quick as one by one.
     fn write_npy(&self, mut file: impl Write) -> io::Result<()> {
-        let (options, mut header) = (npyz::WriteOptions::<f32>::new().default_dtype(), vec![]);
-        options.shape(&[self.len as u64; 2]).writer(&mut header).begin_nd()?;
-        file.write_all(&header).and_then(|()| file.write_all(bytemuck::cast_slice(self.cells())))
+        let mut header = vec![];
+        npyz::WriteOptions::<f32>::new().default_dtype().shape(&[self.len as u64; 2]).writer(&mut header).begin_nd()?;
+        file.write_all(&header)?;
+        file.write_all(bytemuck::cast_slice(self.cells()))
     }
 
     fn write_table(&self, file: impl Write, separator: u8) -> io::Result<()> {
@@ -33,7 +34,7 @@ impl Matrix {
     }
 }
 
-/// An output that has been tried before the slow work.
+/// An output file whose name and folder are checked before the slow work starts.
 pub(crate) struct Destination {
     file: Replacement,
     separator: Option<u8>,
