@@ -14,17 +14,19 @@ use crate::monitor::{Monitor, go_on};
 pub(super) fn medoids(matrix: &Matrix, p: usize, monitor: &dyn Monitor) -> Result<Vec<usize>> {
     let n = matrix.len();
     let mut medoids = greedy(matrix, (0..n).collect(), p, monitor)?;
-    let mut served = serve(matrix, &medoids);
-    let (mut candidate, mut since_swap) = (0, 0);
+    let mut assignments = assign(matrix, &medoids);
+    let mut candidate = 0;
+    let mut since_swap = 0;
     // One medoid is best already, and has no second to fall back on.
     while p > 1 && since_swap < n {
         go_on(monitor)?;
         since_swap += 1;
-        if let Some(slot) =
-            medoid_to_give_up(matrix.row(candidate), &served, p).filter(|_| !medoids.contains(&candidate))
+        if !medoids.contains(&candidate)
+            && let Some(slot) = medoid_to_give_up(matrix.row(candidate), &assignments, p)
         {
             medoids[slot] = candidate;
-            (served, since_swap) = (serve(matrix, &medoids), 0);
+            assignments = assign(matrix, &medoids);
+            since_swap = 0;
         }
         candidate = (candidate + 1) % n;
     }
@@ -34,7 +36,8 @@ pub(super) fn medoids(matrix: &Matrix, p: usize, monitor: &dyn Monitor) -> Resul
 
 /// PAM's start: each next medoid is the candidate that lowers the sum of distances most.
 fn greedy(matrix: &Matrix, mut candidates: Vec<usize>, p: usize, monitor: &dyn Monitor) -> Result<Vec<usize>> {
-    let (mut chosen, mut gaps) = (vec![], vec![f32::INFINITY; matrix.len()]);
+    let mut chosen = vec![];
+    let mut gaps = vec![f32::INFINITY; matrix.len()];
     while chosen.len() < p {
         go_on(monitor)?;
         let sum_with = |&candidate: &usize| {
@@ -56,29 +59,31 @@ fn greedy(matrix: &Matrix, mut candidates: Vec<usize>, p: usize, monitor: &dyn M
 }
 
 #[derive(Clone, Copy)]
-struct Served {
+struct Assignment {
     slot: usize,
     nearest: f32,
     second: f32,
 }
 
-fn serve(matrix: &Matrix, medoids: &[usize]) -> Vec<Served> {
-    let mut served = vec![Served { slot: 0, nearest: f32::INFINITY, second: f32::INFINITY }; matrix.len()];
+fn assign(matrix: &Matrix, medoids: &[usize]) -> Vec<Assignment> {
+    let mut assignments = vec![Assignment { slot: 0, nearest: f32::INFINITY, second: f32::INFINITY }; matrix.len()];
     for (slot, &medoid) in medoids.iter().enumerate() {
-        for (object, &distance) in served.iter_mut().zip(matrix.row(medoid)) {
+        for (object, &distance) in assignments.iter_mut().zip(matrix.row(medoid)) {
             if distance < object.nearest {
-                *object = Served { slot, nearest: distance, second: object.nearest };
+                *object = Assignment { slot, nearest: distance, second: object.nearest };
             } else {
                 object.second = object.second.min(distance);
             }
         }
     }
-    served
+    assignments
 }
 
-fn medoid_to_give_up(candidate: &[f32], served: &[Served], p: usize) -> Option<usize> {
-    let (mut gain, mut total, mut losses) = (0.0, 0.0, vec![0.0; p]);
-    for (object, &distance) in served.iter().zip(candidate) {
+fn medoid_to_give_up(candidate: &[f32], assignments: &[Assignment], p: usize) -> Option<usize> {
+    let mut gain = 0.0;
+    let mut total = 0.0;
+    let mut losses = vec![0.0; p];
+    for (object, &distance) in assignments.iter().zip(candidate) {
         total += f64::from(object.nearest);
         if distance < object.nearest {
             gain += f64::from(object.nearest) - f64::from(distance);

@@ -31,17 +31,17 @@ pub(super) fn new_sets(
     rng: &mut fastrand::Rng,
     monitor: &dyn Monitor,
 ) -> Result<Vec<usize>> {
-    let (mut chosen, mut candidates) = (vec![], (0..objective.matrix.len()).collect::<Vec<_>>());
+    let mut chosen = vec![];
+    let mut candidates: Vec<_> = (0..objective.matrix.len()).collect();
     while chosen.len() < p {
         let seeds: Vec<_> = candidates.iter().map(|_| rng.u64(..)).collect();
         let loss = |(&candidate, &seed): (&usize, _)| {
             go_on(monitor)?;
             let vantages = [&chosen[..], &[candidate]].concat();
             let sets = sets_outside(&vantages, objective.matrix.len(), t, seed);
-            let columns: Vec<_> = vantages.iter().map(|&vantage| objective.column(vantage, &sets)).collect();
-            let matches = objective.matches(&sets);
+            let columns = objective.columns(&vantages, &sets);
             let cost = |&query: &usize| {
-                objective.cost_of_least(query, &objective.sums(query, &vantages, &columns, &sets), matches, &sets)
+                objective.cost_of_least(query, &objective.sums(query, &vantages, &columns, &sets), &sets)
             };
             Ok((candidate, sets.queries.iter().map(cost).sum()))
         };

@@ -1,6 +1,6 @@
 //! The loss of each object as the only vantage object.
 //!
-//! With one vantage object all objects lie on a line, and the best matches are next door.
+//! With one vantage object all objects lie on a line, and the best matches are neighbours on it.
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
@@ -8,9 +8,9 @@ use rayon::prelude::*;
 
 use super::loss::{Objective, key, unkey};
 
-/// Candidates are judged in this many rounds, each of which holds that share of the matrix's size.
+/// Candidates are judged in this many rounds, so that a round's slots take only that fraction of the matrix's size.
 const ROUNDS: usize = 4;
-/// Rows of the matrix that are looked into together. They fit the cache.
+/// How many rows of the matrix are read together. So many fit the cache.
 const BAND: usize = 8;
 
 /// The total loss of each candidate.
@@ -60,14 +60,8 @@ impl Line {
     fn matches(&mut self, objective: &Objective<'_>, vantage: usize, count: usize) -> &[u32] {
         let n = objective.matrix.len();
         self.points.clear();
-        self.points.extend(
-            objective
-                .matrix
-                .row(vantage)
-                .iter()
-                .enumerate()
-                .map(|(row, distance)| key(distance * objective.scale, row)),
-        );
+        let distances = objective.matrix.row(vantage).iter().enumerate();
+        self.points.extend(distances.map(|(row, distance)| key(distance * objective.scale, row)));
         self.sort();
         self.runs.clear();
         self.runs.extend((0..=n).filter(|&i| i == 0 || i == n || self.points[i] >> 32 != self.points[i - 1] >> 32));
@@ -106,7 +100,7 @@ impl Line {
         key(objective.term(own, distance), row)
     }
 
-    /// The usual case: one point, one match, and no tie with the next run but one.
+    /// Handles the usual case: one point, one match, and no tie with the next run but one. False if it is not that.
     fn match_lone_point(&mut self, objective: &Objective<'_>, run: usize) -> bool {
         if run < 2 || run + 3 >= self.runs.len() || self.runs[run + 1] - self.runs[run] > 1 {
             return false;
@@ -123,7 +117,9 @@ impl Line {
         let own = unkey(self.points[self.runs[run]]).0;
         let mut best = std::mem::take(&mut self.spare);
         best.clear();
-        let (mut next, mut below, mut above) = (run, run, run + 1);
+        let mut next = run;
+        // The runs in `below..above` have been taken, or are being taken.
+        let (mut below, mut above) = (run, run + 1);
         loop {
             let points = self.points[self.runs[next]..self.runs[next + 1]].iter().take(count + 1);
             best.extend(points.map(|&point| key(objective.term(own, unkey(point).0), unkey(point).1)));
@@ -133,15 +129,20 @@ impl Line {
             if left.min(right) == u64::MAX || best.get(count).is_some_and(|last| left.min(right) >> 32 > last >> 32) {
                 break;
             }
-            (next, below, above) = if left < right { (below - 1, below - 1, above) } else { (above, below, above + 1) };
+            if left < right {
+                below -= 1;
+                next = below;
+            } else {
+                next = above;
+                above += 1;
+            }
         }
         best.sort_unstable();
         for &point in &self.points[self.runs[run]..self.runs[run + 1]] {
             let others = best.iter().map(|&key| key as u32).filter(|&other| other != point as u32);
-            self.matches[unkey(point).1 * count..][..count]
-                .iter_mut()
-                .zip(others)
-                .for_each(|(slot, other)| *slot = other);
+            for (slot, other) in self.matches[unkey(point).1 * count..][..count].iter_mut().zip(others) {
+                *slot = other;
+            }
         }
         self.spare = best;
     }

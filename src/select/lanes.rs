@@ -5,24 +5,24 @@ use fearless_simd::{f32x16, i32x16, prelude::*};
 use super::loss::unkey;
 
 pub const LANES: usize = 16;
-/// Visits between two tests for the early exit.
+/// A visit tries one database object as a match. The test for an early exit comes after this many visits.
 pub const STRIDE: usize = 8;
 
 /// Visits that follow each other in a query's list.
 #[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub struct Stride {
-    /// By falling place in the database, so that of two that tie the later one wins.
+    /// The visits are ordered by falling place in the database, so that the later visit wins a tie.
     places: [u32; STRIDE],
     sums: [f32; STRIDE],
     distances: [f32; STRIDE],
-    /// Of the last in the list's order.
+    /// The sum and the place of the visit that comes last in the list.
     last_sum: f32,
     last_place: u32,
 }
 
 impl Stride {
-    /// From up to eight rising keys, with their true distances. Spare visits match nothing.
+    /// Packs up to eight rising keys with their true distances. Spare visits match nothing.
     #[inline(always)]
     pub fn new(keys: &[u64], distances: &[f32]) -> Self {
         let (last_sum, last_place) = unkey(keys[keys.len() - 1]);
@@ -30,8 +30,11 @@ impl Stride {
             Self { sums: [f32::INFINITY; STRIDE], last_sum, last_place: last_place as u32, ..Self::default() };
         let places: [u32; STRIDE] = std::array::from_fn(|visit| keys.get(visit).map_or(0, |&key| key as u32));
         for (&key, &distance) in keys.iter().zip(distances) {
-            let (rank, (sum, place)) = (places.iter().filter(|&&other| other > key as u32).count(), unkey(key));
-            (stride.places[rank], stride.sums[rank], stride.distances[rank]) = (place as u32, sum, distance);
+            let rank = places.iter().filter(|&&other| other > key as u32).count();
+            let (sum, place) = unkey(key);
+            stride.places[rank] = place as u32;
+            stride.sums[rank] = sum;
+            stride.distances[rank] = distance;
         }
         stride
     }
@@ -40,7 +43,7 @@ impl Stride {
 /// The candidates' distances to one object.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
-pub struct TileRow(pub [f32; LANES]);
+pub struct LaneDistances(pub [f32; LANES]);
 
 #[derive(Clone, Copy)]
 pub struct Match<S: Simd> {
@@ -83,7 +86,7 @@ impl<S: Simd> Match<S> {
 /// One query under 16 candidates.
 pub struct Lanes<'a, S: Simd, const WEIGHTED: bool> {
     pub simd: S,
-    pub tile: &'a [TileRow],
+    pub tile: &'a [LaneDistances],
     pub own: f32x16<S>,
     pub factor: f32x16<S>,
     pub best: &'a mut [Match<S>],
@@ -92,7 +95,7 @@ pub struct Lanes<'a, S: Simd, const WEIGHTED: bool> {
 impl<S: Simd, const WEIGHTED: bool> Lanes<'_, S, WEIGHTED> {
     /// Returns a bit for each lane in which something beyond the list could still be better.
     #[inline(always)]
-    pub fn scan<const IS_LATE: bool>(&mut self, list: &[Stride]) -> u64 {
+    pub fn walk<const IS_LATE: bool>(&mut self, list: &[Stride]) -> u64 {
         let mut unsettled = 0;
         for stride in list {
             let mut totals = [self.own; STRIDE];
@@ -116,7 +119,7 @@ impl<S: Simd, const WEIGHTED: bool> Lanes<'_, S, WEIGHTED> {
         unsettled
     }
 
-    /// For one match. The least total is found first and its visit after, so no visit waits on another.
+    /// Keeps a single best match. The least total is found first and its visit after, so no visit waits on another.
     #[inline(always)]
     fn take_least<const IS_LATE: bool>(&mut self, totals: [f32x16<S>; STRIDE], stride: &Stride) {
         let [a, b, c, d, e, f, g, h] = totals;
@@ -127,8 +130,8 @@ impl<S: Simd, const WEIGHTED: bool> Lanes<'_, S, WEIGHTED> {
         }
         let mut found = Match::new(least, stride.places[0], stride.distances[0]);
         for (visit, total) in totals.into_iter().enumerate().skip(1) {
-            let (is_least, offered) =
-                (total.simd_eq(least), Match::new(least, stride.places[visit], stride.distances[visit]));
+            let is_least = total.simd_eq(least);
+            let offered = Match::new(least, stride.places[visit], stride.distances[visit]);
             found.place = is_least.select(offered.place, found.place);
             found.distance = is_least.select(offered.distance, found.distance);
         }

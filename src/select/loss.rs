@@ -12,7 +12,7 @@ use crate::matrix::Matrix;
 use crate::simd::bits;
 
 pub(super) const MOST_WEIGHTS: usize = 1000;
-/// One in so many values shows where the least ones end.
+/// `least_keys` estimates its bound from one in this many values.
 const SAMPLED: usize = 16;
 
 /// A matrix with the rules by which vantage sets are judged on it.
@@ -94,9 +94,10 @@ pub(super) fn least_keys(values: &[f32], count: usize) -> Vec<u64> {
     keys
 }
 
-/// Those of the values whose bits are at most `bound`.
+/// The keys of the values whose bits are at most `bound`.
 fn keys_within(values: &[f32], bound: u32, expected: usize) -> Vec<u64> {
-    let (mut keys, (chunks, rest)) = (Vec::with_capacity(expected), values.as_chunks::<64>());
+    let mut keys = Vec::with_capacity(expected);
+    let (chunks, rest) = values.as_chunks::<64>();
     dispatch!(Level::new(), simd => for (chunk, start) in chunks.iter().zip((0..).step_by(64)) {
         let mut within = 0;
         for (lanes, shift) in bytemuck::cast_slice::<_, u32>(chunk).chunks_exact(16).zip([0, 16, 32, 48]) {
@@ -122,30 +123,29 @@ impl<'a> Objective<'a> {
             Selection::Euclidean => None,
             Selection::Weighted(offset) => Some(offset),
         };
-        let is_positive = |number: &f64| *number > 0.0;
-        if !(1..=MOST_WEIGHTS).contains(&weights.len())
-            || !weights.iter().chain([&cutoff]).chain(&offset).all(is_positive)
-        {
-            return Err(Error::invalid(format!(
-                "cutoffs, offsets and weights have to be positive, and the weights at most {MOST_WEIGHTS}"
-            )));
+        let are_positive = weights.iter().chain([&cutoff]).chain(&offset).all(|&number| number > 0.0);
+        if !(1..=MOST_WEIGHTS).contains(&weights.len()) || !are_positive {
+            let cause =
+                format!("cutoffs, offsets and weights have to be positive, and the weights at most {MOST_WEIGHTS}");
+            return Err(Error::invalid(cause));
         }
         let offset = offset.map(|offset| (offset * scale).clamp(1e-15, 1e30) as f32);
         Ok(Self { matrix, scale: scale as f32, offset, cutoff, weights })
     }
 
-    /// The matches that count, which are fewer than the weights in a tiny database.
+    /// The number of matches that count: one per weight, or fewer in a tiny database.
     pub(super) fn matches(&self, sets: &Sets) -> usize {
         self.weights.len().min(sets.choices())
     }
 
     /// The loss of one query, given the true distances to its matches, best first.
     pub(super) fn cost(&self, distances: impl Iterator<Item = f32>) -> f64 {
-        let weighted = distances
-            .zip(&self.weights)
-            .map(|(distance, weight)| (f64::from(distance).min(self.cutoff) * weight, weight));
-        let (sum, weight) = weighted.fold((0.0, 0.0), |(sum, total), (cost, weight)| (sum + cost, total + weight));
-        if weight > 0.0 { sum / weight } else { 0.0 }
+        let (mut sum, mut total_weight) = (0.0, 0.0);
+        for (distance, weight) in distances.zip(&self.weights) {
+            sum += f64::from(distance).min(self.cutoff) * weight;
+            total_weight += weight;
+        }
+        if total_weight > 0.0 { sum / total_weight } else { 0.0 }
     }
 
     /// What one vantage object adds to the selection function, from scaled distances to it.
@@ -166,6 +166,10 @@ impl<'a> Objective<'a> {
         sets.database.iter().map(|&row| distances[row] * self.scale).collect()
     }
 
+    pub(super) fn columns(&self, vantages: &[usize], sets: &Sets) -> Vec<Vec<f32>> {
+        vantages.iter().map(|&vantage| self.column(vantage, sets)).collect()
+    }
+
     /// The selection function of `query` over the database, with no vantage object yet.
     pub(super) fn start_sums(&self, query: usize, sets: &Sets) -> Vec<f32> {
         let mut sums = vec![0.0; sets.database.len()];
@@ -178,7 +182,7 @@ impl<'a> Objective<'a> {
     /// Adds the terms of some vantage objects, in order.
     pub(super) fn add_vantages(&self, sums: &mut [f32], query: usize, vantages: &[usize], columns: &[Vec<f32>]) {
         let own: Vec<_> = vantages.iter().map(|&vantage| self.matrix.row(vantage)[query] * self.scale).collect();
-        // A loop for each selection function, since one that asks which it is does not fill SIMD lanes.
+        // Each selection function gets its own loop, since a branch inside the loop would prevent SIMD.
         match self.offset {
             None => dispatch!(Level::new(), _ => add_terms(sums, &own, columns, squared_gap)),
             Some(offset) => {
@@ -194,30 +198,30 @@ impl<'a> Objective<'a> {
         sums
     }
 
-    pub(super) fn cost_of_least(&self, query: usize, sums: &[f32], matches: usize, sets: &Sets) -> f64 {
-        self.cost(least_keys(sums, matches).into_iter().map(|key| self.matrix.row(query)[sets.database[unkey(key).1]]))
+    /// The loss of `query` when it is matched to the objects with the least `sums`.
+    pub(super) fn cost_of_least(&self, query: usize, sums: &[f32], sets: &Sets) -> f64 {
+        let keys = least_keys(sums, self.matches(sets));
+        self.cost(keys.into_iter().map(|key| self.matrix.row(query)[sets.database[unkey(key).1]]))
     }
 
     /// The overall loss after each of `vantages`.
     pub(super) fn losses_on(&self, vantages: &[usize], sets: &Sets) -> Vec<f64> {
-        let columns: Vec<_> = vantages.iter().map(|&vantage| self.column(vantage, sets)).collect();
-        let matches = self.matches(sets);
+        let columns = self.columns(vantages, sets);
         let after_each = |&query: &usize| {
             let mut sums = self.start_sums(query, sets);
             let step = |(vantage, column)| {
                 self.add_vantages(&mut sums, query, vantage, column);
-                self.cost_of_least(query, &sums, matches, sets)
+                self.cost_of_least(query, &sums, sets)
             };
             vantages.chunks(1).zip(columns.chunks(1)).map(step).collect::<Vec<_>>()
         };
         let costs: Vec<_> = sets.queries.par_iter().map(after_each).collect();
-        (0..vantages.len())
-            .map(|step| costs.iter().map(|costs| costs[step]).sum::<f64>() / costs.len() as f64)
-            .collect()
+        let mean_after = |step: usize| costs.iter().map(|costs| costs[step]).sum::<f64>() / costs.len() as f64;
+        (0..vantages.len()).map(mean_after).collect()
     }
 
     pub(super) fn retrieval_rate(&self, vantages: &[usize], sets: &Sets, classes: &Classes) -> Option<f64> {
-        let columns: Vec<_> = vantages.iter().map(|&vantage| self.column(vantage, sets)).collect();
+        let columns = self.columns(vantages, sets);
         let rate = |&query: &usize| {
             classes.rate(query, sets, |count| least_keys(&self.sums(query, vantages, &columns, sets), count))
         };
@@ -261,8 +265,8 @@ pub(super) fn mean(values: Vec<f64>) -> Option<f64> {
 pub(super) struct Classes(pub Vec<Option<usize>>);
 
 impl Classes {
-    /// The other members of the query's class in the database.
-    pub fn fellows(&self, query: usize, sets: &Sets) -> usize {
+    /// Counts the other members of the query's class in the database.
+    pub fn classmates(&self, query: usize, sets: &Sets) -> usize {
         let class = self.0[query];
         sets.database.iter().filter(|&&row| row != query && class.is_some() && self.0[row] == class).count()
     }
@@ -270,13 +274,13 @@ impl Classes {
     /// The share of the query's class among as many results as that class has members. A query
     /// in the database counts as its own first result, as in the paper.
     pub fn rate(&self, query: usize, sets: &Sets, first: impl FnOnce(usize) -> Vec<u64>) -> Option<f64> {
-        let fellows = Some(self.fellows(query, sets)).filter(|&fellows| fellows > 0)?;
-        let hits = first(fellows)
-            .into_iter()
-            .take(fellows)
-            .filter(|&key| self.0[sets.database[unkey(key).1]] == self.0[query])
-            .count();
+        let classmates = self.classmates(query, sets);
+        if classmates == 0 {
+            return None;
+        }
+        let is_hit = |&key: &u64| self.0[sets.database[unkey(key).1]] == self.0[query];
+        let hits = first(classmates).into_iter().take(classmates).filter(is_hit).count();
         let itself = usize::from(sets.database.binary_search(&query).is_ok());
-        Some((hits + itself) as f64 / (fellows + itself) as f64)
+        Some((hits + itself) as f64 / (classmates + itself) as f64)
     }
 }

@@ -3,7 +3,8 @@
 use crate::matrix::Matrix;
 
 pub(super) fn choose(matrix: &Matrix, p: usize, first: usize) -> Vec<usize> {
-    let (mut chosen, mut gaps) = (vec![first], vec![f32::INFINITY; matrix.len()]);
+    let mut chosen = vec![first];
+    let mut gaps = vec![f32::INFINITY; matrix.len()];
     while chosen.len() < p {
         let last = chosen[chosen.len() - 1];
         gaps.iter_mut().zip(matrix.row(last)).for_each(|(gap, &distance)| *gap = gap.min(distance));

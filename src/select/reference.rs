@@ -9,53 +9,49 @@ use super::loss::{Classes, Objective, Sets, key, least_keys, mean, unkey};
 use crate::error::Result;
 use crate::monitor::{Monitor, go_on};
 
-/// Queries that share each row while it is in cache.
+/// How many queries share each row of the matrix while it is in cache.
 const QUERIES_TOGETHER: usize = 16;
-/// Columns between two looks at the bound.
+/// How many columns are summed between two checks of the bound.
 const STRIDE: usize = 128;
 
-/// A loss, and a retrieval rate where there are labels.
-pub(super) type Reference = (f64, Option<f64>);
+/// The score of one query, or the mean of many.
+#[derive(Clone)]
+pub(super) struct Score {
+    pub loss: f64,
+    /// `None` without labels.
+    pub retrieval_rate: Option<f64>,
+}
 
-pub(super) fn optimal(objective: &Objective<'_>, classes: &Classes) -> Reference {
+pub(super) fn optimal(objective: &Objective<'_>, classes: &Classes) -> Score {
     let sets = Sets::leave_one_out(0..objective.matrix.len());
     let score = |&query: &usize| {
-        score(
-            objective,
-            classes,
-            &sets,
-            query,
-            truly_nearest(objective, query, depth(objective, classes, &sets, query)),
-        )
+        let ranked = truly_nearest(objective, query, depth(objective, classes, &sets, query));
+        score(objective, classes, &sets, query, ranked)
     };
     average(sets.queries.par_iter().map(score).collect())
 }
 
 /// "V = A". A sum is abandoned once it passes the query's last match so far, and the truly
 /// nearest objects go first, so that this bound is tight from the start.
-pub(super) fn all_vantages(objective: &Objective<'_>, classes: &Classes, monitor: &dyn Monitor) -> Result<Reference> {
+pub(super) fn all_vantages(objective: &Objective<'_>, classes: &Classes, monitor: &dyn Monitor) -> Result<Score> {
     let sets = Sets::leave_one_out(0..objective.matrix.len());
     monitor.stage("trying every object as a vantage object", sets.queries.len() as u64);
+    let start = |&query: &usize| Search::new(objective, query, depth(objective, classes, &sets, query));
+    let finish = |search: Search| score(objective, classes, &sets, search.query, search.best.into_sorted_vec());
     let block = |queries: &[usize]| {
         go_on(monitor)?;
-        let mut searches: Vec<_> = queries
-            .iter()
-            .map(|&query| Search::new(objective, query, depth(objective, classes, &sets, query)))
-            .collect();
+        let mut searches: Vec<_> = queries.iter().map(start).collect();
         for row in 0..objective.matrix.len() {
             dispatch!(Level::new(), simd => offer_to_all(simd, objective, &mut searches, row));
         }
         monitor.advance(queries.len() as u64);
-        Ok(searches
-            .into_iter()
-            .map(|search| score(objective, classes, &sets, search.query, search.best.into_sorted_vec()))
-            .collect::<Vec<_>>())
+        Ok(searches.into_iter().map(finish).collect::<Vec<_>>())
     };
     Ok(average(sets.queries.par_chunks(QUERIES_TOGETHER).map(block).collect::<Result<Vec<_>>>()?.concat()))
 }
 
 fn depth(objective: &Objective<'_>, classes: &Classes, sets: &Sets, query: usize) -> usize {
-    objective.weights.len().max(classes.fellows(query, sets)).min(sets.database.len() - 1)
+    objective.weights.len().max(classes.classmates(query, sets)).min(sets.database.len() - 1)
 }
 
 fn truly_nearest(objective: &Objective<'_>, query: usize, count: usize) -> Vec<u64> {
@@ -64,18 +60,14 @@ fn truly_nearest(objective: &Objective<'_>, query: usize, count: usize) -> Vec<u
     least_keys(&distances, count)
 }
 
-fn score(objective: &Objective<'_>, classes: &Classes, sets: &Sets, query: usize, ranked: Vec<u64>) -> Reference {
-    (
-        objective.cost(ranked.iter().map(|&key| objective.matrix.row(query)[unkey(key).1])),
-        classes.rate(query, sets, |_| ranked),
-    )
+fn score(objective: &Objective<'_>, classes: &Classes, sets: &Sets, query: usize, ranked: Vec<u64>) -> Score {
+    let loss = objective.cost(ranked.iter().map(|&key| objective.matrix.row(query)[unkey(key).1]));
+    Score { loss, retrieval_rate: classes.rate(query, sets, |_| ranked) }
 }
 
-fn average(scores: Vec<Reference>) -> Reference {
-    (
-        mean(scores.iter().map(|score| score.0).collect()).unwrap_or(0.0),
-        mean(scores.iter().filter_map(|score| score.1).collect()),
-    )
+fn average(scores: Vec<Score>) -> Score {
+    let loss = mean(scores.iter().map(|score| score.loss).collect()).unwrap_or(0.0);
+    Score { loss, retrieval_rate: mean(scores.iter().filter_map(|score| score.retrieval_rate).collect()) }
 }
 
 struct Search {

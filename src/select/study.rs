@@ -101,13 +101,12 @@ pub struct Validation {
 impl Study {
     /// A study of `p` vantage objects by SFLOO, under l_0 and d_V.
     pub fn new(p: usize) -> Self {
-        let (loss, selection, labels) = Default::default();
         Self {
             p,
             strategies: vec![Strategy::Sfloo],
-            loss,
-            selection,
-            labels,
+            loss: Loss::default(),
+            selection: Selection::default(),
+            labels: vec![],
             runs: 1,
             splits: 0,
             penalty: None,
@@ -120,12 +119,15 @@ impl Study {
     pub(crate) fn all_strategies(&self, objects: usize) -> Vec<Strategy> {
         let halves = if self.splits > 0 { 2 } else { 1 };
         let t = ((objects / halves).saturating_sub(self.p) / 4).min(100 / halves);
-        let with_test_sets = [Strategy::Cv(t), Strategy::Ncv(t)].into_iter().filter(|_| t > 0);
-        let first = [Strategy::Sfloo, Strategy::Maximin, Strategy::Cluster];
-        first.into_iter().chain(with_test_sets).chain([Strategy::OneLoo, Strategy::Random]).collect()
+        let mut strategies = vec![Strategy::Sfloo, Strategy::Maximin, Strategy::Cluster];
+        if t > 0 {
+            strategies.extend([Strategy::Cv(t), Strategy::Ncv(t)]);
+        }
+        strategies.extend([Strategy::OneLoo, Strategy::Random]);
+        strategies
     }
 
-    /// Only the choice: the rows of the first strategy's vantage objects, in order.
+    /// Runs only the first strategy, and returns the rows of its vantage objects in order.
     pub fn choose(&self, matrix: &Matrix, monitor: &dyn Monitor) -> Result<Vec<usize>> {
         let objective = Objective::new(matrix, &self.loss, self.selection)?;
         self.strategies.first().unwrap_or(&Strategy::Sfloo).choose(&objective, self.p, self.seed, monitor)
@@ -137,7 +139,8 @@ impl Study {
         if matrix.is_similarity() {
             return self.run(&matrix.on_scale(matrix.scale(), &std::env::temp_dir())?, monitor);
         }
-        let (n, least) = (matrix.len(), if self.splits > 0 { 4 } else { 2 });
+        let n = matrix.len();
+        let least = if self.splits > 0 { 4 } else { 2 };
         if n < least || self.p == 0 {
             return Err(Error::invalid(format!(
                 "this study needs at least {least} objects and 1 vantage object; the matrix has {n} and p is {}",
@@ -158,14 +161,18 @@ impl Study {
         let classes =
             Classes((0..n).map(|row| self.labels.get(row).and_then(Option::as_ref).map(&mut number)).collect());
         let objective = Objective::new(matrix, &self.loss, self.selection)?;
-        let results = self
-            .strategies
-            .iter()
-            .map(|strategy| self.outcome(strategy, &objective, &classes, monitor))
-            .collect::<Result<_>>()?;
-        let (optimal, optimal_retrieval_rate) = reference::optimal(&objective, &classes);
-        let (all_vantages, all_vantages_retrieval_rate) = reference::all_vantages(&objective, &classes, monitor)?;
-        Ok(Findings { objects: n, optimal, all_vantages, optimal_retrieval_rate, all_vantages_retrieval_rate, results })
+        let outcome = |strategy| self.outcome(strategy, &objective, &classes, monitor);
+        let results = self.strategies.iter().map(outcome).collect::<Result<_>>()?;
+        let optimal = reference::optimal(&objective, &classes);
+        let all_vantages = reference::all_vantages(&objective, &classes, monitor)?;
+        Ok(Findings {
+            objects: n,
+            optimal: optimal.loss,
+            all_vantages: all_vantages.loss,
+            optimal_retrieval_rate: optimal.retrieval_rate,
+            all_vantages_retrieval_rate: all_vantages.retrieval_rate,
+            results,
+        })
     }
 
     fn outcome(
@@ -180,24 +187,22 @@ impl Study {
             let vantages = strategy.choose(objective, self.p, self.seed.wrapping_add(run as u64), monitor)?;
             Ok(self.shortened(vantages, objective, &everything))
         };
-        let mut runs =
-            (0..if strategy.is_random() { self.runs.max(1) } else { 1 }).map(run).collect::<Result<Vec<_>>>()?;
-        let last = |(_, losses): &(_, Vec<f64>)| losses.last().copied().unwrap_or(0.0);
-        runs.sort_by(|a, b| last(a).total_cmp(&last(b)));
+        let count = if strategy.is_random() { self.runs.max(1) } else { 1 };
+        let mut runs = (0..count).map(run).collect::<Result<Vec<_>>>()?;
+        let final_loss = |(_, losses): &(_, Vec<f64>)| losses.last().copied().unwrap_or(0.0);
+        runs.sort_by(|a, b| final_loss(a).total_cmp(&final_loss(b)));
+        let (best_vantages, best_losses) = &runs[0];
+        let rates = runs.iter().filter_map(|(vantages, _)| objective.retrieval_rate(vantages, &everything, classes));
         let validated = self.splits > 0 && !matches!(strategy, Strategy::Manual(_));
         Ok(Outcome {
             strategy: strategy.to_string(),
-            vantages: runs[0].0.iter().map(|&row| objective.matrix.name(row)).collect(),
-            loss: mean(runs.iter().map(last).collect()).unwrap_or(0.0),
-            losses: runs[0].1.clone(),
-            runs: runs.len(),
-            min: last(&runs[0]),
-            max: last(&runs[runs.len() - 1]),
-            retrieval_rate: mean(
-                runs.iter()
-                    .filter_map(|(vantages, _)| objective.retrieval_rate(vantages, &everything, classes))
-                    .collect(),
-            ),
+            vantages: best_vantages.iter().map(|&row| objective.matrix.name(row)).collect(),
+            loss: mean(runs.iter().map(final_loss).collect()).unwrap_or(0.0),
+            losses: best_losses.clone(),
+            runs: count,
+            min: final_loss(&runs[0]),
+            max: final_loss(&runs[count - 1]),
+            retrieval_rate: mean(rates.collect()),
             validation: validated.then(|| self.validation(strategy, objective, classes, monitor)).transpose()?,
         })
     }
@@ -205,10 +210,14 @@ impl Study {
     /// The vantage objects that the stopping rules keep, with the loss after each.
     fn shortened(&self, mut vantages: Vec<usize>, objective: &Objective<'_>, sets: &Sets) -> (Vec<usize>, Vec<f64>) {
         let mut losses = objective.losses_on(&vantages, sets);
-        if let Some(last) = losses.windows(2).position(|pair| self.stop_early && pair[1] > pair[0]) {
+        if self.stop_early
+            && let Some(last) = losses.windows(2).position(|pair| pair[1] > pair[0])
+        {
             losses.truncate(last + 1);
         }
-        if let Some(cost) = self.penalty.filter(|_| !losses.is_empty()) {
+        if let Some(cost) = self.penalty
+            && !losses.is_empty()
+        {
             losses.truncate(super::least(losses.iter().zip(1..).map(|(loss, p)| (p, loss + cost * p as f64))));
         }
         vantages.truncate(losses.len());
@@ -223,7 +232,8 @@ impl Study {
         monitor: &dyn Monitor,
     ) -> Result<Validation> {
         let rng = &mut fastrand::Rng::with_seed(self.seed);
-        let mut columns: [Vec<f64>; 4] = Default::default();
+        let [mut training_losses, mut validation_losses, mut training_rates, mut validation_rates] =
+            [const { vec![] }; 4];
         for _ in 0..self.splits {
             let across = split(classes, rng);
             let within = Sets::leave_one_out(across.database.clone());
@@ -232,14 +242,17 @@ impl Study {
                 strategy.choose(&Objective::new(&half, &self.loss, self.selection)?, self.p, rng.u64(..), monitor)?;
             let (vantages, losses) =
                 self.shortened(chosen.into_iter().map(|row| within.database[row]).collect(), objective, &within);
-            columns[0].extend(losses.last());
-            columns[1].extend(objective.losses_on(&vantages, &across).last());
-            columns[2].extend(objective.retrieval_rate(&vantages, &within, classes));
-            columns[3].extend(objective.retrieval_rate(&vantages, &across, classes));
+            training_losses.extend(losses.last());
+            validation_losses.extend(objective.losses_on(&vantages, &across).last());
+            training_rates.extend(objective.retrieval_rate(&vantages, &within, classes));
+            validation_rates.extend(objective.retrieval_rate(&vantages, &across, classes));
         }
-        let [training, validation, training_retrieval_rate, validation_retrieval_rate] = columns.map(mean);
-        let (training_loss, validation_loss) = (training.unwrap_or(0.0), validation.unwrap_or(0.0));
-        Ok(Validation { training_loss, validation_loss, training_retrieval_rate, validation_retrieval_rate })
+        Ok(Validation {
+            training_loss: mean(training_losses).unwrap_or(0.0),
+            validation_loss: mean(validation_losses).unwrap_or(0.0),
+            training_retrieval_rate: mean(training_rates),
+            validation_retrieval_rate: mean(validation_rates),
+        })
     }
 }
 

@@ -63,11 +63,8 @@ impl Plain<'_> {
 /// Random, or with so few values that nearly everything ties.
 fn matrix(n: usize, values: &[f64], scale: f64, seed: u64) -> Matrix {
     let entry = |a: usize, b: usize| {
-        let mut rng = fastrand::Rng::with_seed(crate::format::hash(bytemuck::bytes_of(&[
-            seed,
-            a.min(b) as u64,
-            a.max(b) as u64,
-        ])));
+        let pair = [seed, a.min(b) as u64, a.max(b) as u64];
+        let mut rng = fastrand::Rng::with_seed(crate::format::hash(bytemuck::bytes_of(&pair)));
         if a == b { 0.0 } else { scale * rng.choice(values.iter().copied()).unwrap_or_else(|| rng.f64() * 4.0) }
     };
     Matrix::from_fn(n, entry).unwrap()
@@ -84,10 +81,8 @@ fn each_setting(n: usize, mut test: impl FnMut(&Plain<'_>, &Objective<'_>)) {
             let matrix = matrix(n, values, scale, seed);
             let loss = [Loss::Nearest, Loss::Cutoff(2.0 * scale), Loss::Weighted(vec![4.0, 2.0, 1.0])][loss].clone();
             let selection = if weighted { Selection::Weighted(scale) } else { Selection::Euclidean };
-            test(
-                &Plain { matrix: &matrix, loss: loss.clone(), selection },
-                &Objective::new(&matrix, &loss, selection).unwrap(),
-            );
+            let objective = Objective::new(&matrix, &loss, selection).unwrap();
+            test(&Plain { matrix: &matrix, loss, selection }, &objective);
         }
     }
 }
@@ -128,10 +123,8 @@ fn cv_and_ncv() {
         let rows = draw(130, 130, &mut fastrand::Rng::with_seed(5));
         let mut outside = rows[110..].to_vec();
         outside.sort_unstable();
-        assert_eq!(
-            Strategy::Cv(55).choose(objective, 4, 5, &()).unwrap(),
-            plain.forward(4, &outside, |_| Sets::halves(&rows[..110]))
-        );
+        let chosen = Strategy::Cv(55).choose(objective, 4, 5, &()).unwrap();
+        assert_eq!(chosen, plain.forward(4, &outside, |_| Sets::halves(&rows[..110])));
 
         let mut seeds = fastrand::Rng::with_seed(5);
         let fresh = |vantages: &[usize]| {
@@ -139,10 +132,8 @@ fn cv_and_ncv() {
             assert!(sets.queries.iter().all(|row| !sets.database.contains(row) && !vantages.contains(row)));
             sets
         };
-        assert_eq!(
-            Strategy::Ncv(10).choose(objective, 3, 5, &()).unwrap(),
-            plain.forward(3, &(0..130).collect::<Vec<_>>(), fresh)
-        );
+        let chosen = Strategy::Ncv(10).choose(objective, 3, 5, &()).unwrap();
+        assert_eq!(chosen, plain.forward(3, &(0..130).collect::<Vec<_>>(), fresh));
     });
 }
 
@@ -176,32 +167,24 @@ fn reference_rows_and_retrieval_rates() {
         let found = study.run(plain.matrix, &()).unwrap();
         let truly = |query| plain.ranking(query, &all.database, |row| plain.d(query, row));
         let rate = |ranked: &dyn Fn(usize) -> Vec<usize>| {
-            (0..150)
-                .map(|query| 1 + ranked(query)[..49].iter().filter(|&row| row % 3 == query % 3).count())
-                .sum::<usize>() as f64
-                / 7500.0
+            let hits = |query| 1 + ranked(query)[..49].iter().filter(|&row| row % 3 == query % 3).count();
+            (0..150).map(hits).sum::<usize>() as f64 / 7500.0
         };
         let vantages: Vec<usize> = found.results[0].vantages.iter().map(|row| row.parse().unwrap()).collect();
         assert_close(found.optimal, (0..150).map(|query| plain.cost(query, &truly(query))).sum::<f64>() / 150.0);
         // Two sums of 150 terms can differ by less than single precision shows, and then change places.
         let has_close_call = |&query: &usize| {
-            let values: Vec<_> = plain.selected(query, &all.database, &all.database)[..4]
-                .iter()
-                .map(|&row| plain.value(query, row, &all.database))
-                .collect();
+            let ranked = plain.selected(query, &all.database, &all.database);
+            let values: Vec<_> = ranked[..4].iter().map(|&row| plain.value(query, row, &all.database)).collect();
             values.windows(2).any(|pair| pair[0] != pair[1] && pair[1] < pair[0] * (1.0 + 3e-7))
         };
-        let allowance = all.queries.iter().filter(|query| has_close_call(query)).count() as f64
-            * f64::from(plain.matrix.largest())
-            / 150.0;
-        assert!(
-            (found.all_vantages - plain.overall(&all.database, &all)).abs() <= allowance + 1e-9 * found.all_vantages
-        );
+        let close_calls = all.queries.iter().filter(|query| has_close_call(query)).count();
+        let allowance = close_calls as f64 * f64::from(plain.matrix.largest()) / 150.0;
+        let error = (found.all_vantages - plain.overall(&all.database, &all)).abs();
+        assert!(error <= allowance + 1e-9 * found.all_vantages);
         assert_close(found.optimal_retrieval_rate.unwrap(), rate(&truly));
-        assert_close(
-            found.results[0].retrieval_rate.unwrap(),
-            rate(&|query| plain.selected(query, &vantages, &all.database)),
-        );
+        let selected = |query| plain.selected(query, &vantages, &all.database);
+        assert_close(found.results[0].retrieval_rate.unwrap(), rate(&selected));
     });
 }
 
@@ -230,10 +213,8 @@ fn runs_penalty_and_stopping() {
     let singly: Vec<_> = (0..4).map(|seed| outcome(Study { seed, ..Study::new(12) }).loss).collect();
     let together = outcome(Study { runs: 4, ..Study::new(12) });
     assert_close(together.loss, singly.iter().sum::<f64>() / 4.0);
-    assert_eq!(
-        (together.min, together.max),
-        (singly.iter().copied().fold(9.0, f64::min), singly.iter().copied().fold(0.0, f64::max))
-    );
+    assert_eq!(together.min, singly.iter().copied().fold(9.0, f64::min));
+    assert_eq!(together.max, singly.iter().copied().fold(0.0, f64::max));
 
     let losses = outcome(Study::new(12)).losses;
     let first_rise = (1..12).find(|&p| losses[p] > losses[p - 1]).unwrap();
