@@ -18,11 +18,18 @@ pub fn answers(index: &Index<AnyMeasure>, queries: &[(Entry<Object>, Answer)]) -
     answers_at(Path::new("."), index, queries)
 }
 
-/// The same for another folder, from which it links to the objects' files.
+/// The page of [`answers`], to be saved in `folder`. It links to the objects' files from there.
 pub fn answers_at(folder: &Path, index: &Index<AnyMeasure>, queries: &[(Entry<Object>, Answer)]) -> Result<String> {
-    let (cards, labels, mut numbers, mut ids) = (Cards::new(index, folder), index.labels()?, HashMap::new(), vec![]);
+    let cards = Cards::new(index, folder);
+    let labels = index.labels()?;
+    // Each stored object gets one card, however many answers it is in.
+    let mut numbers = HashMap::new();
+    let mut ids = vec![];
     for neighbor in queries.iter().flat_map(|(_, answer)| &answer.neighbors) {
-        numbers.entry(&neighbor.id).or_insert_with(|| (ids.len(), ids.push(&neighbor.id)).0);
+        numbers.entry(&neighbor.id).or_insert_with(|| {
+            ids.push(&neighbor.id);
+            ids.len() - 1
+        });
     }
     let count = ids.len() + queries.len();
     let stored = |id: &&String| Ok(cards.of(&index.get(id)?.ok_or_else(|| Error::UnknownId(id.to_string()))?, count));

@@ -23,12 +23,12 @@ pub struct Card {
     id: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub label: Option<String>,
-    /// In place of the label, where the page lists those.
+    /// The label's number, which replaces the label on a page that lists all labels.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub class: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     meta: Option<String>,
-    /// From the page to its file.
+    /// The relative link from the page to the object's file.
     #[serde(skip_serializing_if = "Option::is_none")]
     link: Option<String>,
     picture: Value,
@@ -47,7 +47,7 @@ impl<'a> Cards<'a> {
         Self { measure: index.measure(), locations: Locations::of(index), folder }
     }
 
-    /// One of `count` on a page.
+    /// Makes an entry's card, for a page that has `count` cards.
     pub fn of(&self, entry: &Entry<Object>, count: usize) -> Card {
         let file = self.locations.file_of(entry);
         let relative = |(file, folder): (&PathBuf, _)| pathdiff::diff_paths(file.canonicalize().ok()?, folder);

@@ -19,8 +19,9 @@ use crate::index::{Index, Mode};
 /// The neighbours that a click on the map shows.
 const MOST_SHOWN: usize = 20;
 const MOST_DOTS: usize = 10_000;
-/// The bytes that the objects may take with their smallest pictures, and how many objects show their usual size.
+/// The bytes that all cards may take with their smallest pictures.
 const CARDS_BUDGET: usize = 14_000_000;
+/// The number of cards from which their mean size is estimated.
 const CARDS_TRIED: usize = 32;
 
 const SCRIPTS: [&str; 9] = [
@@ -56,12 +57,16 @@ impl Report {
         if index.len() < 2 {
             return Err(Error::invalid("a report needs at least two objects"));
         }
-        let (objects, cards, shown) = (Population::of(index)?, Cards::new(index, folder), options.k.min(MOST_SHOWN));
-        let room = Options { queries: Some(most_dots(index, &objects, &cards, shown)?), ..options.clone() };
-        let (dots, operands) = (objects.sample(&room, |_| true)?, index.operands(&[]));
+        let objects = Population::of(index)?;
+        let cards = Cards::new(index, folder);
+        let shown = options.k.min(MOST_SHOWN);
+        let for_dots = Options { queries: Some(most_dots(index, &objects, &cards, shown)?), ..options.clone() };
+        let dots = objects.sample(&for_dots, |_| true)?;
+        let operands = index.operands(&[]);
         let ledger = index.readers_ledger(&operands)?;
         let survey = Survey::start(index, &ledger, objects, dots.len(), options)?;
-        let (truth, graph) = (&survey.truth, &index.snapshot().contents.graph);
+        let truth = &survey.truth;
+        let graph = &index.snapshot().contents.graph;
         let objects = &truth.objects;
         let neighbors =
             if survey.has_all_pairs() { map::true_neighbors(truth, &dots) } else { map::linked(graph, truth, &dots)? };
@@ -79,13 +84,15 @@ impl Report {
         let number = |place: &usize| listed.partition_point(|other| other < place);
         let card = |&place: &usize| -> Result<Card> {
             let mut card = cards.of(&index.entry(objects.nodes[place])?, listed.len());
-            (card.label, card.class) = (None, objects.classes[place]);
+            card.label = None;
+            card.class = objects.classes[place];
             Ok(card)
         };
         let dot = |((place, at), top): ((&usize, &[u16; 2]), &Top)| {
             let values: Vec<_> =
                 top.iter().map(|(_, value)| value.map(|value| index.spec().values().turned(value))).collect();
-            json!({ "object": number(place), "at": at, "neighbors": top.iter().map(|(place, _)| number(place)).collect::<Vec<_>>(), "values": values })
+            let neighbors: Vec<_> = top.iter().map(|(place, _)| number(place)).collect();
+            json!({ "object": number(place), "at": at, "neighbors": neighbors, "values": values })
         };
         let data = json!({
             "measure": index.spec().public_name(),
@@ -104,11 +111,11 @@ impl Report {
             "figures": figures,
         });
         let html = page("vindex report", include_str!("web/overview.html"), &SCRIPTS, &data);
-        Ok(Self { html, map_csv: map_csv(index, objects, dots.into_iter().zip(cells))? })
+        Ok(Self { html, map_csv: map_csv(index, objects, &dots, &cells)? })
     }
 }
 
-/// Each dot may bring its neighbours' cards along.
+/// The number of dots whose cards fit the budget. Each dot may need cards for its neighbours too.
 fn most_dots(index: &Index<AnyMeasure>, objects: &Population, cards: &Cards<'_>, shown: usize) -> Result<usize> {
     let bytes = |&node: &u32| Ok(json!(cards.of(&index.entry(node)?, usize::MAX)).to_string().len());
     let tried =
@@ -117,14 +124,10 @@ fn most_dots(index: &Index<AnyMeasure>, objects: &Population, cards: &Cards<'_>,
     Ok(if objects.len() <= room { MOST_DOTS } else { (room / (1 + shown)).clamp(2, MOST_DOTS) })
 }
 
-fn map_csv(
-    index: &Index<AnyMeasure>,
-    objects: &Population,
-    dots: impl Iterator<Item = (usize, [u16; 2])>,
-) -> Result<Vec<u8>> {
+fn map_csv(index: &Index<AnyMeasure>, objects: &Population, dots: &[usize], cells: &[[u16; 2]]) -> Result<Vec<u8>> {
     let mut csv = csv::Writer::from_writer(vec![]);
     csv.write_record(["id", "x", "y", "label"]).map_err(Error::invalid)?;
-    for (place, cell) in dots {
+    for (&place, cell) in dots.iter().zip(cells) {
         let id = index.snapshot().contents.catalog.listing(objects.nodes[place])?.id;
         let [x, y] = cell.map(|own| f32::from(own) / f32::from(map::SIDE));
         let label = spreadsheet_text(objects.label(place).unwrap_or_default());

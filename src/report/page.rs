@@ -8,12 +8,13 @@ use serde_json::Value;
 use crate::error::{Error, Result};
 use crate::files::Replacement;
 
-/// What both pages start with.
+/// The scripts that both pages start with.
 const SCRIPTS: [&str; 3] = [include_str!("web/dom.js"), include_str!("web/pictures.js"), include_str!("web/cards.js")];
 
 /// Users' text reaches a page only as JSON with every `<` escaped, and the scripts set it as text.
 pub fn page(title: &str, body: &str, scripts: &[&str], data: &Value) -> String {
-    let (data, style) = (data.to_string().replace('<', "\\u003c"), include_str!("web/style.css"));
+    let data = data.to_string().replace('<', "\\u003c");
+    let style = include_str!("web/style.css");
     let script = [&SCRIPTS, scripts].concat().join("\n");
     format!(
         r#"<!doctype html>
@@ -37,7 +38,7 @@ pub fn page(title: &str, body: &str, scripts: &[&str], data: &Value) -> String {
     )
 }
 
-/// The place for a page, which replaces no file but another page.
+/// Prepares to write a page at `path`. It refuses to replace a file that is not a page.
 pub(crate) fn page_at(path: &Path) -> Result<Replacement> {
     let is_page = |extension: &OsStr| extension.eq_ignore_ascii_case("html") || extension.eq_ignore_ascii_case("htm");
     if !path.extension().is_some_and(is_page) && path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0) {

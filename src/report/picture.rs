@@ -14,18 +14,18 @@ use crate::input::look_at;
 
 const LONGEST_LINE: usize = 128;
 const LONGEST_TEXT: usize = 600;
-/// So few values say more as numbers.
+/// Up to this many values are written as numbers, and not drawn.
 const MOST_WRITTEN: usize = 3;
 
-/// An image is made smaller until it takes `most_bytes`. Under a program, it comes from the object's `file`.
+/// An entry's picture, with an image shrunk towards `most_bytes`. An object of a program is drawn from its `file`.
 pub fn of(measure: &AnyMeasure, entry: &Entry<Object>, file: Option<&Path>, most_bytes: usize) -> Value {
-    let looked_at = file.filter(|_| matches!(entry.object, Object::External(_))).and_then(look_at);
-    let entry = looked_at.as_ref().map_or(entry, |(_, entry)| entry);
+    let from_file = if matches!(entry.object, Object::External(_)) { file.and_then(look_at) } else { None };
+    let (measure, entry) = from_file.as_ref().map_or((measure, entry), |(measure, entry)| (measure, entry));
     if let Some(thumbnail) = &entry.thumbnail {
         return json!({ "image": BASE64_STANDARD.encode(shrunk(thumbnail, most_bytes).as_ref().unwrap_or(thumbnail)) });
     }
     let text = |text: &str| json!({ "text": shortened(text, LONGEST_TEXT) });
-    match looked_at.as_ref().map_or(measure, |(measure, _)| measure).kind.picture(&entry.object) {
+    match measure.kind.picture(&entry.object) {
         Some(Picture::Outline(points)) => json!({ "outline": BASE64_STANDARD.encode(points.as_flattened()) }),
         Some(Picture::Values(values) | Picture::Lines(values, _)) if values.len() <= MOST_WRITTEN => {
             text(&values.iter().map(|&value| format!("{:?}", value as f32)).collect::<Vec<_>>().join("\n"))
@@ -44,7 +44,10 @@ pub fn of(measure: &AnyMeasure, entry: &Entry<Object>, file: Option<&Path>, most
 }
 
 pub fn shortened(text: &str, most: usize) -> String {
-    text.char_indices().nth(most).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
+    match text.char_indices().nth(most) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
 }
 
 /// The first two coordinates, around their middle and on one scale.
@@ -56,7 +59,7 @@ fn dots(coordinates: &[f64], dimensions: usize) -> String {
     bytes(&flat.iter().zip(middles.iter().cycle()).map(|(value, middle)| value - middle).collect::<Vec<_>>())
 }
 
-fn range(values: impl Iterator<Item = f64>) -> (f64, f64) {
+pub fn range(values: impl Iterator<Item = f64>) -> (f64, f64) {
     values.fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), value| (low.min(value), high.max(value)))
 }
 
@@ -93,17 +96,15 @@ fn png(image: &RgbaImage, most_bytes: usize) -> Vec<u8> {
 }
 
 fn shrunk(thumbnail: &[u8], most_bytes: usize) -> Option<Vec<u8>> {
-    let image = Some(thumbnail)
-        .filter(|bytes| bytes.len() > most_bytes)
-        .and_then(|bytes| image::load_from_memory(bytes).ok())?;
+    if thumbnail.len() <= most_bytes {
+        return None;
+    }
+    let image = image::load_from_memory(thumbnail).ok()?;
     let mut jpeg = vec![];
     for side in [64, 48, 40, 32, 24] {
         jpeg.clear();
-        image
-            .thumbnail(side, side)
-            .into_rgb8()
-            .write_with_encoder(JpegEncoder::new_with_quality(&mut jpeg, 50))
-            .ok()?;
+        let encoder = JpegEncoder::new_with_quality(&mut jpeg, 50);
+        image.thumbnail(side, side).into_rgb8().write_with_encoder(encoder).ok()?;
         if jpeg.len() <= most_bytes {
             break;
         }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use indicatif::{HumanCount, HumanDuration, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use vindex::{Control, Monitor, Plan};
 
+/// A plan that takes longer than this comes with advice on its cost.
 const LONG_SECONDS: f64 = 3600.0;
 
 pub struct Console {
@@ -14,16 +15,14 @@ pub struct Console {
     quiet: bool,
     /// What to add to a plan that takes long.
     advice_on_cost: &'static str,
-    /// The one that has interrupted the program.
+    /// The signal that has interrupted the program.
     signal: OnceLock<i32>,
 }
 
 impl Console {
     pub fn new(quiet: bool, advice_on_cost: &'static str) -> Self {
-        let bar = ProgressBar::with_draw_target(
-            None,
-            if quiet { ProgressDrawTarget::hidden() } else { ProgressDrawTarget::stderr() },
-        );
+        let target = if quiet { ProgressDrawTarget::hidden() } else { ProgressDrawTarget::stderr() };
+        let bar = ProgressBar::with_draw_target(None, target);
         bar.finish_and_clear();
         Self { bar, quiet, advice_on_cost, signal: OnceLock::new() }
     }
@@ -86,7 +85,7 @@ impl Monitor for Console {
     }
 
     fn planned(&self, plan: &Plan) {
-        // The cost of a single quick insert is no news.
+        // A single quick insert is not worth announcing.
         if plan.calls > 0 && (plan.objects > 1 || plan.seconds > 1.0) {
             self.notice(&self.describe(plan));
         }
@@ -115,7 +114,7 @@ pub fn counted(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", HumanCount(count), if count == 1 { "" } else { "s" })
 }
 
-/// Users' text, with nothing in it that a terminal would act on.
+/// Escapes every character of a user's text that a terminal would act on.
 pub fn printable(text: &str) -> String {
     // Unicode's controls of direction reverse the rest of a line, and its separators of lines end one.
     let is_acted_on = |c: char| {

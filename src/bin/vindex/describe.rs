@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use indicatif::HumanBytes;
 use serde_json::json;
-use vindex::{HintInfo, commands};
+use vindex::{HintInfo, Info, commands};
 
 use crate::console::counted;
 use crate::context::Context;
@@ -15,71 +15,52 @@ use crate::table::aligned;
 
 pub fn info(context: &Context) -> Result<()> {
     let info = context.open()?.info()?;
-    Ok(context.print(&info, || {
-        let cost = std::time::Duration::try_from_secs_f64(info.profile.seconds_per_call).unwrap_or_default();
-        let removed = if info.removed > 0 {
-            format!(" ({} removed, whose space `compact` frees)", info.removed)
-        } else {
-            String::new()
-        };
-        let claims = match (info.metric, info.symmetric) {
-            (_, true) if info.similarity => "scores, symmetric",
-            _ if info.similarity => "scores, not declared symmetric",
-            (true, _) => "a metric",
-            (_, true) => "symmetric, no metric",
-            _ => "no metric, not declared symmetric",
-        };
-        let mut rows = vec![
-            ("objects", format!("{}{removed}", info.objects)),
-            ("measure", format!("{} ({})", info.measure, claims)),
-            ("cost per call", format!("{cost:.1?}")),
-            (
-                "asymmetry",
-                info.profile
-                    .asymmetry
-                    .map_or("not tested".into(), |share| format!("{:.2}% at most, in the sample", share * 100.0)),
-            ),
-            (
-                "triangle violations",
-                format!("{:.3}% of the sample's triples", info.profile.triangle_violations * 100.0),
-            ),
-            (
-                "recall",
-                if info.calibrated { "calibrated" } else { "not calibrated, so --recall searches exactly" }.into(),
-            ),
-            ("forecast", info.forecast.to_string()),
-            ("hints", info.hints.map_or("none".into(), described)),
-            ("on disk", format!("{}, format {}", HumanBytes(info.bytes), info.format)),
-            (
-                "vantage objects",
-                format!(
-                    "{}, by {} with {} and {}, seed {}",
-                    info.vantages.len(),
-                    info.strategy,
-                    info.loss,
-                    info.selection,
-                    info.seed
-                ),
-            ),
-        ];
-        rows.extend(info.vantages.iter().map(|id| ("", id.clone())));
-        rows.extend(info.advice.iter().map(|advice| ("advice", advice.clone())));
-        aligned(&rows.into_iter().map(|(name, value)| vec![name.into(), value]).collect::<Vec<_>>(), |_| true)
-    })?)
+    Ok(context.print(&info, || info_table(&info))?)
 }
 
-fn described(hints: HintInfo) -> String {
-    let HintInfo { length, objects, from_measure, quality, used, .. } = hints;
-    format!(
-        "{length} values each{} for {}; {}, and {}",
-        if from_measure { " from the measure" } else { "" },
-        counted(objects as u64, "object"),
-        quality.map_or("they are not rated".into(), |share| format!(
-            "they lead to {:.0}% of what is nearest",
-            100.0 * share
-        )),
-        if used { "queries use them" } else { "would not save a query calls" },
-    )
+fn info_table(info: &Info) -> String {
+    let Info { profile, strategy, loss, selection, seed, vantages, .. } = info;
+    let cost = std::time::Duration::try_from_secs_f64(profile.seconds_per_call).unwrap_or_default();
+    let mut objects = info.objects.to_string();
+    if info.removed > 0 {
+        objects += &format!(" ({} removed, whose space `compact` frees)", info.removed);
+    }
+    let claims = match (info.similarity, info.metric, info.symmetric) {
+        (true, _, true) => "scores, symmetric",
+        (true, _, false) => "scores, not declared symmetric",
+        (false, true, _) => "a metric",
+        (false, false, true) => "symmetric, no metric",
+        (false, false, false) => "no metric, not declared symmetric",
+    };
+    let asymmetry = profile.asymmetry.map(|share| format!("{:.2}% at most, in the sample", share * 100.0));
+    let recall = if info.calibrated { "calibrated" } else { "not calibrated, so --recall searches exactly" };
+    let row = |name: &str, value: String| vec![name.to_owned(), value];
+    let mut rows = vec![
+        row("objects", objects),
+        row("measure", format!("{} ({claims})", info.measure)),
+        row("cost per call", format!("{cost:.1?}")),
+        row("asymmetry", asymmetry.unwrap_or("not tested".into())),
+        row("triangle violations", format!("{:.3}% of the sample's triples", profile.triangle_violations * 100.0)),
+        row("recall", recall.into()),
+        row("forecast", info.forecast.to_string()),
+        row("hints", info.hints.map_or("none".into(), describe_hints)),
+        row("on disk", format!("{}, format {}", HumanBytes(info.bytes), info.format)),
+        row("vantage objects", format!("{}, by {strategy} with {loss} and {selection}, seed {seed}", vantages.len())),
+    ];
+    rows.extend(vantages.iter().map(|id| row("", id.clone())));
+    rows.extend(info.advice.iter().map(|advice| row("advice", advice.clone())));
+    aligned(&rows, |_| true)
+}
+
+fn describe_hints(hints: HintInfo) -> String {
+    let source = if hints.from_measure { " from the measure" } else { "" };
+    let objects = counted(hints.objects as u64, "object");
+    let quality = match hints.quality {
+        Some(share) => format!("they lead to {:.0}% of what is nearest", 100.0 * share),
+        None => "they are not rated".into(),
+    };
+    let usage = if hints.used { "queries use them" } else { "would not save a query calls" };
+    format!("{} values each{source} for {objects}; {quality}, and {usage}", hints.length)
 }
 
 pub fn list(options: FilterOptions, context: &Context) -> Result<()> {
@@ -123,7 +104,7 @@ impl Export {
         };
         let summary = commands::export(&index, path)?;
         context.console.clear();
-        Ok(context
-            .print(&summary, || format!("wrote {} to {}", counted(index.len() as u64, "object"), path.display()))?)
+        let objects = counted(index.len() as u64, "object");
+        Ok(context.print(&summary, || format!("wrote {objects} to {}", path.display()))?)
     }
 }

@@ -30,7 +30,8 @@ pub fn man(context: &Context) -> Result<()> {
         page.render_synopsis_section(out)?;
         page.render_options_section(out)?;
         for command in program.get_subcommands() {
-            let (page, mut text) = (Man::new(command.clone().disable_help_flag(true)), vec![]);
+            let page = Man::new(command.clone().disable_help_flag(true));
+            let mut text = vec![];
             page.render_description_section(&mut text)?;
             page.render_options_section(&mut text)?;
             let text = String::from_utf8_lossy(&text).replace(".SH DESCRIPTION\n", "").replace(".SH ", ".SS ");

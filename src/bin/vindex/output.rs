@@ -1,4 +1,4 @@
-//! Standard output. On a terminal, nothing gets through that it would act on.
+//! Standard output. On a terminal, control characters are escaped.
 
 use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
 
@@ -6,7 +6,7 @@ use crate::console::printable;
 
 pub struct Output {
     out: BufWriter<Stdout>,
-    /// On a terminal, the start of a line. It is escaped whole, since a write may end within a character.
+    /// On a terminal, the unfinished line. It is escaped whole, since a write may end within a character.
     line: Option<Vec<u8>>,
 }
 
@@ -15,7 +15,7 @@ impl Output {
         Self { out: BufWriter::new(io::stdout()), line: io::stdout().is_terminal().then(Vec::new) }
     }
 
-    fn pass_line_on(&mut self) -> io::Result<()> {
+    fn write_line(&mut self) -> io::Result<()> {
         let Some(line) = self.line.as_mut().map(std::mem::take) else { return Ok(()) };
         let cells: Vec<_> = String::from_utf8_lossy(&line).split('\t').map(printable).collect();
         self.out.write_all(cells.join("\t").as_bytes())
@@ -24,14 +24,15 @@ impl Output {
 
 impl Write for Output {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        match &mut self.line {
-            None => self.out.write(bytes),
-            Some(_) if bytes.first() == Some(&b'\n') => self.pass_line_on().and_then(|()| self.out.write(b"\n")),
-            Some(line) => line.write(bytes.split(|&byte| byte == b'\n').next().unwrap_or_default()),
+        let Some(line) = &mut self.line else { return self.out.write(bytes) };
+        if bytes.starts_with(b"\n") {
+            self.write_line()?;
+            return self.out.write(b"\n");
         }
+        line.write(bytes.split(|&byte| byte == b'\n').next().unwrap_or_default())
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.pass_line_on().and_then(|()| self.out.flush())
+        self.write_line().and_then(|()| self.out.flush())
     }
 }

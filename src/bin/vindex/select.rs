@@ -42,7 +42,7 @@ pub struct Select {
     labels: LabelOptions,
 }
 
-/// A wrong name is wrong usage, and is refused before the matrix is read.
+/// Checks a strategy's name, so that a wrong one is refused before the matrix is read.
 fn strategy(name: &str) -> vindex::Result<String> {
     if !name.eq_ignore_ascii_case("all") {
         name.parse::<Strategy>()?;
@@ -77,7 +77,7 @@ struct Tables<'a> {
 
 impl Tables<'_> {
     fn all(&self, rules: &str, splits: Option<usize>) -> String {
-        let best_run = shown(", in the best run", self.has_runs());
+        let best_run = text_if(", in the best run", self.has_runs());
         let mut parts = vec![format!("{} objects, {rules}\n{}", self.findings.objects, self.strategies())];
         if let Some(splits) = splits {
             parts.push(format!("Mean over {splits} random splits into two halves\n{}", self.validation()));
@@ -90,25 +90,25 @@ impl Tables<'_> {
     fn strategies(&self) -> String {
         let Findings { objects, optimal, optimal_retrieval_rate, all_vantages, all_vantages_retrieval_rate, .. } =
             *self.findings;
-        let [min, max] = ["min", "max"].map(|title| shown(title, self.has_runs()));
+        let [min, max] = ["min", "max"].map(|title| text_if(title, self.has_runs()));
         let reference = |name: &str, p: String, loss, retrieval_rate| {
             vec![name.into(), p, self.loss(loss), String::new(), String::new(), rate(retrieval_rate)]
         };
         let mut rows = vec![
-            vec!["Strategy".into(), "p".into(), "L(S_V)".into(), min, max, shown("R(S_V)", self.has_labels())],
+            vec!["Strategy".into(), "p".into(), "L(S_V)".into(), min, max, text_if("R(S_V)", self.has_labels())],
             reference("Optimal", String::new(), optimal, optimal_retrieval_rate),
             reference("V = A", objects.to_string(), all_vantages, all_vantages_retrieval_rate),
         ];
         for outcome in &self.findings.results {
             let p = outcome.vantages.len().to_string();
-            let [min, max] = [outcome.min, outcome.max].map(|loss| shown(&self.loss(loss), outcome.runs > 1));
+            let [min, max] = [outcome.min, outcome.max].map(|loss| text_if(&self.loss(loss), outcome.runs > 1));
             rows.push(vec![self.title(outcome), p, self.loss(outcome.loss), min, max, rate(outcome.retrieval_rate)]);
         }
         aligned(&rows, |column| column == 0)
     }
 
     fn validation(&self) -> String {
-        let [training, validation] = ["R training", "R validation"].map(|title| shown(title, self.has_labels()));
+        let [training, validation] = ["R training", "R validation"].map(|title| text_if(title, self.has_labels()));
         let mut rows = vec![vec!["Strategy".into(), "L training".into(), training, "L validation".into(), validation]];
         for outcome in &self.findings.results {
             let Some(halves) = &outcome.validation else { continue };
@@ -166,6 +166,6 @@ fn rate(rate: Option<f64>) -> String {
     rate.map(|rate| format!("{rate:.3}")).unwrap_or_default()
 }
 
-fn shown(text: &str, is_shown: bool) -> String {
-    if is_shown { text.to_owned() } else { String::new() }
+fn text_if(text: &str, condition: bool) -> String {
+    if condition { text.to_owned() } else { String::new() }
 }

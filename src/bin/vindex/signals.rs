@@ -20,7 +20,7 @@ pub fn watch(console: Arc<Console>) -> std::io::Result<()> {
         if let Some(signal) = signals.forever().next() {
             console.interrupt(signal);
             std::thread::sleep(GRACE);
-            // Past the console, whose bar a blocked write may be holding.
+            // This bypasses the console, since a blocked write may be holding its progress bar.
             let _ = writeln!(std::io::stderr(), "\nerror: {}", worded(&vindex::Error::Cancelled));
             end_if_interrupted(&console);
         }
@@ -34,7 +34,7 @@ pub fn end_if_interrupted(console: &Console) {
     }
 }
 
-/// As under nohup, and then it stays so.
+/// A signal that is ignored at the start, as under nohup, stays ignored.
 fn is_ignored(signal: i32) -> bool {
     let mut action = MaybeUninit::uninit();
     // SAFETY: with no new action this only reads, and it fills in the old one where it succeeds.

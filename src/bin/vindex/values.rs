@@ -34,10 +34,8 @@ pub fn not_negative(text: &str) -> Result<f64, &'static str> {
 }
 
 pub fn share(text: &str) -> Result<f64, &'static str> {
-    text.parse()
-        .ok()
-        .filter(|share| *share > 0.0 && *share <= 1.0)
-        .ok_or("it has to be above 0 and at most 1, such as 0.95")
+    let share = text.parse().ok().filter(|share| *share > 0.0 && *share <= 1.0);
+    share.ok_or("it has to be above 0 and at most 1, such as 0.95")
 }
 
 pub fn seconds(text: &str) -> Result<Duration, &'static str> {
