@@ -1,6 +1,7 @@
 //! Text as numbered lines, with any line ending, from UTF-8 or from UTF-16 with a byte-order mark.
 
 use std::collections::VecDeque;
+use std::fmt::Display;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
@@ -10,12 +11,21 @@ use crate::error::{At, Error, Result};
 /// The longest line, or quoted cell, that is read.
 pub(crate) const LONGEST_LINE: usize = 64 << 20;
 
-/// The lines that are not blank, each with its number from 1.
+/// A line's number, counted from 1, and its text.
+pub(crate) type Line = (usize, String);
+
+/// The error for a fault in one line of a file.
+pub(crate) fn at_line(file: impl Display, line: usize, cause: impl Display) -> Error {
+    Error::input(format!("{file}, line {line}"), cause)
+}
+
+/// The lines of a file that are not blank.
+#[derive(Default)]
 pub(crate) struct Lines {
     pub path: PathBuf,
     /// `None` after a fault that no later line can be read past.
     text: Option<Box<dyn BufRead + Send>>,
-    ahead: VecDeque<Result<(usize, String)>>,
+    ahead: VecDeque<Result<Line>>,
     number: usize,
     after_carriage_return: bool,
     is_lossy: bool,
@@ -29,28 +39,18 @@ impl Lines {
     pub fn new(stream: Stream) -> Self {
         let path = stream.path.clone();
         let text = encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(stream);
-        let text: Box<dyn BufRead + Send> = Box::new(BufReader::with_capacity(1 << 16, text));
-        Self {
-            path,
-            text: Some(text),
-            ahead: VecDeque::new(),
-            number: 0,
-            after_carriage_return: false,
-            is_lossy: false,
-        }
+        Self { path, text: Some(Box::new(BufReader::with_capacity(1 << 16, text))), ..Self::default() }
     }
 
-    /// For a format in which all that counts is ASCII: other bytes are no fault.
+    /// Accepts bytes that are not UTF-8, for a format in which only ASCII counts.
     pub fn lossy(self) -> Self {
         Self { is_lossy: true, ..self }
     }
 
-    /// Those of the next `count` lines that are text, trimmed. They are still to be read.
+    /// The next `count` lines, trimmed and without any faulty ones. They are still to be read.
     pub fn peek(&mut self, count: usize) -> Vec<&str> {
-        let held =
-            |ahead: &VecDeque<Result<(usize, String)>>| ahead.iter().flatten().map(|line| line.1.len()).sum::<usize>();
         while self.ahead.len() < count
-            && held(&self.ahead) < LONGEST_LINE
+            && self.ahead.iter().flatten().map(|(_, line)| line.len()).sum::<usize>() < LONGEST_LINE
             && let Some(line) = self.read_filled_line()
         {
             self.ahead.push_back(line);
@@ -62,7 +62,7 @@ impl Lines {
         format!("{}, line {line}", self.path.display())
     }
 
-    pub fn fault(&self, line: usize, cause: impl std::fmt::Display) -> Error {
+    pub fn fault(&self, line: usize, cause: impl Display) -> Error {
         Error::input(self.place(line), cause)
     }
 
@@ -77,7 +77,8 @@ impl Lines {
     }
 
     fn read_line(&mut self) -> Result<Option<String>> {
-        let (Some(text), mut line) = (&mut self.text, vec![]) else { return Ok(None) };
+        let Some(text) = &mut self.text else { return Ok(None) };
+        let mut line = vec![];
         self.number += 1;
         loop {
             let buffer = text.fill_buf().at(&self.path)?;
@@ -89,35 +90,32 @@ impl Lines {
                 continue;
             }
             let end = buffer.iter().position(|byte| matches!(byte, b'\n' | b'\r'));
-            let (taken, ending) = (end.unwrap_or(buffer.len()), end.map(|end| buffer[end]));
+            let taken = end.unwrap_or(buffer.len());
+            self.after_carriage_return = buffer.get(taken) == Some(&b'\r');
             line.extend_from_slice(&buffer[..taken]);
-            text.consume(taken + usize::from(ending.is_some()));
-            self.after_carriage_return = ending == Some(b'\r');
+            text.consume(taken + usize::from(end.is_some()));
             if line.len() > LONGEST_LINE {
                 self.end();
-                return Err(
-                    self.fault(self.number, format!("the line is longer than the limit of {} MiB", LONGEST_LINE >> 20))
-                );
+                let cause = format!("the line is longer than the limit of {} MiB", LONGEST_LINE >> 20);
+                return Err(self.fault(self.number, cause));
             }
-            if ending.is_some() || taken == 0 {
-                let lossy = |bytes: &[u8]| self.is_lossy.then(|| String::from_utf8_lossy(bytes).into_owned());
-                let text = String::from_utf8(line).map_or_else(|fault| lossy(fault.as_bytes()), Some);
-                let text = text.filter(|text| self.is_lossy || !text.contains('\0'));
-                return text
-                    .map(Some)
-                    .ok_or_else(|| self.fault(self.number, "this is not UTF-8 text; save the file as UTF-8"));
+            if end.is_some() || taken == 0 {
+                break;
             }
+        }
+        match String::from_utf8(line) {
+            Ok(line) if self.is_lossy || !line.contains('\0') => Ok(Some(line)),
+            Err(fault) if self.is_lossy => Ok(Some(String::from_utf8_lossy(fault.as_bytes()).into_owned())),
+            _ => Err(self.fault(self.number, "this is not UTF-8 text; save the file as UTF-8")),
         }
     }
 
-    fn read_filled_line(&mut self) -> Option<Result<(usize, String)>> {
+    fn read_filled_line(&mut self) -> Option<Result<Line>> {
+        // Old Windows programs end a file with Ctrl-Z.
+        let is_blank = |c: char| c.is_whitespace() || c == '\x1a' || c == '\u{feff}';
         loop {
             match self.read_line().transpose()? {
-                // Old Windows programs end a file with Ctrl-Z.
-                Ok(line)
-                    if line
-                        .trim_matches(|c: char| c.is_whitespace() || ['\x1a', '\u{feff}'].contains(&c))
-                        .is_empty() => {}
+                Ok(line) if line.chars().all(is_blank) => {}
                 // Joined files carry a byte-order mark each.
                 Ok(line) if line.starts_with('\u{feff}') => return Some(Ok((self.number, line[3..].to_owned()))),
                 Err(error @ Error::Io { .. }) => {
@@ -131,15 +129,15 @@ impl Lines {
 }
 
 impl Iterator for Lines {
-    type Item = Result<(usize, String)>;
+    type Item = Result<Line>;
 
     fn next(&mut self) -> Option<Self::Item> {
         self.ahead.pop_front().or_else(|| self.read_filled_line())
     }
 }
 
-/// Lines as plain UTF-8 again, for a library's parser. From the first on, each keeps its place, and
-/// none is read before it is needed.
+/// Lines as plain UTF-8 again, for a library's parser. Blank lines after the first line are put back, so that
+/// the parser counts lines as the file does. No line is read before it is needed.
 pub(crate) struct LineBytes<I> {
     lines: I,
     rest: io::Cursor<Vec<u8>>,
@@ -147,19 +145,20 @@ pub(crate) struct LineBytes<I> {
     pub line: usize,
 }
 
-impl<I: Iterator<Item = Result<(usize, String)>>> LineBytes<I> {
+impl<I: Iterator<Item = Result<Line>>> LineBytes<I> {
     pub fn new(lines: I) -> Self {
         Self { lines, rest: io::Cursor::default(), line: 0 }
     }
 }
 
-impl<I: Iterator<Item = Result<(usize, String)>>> BufRead for LineBytes<I> {
+impl<I: Iterator<Item = Result<Line>>> BufRead for LineBytes<I> {
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
         if self.rest.fill_buf()?.is_empty()
             && let Some((number, line)) = self.lines.next().transpose().map_err(io::Error::other)?
         {
             let blank = if self.line == 0 { 0 } else { number.saturating_sub(self.line + 1) };
-            (self.rest, self.line) = (io::Cursor::new(("\n".repeat(blank) + &line + "\n").into_bytes()), number);
+            self.rest = io::Cursor::new(("\n".repeat(blank) + &line + "\n").into_bytes());
+            self.line = number;
         }
         self.rest.fill_buf()
     }
@@ -169,7 +168,7 @@ impl<I: Iterator<Item = Result<(usize, String)>>> BufRead for LineBytes<I> {
     }
 }
 
-impl<I: Iterator<Item = Result<(usize, String)>>> Read for LineBytes<I> {
+impl<I: Iterator<Item = Result<Line>>> Read for LineBytes<I> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.fill_buf()?;
         self.rest.read(buffer)

@@ -15,7 +15,7 @@ const ONE_MACHINE: &str = "VINDEX_ONE_MACHINE";
 
 /// The mount options under which NFS, Lustre and SMB keep locks on the machine that takes them.
 const LOCAL_LOCK_OPTIONS: [&str; 5] = ["nolock", "local_lock=all", "local_lock=flock", "localflock", "nobrl"];
-/// File systems that always do so.
+/// The file systems that keep locks on one machine under any options.
 const LOCAL_LOCK_SYSTEMS: [&str; 1] = ["fuse.sshfs"];
 
 /// Whether `path` still leads to this open file. NFS renames a file that is deleted while it is open, so its count of
@@ -39,22 +39,20 @@ pub(crate) fn refuse_local_locks(file: &File, path: &Path) -> Result<()> {
         return Ok(());
     };
     let device = format!("{}:{}", rustix::fs::major(metadata.dev() as _), rustix::fs::minor(metadata.dev() as _));
-    match reason_for_local_locks(&mounts, &device) {
-        Some(reason) if std::env::var_os(ONE_MACHINE).is_none() => {
-            let cause = format!("other machines do not see locks on this file system ({reason})");
-            Err(Error::input(path.display(), cause).remedied(
-                "work on a local disk, or set VINDEX_ONE_MACHINE=1 if no other machine ever changes this index",
-            ))
-        }
-        _ => Ok(()),
+    let Some(reason) = reason_for_local_locks(&mounts, &device) else { return Ok(()) };
+    if std::env::var_os(ONE_MACHINE).is_some() {
+        return Ok(());
     }
+    Err(Error::input(path.display(), format!("other machines do not see locks on this file system ({reason})"))
+        .remedied("work on a local disk, or set VINDEX_ONE_MACHINE=1 if no other machine ever changes this index"))
 }
 
 /// A line of `mounts` has the device as its third field. After a dash come the file system, its source and its options.
 fn reason_for_local_locks<'a>(mounts: &'a str, device: &str) -> Option<&'a str> {
     let line = mounts.lines().find(|line| line.split(' ').nth(2) == Some(device))?;
     let mut fields = line.split_once(" - ")?.1.split(' ');
-    let (system, options) = (fields.next()?, fields.nth(1)?);
+    let system = fields.next()?;
+    let options = fields.nth(1)?;
     if LOCAL_LOCK_SYSTEMS.contains(&system) {
         return Some(system);
     }

@@ -7,12 +7,12 @@ mod npz;
 mod replace;
 mod stream;
 
-pub(crate) use lines::{LONGEST_LINE, LineBytes, Lines};
+pub(crate) use lines::{LONGEST_LINE, Line, LineBytes, Lines, at_line};
 pub(crate) use locks::{is_at, lock_refused, refuse_local_locks};
 pub use npy::Array;
 pub(crate) use npy::{MOST_VALUES, too_many_values};
 pub(crate) use npz::Archive;
-pub(crate) use replace::{Replacement, UNFINISHED, sync};
+pub(crate) use replace::{Replacement, UNFINISHED, folder_of, sync};
 pub(crate) use stream::Stream;
 
 use std::borrow::Cow;
@@ -41,7 +41,7 @@ pub(crate) fn extension(path: &std::path::Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
-/// The extension, or that before `.gz`.
+/// A file's extension in lower case. For `a.csv.gz` it is `csv`.
 pub(crate) fn plain_extension(path: &std::path::Path) -> String {
     match extension(path).as_str() {
         "gz" | "bgz" => extension(&path.with_extension("")),

@@ -12,7 +12,7 @@ use crate::error::{At, Error, Result};
 use crate::format;
 
 const LONGEST_HEADER: usize = 4096;
-/// The bytes of a text in an array, which serves as an id or a label, at four to a character.
+/// The most bytes in an id or a label in an array. NumPy takes four for a character.
 const LONGEST_TEXT: usize = 1 << 16;
 
 /// The most numbers in a vector, a series or a set of points, and the most cells in a table's row.
@@ -84,9 +84,12 @@ impl Array {
             return Err(fault(too_many_values(in_row, most)));
         }
         let length = product(&shape).saturating_mul(Self::element_size(&element).map_err(fault)?).saturating_add(start);
-        // One byte more lets a decompressor come to its end, and check its sum.
-        let copy = || spooled(&mut head.chain(bytes).take((length as u64).saturating_add(1)));
-        let map = file.map_or_else(copy, Ok).and_then(|file| format::map_file(&file)).at(path)?;
+        let file = match file {
+            Some(file) => file,
+            // One byte more lets a decompressor come to its end, and check its sum.
+            None => spooled(&mut head.chain(bytes).take((length as u64).saturating_add(1))).at(path)?,
+        };
+        let map = format::map_file(&file).at(path)?;
         let array = Self::new(&element, shape, Bytes::Mapped(map), start).map_err(fault)?;
         let stride = |axis| array.shape[..axis].iter().product();
         let strides = (header.order() == Order::Fortran).then(|| (0..array.shape.len()).map(stride).collect());
@@ -105,16 +108,14 @@ impl Array {
 
     fn new(element: &TypeStr, shape: Vec<usize>, bytes: Bytes, start: usize) -> Result<Self, String> {
         let size = Self::element_size(element)?;
-        let (kind, big_endian) = (element.type_char(), element.endianness() == Endianness::Big);
-        let array = Self { shape, bytes, start, strides: None, kind, size, big_endian };
-        match array.shape.iter().fold(size, |bytes, &side| bytes.saturating_mul(side)) {
-            needed if needed <= array.data().len() => Ok(array),
-            needed => Err(format!(
-                "it is cut short: its shape {:?} needs {needed} bytes, and {} are there",
-                array.shape,
-                array.data().len()
-            )),
+        let big_endian = element.endianness() == Endianness::Big;
+        let array = Self { shape, bytes, start, strides: None, kind: element.type_char(), size, big_endian };
+        let needed = array.shape.iter().fold(size, |bytes, &side| bytes.saturating_mul(side));
+        let found = array.data().len();
+        if needed <= found {
+            return Ok(array);
         }
+        Err(format!("it is cut short: its shape {:?} needs {needed} bytes, and {found} are there", array.shape))
     }
 
     /// Refuses texts, which serve only as ids and labels.
@@ -134,7 +135,7 @@ impl Array {
         (self.kind == TypeChar::Uint).then_some(8 * self.size)
     }
 
-    /// The same with its axes in reverse order.
+    /// This array with its axes in reverse order.
     pub(crate) fn transposed(mut self) -> Self {
         let row_major = || (1..=self.shape.len()).map(|axis| self.shape[axis..].iter().product()).collect();
         let strides = self.strides.take().unwrap_or_else(row_major);
@@ -175,7 +176,8 @@ impl Array {
 
     /// An element of an array [of numbers](Self::of_numbers).
     pub(crate) fn value(&self, index: usize) -> f64 {
-        let (bits, unused) = (self.bits(self.element(index)), 64 - 8 * self.size.min(8) as u32);
+        let bits = self.bits(self.element(index));
+        let unused = 64 - 8 * self.size.min(8) as u32;
         match (self.kind, self.size) {
             (TypeChar::Float, 2) => npyz::half::f16::from_bits(bits as u16).into(),
             (TypeChar::Float, 4) => f32::from_bits(bits as u32).into(),
@@ -188,7 +190,7 @@ impl Array {
     /// The map and the offset of the data, if that is `f32` as this machine holds it.
     pub(crate) fn into_native_f32(self) -> Result<(Mmap, usize), Box<Self>> {
         let is_native =
-            (self.kind, self.size, self.big_endian) == (TypeChar::Float, 4, false) && self.start.is_multiple_of(4);
+            self.kind == TypeChar::Float && self.size == 4 && !self.big_endian && self.start.is_multiple_of(4);
         match self.bytes {
             Bytes::Mapped(map) if is_native => Ok((map, self.start)),
             _ => Err(Box::new(self)),

@@ -27,7 +27,9 @@ impl Archive {
         for place in 0..zip.len() {
             let member = zip.by_index_raw(place).map_err(faulty)?;
             let name = String::from_utf8_lossy(member.name_raw());
-            members.extend(name.strip_suffix(".npy").map(|name| (name.to_owned(), place)));
+            if let Some(name) = name.strip_suffix(".npy") {
+                members.push((name.to_owned(), place));
+            }
         }
         if members.is_empty() {
             let fault = Error::input(path.display(), "this is a ZIP archive or a spreadsheet, and holds no arrays");
@@ -40,16 +42,14 @@ impl Archive {
         self.members.iter().any(|member| member.0 == name)
     }
 
-    /// The array with this name, or with none the only one. `most` is as for [`Array::open`].
+    /// The array with this name, or the only array if no name is given. `most` is as for [`Array::open`].
     pub fn array(&mut self, name: Option<&str>, most: usize) -> Result<Array> {
         let mut fitting = self.members.iter().filter(|member| name.is_none_or(|name| member.0 == name));
         let (Some((name, place)), None) = (fitting.next(), fitting.next()) else {
             let names: Vec<_> = self.members.iter().take(12).map(|member| format!("{:?}", member.0)).collect();
             let lacking = name.map_or(String::new(), |name| format!(", and no {name:?}"));
-            return Err(Error::input(
-                self.path.display(),
-                format!("it holds the arrays {}{lacking}", names.join(", ")),
-            ));
+            let cause = format!("it holds the arrays {}{lacking}", names.join(", "));
+            return Err(Error::input(self.path.display(), cause));
         };
         let path = PathBuf::from(format!("{}, array {name}", self.path.display()));
         Array::read(&mut self.zip.by_index(*place).at(&path)?, None, &path, most)

@@ -36,7 +36,7 @@ impl Replacement {
         Ok(replacement)
     }
 
-    /// For the index's own files.
+    /// Skips the checks of [`of`](Self::of), which would refuse the index's own files.
     pub(crate) fn unchecked(path: &Path) -> Self {
         Self { path: path.to_owned() }
     }
@@ -48,7 +48,7 @@ impl Replacement {
 
     /// The folder that it will lie in.
     pub fn folder(&self) -> &Path {
-        self.path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+        folder_of(&self.path)
     }
 
     /// Writes the content and puts it in place.
@@ -65,12 +65,19 @@ impl Replacement {
         let mode = earlier.clone().unwrap_or(Permissions::from_mode(0o666));
         let file = tempfile::Builder::new().prefix(UNFINISHED).permissions(mode).tempfile_in(self.folder());
         let file = file.at(&self.path)?;
-        earlier.map_or(Ok(()), |mode| file.as_file().set_permissions(mode)).at(&self.path)?;
+        if let Some(mode) = earlier {
+            file.as_file().set_permissions(mode).at(&self.path)?;
+        }
         fill(file.as_file())?;
         file.as_file().sync_all().at(&self.path)?;
         file.persist(&self.path).at(&self.path)?;
         sync(self.folder())
     }
+}
+
+/// The folder that a path lies in, which is `.` for a bare name.
+pub(crate) fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 /// Where a chain of links ends. Unlike with `canonicalize`, nothing has to be there yet.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use crate::error::{At, Result};
 
-/// Enough for any format's signature.
+/// This many bytes hold any format's signature.
 const HEAD: u64 = 32;
 const GZIP: &[u8] = b"\x1f\x8b";
 /// What JSON may start with. No more is read of it, since its writer may be waiting for an answer.
@@ -60,7 +60,7 @@ impl Stream {
         self.head().first().is_none_or(|first| JSON_STARTS.contains(first))
     }
 
-    /// The same with at least `length` bytes, if there are so many. Nothing may have been read yet.
+    /// Extends the head to `length` bytes, if there are so many, and returns it. Nothing may have been read yet.
     pub fn longer_head(&mut self, length: usize) -> Result<&[u8]> {
         let (head, rest) = self.bytes.get_mut();
         rest.take(length.saturating_sub(head.get_ref().len()) as u64).read_to_end(head.get_mut()).at(&self.path)?;
