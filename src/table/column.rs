@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 
 use super::number::{is_missing, is_number, whole_number};
-use super::row::Row;
+use super::row::{Row, count_up};
 
 const ID_NAMES: [&str; 6] = ["id", "name", "file", "filename", "sampleid", "sample"];
 const LABEL_NAMES: [&str; 4] = ["label", "class", "labels", "category"];
@@ -43,11 +43,15 @@ pub(crate) enum Look {
 impl Look {
     pub fn of(rows: &[Row], column: usize) -> Self {
         let cells = || rows.iter().map(|row| row.cell(column)).filter(|cell| !is_missing(cell));
-        match cells().count() {
-            0 => Self::Empty,
-            count if cells().filter(|cell| is_number(cell)).count() * 2 < count => Self::Text,
-            _ if cells().all(|cell| whole_number(cell).is_some()) => Self::Whole,
-            _ => Self::Fractions,
+        let count = cells().count();
+        if count == 0 {
+            Self::Empty
+        } else if cells().filter(|cell| is_number(cell)).count() * 2 < count {
+            Self::Text
+        } else if cells().all(|cell| whole_number(cell).is_some()) {
+            Self::Whole
+        } else {
+            Self::Fractions
         }
     }
 }
@@ -65,7 +69,7 @@ pub(crate) fn is_row_index(header: &Row, rows: &[Row], column: usize) -> bool {
 
 /// Whether a column numbers the rows, as pandas and R do.
 pub(crate) fn counts_rows(rows: &[Row], column: usize) -> bool {
-    (0..2).any(|start| (start..).zip(rows).all(|(count, row)| row.cell(column).parse::<usize>() == Ok(count)))
+    count_up(rows.iter().map(|row| row.cell(column)))
 }
 
 /// Looks for a first or last value that is really a class: a few whole numbers beside fractions. It
@@ -80,17 +84,16 @@ pub(crate) struct ClassWatch {
 
 impl ClassWatch {
     const MOST_CLASSES: usize = 1000;
-    /// Steps enough for a whole first or last one to be odd however many values it takes.
+    /// In a series of this many steps, a whole first or last step stands out even if it takes many values.
     const LONG_SERIES: usize = 8;
 
-    /// `names` are those of the values. A quantity with a name of its own is taken at its word.
+    /// `names` are the headers of the value columns. Outside a series, a column named as a quantity is not watched.
     pub fn new(names: Option<&[String]>, is_series: bool) -> Self {
         let may_be_class = |name: &String| CLASS_NAMES.contains(&name.to_lowercase().as_str());
-        let is_watched = |end: fn(&[String]) -> Option<&String>| {
-            is_series || names.is_none_or(|names| are_generic(names) || end(names).is_some_and(may_be_class))
-        };
-        let ends = [is_watched(<[_]>::first), is_watched(<[_]>::last)].map(|is_watched| is_watched.then(HashSet::new));
-        Self { rows: 0, ends, has_fractions: vec![], is_series }
+        let watches_both = is_series || names.is_none_or(are_generic);
+        let names = names.unwrap_or_default();
+        let watch = |name: Option<&String>| (watches_both || name.is_some_and(may_be_class)).then(HashSet::new);
+        Self { rows: 0, ends: [watch(names.first()), watch(names.last())], has_fractions: vec![], is_series }
     }
 
     pub fn see(&mut self, values: &[f64]) {
@@ -99,9 +102,11 @@ impl ClassWatch {
             self.ends[1] = None;
         }
         for (end, value) in self.ends.iter_mut().zip([values.first(), values.last()]) {
-            let whole = value.filter(|value| value.fract() == 0.0).map(|&value| value as i64);
-            end.iter_mut().for_each(|seen| seen.extend(whole));
-            end.take_if(|seen| whole.is_none() || seen.len() > Self::MOST_CLASSES);
+            match (end.as_mut(), value) {
+                (Some(seen), Some(&value)) if value.fract() == 0.0 => _ = seen.insert(value as i64),
+                _ => *end = None,
+            }
+            end.take_if(|seen| seen.len() > Self::MOST_CLASSES);
         }
         if self.ends.iter().any(Option::is_some) {
             self.has_fractions.resize(values.len().max(self.has_fractions.len()), false);
@@ -109,9 +114,10 @@ impl ClassWatch {
         }
     }
 
-    /// The place of such a column among the values.
+    /// The place among the values of a column that looks like a class, if there is one.
     pub fn verdict(&self) -> Option<usize> {
-        let (width, fractional) = (self.has_fractions.len(), self.has_fractions.iter().filter(|has| **has).count());
+        let width = self.has_fractions.len();
+        let fractional = self.has_fractions.iter().filter(|has| **has).count();
         // A series may start from 0, and a sparse table has columns of nothing else.
         let stands_out = self.rows >= 4 && fractional >= 2 && fractional * 3 >= (width - 1) * 2;
         let is_few = |seen: &HashSet<i64>| {

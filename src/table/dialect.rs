@@ -2,7 +2,7 @@
 
 use super::number::is_number;
 
-/// In order of preference: a cell is more likely to hold a later one than an earlier one.
+/// These are in order of preference, since the later ones are more likely to occur within a cell.
 const SEPARATORS: [char; 4] = ['\t', ';', ',', '|'];
 
 /// What spaces do in a table that has no other separator.
@@ -30,7 +30,8 @@ pub fn separator(lines: &[&str], spaces: Spaces) -> Option<char> {
 
 /// The lines that start a row, if this is the separator. The others go on with a cell whose quote is open.
 fn row_starts<'a>(lines: &[&'a str], separator: char) -> Vec<&'a str> {
-    let (mut starts, mut is_open) = (vec![], false);
+    let mut starts = vec![];
+    let mut is_open = false;
     for &line in lines {
         if !is_open {
             starts.push(line);

@@ -5,8 +5,8 @@ use super::number::{is_missing, is_number, whole_number};
 use super::row::Row;
 use super::time::{has_even_steps, names_time};
 
-/// Whether a row that stands over `below` is a comment, or text that does not span the table.
-pub fn is_title(row: &Row, [below, last]: [&Row; 2], width: usize, is_split_by_spaces: bool) -> bool {
+/// Whether a row is a comment, or text that does not span the table. `last` is the last row that has been read ahead.
+pub fn is_title(row: &Row, below: &Row, last: &Row, width: usize, is_split_by_spaces: bool) -> bool {
     if row.cell(0) == "#" || row.cell(0).starts_with("# ") && row.cells.len() != width {
         return true;
     }
@@ -24,7 +24,7 @@ pub fn is_title(row: &Row, [below, last]: [&Row; 2], width: usize, is_split_by_s
     is_text && (is_narrow && misfits || is_wide_title)
 }
 
-/// A comment with a word for each column, which is how NumPy's `savetxt` writes a header.
+/// Reads a comment as a header if it has a word for each column, which is how NumPy's `savetxt` writes one.
 pub fn as_header(comment: &Row, rows: &[Row], width: usize) -> Option<Row> {
     let text = comment.cells.join(" ");
     let words = text.strip_prefix('#')?.split([' ', '\t', ',', ';']).filter(|word| !word.is_empty());
@@ -45,28 +45,26 @@ pub(crate) enum Header {
 
 pub(crate) fn starts_with_header(rows: &[Row]) -> Header {
     let Some((first, below)) = rows.split_first() else { return Header::Absent };
-    let names_a_column = id_column(first).or(label_column(first)).or(first.column_among(&["text", "#id", "# id"]));
-    let names_a_column = names_a_column.is_some() || names_time(first.cell(0));
-    let numbers: Vec<f64> = first.cells.iter().filter_map(|cell| cell.parse().ok()).collect();
-    let is_rising = numbers.windows(2).all(|pair| pair[0] < pair[1]);
-    let is_numeric = |column: &usize| below.iter().filter(|row| row.has_number(*column)).count() * 2 > below.len();
+    let numbers = plain_numbers(first);
+    let is_rising = numbers.is_sorted_by(|a, b| a < b);
+    let has_fraction = |cell: &String| is_number(cell) && whole_number(cell).is_none();
+    let named_column = id_column(first).or(label_column(first)).or(first.column_among(&["text", "#id", "# id"]));
+    if named_column.is_some() || names_time(first.cell(0)) {
+        // An object may be called `sample`, so fractions leave it open unless they rise as wavelengths do.
+        let may_be_object = first.cells.iter().any(has_fraction) && !(is_rising && numbers.first() >= Some(&100.0));
+        return if may_be_object { Header::Unclear } else { Header::Present };
+    }
+    let is_numeric = |&column: &usize| below.iter().filter(|row| row.has_number(column)).count() * 2 > below.len();
     let numeric: Vec<_> = (0..first.cells.len()).filter(is_numeric).collect();
-    let is_name = |column: &&usize| !first.has_number(**column) && !is_missing(first.cell(**column));
+    let names = numeric.iter().filter(|&&column| !first.has_number(column) && !is_missing(first.cell(column)));
     let has_row_names = is_remark(below, 0) || below.len() > 1 && counts_rows(below, 0);
     let has_corner = first.cell(0).is_empty() && (first.counts_up() || has_row_names);
-    let has_fraction = |cell: &&String| is_number(cell) && whole_number(cell).is_none();
-    if names_a_column
-        && first.cells.iter().any(|cell| has_fraction(&cell))
-        && !(is_rising && numbers.first() >= Some(&100.0))
-    {
-        // An object may be called `sample`.
-        return Header::Unclear;
-    } else if names_a_column || numeric.iter().filter(is_name).count() * 2 > numeric.len() || has_corner {
+    if names.count() * 2 > numeric.len() || has_corner {
         return Header::Present;
     }
     let cells = || below.iter().flat_map(|row| &row.cells).filter(|cell| is_number(cell));
-    let (fractions, is_whole) =
-        (cells().filter(has_fraction).count(), !first.cells.iter().any(|cell| cell.contains(['.', ','])));
+    let fractions = cells().filter(|cell| has_fraction(cell)).count();
+    let is_whole = !first.cells.iter().any(|cell| cell.contains(['.', ',']));
     // pandas names columns 0, 1, 2, ...
     let is_counting = first.counts_up() && numbers.first() == Some(&0.0) && !below.is_empty();
     let stands_out = is_rising && numbers.len() >= 3 && is_whole && fractions * 3 > cells().count() * 2;
@@ -83,6 +81,10 @@ pub(crate) fn starts_with_header(rows: &[Row]) -> Header {
 
 /// Whether a row's numbers rise in equal steps from far above 0, as years and wavelengths do.
 fn is_scale(row: &Row) -> bool {
-    let numbers: Vec<f64> = row.cells.iter().filter_map(|cell| cell.parse().ok()).collect();
+    let numbers = plain_numbers(row);
     numbers.len() > 3 && numbers[0] >= 100.0 && has_even_steps(&numbers)
+}
+
+fn plain_numbers(row: &Row) -> Vec<f64> {
+    row.cells.iter().filter_map(|cell| cell.parse().ok()).collect()
 }

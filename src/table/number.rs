@@ -3,8 +3,9 @@
 use crate::error::excerpt;
 
 /// Which character a file uses as its decimal mark.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub enum Mark {
+    #[default]
     Point,
     Comma,
     /// No number seen settles it. A point is a decimal mark all the same, unless the file's
@@ -15,7 +16,7 @@ pub enum Mark {
 }
 
 impl Mark {
-    /// The mark that the first telling cell shows.
+    /// The mark of the first cell that is a number under only one of the two.
     pub fn of<'a>(mut cells: impl Iterator<Item = &'a str>, semicolons: bool) -> Self {
         let telling = |cell| match (read(cell, '.', ','), read(cell, ',', '.')) {
             (Some(_), None) => Some(Self::Point),
@@ -37,9 +38,8 @@ impl Mark {
                 if !may_be_grouped {
                     return Ok(with_point);
                 }
-                Err(format!(
-                    "{cell:?} could be {with_point} or {with_comma}; save the file with commas between the cells and a decimal point"
-                ))
+                let remedy = "save the file with commas between the cells and a decimal point";
+                Err(format!("{cell:?} could be {with_point} or {with_comma}; {remedy}"))
             }
             (_, None, None) if cell.is_empty() => Err("the cell is empty".into()),
             (_, None, None) => Err(format!("{} is not a number", excerpt(cell))),
@@ -65,22 +65,17 @@ pub fn is_missing(cell: &str) -> bool {
 
 fn read(cell: &str, decimal: char, grouping: char) -> Option<f64> {
     let (sign, digits) = cell.strip_prefix(['-', '\u{2212}']).map_or(("", cell), |digits| ("-", digits));
-    let (whole, fraction) =
-        digits.split_once(decimal).map_or((digits, None), |(whole, fraction)| (whole, Some(fraction)));
+    let (whole, fraction) = digits.split_once(decimal).unwrap_or((digits, ""));
     let groups: Vec<_> = whole.split([grouping, ' ', '\'', '\u{2019}', '\u{a0}', '\u{202f}']).collect();
-    if let [first, rest @ ..] = &groups[..]
-        && !rest.is_empty()
-    {
-        let has_digits = |group: &str, count: std::ops::RangeInclusive<usize>| {
-            count.contains(&group.len()) && group.bytes().all(|byte| byte.is_ascii_digit())
-        };
-        if first.starts_with('0') || !has_digits(first, 1..=3) || !rest.iter().all(|group| has_digits(group, 3..=3)) {
+    if groups.len() > 1 {
+        let are_digits = groups.iter().all(|group| group.bytes().all(|byte| byte.is_ascii_digit()));
+        let are_threes = (1..=3).contains(&groups[0].len()) && groups[1..].iter().all(|group| group.len() == 3);
+        if whole.starts_with('0') || !are_digits || !are_threes {
             return None;
         }
     }
-    format!("{sign}{}{}{}", groups.concat(), if fraction.is_some() { "." } else { "" }, fraction.unwrap_or(""))
-        .parse()
-        .ok()
+    let point = if digits.contains(decimal) { "." } else { "" };
+    format!("{sign}{}{point}{fraction}", groups.concat()).parse().ok()
 }
 
 #[cfg(test)]

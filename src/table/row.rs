@@ -2,7 +2,12 @@
 
 use super::number::is_number;
 
-/// Trimmed cells, without empty ones at the end.
+/// Whether these cells are 0, 1, 2, ... or 1, 2, 3, ...
+pub fn count_up<'a>(cells: impl Iterator<Item = &'a str> + Clone) -> bool {
+    (0..2).any(|start| (start..).zip(cells.clone()).all(|(count, cell)| cell.parse::<usize>() == Ok(count)))
+}
+
+/// A row's cells are trimmed, and empty cells at its end are dropped.
 #[derive(Clone, Debug)]
 pub(crate) struct Row {
     pub line: usize,
@@ -18,15 +23,19 @@ impl Row {
         is_number(self.cell(column))
     }
 
+    /// How many cells hold a number.
     pub fn numbers(&self) -> usize {
         self.cells.iter().filter(|cell| is_number(cell)).count()
     }
 
+    /// The first `count` cells, as a list for a message.
+    pub fn first_cells(&self, count: usize) -> String {
+        self.cells[..self.cells.len().min(count)].join(", ")
+    }
+
     /// Whether the numbers among the cells count up from 0 or 1, as default column names do.
     pub fn counts_up(&self) -> bool {
-        let numbers: Vec<_> =
-            self.cells.iter().filter(|cell| is_number(cell)).map(|cell| cell.parse::<usize>().ok()).collect();
-        numbers.len() > 1 && (0..2).any(|start| (start..).zip(&numbers).all(|(count, &number)| number == Some(count)))
+        self.numbers() > 1 && count_up(self.cells.iter().map(String::as_str).filter(|cell| is_number(cell)))
     }
 
     /// The column with the first of these names that the row has, in any letter case.

@@ -5,10 +5,10 @@ use std::path::Path;
 
 use super::dialect::{Spaces, separator, with_doubled_quotes};
 use super::heading::{Header, as_header, is_title, starts_with_header};
-use super::number::Mark;
+use super::number::{Mark, is_missing};
 use super::row::Row;
 use crate::error::{Error, Result};
-use crate::files::{LONGEST_LINE, Lines, MOST_VALUES, plain_text};
+use crate::files::{LONGEST_LINE, Line, Lines, MOST_VALUES, plain_text};
 
 /// Rows that are read ahead to tell the table's form.
 const PREVIEW: usize = 40;
@@ -16,14 +16,16 @@ const PREVIEW: usize = 40;
 const PREVIEW_BYTES: usize = 8 << 20;
 const LEAST_PREVIEW: usize = 2;
 
+#[derive(Default)]
 pub(crate) struct Table {
-    lines: Lines,
+    pub lines: Lines,
     /// A space stands for any run of spaces and tabs.
     separator: Option<char>,
     splitter: csv_core::Reader,
-    unsplit: VecDeque<(usize, String)>,
+    unsplit: VecDeque<Line>,
     ahead: VecDeque<Row>,
     titles: Vec<Row>,
+    /// The number of empty columns at the left, which are dropped from every row.
     margin: usize,
     mark: Mark,
 }
@@ -33,7 +35,7 @@ impl Table {
         Self::new(Lines::open(path)?, Spaces::Separate)
     }
 
-    /// For a table whose separator is known to be the comma.
+    /// Reads a table whose separator is known to be the comma.
     pub fn of_plain_csv(mut lines: Lines) -> Result<Self> {
         let unsplit = preview(&mut lines)?;
         Self::split_by(Some(','), lines, unsplit)
@@ -41,7 +43,7 @@ impl Table {
 
     pub fn new(mut lines: Lines, spaces: Spaces) -> Result<Self> {
         let mut unsplit = preview(&mut lines)?;
-        // Excel's hint.
+        // Excel lets a first line such as `sep=;` declare the separator.
         let declared =
             unsplit.front().and_then(|(_, line)| line.strip_prefix("sep=")?.chars().next()).filter(char::is_ascii);
         if declared.is_some() {
@@ -52,30 +54,21 @@ impl Table {
         Self::split_by(separator, lines, unsplit)
     }
 
-    fn split_by(separator: Option<char>, lines: Lines, unsplit: VecDeque<(usize, String)>) -> Result<Self> {
+    fn split_by(separator: Option<char>, lines: Lines, unsplit: VecDeque<Line>) -> Result<Self> {
         let splitter = csv_core::ReaderBuilder::new()
             .delimiter(separator.unwrap_or('\0') as u8)
             .terminator(csv_core::Terminator::Any(b'\r'))
             .build();
-        let mut table = Self {
-            lines,
-            separator,
-            splitter,
-            unsplit,
-            ahead: VecDeque::new(),
-            titles: vec![],
-            margin: 0,
-            mark: Mark::Point,
-        };
+        let mut table = Self { lines, separator, splitter, unsplit, ..Self::default() };
         while !table.unsplit.is_empty() {
             let row = table.read_row()?;
             table.ahead.extend(row);
         }
-        let later = || table.ahead.iter().skip(table.ahead.len() / 2);
         let empty_start = |row: &Row| row.cells.iter().take_while(|cell| cell.is_empty()).count();
         table.margin = table.ahead.iter().filter(|row| row.cells.len() > 1).map(empty_start).min().unwrap_or(0);
-        let cells = later().chain(table.ahead.iter().skip(1)).flat_map(|row| &row.cells).map(String::as_str);
-        table.mark = Mark::of(cells, separator == Some(';'));
+        // The later rows are asked first, since they are the least likely to be titles or a header.
+        let rows = table.ahead.iter().skip(table.ahead.len() / 2).chain(table.ahead.iter().skip(1));
+        table.mark = Mark::of(rows.flat_map(|row| &row.cells).map(String::as_str), separator == Some(';'));
         for row in &mut table.ahead {
             row.cells.drain(..table.margin.min(row.cells.len()));
         }
@@ -107,7 +100,7 @@ impl Table {
         let width = self.width();
         while let [row, rest @ ..] = self.preview()
             && let (Some(below), Some(last)) = (rest.first(), rest.last())
-            && is_title(row, [below, last], width, self.separator == Some(' '))
+            && is_title(row, below, last, width, self.separator == Some(' '))
         {
             self.skip_title();
         }
@@ -119,16 +112,17 @@ impl Table {
 
     /// Which lines have been dropped, as in "line 1 as a title".
     pub fn titles(&self) -> Option<String> {
-        Some(match &self.titles[..] {
-            [] => return None,
-            [title] => format!("line {} as a title", title.line),
-            [first, .., last] => format!("lines {} to {} as titles", first.line, last.line),
-        })
+        match &self.titles[..] {
+            [] => None,
+            [title] => Some(format!("line {} as a title", title.line)),
+            [first, .., last] => Some(format!("lines {} to {} as titles", first.line, last.line)),
+        }
     }
 
     /// Takes the first row as the header, with a cell over each column and no mark of a comment.
     pub fn take_header(&mut self, may_be_ragged: bool) -> Option<Row> {
-        let (width, mut header) = (self.width(), self.ahead.pop_front()?);
+        let width = self.width();
+        let mut header = self.ahead.pop_front()?;
         header.cells[0] = header.cells[0].trim_start_matches(['#', ' ']).to_owned();
         // R leaves out the corner above its row names.
         let is_even = !may_be_ragged || self.ahead.iter().all(|row| row.cells.len() == width);
@@ -141,16 +135,11 @@ impl Table {
     /// Takes a comment just above the values as the header, if it can be one.
     pub fn take_comment(&mut self) -> Option<Row> {
         let header = as_header(self.titles.last()?, self.preview(), self.width())?;
-        (starts_with_header(self.preview()) != Header::Present).then(|| self.titles.pop()).map(|_| header)
-    }
-
-    /// Whether a fault has put the rest out of reach.
-    pub fn has_ended(&self) -> bool {
-        self.lines.has_ended()
-    }
-
-    pub fn place(&self, row: &Row) -> String {
-        self.lines.place(row.line)
+        if starts_with_header(self.preview()) == Header::Present {
+            return None;
+        }
+        self.titles.pop();
+        Some(header)
     }
 
     pub fn fault(&self, row: &Row, cause: impl std::fmt::Display) -> Error {
@@ -161,7 +150,12 @@ impl Table {
         self.mark.parse(cell)
     }
 
-    fn next_line(&mut self) -> Result<Option<(usize, String)>> {
+    /// The number in a cell, or NaN if the cell marks a missing value.
+    pub fn number_or_nan(&self, cell: &str) -> Result<f64, String> {
+        if is_missing(cell) { Ok(f64::NAN) } else { self.number(cell) }
+    }
+
+    fn next_line(&mut self) -> Result<Option<Line>> {
         self.unsplit.pop_front().map(Ok).or_else(|| self.lines.next()).transpose()
     }
 
@@ -170,12 +164,7 @@ impl Table {
             if text.len() > MOST_VALUES && text.matches(self.separator.unwrap_or('\n')).count() >= MOST_VALUES {
                 return Err(self.lines.fault(line, format!("the row has more cells than the limit of {MOST_VALUES}")));
             }
-            let mut cells = match self.separator {
-                _ if text.contains('"') => self.split_quoted(line, text)?,
-                Some(' ') => text.split_whitespace().map(str::to_owned).collect(),
-                Some(separator) => text.split(separator).map(tidy).collect(),
-                None => vec![tidy(&text)],
-            };
+            let mut cells = if text.contains('"') { self.split_quoted(line, text)? } else { self.split_plain(&text) };
             while cells.pop_if(|cell| cell.is_empty()).is_some() {}
             if !cells.is_empty() {
                 if cells.iter().take(self.margin).any(|cell| !cell.is_empty()) {
@@ -188,45 +177,58 @@ impl Table {
         Ok(None)
     }
 
+    fn split_plain(&self, text: &str) -> Vec<String> {
+        match self.separator {
+            Some(' ') => text.split_whitespace().map(str::to_owned).collect(),
+            Some(separator) => text.split(separator).map(tidy).collect(),
+            None => vec![tidy(text)],
+        }
+    }
+
+    /// Splits a line that has quotes, and reads further lines for as long as a quote is open.
     fn split_quoted(&mut self, line: usize, mut text: String) -> Result<Vec<String>> {
-        use csv_core::ReadFieldResult::Field;
-        let by_spaces = self.separator == Some(' ');
-        if by_spaces {
+        if self.separator == Some(' ') {
             text = text.replace('\t', " ");
         }
         text = with_doubled_quotes(text, self.separator.unwrap_or(','));
-        let (mut cells, mut cell, mut length) = (vec![], vec![], 0);
+        let mut cells = vec![];
+        let mut cell = vec![];
+        let mut length = 0;
         loop {
             text.push('\r');
             length += text.len();
-            let (mut rest, mut buffer) = (text.as_bytes(), vec![0; text.len()]);
+            let mut rest = text.as_bytes();
+            let mut buffer = vec![0; text.len()];
             while !rest.is_empty() {
                 // Spaces may stand between a separator and an opening quote.
                 let spaces = rest.iter().take_while(|&&byte| byte == b' ' && cell.is_empty()).count();
                 let (result, read, written) = self.splitter.read_field(&rest[spaces..], &mut buffer);
                 rest = &rest[spaces + read..];
                 cell.extend_from_slice(&buffer[..written]);
-                if let Field { record_end } = result {
+                if let csv_core::ReadFieldResult::Field { record_end } = result {
                     cells.push(tidy(&String::from_utf8_lossy(&std::mem::take(&mut cell)).replace('\r', "\n")));
                     if record_end {
                         return Ok(cells);
                     }
                 }
             }
-            let is_too_long = length > LONGEST_LINE || cells.len() > MOST_VALUES;
-            let Some((_, continued)) = (if is_too_long { None } else { self.next_line()? }) else {
-                self.lines.end();
-                let limit = format!("not closed within the limit of {} MiB for a row", LONGEST_LINE >> 20);
-                let cause = if is_too_long { &limit } else { "never closed" };
-                return Err(self.lines.fault(line, format!("a quote is opened here and {cause}")));
+            let cause = if length > LONGEST_LINE || cells.len() > MOST_VALUES {
+                format!("not closed within the limit of {} MiB for a row", LONGEST_LINE >> 20)
+            } else if let Some((_, continued)) = self.next_line()? {
+                text = continued;
+                continue;
+            } else {
+                "never closed".into()
             };
-            text = continued;
+            self.lines.end();
+            return Err(self.lines.fault(line, format!("a quote is opened here and {cause}")));
         }
     }
 }
 
-fn preview(lines: &mut Lines) -> Result<VecDeque<(usize, String)>> {
-    let (mut first, mut bytes) = (VecDeque::new(), 0);
+fn preview(lines: &mut Lines) -> Result<VecDeque<Line>> {
+    let mut first = VecDeque::new();
+    let mut bytes = 0;
     while (first.len() < PREVIEW && bytes < PREVIEW_BYTES || first.len() < LEAST_PREVIEW)
         && let Some(line) = lines.next().transpose()?
     {

@@ -32,11 +32,9 @@ pub fn names_time(name: &str) -> bool {
 fn is_date(cell: &str) -> bool {
     let has_year = cell.split(|c: char| !c.is_ascii_digit()).any(|digits| digits.len() == 4);
     let is_of_digits = cell.chars().all(|c| c.is_ascii_digit() || " -/.:+TZAPM".contains(c));
-    let is_short = cell.len() <= 8 && cell.matches('/').count() == 2;
-    cell.starts_with(|c: char| c.is_ascii_digit())
-        && is_of_digits
-        && (has_year || is_short || cell.contains(':'))
-        && !is_number(cell)
+    let is_short_date = cell.len() <= 8 && cell.matches('/').count() == 2;
+    let has_form = has_year || is_short_date || cell.contains(':');
+    cell.starts_with(|c: char| c.is_ascii_digit()) && is_of_digits && has_form && !is_number(cell)
 }
 
 /// The first of `columns` that holds dates or times of day, or else is named as the time.
@@ -59,7 +57,7 @@ pub fn has_even_steps(numbers: &[f64]) -> bool {
 /// Which way some times run. Equal ones may follow each other.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Course {
-    /// Also where their order cannot be told, as with the names of months.
+    /// Times whose order cannot be told, such as the names of months, count as running forward.
     Forward,
     Backward,
     /// The time at this place lies before the one above it.
@@ -77,21 +75,24 @@ pub(crate) fn course(times: &[&str]) -> Course {
         })
     };
     // Where the day and the month could be either way round, the times show which by being in order.
-    let rank = |course: &Course| {
-        if let Course::Broken(place) = course { usize::MAX - place } else { usize::from(*course == Course::Backward) }
+    let rank = |course: &Course| match course {
+        Course::Forward => 0,
+        Course::Backward => 1,
+        Course::Broken(place) => usize::MAX - place,
     };
     [true, false].into_iter().filter_map(by).min_by_key(rank).unwrap_or(Course::Forward)
 }
 
-/// A time's numbers, the largest unit first.
+/// A time as numbers to sort by, with the largest unit first.
 fn key(time: &str, day_first: bool) -> Option<Vec<f64>> {
     if let Ok(number) = time.replace(',', ".").parse() {
         return Some(vec![number]);
     }
-    let (date, clock) = match time.find(':').filter(|_| is_date(time)) {
-        Some(colon) => time.split_at(time[..colon].rfind([' ', 'T']).map_or(0, |space| space + 1)),
-        None => (Some(time).filter(|_| is_date(time))?, ""),
-    };
+    if !is_date(time) {
+        return None;
+    }
+    let clock_start = |colon: usize| time[..colon].rfind([' ', 'T']).map_or(0, |space| space + 1);
+    let (date, clock) = time.split_at(time.find(':').map_or(time.len(), clock_start));
     let numbers =
         |text: &str, marks: &[char]| text.split(marks).filter_map(|part| part.parse().ok()).collect::<Vec<f64>>();
     let mut date = numbers(date, &['-', '/', '.', ' ', 'T']);
@@ -101,19 +102,15 @@ fn key(time: &str, day_first: bool) -> Option<Vec<f64>> {
             date.swap(1, 2);
         }
     }
-    let (own, zone) = clock.split_at(clock.find(['+', '-']).unwrap_or(clock.len()));
+    let (local, zone) = clock.split_at(clock.find(['+', '-']).unwrap_or(clock.len()));
     let seconds = |text| {
-        numbers(text, &[':', ' ', 'Z', 'A', 'P', '+', '-'])
-            .iter()
-            .zip([3600.0, 60.0, 1.0])
-            .map(|(count, unit)| count * unit)
-            .sum::<f64>()
+        let counts = numbers(text, &[':', ' ', 'Z', 'A', 'P', '+', '-']);
+        counts.iter().zip([3600.0, 60.0, 1.0]).map(|(count, unit)| count * unit).sum::<f64>()
     };
-    let of_day = if own.ends_with('M') {
-        seconds(own) % 43_200.0 + 43_200.0 * f64::from(own.ends_with("PM"))
-    } else {
-        seconds(own)
-    };
+    let mut of_day = seconds(local);
+    if local.ends_with('M') {
+        of_day = of_day % 43_200.0 + 43_200.0 * f64::from(local.ends_with("PM"));
+    }
     // Summer time repeats an hour, in another zone.
     let offset = if zone.contains(':') { seconds(zone) * if zone.starts_with('-') { -1.0 } else { 1.0 } } else { 0.0 };
     date.get(1).is_none_or(|&month| month <= 12.0).then(|| [date, vec![of_day - offset]].concat())

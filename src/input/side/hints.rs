@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use super::items::{Items, Rows};
+use super::items::{Items, Lookup};
 use super::keys::Keyed;
 use crate::error::{Error, Result};
 use crate::files::{Archive, Array, Lines, Stream, too_many_values};
@@ -11,7 +11,7 @@ use crate::hints::LONGEST_HINT;
 use crate::input::rules::Rules;
 use crate::input::table::{self, Columns, Start, by_name};
 use crate::monitor::Monitor;
-use crate::table::{Header, Look, Row, Table, counts_rows, is_missing, starts_with_header};
+use crate::table::{Header, Look, Row, Table, counts_rows, starts_with_header};
 
 type Hint = Vec<f32>;
 
@@ -24,14 +24,16 @@ pub struct HintFile {
 impl HintFile {
     pub fn open(path: &Path) -> Result<Self> {
         let stream = Stream::open(path)?;
-        let (unread, rows) = match stream.head() {
-            head if head.starts_with(Array::SIGNATURE) => (None, of_array(Array::open(stream, LONGEST_HINT)?, path)?),
-            head if head.starts_with(Archive::SIGNATURE) => {
-                (None, of_array(Archive::open(stream)?.array(None, LONGEST_HINT)?, path)?)
-            }
-            _ => (Some(table::open(Lines::new(stream))?), Rows::ById(Keyed::default())),
+        let mut unread = None;
+        let lookup = if stream.head().starts_with(Array::SIGNATURE) {
+            of_array(Array::open(stream, LONGEST_HINT)?, path)?
+        } else if stream.head().starts_with(Archive::SIGNATURE) {
+            of_array(Archive::open(stream)?.array(None, LONGEST_HINT)?, path)?
+        } else {
+            unread = Some(table::open(Lines::new(stream))?);
+            Lookup::ById(Keyed::default())
         };
-        Ok(Self { unread, items: Items::new(path.to_owned(), "hints", rows) })
+        Ok(Self { unread, items: Items::new(path.to_owned(), "hints", lookup) })
     }
 
     /// The hint of the next object, which has no id if it could not be read.
@@ -39,7 +41,7 @@ impl HintFile {
         if let Some(id) = id
             && let Some(table) = self.unread.take()
         {
-            self.items.rows = of_table(table, &self.items.path, id, rules)?;
+            self.items.lookup = of_table(table, &self.items.path, id, rules)?;
         }
         self.items.next(id)
     }
@@ -50,24 +52,25 @@ impl HintFile {
 }
 
 /// An array with one axis is one hint.
-fn of_array(array: Array, path: &Path) -> Result<Rows<Hint>> {
+fn of_array(array: Array, path: &Path) -> Result<Lookup<Hint>> {
     let array = array.of_numbers(path.display())?;
     let count = if array.shape.len() < 2 { 1 } else { array.shape[0] };
     let width = array.len() / count.max(1);
-    Ok(Rows::InOrder(
-        count,
-        Box::new(move |row| (row * width..(row + 1) * width).map(|at| array.value(at) as f32).collect()),
-    ))
+    let hint = move |row: usize| (row * width..(row + 1) * width).map(|at| array.value(at) as f32).collect();
+    Ok(Lookup::InOrder(count, Box::new(hint)))
 }
 
-fn of_table(mut table: Table, path: &Path, first_id: &str, rules: &mut Rules) -> Result<Rows<Hint>> {
+fn of_table(mut table: Table, path: &Path, first_id: &str, rules: &mut Rules) -> Result<Lookup<Hint>> {
     let in_file = |cause| Error::placed(path.display(), cause);
     // Row numbers as column names are no hint.
     let stated = (starts_with_header(table.preview()) == Header::Unclear).then_some(true);
     let start = Start::take(&mut table, stated, None, false).map_err(in_file)?;
     let mut columns = Columns::of(&start, &[None, None], None).map_err(in_file)?;
     let rest: Vec<_> = columns.values.iter().copied().filter(|&column| column > 0).collect();
-    let (mut rows, mut hints) = (vec![], vec![]);
+    // Only all rows together show whether the first column holds ids or values. So `hints` lack that column at first,
+    // and `rows` keep two cells each: the first, and the id.
+    let mut hints = vec![];
+    let mut rows = vec![];
     while let Some(row) = table.next().transpose()? {
         // One cell may be its id.
         if row.cells.len() > LONGEST_HINT + 1 {
@@ -75,29 +78,30 @@ fn of_table(mut table: Table, path: &Path, first_id: &str, rules: &mut Rules) ->
         }
         let columns_here = rest.iter().copied().chain(start.width..).take_while(|&column| column < row.cells.len());
         hints.push(columns_here.map(|column| value(&table, &row, column)).collect::<Result<Hint>>()?);
-        rows.push(Row {
-            line: row.line,
-            cells: vec![row.cell(0).to_owned(), row.cell(columns.id.unwrap_or(0)).to_owned()],
-        });
+        let cells = vec![row.cell(0).to_owned(), row.cell(columns.id.unwrap_or(0)).to_owned()];
+        rows.push(Row { line: row.line, cells });
     }
     // Numbers are ids if they are distinct and the first object's is among them, unless pandas or R has counted rows.
     let firsts: HashSet<_> = rows.iter().map(|row| row.cell(0)).collect();
     let has_numbers = start.width > 1 && firsts.len() == rows.len() && firsts.contains(first_id);
-    let has_corner = start.header.as_ref().is_some_and(|header| header.cell(0).is_empty());
-    if columns.id == Some(0) && has_corner && counts_rows(&rows, 0) {
+    if columns.id == Some(0) && start.has_corner() && counts_rows(&rows, 0) {
         columns.id = None;
     } else if columns.id.is_none() && columns.label != Some(0) && (has_numbers || Look::of(&rows, 0) == Look::Text) {
-        (columns.id, columns.values) = (Some(0), rest);
+        columns.id = Some(0);
+        columns.values = rest;
     }
-    for (hint, row) in hints.iter_mut().zip(&rows).filter(|_| columns.values.first() == Some(&0)) {
-        hint.insert(0, value(&table, row, 0)?);
+    if columns.values.first() == Some(&0) {
+        for (hint, row) in hints.iter_mut().zip(&rows) {
+            hint.insert(0, value(&table, row, 0)?);
+        }
     }
-    if let Some(names) = start.names(&columns.values).filter(|_| !rules.choices.by_position)
+    if !rules.choices.by_position
+        && let Some(names) = start.names(&columns.values)
         && let Some(places) = by_name(rules.known.hint_names.get_or_insert(names.clone()), &names).map_err(in_file)?
     {
-        hints.iter_mut().for_each(|hint| {
-            *hint = places.iter().map(|&place| hint.get(place).copied().unwrap_or(f32::NAN)).collect()
-        });
+        for hint in &mut hints {
+            *hint = places.iter().map(|&place| hint.get(place).copied().unwrap_or(f32::NAN)).collect();
+        }
     }
     if columns.id.is_none() {
         return Ok(hints.into());
@@ -108,15 +112,11 @@ fn of_table(mut table: Table, path: &Path, first_id: &str, rules: &mut Rules) ->
             return Err(table.fault(row, format!("{:?} has another hint above", row.cell(1))));
         }
     }
-    Ok(Rows::ById(by_id))
+    Ok(Lookup::ById(by_id))
 }
 
-/// A missing value is refused where the object's name is known.
+/// A missing value becomes NaN. It is refused later, when the error can name the object.
 fn value(table: &Table, row: &Row, column: usize) -> Result<f32> {
-    match row.cell(column) {
-        cell if is_missing(cell) => Ok(f32::NAN),
-        cell => {
-            Ok(table.number(cell).map_err(|cause| table.fault(row, format!("column {}: {cause}", column + 1)))? as f32)
-        }
-    }
+    let number = table.number_or_nan(row.cell(column));
+    Ok(number.map_err(|cause| table.fault(row, format!("column {}: {cause}", column + 1)))? as f32)
 }

@@ -4,17 +4,12 @@ use std::collections::HashMap;
 
 use unicode_normalization::UnicodeNormalization;
 
+#[derive(Default)]
 pub struct Keyed<T> {
     /// Each key's item, and the object that has claimed it by a part of its id.
     by_key: HashMap<String, (T, Option<String>)>,
     /// The key that each file name, in lower case, stands for, where there is just one.
     by_file_name: HashMap<String, Option<String>>,
-}
-
-impl<T> Default for Keyed<T> {
-    fn default() -> Self {
-        Self { by_key: HashMap::new(), by_file_name: HashMap::new() }
-    }
 }
 
 impl<T> Keyed<T> {
@@ -34,16 +29,12 @@ impl<T> Keyed<T> {
         let endings = std::iter::once(id).chain(id.match_indices('/').map(|(slash, _)| &id[slash + 1..]));
         let ends_with =
             |long: &str, short: &str| format!("/{long}").to_lowercase().ends_with(&format!("/{short}").to_lowercase());
-        let elsewhere = self
-            .by_file_name
-            .get(&file_name(id).to_lowercase())
-            .and_then(Option::as_deref)
-            .filter(|key| ends_with(key, id) || ends_with(id, key));
+        let same_file_name = self.by_file_name.get(&file_name(id).to_lowercase()).and_then(Option::as_deref);
+        let elsewhere = same_file_name.filter(|key| ends_with(key, id) || ends_with(id, key));
         let stem = file_name(id).rsplit_once('.').map(|(stem, _)| stem);
-        let key = endings.chain(elsewhere).chain(stem).find(|key| self.by_key.contains_key(*key));
-        let Some((key, (item, claimant))) = key.and_then(|key| Some((key, self.by_key.get_mut(key)?))) else {
-            return Ok(None);
-        };
+        let mut keys = endings.chain(elsewhere).chain(stem);
+        let Some(key) = keys.find(|key| self.by_key.contains_key(*key)) else { return Ok(None) };
+        let Some((item, claimant)) = self.by_key.get_mut(key) else { return Ok(None) };
         match claimant.replace(id.to_owned()) {
             Some(other) if other != id => Err(format!("{key:?} could mean {other:?} or {id:?}; give whole ids")),
             _ => Ok(Some(item)),

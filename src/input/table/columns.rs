@@ -5,27 +5,28 @@ use crate::error::Failure;
 use crate::input::description::{Aside, Role, Sheet};
 use crate::table::{Look, Row, id_column, is_remark, is_row_index, label_column};
 
+/// What the options call the column of ids, and the column of labels.
+pub type Named = [Option<String>; 2];
+
 /// The column that the user names, by its header or its number from 1. `none` names no column.
 pub fn column_named(name: &str, header: Option<&Row>, width: usize) -> Result<Option<usize>, String> {
     let by_number = name.trim().parse::<usize>().ok().filter(|number| (1..=width).contains(number));
-    match (by_number.map(|number| number - 1).or_else(|| header?.column_among(&[name.trim()])), header) {
-        (Some(column), _) => Ok(Some(column)),
-        _ if name.eq_ignore_ascii_case("none") => Ok(None),
-        (None, Some(header)) => Err(format!(
-            "there is no column {name:?}; the first are {}",
-            header.cells[..header.cells.len().min(12)].join(", ")
-        )),
-        (None, None) => {
-            Err(format!("there is no column {name:?}; the {width} columns have no names, so give a number from 1"))
-        }
+    let column = by_number.map(|number| number - 1).or_else(|| header?.column_among(&[name.trim()]));
+    if column.is_some() || name.eq_ignore_ascii_case("none") {
+        return Ok(column);
     }
+    Err(match header {
+        Some(header) => format!("there is no column {name:?}; the first are {}", header.first_cells(12)),
+        None => format!("there is no column {name:?}; the {width} columns have no names, so give a number from 1"),
+    })
 }
 
 /// A whole number without the fraction that a numerical program gives it: 3 for `3.0000000e+00`.
 pub fn spelled_plainly(cell: &str) -> String {
-    let whole =
-        cell.parse::<f64>().ok().filter(|number| cell.contains('.') && number.fract() == 0.0 && number.abs() < 1e15);
-    whole.map_or_else(|| cell.to_owned(), |number| (number as i64).to_string())
+    match cell.parse::<f64>() {
+        Ok(number) if cell.contains('.') && number.fract() == 0.0 && number.abs() < 1e15 => (number as i64).to_string(),
+        _ => cell.to_owned(),
+    }
 }
 
 #[derive(Clone, PartialEq)]
@@ -34,17 +35,18 @@ pub struct Columns {
     pub label: Option<usize>,
     /// Row numbers beside the ids, as pandas and R write them, and named columns of remarks.
     pub others: Vec<usize>,
-    /// In the order of the object's values.
+    /// The columns that make up the object, in the order of its values.
     pub values: Vec<usize>,
 }
 
 impl Columns {
-    /// `named` has the options for ids and labels, and a `known` table its names for them.
-    pub fn of(start: &Start, named: &[Option<String>; 2], known: Option<&Sheet>) -> Result<Self, Failure> {
-        let (header, rows) = (start.header.as_ref(), &start.rows[..]);
-        let given =
-            |role: usize| named[role].as_deref().map(|name| column_named(name, header, start.width)).transpose();
-        let (given_id, given_label) = (given(0)?, given(1)?);
+    /// Finds the columns of ids and labels as the user has `named` them, or else by a `known` table or the header.
+    pub fn of(start: &Start, named: &Named, known: Option<&Sheet>) -> Result<Self, Failure> {
+        let header = start.header.as_ref();
+        // `Some(None)` means that the user has said `none`.
+        let given = |name: Option<&str>| name.map(|name| column_named(name, header, start.width)).transpose();
+        let given_id = given(named[0].as_deref())?;
+        let given_label = given(named[1].as_deref())?;
         let known_values: std::collections::HashSet<_> =
             known.iter().flat_map(|sheet| sheet.names.iter().flatten()).map(String::as_str).collect();
         let is_free = |column: &usize| {
@@ -55,7 +57,7 @@ impl Columns {
             let aside = known?.asides.iter().find(|aside| aside.role == role)?;
             header?.column_among(&[aside.name.as_deref().filter(|name| !name.is_empty())?])
         };
-        let corner = header.filter(|header| header.cell(0).is_empty()).map(|_| 0);
+        let corner = start.has_corner().then_some(0);
         let label =
             given_label.unwrap_or_else(|| as_known(Role::Label).or(header.and_then(label_column)).filter(is_free));
         let id = given_id.unwrap_or_else(|| {
@@ -63,12 +65,10 @@ impl Columns {
             candidates.into_iter().flatten().find(|column| is_free(column) && Some(*column) != label)
         });
         let rest = (0..start.width).filter(|&column| ![id, label].contains(&Some(column)));
-        let is_aside = |column: &usize| {
-            Some(*column) == corner
-                || is_free(column)
-                    && (is_remark(rows, *column) || header.is_some_and(|header| is_row_index(header, rows, *column)))
-        };
-        let (others, values): (Vec<_>, Vec<_>) = rest.partition(is_aside);
+        let is_index = |column| header.is_some_and(|header| is_row_index(header, &start.rows, column));
+        let (others, values) = rest.partition(|&column| {
+            Some(column) == corner || is_free(&column) && (is_remark(&start.rows, column) || is_index(column))
+        });
         let mut columns = Self { id, label, others, values };
         if columns.values.is_empty() {
             columns.take_texts(start);
@@ -90,7 +90,7 @@ impl Columns {
         }
     }
 
-    /// These columns, for later tables to be read like this one.
+    /// Describes these columns, so that later tables can be read like this one.
     pub fn sheet(&self, start: &Start, may_be_ragged: bool) -> Sheet {
         let roles = self.id.map(|id| (id, Role::Id)).into_iter().chain(self.label.map(|label| (label, Role::Label)));
         let mut asides: Vec<_> = roles.chain(self.others.iter().map(|&column| (column, Role::Other))).collect();

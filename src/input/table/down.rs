@@ -7,16 +7,18 @@ use super::columns::{Columns, column_named, spelled_plainly};
 use super::series::series;
 use super::start::Start;
 use crate::error::{Error, Failure, Result, excerpt};
+use crate::files::at_line;
 use crate::input::note::Note;
 use crate::input::options::{IdFrom, SeriesIn};
 use crate::input::raw::{Content, Raw, Raws, Source};
 use crate::input::rules::Rules;
-use crate::table::{Course, Look, Table, course, is_missing, rises_evenly, time_column};
+use crate::table::{Course, Look, Table, course, rises_evenly, time_column};
 
+/// A row of the table, as one step of time.
 struct Step {
     line: usize,
     time: String,
-    /// Its cells in the columns of ids and of labels.
+    /// The id of the series that the step belongs to.
     owner: String,
     label: String,
     /// Its other cells of text.
@@ -28,7 +30,7 @@ struct Step {
 struct Layout {
     time: Option<usize>,
     columns: Columns,
-    /// Whether that column is so by its name or by an option, and not only by holding text.
+    /// Whether its header or an option made `columns.id` the column of ids, and not only the text in it.
     is_owner_named: bool,
 }
 
@@ -38,46 +40,30 @@ fn refusal(cause: String, remedy: &'static str) -> Failure {
 
 impl Layout {
     fn of(start: &Start, rules: &Rules) -> Result<Self, Failure> {
-        let (Start { header, rows, width, .. }, named, known) =
-            (start, rules.named_columns(), rules.known.table.as_ref());
-        if header.is_none()
-            && *width > 1
-            && rules.options.series_in.is_none()
-            && known.is_some_and(|sheet| sheet.names.is_some())
-        {
+        let Start { header, rows, width, .. } = start;
+        let named = rules.named_columns();
+        let is_id_given = named[0].is_some();
+        let known = rules.known.table.as_ref();
+        let lacks_header = header.is_none() && known.is_some_and(|sheet| sheet.names.is_some());
+        if lacks_header && *width > 1 && rules.options.series_in.is_none() {
             let cause = "it has no header, unlike the index's tables, whose series ran down the rows".into();
             return Err(refusal(cause, "say where its series lie with [--series-in=]"));
         }
         let mut columns = Columns::of(start, &named, known)?;
-        let named_time = |name: &String| column_named(name, header.as_ref(), *width);
-        let remembered =
-            rules.choices.time_column.as_ref().filter(|_| *width > 1).and_then(|name| named_time(name).ok());
-        let unclaimed: Vec<_> =
-            (0..*width).filter(|&column| named[0].is_none() || Some(column) != columns.id).collect();
-        let time = match rules.options.time_column.as_ref().map(named_time).transpose()?.or(remembered) {
-            Some(time) => time,
-            None => match (time_column(header.as_ref(), rows, &unclaimed), &columns.values[..]) {
-                (None, &[first, _, ..]) if rises_evenly(rows, first) => {
-                    let cause = format!("{} rises evenly, and may be the time", start.called(first));
-                    return Err(refusal(cause, "name it with [--time-column=], or pass [--time-column=] none"));
-                }
-                (time, _) => time,
-            },
-        };
+        let time = find_time(start, &columns, is_id_given, rules)?;
         let is_text = |column: &usize| Look::of(rows, *column) == Look::Text;
-        let (texts, values): (Vec<_>, _) =
-            columns.values.iter().partition(|column| header.is_none() && is_text(column));
-        (columns.values, columns.id) = (values, columns.id.filter(|&id| Some(id) != time));
-        columns.others.extend(texts);
-        [&mut columns.values, &mut columns.others]
-            .into_iter()
-            .for_each(|all| all.retain(|&column| Some(column) != time));
+        if header.is_none() {
+            columns.others.extend(columns.values.extract_if(.., |column| is_text(column)));
+        }
+        columns.id.take_if(|id| Some(*id) == time);
+        columns.values.retain(|&column| Some(column) != time);
+        columns.others.retain(|&column| Some(column) != time);
         // Row numbers name no series.
-        let corner =
-            columns.id.take_if(|id| named[0].is_none() && header.as_ref().is_some_and(|row| row.cell(*id).is_empty()));
+        let is_unnamed = |column: usize| header.as_ref().is_some_and(|header| header.cell(column).is_empty());
+        let corner = columns.id.take_if(|id| !is_id_given && is_unnamed(*id));
         let is_owner_named = columns.id.is_some();
-        if let Some(place) = columns.others.iter().position(is_text).filter(|_| !is_owner_named && named[0].is_none()) {
-            columns.id = Some(columns.others.remove(place));
+        if !is_owner_named && !is_id_given {
+            columns.id = columns.others.iter().position(is_text).map(|place| columns.others.remove(place));
         }
         columns.others.extend(corner);
         if columns.values.is_empty() {
@@ -88,24 +74,21 @@ impl Layout {
 
     fn steps(&self, table: &mut Table, start: &Start) -> Result<Vec<Step>> {
         let is_text = |&&column: &&usize| Look::of(&start.rows, column) == Look::Text;
-        let (mut steps, remarks) = (vec![], self.columns.others.iter().filter(is_text).copied().collect::<Vec<_>>());
+        let remarks: Vec<_> = self.columns.others.iter().filter(is_text).copied().collect();
+        let width = start.width;
+        let mut steps = vec![];
         while let Some(row) = table.next().transpose()? {
-            if row.cells.len() > start.width || row.spans_lines() {
-                let cause = format!(
-                    "the row has {} cells where the table has {} columns, or an open quote",
-                    row.cells.len(),
-                    start.width
-                );
+            let cells = row.cells.len();
+            if cells > width || row.spans_lines() {
+                let cause = format!("the row has {cells} cells where the table has {width} columns, or an open quote");
                 return Err(table.fault(&row, cause));
             }
-            let value = |&column: &usize| match row.cell(column) {
-                cell if is_missing(cell) => Ok(f64::NAN),
-                cell => {
-                    table.number(cell).map_err(|cause| table.fault(&row, format!("{}: {cause}", start.called(column))))
-                }
+            let value = |&column: &usize| {
+                let number = table.number_or_nan(row.cell(column));
+                number.map_err(|cause| table.fault(&row, format!("{}: {cause}", start.called(column))))
             };
-            let [time, owner, label] = [self.time, self.columns.id, self.columns.label]
-                .map(|column| column.map_or(String::new(), |column| row.cell(column).to_owned()));
+            let text = |column: Option<usize>| column.map_or("", |column| row.cell(column)).to_owned();
+            let time = text(self.time);
             let has_digit = |time: &str| time.contains(|c: char| c.is_ascii_digit());
             if !has_digit(&time) && steps.first().is_some_and(|first: &Step| has_digit(&first.time)) {
                 let fault = table.fault(&row, format!("{} is no time", excerpt(&time)));
@@ -114,8 +97,8 @@ impl Layout {
             steps.push(Step {
                 line: row.line,
                 time,
-                owner,
-                label,
+                owner: text(self.columns.id),
+                label: text(self.columns.label),
                 remarks: remarks.iter().map(|&column| row.cell(column).to_owned()).collect(),
                 values: self.columns.values.iter().map(value).collect::<Result<_>>()?,
             });
@@ -143,21 +126,38 @@ impl Layout {
     }
 }
 
-/// Turns steps that run backwards, and returns whether it did. A coarse clock may repeat a time, but
-/// only for a single value: else the rows are those of several series.
+/// The column of the time: the one that the options name, or the index remembers, or the table shows.
+fn find_time(start: &Start, columns: &Columns, is_id_given: bool, rules: &Rules) -> Result<Option<usize>, Failure> {
+    let named = |name: &String| column_named(name, start.header.as_ref(), start.width);
+    if let Some(name) = &rules.options.time_column {
+        return Ok(named(name)?);
+    }
+    if start.width > 1
+        && let Some(Ok(remembered)) = rules.choices.time_column.as_ref().map(named)
+    {
+        return Ok(remembered);
+    }
+    let unclaimed: Vec<_> = (0..start.width).filter(|&column| !is_id_given || Some(column) != columns.id).collect();
+    let time = time_column(start.header.as_ref(), &start.rows, &unclaimed);
+    if time.is_none() && columns.values.len() > 1 && rises_evenly(&start.rows, columns.values[0]) {
+        let cause = format!("{} rises evenly, and may be the time", start.called(columns.values[0]));
+        return Err(refusal(cause, "name it with [--time-column=], or pass [--time-column=] none"));
+    }
+    Ok(time)
+}
+
+/// Reverses steps that run backwards, and returns whether it did. A coarse clock may repeat a time in a table with
+/// one column of values. Any other repeat means that the rows belong to several series, and is refused.
 fn put_in_order(steps: &mut [&Step], file: &str) -> Result<bool> {
-    let fault = |step: &Step, cause: String| {
-        Error::input(format!("{file}, line {}", step.line), cause).remedied(
-            "name the one column that tells the series apart with [--id-column=], or give the rows one rising time; \
-             [--time-column=] none takes them as they are",
-        )
-    };
+    let remedy = "name the one column that tells the series apart with [--id-column=], or give the rows one rising \
+                  time; [--time-column=] none takes them as they are";
+    let fault = |step: &Step, cause: String| at_line(file, step.line, cause).remedied(remedy);
     let mut firsts = HashMap::new();
     for (place, step) in steps.iter().enumerate() {
-        let (first, above) = (*firsts.entry(&step.time).or_insert(place), steps[place.saturating_sub(1)]);
-        let goes_on = step.values.len() == 1
-            && (&step.time, &step.label, &step.remarks) == (&above.time, &above.label, &above.remarks);
-        if first != place && !goes_on {
+        let first = *firsts.entry(&step.time).or_insert(place);
+        let above = steps[place.saturating_sub(1)];
+        let is_like_above = step.time == above.time && step.label == above.label && step.remarks == above.remarks;
+        if first != place && !(is_like_above && step.values.len() == 1) {
             return Err(fault(step, format!("the time {} is that of line {} too", step.time, steps[first].line)));
         }
     }
@@ -181,23 +181,25 @@ pub fn read(source: Source, mut table: Table, start: Start, rules: &mut Rules) -
     let Layout { time, mut columns, .. } = layout;
 
     // The columns are channels, or else a series each.
-    let (in_file_order, has_channels) =
-        (columns.values.clone(), is_long || rules.choices.series_in == Some(SeriesIn::Files));
-    if let Some(known) =
-        rules.known.table.as_ref().filter(|_| has_channels && in_file_order.len() > 1 && !rules.choices.by_position)
-    {
+    let has_channels = is_long || rules.choices.series_in == Some(SeriesIn::Files);
+    let in_file_order = columns.values.clone();
+    let goes_by_names = has_channels && in_file_order.len() > 1 && !rules.choices.by_position;
+    if goes_by_names && let Some(known) = &rules.known.table {
         columns.match_names(&start, known).map_err(in_file)?;
     }
     rules.known.table.get_or_insert_with(|| columns.sheet(&start, false));
     let roles = [(time, "the time"), (columns.id, "the series' ids"), (columns.label, "labels")];
-    start.account(&roles, &columns.others).into_iter().for_each(|account| rules.note(&source.id, account));
+    if let Some(account) = start.account(&roles, &columns.others) {
+        rules.note(&source.id, account);
+    }
     let places: Vec<_> =
         columns.values.iter().map(|column| in_file_order.partition_point(|other| other < column)).collect();
 
-    steps.iter_mut().filter(|_| !is_long).for_each(|step| step.owner.clear());
-    let (mut groups, mut numbers) = (Vec::<Vec<&Step>>::new(), HashMap::new());
+    // The steps are grouped by series, in order of first appearance. A table that is not long has one group.
+    let mut groups: Vec<Vec<&Step>> = vec![];
+    let mut numbers = HashMap::new();
     for step in &steps {
-        let number = *numbers.entry(&step.owner).or_insert(groups.len());
+        let number = *numbers.entry(if is_long { step.owner.as_str() } else { "" }).or_insert(groups.len());
         groups.resize_with(groups.len().max(number + 1), Vec::new);
         groups[number].push(step);
     }
@@ -210,20 +212,19 @@ pub fn read(source: Source, mut table: Table, start: Start, rules: &mut Rules) -
         let is_labelled_alike = group.iter().all(|step| step.label == group[0].label);
         let label = Some(spelled_plainly(&group[0].label)).filter(|label| is_labelled_alike && !label.is_empty());
         for channels in places.chunks(if has_channels { places.len() } else { 1 }) {
-            let name = match &start.header {
-                _ if is_long => Some(group[0].owner.clone()),
-                Some(header) if channels.len() < places.len() => {
-                    Some(header.cell(in_file_order[channels[0]]).to_owned())
-                }
-                _ => None,
+            let name = if is_long {
+                Some(group[0].owner.clone())
+            } else if channels.len() < places.len() {
+                start.header.as_ref().map(|header| header.cell(in_file_order[channels[0]]).to_owned())
+            } else {
+                None
             };
             let place = name.as_ref().map_or(source.id.clone(), |name| format!("{}, series {name:?}", source.id));
             // A series may start later than others.
             let filled = group.iter().skip_while(|step| channels.iter().all(|&channel| step.values[channel].is_nan()));
             let values = filled.flat_map(|step| channels.iter().map(|&channel| step.values[channel])).collect();
-            let content =
-                series(values, channels.len()).map(Content::Object).map_err(|cause| Error::placed(&place, cause));
-            let raw = source.raw(raws.len() + 1, place, content);
+            let object = series(values, channels.len()).map_err(|cause| Error::placed(&place, cause));
+            let raw = source.raw(raws.len() + 1, place, object.map(Content::Object));
             let name = if rules.choices.id_from == Some(IdFrom::Row) { None } else { name };
             let raw = match name {
                 Some(name) if is_long || source.is_alone => raw.named(Some(name)),

@@ -26,7 +26,7 @@ pub fn read(source: Source, lines: Lines, rules: &mut Rules) -> Result<Raws> {
     read_table(source, open(lines)?, rules.options.header, rules)
 }
 
-/// The same for CSV that is known to start with its header.
+/// Reads CSV that is known to be separated by commas and to start with its header.
 pub fn read_plain(source: Source, lines: Lines, rules: &mut Rules) -> Result<Raws> {
     read_table(source, Table::of_plain_csv(lines)?, Some(true), rules)
 }

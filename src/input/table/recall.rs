@@ -1,9 +1,9 @@
-//! Reads a later table as the index's first was read: by its columns' names, or else by which of the
-//! first's other columns it has room for.
+//! Reads a later table as the index's first table was read. Columns are matched by name if they can be. Otherwise
+//! the table's width and content show which of the first table's columns of ids, labels and remarks it has.
 
 use std::collections::{HashMap, HashSet};
 
-use super::columns::Columns;
+use super::columns::{Columns, Named};
 use super::start::Start;
 use crate::builtin::Reading;
 use crate::error::{Error, Failure};
@@ -18,13 +18,16 @@ pub fn by_name(known: &[String], names: &[String]) -> Result<Option<Vec<usize>>,
     }
     // Letter case counts only where it tells columns apart.
     let mut places: HashMap<_, Vec<_>> = HashMap::new();
-    names.iter().enumerate().for_each(|(place, name)| places.entry(name.to_lowercase()).or_default().push(place));
+    for (place, name) in names.iter().enumerate() {
+        places.entry(name.to_lowercase()).or_default().push(place);
+    }
     let place = |name: &String| {
         let alike = places.get_mut(&name.to_lowercase()).filter(|alike| !alike.is_empty()).ok_or(name.clone())?;
         Ok(alike.remove(alike.iter().position(|&place| names[place] == *name).unwrap_or(0)))
     };
     match known.iter().map(place).collect::<Result<_, String>>() {
         Ok(places) => Ok(Some(places)),
+        // Names that only count the columns say nothing of what those hold.
         Err(_) if are_generic(known) && are_generic(names) => Ok(None),
         Err(_) if (are_generic(known) || are_generic(names)) && are_disjoint(known, names) => Ok(None),
         Err(name) => {
@@ -54,62 +57,46 @@ impl Columns {
         Ok(true)
     }
 
-    /// Sets aside those of the known table's other columns that this one has too. `is_settled` says
-    /// whether the options have dealt with ids and with labels.
-    pub fn match_places(
-        self,
-        start: &Start,
-        known: &Sheet,
-        is_settled: [bool; 2],
-        rules: &Rules,
-    ) -> Result<Self, Failure> {
-        let is_open =
-            [!is_settled[0] && self.id.is_none(), !is_settled[1] && self.label.is_none(), self.others.is_empty()];
-        let has_open = |role: Role| is_open[role as usize] && known.asides.iter().any(|aside| aside.role == role);
-        let open: Vec<_> = [Role::Id, Role::Label, Role::Other].into_iter().filter(|&role| has_open(role)).collect();
+    /// Sets aside the columns of ids, labels and remarks that this table has in the same places as the known one.
+    /// A role whose column the user has `named`, or that has a column already, is left as it is.
+    pub fn match_places(self, start: &Start, known: &Sheet, named: &Named, rules: &Rules) -> Result<Self, Failure> {
+        let is_open = |role: Role| match role {
+            Role::Id => named[0].is_none() && self.id.is_none(),
+            Role::Label => named[1].is_none() && self.label.is_none(),
+            Role::Other => self.others.is_empty(),
+        };
+        let mut open = vec![Role::Id, Role::Label, Role::Other];
+        open.retain(|&role| is_open(role) && known.asides.iter().any(|aside| aside.role == role));
         let any_length = rules.is(Reading::Series) || rules.is(Reading::External);
         if open.is_empty() && (any_length || known.values.is_none()) {
             return Ok(self);
         }
-        let subset = |bits: usize| {
-            open.iter().enumerate().filter(|(bit, _)| bits >> bit & 1 == 1).map(|(_, &role)| role).collect::<Vec<_>>()
-        };
-        let fits: Vec<_> =
-            (0..1 << open.len()).filter_map(|bits| self.fit(start, known, &subset(bits), any_length)).collect();
-        let tests: [fn(&Fit) -> bool; 2] = match any_length {
-            false => [|fit| fit.has_length && fit.looks_right, |fit| fit.has_length],
-            true => [|fit| fit.has_length && fit.looks_right, |fit| fit.looks_right && !fit.keeps_odd_end],
-        };
-        let best = tests
-            .iter()
-            .map(|test| fits.iter().filter(|fit| test(fit)).collect::<Vec<_>>())
-            .find(|best| !best.is_empty());
-        match best.as_deref() {
-            Some([fit, rivals @ ..])
-                if rivals.iter().all(|rival| rival.columns.values == fit.columns.values)
-                    && !(any_length && fit.keeps_odd_end && fit.columns == self) =>
-            {
-                Ok(fit.columns.clone())
-            }
-            _ => {
-                let values = known.values.map_or("values".into(), |count| format!("{count} values"));
-                let asides: Vec<_> =
-                    open.iter().map(|&role| [" and ids", " and labels", " and remarks"][role as usize]).collect();
-                let cause = format!(
-                    "its {} columns are not plainly those of the index's tables, which had {values}{}",
-                    start.width,
-                    asides.concat()
-                );
-                Err(Error::invalid(cause)
-                    .remedied("say where ids and labels are with [--id-column=] and [--label-column=], or `none`")
-                    .into())
-            }
+        // Every subset of the open roles is tried.
+        let subset = |bits: usize| (0..open.len()).filter(move |bit| bits >> bit & 1 == 1).map(|bit| open[bit]);
+        let subsets = (0..1 << open.len()).map(|bits| subset(bits).collect::<Vec<_>>());
+        let fits: Vec<_> = subsets.filter_map(|roles| self.fit(start, known, &roles, any_length)).collect();
+        let mut best: Vec<_> = fits.iter().filter(|fit| fit.has_length && fit.looks_right).collect();
+        if best.is_empty() {
+            let will_do = |fit: &&Fit| if any_length { fit.looks_right && !fit.keeps_odd_end } else { fit.has_length };
+            best = fits.iter().filter(will_do).collect();
         }
+        if let [fit, rivals @ ..] = &best[..]
+            && rivals.iter().all(|rival| rival.columns.values == fit.columns.values)
+            && !(any_length && fit.keeps_odd_end && fit.columns == self)
+        {
+            return Ok(fit.columns.clone());
+        }
+        let mut had = known.values.map_or("values".into(), |count| format!("{count} values"));
+        had.extend(open.iter().map(|&role| [" and ids", " and labels", " and remarks"][role as usize]));
+        let cause = format!("its {} columns are not plainly those of the index's tables, which had {had}", start.width);
+        let remedy = "say where ids and labels are with [--id-column=] and [--label-column=], or `none`";
+        Err(Error::invalid(cause).remedied(remedy).into())
     }
 
-    /// These columns if the table has the known ones of these roles.
+    /// Reads the table as if it had the known table's columns of these roles. Returns `None` if it cannot have them.
     fn fit(&self, start: &Start, known: &Sheet, roles: &[Role], any_length: bool) -> Option<Fit> {
-        let (mut columns, mut looks_right) = (self.clone(), true);
+        let mut columns = self.clone();
+        let mut looks_right = true;
         for aside in known.asides.iter().filter(|aside| roles.contains(&aside.role)) {
             let column = (aside.after < columns.values.len()).then(|| columns.values.remove(aside.after))?;
             match Look::of(&start.rows, column) {
@@ -145,6 +132,7 @@ struct Fit {
     columns: Columns,
     /// Whether it leaves as many values as the known table had.
     has_length: bool,
+    /// Whether the columns that it sets aside look as the known table's did, and the values beside them are not text.
     looks_right: bool,
     /// Whether it leaves a whole number beside fractions among the values, where the known table had another column.
     keeps_odd_end: bool,

@@ -1,13 +1,12 @@
 //! A table's header and first rows, from which its columns are told.
 
 use crate::error::{Error, Failure, Result};
-use crate::files::Lines;
-use crate::files::plain_extension;
+use crate::files::{Lines, plain_extension};
 use crate::input::description::Sheet;
 use crate::input::note::Note;
 use crate::table::{Header, Row, Spaces, Table, starts_with_header};
 
-/// A table at its first row below any titles.
+/// Opens a table and skips any titles above it.
 pub fn open(lines: Lines) -> Result<Table> {
     let spaces = if plain_extension(&lines.path) == "csv" { Spaces::SeparateNumbers } else { Spaces::Separate };
     let mut table = Table::new(lines, spaces)?;
@@ -35,20 +34,25 @@ impl Start {
         may_be_ragged: bool,
     ) -> Result<Self, Failure> {
         let width = table.width();
-        let mut header = (stated != Some(false)).then(|| table.take_comment()).flatten();
+        let mut header = if stated == Some(false) { None } else { table.take_comment() };
         let has_comment = header.is_some();
-        if header.is_none() && stated.map_or_else(|| has_header(table.preview(), known), Ok)? {
+        if !has_comment && (stated == Some(true) || stated.is_none() && has_header(table.preview(), known)?) {
             header = table.take_header(may_be_ragged);
         }
-        let taken =
-            table.titles().into_iter().chain(header.iter().map(|row| format!("line {} as the header", row.line)));
+        let taken_header = header.as_ref().map(|row| format!("line {} as the header", row.line));
+        let taken = [table.titles(), taken_header].into_iter().flatten().collect();
         let width = header.as_ref().map_or(width, |header| header.cells.len());
-        Ok(Self { taken: taken.collect(), header, has_comment, rows: table.preview().to_vec(), width })
+        Ok(Self { taken, header, has_comment, rows: table.preview().to_vec(), width })
     }
 
     /// Whether the first rows all have the usual width.
     pub fn is_even(&self) -> bool {
         self.rows.iter().all(|row| row.cells.len() == self.width)
+    }
+
+    /// Whether the header's first cell is empty, as it is above the row names that pandas and R write.
+    pub fn has_corner(&self) -> bool {
+        self.header.as_ref().is_some_and(|header| header.cell(0).is_empty())
     }
 
     pub fn names(&self, columns: &[usize]) -> Option<Vec<String>> {
@@ -63,12 +67,14 @@ impl Start {
         }
     }
 
-    /// One sentence of what was taken for what, and of the columns that were passed over.
+    /// A note that says which lines and columns were taken for what, and which columns were passed over.
     pub fn account(&self, roles: &[(Option<usize>, &str)], others: &[usize]) -> Option<Note> {
         let role = |&(column, role): &(Option<usize>, &str)| Some(format!("{} as {role}", self.called(column?)));
         let taken: Vec<_> = self.taken.iter().cloned().chain(roles.iter().filter_map(role)).collect();
         let mut passed: Vec<_> = others.iter().take(8).map(|&column| self.called(column)).collect();
-        passed.extend((others.len() > 8).then(|| format!("{} more", others.len() - 8)));
+        if others.len() > 8 {
+            passed.push(format!("{} more", others.len() - 8));
+        }
         let parts = [("took", taken), ("passed over", passed)].into_iter().filter(|(_, items)| !items.is_empty());
         let parts = parts.map(|(verb, items)| format!("{verb} {}", items.join(", ")));
         let text = parts.reduce(|first, second| format!("{first}; {second}"))?;
@@ -77,19 +83,19 @@ impl Start {
 }
 
 fn has_header(rows: &[Row], known: Option<&Sheet>) -> Result<bool, Failure> {
-    let (Some(first), names) = (rows.first(), known.and_then(|sheet| sheet.names.as_ref())) else { return Ok(false) };
-    let repeats = |names: &Vec<String>| {
+    let Some(first) = rows.first() else { return Ok(false) };
+    let guess = starts_with_header(rows);
+    let known_names = known.and_then(|sheet| sheet.names.as_ref());
+    let are_in_first_row = |names: &Vec<String>| {
         let cells: std::collections::HashSet<_> = first.cells.iter().collect();
         names.iter().all(|name| cells.contains(name))
     };
-    match (starts_with_header(rows), known) {
-        (Header::Present, _) => Ok(true),
-        _ if rows.len() > 1 && names.is_some_and(repeats) => Ok(true),
-        (Header::Absent, _) | (Header::Unclear, Some(Sheet { is_headless: true, .. })) => Ok(false),
-        (Header::Unclear, _) => {
-            let shown = first.cells[..first.cells.len().min(4)].join(", ");
-            let cause = format!("its first row, {shown}, ..., could name the columns or be an object");
-            Err(Error::invalid(cause).remedied("say which with [--header] or [--no-header]").into())
-        }
+    if guess == Header::Present || rows.len() > 1 && known_names.is_some_and(are_in_first_row) {
+        Ok(true)
+    } else if guess == Header::Absent || known.is_some_and(|sheet| sheet.is_headless) {
+        Ok(false)
+    } else {
+        let cause = format!("its first row, {}, ..., could name the columns or be an object", first.first_cells(4));
+        Err(Error::invalid(cause).remedied("say which with [--header] or [--no-header]").into())
     }
 }
