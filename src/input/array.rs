@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::description::Channels;
+use super::description::{Channels, Description};
 use super::options::{IdFrom, SeriesIn};
 use super::raw::{Content, Part, Raw, Raws, Source};
 use super::rules::Rules;
@@ -16,13 +16,17 @@ const MOST_SAMPLES: usize = 800_000_000;
 
 /// The most elements that a row of an array can have, whatever the array turns out to hold.
 pub fn most_in_row(rules: &Rules) -> usize {
-    if rules.is(Reading::Outlines) || rules.is(Reading::Colors) { MOST_SAMPLES } else { MOST_VALUES }
+    if takes_images(rules) { MOST_SAMPLES } else { MOST_VALUES }
+}
+
+fn takes_images(rules: &Rules) -> bool {
+    rules.is(Reading::Outlines) || rules.is(Reading::Colors)
 }
 
 /// What the axes of one object are.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Layout {
-    /// They are flattened.
+    /// All axes are flattened into one.
     Vector,
     Series(Channels),
     Contour,
@@ -82,9 +86,8 @@ fn channels([a, b]: [usize; 2], rules: &mut Rules) -> Result<Channels, Failure> 
     let as_known = known.map(|known| if a == b { known.first } else { a == known.count });
     let Some(first) = rules.options.channels_first.or(as_known).or((b <= a).then_some(false)) else {
         let cause = format!("a series has the shape [{a}, {b}], which as steps x channels is more channels than steps");
-        return Err(Error::invalid(cause)
-            .remedied("pass [--channels-first], or [--channels-last] if that is so")
-            .into());
+        let remedy = "pass [--channels-first], or [--channels-last] if that is so";
+        return Err(Error::invalid(cause).remedied(remedy).into());
     };
     let channels = Channels { count: if first { a } else { b }, first };
     rules.known.channels.get_or_insert(channels);
@@ -100,36 +103,35 @@ pub fn read_archive(source: Source, mut archive: Archive, rules: &mut Rules) -> 
         }
     }
     let name = rules.options.array.clone().or(rules.choices.array.clone().filter(|name| archive.has(name)));
-    let array = archive.array(name.as_deref(), most_in_row(rules)).map_err(|error| match error {
-        Error::Input { .. } => {
-            error.remedied("say which has the objects with [--array=]; [--label-column=] may name another")
-        }
-        error => error,
-    });
-    read(source, array?, name_arrays, rules)
+    let remedy = "say which has the objects with [--array=]; [--label-column=] may name another";
+    match archive.array(name.as_deref(), most_in_row(rules)) {
+        Err(error @ Error::Input { .. }) => Err(error.remedied(remedy)),
+        array => read(source, array?, name_arrays, rules),
+    }
 }
 
 /// `name_arrays` may have an id and a label for each object.
 pub fn read(source: Source, array: Array, name_arrays: [Option<Array>; 2], rules: &mut Rules) -> Result<Raws> {
     let mut array = array.of_numbers(&source.id)?;
-    let (series_in, is_pictorial) = (rules.choices.series_in, rules.is(Reading::Outlines) || rules.is(Reading::Colors));
+    let series_in = rules.choices.series_in;
     if array.shape.len() == 2 && series_in == Some(SeriesIn::Columns) {
         array = array.transposed();
     }
-    let known_values = rules.known.table.as_ref().filter(|_| rules.is(Reading::Vectors)).and_then(|sheet| sheet.values);
-    let is_one = match array.shape[..] {
+    let is_one_object = match array.shape[..] {
         [] | [_] => true,
-        [a, b]
-            if rules.known.channels.is_some_and(|known| [a, b].contains(&known.count))
-                && rules.known.table.is_none() =>
-        {
-            true
+        [height, width] => {
+            let Description { table, channels, .. } = &rules.known;
+            let is_known_series =
+                table.is_none() && channels.is_some_and(|known| [height, width].contains(&known.count));
+            let has_known_length = table.as_ref().is_some_and(|sheet| sheet.values == Some(array.len()));
+            let is_known_vector = rules.is(Reading::Vectors) && has_known_length && array.len() > width;
+            let has_two_axes = takes_images(rules) || rules.is(Reading::Points) || series_in == Some(SeriesIn::Files);
+            is_known_series || is_known_vector || has_two_axes
         }
-        [_, width] if known_values.is_some_and(|values| values == array.len() && values > width) => true,
-        [_, _] => is_pictorial || rules.is(Reading::Points) || series_in == Some(SeriesIn::Files),
-        _ => is_pictorial && Layout::of(&array.shape, rules).is_ok(),
+        _ => takes_images(rules) && Layout::of(&array.shape, rules).is_ok(),
     };
-    let (count, shape) = if is_one { (1, array.shape.clone()) } else { (array.shape[0], array.shape[1..].to_vec()) };
+    let count = if is_one_object { 1 } else { array.shape[0] };
+    let shape = if is_one_object { array.shape.clone() } else { array.shape[1..].to_vec() };
     let size: usize = shape.iter().product();
     if size == 0 {
         return Err(Error::input(&source.id, "its rows hold no values"));
@@ -137,16 +139,18 @@ pub fn read(source: Source, array: Array, name_arrays: [Option<Array>; 2], rules
         return Err(Error::input(&source.id, format!("it has {} ids or labels for {count} objects", names.len())));
     }
     let layout = Layout::of(&shape, rules).map_err(|cause| Error::placed(&source.id, cause))?;
-    let mut columns = rules.named_columns();
-    (0..2).filter(|&role| name_arrays[role].is_some()).for_each(|role| columns[role] = None);
+    // An option that has named an array of ids or labels does not name a column as well.
     let [ids, labels] = name_arrays;
-    let (array, ids) = (Arc::new(array), ids.filter(|_| rules.choices.id_from != Some(IdFrom::Row)));
+    let [id_column, label_column] = rules.named_columns();
+    let columns = [if ids.is_some() { None } else { id_column }, if labels.is_some() { None } else { label_column }];
+    let ids = if rules.choices.id_from == Some(IdFrom::Row) { None } else { ids };
+    let array = Arc::new(array);
     let raws: Raws = if shape.len() < 2 || layout == Layout::Vector {
         table::read_array(source, array, [count, size], columns, rules)?
     } else {
         Box::new((0..count).map(move |row| {
-            let (place, array) = (format!("{}, row {}", source.id, row + 1), array.clone());
-            let content = layout.content(Part { array, start: row * size, shape: shape.clone() });
+            let place = format!("{}, row {}", source.id, row + 1);
+            let content = layout.content(Part { array: array.clone(), start: row * size, shape: shape.clone() });
             Ok(source.raw(row + 1, place.clone(), content.map_err(|cause| Error::placed(place, cause))))
         }))
     };

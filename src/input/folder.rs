@@ -8,6 +8,7 @@ use globset::{GlobBuilder, GlobSet};
 
 use super::options::Options;
 use crate::error::{At, Error, Result};
+use crate::files::folder_of;
 use crate::store::Folder;
 
 /// What operating systems and network drives keep among their users' files: thumbnails, bins and snapshots.
@@ -61,9 +62,8 @@ fn is_hidden(path: &Path) -> bool {
 
 /// Where a path leads. A link to a file is not followed, since the name is the link's.
 pub fn resolved(path: &Path) -> Option<PathBuf> {
-    let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
     match path.file_name() {
-        Some(name) if !path.is_dir() => Some(folder.canonicalize().ok()?.join(name)),
+        Some(name) if !path.is_dir() => Some(folder_of(path).canonicalize().ok()?.join(name)),
         _ => path.canonicalize().ok(),
     }
 }
@@ -73,7 +73,7 @@ pub fn identity(path: &Path) -> Option<(u64, u64)> {
     path.metadata().ok().map(|file| (file.dev(), file.ino()))
 }
 
-/// By its name, its path within the folder, or its whole path.
+/// Whether a pattern matches a file's name, its path within the folder, or its whole path.
 fn matches(patterns: &GlobSet, path: &Path, folder: &Path) -> bool {
     let within = |folder: &Path| path.strip_prefix(folder).unwrap_or(path);
     let names = [Path::new(path.file_name().unwrap_or_default()), within(folder), within(Path::new("."))];
@@ -82,7 +82,7 @@ fn matches(patterns: &GlobSet, path: &Path, folder: &Path) -> bool {
 
 #[derive(Default)]
 pub struct Listing {
-    /// Sorted by path.
+    /// The files that are included, sorted by path.
     pub files: Vec<PathBuf>,
     /// Hidden and excluded files and folders, and indexes.
     pub left_out: Vec<PathBuf>,
@@ -101,21 +101,21 @@ pub fn list(folder: &Path, patterns: &Patterns, options: &Options) -> Result<Lis
     let mut listing = Listing::default();
     let mut walk = walkdir::WalkDir::new(folder).min_depth(1).follow_links(true).into_iter();
     while let Some(entry) = walk.next() {
-        let (path, is_link, is_folder, is_file) = match entry {
-            Ok(entry) => {
-                let kind = entry.file_type();
-                (entry.path().to_owned(), entry.path_is_symlink(), kind.is_dir(), kind.is_file())
-            }
+        // A link to nothing has no entry. It is listed as a file, and fails when it is read.
+        let (path, entry) = match entry {
+            Ok(entry) => (entry.path().to_owned(), Some(entry)),
             Err(error) if error.loop_ancestor().is_some() => continue,
-            // A link to nothing fails when it is read, if it is of a kind that is read.
-            Err(error) => match error.path().filter(|path| path.is_symlink()) {
-                Some(path) => (path.to_owned(), true, false, true),
-                None => {
-                    let path = error.path().unwrap_or(folder).to_owned();
+            Err(error) => match error.path() {
+                Some(path) if path.is_symlink() => (path.to_owned(), None),
+                path => {
+                    let path = path.unwrap_or(folder).to_owned();
                     return Err(error.into_io_error().unwrap_or(std::io::ErrorKind::Other.into())).at(&path);
                 }
             },
         };
+        let is_folder = entry.as_ref().is_some_and(|entry| entry.file_type().is_dir());
+        let is_file = entry.as_ref().is_none_or(|entry| entry.file_type().is_file());
+        let is_link = entry.is_none_or(|entry| entry.path_is_symlink());
         if is_hidden(&path)
             || patterns.exclude(&path, folder)
             || identity(&path).is_some_and(|file| own_files.contains(&file))

@@ -33,7 +33,7 @@ pub enum Cells {
 pub struct Frame(pub Vec<(String, Cells)>);
 
 impl Frame {
-    /// Its objects. Those that have no id of their own are numbered from 0.
+    /// Reads the frame's objects. An object that has no id of its own is given its number, counted from 0.
     pub(super) fn read(self, name: &str, rules: &mut Rules) -> Result<Raws> {
         let bytes = self.to_csv().map_err(|cause| Error::input(name, cause))?;
         let source = Source { id: name.into(), is_piped: true, is_alone: true, ..Source::default() };
@@ -72,12 +72,10 @@ impl Cells {
     }
 
     fn text(&self, row: usize) -> Cow<'_, str> {
-        match self {
-            Self::Numbers(numbers) => {
-                numbers.get(row).filter(|number| !number.is_nan()).map(|number| number.to_string().into())
-            }
+        let text = match self {
+            Self::Numbers(numbers) => numbers.get(row).filter(|x| !x.is_nan()).map(|x| x.to_string().into()),
             Self::Texts(texts) => texts.get(row).map(Into::into),
-        }
-        .unwrap_or_default()
+        };
+        text.unwrap_or_default()
     }
 }

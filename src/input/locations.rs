@@ -25,16 +25,15 @@ impl Locations {
     }
 
     pub fn file_of(&self, entry: &Entry<Object>) -> Option<PathBuf> {
-        let recorded = match &entry.object {
-            Object::External(object) => Some(object.path()?.to_owned()),
-            Object::Shape(_) | Object::Solid(_) => None,
-            _ => entry.thumbnail.as_ref().map(|_| None)?,
+        let recorded = match (&entry.object, &entry.thumbnail) {
+            (Object::External(object), _) => Some(object.path()?.to_owned()),
+            (Object::Shape(_) | Object::Solid(_), _) | (_, Some(_)) => None,
+            _ => return None,
         };
         let id = Path::new(&entry.id);
         let within = |name: &Path| {
-            let (_, place) =
-                &self.0[self.0.binary_search_by(|(own, _)| Some(own.as_str()).cmp(&name.to_str())).ok()?];
-            Some(place.components().chain(id.strip_prefix(name).ok()?.components()).collect())
+            let input = self.0.binary_search_by(|(own, _)| Some(own.as_str()).cmp(&name.to_str())).ok()?;
+            Some(self.0[input].1.components().chain(id.strip_prefix(name).ok()?.components()).collect())
         };
         recorded.into_iter().chain(id.ancestors().filter_map(within)).chain([id.to_owned()]).find(|path| path.is_file())
     }
@@ -42,7 +41,8 @@ impl Locations {
 
 /// An image or a mesh, as an entry that has a picture under the measure that comes with it.
 pub(crate) fn look_at(path: &Path) -> Option<(AnyMeasure, Entry<Object>)> {
-    let (measure, mut entry) = ("mesh".parse::<AnyMeasure>().ok()?, Entry::new("", Object::Nothing));
+    let measure: AnyMeasure = "mesh".parse().ok()?;
+    let mut entry = Entry::new("", Object::Nothing);
     match format_of(path, None)? {
         Format::Image => entry.thumbnail = Some(image::thumbnail_of(&Content::File(path.to_owned())).ok()?),
         Format::Mesh => entry.object = measure.accept(Object::Mesh(mesh::open(path).ok()?)).ok()?,

@@ -19,8 +19,8 @@ pub fn home(index: &Path) -> PathBuf {
     Folder(index.to_owned()).home()
 }
 
-/// Keeps one of the sources that are one file, with a notice: that whose id `is_known`, or else one whose path has
-/// no link in it, or else the first. An index that has the file under several ids keeps them all.
+/// Keeps one of the sources that are the same file, with a notice. It prefers a source whose id `is_known`, then one
+/// with no link in its path, then the first. An index that has the file under several ids keeps them all.
 pub fn drop_repeats(sources: &mut Vec<Source>, is_known: impl Fn(&str) -> bool, monitor: &dyn Monitor) {
     let mut by_file = HashMap::<_, Vec<_>>::new();
     for (place, source) in sources.iter().enumerate() {
@@ -35,11 +35,8 @@ pub fn drop_repeats(sources: &mut Vec<Source>, is_known: impl Fn(&str) -> bool, 
     let mut repeats = HashSet::new();
     for places in by_file.into_values().filter(|places| places.len() > 1) {
         let mut ids = HashSet::new();
-        let mut kept: Vec<_> = places
-            .iter()
-            .copied()
-            .filter(|&place| is_known(&sources[place].id) && ids.insert(&sources[place].id))
-            .collect();
+        let mut kept = places.clone();
+        kept.retain(|&place| is_known(&sources[place].id) && ids.insert(&sources[place].id));
         if kept.is_empty() {
             kept.push(places.iter().copied().find(has_no_link).unwrap_or(places[0]));
         }
@@ -60,20 +57,25 @@ pub struct Places {
     named: HashMap<PathBuf, PathBuf>,
     /// The folders from which inputs were named, and other files may have been.
     starts: HashSet<PathBuf>,
+    /// The real path of each folder that has been looked up.
     folders: HashMap<PathBuf, Option<PathBuf>>,
 }
 
 impl Places {
     pub fn of(inputs: &[Input], index: &Path) -> Self {
-        let (mut places, home) = (Self::default(), home(index));
+        let home = home(index);
+        let mut places = Self::default();
         for Input { name, path } in inputs {
-            let (name, path) = (PathBuf::from(name), resolved(&home.join(path)).unwrap_or(home.join(path)));
-            let start =
-                path.ancestors().nth(name.components().count()).filter(|_| name.is_relative() && path.ends_with(&name));
-            places.starts.extend(start.map(Path::to_owned));
+            let name = PathBuf::from(name);
+            let path = resolved(&home.join(path)).unwrap_or(home.join(path));
+            if name.is_relative() && path.ends_with(&name) {
+                places.starts.extend(path.ancestors().nth(name.components().count()).map(Path::to_owned));
+            }
             places.named.entry(path).or_insert(name);
         }
-        places.starts.extend(inputs.is_empty().then(|| resolved(Path::new("."))).flatten());
+        if inputs.is_empty() {
+            places.starts.extend(resolved(Path::new(".")));
+        }
         places
     }
 
@@ -106,8 +108,9 @@ impl Places {
 
     /// Gives a source the id under which the index has its file. With `as_built`, a new one is spelled as a build would.
     pub fn respell<M: Measure>(&mut self, source: &mut Source, index: &Index<M>, as_built: bool) -> Result<()> {
-        let Some(path) = source.path.clone().filter(|_| !source.is_piped) else { return Ok(()) };
-        let (usual, real) = (self.within_input(&path).map(|path| id_of(&path)), self.resolved(&path));
+        let (Some(path), false) = (&source.path, source.is_piped) else { return Ok(()) };
+        let usual = self.within_input(path).map(|path| id_of(&path));
+        let real = self.resolved(path);
         let relative = real.iter().flat_map(|real| {
             real.ancestors().filter(|start| self.starts.contains(*start)).flat_map(|start| real.strip_prefix(start))
         });
@@ -117,7 +120,9 @@ impl Places {
                 return Ok(());
             }
         }
-        source.id = usual.filter(|_| as_built).unwrap_or(std::mem::take(&mut source.id));
+        if as_built && let Some(usual) = usual {
+            source.id = usual;
+        }
         Ok(())
     }
 
@@ -130,13 +135,16 @@ impl Places {
     pub fn inputs(&mut self, paths: &[PathBuf], index: &Path) -> Vec<Input> {
         let home = home(index);
         let input = |path: &PathBuf| {
-            let real = resolved(path).filter(|_| path != Path::new("-") && (path.is_dir() || path.is_file()))?;
+            if path == Path::new("-") || !path.is_dir() && !path.is_file() {
+                return None;
+            }
+            let real = resolved(path)?;
             let name = self.name_of(path);
             let path = real.strip_prefix(&home).unwrap_or(&real);
             Some(Input { name: name.to_str()?.into(), path: path.to_str()?.into() })
         };
-        let (mut inputs, mut seen) =
-            (paths.iter().map(input).collect::<Option<Vec<_>>>().unwrap_or_default(), HashSet::new());
+        let mut inputs = paths.iter().map(input).collect::<Option<Vec<_>>>().unwrap_or_default();
+        let mut seen = HashSet::new();
         inputs.retain(|input| seen.insert(input.path.clone()));
         inputs
     }
@@ -145,32 +153,32 @@ impl Places {
 /// Where each of the stored inputs is now. `root` may stand for any folder of their paths. A file that has been
 /// deleted is nowhere, but a missing folder may be a disk that is not mounted.
 pub fn located<M: Measure>(inputs: &[Input], index: &Index<M>, root: Option<&Path>) -> Result<Vec<Option<PathBuf>>> {
-    let (home, mut paths) = (home(index.path()), vec![]);
+    let home = home(index.path());
+    let mut paths = vec![];
     for input in inputs {
-        let (recorded, is_file) = (home.join(&input.path), index.contains(&input.name)?);
-        let parts: Vec<_> = recorded.components().filter(|part| matches!(part, Component::Normal(_))).collect();
-        let under = |root: &Path| {
-            (0..=parts.len())
-                .map(|skipped| parts[skipped..].iter().fold(root.to_owned(), |path, part| path.join(part)))
-                .collect()
-        };
-        let mut candidates = root.map_or_else(|| vec![recorded.clone()], under);
-        // The root itself is an input only if that is a folder which holds all the others.
-        let holds_all = !is_file && inputs.iter().all(|other| Path::new(&other.path).starts_with(&input.path));
-        candidates.truncate(candidates.len() - usize::from(root.is_some() && !holds_all));
-        let has_neighbours = |path: &PathBuf| path.parent().and_then(|folder| folder.read_dir().ok()?.next()).is_some();
-        match candidates.iter().find(|path| path.exists()) {
-            Some(path) => paths.push(Some(path.clone())),
-            None if is_file && candidates.iter().any(has_neighbours) => paths.push(None),
-            None => {
-                let place = root
-                    .map_or(recorded.display().to_string(), |root| format!("{} under {}", input.name, root.display()));
-                let fault = Error::input(place, "this input is missing, so nothing has been changed");
-                return Err(fault.remedied(
-                    "if it has moved, say where to with [--root=]; if it is gone for good, name the other inputs and pass [--prune]",
-                ));
+        let recorded = home.join(&input.path);
+        let is_file = index.contains(&input.name)?;
+        let mut candidates = vec![recorded.clone()];
+        if let Some(root) = root {
+            let parts: Vec<_> = recorded.components().filter(|part| matches!(part, Component::Normal(_))).collect();
+            candidates = (0..parts.len()).map(|skip| root.join(PathBuf::from_iter(&parts[skip..]))).collect();
+            // The root itself is an input only if that is a folder which holds all the others.
+            if !is_file && inputs.iter().all(|other| Path::new(&other.path).starts_with(&input.path)) {
+                candidates.push(root.to_owned());
             }
         }
+        let has_neighbours = |path: &PathBuf| path.parent().and_then(|folder| folder.read_dir().ok()?.next()).is_some();
+        let found = candidates.iter().find(|path| path.exists());
+        if found.is_none() && !(is_file && candidates.iter().any(has_neighbours)) {
+            let place = match root {
+                Some(root) => format!("{} under {}", input.name, root.display()),
+                None => recorded.display().to_string(),
+            };
+            return Err(Error::input(place, "this input is missing, so nothing has been changed").remedied(
+                "if it has moved, say where to with [--root=]; if it is gone for good, name the other inputs and pass [--prune]",
+            ));
+        }
+        paths.push(found.cloned());
     }
     Ok(paths)
 }

@@ -1,4 +1,4 @@
-//! Tells the user what has been read, and each thing that was made of it once.
+//! Counts what has been read and tells the user. A note that holds for many places is told once.
 
 use std::collections::BTreeMap;
 
@@ -38,7 +38,8 @@ impl Tally {
         };
         let noun = converted.noun.unwrap_or(noun);
         if self.objects == 0 {
-            (self.noun, self.unit) = (noun, unit);
+            self.noun = noun;
+            self.unit = unit;
         } else if noun != self.noun {
             self.noun = "object";
         }
@@ -66,20 +67,21 @@ impl Tally {
             count => monitor.warning(&format!("skipped {count} bad objects")),
         }
         let Self { objects, labelled, noun, unit, .. } = self;
-        let size = match self.sizes.filter(|_| says_what_was_read) {
-            None => return,
-            _ if unit.is_empty() => String::new(),
-            Some((1, 1)) if !unit.contains(' ') => format!(" of 1 {}", unit.trim_end_matches('s')),
-            Some((least, most)) if least == most => format!(" of {least} {unit}"),
-            Some((least, most)) => format!(" of {least} to {most} {unit}"),
+        let Some((least, most)) = self.sizes else { return };
+        let size = match (least, most) {
+            (1, 1) if !unit.contains(' ') => format!(" of 1 {}", unit.trim_end_matches('s')),
+            (least, most) if least == most => format!(" of {least} {unit}"),
+            (least, most) => format!(" of {least} to {most} {unit}"),
         };
-        let plural = match *noun {
-            _ if *objects == 1 => "",
-            "series" => "",
-            "mesh" => "es",
+        let size = if unit.is_empty() { "" } else { &size };
+        let plural = match (*objects, *noun) {
+            (1, _) | (_, "series") => "",
+            (_, "mesh") => "es",
             _ => "s",
         };
         let labels = if *labelled == 0 { String::new() } else { format!(", {labelled} with a label") };
-        monitor.notice(&format!("read {objects} {noun}{plural}{size}{labels}"));
+        if says_what_was_read {
+            monitor.notice(&format!("read {objects} {noun}{plural}{size}{labels}"));
+        }
     }
 }

@@ -1,7 +1,6 @@
 //! From the paths that the user names to sources, each with its id and its folder's label.
 
 use std::collections::HashSet;
-use std::fmt::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
@@ -16,7 +15,7 @@ use crate::builtin::Reading;
 use crate::error::{At, Error, Result};
 use crate::monitor::Monitor;
 
-/// Fewer images than this for each mesh are taken for their textures.
+/// If a folder has fewer images than this for each mesh, the images are taken to be textures.
 const MOST_TEXTURES: usize = 20;
 
 /// What a walk has come across beside its sources, by location.
@@ -24,56 +23,57 @@ const MOST_TEXTURES: usize = 20;
 pub struct Surroundings {
     /// Files and folders that are there, and are no sources.
     pub passed_over: Vec<PathBuf>,
-    /// Links to a folder or to nothing, and mount points.
+    /// Links to a folder or to nothing.
     pub links: Vec<PathBuf>,
     pub mounts: Vec<PathBuf>,
 }
 
+/// Why a file is not a source.
+#[derive(Clone, Copy, PartialEq)]
+enum Reason {
+    /// It is hidden or excluded, or belongs to the index.
+    LeftOut,
+    /// It is of a kind that was not wanted.
+    Unread,
+    PhonePhoto,
+}
+
 struct Walk<'a> {
     rules: &'a Rules,
-    takes_whole_files: bool,
     /// The input under way as it was named, and where it really lies.
     input: (PathBuf, PathBuf),
     sources: Vec<Source>,
     surroundings: Surroundings,
-    /// Hidden and excluded files, and those of the index.
-    left_out: Vec<PathBuf>,
-    /// Files of a kind that was not wanted.
-    unread: Vec<PathBuf>,
-    phone_photos: Vec<PathBuf>,
+    skipped: Vec<(Reason, PathBuf)>,
 }
 
 pub fn sources(paths: &[PathBuf], rules: &Rules, monitor: &dyn Monitor) -> Result<(Vec<Source>, Surroundings)> {
     refuse_overwriting(paths, &rules.options)?;
-    let takes_whole_files = rules.is(Reading::External) && !rules.choices.records;
-    let (input, sources, surroundings, left_out, unread, phone_photos) = Default::default();
-    let mut walk = Walk { rules, takes_whole_files, input, sources, surroundings, left_out, unread, phone_photos };
+    let mut walk =
+        Walk { rules, input: Default::default(), sources: vec![], surroundings: Default::default(), skipped: vec![] };
     let excluded = Patterns::new(&[], &rules.options.exclude_patterns)?;
     for path in paths {
         walk.input = (path.clone(), folder::resolved(path).unwrap_or_default());
-        let before = [walk.left_out.len(), walk.unread.len(), walk.phone_photos.len()];
         if path == Path::new("-") {
             walk.sources.push(Source { id: "stdin".into(), is_piped: true, ..Source::default() });
         } else if path.metadata().at(path)?.is_dir() {
             walk.take_folder(path, paths.len() > 1, monitor)?;
         } else if excluded.exclude(path, Path::new("")) {
-            walk.left_out.push(path.to_owned());
+            walk.skip(path, Reason::LeftOut);
         } else {
             walk.take_file(path, paths.len() == 1)?;
         }
-        let passed_over = [&walk.left_out, &walk.unread, &walk.phone_photos].into_iter().zip(before);
-        let passed_over = passed_over.flat_map(|(paths, before)| &paths[before..]);
-        let locations: Vec<_> = passed_over.map(|path| walk.location(path)).collect();
-        walk.surroundings.passed_over.extend(locations);
     }
     walk.report(monitor)?;
-    let (mut sources, is_alone) = (std::mem::take(&mut walk.sources), paths.len() == 1);
-    let has_classes = sources.iter().filter_map(|source| source.label.as_ref()).collect::<HashSet<_>>().len() > 1;
-    let is_alone = is_alone && sources.len() == 1;
-    for source in &mut sources {
-        (source.label, source.is_alone) = (source.label.take().filter(|_| has_classes), is_alone);
+    let has_classes = walk.sources.iter().filter_map(|source| source.label.as_ref()).collect::<HashSet<_>>().len() > 1;
+    let is_alone = paths.len() == 1 && walk.sources.len() == 1;
+    for source in &mut walk.sources {
+        source.is_alone = is_alone;
+        if !has_classes {
+            source.label = None;
+        }
     }
-    Ok((sources, walk.surroundings))
+    Ok((walk.sources, walk.surroundings))
 }
 
 fn refuse_overwriting(paths: &[PathBuf], options: &Options) -> Result<()> {
@@ -98,8 +98,17 @@ impl Walk<'_> {
         as_text(&real.components().chain(path.strip_prefix(named).unwrap_or(path).components()).collect::<PathBuf>())
     }
 
+    fn takes_whole_files(&self) -> bool {
+        self.rules.is(Reading::External) && !self.rules.choices.records
+    }
+
+    fn skip(&mut self, path: &Path, reason: Reason) {
+        self.surroundings.passed_over.push(self.location(path));
+        self.skipped.push((reason, path.to_owned()));
+    }
+
     fn source(&self, path: &Path, format: Option<Format>, is_in_class_folder: bool, is_piped: bool) -> Source {
-        let is_whole = self.takes_whole_files && !is_piped;
+        let is_whole = self.takes_whole_files() && !is_piped;
         let is_one = is_whole || matches!(format, Some(Format::Image | Format::Mesh));
         let is_recording = self.rules.choices.series_in.is_some_and(|series_in| series_in != SeriesIn::Rows);
         let has_class = is_in_class_folder && (is_one || is_recording);
@@ -118,8 +127,9 @@ impl Walk<'_> {
     }
 
     fn take_file(&mut self, path: &Path, is_only: bool) -> Result<()> {
-        let format = (path.is_file() && !self.takes_whole_files).then(|| format_of(path, self.rules.reading));
-        let mut source = self.source(path, format.flatten(), true, !path.is_file());
+        let is_piped = !path.is_file();
+        let format = if is_piped || self.takes_whole_files() { None } else { format_of(path, self.rules.reading) };
+        let mut source = self.source(path, format, true, is_piped);
         source.is_whole &= Format::of_name(path) != Some(Format::JsonLines);
         if source.is_whole && is_only && self.rules.is_first() && !self.rules.options.no_records {
             refuse_collection(&source, self.rules)?;
@@ -131,56 +141,54 @@ impl Walk<'_> {
     fn take_folder(&mut self, path: &Path, is_a_class: bool, monitor: &dyn Monitor) -> Result<()> {
         let Rules { options, choices, .. } = self.rules;
         let list = |include, exclude| folder::list(path, &Patterns::new(include, exclude)?, options);
-        let (mut listing, mut is_picked) = (list(&choices.include, &choices.exclude)?, !choices.include.is_empty());
-        if listing.files.is_empty()
-            && !self.rules.is_sync
-            && (&choices.include, &choices.exclude) != (&options.include, &options.exclude_patterns)
-        {
-            (listing, is_picked) = (list(&options.include, &options.exclude_patterns)?, !options.include.is_empty());
-            monitor
-                .warning(&format!("{}: the patterns of the build fit nothing here, and are set aside", path.display()));
+        let mut listing = list(&choices.include, &choices.exclude)?;
+        let mut is_picked = !choices.include.is_empty();
+        let are_remembered = choices.include != options.include || choices.exclude != options.exclude_patterns;
+        if listing.files.is_empty() && are_remembered && !self.rules.is_sync {
+            listing = list(&options.include, &options.exclude_patterns)?;
+            is_picked = !options.include.is_empty();
+            let folder = path.display();
+            monitor.warning(&format!("{folder}: the patterns of the build fit nothing here, and are set aside"));
         }
         let Listing { files, left_out, unmatched, links, mounts } = listing;
-        let [links, mounts] =
-            [links, mounts].map(|paths| paths.iter().map(|path| self.location(path)).collect::<Vec<_>>());
-        self.surroundings.links.extend(links);
-        self.surroundings.mounts.extend(mounts);
-        self.left_out.extend(left_out);
-        self.unread.extend(unmatched);
+        links.iter().for_each(|link| self.surroundings.links.push(self.location(link)));
+        mounts.iter().for_each(|mount| self.surroundings.mounts.push(self.location(mount)));
+        left_out.iter().for_each(|file| self.skip(file, Reason::LeftOut));
+        unmatched.iter().for_each(|file| self.skip(file, Reason::Unread));
         // Unless it has been picked, a text is a table only by its content.
-        let reading = self.rules.reading.filter(|_| is_picked);
-        let format = |file: &Path| if self.takes_whole_files { None } else { format_of(file, reading) };
+        let reading = if is_picked { self.rules.reading } else { None };
+        let format = |file: &Path| if self.takes_whole_files() { None } else { format_of(file, reading) };
         let files: Vec<_> = files.into_iter().map(|file| (format(&file), file)).collect();
         let main = self.main_format(|format| files.iter().filter(|file| file.0 == Some(format)).count());
-        let images: HashSet<_> =
-            files.iter().filter(|file| file.0 == Some(Format::Image)).map(|file| &file.1).collect();
-        let stems: HashSet<_> = images.iter().map(|image| image.with_extension("")).collect();
+        // A file about `a.png` may be called `a.json` or `a.png.json`.
+        let images = files.iter().filter(|file| file.0 == Some(Format::Image));
+        let image_names: HashSet<_> = images.flat_map(|(_, image)| [image.with_extension(""), image.clone()]).collect();
         for (format, file) in &files {
-            let is_named_after_image =
-                stems.contains(&file.with_extension("")) || images.contains(&file.with_extension(""));
             let is_input = match format {
                 // A link to nothing may have led to a folder, and is among the surroundings.
                 None if self.rules.is_sync && !file.exists() => continue,
-                None => self.takes_whole_files,
+                None => self.takes_whole_files(),
                 Some(Format::PhonePhoto) => {
-                    self.phone_photos.push(file.clone());
+                    self.skip(file, Reason::PhonePhoto);
                     continue;
                 }
                 Some(Format::Json | Format::JsonLines) if is_picked || Format::of_name(file) == *format => {
-                    main.is_none() || !is_sidecar(file, is_named_after_image)
+                    main.is_none() || !is_sidecar(file, image_names.contains(&file.with_extension("")))
                 }
                 Some(Format::Annotated) => false,
                 Some(_) => is_picked || *format == main,
             };
-            match is_input {
-                true => self.sources.push(self.source(file, *format, is_a_class || file.parent() != Some(path), false)),
-                false => self.unread.push(file.clone()),
+            if is_input {
+                self.sources.push(self.source(file, *format, is_a_class || file.parent() != Some(path), false));
+            } else {
+                self.skip(file, Reason::Unread);
             }
         }
         Ok(())
     }
 
-    /// What a folder gives beside its JSON records. Other tables are too often about the objects.
+    /// The one format that is read from a folder, beside its JSON records. Tables are read only as series, since other
+    /// tables in a folder are too often about the objects.
     fn main_format(&self, count: impl Fn(Format) -> usize) -> Option<Format> {
         let wanted: &[_] = match (self.rules.choices.series_in, self.rules.reading) {
             (Some(_), _) => &[Format::Table],
@@ -196,45 +204,43 @@ impl Walk<'_> {
 
     /// Says what was passed over, and fails if that was all.
     fn report(&self, monitor: &dyn Monitor) -> Result<()> {
-        let photos = (!self.phone_photos.is_empty()).then(|| listed(self.phone_photos.iter()));
-        match photos {
-            Some(photos) if self.sources.is_empty() => return Err(Error::input(photos, NO_DECODER)),
-            Some(photos) => monitor.warning(&format!(
-                "passed over {} of the photos ({photos}): {}",
-                self.phone_photos.len(),
-                NO_DECODER
-            )),
-            None if self.sources.is_empty() && !self.unread.is_empty() => {
-                let fault = Error::invalid(format!("no file is taken as an input: {}", listed(self.unread.iter())));
-                return Err(fault.remedied(
-                    "a folder gives its images, meshes, sequences or JSON; pick others with [--include=] and a pattern such as '*.csv'",
-                ));
+        let skipped = |reason| self.skipped.iter().filter(move |file| file.0 == reason).map(|file| &file.1);
+        let photos: Vec<_> = skipped(Reason::PhonePhoto).collect();
+        let unread: Vec<_> = skipped(Reason::Unread).collect();
+        if !photos.is_empty() {
+            let names = listed(&photos);
+            if self.sources.is_empty() {
+                return Err(Error::input(names, NO_DECODER));
             }
-            None => {}
+            monitor.warning(&format!("passed over {} of the photos ({names}): {NO_DECODER}", photos.len()));
+        } else if self.sources.is_empty() && !unread.is_empty() {
+            return Err(Error::invalid(format!("no file is taken as an input: {}", listed(&unread))).remedied(
+                "a folder gives its images, meshes, sequences or JSON; pick others with [--include=] and a pattern such as '*.csv'",
+            ));
         }
-        let passed_over = || self.left_out.iter().chain(&self.unread);
-        match passed_over().count() {
+        let others: Vec<_> = skipped(Reason::LeftOut).chain(skipped(Reason::Unread)).collect();
+        match others.len() {
             0 => {}
-            1 => monitor.notice(&format!("passed over 1 file that is no input: {}", listed(passed_over()))),
-            count => {
-                monitor.notice(&format!("passed over {count} files that are no inputs: {}", listed(passed_over())))
-            }
+            1 => monitor.notice(&format!("passed over 1 file that is no input: {}", listed(&others))),
+            count => monitor.notice(&format!("passed over {count} files that are no inputs: {}", listed(&others))),
         }
         let holds_labels = |path: &&PathBuf| {
             let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
             (name.contains("label") || name.contains("class"))
                 && matches!(Format::of_name(path), Some(Format::Table | Format::Text))
         };
-        if let Some(path) = self.unread.iter().find(holds_labels).filter(|_| self.rules.options.labels.is_none()) {
+        if self.rules.options.labels.is_none()
+            && let Some(path) = unread.into_iter().find(holds_labels)
+        {
             monitor.warning(&format!("{0} looks like labels; to use them, pass --labels {0}", id_of(path)));
         }
         Ok(())
     }
 }
 
-/// The first few.
-fn listed<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> String {
-    let mut names: Vec<_> = paths.map(|path| id_of(path)).collect();
+/// The first three of these paths in sorted order, for a message.
+fn listed(paths: &[&PathBuf]) -> String {
+    let mut names: Vec<_> = paths.iter().map(|path| id_of(path)).collect();
     names.sort();
     names[..names.len().min(3)].join(", ") + if names.len() > 3 { ", ..." } else { "" }
 }
@@ -245,13 +251,13 @@ pub fn id_of(path: &Path) -> String {
     let mut id = String::new();
     for chunk in path.as_os_str().as_bytes().utf8_chunks() {
         for character in chunk.valid().chars() {
-            let _ = if character.is_ascii_control() {
-                write!(id, "\\x{:02x}", character as u8)
+            if character.is_ascii_control() {
+                id += &format!("\\x{:02x}", character as u8);
             } else {
-                id.write_char(character)
-            };
+                id.push(character);
+            }
         }
-        chunk.invalid().iter().for_each(|byte| _ = write!(id, "\\x{byte:02x}"));
+        id.extend(chunk.invalid().iter().map(|byte| format!("\\x{byte:02x}")));
     }
     id
 }

@@ -20,10 +20,14 @@ pub fn decode(content: &Content, notes: &mut Vec<String>) -> Result<Pixels, Fail
         Content::Pixels(part) => return of_array(part),
         _ => return Err("it is not an image".into()),
     };
-    match image::guess_format(bytes) {
-        _ if bytes.is_empty() => Err("the file is empty".into()),
-        _ if is_phone_photo(bytes) => Err(NO_DECODER.into()),
-        _ if BIG_TIFF.iter().any(|start| bytes.starts_with(start)) => tiff::decode(bytes, notes),
+    if bytes.is_empty() {
+        return Err("the file is empty".into());
+    } else if is_phone_photo(bytes) {
+        return Err(NO_DECODER.into());
+    }
+    let is_big_tiff = BIG_TIFF.iter().any(|start| bytes.starts_with(start));
+    let format = if is_big_tiff { Ok(ImageFormat::Tiff) } else { image::guess_format(bytes) };
+    match format {
         Ok(ImageFormat::Tiff) => tiff::decode(bytes, notes),
         Ok(ImageFormat::Jpeg) if is_cut_short(bytes) => Err("the JPEG image is cut short".into()),
         Ok(format) => of_file(bytes, format, notes),
@@ -36,20 +40,24 @@ fn of_file(bytes: &[u8], format: ImageFormat, notes: &mut Vec<String>) -> Result
         ImageError::Unsupported(cause) => format!("this kind of image cannot be read; save it as PNG ({cause})").into(),
         cause => damaged(cause),
     };
-    let (mut reader, mut limits) = (ImageReader::with_format(Cursor::new(bytes), format), Limits::no_limits());
+    let mut reader = ImageReader::with_format(Cursor::new(bytes), format);
+    let mut limits = Limits::no_limits();
     limits.max_alloc = Some(MOST_BYTES);
     reader.limits(limits);
     let mut decoder = reader.into_decoder().map_err(faulty)?;
     let (width, height) = decoder.dimensions();
     check_size(width as usize, height as usize)?;
-    let (orientation, icc) = (decoder.orientation().map_err(faulty)?, decoder.icc_profile().ok().flatten());
-    let inks =
-        icc.as_ref().filter(|icc| format == ImageFormat::Jpeg && profile::is_for_inks(icc)).and_then(|_| inks(bytes));
+    let orientation = decoder.orientation().map_err(faulty)?;
+    let icc = decoder.icc_profile().ok().flatten();
+    let is_for_print = format == ImageFormat::Jpeg && icc.as_deref().and_then(profile::for_inks).is_some();
+    let inks = if is_for_print { inks(bytes) } else { None };
     let pixels = match inks {
         Some(inks) => Pixels::of_inks(&inks, [width, height], icc.as_deref(), notes),
         None => Pixels::of_image(DynamicImage::from_decoder(decoder).map_err(faulty)?, icc),
     };
-    notes.extend(is_animated(bytes, format).is_ok_and(|is_so| is_so).then(|| FIRST_FRAME.into()));
+    if is_animated(bytes, format).unwrap_or(false) {
+        notes.push(FIRST_FRAME.into());
+    }
     Ok(pixels.turned(orientation))
 }
 
@@ -74,7 +82,7 @@ fn inks(jpeg: &[u8]) -> Option<Vec<u8>> {
     let space = decoder.input_colorspace().filter(|space| space.num_components() == 4)?;
     decoder.set_options(options.jpeg_set_out_colorspace(space));
     let mut samples = decoder.decode().ok()?;
-    // JPEG holds inks inverted, and in YCCK the three colours twice so.
+    // JPEG stores inks inverted. YCCK inverts the three colours a second time, so they come out right.
     for pixel in samples.as_chunks_mut::<4>().0 {
         let [a, b, c, black] = *pixel;
         let [cyan, magenta, yellow] =
@@ -98,7 +106,8 @@ fn is_cut_short(jpeg: &[u8]) -> bool {
 }
 
 fn of_array(part: &Part) -> Result<Pixels, Failure> {
-    let (height, width, channels) = (part.shape[0], part.shape[1], part.shape.get(2).copied().unwrap_or(1));
+    let (height, width) = (part.shape[0], part.shape[1]);
+    let channels = part.shape.get(2).copied().unwrap_or(1);
     check_size(width, height)?;
     let largest = || part.values().fold(0.0, f64::max);
     let range = match part.array.unsigned_bits() {

@@ -7,8 +7,9 @@ mod tiff;
 
 use image::{RgbImage, RgbaImage, imageops};
 
+use super::memo::Described;
 use super::raw::Content;
-use crate::builtin::{Kind, Mismatch, Object, Reading, Viewing, measure_for_image};
+use crate::builtin::{Kind, Mismatch, Reading, Viewing, measure_for_image};
 use crate::error::Failure;
 use decode::decode;
 
@@ -25,11 +26,11 @@ pub fn describe(
     kind: &dyn Kind,
     viewing: Viewing,
     notes: &mut Vec<String>,
-) -> Result<(Object, Option<Vec<u8>>), Failure> {
+) -> Result<Described, Failure> {
     let pixels = decode(content, notes)?;
     match kind.reading() {
         Reading::Outlines => Ok((kind.describe_image(pixels.into_tones(), viewing)?, None)),
-        // Its object shows too little of a photo, so a page needs a thumbnail.
+        // A photo cannot be drawn from its descriptor, so the report needs a thumbnail.
         Reading::Colors => {
             let photo = pixels.into_srgb(notes)?;
             let thumbnail = thumbnail(&photo)?;

@@ -2,7 +2,7 @@
 //! file states, and as a silhouette or a mask, where only the differences between values count.
 
 use image::metadata::Orientation;
-use image::{DynamicImage, ImageBuffer, Rgba32FImage, RgbaImage};
+use image::{DynamicImage, ImageBuffer, Pixel, Rgba, Rgba32FImage, RgbaImage};
 
 use super::profile::{self, Profile};
 use crate::error::Failure;
@@ -25,9 +25,10 @@ pub fn damaged(cause: impl std::fmt::Display) -> Failure {
     format!("the image is damaged or cut short ({cause})").into()
 }
 
-/// From JPEG's YCbCr.
+/// Converts JPEG's YCbCr to RGB.
 pub fn from_luma_chroma(pixel: [u8; 3]) -> [u8; 3] {
-    let (luma, [blue, red]) = (f32::from(pixel[0]), [1, 2].map(|channel| f32::from(pixel[channel]) - 128.0));
+    let luma = f32::from(pixel[0]);
+    let [blue, red] = [1, 2].map(|channel| f32::from(pixel[channel]) - 128.0);
     [luma + 1.402 * red, luma - 0.344_136 * blue - 0.714_136 * red, luma + 1.772 * blue]
         .map(|value| value.round() as u8)
 }
@@ -35,10 +36,10 @@ pub fn from_luma_chroma(pixel: [u8; 3]) -> [u8; 3] {
 /// Which value is white.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Range {
-    /// The largest that so many bits hold.
+    /// White is the largest value that so many bits hold.
     Bits(u8),
     Stated(f32),
-    /// 1, though some programs write floats up to 255.
+    /// White is 1, though some programs write floats up to 255.
     Float,
 }
 
@@ -53,7 +54,7 @@ impl Range {
 }
 
 pub struct Pixels {
-    /// Of eight bits, or else of floats with the file's own values, and alpha from 0 to 1.
+    /// The image has eight bits, or else floats that hold the file's own values and an alpha from 0 to 1.
     image: DynamicImage,
     range: Range,
     pub icc: Option<Vec<u8>>,
@@ -64,11 +65,12 @@ impl Pixels {
         if image.color().bytes_per_pixel() == image.color().channel_count() {
             return Self { image, range: Range::Bits(8), icc };
         }
-        let (size, deep) = ([image.width(), image.height()], image.into_rgba16().into_raw());
+        let size = [image.width(), image.height()];
+        let deep = image.into_rgba16().into_raw();
         Self { icc, ..Self::of_samples(size, 4, Range::Bits(16), |pixel, channel| deep[4 * pixel + channel].into()) }
     }
 
-    /// From grey or RGB samples, each with or without alpha.
+    /// Makes pixels of grey or RGB samples, each with or without alpha.
     pub fn of_samples(
         [width, height]: [u32; 2],
         channels: usize,
@@ -96,7 +98,7 @@ impl Pixels {
         Self { image, range, icc: None }
     }
 
-    /// From cyan, magenta, yellow and black.
+    /// Makes pixels of cyan, magenta, yellow and black.
     pub fn of_inks(inks: &[u8], size: [u32; 2], icc: Option<&[u8]>, notes: &mut Vec<String>) -> Self {
         let printed = icc.and_then(|icc| profile::printed(inks, icc, notes));
         Self::of_samples(size, 3, Range::Bits(8), |pixel, channel| match &printed {
@@ -113,9 +115,11 @@ impl Pixels {
     /// Small whole numbers stay as they are, and a mask's other numbers become their ranks. The rest is stretched.
     pub fn into_tones(self) -> RgbaImage {
         let DynamicImage::ImageRgba32F(deep) = self.image else { return without_unused_alpha(self.image.into_rgba8()) };
-        let (mut levels, mut least, mut most) = (vec![], f32::MAX, f32::MIN);
+        let mut levels = vec![];
+        let (mut least, mut most) = (f32::MAX, f32::MIN);
         for value in colors(&deep).filter(|value| value.is_finite()) {
             (least, most) = (least.min(value), most.max(value));
+            // Adding 0 turns -0 into 0, so that the two are one level.
             if levels.len() <= MOST_LEVELS
                 && let Err(place) = levels.binary_search_by(|level: &f32| level.total_cmp(&(value + 0.0)))
             {
@@ -124,8 +128,7 @@ impl Pixels {
         }
         let stretched = |value: f32| byte((value - least) / (most - least));
         let are_whole = levels.len() <= MOST_LEVELS && levels.iter().all(|level| level.fract() == 0.0);
-        let would_merge =
-            levels.len() <= MOST_LEVELS && levels.windows(2).any(|pair| stretched(pair[0]) == stretched(pair[1]));
+        let would_merge = levels.windows(2).any(|pair| stretched(pair[0]) == stretched(pair[1]));
         let tone: &dyn Fn(f32) -> u8 = if are_whole && least >= 0.0 && most <= 255.0 {
             &|value| value as u8
         } else if are_whole && (least < 0.0 || would_merge) {
@@ -140,14 +143,19 @@ impl Pixels {
         let profile = self.icc.and_then(|icc| Profile::of(&icc, notes));
         let photo = match self.image {
             DynamicImage::ImageRgba32F(deep) => {
-                let (white, word) = (white_of(&deep, self.range)?, |share: f32| (share * 65535.0).round() as u16);
+                let white = white_of(&deep, self.range)?;
+                let word = |share: f32| (share * 65535.0).round() as u16;
                 let mut deep = mapped(&deep, |value| word(value / white), word);
-                profile.iter().try_for_each(|profile| profile.apply_to_words(&mut deep))?;
+                if let Some(profile) = profile {
+                    profile.apply_to_words(&mut deep)?;
+                }
                 DynamicImage::ImageRgba16(deep).into_rgba8()
             }
             image => {
                 let mut photo = image.into_rgba8();
-                profile.iter().try_for_each(|profile| profile.apply_to_bytes(&mut photo))?;
+                if let Some(profile) = profile {
+                    profile.apply_to_bytes(&mut photo)?;
+                }
                 photo
             }
         };
@@ -155,7 +163,7 @@ impl Pixels {
     }
 }
 
-/// The value of white, unless the values put the file's word in doubt.
+/// The value of white. It is an error if the pixels do not fit the range that the file states.
 fn white_of(deep: &Rgba32FImage, range: Range) -> Result<f32, Failure> {
     let (least, most) = colors(deep).fold((0f32, 0f32), |(least, most), value| (least.min(value), most.max(value)));
     let are_bytes = || most <= 255.0 && colors(deep).all(|value| value.fract() == 0.0);
@@ -165,16 +173,15 @@ fn white_of(deep: &Rgba32FImage, range: Range) -> Result<f32, Failure> {
     // A dark photo that had eight bits before shows that in its steps.
     let is_widened =
         |value: f32| (value * 255.0 / white + 0.07).fract() < 0.14 && (value == 0.0 || value * 510.0 > white);
-    if !fits(white) {
-        Err(format!(
-            "its values run from {least} to {most}, and it does not say which is white; save it with 8 or 16 bits"
-        )
-        .into())
+    let cause = if !fits(white) {
+        format!("its values run from {least} to {most}, and it does not say which is white; save it with 8 or 16 bits")
     } else if matches!(range, Range::Bits(_)) && most * 16.0 <= white && !colors(deep).all(is_widened) {
-        Err(format!("its values reach only {most} of {white}, so it is nearly black or has fewer bits than it says; save it with 8 bits").into())
+        let guess = "it is nearly black or has fewer bits than it says";
+        format!("its values reach only {most} of {white}, so {guess}; save it with 8 bits")
     } else {
-        Ok(white)
-    }
+        return Ok(white);
+    };
+    Err(cause.into())
 }
 
 fn colors(deep: &Rgba32FImage) -> impl Iterator<Item = f32> {
@@ -185,17 +192,13 @@ fn byte(share: f32) -> u8 {
     (share * 255.0).round() as u8
 }
 
-fn mapped<T>(
-    deep: &Rgba32FImage,
-    color: impl Fn(f32) -> T,
-    alpha: impl Fn(f32) -> T,
-) -> ImageBuffer<image::Rgba<T>, Vec<T>>
+fn mapped<T>(deep: &Rgba32FImage, color: impl Fn(f32) -> T, alpha: impl Fn(f32) -> T) -> ImageBuffer<Rgba<T>, Vec<T>>
 where
-    image::Rgba<T>: image::Pixel<Subpixel = T>,
+    Rgba<T>: Pixel<Subpixel = T>,
 {
     ImageBuffer::from_fn(deep.width(), deep.height(), |x, y| {
         let [r, g, b, opacity] = deep[(x, y)].0;
-        image::Rgba([color(r), color(g), color(b), alpha(opacity)])
+        Rgba([color(r), color(g), color(b), alpha(opacity)])
     })
 }
 

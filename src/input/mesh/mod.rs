@@ -9,8 +9,8 @@ mod stl;
 use std::path::Path;
 
 use crate::builtin::Mesh;
-use crate::error::{Failure, Result, excerpt};
-use crate::files::{Lines, Stream, plain_extension};
+use crate::error::{Error, Failure, Result, excerpt};
+use crate::files::{Line, Lines, Stream, plain_extension};
 
 pub const EXTENSIONS: [&str; 4] = ["obj", "off", "ply", "stl"];
 
@@ -25,26 +25,29 @@ pub fn open(path: &Path) -> Result<Mesh> {
 }
 
 pub fn read(stream: Stream) -> Result<Mesh> {
-    let (head, extension) = (stream.head().trim_ascii_start(), plain_extension(&stream.path));
-    match extension.as_str() {
-        _ if ply::has_signature(head) => ply::read(stream),
-        _ if off::has_signature(head) => off::read(stream),
-        _ if head.starts_with(b"solid") => stl::read(stream),
-        "obj" => obj::read(stream),
-        "off" => off::read(stream),
-        "ply" => ply::read(stream),
-        "stl" => stl::read(stream),
-        // The first line of an OBJ file is a comment or a short word of its own.
-        _ if ["#", "v ", "o ", "g ", "mtllib"].iter().any(|start| head.starts_with(start.as_bytes())) => {
-            obj::read(stream)
-        }
+    let head = stream.head().trim_ascii_start();
+    let extension = plain_extension(&stream.path);
+    // OBJ has no signature, but its first line is a comment or a short word of its own.
+    let may_be_obj = ["#", "v ", "o ", "g ", "mtllib"].iter().any(|start| head.starts_with(start.as_bytes()));
+    if ply::has_signature(head) {
+        return ply::read(stream);
+    } else if off::has_signature(head) {
+        return off::read(stream);
+    } else if head.starts_with(b"solid") {
+        return stl::read(stream);
+    }
+    match (extension.as_str(), may_be_obj) {
+        ("off", _) => off::read(stream),
+        ("ply", _) => ply::read(stream),
+        ("stl", _) => stl::read(stream),
+        ("obj", _) | (_, true) => obj::read(stream),
         _ => stl::read(stream),
     }
 }
 
 /// The lines without their comments, which like names may be in any encoding.
-fn statements(stream: Stream) -> impl Iterator<Item = Result<(usize, String)>> {
-    let uncommented = |(number, mut line): (usize, String)| {
+fn statements(stream: Stream) -> impl Iterator<Item = Result<Line>> {
+    let uncommented = |(number, mut line): Line| {
         line.truncate(line.find('#').unwrap_or(line.len()));
         (number, line)
     };
@@ -52,15 +55,11 @@ fn statements(stream: Stream) -> impl Iterator<Item = Result<(usize, String)>> {
     lines.filter(|line| !line.as_ref().is_ok_and(|(_, line)| line.trim().is_empty()))
 }
 
-fn at_line(path: &Path, line: usize, cause: impl Into<Failure>) -> crate::Error {
-    crate::Error::input(format!("{}, line {line}", path.display()), cause.into())
-}
-
 const UNDERCOUNTED: &str = "there are more faces than the header declares";
 
-/// The fault of a file that ends within a part of a kind that its header has counted.
-fn cut_short(path: &Path, kind: &str, done: usize, count: usize) -> crate::Error {
-    crate::Error::input(path.display(), format!("the file ends at {kind} {} of the {count} that it declares", done + 1))
+/// The error for a file that ends after `done` of the `count` vertices or faces that its header declares.
+fn cut_short(path: &Path, kind: &str, done: usize, count: usize) -> Error {
+    Error::input(path.display(), format!("the file ends at {kind} {} of the {count} that it declares", done + 1))
 }
 
 fn next<T: std::str::FromStr>(words: &mut std::str::SplitWhitespace<'_>, what: &str) -> Result<T, Failure> {
@@ -69,6 +68,5 @@ fn next<T: std::str::FromStr>(words: &mut std::str::SplitWhitespace<'_>, what: &
 }
 
 fn position(words: &mut std::str::SplitWhitespace<'_>) -> Result<[f64; 3], Failure> {
-    let [x, y, z] = [(); 3].map(|()| next(words, "a coordinate"));
-    Ok([x?, y?, z?])
+    Ok([next(words, "a coordinate")?, next(words, "a coordinate")?, next(words, "a coordinate")?])
 }

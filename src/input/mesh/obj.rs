@@ -1,10 +1,10 @@
 //! Wavefront's OBJ. Only positions and faces are read, so that no colour or material can make a fault.
 
 use super::size::{Size, SizeWatch};
-use super::{at_line, position, statements};
+use super::{position, statements};
 use crate::builtin::Mesh;
 use crate::error::{Failure, Result};
-use crate::files::{LONGEST_LINE, Stream};
+use crate::files::{LONGEST_LINE, Stream, at_line};
 
 #[derive(Default)]
 struct Geometry {
@@ -12,7 +12,7 @@ struct Geometry {
     size: Size,
     /// A statement whose line has ended with a backslash.
     begun: String,
-    /// The faces from the first that names a vertex further down, each with its line.
+    /// Once a face names a vertex further down, it and all later faces wait here, each with its line.
     waiting: Vec<(usize, Vec<i64>)>,
 }
 
@@ -59,8 +59,8 @@ impl Geometry {
     /// The number of a corner's vertex, from 0. The file counts from 1, or back from the latest with -1.
     fn corner(&self, word: &str) -> Result<i64, Failure> {
         let number = word.split('/').next().and_then(|number| number.parse::<i64>().ok());
-        let (number, vertices) =
-            (number.ok_or("a face is a list of the numbers of vertices")?, self.size.vertices as i64);
+        let number = number.ok_or("a face is a list of the numbers of vertices")?;
+        let vertices = self.size.vertices as i64;
         match number {
             1.. => Ok(number - 1),
             ..=-1 if number >= -vertices => Ok(vertices + number),
@@ -78,22 +78,22 @@ impl Geometry {
 }
 
 pub fn read(stream: Stream) -> Result<Mesh> {
-    let (path, mut geometry) = (stream.path.clone(), Geometry::default());
+    let path = stream.path.clone();
+    let mut geometry = Geometry::default();
     let mut watch = SizeWatch::new(&stream, size_of_line);
     for line in statements(stream) {
         let (number, line) = line?;
-        let Some(statement) = geometry.statement(&line).map_err(|cause| at_line(&path, number, cause))? else {
-            continue;
-        };
+        let fault = |cause| at_line(path.display(), number, cause);
+        let Some(statement) = geometry.statement(&line).map_err(fault)? else { continue };
         geometry.size = watch.add(number, &statement)?;
-        geometry.take(number, &statement).map_err(|cause| at_line(&path, number, cause))?;
+        geometry.take(number, &statement).map_err(fault)?;
     }
     for (line, corners) in std::mem::take(&mut geometry.waiting) {
         let added = match geometry.missing_vertex(&corners) {
             Some(corner) => Err(geometry.no_such_vertex(corner + 1)),
             None => geometry.mesh.add_face(&corners),
         };
-        added.map_err(|cause| at_line(&path, line, cause))?;
+        added.map_err(|cause| at_line(path.display(), line, cause))?;
     }
     Ok(geometry.mesh)
 }

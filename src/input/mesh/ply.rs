@@ -1,18 +1,25 @@
 //! PLY, through ply-rs.
 
-use std::io::{BufReader, Read};
+use std::io::{BufReader, ErrorKind, Read, Take};
 
 use ply_rs_bw::parser::{ParseError, Parser};
 use ply_rs_bw::ply::{Encoding, Header, Property, PropertyAccess, PropertyAccessResult};
 
-use super::{UNDERCOUNTED, at_line, cut_short};
+use super::{UNDERCOUNTED, cut_short};
 use crate::builtin::{Mesh, check_count};
 use crate::error::{At, Error, Failure, Result};
-use crate::files::{Lines, Stream};
+use crate::files::{Lines, Stream, at_line};
 
 const LONGEST_HEADER: usize = 1 << 20;
 /// One strip may hold all triangles of a mesh, at four bytes each.
 const LONGEST_ELEMENT: u64 = 256 << 20;
+
+/// What follows the header.
+enum Body {
+    Text(Lines),
+    /// The parser reads as long a list as the file states, so each element gets a limit.
+    Binary(Take<BufReader<Stream>>),
+}
 
 /// What is read of a vertex or a face.
 #[derive(Default)]
@@ -58,28 +65,21 @@ impl PropertyAccess for Element {
 }
 
 pub fn has_signature(head: &[u8]) -> bool {
-    let goes_on =
-        |rest: &[u8]| [&b"format "[..], b"comment "].iter().any(|word| rest.trim_ascii_start().starts_with(word));
-    head.strip_prefix(b"ply").is_some_and(goes_on)
+    let rest = head.strip_prefix(b"ply").unwrap_or_default().trim_ascii_start();
+    rest.starts_with(b"format ") || rest.starts_with(b"comment ")
 }
 
 /// The parser's message has several lines, and ends with its grammar.
 fn in_one_line(fault: &ParseError) -> Failure {
-    fault
-        .to_string()
-        .split("ParseError")
-        .take(1)
-        .flat_map(str::split_whitespace)
-        .take(30)
-        .collect::<Vec<_>>()
-        .join(" ")
-        .trim_end_matches(" Error:")
-        .into()
+    let message = fault.to_string();
+    let words: Vec<_> = message.split("ParseError").next().unwrap_or_default().split_whitespace().take(30).collect();
+    words.join(" ").trim_end_matches(" Error:").into()
 }
 
 /// The header and its count of lines. It is read byte by byte, so that the stream is left at the body.
 fn header(stream: &mut Stream) -> Result<(Header, usize)> {
-    let (path, mut bytes) = (stream.path.clone(), vec![]);
+    let path = stream.path.clone();
+    let mut bytes = vec![];
     let is_end = |line: &[u8]| line.trim_ascii().eq_ignore_ascii_case(b"end_header");
     while !(bytes.ends_with(b"\n") && bytes.rsplit(|&byte| byte == b'\n').nth(1).is_some_and(is_end)) {
         if bytes.len() > LONGEST_HEADER || stream.take(1).read_to_end(&mut bytes).at(&path)? == 0 {
@@ -97,41 +97,46 @@ fn header(stream: &mut Stream) -> Result<(Header, usize)> {
     };
     let lines: Vec<_> = text.trim_start_matches('\u{feff}').trim_start().lines().map(plain).collect();
     let header = Parser::<Element>::new().read_ply_header(&mut (lines.join("\n") + "\n").as_bytes());
-    let checked = header.map_err(|fault| in_one_line(&fault)).and_then(|header| {
-        header
-            .elements
-            .values()
-            .try_for_each(|kind| check_count(kind.count, &format!("{} elements", kind.name)).map(drop))?;
-        Ok((header, text.lines().count()))
-    });
-    checked.map_err(|cause| Error::placed(path.display(), cause))
+    let in_file = |cause| Error::placed(path.display(), cause);
+    let header = header.map_err(|fault| in_file(in_one_line(&fault)))?;
+    for kind in header.elements.values() {
+        check_count(kind.count, &format!("{} elements", kind.name)).map_err(in_file)?;
+    }
+    Ok((header, text.lines().count()))
 }
 
 pub fn read(mut stream: Stream) -> Result<Mesh> {
-    let (path, (header, above)) = (stream.path.clone(), header(&mut stream)?);
-    let (parser, mut mesh) = (Parser::<Element>::new(), Mesh::default());
-    let mut body =
-        if header.encoding == Encoding::Ascii { Ok(Lines::new(stream)) } else { Err(BufReader::new(stream).take(0)) };
+    let path = stream.path.clone();
+    let (header, header_lines) = header(&mut stream)?;
+    let mut body = match header.encoding {
+        Encoding::Ascii => Body::Text(Lines::new(stream)),
+        _ => Body::Binary(BufReader::new(stream).take(0)),
+    };
+    let parser = Parser::<Element>::new();
+    let mut mesh = Mesh::default();
     for kind in header.elements.values().filter(|kind| !kind.properties.is_empty()) {
         for done in 0..kind.count {
-            // The parser reads as long a list as the file states.
-            body.as_mut().err().into_iter().for_each(|bytes| bytes.set_limit(LONGEST_ELEMENT));
-            let (line, element) = match (&mut body, header.encoding) {
-                (Ok(lines), _) => {
-                    let (number, line) =
-                        lines.next().ok_or_else(|| cut_short(&path, &kind.name, done, kind.count))??;
-                    (Some(above + number), parser.read_ascii_element(line.trim(), kind))
+            let ends_early = || cut_short(&path, &kind.name, done, kind.count);
+            let mut line_number = None;
+            let element = match &mut body {
+                Body::Text(lines) => {
+                    let (number, line) = lines.next().ok_or_else(ends_early)??;
+                    line_number = Some(header_lines + number);
+                    parser.read_ascii_element(line.trim(), kind)
                 }
-                (Err(bytes), Encoding::BinaryBigEndian) => (None, parser.read_big_endian_element(bytes, kind)),
-                (Err(bytes), _) => (None, parser.read_little_endian_element(bytes, kind)),
+                Body::Binary(bytes) => {
+                    bytes.set_limit(LONGEST_ELEMENT);
+                    match header.encoding {
+                        Encoding::BinaryBigEndian => parser.read_big_endian_element(bytes, kind),
+                        _ => parser.read_little_endian_element(bytes, kind),
+                    }
+                }
             };
             let added = match (element, kind.name.as_str()) {
-                (Err(_), _) if body.as_ref().is_err_and(|bytes| bytes.limit() == 0) => {
+                (Err(_), _) if matches!(&body, Body::Binary(bytes) if bytes.limit() == 0) => {
                     Err(format!("it is longer than the limit of {} MiB", LONGEST_ELEMENT >> 20).into())
                 }
-                (Err(fault), _) if fault.kind() == std::io::ErrorKind::UnexpectedEof => {
-                    return Err(cut_short(&path, &kind.name, done, kind.count));
-                }
+                (Err(fault), _) if fault.kind() == ErrorKind::UnexpectedEof => return Err(ends_early()),
                 (Err(fault), _) => Err(in_one_line(&fault)),
                 (Ok(vertex), "vertex") => mesh.add_vertex(vertex.at),
                 (Ok(face), "face") => mesh.add_face(&face.corners),
@@ -141,20 +146,16 @@ pub fn read(mut stream: Stream) -> Result<Mesh> {
                 }
                 _ => Ok(()),
             };
-            added.map_err(|cause| match line {
-                Some(line) => at_line(&path, line, cause),
+            added.map_err(|cause| match line_number {
+                Some(line) => at_line(path.display(), line, cause),
                 None => Error::input(format!("{}, {} {}", path.display(), kind.name, done + 1), cause),
             })?;
         }
     }
+    let is_padding = |byte: u8| byte == 0 || byte.is_ascii_whitespace();
     let goes_on = match body {
-        Ok(mut lines) => !lines.peek(1).is_empty(),
-        Err(bytes) => bytes
-            .into_inner()
-            .bytes()
-            .map_while(Result::ok)
-            .take(64)
-            .any(|byte| byte != 0 && !byte.is_ascii_whitespace()),
+        Body::Text(mut lines) => !lines.peek(1).is_empty(),
+        Body::Binary(bytes) => !bytes.into_inner().bytes().map_while(Result::ok).take(64).all(is_padding),
     };
     if goes_on { Err(Error::input(path.display(), UNDERCOUNTED)) } else { Ok(mesh) }
 }

@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use super::{at_line, statements};
+use super::statements;
 use crate::builtin::check_count;
 use crate::error::Result;
-use crate::files::Stream;
+use crate::files::{Stream, at_line};
 
 /// A file that has more vertices and triangles than this is counted to its end before more memory is taken.
 /// Few have, so few are read twice.
@@ -21,7 +21,7 @@ pub struct SizeWatch {
     path: PathBuf,
     size_of_line: fn(&str) -> Size,
     size: Size,
-    /// False for a pipe, and once the file has been counted.
+    /// This is false for a pipe, and once the file has been counted.
     may_count_ahead: bool,
 }
 
@@ -36,7 +36,7 @@ impl SizeWatch {
         self.size.vertices += more.vertices;
         self.size.triangles += more.triangles;
         let checked = check_count(self.size.vertices, "vertices").and(check_count(self.size.triangles, "triangles"));
-        checked.map_err(|cause| at_line(&self.path, number, cause))?;
+        checked.map_err(|cause| at_line(self.path.display(), number, cause))?;
         if self.may_count_ahead && self.size.vertices + self.size.triangles > COUNTED_FROM {
             self.may_count_ahead = false;
             let mut whole = Self { path: self.path.clone(), size: Size::default(), ..*self };

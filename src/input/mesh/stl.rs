@@ -4,31 +4,33 @@
 use std::io::Read;
 
 use super::size::{Size, SizeWatch};
-use super::{UNDERCOUNTED, at_line, cut_short, position};
+use super::{UNDERCOUNTED, cut_short, position};
 use crate::builtin::{MOST_FACES, Mesh, check_count};
 use crate::error::{At, Error, Result, excerpt};
-use crate::files::{Lines, Stream};
+use crate::files::{Lines, Stream, at_line};
 
-/// Of the binary form: a title and the count of faces, and then each face.
+/// The binary form has a header of this many bytes, with a title and the count of faces. Then come the faces.
 const HEADER: usize = 84;
 const FACE: usize = 50;
 
 pub fn read(mut stream: Stream) -> Result<Mesh> {
-    let (path, head) = (stream.path.clone(), stream.longer_head(HEADER)?);
+    let head = stream.longer_head(HEADER)?;
+    let is_utf16 = head.starts_with(b"\xff\xfe") || head.starts_with(b"\xfe\xff");
+    let says_solid = head.windows(5).take(16).any(|word| word.eq_ignore_ascii_case(b"solid"));
+    let count = head.get(..HEADER).and_then(|header| header.last_chunk()).map(|&count| u32::from_le_bytes(count));
     // A binary title may start with "solid" too, but no count within the limit looks like text.
-    let count =
-        head.get(HEADER - 4..HEADER).and_then(|count| count.first_chunk()).map(|&count| u32::from_le_bytes(count));
-    let is_wide = head.starts_with(b"\xff\xfe") || head.starts_with(b"\xfe\xff");
-    let is_text = head.windows(5).take(16).any(|word| word.eq_ignore_ascii_case(b"solid"));
-    match count.filter(|count| !is_wide && (!is_text || count >> 24 < u32::from(b'\t'))) {
-        Some(count) => binary(stream, count as usize),
-        None if is_text || is_wide => text(stream),
-        None => Err(Error::input(path.display(), "the file is too short for a mesh")),
+    if let Some(count) = count.filter(|count| !is_utf16 && (!says_solid || count >> 24 < u32::from(b'\t'))) {
+        binary(stream, count as usize)
+    } else if says_solid || is_utf16 {
+        text(stream)
+    } else {
+        Err(Error::input(stream.path.display(), "the file is too short for a mesh"))
     }
 }
 
 fn binary(stream: Stream, count: usize) -> Result<Mesh> {
-    let (path, mut bytes) = (stream.path.clone(), vec![]);
+    let path = stream.path.clone();
+    let mut bytes = vec![];
     check_count(count, "faces").map_err(|cause| Error::input(path.display(), format!("as binary STL, {cause}")))?;
     // A program that writes as it goes may leave the count at 0.
     let most = if count == 0 { MOST_FACES } else { count };
@@ -51,9 +53,13 @@ fn size_of_line(line: &str) -> Size {
     Size { vertices: starts_with("vertex").into(), triangles: starts_with("endloop").into() }
 }
 
-/// Names and normals may be anything.
+/// Reads the text form. Names and normals are not checked.
 fn text(stream: Stream) -> Result<Mesh> {
-    let (path, mut mesh, mut corners, mut is_whole) = (stream.path.clone(), Mesh::default(), 0..0, false);
+    let path = stream.path.clone();
+    let mut mesh = Mesh::default();
+    // The numbers of the vertices that have been read since the last face.
+    let mut corners = 0..0;
+    let mut is_whole = false;
     let mut watch = SizeWatch::new(&stream, size_of_line);
     for line in Lines::new(stream).lossy() {
         let (number, line) = line.map(|(number, line)| (number, line.to_lowercase()))?;
@@ -69,7 +75,7 @@ fn text(stream: Stream) -> Result<Mesh> {
             "solid" | "color" | "facet" | "outer" | "endfacet" | "endsolid" => Ok(()),
             other => Err(format!("{} is no word of STL", excerpt(other)).into()),
         };
-        taken.map_err(|cause| at_line(&path, number, cause))?;
+        taken.map_err(|cause| at_line(path.display(), number, cause))?;
     }
     if is_whole { Ok(mesh) } else { Err(Error::input(path.display(), "the file ends before its endsolid")) }
 }

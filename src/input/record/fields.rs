@@ -16,24 +16,11 @@ use crate::files::MOST_VALUES;
 use crate::store::Naming;
 
 const PAYLOADS: [&str; 8] = ["contour", "mesh", "path", "vector", "series", "text", "points", "descriptor"];
-const OTHERS: [&str; 13] = [
-    "id",
-    "label",
-    "meta",
-    "hint",
-    "weights",
-    "distances",
-    "similarities",
-    "seal",
-    "measure",
-    "settings",
-    "setup",
-    "vantage",
-    "thumbnail",
-];
-
-/// Fields whose numbers have to stay as they were written.
+/// These fields keep their numbers as they were written.
 const AS_WRITTEN: [&str; 3] = ["id", "label", "meta"];
+const NUMERIC: [&str; 4] = ["hint", "weights", "distances", "similarities"];
+/// An export adds these fields.
+const EXPORTED: [&str; 6] = ["seal", "measure", "settings", "setup", "vantage", "thumbnail"];
 
 pub const NO_NUMBER: &str = "the record holds NaN or an infinity, which JSON has no number for";
 
@@ -81,38 +68,39 @@ impl Own {
 
 impl<'de> Deserialize<'de> for Fields {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Reader;
-        impl<'de> Visitor<'de> for Reader {
-            type Value = Fields;
+        deserializer.deserialize_map(Self::default())
+    }
+}
 
-            fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.write_str("an object")
+impl<'de> Visitor<'de> for Fields {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut access: A) -> Result<Self, A::Error> {
+        let mut names = HashSet::new();
+        while let Some(name) = access.next_key::<String>()? {
+            let plain = name.trim().to_lowercase();
+            let is_known = [&PAYLOADS[..], &AS_WRITTEN, &NUMERIC, &EXPORTED].iter().any(|all| all.contains(&&*plain));
+            if !names.insert(if is_known { plain.clone() } else { name.clone() }) {
+                return Err(A::Error::custom(format!("the field {name:?} is there twice")));
+            } else if is_known && !AS_WRITTEN.contains(&&*plain) {
+                self.known.insert(plain, access.next_value()?);
+                continue;
             }
-
-            fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Fields, A::Error> {
-                let (mut fields, mut names) = (Fields::default(), HashSet::new());
-                while let Some(name) = access.next_key::<String>()? {
-                    let plain = name.trim().to_lowercase();
-                    let is_known = PAYLOADS.contains(&&*plain) || OTHERS.contains(&&*plain);
-                    if !names.insert(if is_known { plain.clone() } else { name.clone() }) {
-                        return Err(A::Error::custom(format!("the field {name:?} is there twice")));
-                    } else if is_known && !AS_WRITTEN.contains(&&*plain) {
-                        fields.known.insert(plain, access.next_value()?);
-                        continue;
-                    }
-                    let written: Box<RawValue> = access.next_value()?;
-                    // This holds it to the limit on nesting.
-                    let value = serde_json::from_str::<Value>(written.get()).map_err(A::Error::custom)?;
-                    match is_known {
-                        true => fields.written.extend((!value.is_null()).then_some((plain, written))),
-                        false => fields.own.0.push((name, written)),
-                    }
-                }
-                fields.known.retain(|_, value| !value.is_null());
-                Ok(fields)
+            let written: Box<RawValue> = access.next_value()?;
+            // A raw value escapes the limit on nesting, so it is parsed once.
+            let value = serde_json::from_str::<Value>(written.get()).map_err(A::Error::custom)?;
+            if !is_known {
+                self.own.0.push((name, written));
+            } else if !value.is_null() {
+                self.written.insert(plain, written);
             }
         }
-        deserializer.deserialize_map(Reader)
+        self.known.retain(|_, value| !value.is_null());
+        Ok(self)
     }
 }
 
@@ -122,21 +110,25 @@ impl Fields {
         if text.len() > MOST_VALUES && text.matches(',').count() > MOST_VALUES {
             return Err(format!("the record has more values than the limit of {MOST_VALUES}").into());
         }
-        let cause = match serde_json::from_str(text) {
-            Ok(fields) => return Ok(fields),
-            Err(_) if !text.trim_start().starts_with('{') => return Err(no_record(text).into()),
-            Err(cause) => cause,
-        };
-        let mended = text.replace("NaN", "null").replace("-Infinity", "null").replace("Infinity", "null");
-        Err(match serde_json::from_str::<Self>(&mended).map(|mut fields| fields.written.remove("id")) {
-            Ok(id) => format!("{}{NO_NUMBER} ({cause})", id.map_or(String::new(), |id| format!("{id}: "))),
-            _ if cause.is_eof() => "the line ends before its JSON object does".into(),
-            _ if cause.to_string().starts_with("recursion") => {
-                "the JSON is nested deeper than the limit of 128 levels".into()
-            }
-            _ => format!("faulty JSON: {cause} of the record"),
+        serde_json::from_str(text).map_err(|cause| Self::explain(text, &cause).into())
+    }
+
+    /// Says in the user's terms why `text` could not be parsed.
+    fn explain(text: &str, cause: &serde_json::Error) -> String {
+        if !text.trim_start().starts_with('{') {
+            return no_record(text);
         }
-        .into())
+        let mended = text.replace("NaN", "null").replace("-Infinity", "null").replace("Infinity", "null");
+        if let Ok(fields) = serde_json::from_str::<Self>(&mended) {
+            let id = fields.written.get("id").map_or(String::new(), |id| format!("{id}: "));
+            format!("{id}{NO_NUMBER} ({cause})")
+        } else if cause.is_eof() {
+            "the line ends before its JSON object does".into()
+        } else if cause.to_string().starts_with("recursion") {
+            "the JSON is nested deeper than the limit of 128 levels".into()
+        } else {
+            format!("faulty JSON: {cause} of the record")
+        }
     }
 
     pub fn forget_id(&mut self) {
@@ -153,7 +145,7 @@ impl Fields {
     }
 
     pub fn measure(&self) -> Option<&str> {
-        self.known.get("measure").filter(|_| self.known.contains_key("seal"))?.as_str()
+        if self.known.contains_key("seal") { self.known.get("measure")?.as_str() } else { None }
     }
 
     pub fn setup(&self) -> Option<Vec<u8>> {
@@ -161,22 +153,21 @@ impl Fields {
     }
 
     pub fn take_payload(&mut self, folder: &Path) -> Result<Payload, Failure> {
-        let name = match PAYLOADS.iter().filter(|name| self.known.contains_key(**name)).collect::<Vec<_>>()[..] {
-            [name] => *name,
-            [] if self.known.contains_key("distances") || self.has_scores() => {
+        let mut present = PAYLOADS.into_iter().filter(|name| self.known.contains_key(*name));
+        let Some(name) = present.next() else {
+            if self.known.contains_key("distances") || self.has_scores() {
                 return Ok(Payload::Object(Object::Nothing, Value::Null));
             }
-            [] => {
-                return Err(
-                    "the record has no payload: contour, mesh, path, vector, series, text, points or distances".into(),
-                );
-            }
-            [first, second, ..] => {
-                return Err(format!("the record has both {first:?} and {second:?}, and takes one payload").into());
-            }
+            let cause = "the record has no payload: contour, mesh, path, vector, series, text, points or distances";
+            return Err(cause.into());
         };
+        if let Some(second) = present.next() {
+            return Err(format!("the record has both {name:?} and {second:?}, and takes one payload").into());
+        }
         let mut fields: Map<_, _> = self.known.shift_remove_entry(name).into_iter().collect();
-        fields.extend((name == "points").then(|| self.known.shift_remove_entry("weights")).flatten());
+        if name == "points" {
+            fields.extend(self.known.shift_remove_entry("weights"));
+        }
         Payload::of(name, fields, folder)
     }
 
@@ -191,51 +182,52 @@ impl Fields {
             entry.origin.provenance.naming = Naming::Own;
         }
         entry.label = name("label")?.filter(|label| !label.is_empty());
-        self.written.remove("meta").map_or(Ok(()), |meta| entry.set_meta_json(meta.get()))?;
-        let mut take = |name| self.known.shift_remove(name);
-        let text = |name: &str, value: Option<Value>| match value {
-            Some(Value::String(text)) => Ok(Some(text)),
-            value => value.map_or(Ok(None), |_| Err(format!("{name:?} has to be a string"))),
-        };
-        let hint = take("hint").map(|hint| grid(&hint)).transpose();
+        if let Some(meta) = self.written.remove("meta") {
+            entry.set_meta_json(meta.get())?;
+        }
+        let hint = self.known.shift_remove("hint").map(|hint| grid(&hint)).transpose();
         let hint = hint.map_err(|cause| format!("the hint of {:?}: {cause}", entry.id))?;
         entry.hint = hint.map(|(values, _)| values.into_iter().map(|value| value as f32).collect());
-        if let Some(seal) = text("seal", take("seal"))? {
-            let vantage = take("vantage").and_then(|rank| rank.as_u64()).map(|rank| rank as usize);
-            let settings = take("settings");
-            entry.origin.reading =
-                settings.as_ref().and_then(|all| all.get("reading")).map(|own| own.to_string().into());
-            let in_settings = |cause| format!("\"settings\": {cause}");
-            let declared = settings.as_ref().and_then(|all| all.get("declared")).map(Deserialize::deserialize);
-            let declared = declared.transpose().map_err(in_settings)?;
-            let options = settings.map(serde_json::from_value).transpose().map_err(in_settings)?;
-            // Outside an export, a field of this name is the user's own.
-            let provenance = self.own.0.extract_if(.., |field| field.0 == "provenance").next();
-            let provenance = provenance.map(|field| serde_json::from_str(field.1.get())).transpose();
-            let provenance = provenance.map_err(|cause| format!("\"provenance\": {cause}"))?.unwrap_or_default();
-            let seal = u64::from_str_radix(&seal, 16).unwrap_or(0);
-            entry.exported = Some(Exported { seal, vantage, options, declared, provenance });
-            entry.thumbnail =
-                text("thumbnail", take("thumbnail"))?.map(|text| BASE64_STANDARD.decode(text)).transpose()?;
-            take("measure");
-            take("setup");
+        if let Some(seal) = self.take_text("seal")? {
+            self.fill_exported(entry, u64::from_str_radix(&seal, 16).unwrap_or(0))?;
         }
-        entry.distances = match take("similarities").or_else(|| take("distances")) {
+        let distance = |(id, value): (String, Value)| match value.as_f64() {
+            Some(distance) => Ok((id, distance)),
+            None => Err(format!("the distance to {id:?} is not a number")),
+        };
+        entry.distances = match self.known.shift_remove("similarities").or_else(|| self.known.shift_remove("distances"))
+        {
             None => vec![],
-            Some(Value::Object(distances)) => {
-                let distance = |(id, value): (String, Value)| {
-                    value
-                        .as_f64()
-                        .ok_or_else(|| format!("the distance to {id:?} is not a number"))
-                        .map(|distance| (id, distance))
-                };
-                distances.into_iter().map(distance).collect::<Result<_, _>>()?
-            }
+            Some(Value::Object(distances)) => distances.into_iter().map(distance).collect::<Result<_, _>>()?,
             Some(_) => return Err("\"distances\" has to map ids to numbers".into()),
         };
         for (name, value) in self.known {
             self.own.0.push((name, serde_json::value::to_raw_value(&value)?));
         }
         Ok(self.own)
+    }
+
+    /// Moves the fields that an export has added into `entry`.
+    fn fill_exported(&mut self, entry: &mut Entry<Object>, seal: u64) -> Result<(), Failure> {
+        let vantage = self.known.shift_remove("vantage").and_then(|rank| rank.as_u64()).map(|rank| rank as usize);
+        let settings = self.known.shift_remove("settings");
+        let setting = |name| settings.as_ref()?.get(name);
+        let in_settings = |cause| format!("\"settings\": {cause}");
+        entry.origin.reading = setting("reading").map(|reading| reading.to_string().into());
+        let declared = setting("declared").map(Deserialize::deserialize).transpose().map_err(in_settings)?;
+        let options = settings.map(serde_json::from_value).transpose().map_err(in_settings)?;
+        // Outside an export, a field of this name is the user's own.
+        let provenance = self.own.0.extract_if(.., |field| field.0 == "provenance").next();
+        let provenance = provenance.map(|field| serde_json::from_str(field.1.get())).transpose();
+        let provenance = provenance.map_err(|cause| format!("\"provenance\": {cause}"))?.unwrap_or_default();
+        entry.exported = Some(Exported { seal, vantage, options, declared, provenance });
+        entry.thumbnail = self.take_text("thumbnail")?.map(|text| BASE64_STANDARD.decode(text)).transpose()?;
+        self.known.retain(|name, _| name != "measure" && name != "setup");
+        Ok(())
+    }
+
+    fn take_text(&mut self, name: &str) -> Result<Option<String>, String> {
+        let text = self.known.shift_remove(name).map(serde_json::from_value);
+        text.transpose().map_err(|_| format!("{name:?} has to be a string"))
     }
 }

@@ -19,17 +19,18 @@ pub enum Payload {
 impl Payload {
     /// `fields` has the payload `name`, and any weights. Paths are relative to `folder`.
     pub(super) fn of(name: &str, fields: Map<String, Value>, folder: &Path) -> Result<Self, Failure> {
-        let (value, within) = (&fields[name], |cause: Failure| format!("{name:?}: {cause}"));
+        let value = &fields[name];
+        let within = |cause: Failure| format!("{name:?}: {cause}");
         let text = || value.as_str().ok_or_else(|| within("it has to be a string".into()));
         let object = match name {
             "path" => return Ok(Self::Path(folder.join(text()?))),
             "descriptor" => return Ok(Self::Descriptor(BASE64_STANDARD.decode(text()?)?)),
             "text" => Object::Text(text()?.to_owned()),
             "vector" => Object::Vector(grid(value).map_err(within)?.0),
-            "series" => grid(value)
-                .and_then(|(values, channels)| Series::new(values, channels))
-                .map(Object::Series)
-                .map_err(within)?,
+            "series" => {
+                let (values, channels) = grid(value).map_err(within)?;
+                Object::Series(Series::new(values, channels).map_err(within)?)
+            }
             "mesh" => Object::Mesh(mesh(value).map_err(within)?),
             "contour" => match grid(value).map_err(within)? {
                 (values, 2) => Object::Contour(values.as_chunks().0.to_vec()),
@@ -38,10 +39,8 @@ impl Payload {
             _ => {
                 let (coordinates, dimensions) = grid(value).map_err(within)?;
                 let count = coordinates.len() / dimensions.max(1);
-                let weights = fields
-                    .get("weights")
-                    .map_or(Ok(vec![1.0; count]), numbers)
-                    .map_err(|cause| format!("\"weights\": {cause}"))?;
+                let weights = fields.get("weights").map_or(Ok(vec![1.0; count]), numbers);
+                let weights = weights.map_err(|cause| format!("\"weights\": {cause}"))?;
                 if weights.len() != count {
                     return Err(format!("there are {count} points and {} weights", weights.len()).into());
                 }
@@ -66,13 +65,11 @@ fn numbers(value: &Value) -> Result<Vec<f64>, Failure> {
     value.as_array().ok_or("it has to be a list of numbers")?.iter().zip(1..).map(number).collect()
 }
 
-/// A list of numbers, or of equally long lists of them, with the length of those.
+/// The numbers in a list of equally long rows, and the length of a row. A plain list of numbers has rows of one.
 pub fn grid(value: &Value) -> Result<(Vec<f64>, usize), Failure> {
-    let Some((rows, width)) =
-        value.as_array().and_then(|rows| Some((rows, innermost(rows.first()?).as_array()?.len())))
-    else {
-        return Ok((numbers(value)?, 1));
-    };
+    let rows = value.as_array().map_or(&[][..], Vec::as_slice);
+    let Some(Value::Array(first)) = rows.first().map(innermost) else { return Ok((numbers(value)?, 1)) };
+    let width = first.len();
     let mut values = vec![];
     for (row, at) in rows.iter().zip(1..) {
         match numbers(innermost(row)).map_err(|cause| format!("item {at}: {cause}"))? {

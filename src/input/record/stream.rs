@@ -9,8 +9,8 @@ use serde_json::Deserializer;
 use serde_json::value::RawValue;
 
 use super::fields;
-use crate::error::{Error, Result, excerpt};
-use crate::files::{LONGEST_LINE, LineBytes, Lines};
+use crate::error::{Result, excerpt};
+use crate::files::{LONGEST_LINE, LineBytes, Lines, at_line};
 use crate::input::raw::{Content, Raw, Raws, Source};
 
 /// The objects of a file that holds one, an array of them, or one after another.
@@ -19,26 +19,21 @@ pub fn records(source: Source, mut lines: Lines, is_named_by_lines: bool) -> Raw
     let is_whole = |line: &&str| line.starts_with('{') && line.matches('{').count() == line.matches('}').count();
     let spans_lines = start.first().is_some_and(|line| line.starts_with('[') || *line == "{");
     let by_lines = !spans_lines && is_named_by_lines || !start.is_empty() && start.iter().all(is_whole);
-    let folder = source.path.as_deref().and_then(Path::parent).filter(|_| !source.is_piped).unwrap_or(Path::new(""));
-    let records =
-        Records { folder: folder.to_owned(), is_document: !is_named_by_lines && !source.is_piped, source, rows: 0 };
-    if by_lines {
-        records.by_lines(lines)
-    } else {
-        Box::new(Document { records, bytes: LineBytes::new(lines), in_array: false })
-    }
+    let folder = if source.is_piped { None } else { source.path.as_deref().and_then(Path::parent) };
+    let is_document = !is_named_by_lines && !source.is_piped;
+    let records = Records { folder: folder.unwrap_or(Path::new("")).to_owned(), is_document, source, rows: 0 };
+    if by_lines { records.by_lines(lines) } else { records.across_lines(lines) }
 }
 
 /// Whether a JSON file among other inputs is about them, and no record itself.
 pub fn is_sidecar(path: &Path, is_named_after_image: bool) -> bool {
-    let Ok(lines) = Lines::open(path) else { return false };
-    match Document::first(lines) {
-        Some(text) if is_named_after_image => !fields::is_image_record(&text),
-        Some(text) => !fields::is_record(&text),
+    let open = || Lines::open(path).map(LineBytes::new);
+    let Ok(mut bytes) = open() else { return false };
+    match next_record(&mut bytes, &mut false) {
+        Ok(Some((_, text))) if is_named_after_image => !fields::is_image_record(text.get()),
+        Ok(Some((_, text))) => !fields::is_record(text.get()),
         // A faulty file may have been meant as a record, and gets its error.
-        None => {
-            Lines::open(path).is_ok_and(|lines| serde_json::from_reader::<_, IgnoredAny>(LineBytes::new(lines)).is_ok())
-        }
+        _ => open().is_ok_and(|bytes| serde_json::from_reader::<_, IgnoredAny>(bytes).is_ok()),
     }
 }
 
@@ -68,7 +63,8 @@ impl Records {
                     return Some(vec![self.source.faulty(self.rows, error, lines.has_ended())]);
                 }
             };
-            let (mut rest, mut raws) = (line.trim(), vec![]);
+            let mut rest = line.trim();
+            let mut raws = vec![];
             while !rest.is_empty() {
                 let text = <&RawValue>::deserialize(&mut Deserializer::from_str(rest)).map_or(rest, RawValue::get);
                 raws.push(Ok(self.raw(number, text, false)));
@@ -78,37 +74,26 @@ impl Records {
         };
         Box::new(std::iter::from_fn(of_next_line).flatten())
     }
-}
 
-/// Records that may span lines, so that nothing after a fault can be trusted.
-struct Document {
-    records: Records,
-    bytes: LineBytes<Lines>,
-    in_array: bool,
-}
-
-impl Document {
-    fn first(lines: Lines) -> Option<String> {
-        next_record(&mut LineBytes::new(lines), &mut false).ok().flatten().map(|(_, text)| text.get().to_owned())
-    }
-}
-
-impl Iterator for Document {
-    type Item = Result<Raw>;
-
-    fn next(&mut self) -> Option<Result<Raw>> {
-        let (cause, is_first) = match next_record(&mut self.bytes, &mut self.in_array) {
-            Ok(Some((line, text))) => return Some(Ok(self.records.raw(line, text.get(), self.in_array))),
-            Ok(None) if self.bytes.line > 0 || self.records.rows > 0 || !self.records.is_document => return None,
-            Ok(None) => ("the file is empty".into(), true),
-            Err(cause) => (cause, self.records.rows == 0 && !self.in_array && self.records.is_document),
-        };
-        let error = Error::input(format!("{}, line {}", self.records.source.id, self.bytes.line.max(1)), cause);
-        // A file of one record is one bad object.
-        let holds_more =
-            !is_first || self.bytes.by_ref().lines().any(|line| line.is_ok_and(|line| line.starts_with('{')));
-        self.records.rows += 1;
-        Some(if holds_more { Err(error) } else { Ok(self.records.source.whole(Err(error))) })
+    /// Where records may span lines, nothing after a fault can be trusted.
+    fn across_lines(mut self, lines: Lines) -> Raws {
+        let mut bytes = LineBytes::new(lines);
+        let mut in_array = false;
+        Box::new(std::iter::from_fn(move || {
+            let may_be_alone = self.is_document && self.rows == 0;
+            let cause = match next_record(&mut bytes, &mut in_array) {
+                Ok(Some((line, text))) => return Some(Ok(self.raw(line, text.get(), in_array))),
+                Ok(None) if bytes.line > 0 || !may_be_alone => return None,
+                Ok(None) => "the file is empty".into(),
+                Err(cause) => cause,
+            };
+            let error = at_line(&self.source.id, bytes.line.max(1), cause);
+            // A file of one record is one bad object, which can be skipped. Any other fault hides further records.
+            let starts_record = |line: std::io::Result<String>| line.is_ok_and(|line| line.starts_with('{'));
+            let holds_more = !may_be_alone || in_array || bytes.by_ref().lines().any(starts_record);
+            self.rows += 1;
+            Some(if holds_more { Err(error) } else { Ok(self.source.whole(Err(error))) })
+        }))
     }
 }
 
@@ -126,27 +111,23 @@ fn next_record(bytes: &mut LineBytes<Lines>, in_array: &mut bool) -> Result<Opti
         }
         bytes.consume(1);
     }
-    let (line, mut record) = (bytes.line, bytes.take(LONGEST_LINE as u64));
-    match Box::<RawValue>::deserialize(&mut Deserializer::from_reader(&mut record)) {
-        Ok(text) => Ok(Some((line, text))),
-        Err(_) if record.limit() == 0 => {
-            Err(format!("the record is longer than the limit of {} MiB", LONGEST_LINE >> 20))
-        }
-        Err(cause) if cause.is_eof() => Err(CUT_SHORT.into()),
-        Err(cause) => {
-            let rest = String::from_utf8_lossy(record.fill_buf().unwrap_or_default())
-                .trim()
-                .chars()
-                .take(61)
-                .collect::<String>();
-            // Python writes these, although JSON has no such numbers.
-            let is_no_number = rest.starts_with("aN") || rest.starts_with("nfinity");
-            let cause = cause.to_string().split(" at line ").next().unwrap_or_default().to_owned();
-            Err(if is_no_number {
-                fields::NO_NUMBER.into()
-            } else {
-                format!("faulty JSON: {cause}, before {}", excerpt(&rest))
-            })
-        }
+    let line = bytes.line;
+    let mut record = bytes.take(LONGEST_LINE as u64);
+    let cause = match Box::<RawValue>::deserialize(&mut Deserializer::from_reader(&mut record)) {
+        Ok(text) => return Ok(Some((line, text))),
+        Err(cause) => cause,
+    };
+    if record.limit() == 0 {
+        return Err(format!("the record is longer than the limit of {} MiB", LONGEST_LINE >> 20));
+    } else if cause.is_eof() {
+        return Err(CUT_SHORT.into());
     }
+    let rest = String::from_utf8_lossy(record.fill_buf().unwrap_or_default());
+    // Python writes NaN and Infinity, although JSON has no such numbers. The parser has taken their first letter.
+    if rest.trim().starts_with("aN") || rest.trim().starts_with("nfinity") {
+        return Err(fields::NO_NUMBER.into());
+    }
+    let message = cause.to_string();
+    let cause = message.split(" at line ").next().unwrap_or_default();
+    Err(format!("faulty JSON: {cause}, before {}", excerpt(rest.trim())))
 }
