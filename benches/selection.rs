@@ -43,7 +43,7 @@ fn main() -> anyhow::Result<()> {
     let (measure, objects) = data::load(&data::arguments()?.0, "mnist")?;
     let (named, scratch): (Vec<_>, _) =
         ((0..OBJECTS).map(|row| row.to_string()).zip(objects).collect(), tempfile::tempdir()?);
-    Matrix::compute(&measure, &named, &scratch.path().join("l2.npy"), &())?;
+    Matrix::compute(&measure, &named, Some(&scratch.path().join("l2.npy")), &())?;
     let matrix = Matrix::read(scratch.path().join("l2.npy"))?;
     let before = data::private_megabytes(std::process::id());
     let runs = [10, 40]

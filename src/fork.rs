@@ -27,8 +27,13 @@ pub fn ready_thread() {
     if !POOL.claim() && rayon::current_thread_index().is_none() {
         // The thread belongs to this pool for good. With no other thread in it, it can fork again.
         std::mem::forget(rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build());
-        fastrand::seed(RandomState::new().hash_one((process::id(), std::time::Instant::now())));
+        fastrand::seed(unique_number());
     }
+}
+
+/// A random number that differs between processes, even if they were forked or a host has seeded them alike.
+pub(crate) fn unique_number() -> u64 {
+    RandomState::new().hash_one((process::id(), std::time::Instant::now()))
 }
 
 /// The process that has started some threads of a library.

@@ -62,6 +62,7 @@ pub mod select;
 mod simd;
 mod store;
 mod table;
+mod transaction;
 
 pub use build::{BuildOptions, Builder, Entry, Forecast, Sample, Summary};
 pub use builtin::{AnyMeasure, Object};

@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_void};
 
 use engine::commands::{Inputs, Objects};
-use engine::input::Reader;
+use engine::input::{Given, Reader};
 use engine::{Entry, Error, Measure, Monitor, Object, Result};
 
 use crate::foreign::{Owned, aligned, items, optional_text, text};
@@ -44,50 +44,39 @@ pub unsafe fn inputs<'a>(
     monitor: &'a dyn Monitor,
 ) -> Inputs<'a> {
     Inputs::from(Objects::Memory(Box::new(move |measure, options| {
-        let reader = measure.spec().is_built_in().then(|| Reader::new(measure, options)).transpose()?;
-        let mut intake = Intake { reader, monitor };
+        let mut reader = measure.spec().is_built_in().then(|| Reader::new(measure, options, monitor)).transpose()?;
         Ok(Box::new(entries.iter().enumerate().map(move |(number, given)| unsafe {
             let id = match default_id {
                 Some(default) => optional_text(given.id, "id")?.unwrap_or(default),
                 None => text(given.id, &format!("entries[{number}].id"))?,
             };
-            intake.one(id, given)
+            entry(id, given, reader.as_mut())
         })))
     })))
 }
 
-/// Makes the engine's entries of the host's.
-struct Intake<'a> {
-    /// `None` under a callback.
-    reader: Option<Reader>,
-    monitor: &'a dyn Monitor,
-}
-
-impl Intake<'_> {
-    unsafe fn one(&mut self, id: &str, given: &vindex_entry) -> Result<Entry<Object>> {
-        let named = |error: Error| Error::input(id, error.facts());
-        let bytes = unsafe { items(given.data.cast::<u8>(), given.size, "data") }.map_err(named)?;
-        let mut entry = match (&mut self.reader, given.is_json) {
-            (None, false) => Entry::new(id, Object::Opaque([&[BYTES], bytes].concat())),
-            (None, true) => return Err(Error::input(id, "`is_json` is for built-in measures")),
-            (Some(reader), false) => reader.bytes(id, bytes.to_vec())?,
-            (Some(reader), true) => {
-                reader.record(id, str::from_utf8(bytes).map_err(|cause| Error::input(id, cause))?)?
-            }
-        };
-        for note in self.reader.iter_mut().flat_map(Reader::take_notes) {
-            self.monitor.warning(&format!("{id}: {note}"));
+/// The engine's entry for the host's. Under a callback there is no `reader`.
+unsafe fn entry(id: &str, given: &vindex_entry, reader: Option<&mut Reader<'_>>) -> Result<Entry<Object>> {
+    let named = |error: Error| Error::input(id, error.facts());
+    let bytes = unsafe { items(given.data.cast::<u8>(), given.size, "data") }.map_err(named)?;
+    let mut entry = match (reader, given.is_json) {
+        (None, false) => Entry::new(id, Object::Opaque([&[BYTES], bytes].concat())),
+        (None, true) => return Err(Error::input(id, "`is_json` is for built-in measures")),
+        (Some(reader), false) => reader.read(id, Given::Bytes(bytes.to_vec()))?,
+        (Some(reader), true) => {
+            let record = str::from_utf8(bytes).map_err(|cause| Error::input(id, cause))?;
+            reader.read(id, Given::Record(record.to_owned()))?
         }
-        if let Some(meta) = unsafe { optional_text(given.meta, "meta") }.map_err(named)? {
-            entry.set_meta_json(meta).map_err(|cause| Error::input(id, format!("its meta is no JSON: {cause}")))?;
-        }
-        let label = unsafe { optional_text(given.label, "label") }.map_err(named)?;
-        let hint = unsafe { items(given.hint, given.hint_length, "hint") }.map_err(named)?;
-        (entry.id, entry.label) =
-            (id.to_owned(), label.filter(|label| !label.is_empty()).map(str::to_owned).or(entry.label));
-        entry.hint = (!hint.is_empty()).then(|| hint.to_vec()).or(entry.hint);
-        Ok(entry)
+    };
+    if let Some(meta) = unsafe { optional_text(given.meta, "meta") }.map_err(named)? {
+        entry.set_meta_json(meta).map_err(|cause| Error::input(id, format!("its meta is no JSON: {cause}")))?;
     }
+    let label = unsafe { optional_text(given.label, "label") }.map_err(named)?;
+    let hint = unsafe { items(given.hint, given.hint_length, "hint") }.map_err(named)?;
+    entry.id = id.to_owned();
+    entry.label = label.filter(|label| !label.is_empty()).map(str::to_owned).or(entry.label);
+    entry.hint = (!hint.is_empty()).then(|| hint.to_vec()).or(entry.hint);
+    Ok(entry)
 }
 
 pub fn handed_out(entry: Entry<Object>) -> *mut vindex_entry {

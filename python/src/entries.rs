@@ -1,13 +1,12 @@
 //! Entries from files, from a data frame, or from the records that the Python half makes of users' objects.
 
-use std::collections::HashSet;
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use vindex::commands::{self, EntryStream, GivenLabels};
-use vindex::input::{Array, Cells, Entries, Frame, Options, Reader};
-use vindex::{AnyMeasure, Entry, Error, Monitor, Object};
+use vindex::input::{Array, Cells, Entries, Frame, Given, Options, Reader};
+use vindex::{AnyMeasure, Entry, Error, Object};
 
 use crate::watch::{Watch, from_json};
 
@@ -60,7 +59,7 @@ impl Inputs {
                 Ok(of_frame(Entries::of_frame(frame(columns), Some(measure), options, watch)?, beside, watch))
             })),
             Objects::Records(records) => commands::Objects::Memory(Box::new(move |measure, options| {
-                Ok(of_records(records, Reader::new(measure, options)?, watch))
+                Ok(of_records(records, Reader::new(measure, options, watch)?, watch))
             })),
         };
         commands::Inputs { objects, options, labels }
@@ -100,31 +99,26 @@ fn of_frame<'a>(entries: Entries<'a>, beside: Py<PyAny>, watch: &'a Watch) -> En
     }))
 }
 
-fn of_records<'a>(records: Py<PyAny>, mut reader: Reader, watch: &'a Watch) -> EntryStream<'a> {
-    let mut noted = HashSet::new();
+fn of_records<'a>(records: Py<PyAny>, mut reader: Reader<'a>, watch: &'a Watch) -> EntryStream<'a> {
     Box::new(std::iter::from_fn(move || {
         let next = |py: Python<'_>| records.bind(py).try_iter()?.next().map(|record| record?.extract()).transpose();
-        let entry = attached(watch, next).transpose()?.and_then(|record| entry(record, &mut reader));
-        for note in reader.take_notes().into_iter().filter(|note| noted.insert(note.clone())) {
-            entry.iter().for_each(|entry| watch.warning(&format!("{}: {note}", entry.id)));
-        }
-        Some(entry)
+        Some(attached(watch, next).transpose()?.and_then(|record| entry(record, &mut reader)))
     }))
 }
 
-fn entry((mut details, payload): (Details, Payload), reader: &mut Reader) -> vindex::Result<Entry<Object>> {
+fn entry((mut details, payload): (Details, Payload), reader: &mut Reader<'_>) -> vindex::Result<Entry<Object>> {
     let (id, (kind, bytes, shape, columns)) = (&details.0, payload);
     if !columns.is_empty() && !["row", "recording"].contains(&kind.as_str()) {
         reader.expect_columns(id, columns.iter().map(|column| column.0.clone()).collect())?;
     }
     let entry = match kind.as_str() {
-        "image" => reader.image(id, bytes.to_vec())?,
-        "record" => reader.record(id, &String::from_utf8_lossy(&bytes))?,
-        "row" => reader.row(id, frame(columns))?,
-        "recording" => reader.recording(id, frame(columns))?,
+        "image" => reader.read(id, Given::Image(bytes.to_vec()))?,
+        "record" => reader.read(id, Given::Record(String::from_utf8_lossy(&bytes).into_owned()))?,
+        "row" => reader.read(id, Given::Row(frame(columns)))?,
+        "recording" => reader.read(id, Given::Recording(frame(columns)))?,
         "text" => Entry::new(id, Object::Text(String::from_utf8_lossy(&bytes).into_owned())),
-        "opaque" => reader.opaque(id, bytes.to_vec()),
-        element => reader.array(id, Array::from_bytes(element, shape, bytes.to_vec())?)?,
+        "opaque" => reader.read(id, Given::Opaque(bytes.to_vec()))?,
+        element => reader.read(id, Given::Array(Array::from_bytes(element, shape, bytes.to_vec())?))?,
     };
     // An id that the object has itself comes before its number.
     if details.1 && entry.id != *id {

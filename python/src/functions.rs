@@ -26,12 +26,19 @@ struct BuildRequest {
 
 /// The summary, or for a dry run the plan. With no `inputs`, the objects are the matrix's rows.
 #[pyfunction]
-pub fn build(py: Python<'_>, path: PathBuf, measure: Measure, inputs: Option<Inputs>, how: &str) -> PyResult<String> {
+pub fn build(
+    py: Python<'_>,
+    path: PathBuf,
+    measure: Option<Measure>,
+    inputs: Option<Inputs>,
+    how: &str,
+) -> PyResult<String> {
     let BuildRequest { options, matrix, labels, is_guessed, force, dry_run } = from_json(how)?;
     let watch = Watch::new();
+    let is_program = measure.as_ref().is_some_and(Measure::is_program);
     let request = Build {
         inputs: inputs.map(|inputs| inputs.watched_by(&watch)),
-        measure: Some(measure.0.clone()),
+        measure: measure.map(|measure| measure.0),
         is_guessed,
         // They were checked when the measure was made.
         claims: Claims::default(),
@@ -41,7 +48,7 @@ pub fn build(py: Python<'_>, path: PathBuf, measure: Measure, inputs: Option<Inp
         force,
         dry_run,
     };
-    to_json(&watch.run_under(&measure.0, py, || commands::build(&path, request, watch.clone()))?)
+    to_json(&watch.run_under(is_program, py, || commands::build(&path, request, watch.clone()))?)
 }
 
 #[pyfunction]
@@ -72,7 +79,7 @@ pub fn matrix(
 ) -> PyResult<Option<Bound<'_, PyByteArray>>> {
     let watch = Watch::new();
     let inputs = inputs.watched_by(&watch);
-    let (_, matrix) = watch.run_under(&measure.0, py, || {
+    let (_, matrix) = watch.run_under(measure.is_program(), py, || {
         commands::matrix(inputs, Some(measure.0.clone()), Claims::default(), output.as_deref(), &*watch)
     })?;
     if is_mapped {

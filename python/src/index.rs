@@ -36,17 +36,24 @@ impl Queries {
 }
 
 #[pyclass(frozen)]
-pub struct Index(SharedIndex<AnyMeasure>);
+pub struct Index {
+    shared: SharedIndex<AnyMeasure>,
+    is_program: bool,
+}
 
 impl Index {
+    fn new(index: Inner) -> Self {
+        Self { is_program: Measure(index.measure().clone()).is_program(), shared: SharedIndex::new(index) }
+    }
+
     fn read<T: Send>(
         &self,
         py: Python<'_>,
         work: impl FnOnce(&Inner, &Watch) -> vindex::Result<T> + Send,
     ) -> PyResult<T> {
         let watch = Watch::new();
-        let index = self.0.current().monitor(watch.clone());
-        watch.run_under(index.measure(), py, || work(&index, &watch))
+        let index = self.shared.current().monitor(watch.clone());
+        watch.run_under(self.is_program, py, || work(&index, &watch))
     }
 
     fn change<T: Send>(
@@ -55,8 +62,8 @@ impl Index {
         work: impl FnOnce(&mut Inner, &Watch) -> vindex::Result<T> + Send,
     ) -> PyResult<T> {
         let watch = Watch::new();
-        let change = || self.0.change(watch.clone(), |index| work(index, &watch));
-        watch.run_under(self.0.current().measure(), py, change)
+        let change = || self.shared.change(watch.clone(), |index| work(index, &watch));
+        watch.run_under(self.is_program, py, change)
     }
 }
 
@@ -73,26 +80,26 @@ impl Index {
             Ok(()) => commands::open(&path, measure.0, first_check),
             Err(_) => Inner::open_stored(path),
         })?;
-        Ok(Self(SharedIndex::new(index)))
+        Ok(Self::new(index))
     }
 
     /// The same commit, with another way to run its measure.
     fn under(&self, py: Python<'_>, measure: Measure) -> PyResult<Self> {
-        let index = Watch::new().run(py, || self.0.current().with_measure(measure.0))?;
-        Ok(Self(SharedIndex::new(index)))
+        let index = Watch::new().run(py, || self.shared.current().with_measure(measure.0))?;
+        Ok(Self::new(index))
     }
 
     fn check_claims(&self, claims: Claims) -> PyResult<()> {
-        check_claims(claims, self.0.current().spec())
+        check_claims(claims, self.shared.current().spec())
     }
 
     fn __len__(&self) -> usize {
-        self.0.current().len()
+        self.shared.current().len()
     }
 
     #[getter]
     fn similarity(&self) -> bool {
-        self.0.current().spec().similarity
+        self.shared.current().spec().similarity
     }
 
     fn contains(&self, py: Python<'_>, id: &str) -> PyResult<bool> {
@@ -204,7 +211,7 @@ impl Index {
     }
 
     fn plan_optimize(&self) -> PyResult<String> {
-        to_json(&self.0.current().plan_optimize())
+        to_json(&self.shared.current().plan_optimize())
     }
 
     fn compact(&self, py: Python<'_>) -> PyResult<u64> {

@@ -33,11 +33,6 @@ impl Measure {
         watch.run(py, || AnyMeasure::load(name, &*watch).map(Self))
     }
 
-    #[staticmethod]
-    fn of_matrix(holds_scores: bool) -> Self {
-        Self(AnyMeasure::matrix_of(holds_scores))
-    }
-
     /// The built-in measure that an index records, or where it `may_be_absent` the stand-in for any other.
     #[staticmethod]
     fn stored(py: Python<'_>, path: PathBuf, may_be_absent: bool) -> PyResult<Self> {
@@ -70,7 +65,8 @@ impl Measure {
     #[staticmethod]
     fn function(name: &str, claims: Claims, revision: u64, root: Option<PathBuf>) -> PyResult<Self> {
         let (metric, symmetric, scores) = claims;
-        let spec = Spec::new(name).metric(metric).symmetric(symmetric).similarity(scores).revision(revision);
+        let mut spec = Spec::new(name).metric(metric).symmetric(symmetric).similarity(scores);
+        spec.revision = revision;
         let under = |root| AnyMeasure::from_spec_under(&spec, root);
         root.map_or_else(|| AnyMeasure::from_spec(&spec), under).map(Self).map_err(raise)
     }
@@ -90,9 +86,11 @@ impl Measure {
             (false, false) => Program::command(&line),
         };
         let timeout = Duration::try_from_secs_f64(seconds).map_err(|cause| PyValueError::new_err(cause.to_string()))?;
-        let program = program.map_err(raise)?.named(name).timeout(timeout);
-        let program = program.metric(metric).symmetric(symmetric).similarity(scores);
-        Ok(Self(root.into_iter().fold(program, Program::root).into()))
+        let mut program = program.map_err(raise)?;
+        program.spec = Spec::new(name).metric(metric).symmetric(symmetric).similarity(scores);
+        program.timeout = timeout;
+        program.root = root;
+        Ok(Self(program.into()))
     }
 
     /// Given encoded objects and pairs of their places, `runner` yields each pair's number with its
@@ -132,6 +130,10 @@ pub fn tagged_record(json: &str) -> Vec<u8> {
 }
 
 impl Measure {
+    pub fn is_program(&self) -> bool {
+        self.0.spec().program.is_some()
+    }
+
     fn encoded(&self, object: &Object) -> Result<Vec<u8>, Failure> {
         match object {
             Object::External(external) => Ok(tagged_record(&self.0.json_of(external)?)),

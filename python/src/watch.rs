@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use pyo3::exceptions::{PyException, PyKeyError, PyOSError, PyValueError};
 use pyo3::prelude::*;
-use vindex::{AnyMeasure, Control, Error, ErrorKind, Monitor, Plan};
+use vindex::{Control, Error, ErrorKind, Monitor, Plan};
 
 pyo3::create_exception!(vindex, VindexError, PyException, "An index, or what was asked of it, is at fault.");
 
@@ -54,11 +54,11 @@ impl Watch {
     /// A program's batch can keep the caller's thread waiting for long.
     pub fn run_under<T: Send>(
         &self,
-        measure: &AnyMeasure,
+        is_program: bool,
         py: Python<'_>,
         work: impl FnOnce() -> vindex::Result<T> + Send,
     ) -> PyResult<T> {
-        if measure.is_program() { self.run_aside(py, work) } else { self.run(py, work) }
+        if is_program { self.run_aside(py, work) } else { self.run(py, work) }
     }
 
     /// For work that leaves the caller's thread waiting on others for long.

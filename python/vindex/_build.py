@@ -110,7 +110,7 @@ def build(
         if objects is None:
             if any(value is not None for value in (measure, meta, hints, hint)) or reading.keys() - {"label_column"}:
                 raise TypeError("a matrix without objects takes no measure, meta, hints or options for reading")
-            prepared, read = Measure(_native.Measure.of_matrix(bool(similarity))), None
+            prepared, read = None, None
             how["labels"] = labels_of_rows(labels, ids, reading.get("label_column"))
         else:
             objects, chosen = with_measure(objects, measure, reading, **given)
@@ -121,8 +121,10 @@ def build(
             names = ids if objects is None else None
             how["matrix"] = stack.enter_context(matrix_file(matrix, names, similarity, symmetrize))
         how["dry_run"] = bool(dry_run)
-        result = json.loads(_native.build(path, prepared.native(executor), read, to_json(how)))
-    return dict(result) if dry_run else Index(path, prepared, "skipped", result["calls"])
+        result = json.loads(_native.build(path, prepared.native(executor) if prepared else None, read, to_json(how)))
+    if dry_run:
+        return dict(result)
+    return Index(path, prepared or Measure(_native.Measure.stored(path, False)), "skipped", result["calls"])
 
 
 def open(

@@ -3,6 +3,7 @@
 use super::examine::OWN_PAIRS;
 use super::probes::MOST_PROBES;
 use super::settings::Settings;
+use crate::builtin::is_matrix;
 use crate::distances::most_check_calls;
 use crate::measure::Spec;
 
@@ -13,12 +14,12 @@ const DEFAULT_EXTRA: usize = 184;
 const HINTED_EXTRA: usize = 34;
 const POOR_HINTS: f32 = 0.7;
 const GOOD_HINTS: f32 = 0.85;
-/// A small index saves no calls on these: the sample, which bounds the scans, and the deep searches.
+/// A small index saves no calls on these: the sample, which bounds the reference objects, and the deep searches.
 const LEAST_HINTED_SAMPLE: usize = 160;
 const LEAST_FOR_PROBES: u64 = 30_000;
-/// Of the extra calls, the most that go to scans, in number and as a share.
-const MOST_SCANS: usize = 48;
-const SCAN_SHARE: f64 = 0.3;
+/// Of the extra calls, the most that go to reference objects, in number and as a share.
+const MOST_REFERENCES: usize = 48;
+const REFERENCE_SHARE: f64 = 0.3;
 /// Of the rest, the share that goes into an object's own search.
 const LINK_SHARE: f64 = 0.7;
 /// Under a budget, the most tenths of those calls that the sample may take.
@@ -30,8 +31,9 @@ const LARGEST_EXTRA: usize = 1 << 20;
 /// The most calls for checking the measure, a journal, and distances that were given.
 const CHECKS: u64 = 32;
 
+#[derive(Default)]
 pub(crate) struct Budget {
-    pub scans: usize,
+    pub references: usize,
     pub steps: Steps,
     pub for_sample: u64,
     /// Calls that may be spent once the sample is measured, and the part of them for deep searches.
@@ -43,7 +45,7 @@ pub(crate) struct Budget {
 }
 
 /// The calls of an insert's search, beyond its vantage vector.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Steps {
     pub hinted: usize,
     pub unhinted: usize,
@@ -79,18 +81,18 @@ impl Settings {
         self.calls_per_object.map_or(by_default, |calls| calls.saturating_sub(self.p)).min(LARGEST_EXTRA)
     }
 
-    fn scans(&self, hint_quality: f32) -> usize {
-        MOST_SCANS.min((self.extra(hint_quality) as f64 * SCAN_SHARE) as usize)
+    fn references(&self, hint_quality: f32) -> usize {
+        MOST_REFERENCES.min((self.extra(hint_quality) as f64 * REFERENCE_SHARE) as usize)
     }
 
     pub fn steps(&self, hint_quality: f32) -> Steps {
-        let steps = |quality| ((self.extra(quality) - self.scans(quality)) as f64 * LINK_SHARE) as usize;
+        let steps = |quality| ((self.extra(quality) - self.references(quality)) as f64 * LINK_SHARE) as usize;
         Steps { hinted: steps(hint_quality).min(steps(0.0)), unhinted: steps(0.0) }
     }
 
     /// The calls that an insert saves up for deep searches.
     pub fn saved(&self, hint_quality: f32) -> usize {
-        self.extra(hint_quality) - self.scans(hint_quality) - self.steps(hint_quality).hinted
+        self.extra(hint_quality) - self.references(hint_quality) - self.steps(hint_quality).hinted
     }
 
     /// The objects among which all pairs are measured.
@@ -134,6 +136,10 @@ impl Budget {
         sample_is_free: bool,
         hinting: Hinting,
     ) -> Self {
+        if is_matrix(spec) {
+            // No call is made, and every probe's row is there already.
+            return Self { after_sample: u64::MAX, ..Self::default() };
+        }
         let rest = (objects - sample) as u64;
         let p = settings.p.min(sample) as u64;
         let per_object = p + settings.extra(hinting.quality) as u64;
@@ -151,18 +157,17 @@ impl Budget {
             left = left.max(rest * per_object);
         }
 
-        let (wanted_scans, wanted_steps) = (settings.scans(hinting.quality), settings.steps(hinting.quality));
+        let (wanted_references, wanted_steps) = (settings.references(hinting.quality), settings.steps(hinting.quality));
         if settings.extra(hinting.quality) < settings.extra(0.0) {
             let unhinted = (paying * (p + settings.extra(0.0) as u64)).saturating_sub(for_sample + reserve);
-            let needed = rest * (p + (wanted_scans + wanted_steps.hinted) as u64) + LEAST_FOR_PROBES;
+            let needed = rest * (p + (wanted_references + wanted_steps.hinted) as u64) + LEAST_FOR_PROBES;
             left = left.max(needed.min(unhinted));
         }
 
-        // A row that is added to a matrix need not have a scan's cell. Most of a sample is left to be probes.
-        let affordable_scans = left.saturating_sub(rest * p).checked_div(2 * rest).unwrap_or(u64::MAX);
-        let scans = (wanted_scans as u64).min((sample as u64 - p) / 3).min(affordable_scans);
-        let scans = if spec.is_matrix() { 0 } else { scans };
-        let p = p + scans;
+        // Most of a sample is left to be probes.
+        let affordable_references = left.saturating_sub(rest * p).checked_div(2 * rest).unwrap_or(u64::MAX);
+        let references = (wanted_references as u64).min((sample as u64 - p) / 3).min(affordable_references);
+        let p = p + references;
         let beyond_vectors = left.saturating_sub(rest * p);
         let affordable_steps = beyond_vectors * LINKING_FIFTHS / 5 / rest.max(1);
         let hinted = wanted_steps.hinted.min(affordable_steps as usize);
@@ -177,7 +182,6 @@ impl Budget {
         let directions = if spec.is_symmetric() { 1 } else { 2 };
         let every_unknown_pair = for_sample + directions * (pairs(objects) - pairs(sample)) + CHECKS + along_the_way;
         let most_calls = (for_sample + after_sample.max(rest * p) + reserve).min(every_unknown_pair);
-        let most_calls = if spec.is_matrix() { 0 } else { most_calls };
-        Self { scans: scans as usize, steps, for_sample, after_sample, for_probes, most_calls, has_slack }
+        Self { references: references as usize, steps, for_sample, after_sample, for_probes, most_calls, has_slack }
     }
 }

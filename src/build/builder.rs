@@ -9,14 +9,15 @@ use super::entry::Entry;
 use super::examine;
 use super::settings::{BuildOptions, MOST_VANTAGES, Sample};
 use super::stage::Stager;
-use crate::builtin::{AnyMeasure, Object};
-use crate::distances::{Ledger, Named, TIMED_OBJECTS, Timing};
+use crate::distances::{Ledger, Numbered, TIMED_OBJECTS, Timing};
 use crate::error::{Error, Result};
 use crate::matrix::Matrix;
 use crate::measure::{Measure, Spec};
 use crate::monitor::{Monitor, Plan};
-use crate::select::{Loss, Selection, Strategy};
-use crate::store::{Folder, Lock, Manifest, Source, Writer};
+use crate::search::Tuning;
+use crate::select::Strategy;
+use crate::store::{Catalog, Folder, Lock, Manifest, Source};
+use crate::transaction::{Site, Transaction};
 
 /// What a build or a change came to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
@@ -52,22 +53,6 @@ pub struct Builder<M> {
     monitor: Arc<dyn Monitor>,
 }
 
-impl Builder<AnyMeasure> {
-    /// A build from a matrix alone; finish it with [`build_rows`](Self::build_rows). The index has
-    /// no measure: new objects and queries bring their distances.
-    pub fn from_matrix(matrix: Matrix) -> Self {
-        Self::new(AnyMeasure::matrix_of(matrix.is_similarity())).matrix(matrix)
-    }
-
-    /// Builds an index of the matrix's rows. `labels` holds one per row, or none at all.
-    pub fn build_rows(&self, path: impl AsRef<Path>, labels: &[Option<String>]) -> Result<Summary> {
-        let matrix = self.matrix.as_ref().ok_or_else(|| Error::invalid("there is no matrix to take the rows of"))?;
-        let entry =
-            |row| Entry { label: labels.get(row).cloned().flatten(), ..Entry::new(matrix.name(row), Object::Nothing) };
-        self.run(path.as_ref(), (0..matrix.len()).map(entry).map(Ok), Some(matrix))
-    }
-}
-
 impl<M: Measure> Builder<M> {
     /// A build with default settings.
     pub fn new(measure: M) -> Self {
@@ -89,16 +74,6 @@ impl<M: Measure> Builder<M> {
         Self { options: BuildOptions { strategy: Some(strategy), ..self.options }, ..self }
     }
 
-    /// The loss that the strategy minimises.
-    pub fn loss(self, loss: Loss) -> Self {
-        Self { options: BuildOptions { loss: Some(loss), ..self.options }, ..self }
-    }
-
-    /// The selection function, which [`Mode::VantageOnly`](crate::Mode::VantageOnly) also ranks by.
-    pub fn selection(self, selection: Selection) -> Self {
-        Self { options: BuildOptions { selection: Some(selection), ..self.options }, ..self }
-    }
-
     /// The sample; 300 objects by default. It grows to fit the strategy.
     pub fn sample(self, sample: Sample) -> Self {
         Self { options: BuildOptions { sample: Some(sample), ..self.options }, ..self }
@@ -113,11 +88,6 @@ impl<M: Measure> Builder<M> {
     /// The seed of all random choices.
     pub fn seed(self, seed: u64) -> Self {
         Self { options: BuildOptions { seed: Some(seed), ..self.options }, ..self }
-    }
-
-    /// Does without hints, those of the measure included.
-    pub fn no_hints(self) -> Self {
-        Self { options: BuildOptions { no_hints: Some(true), ..self.options }, ..self }
     }
 
     /// Distances that need not be measured. They are matched to the entries by name, or by order
@@ -151,24 +121,34 @@ impl<M: Measure> Builder<M> {
         path: impl AsRef<Path>,
         entries: impl IntoIterator<Item = Result<Entry<M::Object>>>,
     ) -> Result<Summary> {
-        self.run(path.as_ref(), entries.into_iter(), None)
+        let folder = Folder(path.as_ref().to_owned());
+        folder.check_is_ours()?;
+        let is_new = !folder.0.exists();
+        let lock = folder.lock_to_build(&*self.monitor)?;
+        let result = self.build_locked(&folder, &lock, entries.into_iter());
+        if result.is_err() {
+            folder.abandon(lock, is_new);
+        }
+        result
     }
 
     /// What a build of `entries` would cost. It times a few calls, and writes nothing.
     pub fn plan(&self, entries: impl IntoIterator<Item = Result<Entry<M::Object>>>) -> Result<Plan> {
-        let (mut objects, mut first) = (0, vec![]);
-        for entry in entries {
-            first.extend(Some(entry?).filter(|_| objects < TIMED_OBJECTS));
-            objects += 1;
-        }
-        let (settings, spec) = (self.chosen(first.first()).settings(objects)?, self.spec(first.first()));
+        let mut entries = entries.into_iter().fuse();
+        let first = entries.by_ref().take(TIMED_OBJECTS).collect::<Result<Vec<_>>>()?;
+        let objects = entries.try_fold(first.len(), |count, entry| entry.map(|_| count + 1))?;
+        let settings = self.chosen(first.first()).settings(objects)?;
+        let spec = self.spec(first.first());
         let sample =
             self.matrix.as_ref().map_or(settings.sample_size(objects, false), |matrix| matrix.len().min(objects));
-        let budget = Budget::new(&settings, &spec, objects, sample, self.matrix.is_some(), Hinting::default());
-        let first: Vec<_> =
-            first.into_iter().filter(|_| !spec.is_matrix()).map(|entry| (entry.id, entry.object)).collect();
-        let named = Named::new(&self.measure, &first)?;
-        Ok(Timing::of(&Ledger::new(&spec, &named, &*self.monitor)?, first.len())?.plan(objects, budget.most_calls))
+        let calls =
+            Budget::new(&settings, &spec, objects, sample, self.matrix.is_some(), Hinting::default()).most_calls;
+        if calls == 0 {
+            return Ok(Plan::new(objects, 0, 0.0));
+        }
+        let first: Vec<_> = first.into_iter().map(|entry| (entry.id, entry.object)).collect();
+        let operands = Numbered::in_memory(&self.measure, &spec, &first)?;
+        Ok(Timing::of(&Ledger::new(&operands, None, &*self.monitor), first.len())?.plan(objects, calls))
     }
 
     /// The caller's options, and an export's for what those leave open.
@@ -185,67 +165,41 @@ impl<M: Measure> Builder<M> {
         }
     }
 
-    fn run(
-        &self,
-        path: &Path,
-        entries: impl Iterator<Item = Result<Entry<M::Object>>>,
-        rows: Option<&Matrix>,
-    ) -> Result<Summary> {
-        let folder = Folder(path.to_owned());
-        folder.check_is_ours()?;
-        let is_new = !path.exists();
-        let lock = folder.lock_to_build(&*self.monitor)?;
-        let result = self.run_locked(&folder, &lock, entries, rows);
-        if result.is_err() {
-            folder.abandon(lock, is_new);
-        }
-        result
-    }
-
-    fn run_locked(
+    fn build_locked(
         &self,
         folder: &Folder,
         lock: &Lock,
         entries: impl Iterator<Item = Result<Entry<M::Object>>>,
-        rows: Option<&Matrix>,
     ) -> Result<Summary> {
         if folder.holds_index() && !self.force {
             return Err(Error::Exists(folder.0.clone()));
         }
         let mut entries = entries.peekable();
         let first = entries.peek().and_then(|entry| entry.as_ref().ok());
-        let (options, spec) = (self.chosen(first), self.spec(first));
+        let options = self.chosen(first);
+        let spec = self.spec(first);
         // Faulty settings are refused before the inputs are read.
         let no_hints = options.clone().settings(0)?.no_hints;
-        examine::claims(&spec, self.matrix.as_ref())?;
-        let monitor = &*self.monitor;
-        let mut writer = Writer::replacing(folder, lock, monitor)?;
-        let stager = Stager {
-            measure: &self.measure,
-            spec: &spec,
-            existing: None,
-            source: Source::Collection,
-            rows,
-            no_hints,
-            monitor,
-        };
-        let mut staged = stager.stage(entries, 0, &mut writer)?;
+        let given = self.matrix.as_ref();
+        examine::claims(&spec, given)?;
+
+        let site = Site { folder, lock, spec: &spec, monitor: &*self.monitor };
+        let manifest = Manifest { lineage: fastrand::u64(1..), ..Manifest::new(spec.clone(), Default::default()) };
+        let mut transaction = Transaction::replacing(site, None, manifest)?;
+        let stager = Stager { measure: &self.measure, source: Source::Collection, given, no_hints };
+        let mut staged = stager.stage(entries, &mut transaction)?;
         let objects = staged.listings.len();
-        let settings = options.settings(objects)?;
-        staged.vantages.sort();
-        let exported: Vec<_> = staged.vantages.drain(..).map(|(_, id)| id).collect();
-        let keeps_exported = !self.options.choose_vantages() && (1..=MOST_VANTAGES).contains(&exported.len());
-        let construction = Construction {
-            measure: &self.measure,
-            folder,
-            manifest: Manifest { lineage: fastrand::u64(1..), ..Manifest::new(spec, settings.spelled()) },
-            settings,
-            fixed_vantages: keeps_exported.then_some(exported),
-            given: self.matrix.as_ref(),
-            previous: None,
-            monitor,
-        };
-        let calls = construction.run(staged, writer)?;
+        let mut settings = options.settings(objects)?;
+        transaction.manifest.settings = settings.spelled();
+        // An export's vantage objects serve again. The manifest keeps the strategy, for the next time that they are chosen.
+        if !self.options.choose_vantages() && (1..=MOST_VANTAGES).contains(&staged.vantages.len()) {
+            staged.vantages.sort();
+            settings.p = staged.vantages.len();
+            settings.strategy = Strategy::Manual(staged.vantages.drain(..).map(|(_, id)| id).collect());
+        }
+        let construction =
+            Construction { settings, given, previous_catalog: &Catalog::default(), tuning: Tuning::default() };
+        let calls = construction.run(&self.measure, staged, transaction)?;
         // It is of the index that has been replaced, and only takes space.
         let _ = std::fs::remove_file(folder.index_journal());
         folder.forget_pending();

@@ -31,8 +31,7 @@ pub struct Entry<O> {
     pub hint: Option<Vec<f32>>,
     /// A small JPEG or PNG, for reports.
     pub thumbnail: Option<Vec<u8>>,
-    /// In an index without a measure, its distances or scores to other objects, by id. Under a measure only
-    /// those of an export are taken.
+    /// Its distances or scores to other objects, by id. Under a measure only those of an export are taken.
     pub distances: Vec<(String, f64)>,
     pub(crate) exported: Option<Exported>,
     pub(crate) origin: Origin,
@@ -65,11 +64,12 @@ impl PartialEq for Origin {
 
 /// JSON without the white space between its tokens.
 pub(crate) fn one_line(json: &str) -> String {
-    let (mut in_string, mut is_escaped) = (false, false);
+    let mut in_string = false;
+    let mut is_escaped = false;
     let is_kept = |&letter: &char| {
         let was_in_string = in_string;
-        (in_string, is_escaped) =
-            (in_string != (letter == '"' && !is_escaped), in_string && letter == '\\' && !is_escaped);
+        in_string ^= letter == '"' && !is_escaped;
+        is_escaped = was_in_string && letter == '\\' && !is_escaped;
         was_in_string || !letter.is_ascii_whitespace()
     };
     json.chars().filter(is_kept).collect()
@@ -78,8 +78,8 @@ pub(crate) fn one_line(json: &str) -> String {
 /// What an export says of an object beyond its entry.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Exported {
-    /// Its distances hold only while this fits them, the measure and the object.
-    pub seal: u64,
+    /// The record's `seal`. Its distances hold only while this fits them, the measure and the object.
+    pub checksum: u64,
     /// Its place among the vantage objects.
     pub vantage: Option<usize>,
     /// The index's settings, which the first object carries.
@@ -122,24 +122,20 @@ impl Declared {
     }
 }
 
-impl Exported {
-    /// Tools may reorder a record's distances, so their order does not count.
-    pub fn seal(spec: &Spec, descriptor_hash: u64, distances: &[(&str, f32)]) -> u64 {
-        let hashes = distances.iter().map(|distance| format::hash(&format::encode(distance)));
-        hashes.fold(!Self::seal_of_format_1(spec, descriptor_hash) ^ u64::from(spec.similarity), u64::wrapping_add)
-    }
-
-    /// The distances under this seal were measured with the newer object first, whichever record has them.
-    pub fn seal_of_format_1(spec: &Spec, descriptor_hash: u64) -> u64 {
-        format::hash(&format::encode(&(spec.to_string(), spec.revision, &spec.setup, descriptor_hash)))
-    }
-}
-
 impl<O> Entry<O> {
     /// An entry with nothing but its id and its object.
     pub fn new(id: impl Into<String>, object: O) -> Self {
-        let (label, meta, hint, thumbnail, distances, exported, origin) = Default::default();
-        Self { id: id.into(), object, label, meta, hint, thumbnail, distances, exported, origin }
+        Self {
+            id: id.into(),
+            object,
+            label: None,
+            meta: None,
+            hint: None,
+            thumbnail: None,
+            distances: vec![],
+            exported: None,
+            origin: Origin::default(),
+        }
     }
 
     /// Says whether its id is only its place in a list. A [sync](crate::Index::sync) then goes by its content.
@@ -176,17 +172,12 @@ impl<O> Entry<O> {
         let meta = self.meta.as_ref()?;
         let is_current =
             |written: &&String| serde_json::from_str(written).is_ok_and(|value: serde_json::Value| value == *meta);
-        RawValue::from_string(self.origin.meta.as_ref().filter(is_current).cloned().unwrap_or_else(|| meta.to_string()))
-            .ok()
+        let written = self.origin.meta.as_ref().filter(is_current).cloned();
+        RawValue::from_string(written.unwrap_or_else(|| meta.to_string())).ok()
     }
 
     /// Sets the hint. The index finds out how far to trust it, and answers under the measure alone.
     pub fn hint(self, hint: impl Into<Vec<f32>>) -> Self {
         Self { hint: Some(hint.into()), ..self }
-    }
-
-    /// Sets the known distances.
-    pub fn distances(self, distances: impl IntoIterator<Item = (String, f64)>) -> Self {
-        Self { distances: distances.into_iter().collect(), ..self }
     }
 }

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use crate::measure::Cost;
 use crate::monitor::Monitor;
+use crate::search::Space;
 
 /// A query that measures more than this share of the objects gains little.
 const LITTLE_GAIN: f64 = 0.5;
@@ -24,26 +24,25 @@ pub struct Forecast {
     is_exact: bool,
     #[serde(skip)]
     uses_hints: bool,
-    /// Those of a query for the default recall, where a scan is quicker all the same.
+    /// The calls of a query for the default recall, where a scan is quicker all the same.
     #[serde(skip)]
     guided_calls: Option<f64>,
 }
 
 impl Forecast {
-    /// `calls` is `None` for a scan.
-    pub(crate) fn new(objects: usize, calls: Option<f32>, build_calls: f64, is_exact: bool, uses_hints: bool) -> Self {
+    /// For searches in this `space`. `calls` is `None` for a scan.
+    pub(crate) fn new(objects: usize, calls: Option<f32>, build_calls: f64, space: &Space<'_>) -> Self {
         let expected_calls = calls.map_or(f64::MAX, f64::from).min(objects as f64).round();
         let saved = objects as f64 - expected_calls;
         let pays_after = (saved > NO_GAIN * objects as f64).then(|| (build_calls / saved).ceil() as u64);
-        Self { expected_calls, pays_after, objects, is_exact, uses_hints, guided_calls: None }
-    }
-
-    pub(crate) fn costing(self, cost: Cost) -> Self {
-        if self.is_exact || !cost.prefers_scan(Some(self.expected_calls as f32), self.objects) {
-            return self;
+        let uses_hints = space.takes_hints();
+        let own =
+            Self { expected_calls, pays_after, objects, is_exact: space.is_metric, uses_hints, guided_calls: None };
+        if space.is_metric || !space.cost.prefers_scan(Some(expected_calls as f32), objects) {
+            return own;
         }
-        let guided_calls = Some(self.expected_calls).filter(|_| !self.is_poor());
-        Self { expected_calls: self.objects as f64, pays_after: None, guided_calls, ..self }
+        let guided_calls = (!own.is_poor()).then_some(expected_calls);
+        Self { expected_calls: objects as f64, pays_after: None, guided_calls, ..own }
     }
 
     /// A scan that is chosen because calls are quick is no cause for a warning.
@@ -53,7 +52,7 @@ impl Forecast {
     }
 
     /// Whether the index hardly beats a scan.
-    pub fn is_poor(&self) -> bool {
+    fn is_poor(&self) -> bool {
         self.expected_calls > LITTLE_GAIN * self.objects as f64
     }
 }

@@ -1,12 +1,10 @@
 //! Grows the graph from the sample to all objects, and tunes the search on the way.
 
 use super::budget::Budget;
-use super::carry::Renumbering;
 use super::forecast::Forecast;
 use super::linker::{Depth, Linker};
 use super::probes::MOST_PROBES;
 use crate::error::Result;
-use crate::measure::Spec;
 use crate::monitor::Monitor;
 use crate::search::{DEEP, FEWEST_PROBES, Probe, Tuning};
 
@@ -23,23 +21,32 @@ pub(super) struct Growth<'a> {
     pub budget: &'a Budget,
     /// Whether linking needs the plain model, and the hinted one.
     pub models: [bool; 2],
-    pub spec: &'a Spec,
     pub seed: u64,
     pub monitor: &'a dyn Monitor,
 }
 
 impl Growth<'_> {
-    /// The linker starts with the sample, and its probes. The `previous` generation's links stay candidates.
-    pub fn run(&self, linker: &mut Linker<'_, '_>, previous: Option<&Renumbering<'_>>) -> Result<()> {
-        let (sample, len, of_sample) = (linker.graph.len(), linker.catalog.len(), linker.probes.len());
+    /// The linker starts with the sample, and its probes.
+    pub fn run(&self, linker: &mut Linker<'_, '_>) -> Result<()> {
+        let sample = linker.graph().len();
+        let len = linker.transaction.contents.catalog.len();
+        let of_sample = linker.probes.len();
         // An early node has been found by more searches than a late one, so probes are drawn from all.
         let drawn = fastrand::Rng::with_seed(self.seed).choose_multiple(0..len, MOST_PROBES);
-        linker
-            .probes
-            .extend(drawn.into_iter().filter(|&node| node >= sample).map(|node| Probe::unsearched(node as u32)));
+        let later = drawn.into_iter().filter(|&node| node >= sample);
+        linker.probes.extend(later.map(|node| Probe::unsearched(node as u32)));
         let foreseen = self.link_the_rest(linker, of_sample)?;
-        previous.map_or(Ok(()), |previous| previous.offer_links(&mut linker.graph))?;
-        linker.graph.fold()?;
+
+        // Old links stay candidates, so that building again can only improve them.
+        let transaction = &mut *linker.transaction;
+        if let Some(previous) = transaction.previous
+            && previous.manifest.scale == transaction.manifest.scale
+        {
+            for node in previous.contents.graph.live() {
+                transaction.link_as_before(node, previous.contents.graph.near_links(node)?)?;
+            }
+        }
+        transaction.contents.graph.fold()?;
         if sample < len {
             self.deepen_probes(linker, of_sample)?;
         }
@@ -57,11 +64,14 @@ impl Growth<'_> {
 
     /// Returns the forecast that it has given.
     fn link_the_rest(&self, linker: &mut Linker<'_, '_>, of_sample: usize) -> Result<Option<Forecast>> {
-        let (sample, len, depth) = (linker.graph.len(), linker.catalog.len(), Depth::Steps(self.budget.steps));
-        let (mut foreseen, forecast_at) = (None, sample.max(len / FORECAST_SHARE).max(FORECAST_FROM));
-        while linker.graph.len() < len {
-            let linked = linker.graph.len();
-            if self.budget.steps.hinted > 0 && !self.spec.is_matrix() {
+        let sample = linker.graph().len();
+        let len = linker.transaction.contents.catalog.len();
+        let depth = Depth::Steps(self.budget.steps);
+        let forecast_at = sample.max(len / FORECAST_SHARE).max(FORECAST_FROM);
+        let mut foreseen = None;
+        while linker.graph().len() < len {
+            let linked = linker.graph().len();
+            if self.budget.steps.hinted > 0 {
                 if linked > sample {
                     let limit = linker.spent + self.budget.for_probes / 8;
                     linker.deepen(0..of_sample.min(MOST_PROBES / 3), DEEP / 3, limit)?;
@@ -75,29 +85,24 @@ impl Growth<'_> {
             self.monitor.stage("linking objects", len as u64);
             self.monitor.advance(linked as u64);
             if self.gives_forecast(len) && (linked..end).contains(&forecast_at) {
-                linker.link_until(forecast_at, depth, None)?;
+                linker.link_until(forecast_at, depth)?;
                 let calls = Tuning::foreseen_calls(linker.space(), &linker.probes, len, self.monitor)?;
                 foreseen = calls.map(|calls| self.forecast(linker, Some(calls), self.budget.most_calls));
-                foreseen.inspect(|forecast| forecast.tell("forecast:", self.monitor));
+                if let Some(forecast) = foreseen {
+                    forecast.tell("forecast:", self.monitor);
+                }
             }
-            linker.link_until(end, depth, None)?;
+            linker.link_until(end, depth)?;
         }
         Ok(foreseen)
     }
 
     fn gives_forecast(&self, objects: usize) -> bool {
-        objects >= FEWEST_FOR_FORECAST && !self.spec.is_matrix()
+        objects >= FEWEST_FOR_FORECAST && self.budget.most_calls > 0
     }
 
     fn forecast(&self, linker: &Linker<'_, '_>, query_calls: Option<f32>, build_calls: u64) -> Forecast {
-        Forecast::new(
-            linker.catalog.len(),
-            query_calls,
-            build_calls as f64,
-            self.spec.metric,
-            linker.space().takes_hints(),
-        )
-        .costing(linker.space().cost)
+        Forecast::new(linker.transaction.contents.catalog.len(), query_calls, build_calls as f64, &linker.space())
     }
 
     /// Searches deep for the probes, as far as the budget goes.
@@ -108,8 +113,7 @@ impl Growth<'_> {
         fastrand::Rng::with_seed(self.seed).shuffle(probes);
         let count = probes.len();
         self.monitor.stage("searching deep to calibrate recall", count as u64);
-        let limit = if self.spec.is_matrix() { u64::MAX } else { self.budget.after_sample };
-        let done = linker.deepen(0..linker.probes.len(), DEEP, limit)?;
+        let done = linker.deepen(0..count, DEEP, self.budget.after_sample)?;
         linker.link_probes()?;
         if done >= 2 * FEWEST_PROBES {
             linker.probes.truncate(done);

@@ -1,11 +1,12 @@
 //! The order in which objects are linked in, and which of them make the sample.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use rustc_hash::FxHashMap;
 
+use super::brought::complete_prefix;
 use super::settings::Settings;
-use crate::distances::{Hashes, StoredMatrix, Work};
+use crate::distances::Hashes;
 use crate::error::{Error, Result};
 use crate::format;
 use crate::matrix::Matrix;
@@ -20,28 +21,17 @@ fn decoded(listings: &[Box<[u8]>]) -> Result<Vec<Listing<'_>>> {
 /// The places of these objects in a random order, in which each one's rank does not depend on the
 /// others: a build that is run again without one of them goes the same way, and keeps its calls.
 ///
-/// An object's lot is drawn from its content and not from its id, since default ids are row
-/// numbers, which shift. Only a matrix's row has no content of its own.
+/// An object's rank is a hash of its content and not of its id, since default ids are row numbers, which shift.
 pub(crate) fn shuffled(listings: &[Box<[u8]>], objects: &ObjectMap, spec: &Spec, seed: u64) -> Result<Vec<usize>> {
     let mut copies = FxHashMap::<u64, u64>::default();
-    let lot = |(listing, place): (Listing<'_>, usize)| {
-        let name = if spec.is_matrix() {
-            format::hash(listing.id.as_bytes())
-        } else {
-            Hashes::of_listing(spec, objects, &listing)?.fingerprint
-        };
-        let copy = copies.entry(name).and_modify(|copy| *copy += 1).or_default();
-        Ok((format::hash(bytemuck::bytes_of(&[seed, name, *copy])), place))
+    let rank = |(listing, place): (Listing<'_>, usize)| {
+        let content = Hashes::of_listing(spec, objects, &listing)?.fingerprint;
+        let copy = copies.entry(content).and_modify(|copy| *copy += 1).or_default();
+        Ok((format::hash(bytemuck::bytes_of(&[seed, content, *copy])), place))
     };
-    let mut lots = decoded(listings)?.into_iter().zip(0..).map(lot).collect::<Result<Vec<_>>>()?;
-    lots.sort_unstable();
-    Ok(lots.into_iter().map(|(_, place)| place).collect())
-}
-
-/// What tells the linking of the nodes from `first` on from any other.
-pub(crate) fn work_of(catalog: &Catalog, first: usize) -> Result<Work> {
-    let hashes = (first as u32..catalog.len() as u32).map(|node| Ok(catalog.listing(node)?.descriptor.hash));
-    Ok(Work::Writing(format::hash(bytemuck::cast_slice(&hashes.collect::<Result<Vec<_>>>()?))))
+    let mut ranks = decoded(listings)?.into_iter().zip(0..).map(rank).collect::<Result<Vec<_>>>()?;
+    ranks.sort_unstable();
+    Ok(ranks.into_iter().map(|(_, place)| place).collect())
 }
 
 /// The objects in the order of linking: the sample in the order of input, then the rest shuffled.
@@ -50,30 +40,34 @@ pub(super) struct Order {
     pub sample: usize,
     /// The objects that have no hint.
     pub unhinted: usize,
-    /// Whether the sample is what a given matrix covers, and if so each node's row there.
-    pub is_given: bool,
+    /// Whether the sample's values are all known already.
+    pub is_sample_free: bool,
+    /// The row of each node of the sample in the matrix that was given.
     pub rows: Vec<usize>,
 }
 
 impl Order {
     pub fn new(
-        listings: Vec<Box<[u8]>>,
+        mut listings: Vec<Box<[u8]>>,
         settings: &Settings,
         spec: &Spec,
         given: Option<&Matrix>,
         objects: &ObjectMap,
     ) -> Result<Self> {
-        let (ids, hints): (Vec<_>, Vec<_>) =
-            decoded(&listings)?.iter().map(|listing| (listing.id, listing.hint.is_some())).unzip();
-        let unhinted = hints.into_iter().filter(|has_hint| !has_hint).count();
+        let decoded = decoded(&listings)?;
+        let ids: Vec<_> = decoded.iter().map(|listing| listing.id).collect();
+        let unhinted = decoded.into_iter().filter(|listing| listing.hint.is_none()).count();
         let mut places = shuffled(&listings, objects, spec, settings.seed)?;
-        let (mut rows, mut sample) = (vec![], settings.sample_size(ids.len(), 2 * unhinted < ids.len()));
+        let mut sample = settings.sample_size(ids.len(), 2 * unhinted < ids.len());
+        let mut rows = vec![];
+        let mut is_sample_free = given.is_some();
         if let Some(matrix) = given {
             rows = rows_in(matrix, &ids)?;
             places.sort_by_key(|&place| rows[place].is_none());
             sample = rows.iter().flatten().count();
-        } else if spec.is_matrix() {
-            sample = complete_prefix(&listings, objects)?;
+        } else if let Some(prefix) = complete_prefix(spec, &listings, objects)? {
+            sample = prefix;
+            is_sample_free = true;
             places.sort_by_key(|&place| place >= sample);
         } else if let Strategy::Manual(named) = &settings.strategy {
             // They join the sample in place of others, and disturb it no further.
@@ -84,10 +78,10 @@ impl Order {
         }
         places[..sample].sort_unstable();
         let rows = places.iter().map_while(|&place| *rows.get(place)?).collect();
-        let (mut catalog, mut listings) = (Catalog::default(), listings);
+        let mut catalog = Catalog::default();
         places.into_iter().try_for_each(|place| catalog.push(std::mem::take(&mut listings[place])))?;
         catalog.fold(&Default::default())?;
-        Ok(Self { catalog, sample, unhinted, is_given: given.is_some(), rows })
+        Ok(Self { catalog, sample, unhinted, is_sample_free, rows })
     }
 }
 
@@ -107,7 +101,7 @@ fn rows_in(matrix: &Matrix, ids: &[&str]) -> Result<Vec<Option<usize>>> {
     for key in [str::to_owned, file_name] {
         let rows: HashMap<_, _> = names.iter().map(|name| key(name)).zip(0..).collect();
         let found: Vec<_> = ids.iter().map(|id| rows.get(&key(id)).copied()).collect();
-        let distinct: std::collections::HashSet<_> = found.iter().flatten().collect();
+        let distinct: HashSet<_> = found.iter().flatten().collect();
         if rows.len() == names.len()
             && distinct.len() == found.iter().flatten().count()
             && distinct.len() >= ids.len().min(2)
@@ -120,17 +114,4 @@ fn rows_in(matrix: &Matrix, ids: &[&str]) -> Result<Vec<Option<usize>>> {
         matrix.name(0),
         ids.first().unwrap_or(&"")
     )))
-}
-
-/// How many of the first objects of a matrix index know all distances among themselves.
-fn complete_prefix(listings: &[Box<[u8]>], objects: &ObjectMap) -> Result<usize> {
-    let mut catalog = Catalog::default();
-    listings.iter().try_for_each(|listing| catalog.push(listing.clone()))?;
-    let matrix = StoredMatrix::new(&catalog, objects, None)?;
-    for node in 0..listings.len() as u32 {
-        if matrix.to_earlier(node)?.len() < node as usize {
-            return Ok(node as usize);
-        }
-    }
-    Ok(listings.len())
 }

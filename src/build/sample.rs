@@ -1,17 +1,19 @@
 //! The sample of a build: its matrix, the vantage objects that are chosen from it, and its graph.
 
+use std::path::Path;
+
 use rayon::prelude::*;
 
 use super::order::Order;
 use super::settings::Settings;
-use crate::distances::{Ledger, Reference, spread};
+use crate::distances::{Difference, KnownPairs, Ledger, spread};
 use crate::error::{Error, Result};
 use crate::graph::{Graph, Link, NEAR, Shape};
 use crate::matrix::Matrix;
-use crate::monitor::Monitor;
+use crate::measure::{Measured, Node};
 use crate::search::Probe;
 use crate::select::{Objective, Strategy, draw};
-use crate::store::Folder;
+use crate::transaction::Site;
 
 /// Vantage objects are chosen among at most this many of a matrix that the user brings.
 const LARGEST_SELECTION: usize = 10_000;
@@ -37,31 +39,27 @@ impl std::ops::Deref for SampleMatrix<'_> {
     }
 }
 
-/// The sample's part of the user's matrix, by node, once a few pairs have shown that it is the measure's.
-pub(super) fn given<'a>(
-    order: &Order,
-    given: &'a Matrix,
-    ledger: &Ledger<'_>,
-    folder: &Folder,
-) -> Result<SampleMatrix<'a>> {
-    let matrix = if !given.is_directed() && order.rows.iter().copied().eq(0..given.len()) {
-        SampleMatrix::Given(given)
+/// The sample's part of the user's matrix, by node.
+pub(super) fn part_of<'a>(given: &'a Matrix, order: &Order, folder: &Path) -> Result<SampleMatrix<'a>> {
+    if !given.is_directed() && order.rows.iter().copied().eq(0..given.len()) {
+        Ok(SampleMatrix::Given(given))
     } else {
-        SampleMatrix::Own(given.subset(&order.rows, &folder.0)?)
-    };
-    if ledger.matrix().is_some() {
-        return Ok(matrix);
+        given.subset(&order.rows, folder).map(SampleMatrix::Own)
     }
+}
+
+/// Gives the ledger the user's matrix, once a few pairs have shown that it is the measure's.
+pub(super) fn check_and_keep(given: &Matrix, order: &Order, ledger: &Ledger<'_>) -> Result<()> {
     // A symmetric matrix may be the mirror image of one triangle. Its pairs are those with the later row first.
     let is_held = |row: usize, column: usize| column < row || given.is_directed() && column != row;
     let row = |node: u32, len: usize| {
         let row = order.rows[node as usize];
         let cells = (0..).zip(&order.rows[..len]).filter(|&(_, &column)| is_held(row, column));
-        cells.map(|(node, &column)| Link { node, distance: given.value(row, column) }).collect::<Vec<_>>()
+        cells.map(|(node, &column)| Measured { node, value: given.value(row, column) }).collect::<Vec<_>>()
     };
-    let rows = spread(matrix.len()).map(|node| Ok((node, row(node, matrix.len()))));
-    if let Some(difference) = Reference::among(rows, CHECKED_PAIRS, &ledger.meter)?.first_change(&ledger.meter)? {
-        let ((a, b), held, measured) = (difference.names, difference.known, difference.measured);
+    let rows = spread(order.sample).map(|node| Ok((node, row(node, order.sample))));
+    if let Some(difference) = KnownPairs::among(rows, CHECKED_PAIRS, &ledger.meter)?.first_change(&ledger.meter)? {
+        let Difference { names: (a, b), known: held, measured, .. } = difference;
         let error = Error::invalid(format!(
             "the matrix does not match these objects under this measure: it has {held} for {a:?} and {b:?}, which measure {measured}"
         ));
@@ -72,11 +70,11 @@ pub(super) fn given<'a>(
             error
         });
     }
-    let kept = if ledger.spec().stable { 0 } else { matrix.len().min(LARGEST_KEPT) };
+    let kept = if ledger.spec().stable { 0 } else { order.sample.min(LARGEST_KEPT) };
     for node in 0..kept as u32 {
-        row(node, kept).into_iter().try_for_each(|link| ledger.give((node, link.node), link.distance))?;
+        row(node, kept).into_iter().try_for_each(|other| ledger.give((node, other.node), other.value))?;
     }
-    Ok(matrix)
+    Ok(())
 }
 
 /// The nodes of the vantage objects. When an index is built again by itself, a strategy that no
@@ -86,8 +84,7 @@ pub(super) fn choose_vantages(
     order: &Order,
     settings: &Settings,
     is_lenient: bool,
-    folder: &Folder,
-    monitor: &dyn Monitor,
+    site: Site<'_>,
 ) -> Result<Vec<u32>> {
     let mut strategy = &settings.strategy;
     if let Strategy::Manual(ids) = strategy {
@@ -103,29 +100,22 @@ pub(super) fn choose_vantages(
     if (is_lenient || matrix.is_empty()) && strategy.objects_needed(settings.p) > matrix.len() {
         strategy = &Strategy::Sfloo;
     }
-    let size = if order.is_given {
+    let size = if !order.rows.is_empty() {
         settings.sample.unwrap_or(LARGEST_SELECTION).max(strategy.objects_needed(settings.p))
     } else {
         usize::MAX
     };
     let mut nodes = draw(matrix.len(), size, &mut fastrand::Rng::with_seed(settings.seed));
     nodes.sort_unstable();
-    let part = (nodes.len() < matrix.len()).then(|| matrix.subset(&nodes, &folder.0)).transpose()?;
+    let part = (nodes.len() < matrix.len()).then(|| matrix.subset(&nodes, &site.folder.0)).transpose()?;
     let objective = Objective::new(part.as_ref().unwrap_or(matrix), &settings.loss, settings.selection)?;
-    Ok(strategy
-        .choose(&objective, settings.p, settings.seed, monitor)?
-        .into_iter()
-        .map(|row| nodes[row] as u32)
-        .collect())
+    let rows = strategy.choose(&objective, settings.p, settings.seed, site.monitor)?;
+    Ok(rows.into_iter().map(|row| nodes[row] as Node).collect())
 }
 
-fn row_as_links(matrix: &Matrix, node: usize) -> impl Iterator<Item = Link> {
-    matrix
-        .row(node)
-        .iter()
-        .zip(0..)
-        .filter(move |&(_, other)| other as usize != node)
-        .map(|(&distance, node)| Link { node, distance })
+fn row_as_links(matrix: &Matrix, own: usize) -> impl Iterator<Item = Link> {
+    let links = (0..).zip(matrix.row(own)).map(|(node, &distance)| Link { node, distance });
+    links.filter(move |link| link.node as usize != own)
 }
 
 /// The graph of the sample, in which each node links to its truly nearest.
@@ -148,7 +138,7 @@ pub(super) fn graph(matrix: &Matrix, vantages: &[u32], chosen: usize) -> Result<
 }
 
 /// The first probes cost nothing: their rows are in the sample's matrix.
-pub(super) fn probe(matrix: &Matrix, node: usize) -> Probe {
-    let known = row_as_links(matrix, node).map(|link| (link.node, link.distance)).collect();
-    Probe { horizon: matrix.len() as u32, radius: f32::INFINITY, known, ..Probe::unsearched(node as u32) }
+pub(super) fn probe(matrix: &Matrix, node: Node) -> Probe {
+    let known = row_as_links(matrix, node as usize).map(|link| (link.node, link.distance)).collect();
+    Probe { horizon: matrix.len() as u32, radius: f32::INFINITY, known, ..Probe::unsearched(node) }
 }

@@ -40,8 +40,9 @@ impl Display for Sample {
     }
 }
 
-/// The settings of a build, as every front end takes them. `None` leaves one to its default, and
-/// [`Builder`](crate::Builder)'s methods describe each. In JSON they are spelled as on the command line.
+/// The settings of a build, as every front end takes them. `None` leaves one to its default.
+/// [`Builder`](crate::Builder)'s methods describe most, and [`select`](crate::select) the loss and the selection function.
+/// With `no_hints`, a build does without hints, those of the measure included. In JSON they are spelled as on the command line.
 ///
 /// ```
 /// let options: vindex::BuildOptions = serde_json::from_str(r#"{"p": 8, "strategy": "cv:20", "sample": "all"}"#)?;

@@ -1,21 +1,21 @@
 //! Takes in new entries: checks each, and streams it into the objects file.
 
-use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
+use std::collections::HashMap;
 
 use serde_json::value::RawValue;
 
+use super::brought::{Brought, Position};
 use super::entry::{Entry, Exported};
 use super::hinting::hint_for;
-use crate::distances::encode_row;
 use crate::error::{Error, Result, excerpt};
 use crate::format;
 use crate::graph::Nodes;
 use crate::hints::Form;
 use crate::matrix::Matrix;
-use crate::measure::{Measure, Pair, Spec, Values};
-use crate::monitor::{Monitor, go_on};
-use crate::store::{Contents, Details, Listing, ObjectMap, Provenance, Source, Writer};
+use crate::measure::Measure;
+use crate::monitor::go_on;
+use crate::store::{Details, Extent, Listing, ObjectMap, Provenance, Source, Writer};
+use crate::transaction::Transaction;
 
 const MOST_OBJECTS: u32 = 1_000_000_000;
 const LONGEST_NAME: usize = 4096;
@@ -29,65 +29,50 @@ pub(crate) struct Staged {
     pub listings: Vec<Box<[u8]>>,
     /// Each id's serial number.
     pub serials: HashMap<Box<str>, u32>,
-    /// The distances of an export, by the serial numbers of both objects in the order of measuring.
-    pub exported: Vec<(Pair, f32)>,
+    pub brought: Brought,
     /// The ranks and ids of entries that were vantage objects before an export.
     pub vantages: Vec<(usize, String)>,
-    pub next_serial: u32,
-    /// The form of the index's hints, with those of these entries.
-    pub hints: Form,
     /// The serial numbers of entries whose label is only their folder's name.
     pub with_folder_label: Nodes,
-    /// How the entries were read, if they say.
-    pub reading: Option<Arc<str>>,
-    /// For a matrix index: distances to ids that have not come yet.
-    pub awaited: HashMap<String, Vec<(u32, f32)>>,
 }
 
-/// What new entries are staged against.
+/// How new entries are staged.
 pub(crate) struct Stager<'a, M> {
     pub measure: &'a M,
-    /// The measure's spec, with the claims of the index.
-    pub spec: &'a Spec,
-    pub existing: Option<&'a Contents>,
-    /// That of entries which name no file.
+    /// The source of entries that name no file.
     pub source: Source<&'a str>,
-    /// The matrix that an index with no measure is built from, whose rows the entries are.
-    pub rows: Option<&'a Matrix>,
+    /// The matrix that a build was given.
+    pub given: Option<&'a Matrix>,
     pub no_hints: bool,
-    pub monitor: &'a dyn Monitor,
 }
 
 impl<M: Measure> Stager<'_, M> {
+    /// Also brings the manifest up to date: its serial numbers, the form of its hints, and how inputs are read.
     pub fn stage(
         &self,
         entries: impl Iterator<Item = Result<Entry<M::Object>>>,
-        first_serial: u32,
-        writer: &mut Writer<'_>,
+        transaction: &mut Transaction<'_>,
     ) -> Result<Staged> {
-        let hints = self.existing.map(|contents| contents.hints.form).unwrap_or_default();
-        let mut staged = Staged { next_serial: first_serial, hints, ..Staged::default() };
-        let spec = self.spec;
-        let (mut sealed, mut places) = (Sealed::default(), Vec::<String>::new());
-        self.monitor.stage("reading objects", 0);
+        let Transaction { site, writer, manifest, previous, .. } = transaction;
+        let existing = previous.map(|previous| &previous.contents);
+        let first_serial = manifest.next_serial;
+        let had_hints = manifest.hints.length > 0;
+        let mut staged = Staged::default();
+        let mut places = Vec::<String>::new();
+        let mut reading = None;
+        site.monitor.stage("reading objects", 0);
         for entry in entries {
-            go_on(self.monitor)?;
-            let (mut entry, serial) = (entry?, staged.next_serial);
+            go_on(site.monitor)?;
+            let mut entry = entry?;
             check_entry(&entry)?;
+            let serial = manifest.next_serial;
             if serial >= MOST_OBJECTS {
                 return Err(Error::invalid(format!("an index takes at most {MOST_OBJECTS} objects")));
             }
-            let mut descriptor = self.measure.encode(&entry.object).map_err(|cause| Error::placed(&entry.id, cause))?;
-            if spec.is_matrix() {
-                descriptor = self.matrix_row(&entry, spec, &mut staged)?;
-            } else if entry.exported.is_some() {
-                sealed.take(&entry, serial, spec, format::hash(&descriptor))?;
-            } else if !entry.distances.is_empty() && !std::mem::replace(&mut sealed.has_passed_over, true) {
-                let id = &entry.id;
-                self.monitor.warning(&format!(
-                    "passed over the \"distances\" of {id:?}: under a measure, only an export's count"
-                ));
-            }
+            let encoded = self.measure.encode(&entry.object).map_err(|cause| Error::placed(&entry.id, cause))?;
+            let earlier = &staged.serials;
+            let at = Position { spec: site.spec, serial, earlier, existing, given: self.given, monitor: site.monitor };
+            let descriptor = staged.brought.take(&mut entry, encoded, at)?;
             if let Some(first) = staged.serials.insert(entry.id.as_str().into(), serial) {
                 return Err(repeated(&entry, &places[(first - first_serial) as usize]));
             }
@@ -95,133 +80,63 @@ impl<M: Measure> Stager<'_, M> {
                 staged.with_folder_label.insert(serial);
             }
             places.push(std::mem::take(&mut entry.origin.place));
-            staged.reading = entry.origin.reading.take().or(staged.reading.take());
+            reading = entry.origin.reading.take().or(reading);
+
+            // Hints that entries bring come before the measure's, unless the index has those already.
+            if entry.hint.is_some() && manifest.hints.is_own && !had_hints {
+                manifest.hints = Form::default();
+                for listing in &mut staged.listings {
+                    *listing = Listing { hint: None, ..Listing::decode(listing)? }.encode();
+                }
+            }
             let meta = entry.meta_json();
             let details = Details { meta: meta.as_deref().map(RawValue::get), thumbnail: entry.thumbnail.as_deref() };
             let has_details = details.meta.is_some() || details.thumbnail.is_some();
-            let details = has_details.then(|| writer.append(&format::encode(&details))).transpose()?;
             let listing = Listing {
                 serial,
                 id: &entry.id,
                 label: entry.label.as_deref(),
+                details: has_details.then(|| writer.append(&format::encode(&details))).transpose()?,
                 descriptor: writer.append(&descriptor)?,
-                details,
-                hint: self
-                    .hint(&entry, spec, &mut staged)?
-                    .map(|hint| writer.append(bytemuck::cast_slice(&hint)))
-                    .transpose()?,
-                provenance: self.provenance(&entry),
+                hint: self.store_hint(&entry, &mut manifest.hints, writer)?,
+                provenance: self.provenance(&entry, existing.is_none()),
             };
             staged.listings.push(listing.encode());
             if let Some(Exported { vantage: Some(rank), .. }) = entry.exported {
                 staged.vantages.push((rank, entry.id));
             }
-            staged.next_serial += 1;
-            self.monitor.advance(1);
+            manifest.next_serial += 1;
+            site.monitor.advance(1);
         }
-        Ok(Staged { exported: sealed.between_unchanged(), ..staged })
+        if let Some(reading) = reading {
+            manifest.reading = reading.to_string();
+        }
+        Ok(staged)
     }
 
     /// An index that is built from an export remembers where the objects of the exported one came from.
-    fn provenance<'e>(&'e self, entry: &'e Entry<M::Object>) -> Provenance<&'e str> {
+    fn provenance<'e>(&'e self, entry: &'e Entry<M::Object>, is_build: bool) -> Provenance<&'e str> {
         match &entry.exported {
-            Some(exported) if self.existing.is_none() => exported.provenance.map(String::as_str),
+            Some(exported) if is_build => exported.provenance.map(String::as_str),
             _ => entry.origin.provenance.map(|path| &**path).or(self.source),
         }
     }
 
-    /// The first hint decides their length and their source.
-    fn hint(&self, entry: &Entry<M::Object>, spec: &Spec, staged: &mut Staged) -> Result<Option<Vec<f32>>> {
-        if self.no_hints || spec.is_matrix() {
+    /// Writes the entry's hint, or else the measure's. The first hint decides the `form` of all.
+    pub fn store_hint(
+        &self,
+        entry: &Entry<M::Object>,
+        form: &mut Form,
+        writer: &mut Writer<'_>,
+    ) -> Result<Option<Extent>> {
+        if self.no_hints {
             return Ok(None);
         }
-        // Those that entries bring come before the measure's, unless the index has those already.
-        let is_decided = self.existing.is_some_and(|contents| contents.hints.form.length > 0);
-        if entry.hint.is_some() && staged.hints.is_own && !is_decided {
-            staged.hints = Form::default();
-            for listing in &mut staged.listings {
-                *listing = Listing { hint: None, ..Listing::decode(listing)? }.encode();
-            }
-        }
-        let hint = hint_for(&staged.hints, self.measure, (&entry.id, &entry.object), entry.hint.as_deref())?;
-        if let Some(hint) = &hint {
-            (staged.hints.length, staged.hints.is_own) = (hint.len(), entry.hint.is_none());
-        }
-        Ok(hint)
+        let hint = hint_for(form, self.measure, &entry.id, &entry.object, entry.hint.as_deref())?;
+        let Some(hint) = hint else { return Ok(None) };
+        *form = Form { length: hint.len(), is_own: entry.hint.is_none(), ..*form };
+        writer.append(bytemuck::cast_slice(&hint)).map(Some)
     }
-
-    fn matrix_row(&self, entry: &Entry<M::Object>, spec: &Spec, staged: &mut Staged) -> Result<Vec<u8>> {
-        let serial = staged.next_serial;
-        if let Some(matrix) = self.rows {
-            return Ok((0..serial as usize)
-                .flat_map(|other| matrix.value(serial as usize, other).to_le_bytes())
-                .collect());
-        }
-        let mut row: BTreeMap<_, _> = staged.awaited.remove(&entry.id).into_iter().flatten().collect();
-        for (other, distance) in check_distances(&entry.id, &entry.distances, spec.values())? {
-            if let Some(&earlier) = staged.serials.get(other) {
-                row.insert(earlier, distance);
-                continue;
-            }
-            // Even a stored id may come later in the batch, to replace its object.
-            staged.awaited.entry(other.to_owned()).or_default().push((serial, distance));
-            if let Some(contents) = self.existing
-                && let Some(node) = contents.find(other)?
-            {
-                row.insert(contents.catalog.listing(node)?.serial, distance);
-            }
-        }
-        Ok(encode_row(serial, &row))
-    }
-}
-
-/// The distances of exported entries that are still as they were.
-#[derive(Default)]
-struct Sealed {
-    /// By the hash of its id, the serial number of each such entry.
-    serials: HashMap<u64, u32>,
-    /// A serial number, the hash of the other's id, the distance, and whether it is of format 1.
-    distances: Vec<(u32, u64, f32, bool)>,
-    has_passed_over: bool,
-}
-
-impl Sealed {
-    fn take<O>(&mut self, entry: &Entry<O>, serial: u32, spec: &Spec, descriptor_hash: u64) -> Result<()> {
-        let (seal, distances) = (
-            entry.exported.as_ref().map(|exported| exported.seal),
-            check_distances(&entry.id, &entry.distances, spec.values())?,
-        );
-        let is_of_format_1 = !spec.similarity && seal == Some(Exported::seal_of_format_1(spec, descriptor_hash));
-        if is_of_format_1 || seal == Some(Exported::seal(spec, descriptor_hash, &distances)) {
-            self.serials.insert(format::hash(entry.id.as_bytes()), serial);
-            let noted =
-                |(other, distance): (&str, f32)| (serial, format::hash(other.as_bytes()), distance, is_of_format_1);
-            self.distances.extend(distances.into_iter().map(noted));
-        }
-        Ok(())
-    }
-
-    /// An id may mean another object than it did when the distance was measured.
-    fn between_unchanged(self) -> Vec<(Pair, f32)> {
-        let pair = |(serial, other, distance, is_newer_first): (u32, u64, f32, bool)| {
-            let other = *self.serials.get(&other)?;
-            Some((if is_newer_first { (serial.max(other), serial.min(other)) } else { (serial, other) }, distance))
-        };
-        self.distances.iter().copied().filter_map(pair).collect()
-    }
-}
-
-pub(crate) fn check_distances<'a>(
-    name: &str,
-    distances: &'a [(String, f64)],
-    values: Values,
-) -> Result<Vec<(&'a str, f32)>> {
-    let check = |(other, distance): &'a (String, f64)| {
-        let value =
-            values.checked(*distance).map_err(|error| Error::placed(format!("{name}, to {other:?}"), error.into()));
-        Ok((other.as_str(), value?))
-    };
-    distances.iter().map(check).collect()
 }
 
 pub(crate) fn repeated<O>(entry: &Entry<O>, first_place: &str) -> Error {
@@ -239,12 +154,12 @@ pub(crate) fn repeated<O>(entry: &Entry<O>, first_place: &str) -> Error {
 
 pub(crate) fn check_entry<O>(entry: &Entry<O>) -> Result<()> {
     fn is_shallow(value: &serde_json::Value, levels: usize) -> bool {
-        let mut inner = value
-            .as_array()
-            .into_iter()
-            .flatten()
-            .chain(value.as_object().into_iter().flat_map(|fields| fields.values()));
-        inner.all(|value| levels > 0 && is_shallow(value, levels - 1))
+        let is_shallow = |inner| levels > 0 && is_shallow(inner, levels - 1);
+        match value {
+            serde_json::Value::Array(items) => items.iter().all(is_shallow),
+            serde_json::Value::Object(fields) => fields.values().all(is_shallow),
+            _ => true,
+        }
     }
     let cause = if entry.id.is_empty() || entry.id.contains(['\n', '\r', '\0']) {
         "an id has to be one line of text".into()
@@ -255,19 +170,20 @@ pub(crate) fn check_entry<O>(entry: &Entry<O>) -> Result<()> {
     } else {
         return Ok(());
     };
-    let place = [entry.origin.place.as_str(), if entry.origin.place.is_empty() { "" } else { ", " }].concat();
-    Err(Error::input(format!("{place}the object {}", excerpt(&entry.id)), cause))
+    let comma = if entry.origin.place.is_empty() { "" } else { ", " };
+    Err(Error::input(format!("{}{comma}the object {}", entry.origin.place, excerpt(&entry.id)), cause))
 }
 
 /// Copies a stored object into a new generation, perhaps with another `descriptor`, and returns its listing there.
-pub(crate) fn carry_over(
+pub(crate) fn carry_over<'a>(
     from: &ObjectMap,
-    listing: Listing<'_>,
+    listing: Listing<'a>,
     descriptor: Option<&[u8]>,
     writer: &mut Writer<'_>,
-) -> Result<Box<[u8]>> {
+) -> Result<Listing<'a>> {
     let mut copy = |extent| writer.append(from.get(extent)?);
-    let (details, hint) = (listing.details.map(&mut copy).transpose()?, listing.hint.map(&mut copy).transpose()?);
+    let details = listing.details.map(&mut copy).transpose()?;
+    let hint = listing.hint.map(&mut copy).transpose()?;
     let descriptor = writer.append(descriptor.map_or_else(|| from.get(listing.descriptor), Ok)?)?;
-    Ok(Listing { descriptor, details, hint, ..listing }.encode())
+    Ok(Listing { descriptor, details, hint, ..listing })
 }

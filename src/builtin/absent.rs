@@ -1,12 +1,27 @@
-//! What stands in where there is no measure at all.
+//! What stands in for the measure of an index of a matrix. Its objects have no content, and bring their distances.
 
-use super::kind::{Kind, Reading};
+use super::kind::{Kind, Name, Parsed, Reading, found};
 use super::object::Object;
 use crate::error::Failure;
-use crate::measure::Cost;
+use crate::measure::{Cost, Spec};
 
-/// An index of a matrix: objects have no content, and bring their distances.
-pub struct NoMeasure;
+pub(crate) const MATRIX: &str = "matrix";
+
+pub(crate) fn is_matrix(spec: &Spec) -> bool {
+    spec.built_in && spec.name == MATRIX
+}
+
+/// Only an index or its objects can name it, and no user.
+pub fn parse(name: &Name<'_>) -> Parsed {
+    match name.recorded {
+        Some(recorded) if name.is(MATRIX, "") => {
+            found(Spec::built_in(MATRIX).similarity(recorded.similarity), NoMeasure)
+        }
+        _ => Ok(None),
+    }
+}
+
+struct NoMeasure;
 
 impl Kind for NoMeasure {
     fn check(&self, object: &Object) -> Result<(), Failure> {
@@ -27,6 +42,10 @@ impl Kind for NoMeasure {
 
     fn cost(&self, _: &Object) -> Cost {
         Cost::nanoseconds(0.0)
+    }
+
+    fn is_at_hand(&self) -> bool {
+        false
     }
 
     fn reading(&self) -> Reading {

@@ -17,8 +17,7 @@ use crate::measure::{Batch, Cost, Measure, Spec};
 /// A built-in measure, a user's [`Program`](crate::measures::Program), or the stand-in for a
 /// measure that is not at hand.
 ///
-/// Parse one from a name: `shape`, `mesh`, `color`, `photo`, `photo:model=NAME_OR_FOLDER`, `emd`, `emd:grid=8x8`,
-/// `emd:cost=FILE`, `dtw`, `dtw:window=5`, `dtw:window=5,normalize=z`, `edit`, `l2`, `l1` or `cosine`.
+/// Parse one from a name that `docs/measures.md` lists, such as `shape` or `dtw:window=5,normalize=z`.
 #[derive(Clone)]
 pub struct AnyMeasure {
     pub(crate) spec: Arc<Spec>,
@@ -52,11 +51,6 @@ impl AnyMeasure {
         Self { runner: Some(Runner { run: Arc::new(run), cost }), ..self }
     }
 
-    /// Whether it is a user's program, or stands in for one.
-    pub fn is_program(&self) -> bool {
-        self.spec.program.is_some()
-    }
-
     /// What can be shown of an object as the fields of a record: also a file's path, and a Python function's
     /// texts and numbers.
     pub(crate) fn fields_of(object: &Object) -> serde_json::Map<String, serde_json::Value> {
@@ -79,7 +73,7 @@ impl AnyMeasure {
 
     /// Fails if this is a stand-in for a program or a function, and says how to supply that.
     pub fn require_usable(&self) -> Result<()> {
-        self.kind.why_absent().filter(|_| self.runner.is_none()).map_or(Ok(()), Err)
+        if self.runner.is_some() { Ok(()) } else { self.kind.why_absent().map_or(Ok(()), Err) }
     }
 
     fn converted<'a>(&self, object: &'a Object) -> Result<Cow<'a, Object>, Failure> {
@@ -147,8 +141,11 @@ impl Measure for AnyMeasure {
     }
 
     fn block(&self, rows: &[&Object], columns: &[&Object]) -> Option<Vec<f32>> {
+        if self.runner.is_some() {
+            return None;
+        }
         let objects = rows.iter().chain(columns).map(|object| self.converted(object).ok());
-        let objects = objects.collect::<Option<Vec<_>>>().filter(|_| self.runner.is_none())?;
+        let objects = objects.collect::<Option<Vec<_>>>()?;
         let objects: Vec<_> = objects.iter().map(|object| &**object).collect();
         self.kind.block(&objects[..rows.len()], &objects[rows.len()..])
     }
@@ -162,6 +159,10 @@ impl Measure for AnyMeasure {
 
     fn processes(&self) -> usize {
         self.kind.processes()
+    }
+
+    fn is_at_hand(&self) -> bool {
+        self.runner.is_some() || self.kind.is_at_hand()
     }
 
     fn hint(&self, object: &Object) -> Option<Vec<f32>> {
@@ -193,6 +194,7 @@ impl Measure for AnyMeasure {
             (Object::External(external), Some(finder)) if external.path().is_some() => {
                 external.argument(finder).map(drop)
             }
+            (Object::Nothing, _) => Err("it has no content to measure".into()),
             _ => Ok(()),
         }
     }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::object::Object;
 use super::program::external::Finder;
 use crate::error::Failure;
+use crate::files::Stream;
 use crate::measure::{Cost, Spec};
 use crate::monitor::Monitor;
 
@@ -73,6 +74,11 @@ pub(crate) trait Kind: Send + Sync {
         None
     }
 
+    /// See [`Measure::is_at_hand`](crate::Measure::is_at_hand).
+    fn is_at_hand(&self) -> bool {
+        self.why_absent().is_none()
+    }
+
     fn reading(&self) -> Reading {
         Reading::Vectors
     }
@@ -112,11 +118,31 @@ pub(crate) enum Reading {
     /// Photos.
     Colors,
     Points,
-    Meshes,
+    /// Files of a kind of its own.
+    Own(&'static FileKind),
     /// Whole files and records, which are passed on unparsed.
     External,
     /// Nothing but the distances that records bring.
     Distances,
+}
+
+/// A kind of object that has file formats of its own, with an object in each file. This is all that `input` knows of it.
+pub(crate) struct FileKind {
+    /// What one is called. That is also its field in a record, and the name of its usual measure.
+    pub name: &'static str,
+    pub plural: &'static str,
+    pub extensions: &'static [&'static str],
+    /// Whether a file of any name starts as one of these does.
+    pub has_signature: fn(&[u8]) -> bool,
+    pub read: fn(Stream) -> crate::Result<Object>,
+    /// Reads its field of a record.
+    pub from_json: fn(&serde_json::Value) -> Result<Object, Failure>,
+}
+
+impl PartialEq for FileKind {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
 }
 
 /// Which side of a silhouette is its background.
@@ -170,11 +196,19 @@ pub struct Name<'a> {
     pub family: String,
     pub key: String,
     pub value: &'a str,
-    /// What an index or an export has kept of a file that the name refers to: its content, or its hash.
-    pub setup: Option<&'a [u8]>,
-    /// Whether it is a metric, where an index has worked that out already.
-    pub metric: Option<bool>,
+    /// `None` if a user has named it.
+    pub recorded: Option<Recorded<'a>>,
     pub monitor: &'a dyn Monitor,
+}
+
+/// What an index or an export has kept of a measure, beyond its name.
+#[derive(Clone, Copy, Default)]
+pub struct Recorded<'a> {
+    /// The content or the hash of a file that the name refers to.
+    pub setup: Option<&'a [u8]>,
+    /// Whether it is a metric, where that has been worked out already.
+    pub metric: Option<bool>,
+    pub similarity: bool,
 }
 
 impl Name<'_> {

@@ -18,6 +18,7 @@ mod program;
 mod shape;
 mod vector;
 
+pub(crate) use absent::{MATRIX, is_matrix};
 pub use any::AnyMeasure;
 pub use color::palette::dominant_colors;
 pub use dtw::series::Series;
@@ -25,10 +26,11 @@ pub use emd::points::Points;
 pub use kind::Background;
 #[cfg(feature = "report")]
 pub(crate) use kind::Picture;
-pub(crate) use kind::{Kind, Mismatch, Mixture, Reading, Viewing};
+pub(crate) use kind::{FileKind, Kind, Mismatch, Mixture, Reading, Recorded, Viewing};
 pub use mesh::descriptor::Solid;
+pub use mesh::files::open as read_mesh;
 pub use mesh::surface::Mesh;
-pub(crate) use mesh::surface::{MOST_FACES, check_count};
+pub(crate) use names::FILE_KINDS;
 pub use object::Object;
 pub use program::external::External;
 pub(crate) use program::external::hash_file;

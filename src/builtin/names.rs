@@ -4,22 +4,21 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use super::absent::NoMeasure;
 use super::any::AnyMeasure;
 use super::function::Function;
-use super::kind::{Kind, Name, Parsed};
+use super::kind::{FileKind, Kind, Name, Parsed, Recorded};
 use super::program::Programs;
 use super::program::external::Finder;
 use super::program::run::Program;
-use super::{color, dtw, edit, emd, mesh, photo, shape, vector};
+use super::{absent, color, dtw, edit, emd, mesh, photo, shape, vector};
 use crate::error::{Error, Result};
 use crate::measure::Spec;
 use crate::monitor::Monitor;
 
 type Parser = fn(&Name<'_>) -> Parsed;
 
-/// Each folder's spellings, and its parser.
-const BUILT_IN: [(&str, Parser); 8] = [
+/// Each folder's spellings for users, and its parser.
+const BUILT_IN: [(&str, Parser); 9] = [
     ("shape", shape::parse),
     ("mesh", mesh::parse),
     ("color", color::parse),
@@ -28,7 +27,22 @@ const BUILT_IN: [(&str, Parser); 8] = [
     ("dtw, dtw:window=N, dtw:normalize=z", dtw::parse),
     ("edit", edit::parse),
     ("l2, l1, cosine", vector::parse),
+    ("", absent::parse),
 ];
+
+/// The folders whose objects have files of their own.
+pub(crate) static FILE_KINDS: [&FileKind; 1] = [&mesh::FILES];
+
+impl FileKind {
+    pub fn named(name: &str) -> Option<&'static Self> {
+        FILE_KINDS.into_iter().find(|kind| kind.name == name)
+    }
+
+    /// Lists a word for each kind, for messages.
+    pub fn listed(word: fn(&Self) -> &str) -> String {
+        FILE_KINDS.map(word).join(", ")
+    }
+}
 
 impl FromStr for AnyMeasure {
     type Err = Error;
@@ -39,8 +53,9 @@ impl FromStr for AnyMeasure {
 }
 
 impl From<Program> for AnyMeasure {
-    fn from(program: Program) -> Self {
-        Self::new(program.spec(), Programs::Running(program.into()))
+    fn from(mut program: Program) -> Self {
+        program.finder = program.root.take().map(Finder::under).unwrap_or_default();
+        Self::new(program.full_spec(), Programs::Running(program.into()))
     }
 }
 
@@ -51,12 +66,7 @@ impl AnyMeasure {
 
     /// As `text.parse()`, with the progress of a model that has to be fetched.
     pub fn load(text: &str, monitor: &dyn Monitor) -> Result<Self> {
-        Self::named(text, None, None, monitor)
-    }
-
-    /// No measure: objects are [`Object::Nothing`](crate::Object::Nothing), and bring their distances, or their `scores`.
-    pub fn matrix_of(scores: bool) -> Self {
-        Self::new(Spec::matrix().similarity(scores), NoMeasure)
+        Self::named(text, None, monitor)
     }
 
     /// The measure that an index recorded. For a program or a function this is a stand-in, which
@@ -65,26 +75,28 @@ impl AnyMeasure {
         Self::recorded(spec, Finder::default())
     }
 
-    /// The same, which looks for the files of a program or a function under `root`.
+    /// Like [`from_spec`](Self::from_spec), but it looks for the files of a program or a function under `root`.
     pub fn from_spec_under(spec: &Spec, root: PathBuf) -> Result<Self> {
         Self::recorded(spec, Finder::under(root))
     }
 
     fn recorded(spec: &Spec, finder: Finder) -> Result<Self> {
+        if spec.built_in {
+            let recorded =
+                Recorded { setup: Some(&spec.setup), metric: Some(spec.metric), similarity: spec.similarity };
+            return Self::named(&spec.name, Some(recorded), &());
+        }
         Ok(match &spec.program {
-            _ if spec.is_matrix() => Self::matrix_of(spec.similarity),
-            _ if spec.built_in => Self::named(&spec.name, Some(&spec.setup), Some(spec.metric), &())?,
             Some(line) => Self::new(spec.clone(), Programs::Recorded(line.clone(), finder)),
             None => Self::new(spec.clone(), Function { name: spec.name.clone(), finder }),
         })
     }
 
-    /// `setup` and `metric` are what an index or an export has kept of the measure.
-    pub(crate) fn named(text: &str, setup: Option<&[u8]>, metric: Option<bool>, monitor: &dyn Monitor) -> Result<Self> {
+    pub(crate) fn named(text: &str, recorded: Option<Recorded<'_>>, monitor: &dyn Monitor) -> Result<Self> {
         let (family, parameter) = text.trim().split_once(':').unwrap_or((text.trim(), ""));
         let (key, value) = parameter.split_once('=').unwrap_or((parameter, ""));
-        let (family, key) = (family.to_ascii_lowercase(), key.trim().to_ascii_lowercase());
-        let name = Name { family, key, value, setup, metric, monitor };
+        let key = key.trim().to_ascii_lowercase();
+        let name = Name { family: family.to_ascii_lowercase(), key, value, recorded, monitor };
         match BUILT_IN.iter().find_map(|(_, parse)| parse(&name).transpose()) {
             Some(Ok((spec, kind))) => Ok(Self { spec: Arc::new(spec), kind, runner: None }),
             // A fault in a file that the name refers to is that file's.
@@ -93,6 +105,7 @@ impl AnyMeasure {
                 .map_or_else(|cause| Error::invalid(format!("the measure {text:?}: {cause}")), |error| *error)),
             None => {
                 let choices = BUILT_IN.map(|(spellings, _)| spellings).join(", ");
+                let choices = choices.trim_end_matches(", ");
                 Err(Error::invalid(format!("there is no measure {text:?}; choose one of {choices}")))
             }
         }

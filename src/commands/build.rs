@@ -9,8 +9,8 @@ use super::inputs::Inputs;
 use super::labels::{GivenLabels, of_rows};
 use super::matrix::MatrixFile;
 use super::open::{Claims, check_claims};
-use crate::build::{BuildOptions, Builder, Summary};
-use crate::builtin::AnyMeasure;
+use crate::build::{BuildOptions, Builder, Entry, Summary};
+use crate::builtin::{AnyMeasure, MATRIX, Object, Recorded};
 use crate::error::{Error, Result};
 use crate::measure::Measure;
 use crate::monitor::{Monitor, Plan};
@@ -56,12 +56,17 @@ pub fn build(path: &Path, request: Build<'_>, monitor: Arc<dyn Monitor>) -> Resu
     let Some(mut inputs) = inputs else {
         let file = matrix_file.ok_or_else(|| Error::invalid("a build needs objects, a matrix, or both"))?;
         let matrix = file.read_symmetric(&*monitor)?;
-        check_claims(claims, &AnyMeasure::matrix_of(matrix.is_similarity()).spec())?;
+        let recorded = Recorded { similarity: matrix.is_similarity(), ..Recorded::default() };
+        let no_measure = AnyMeasure::named(MATRIX, Some(recorded), &())?;
+        check_claims(claims, &no_measure.spec())?;
         let labels = of_rows(row_labels, &matrix, &*monitor)?;
         if dry_run {
             return Ok(Built::Planned(Plan::new(matrix.len(), 0, 0.0)));
         }
-        return configured(Builder::from_matrix(matrix)).build_rows(path, &labels).map(Built::Done);
+        let entry =
+            |row| Entry { label: labels.get(row).cloned().flatten(), ..Entry::new(matrix.name(row), Object::Nothing) };
+        let entries: Vec<_> = (0..matrix.len()).map(entry).collect();
+        return configured(Builder::new(no_measure)).matrix(matrix).build(path, entries).map(Built::Done);
     };
 
     inputs.options.exclude.push(path.to_owned());

@@ -30,8 +30,8 @@ pub struct MatrixFile {
 }
 
 impl MatrixFile {
-    /// With both directions of each pair, unless their mean is asked for.
-    pub(super) fn read(self, monitor: &dyn Monitor) -> Result<Matrix> {
+    /// Reads it, with both directions of each pair unless their mean is asked for. The `monitor` hears what was made of the file.
+    pub fn read(self, monitor: &dyn Monitor) -> Result<Matrix> {
         monitor.stage("reading the matrix", 0);
         let mut matrix = Matrix::read_directed(&self.path, self.similarity)?;
         if self.symmetrize {
@@ -69,7 +69,7 @@ pub fn matrix(
     check_claims(claims, &measure.spec())?;
     monitor.stage("reading objects", 0);
     let objects = entries.map(|entry| entry.map(|entry| (entry.id, entry.object))).collect::<Result<Vec<_>>>()?;
-    let (calls, matrix) = Matrix::of_all_pairs(&measure, &objects, output, monitor)?;
+    let (calls, matrix) = Matrix::compute(&measure, &objects, output, monitor)?;
     Ok((Summary { objects: objects.len(), calls }, matrix))
 }
 

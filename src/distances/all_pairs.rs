@@ -5,45 +5,30 @@ use std::path::{Path, PathBuf};
 use ndarray::ArrayView2;
 use rayon::prelude::*;
 
-use super::checks::{REVERSED_PAIRS, Reference, spread};
 use super::journal::Work;
+use super::known_pairs::{KnownPairs, REVERSED_PAIRS, spread};
 use super::ledger::{Ledger, Trust, most_check_calls};
-use super::operands::Named;
+use super::operands::Numbered;
 use super::timing::Timing;
 use crate::error::{Error, Result};
-use crate::graph::Link;
 use crate::matrix::{Destination, Draft, Matrix};
-use crate::measure::{Measure, Oracle, Values};
+use crate::measure::{Measure, Measured, Node, Oracle, Value, Values};
 use crate::monitor::{Monitor, go_on};
 
 /// A batch is a tile of the matrix, so that few objects are decoded or sent for many pairs.
 const TILE: usize = 256;
 
-fn pairs_among(objects: usize) -> u64 {
+fn pair_count(objects: usize) -> u64 {
     (objects * objects.saturating_sub(1) / 2) as u64
 }
 
 impl Matrix {
     /// Measures each of the named objects, as `a`, against each other one, and under a similarity against itself too.
-    /// Under a measure that is declared symmetric, one call serves both directions. It writes the
-    /// result as [`write`](Self::write) does. Until then the calls are kept in `OUTPUT.journal`,
-    /// so that a run that is stopped goes on where it was. Returns the calls made.
+    /// Under a measure that is declared symmetric, one call serves both directions. Returns the calls and the matrix.
+    ///
+    /// An `output` is written as by [`write`](Self::write). Until then the calls are kept in `OUTPUT.journal`, so that
+    /// a run that is stopped goes on where it was.
     pub fn compute<M: Measure>(
-        measure: &M,
-        objects: &[(String, M::Object)],
-        output: &Path,
-        monitor: &dyn Monitor,
-    ) -> Result<u64> {
-        Self::of_all_pairs(measure, objects, Some(output), monitor).map(|(calls, _)| calls)
-    }
-
-    /// The same matrix in a nameless temporary file, with no journal.
-    pub fn of_objects<M: Measure>(measure: &M, objects: &[(String, M::Object)], monitor: &dyn Monitor) -> Result<Self> {
-        Self::of_all_pairs(measure, objects, None, monitor).map(|(_, matrix)| matrix)
-    }
-
-    /// The calls, and the matrix. The journal of an `output` stays until that has been written.
-    pub(crate) fn of_all_pairs<M: Measure>(
         measure: &M,
         objects: &[(String, M::Object)],
         output: Option<&Path>,
@@ -51,49 +36,46 @@ impl Matrix {
     ) -> Result<(u64, Self)> {
         let destination = output.map(Destination::new).transpose()?;
         let folder = &destination.as_ref().map_or_else(std::env::temp_dir, |file| file.folder().to_owned());
-        let (named, len, spec) = (Named::new(measure, objects)?, objects.len(), measure.spec());
-        let mut ledger = Ledger::new(&spec, &named, monitor)?;
+        let len = objects.len();
+        let spec = measure.spec();
+        let operands = Numbered::in_memory(measure, &spec, objects)?;
+        let mut ledger = Ledger::new(&operands, None, monitor);
         if let Some(output) = output {
             ledger.resume(Self::journal_path(output), Work::Writing(0), Trust::Nothing)?;
         }
-        let pairs = pairs_among(len) * if spec.is_symmetric() { 1 } else { 2 };
-        let diagonal: Vec<_> = if spec.similarity { (0..len as u32).map(|a| (a, a)).collect() } else { vec![] };
-        let calls = pairs + diagonal.len() as u64;
+        let diagonal: Vec<_> = if spec.similarity { (0..len as Node).map(|a| (a, a)).collect() } else { vec![] };
+        let calls = pair_count(len) * if spec.is_symmetric() { 1 } else { 2 } + diagonal.len() as u64;
         let checks = if spec.stable { 0 } else { most_check_calls(calls) + REVERSED_PAIRS as u64 };
         monitor.planned(&Timing::of(&ledger, len)?.plan(len, calls + checks));
-        let is_claim_tested = spec.stable || !spec.is_symmetric() || ledger.test_symmetry()?.1;
-        let own = spec.similarity.then(|| ledger.once().distances(&diagonal)).transpose()?;
+        let is_claim_tested = spec.stable || !spec.is_symmetric() || ledger.test_symmetry()?.is_informative;
+
         let has_blocks = ledger.is_cheap() && measure.block(&[], &[]).is_some();
-        let matrix = match has_blocks {
-            true => Self::in_blocks(
-                measure,
-                &objects.iter().map(|(_, object)| object).collect::<Vec<_>>(),
-                folder,
-                monitor,
-            )?,
-            false => {
-                let cells = Cells { len, values: spec.values(), own: own.as_deref(), mirrors: spec.is_symmetric() };
-                Self::measured(&ledger.once(), cells, folder, monitor)?
-            }
+        let mut matrix = if has_blocks {
+            Self::in_blocks(measure, &objects.iter().map(|(_, object)| object).collect::<Vec<_>>(), folder, monitor)?
+        } else {
+            let diagonal = &ledger.once().values(&diagonal)?;
+            let cells = Cells { len, values: spec.values(), diagonal, mirrors: spec.is_symmetric() };
+            Self::measured(&ledger.once(), cells, folder, monitor)?
         };
         if !is_claim_tested {
             // The first pairs were all at 0 or at a ceiling.
-            let row =
-                |a: u32| (0..a).map(|b| Link { node: b, distance: matrix.value(a as usize, b as usize) }).collect();
-            let rows = spread(len).map(|a| Ok((a, row(a))));
-            ledger.test_symmetry_on(&Reference::among(rows, REVERSED_PAIRS, &ledger.meter)?)?;
+            let cell = |a: Node, b: Node| Measured { node: b, value: matrix.value(a as usize, b as usize) };
+            let rows = spread(len).map(|a| Ok((a, (0..a).map(|b| cell(a, b)).collect())));
+            ledger.test_symmetry_on(&KnownPairs::among(rows, REVERSED_PAIRS, &ledger.meter)?)?;
         }
-        ledger.vouch()?;
-        let matrix = if spec.is_symmetric() { matrix } else { matrix.compared_both_ways() };
+        ledger.check_latest_calls()?;
+        if !spec.is_symmetric() {
+            matrix = matrix.compared_both_ways();
+        }
         let matrix = matrix.with_names(objects.iter().map(|(name, _)| name.clone()).collect());
         if let Some(destination) = destination {
             destination.write(&matrix)?;
         }
         let calls = ledger.finish();
-        Ok((if has_blocks { pairs_among(len) } else { calls }, matrix))
+        Ok((if has_blocks { pair_count(len) } else { calls }, matrix))
     }
 
-    /// Past the ledger, which keeps nothing of so cheap a measure.
+    /// Goes past the ledger, which keeps nothing of so cheap a measure.
     fn in_blocks<M: Measure>(
         measure: &M,
         objects: &[&M::Object],
@@ -101,7 +83,7 @@ impl Matrix {
         monitor: &dyn Monitor,
     ) -> Result<Self> {
         let mut draft = Draft::new(folder, objects.len())?;
-        monitor.stage("measuring all pairs", pairs_among(objects.len()));
+        monitor.stage("measuring all pairs", pair_count(objects.len()));
         for (top, rows) in (0..).step_by(TILE).zip(objects.chunks(TILE)) {
             go_on(monitor)?;
             let bottom = top + rows.len();
@@ -114,7 +96,7 @@ impl Matrix {
                     ArrayView2::from_shape((rows.len(), block.len() / rows.len()), &block).map_err(Error::invalid)?,
                 );
             }
-            monitor.advance(pairs_among(bottom) - pairs_among(top));
+            monitor.advance(pair_count(bottom) - pair_count(top));
         }
         draft.finish(None)
     }
@@ -133,9 +115,9 @@ impl Matrix {
         folder: &Path,
         monitor: &dyn Monitor,
     ) -> Result<Self> {
-        let Cells { len, values, own, mirrors } = cells;
+        let Cells { len, values, diagonal, mirrors } = cells;
         let mut draft = Draft::new(folder, len)?;
-        monitor.stage("measuring all pairs", pairs_among(len) * if mirrors { 1 } else { 2 });
+        monitor.stage("measuring all pairs", pair_count(len) * if mirrors { 1 } else { 2 });
         for top in (0..len).step_by(TILE) {
             for left in (0..if mirrors { top + 1 } else { len }).step_by(TILE) {
                 let row = |a: usize| {
@@ -143,15 +125,15 @@ impl Matrix {
                     (left..end).filter(move |&b| b != a).map(move |b| (a as u32, b as u32))
                 };
                 let pairs: Vec<_> = (top..len.min(top + TILE)).flat_map(row).collect();
-                for (&(a, b), value) in pairs.iter().zip(oracle.distances_with_progress(&pairs, monitor)?) {
-                    *draft.at(a as usize, b as usize) = values.turned(value);
+                for (&(a, b), value) in pairs.iter().zip(oracle.values_with_progress(&pairs, monitor)?) {
+                    *draft.at(a as usize, b as usize) = values.shown(value);
                     if mirrors {
-                        *draft.at(b as usize, a as usize) = values.turned(value);
+                        *draft.at(b as usize, a as usize) = values.shown(value);
                     }
                 }
             }
         }
-        own.into_iter().flatten().enumerate().for_each(|(a, &own)| *draft.at(a, a) = values.turned(own));
+        diagonal.iter().enumerate().for_each(|(a, &value)| *draft.at(a, a) = values.shown(value));
         Ok(draft.finish(None)?.of(values))
     }
 }
@@ -161,8 +143,8 @@ impl Matrix {
 pub(crate) struct Cells<'a> {
     pub len: usize,
     pub values: Values,
-    /// The values on the diagonal, unless those are 0.
-    pub own: Option<&'a [f32]>,
+    /// It is empty if each object has 0 with itself.
+    pub diagonal: &'a [Value],
     /// Whether only the lower triangle is measured, and the upper one is its mirror image.
     pub mirrors: bool,
 }

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use super::operands::Operands;
 use crate::error::{Error, Failure, Result};
-use crate::measure::{Cost, Oracle, Pair};
+use crate::measure::{Cost, Oracle, Pair, Value};
 use crate::monitor::{Monitor, go_on};
 
 pub(crate) struct Meter<'a> {
@@ -21,8 +21,7 @@ pub(crate) struct Meter<'a> {
 
 impl<'a> Meter<'a> {
     pub fn new(operands: &'a dyn Operands, monitor: &'a dyn Monitor) -> Self {
-        let (calls, timed_calls, thread_nanos) = Default::default();
-        Self { operands, monitor, calls, timed_calls, thread_nanos }
+        Self { operands, monitor, calls: 0.into(), timed_calls: 0.into(), thread_nanos: 0.into() }
     }
 
     pub fn calls(&self) -> u64 {
@@ -39,20 +38,22 @@ impl<'a> Meter<'a> {
         self.thread_nanos.store(0, Relaxed);
     }
 
-    /// Measures `pairs`. `keep` gets each distance as soon as it is known, even if another pair fails.
-    pub fn pay(&self, pairs: &[Pair], keep: &(dyn Fn(Pair, f32) -> Result<()> + Sync)) -> Result<Vec<f32>> {
+    /// Measures `pairs`. `keep` gets each value as soon as it is known, even if another pair fails.
+    pub fn pay(&self, pairs: &[Pair], keep: &(dyn Fn(Pair, Value) -> Result<()> + Sync)) -> Result<Vec<Value>> {
         const UNREPORTED: u32 = u32::MAX;
         go_on(self.monitor)?;
         if pairs.is_empty() {
             return Ok(vec![]);
         }
         let results: Vec<_> = pairs.iter().map(|_| AtomicU32::new(UNREPORTED)).collect();
-        let (failure, values) = (OnceLock::new(), self.operands.values());
+        let failure = OnceLock::new();
+        let values = self.operands.spec().values();
         let take = |index: usize, result: Result<f64, Failure>| {
-            let distance =
-                result.and_then(|value| Ok(values.checked(value)?)).map_err(|cause| self.blame(pairs[index], cause))?;
-            results[index].store(distance.to_bits(), Relaxed);
-            keep(pairs[index], distance)?;
+            let value = result
+                .and_then(|result| Ok(values.checked(result)?))
+                .map_err(|cause| self.blame(pairs[index], cause))?;
+            results[index].store(value.0.to_bits(), Relaxed);
+            keep(pairs[index], value)?;
             go_on(self.monitor)
         };
         let report = |index, result| {
@@ -72,7 +73,7 @@ impl<'a> Meter<'a> {
         }
         let result = |(result, &pair): (AtomicU32, _)| match result.into_inner() {
             UNREPORTED => Err(self.blame(pair, "the batch ended without a result for this pair".into())),
-            bits => Ok(f32::from_bits(bits)),
+            bits => Ok(Value(f32::from_bits(bits))),
         };
         results.into_iter().zip(pairs).map(result).collect()
     }
@@ -96,7 +97,7 @@ impl Oracle for Meter<'_> {
         self.operands.cost()
     }
 
-    fn distances(&self, pairs: &[Pair]) -> Result<Vec<f32>> {
+    fn values(&self, pairs: &[Pair]) -> Result<Vec<Value>> {
         self.pay(pairs, &|_, _| Ok(()))
     }
 }

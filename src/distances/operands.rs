@@ -1,6 +1,7 @@
 //! A measure with numbered objects, behind a trait that hides the objects' type.
 
 use std::ops::{ControlFlow, Deref};
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use rayon::prelude::*;
@@ -10,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::builtin::External;
 use crate::error::{Error, Failure, Result};
 use crate::format;
-use crate::measure::{Batch, Cost, Measure, Pair, Spec, Values};
+use crate::measure::{Batch, Cost, Measure, Node, Pair, Spec};
 use crate::store::{Catalog, Listing, ObjectMap};
 
 /// The cost of a call is the mean over this many objects.
@@ -60,17 +61,17 @@ impl Hashes {
 }
 
 pub(crate) trait Operands: Sync {
-    /// The objects that have an identity.
+    fn spec(&self) -> &Spec;
+    /// The objects that have hashes, which come first.
     fn len(&self) -> u32;
-    fn name(&self, number: u32) -> String;
-    fn hashes(&self, number: u32) -> Result<Hashes>;
+    fn name(&self, node: Node) -> String;
+    fn hashes(&self, node: Node) -> Result<Hashes>;
     /// See [`Measure::confirm`].
-    fn confirm(&self, number: u32) -> Result<()>;
+    fn confirm(&self, node: Node) -> Result<()>;
     /// The mean of [`Measure::cost`].
     fn cost(&self) -> Cost;
     /// See [`Measure::processes`].
     fn processes(&self) -> usize;
-    fn values(&self) -> Values;
     fn measure(&self, pairs: &[Pair], report: Report<'_>) -> Result<()>;
 }
 
@@ -104,25 +105,45 @@ impl<O> Deref for Loaded<'_, O> {
     }
 }
 
-/// The stored objects by node, and after them the queries with their names.
+/// The stored objects by node, and after them some objects in memory with their names.
 pub(crate) struct Numbered<'a, M: Measure> {
     pub measure: &'a M,
     pub spec: &'a Spec,
     pub cost: Cost,
     pub catalog: &'a Catalog,
     pub objects: &'a ObjectMap,
-    pub queries: &'a [(&'a str, M::Object)],
+    pub in_memory: &'a [(String, M::Object)],
+    /// The hashes of the objects in memory, if their calls may be journalled.
+    pub hashes: Vec<Hashes>,
 }
 
-impl<M: Measure> Numbered<'_, M> {
-    fn query(&self, number: u32) -> Option<&(&str, M::Object)> {
-        self.queries.get((number as usize).checked_sub(self.catalog.len())?)
+impl<'a, M: Measure> Numbered<'a, M> {
+    pub fn stored(measure: &'a M, spec: &'a Spec, cost: Cost, catalog: &'a Catalog, objects: &'a ObjectMap) -> Self {
+        Self { measure, spec, cost, catalog, objects, in_memory: &[], hashes: vec![] }
     }
 
-    fn load(&self, number: u32) -> Result<Loaded<'_, M::Object>> {
-        match self.query(number) {
-            Some((_, object)) => Ok(Loaded::Borrowed(object)),
-            None => decode(self.measure, self.objects, &self.catalog.listing(number)?).map(Loaded::Owned),
+    /// Objects that are in no index.
+    pub fn in_memory(measure: &'a M, spec: &'a Spec, in_memory: &'a [(String, M::Object)]) -> Result<Self> {
+        static NONE_STORED: LazyLock<(Catalog, ObjectMap)> = LazyLock::new(Default::default);
+        let hashes = in_memory.iter().map(|(name, object)| {
+            let bytes = measure.encode(object).map_err(|cause| Error::input(name, cause))?;
+            Ok(Hashes::of_bytes(spec, name, &bytes))
+        });
+        let hashes = hashes.collect::<Result<_>>()?;
+        let some = in_memory.iter().step_by(in_memory.len().div_ceil(COSTED_OBJECTS).max(1));
+        let cost = Cost::mean(some.map(|(_, object)| measure.cost(object)));
+        Ok(Self { in_memory, hashes, ..Self::stored(measure, spec, cost, &NONE_STORED.0, &NONE_STORED.1) })
+    }
+
+    /// The place of a node among the objects in memory, if it is one of those.
+    fn place_in_memory(&self, node: Node) -> Option<usize> {
+        (node as usize).checked_sub(self.catalog.len()).filter(|&place| place < self.in_memory.len())
+    }
+
+    fn load(&self, node: Node) -> Result<Loaded<'_, M::Object>> {
+        match self.place_in_memory(node) {
+            Some(place) => Ok(Loaded::Borrowed(&self.in_memory[place].1)),
+            None => decode(self.measure, self.objects, &self.catalog.listing(node)?).map(Loaded::Owned),
         }
     }
 
@@ -137,10 +158,8 @@ impl<M: Measure> Numbered<'_, M> {
             }
             let listings = self.catalog.listings(pairs.iter().map(|pair| pair.1))?;
             listings.iter().for_each(|listing| self.objects.expect(listing.descriptor));
-            let mut others = Vec::with_capacity(pairs.len());
-            for listing in &listings {
-                others.push(decode(self.measure, self.objects, listing)?);
-            }
+            let others = listings.iter().map(|listing| decode(self.measure, self.objects, listing));
+            let others = others.collect::<Result<Vec<_>>>()?;
             let objects: Vec<_> = others.iter().map(|other| (&*first, other)).collect();
             self.measure.distances(&Batch::new(&objects, &|place, result| {
                 report(group * READ_TOGETHER + place, result).map_break(|()| is_stopped.store(true, Relaxed))
@@ -155,21 +174,30 @@ impl<M: Measure> Numbered<'_, M> {
 }
 
 impl<M: Measure> Operands for Numbered<'_, M> {
+    fn spec(&self) -> &Spec {
+        self.spec
+    }
+
     fn len(&self) -> u32 {
-        self.catalog.len() as u32
+        (self.catalog.len() + self.hashes.len()) as u32
     }
 
-    fn name(&self, number: u32) -> String {
-        let stored = || Some(self.catalog.listing(number).ok()?.id);
-        self.query(number).map(|query| query.0).or_else(stored).unwrap_or("?").to_owned()
+    fn name(&self, node: Node) -> String {
+        match self.place_in_memory(node) {
+            Some(place) => self.in_memory[place].0.clone(),
+            None => self.catalog.listing(node).map_or("?", |listing| listing.id).to_owned(),
+        }
     }
 
-    fn hashes(&self, number: u32) -> Result<Hashes> {
-        Hashes::of_listing(self.spec, self.objects, &self.catalog.listing(number)?)
+    fn hashes(&self, node: Node) -> Result<Hashes> {
+        match self.place_in_memory(node) {
+            Some(place) => Ok(self.hashes[place]),
+            None => Hashes::of_listing(self.spec, self.objects, &self.catalog.listing(node)?),
+        }
     }
 
-    fn confirm(&self, number: u32) -> Result<()> {
-        self.measure.confirm(&*self.load(number)?).map_err(|cause| Error::placed(self.name(number), cause))
+    fn confirm(&self, node: Node) -> Result<()> {
+        self.measure.confirm(&*self.load(node)?).map_err(|cause| Error::placed(self.name(node), cause))
     }
 
     fn cost(&self) -> Cost {
@@ -178,10 +206,6 @@ impl<M: Measure> Operands for Numbered<'_, M> {
 
     fn processes(&self) -> usize {
         self.measure.processes()
-    }
-
-    fn values(&self) -> Values {
-        self.spec.values()
     }
 
     /// Each object is decoded once for all its pairs.
@@ -189,81 +213,28 @@ impl<M: Measure> Operands for Numbered<'_, M> {
         if let &[(a, b)] = pairs {
             self.measure.distances(&Batch::new(&[(&*self.load(a)?, &*self.load(b)?)], report));
             return Ok(());
-        } else if self.cost.is_quick() && pairs.iter().all(|&(a, b)| a == pairs[0].0 && b < self.len()) {
+        }
+        if self.cost.is_quick() && pairs.iter().all(|&(a, b)| a == pairs[0].0 && (b as usize) < self.catalog.len()) {
             return self.measure_against(pairs, report);
         }
-        let mut numbers = Vec::new();
-        let mut slots = FxHashMap::with_capacity_and_hasher(pairs.len().min(1024) + 1, Default::default());
-        let mut slot = |number| {
-            *slots.entry(number).or_insert_with(|| {
-                numbers.push(number);
-                numbers.len() - 1
-            })
-        };
-        let slotted: Vec<_> = pairs.iter().map(|&(a, b)| (slot(a), slot(b))).collect();
-        let loaded =
-            numbers.par_iter().with_min_len(32).map(|&number| self.load(number)).collect::<Result<Vec<_>>>()?;
-        let objects: Vec<_> = slotted.iter().map(|&(a, b)| (&*loaded[a], &*loaded[b])).collect();
+        let (nodes, places) = distinct_nodes(pairs.iter().copied());
+        let loaded = nodes.par_iter().with_min_len(32).map(|&node| self.load(node)).collect::<Result<Vec<_>>>()?;
+        let objects: Vec<_> = places.iter().map(|&(a, b)| (&*loaded[a as usize], &*loaded[b as usize])).collect();
         self.measure.distances(&Batch::new(&objects, report));
         Ok(())
     }
 }
 
-/// Objects in memory, with their names.
-pub(crate) struct Named<'a, M: Measure> {
-    measure: &'a M,
-    objects: &'a [(String, M::Object)],
-    hashes: Vec<Hashes>,
-    cost: Cost,
-    spec: Spec,
-}
-
-impl<'a, M: Measure> Named<'a, M> {
-    pub fn new(measure: &'a M, objects: &'a [(String, M::Object)]) -> Result<Self> {
-        let spec = measure.spec();
-        let hashes = |(name, object): &(String, M::Object)| {
-            let bytes = measure.encode(object).map_err(|cause| Error::input(name, cause))?;
-            Ok(Hashes::of_bytes(&spec, name, &bytes))
-        };
-        let some = objects.iter().step_by(objects.len().div_ceil(COSTED_OBJECTS).max(1));
-        let cost = Cost::mean(some.map(|(_, object)| measure.cost(object)));
-        Ok(Self { measure, objects, cost, hashes: objects.iter().map(hashes).collect::<Result<_>>()?, spec })
-    }
-}
-
-impl<M: Measure> Operands for Named<'_, M> {
-    fn len(&self) -> u32 {
-        self.objects.len() as u32
-    }
-
-    fn name(&self, number: u32) -> String {
-        self.objects[number as usize].0.clone()
-    }
-
-    fn hashes(&self, number: u32) -> Result<Hashes> {
-        Ok(self.hashes[number as usize])
-    }
-
-    fn confirm(&self, _: u32) -> Result<()> {
-        Ok(())
-    }
-
-    fn cost(&self) -> Cost {
-        self.cost
-    }
-
-    fn processes(&self) -> usize {
-        self.measure.processes()
-    }
-
-    fn values(&self) -> Values {
-        self.spec.values()
-    }
-
-    fn measure(&self, pairs: &[Pair], report: Report<'_>) -> Result<()> {
-        let object = |number: u32| &self.objects[number as usize].1;
-        let objects: Vec<_> = pairs.iter().map(|&(a, b)| (object(a), object(b))).collect();
-        self.measure.distances(&Batch::new(&objects, report));
-        Ok(())
-    }
+/// The nodes of these pairs, each once, and the pairs as places in that list.
+pub(super) fn distinct_nodes(pairs: impl ExactSizeIterator<Item = Pair>) -> (Vec<Node>, Vec<(u32, u32)>) {
+    let mut nodes = vec![];
+    let mut places = FxHashMap::with_capacity_and_hasher(pairs.len().min(1024) + 1, Default::default());
+    let mut place = |node| {
+        *places.entry(node).or_insert_with(|| {
+            nodes.push(node);
+            nodes.len() as u32 - 1
+        })
+    };
+    let pairs = pairs.map(|(a, b)| (place(a), place(b))).collect();
+    (nodes, pairs)
 }

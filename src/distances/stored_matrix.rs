@@ -11,52 +11,75 @@ use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 
+use super::committed::Committed;
+use super::source::Source;
+use crate::builtin::is_matrix;
 use crate::error::{Error, Result};
-use crate::graph::{Link, Nodes};
-use crate::measure::Pair;
+use crate::graph::Nodes;
+use crate::measure::{Measured, Node, Pair, Spec, Value};
 use crate::store::{Catalog, ObjectMap, Rows, Runs, Snapshot};
 
 type Word = [u8; 4];
 
-/// The descriptor of the object `serial`, from its distances by earlier serial number.
-pub(crate) fn encode_row(serial: u32, distances: &BTreeMap<u32, f32>) -> Vec<u8> {
-    if 2 * distances.len() < serial as usize {
-        distances.iter().flat_map(|(other, distance)| [other.to_le_bytes(), distance.to_le_bytes()]).flatten().collect()
+/// The values that are stored for the objects of `catalog`. Its first nodes are those of `snapshot`, if there is one.
+pub(crate) fn source_of<'a>(
+    spec: &Spec,
+    catalog: &'a Catalog,
+    objects: &'a ObjectMap,
+    snapshot: Option<&'a Snapshot>,
+) -> Result<Option<Box<dyn Source + 'a>>> {
+    if !is_matrix(spec) {
+        return Ok(snapshot.map(Committed::open));
+    }
+    Ok(Some(Box::new(StoredMatrix {
+        catalog,
+        objects,
+        transposed: snapshot.map(|snapshot| (&snapshot.runs, snapshot.manifest.distances.transposed)),
+        descriptors: vec![OnceLock::new(); catalog.len()],
+        nodes_by_serial: catalog.nodes_by_serial()?,
+        columns: OnceLock::new(),
+    })))
+}
+
+/// The descriptor of the object `serial`, from its values by earlier serial number.
+pub(crate) fn encode_row(serial: u32, values: &BTreeMap<u32, Value>) -> Vec<u8> {
+    if 2 * values.len() < serial as usize {
+        values.iter().flat_map(|(other, value)| [other.to_le_bytes(), value.0.to_le_bytes()]).flatten().collect()
     } else {
-        (0..serial).flat_map(|other| distances.get(&other).unwrap_or(&f32::NAN).to_le_bytes()).collect()
+        (0..serial).flat_map(|other| values.get(&other).map_or(f32::NAN, |value| value.0).to_le_bytes()).collect()
     }
 }
 
 #[derive(Clone, Copy)]
-struct Row<'a> {
+struct Descriptor<'a> {
     serial: u32,
     words: &'a [Word],
 }
 
-impl Row<'_> {
+fn value_in(word: Word) -> Option<Value> {
+    Some(Value(f32::from_le_bytes(word))).filter(|value| !value.0.is_nan())
+}
+
+impl Descriptor<'_> {
     fn is_full(&self) -> bool {
         self.words.len() == self.serial as usize
     }
 
-    fn sparse_cells(&self) -> &[[Word; 2]] {
-        if self.is_full() { &[] } else { self.words.as_chunks().0 }
+    fn get(&self, other: u32) -> Option<Value> {
+        if self.is_full() {
+            return value_in(*self.words.get(other as usize)?);
+        }
+        let cells: &[[Word; 2]] = self.words.as_chunks().0;
+        value_in(cells[cells.binary_search_by_key(&other, |cell| u32::from_le_bytes(cell[0])).ok()?][1])
     }
 
-    fn get(&self, other: u32) -> Option<f32> {
-        let word = if self.is_full() {
-            *self.words.get(other as usize)?
-        } else {
-            let cells = self.sparse_cells();
-            cells[cells.binary_search_by_key(&other, |cell| u32::from_le_bytes(cell[0])).ok()?][1]
-        };
-        Some(f32::from_le_bytes(word)).filter(|distance| !distance.is_nan())
-    }
-
-    /// The serial numbers that it has a distance to, rising, with those distances.
-    fn cells(&self) -> impl Iterator<Item = (u32, f32)> {
-        let full = (0..).zip(self.words.iter().copied()).take(if self.is_full() { self.words.len() } else { 0 });
-        let sparse = self.sparse_cells().iter().map(|&[other, distance]| (u32::from_le_bytes(other), distance));
-        full.chain(sparse).map(|(other, word)| (other, f32::from_le_bytes(word))).filter(|cell| !cell.1.is_nan())
+    /// The serial numbers that it has a value with, rising, and those values.
+    fn cells(&self) -> Vec<(u32, Value)> {
+        if self.is_full() {
+            return (0..).zip(self.words).filter_map(|(other, &word)| Some((other, value_in(word)?))).collect();
+        }
+        let cells = self.words.as_chunks().0.iter();
+        cells.filter_map(|&[other, word]| Some((u32::from_le_bytes(other), value_in(word)?))).collect()
     }
 }
 
@@ -64,45 +87,32 @@ impl Row<'_> {
 #[derive(Default)]
 struct Columns {
     /// The serial numbers and nodes of the full rows, in order.
-    full_rows: Vec<(u32, u32)>,
+    full_rows: Vec<(u32, Node)>,
     /// By serial number, what the sparse rows say of it.
-    mentions: FxHashMap<u32, Vec<Link>>,
+    mentions: FxHashMap<u32, Vec<Measured>>,
     cells: u64,
 }
 
-pub(crate) struct StoredMatrix<'a> {
+struct StoredMatrix<'a> {
     catalog: &'a Catalog,
     objects: &'a ObjectMap,
     /// The runs, which hold the transpose of the rows of this many nodes.
     transposed: Option<(&'a Runs, u32)>,
-    /// Each node's row, once checked.
-    rows: Vec<OnceLock<Row<'a>>>,
-    nodes_by_serial: FxHashMap<u32, u32>,
+    /// Each node's descriptor, once its checksum has been tested.
+    descriptors: Vec<OnceLock<Descriptor<'a>>>,
+    nodes_by_serial: FxHashMap<u32, Node>,
     columns: OnceLock<Columns>,
 }
 
 impl<'a> StoredMatrix<'a> {
-    /// The first nodes of `catalog` are those of `snapshot`, if there is one.
-    pub fn new(catalog: &'a Catalog, objects: &'a ObjectMap, snapshot: Option<&'a Snapshot>) -> Result<Self> {
-        let by_serial = (0..catalog.len() as u32).map(|node| Ok((catalog.listing(node)?.serial, node)));
-        Ok(Self {
-            catalog,
-            objects,
-            transposed: snapshot.map(|snapshot| (&snapshot.runs, snapshot.manifest.distances.transposed)),
-            rows: vec![OnceLock::new(); catalog.len()],
-            nodes_by_serial: by_serial.collect::<Result<_>>()?,
-            columns: OnceLock::new(),
-        })
-    }
-
-    fn own_row(&self, node: u32) -> Result<Row<'a>> {
-        let cached = self.rows.get(node as usize);
-        if let Some(&row) = cached.and_then(OnceLock::get) {
-            return Ok(row);
+    fn descriptor(&self, node: Node) -> Result<Descriptor<'a>> {
+        let cached = self.descriptors.get(node as usize);
+        if let Some(&descriptor) = cached.and_then(OnceLock::get) {
+            return Ok(descriptor);
         }
         let listing = self.catalog.listing(node)?;
-        let row = Row { serial: listing.serial, words: self.objects.get(listing.descriptor)?.as_chunks().0 };
-        Ok(cached.map_or(row, |cached| *cached.get_or_init(|| row)))
+        let read = Descriptor { serial: listing.serial, words: self.objects.get(listing.descriptor)?.as_chunks().0 };
+        Ok(cached.map_or(read, |cached| *cached.get_or_init(|| read)))
     }
 
     fn columns(&self) -> Result<&Columns> {
@@ -110,93 +120,92 @@ impl<'a> StoredMatrix<'a> {
             return Ok(columns);
         }
         let mut columns = Columns::default();
-        for node in self.transposed.map_or(0, |(_, nodes)| nodes)..self.catalog.len() as u32 {
-            let row = self.own_row(node)?;
-            columns.cells += row.words.len() as u64;
-            if row.is_full() {
-                columns.full_rows.push((row.serial, node));
+        for node in self.transposed.map_or(0, |(_, nodes)| nodes)..self.len() {
+            let descriptor = self.descriptor(node)?;
+            columns.cells += descriptor.words.len() as u64;
+            if descriptor.is_full() {
+                columns.full_rows.push((descriptor.serial, node));
             } else {
-                for (other, distance) in row.cells() {
-                    columns.mentions.entry(other).or_default().push(Link { node, distance });
+                for (other, value) in descriptor.cells() {
+                    columns.mentions.entry(other).or_default().push(Measured { node, value });
                 }
             }
         }
         columns.full_rows.sort_unstable();
         Ok(self.columns.get_or_init(|| columns))
     }
+}
 
-    pub fn get(&self, pair: Pair) -> Result<Option<f32>> {
+impl Source for StoredMatrix<'_> {
+    fn len(&self) -> u32 {
+        self.catalog.len() as u32
+    }
+
+    fn get(&self, pair: Pair) -> Result<Option<Value>> {
         let (later, earlier) = self.catalog.newer_first(pair)?;
-        Ok(if later == earlier { Some(0.0) } else { self.own_row(later)?.get(self.catalog.listing(earlier)?.serial) })
-    }
-
-    /// The distances that are known from `node` to objects that came before it, in the order of input.
-    pub fn to_earlier(&self, node: u32) -> Result<Vec<Link>> {
-        let link = |(other, distance)| Some(Link { node: *self.nodes_by_serial.get(&other)?, distance });
-        Ok(self.own_row(node)?.cells().filter_map(link).collect())
-    }
-
-    /// A node's descriptor, without its distances to objects that are `removed` or no longer there.
-    pub fn row_without(&self, node: u32, removed: &Nodes) -> Result<Vec<u8>> {
-        let row = self.own_row(node)?;
-        let is_live = |serial: &u32| self.nodes_by_serial.get(serial).is_some_and(|&other| !removed.contains(other));
-        Ok(encode_row(row.serial, &row.cells().filter(|(serial, _)| is_live(serial)).collect()))
-    }
-
-    /// Those to later objects that the runs do not hold.
-    fn to_later(&self, node: u32) -> Result<Vec<Link>> {
-        let Columns { full_rows, mentions, .. } = self.columns()?;
-        let (serial, mut links) = (self.catalog.listing(node)?.serial, vec![]);
-        for &(_, later) in &full_rows[full_rows.partition_point(|row| row.0 <= serial)..] {
-            links.extend(self.own_row(later)?.get(serial).map(|distance| Link { node: later, distance }));
+        if later == earlier {
+            return Ok(Some(Value(0.0)));
         }
-        links.extend(mentions.get(&serial).into_iter().flatten());
-        Ok(links)
+        Ok(self.descriptor(later)?.get(self.catalog.listing(earlier)?.serial))
     }
 
-    /// All distances that are known from `node`.
-    pub fn row(&self, node: u32) -> Result<Vec<Link>> {
+    fn row(&self, node: Node) -> Result<Vec<Measured>> {
         let mut kept = self.transposed.map_or(Ok(vec![]), |(runs, _)| runs.row(node))?;
-        kept.retain(|link| (link.node as usize) < self.catalog.len());
-        Ok([self.to_earlier(node)?, kept, self.to_later(node)?].concat())
+        kept.retain(|other| other.node < self.len());
+        Ok([self.own_row(node)?, kept, Rows::row(self, node)?].concat())
     }
 
-    pub fn for_each(&self, mut each: impl FnMut(Pair, f32) -> Result<()>) -> Result<()> {
-        for node in 0..self.catalog.len() as u32 {
-            self.to_earlier(node)?.into_iter().try_for_each(|link| each((node, link.node), link.distance))?;
-        }
-        Ok(())
+    /// Its values with the objects that came before it.
+    fn own_row(&self, node: Node) -> Result<Vec<Measured>> {
+        let by_node = |(other, value)| Some(Measured { node: *self.nodes_by_serial.get(&other)?, value });
+        Ok(self.descriptor(node)?.cells().into_iter().filter_map(by_node).collect())
     }
 
-    /// The error for a pair whose distance is not there.
-    pub fn gap(&self, (a, b): Pair) -> Error {
+    fn final_row(&self, node: Node) -> Result<Option<Vec<Measured>>> {
+        Source::row(self, node).map(Some)
+    }
+
+    fn refusal(&self, (a, b): Pair) -> Option<Error> {
         let id = |node| self.catalog.listing(node).map_or("?", |listing| listing.id);
-        Error::input(id(a), format!("its distance to {:?} was not given, and this index has no measure", id(b)))
-            .remedied("[insert] it again with [--replace], or remove the newer of the two")
+        let cause = format!("its distance to {:?} was not given, and this index has no measure", id(b));
+        Some(Error::input(id(a), cause).remedied("[insert] it again with [--replace], or remove the newer of the two"))
     }
 
-    /// What the next commit has to add to the runs, so that they hold the whole transpose.
-    pub fn to_transpose(&self) -> Result<&dyn Rows> {
-        self.columns().map(|_| self as &dyn Rows)
+    fn rows_to_keep(&self) -> Result<Option<&dyn Rows>> {
+        self.columns().map(|_| Some(self as &dyn Rows))
+    }
+
+    fn descriptor_without(&self, node: Node, removed: &Nodes) -> Result<Option<Vec<u8>>> {
+        let descriptor = self.descriptor(node)?;
+        let is_live = |serial: &u32| self.nodes_by_serial.get(serial).is_some_and(|&other| !removed.contains(other));
+        let live_cells = descriptor.cells().into_iter().filter(|(serial, _)| is_live(serial));
+        Ok(Some(encode_row(descriptor.serial, &live_cells.collect())))
     }
 }
 
+/// The part of the transpose that the runs lack.
 impl Rows for StoredMatrix<'_> {
     fn count(&self) -> u64 {
         self.columns.get().map_or(0, |columns| columns.cells)
     }
 
-    fn nodes(&self) -> Vec<u32> {
-        match self.columns.get().filter(|columns| columns.full_rows.is_empty()) {
-            Some(columns) => {
-                columns.mentions.keys().filter_map(|serial| self.nodes_by_serial.get(serial)).copied().collect()
+    fn nodes(&self) -> Vec<Node> {
+        match self.columns.get() {
+            Some(Columns { full_rows, mentions, .. }) if full_rows.is_empty() => {
+                mentions.keys().filter_map(|serial| self.nodes_by_serial.get(serial)).copied().collect()
             }
-            None => (0..self.catalog.len() as u32).collect(),
+            _ => (0..self.len()).collect(),
         }
     }
 
-    fn row(&self, node: u32) -> Result<Vec<Link>> {
-        self.to_later(node)
+    fn row(&self, node: Node) -> Result<Vec<Measured>> {
+        let Columns { full_rows, mentions, .. } = self.columns()?;
+        let serial = self.catalog.listing(node)?.serial;
+        let mut row = mentions.get(&serial).cloned().unwrap_or_default();
+        for &(_, later) in &full_rows[full_rows.partition_point(|row| row.0 <= serial)..] {
+            row.extend(self.descriptor(later)?.get(serial).map(|value| Measured { node: later, value }));
+        }
+        Ok(row)
     }
 }
 
@@ -210,11 +219,11 @@ mod tests {
         for serial in 0..40 {
             for share in [0.0, 0.3, 0.5, 1.0] {
                 let given: BTreeMap<_, _> =
-                    (0..serial).filter(|_| rng.f32() < share).map(|other| (other, other as f32 / 4.0)).collect();
+                    (0..serial).filter(|_| rng.f32() < share).map(|other| (other, Value(other as f32 / 4.0))).collect();
                 let bytes = encode_row(serial, &given);
                 assert_eq!(bytes.len(), (8 * given.len()).min(4 * serial as usize));
-                let row = Row { serial, words: bytes.as_chunks().0 };
-                assert!(row.cells().eq(given.clone()));
+                let row = Descriptor { serial, words: bytes.as_chunks().0 };
+                assert!(row.cells().into_iter().eq(given.clone()));
                 assert!((0..=serial).all(|other| row.get(other) == given.get(&other).copied()));
             }
         }

@@ -1,4 +1,4 @@
-//! Distances in memory, at about 9 bytes each, which any thread may add to.
+//! Values in memory, at about 9 bytes each, which any thread may add to.
 
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -6,75 +6,74 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use rustc_hash::FxHashMap;
 
 use crate::error::Result;
-use crate::graph::Link;
-use crate::measure::Pair;
+use crate::measure::{Measured, Node, Pair, Value};
 use crate::store::Rows;
 
 const SHARDS: usize = 32;
 
-/// Sorted by node, but for the latest few.
+/// A row that is sorted by node, but for its latest few cells.
 #[derive(Default)]
-struct Row {
-    links: Vec<Link>,
+struct SortedRow {
+    cells: Vec<Measured>,
     sorted: usize,
 }
 
-impl Row {
-    fn get(&self, node: u32) -> Option<f32> {
-        let (sorted, latest) = self.links.split_at(self.sorted);
-        let found = sorted.binary_search_by_key(&node, |link| link.node).ok().map(|place| &sorted[place]);
-        found.or_else(|| latest.iter().find(|link| link.node == node)).map(|link| link.distance)
+impl SortedRow {
+    fn get(&self, node: Node) -> Option<Value> {
+        let (sorted, latest) = self.cells.split_at(self.sorted);
+        let found = sorted.binary_search_by_key(&node, |cell| cell.node).ok().map(|place| &sorted[place]);
+        found.or_else(|| latest.iter().find(|cell| cell.node == node)).map(|cell| cell.value)
     }
 
-    fn push(&mut self, link: Link) {
-        if self.links.len() == self.links.capacity() {
-            self.links.reserve_exact(self.links.len() / 4 + 8);
+    fn push(&mut self, cell: Measured) {
+        if self.cells.len() == self.cells.capacity() {
+            self.cells.reserve_exact(self.cells.len() / 4 + 8);
         }
-        let is_in_order = self.sorted == self.links.len() && self.links.last().is_none_or(|last| last.node < link.node);
-        self.links.push(link);
+        let is_in_order = self.sorted == self.cells.len() && self.cells.last().is_none_or(|last| last.node < cell.node);
+        self.cells.push(cell);
         // Looking through the latest and merging them in then cost about the same.
-        if !is_in_order && (self.links.len() - self.sorted).pow(2) <= 16 * self.links.len() {
+        if !is_in_order && (self.cells.len() - self.sorted).pow(2) <= 16 * self.cells.len() {
             return;
         }
         if !is_in_order {
-            self.links.sort_by_key(|link| link.node);
+            self.cells.sort_by_key(|cell| cell.node);
         }
-        self.sorted = self.links.len();
+        self.sorted = self.cells.len();
     }
 }
 
 /// A pair and its reverse are two entries.
 #[derive(Default)]
 pub(crate) struct Table {
-    shards: [Mutex<FxHashMap<u32, Row>>; SHARDS],
+    shards: [Mutex<FxHashMap<u32, SortedRow>>; SHARDS],
     len: AtomicU64,
     /// No node from this one on is in any pair.
     end: AtomicU32,
 }
 
 impl Table {
-    fn shard(&self, node: u32) -> MutexGuard<'_, FxHashMap<u32, Row>> {
+    fn shard(&self, node: Node) -> MutexGuard<'_, FxHashMap<u32, SortedRow>> {
         self.shards[node as usize % SHARDS].lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn get(&self, (a, b): Pair) -> Option<f32> {
+    pub fn get(&self, (a, b): Pair) -> Option<Value> {
         if a.max(b) >= self.end.load(Relaxed) { None } else { self.shard(a).get(&a)?.get(b) }
     }
 
-    /// The first distance of a pair stays.
-    pub fn insert(&self, (a, b): Pair, distance: f32) {
+    /// The first value of a pair stays.
+    pub fn insert(&self, (a, b): Pair, value: Value) {
         self.end.fetch_max(a.max(b).saturating_add(1), Relaxed);
         let mut shard = self.shard(a);
         let row = shard.entry(a).or_default();
         if row.get(b).is_none() {
-            row.push(Link { node: b, distance });
+            row.push(Measured { node: b, value });
             self.len.fetch_add(1, Relaxed);
         }
     }
 
-    /// The distances from a node, in no order.
-    pub fn links(&self, node: u32) -> Vec<Link> {
-        self.shard(node).get(&node).map_or(vec![], |row| row.links.clone())
+    /// A node's row, in no order.
+    pub fn cells(&self, node: Node) -> Vec<Measured> {
+        self.shard(node).get(&node).map_or(vec![], |row| row.cells.clone())
     }
 
     pub fn is_empty(&self) -> bool {
@@ -82,11 +81,11 @@ impl Table {
     }
 
     /// Goes by rising pair, whichever threads have added them.
-    pub fn for_each(&self, mut each: impl FnMut(Pair, f32) -> Result<()>) -> Result<()> {
+    pub fn for_each(&self, mut each: impl FnMut(Pair, Value) -> Result<()>) -> Result<()> {
         self.nodes().into_iter().try_for_each(|a| {
-            let mut links = self.links(a);
-            links.sort_by_key(|link| link.node);
-            links.into_iter().try_for_each(|link| each((a, link.node), link.distance))
+            let mut cells = self.cells(a);
+            cells.sort_by_key(|cell| cell.node);
+            cells.into_iter().try_for_each(|cell| each((a, cell.node), cell.value))
         })
     }
 
@@ -108,8 +107,8 @@ impl Rows for Table {
         nodes
     }
 
-    fn row(&self, node: u32) -> Result<Vec<Link>> {
-        Ok(self.links(node))
+    fn row(&self, node: Node) -> Result<Vec<Measured>> {
+        Ok(self.cells(node))
     }
 }
 
@@ -124,13 +123,13 @@ mod tests {
         for step in 0..6000 {
             let pair = if step % 2 == 0 { (70, step / 2) } else { (rng.u32(..3) * 32, rng.u32(..1500)) };
             assert_eq!(table.get(pair), plain.get(&pair).copied());
-            table.insert(pair, step as f32);
-            plain.entry(pair).or_insert(step as f32);
+            table.insert(pair, Value(step as f32));
+            plain.entry(pair).or_insert(Value(step as f32));
         }
         let mut all = vec![];
         table
-            .for_each(|pair, distance| {
-                all.push((pair, distance));
+            .for_each(|pair, value| {
+                all.push((pair, value));
                 Ok(())
             })
             .unwrap();

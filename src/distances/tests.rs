@@ -1,8 +1,7 @@
 //! The ledger, its journal and its checks, on numbers.
 
 use super::*;
-use crate::graph::Link;
-use crate::measure::{Measure, Oracle, Spec, from_fn};
+use crate::measure::{Measure, Measured, Oracle, Scale, Spec, Value, from_fn};
 
 /// Going up costs twice as much.
 fn uphill() -> impl Measure<Object = u32> {
@@ -16,23 +15,23 @@ fn named(numbers: impl IntoIterator<Item = u32>) -> Vec<(String, u32)> {
 #[test]
 fn a_pair_is_paid_for_once_and_serves_its_reverse_only_where_that_is_declared_or_only_steers() {
     let (measure, objects) = (uphill(), named([0, 1, 5]));
-    let operands = Named::new(&measure, &objects).unwrap();
     for (is_symmetric, distances, calls) in [(false, [2.0, 1.0, 2.0], 2), (true, [2.0; 3], 1)] {
         let spec = Spec::new("uphill").symmetric(is_symmetric);
-        let ledger = Ledger::new(&spec, &operands, &()).unwrap();
+        let operands = Numbered::in_memory(&measure, &spec, &objects).unwrap();
+        let ledger = Ledger::new(&operands, None, &());
         for _ in 0..2 {
-            assert_eq!(ledger.distances(&[(0, 1), (1, 0), (0, 1)]).unwrap(), distances);
+            assert_eq!(ledger.values(&[(0, 1), (1, 0), (0, 1)]).unwrap(), distances.map(Value));
             assert_eq!(ledger.meter.calls(), calls);
         }
-        assert_eq!(ledger.steering(true).distances(&[(2, 0), (0, 2)]).unwrap(), [5.0, 5.0]);
-        assert_eq!(ledger.known((0, 2)).unwrap(), is_symmetric.then_some(5.0));
+        assert_eq!(ledger.steering(Scale::Plain, true).values(&[(2, 0), (0, 2)]).unwrap(), [Value(5.0); 2]);
+        assert_eq!(ledger.known((0, 2)).unwrap(), is_symmetric.then_some(Value(5.0)));
     }
 }
 
 #[test]
 fn a_journal_serves_the_same_objects_under_other_numbers_and_no_other_measure() {
     let (folder, spec) = (tempfile::tempdir().unwrap(), Spec::new("uphill"));
-    let all_pairs = |len: u32| (0..len).flat_map(|a| (0..a).map(move |b| (a, b))).collect::<Vec<_>>();
+    let all_pairs = |len| pairs_among(len).collect::<Vec<_>>();
     fn run(
         measure: &impl Measure<Object = u32>,
         spec: &Spec,
@@ -41,11 +40,11 @@ fn a_journal_serves_the_same_objects_under_other_numbers_and_no_other_measure() 
         folder: &std::path::Path,
     ) -> u64 {
         let objects = named(numbers.iter().copied());
-        let operands = Named::new(measure, &objects).unwrap();
-        let mut ledger = Ledger::new(spec, &operands, &()).unwrap();
+        let operands = Numbered::in_memory(measure, spec, &objects).unwrap();
+        let mut ledger = Ledger::new(&operands, None, &());
         ledger.resume(folder.join("journal"), Work::Writing(numbers.len() as u64), Trust::Nothing).unwrap();
         let plain = |&(a, b): &(u32, u32)| measure.distance(&numbers[a as usize], &numbers[b as usize]).unwrap() as f32;
-        assert_eq!(ledger.distances(pairs).unwrap(), pairs.iter().map(plain).collect::<Vec<_>>());
+        assert_eq!(ledger.values(pairs).unwrap(), pairs.iter().map(plain).map(Value).collect::<Vec<_>>());
         ledger.meter.calls()
     }
     let doubled = from_fn("uphill", |a: &u32, b: &u32| Ok(2.0 * f64::from(a.abs_diff(*b))));
@@ -58,17 +57,18 @@ fn a_journal_serves_the_same_objects_under_other_numbers_and_no_other_measure() 
 
 #[test]
 fn a_check_finds_the_few_pairs_that_are_neither_copies_nor_at_the_ceiling() {
-    let (measure, objects) = (uphill(), named(0..1000));
-    let operands = Named::new(&measure, &objects).unwrap();
-    let reference = |rare: &[(u32, f32)]| {
+    let (measure, spec, objects) = (uphill(), Spec::new("uphill"), named(0..1000));
+    let operands = Numbered::in_memory(&measure, &spec, &objects).unwrap();
+    let known = |rare: &[(u32, f32)]| {
         let row = |node: u32| {
-            let rare = rare.iter().filter(|rare| rare.0 == node).map(|&(_, distance)| Link { node: 999, distance });
-            Ok((node, (0..node).map(|node| Link { node, distance: f32::from(node > 2) }).chain(rare).collect()))
+            let rare =
+                rare.iter().filter(|rare| rare.0 == node).map(|rare| Measured { node: 999, value: Value(rare.1) });
+            Ok((node, (0..node).map(|node| Measured { node, value: Value(f32::from(node > 2)) }).chain(rare).collect()))
         };
-        Reference::among(spread(999).map(row), 3, &Meter::new(&operands, &())).unwrap()
+        KnownPairs::among(spread(999).map(row), 3, &Meter::new(&operands, &())).unwrap()
     };
-    assert!(!reference(&[]).is_telling());
-    let telling = reference(&[(17, 0.4), (640, 0.9)]);
-    assert!(telling.is_telling());
-    assert_eq!(telling.reversed()[..2], [(999, 17), (999, 640)]);
+    assert!(!known(&[]).is_informative());
+    let informative = known(&[(17, 0.4), (640, 0.9)]);
+    assert!(informative.is_informative());
+    assert_eq!(informative.reversed()[..2], [(999, 17), (999, 640)]);
 }

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::operands::Operands;
 use crate::error::{Error, Result};
 use crate::graph::{Graph, Link};
-use crate::measure::Spec;
+use crate::measure::Node;
 
 /// A side may pass the sum of the others by this share of itself, which exact search allows for,
 const ROUNDING: f32 = 2e-4;
@@ -14,14 +14,13 @@ const NOISE: f32 = 1e-6;
 
 /// Tests `query` with each two `measured` nodes between which the graph has a distance.
 pub(crate) fn check_triangles(
-    spec: &Spec,
     graph: &Graph,
-    vantages: &[Option<u32>],
-    query: u32,
+    vantages: &[Option<Node>],
+    query: Node,
     measured: impl FnOnce() -> Vec<Link>,
-    names: &dyn Operands,
+    operands: &dyn Operands,
 ) -> Result<()> {
-    if !spec.metric || spec.stable {
+    if !operands.spec().metric || operands.spec().stable {
         return Ok(());
     }
     let mut measured: Vec<_> = measured().into_iter().filter(|link| link.node != query).collect();
@@ -29,18 +28,19 @@ pub(crate) fn check_triangles(
     let from_query: FxHashMap<_, _> = measured.iter().map(|link| (link.node, link.distance)).collect();
     let noise = NOISE * measured.last().map_or(0.0, |farthest| farthest.distance);
     for first in &measured {
-        let columns = vantages.iter().zip(graph.point(first.node)?.vector);
-        let columns = columns.filter_map(|(&vantage, &distance)| Some(Link { node: vantage?, distance }));
-        for between in columns.chain(graph.links(first.node)?) {
+        for between in graph.distances_from(first.node, vantages)? {
             let Some(&second) = from_query.get(&between.node) else { continue };
             // Each side, with the corner opposite it.
             let mut sides = [(between.distance, query), (second, first.node), (first.distance, between.node)];
-            let (longest, sum) =
-                sides.iter().fold((0f32, 0.0), |(longest, sum), side| (longest.max(side.0), sum + side.0));
+            let longest = sides.iter().fold(0f32, |longest, side| longest.max(side.0));
+            let sum: f32 = sides.iter().map(|side| side.0).sum();
             if longest * (1.0 - ROUNDING) - noise > sum - longest {
                 sides.sort_by(|a, b| b.0.total_cmp(&a.0));
                 let [(direct, via), (last_leg, a), (first_leg, b)] = sides;
-                return Err(broken_triangle([a, via, b].map(|node| names.name(node)), [direct, first_leg, last_leg]));
+                return Err(broken_triangle(
+                    [a, via, b].map(|node| operands.name(node)),
+                    [direct, first_leg, last_leg],
+                ));
             }
         }
     }

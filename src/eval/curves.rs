@@ -60,7 +60,7 @@ impl Truth {
             .queries
             .iter()
             .copied()
-            .filter(|&query| self.objects.can_be_scored() && self.objects.fellows(query) > 0)
+            .filter(|&query| self.objects.can_be_scored() && self.objects.classmates(query) > 0)
             .collect();
         let (precision_recall, roc) = self.retrieval_curves(&scored);
         Ok(Curves {
@@ -75,13 +75,16 @@ impl Truth {
     }
 
     fn retrieval_curves(&self, queries: &[usize]) -> (Vec<Point>, Vec<Point>) {
+        if queries.is_empty() {
+            return (vec![], vec![]);
+        }
         let recalls: Vec<_> = (0..=STEPS).map(|step| step as f64 / STEPS as f64).collect();
         // Most of what an ROC curve says is near its start.
         let false_rates: Vec<_> = recalls.iter().map(|share| share.powi(3)).collect();
         let curves_of = |&query: &usize| {
             let hits = self.objects.hits(query, &self.ordered(query, usize::MAX));
             let found = || (1..).zip(&hits.ranks).map(|(count, &rank)| (f64::from(count), rank as f64));
-            let (r, negatives) = (hits.fellows as f64, (hits.others - hits.fellows) as f64);
+            let (r, negatives) = (hits.classmates as f64, (hits.others - hits.classmates) as f64);
             let precision = |recall: &f64| {
                 found().filter(|(count, _)| count / r >= *recall).map(|(count, rank)| count / rank).fold(0.0, f64::max)
             };
@@ -93,7 +96,7 @@ impl Truth {
         let curves: Vec<_> = queries.par_iter().map(curves_of).collect();
         let mean = |which: usize, xs: &[f64]| {
             let y = |step: usize| curves.iter().map(|curves| curves[which][step]).sum::<f64>() / curves.len() as f64;
-            xs.iter().enumerate().filter(|_| !curves.is_empty()).map(|(step, &x)| [x, y(step)]).collect()
+            xs.iter().enumerate().map(|(step, &x)| [x, y(step)]).collect()
         };
         (mean(0, &recalls), mean(1, &false_rates))
     }

@@ -56,7 +56,7 @@ pub struct Options {
     pub mode: Mode,
     /// Score [re-ranked](crate::Query::rerank) answers. The search quality stays that of the plain search.
     pub rerank: bool,
-    /// Let the searches [trust their hints](crate::Query::trust_hints).
+    /// Let the searches [trust their hints](crate::QueryOptions::trust_hints).
     pub trust_hints: bool,
     /// Use only a sample of this many queries, stratified by class.
     pub queries: Option<usize>,
@@ -129,19 +129,19 @@ impl<M: Measure> Index<M> {
             return Err(Error::invalid("scoring needs two classes of at least two objects each")
                 .remedied("give labels when building, with [--labels=] or as sub-folders"));
         }
-        let queries = objects.sample(options, |place| objects.fellows(place) > 0)?;
+        let queries = objects.sample(options, |place| objects.classmates(place) > 0)?;
         let operands = self.operands(&[]);
         let ledger = self.readers_ledger(&operands)?;
         let truth = Truth::known(self, &ledger, objects, queries)?.completed(self, &ledger, 0)?;
-        ledger.vouch()?;
+        ledger.check_latest_calls()?;
         truth.under(self, options)?.evaluate(self, options)
     }
 
-    /// The same with these labelled entries as the queries, which costs a call for each of them and each object.
+    /// Judges them with these labelled entries as the queries, which costs a call for each of them and each object.
     pub fn evaluate_with(&self, tests: &[Entry<M::Object>], options: &Options) -> Result<Evaluation> {
         let mut objects = Population::of(self)?;
-        let guests = objects.add_guests(tests.iter().map(|entry| entry.label.as_deref()));
-        let queries = objects.sample(options, |place| guests.contains(&place) && objects.fellows(place) > 0)?;
+        let test_places = objects.add_tests(tests.iter().map(|entry| entry.label.as_deref()));
+        let queries = objects.sample(options, |place| test_places.contains(&place) && objects.classmates(place) > 0)?;
         if objects.labels.len() < 2 || queries.is_empty() {
             let fault = Error::invalid("scoring needs two classes in the index, and test objects with its labels");
             return Err(fault.remedied("give labels with [--labels=], [--label-column=] or as sub-folders"));
@@ -149,7 +149,7 @@ impl<M: Measure> Index<M> {
             return Err(Error::invalid("a test object is not in the index").remedied("leave out [--include-query]"));
         }
         let unlabelled = tests.iter().filter(|entry| entry.label.is_none()).count();
-        let singletons = guests.filter(|&place| objects.fellows(place) == 0).count() - unlabelled;
+        let singletons = test_places.filter(|&place| objects.classmates(place) == 0).count() - unlabelled;
         let evaluation =
             Truth::of_tests(self, objects, queries, tests)?.under(self, options)?.evaluate(self, options)?;
         Ok(Evaluation { unlabelled, singletons, ..evaluation })
@@ -158,7 +158,8 @@ impl<M: Measure> Index<M> {
 
 impl Truth {
     fn evaluate<M: Measure>(&self, index: &Index<M>, options: &Options) -> Result<Evaluation> {
-        let (objects, Scored { queries, qualities, rankings, search }) = (&self.objects, self.scored(index, options)?);
+        let objects = &self.objects;
+        let Scored { queries, qualities, rankings, search } = self.scored(index, options)?;
         let mut by_class = BTreeMap::<_, Vec<_>>::new();
         for (&query, quality) in queries.iter().zip(&qualities) {
             by_class.entry(objects.label(query).unwrap_or_default()).or_default().push(*quality);

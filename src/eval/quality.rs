@@ -96,15 +96,15 @@ pub(super) struct Hits {
     /// From 1, rising.
     pub ranks: Vec<usize>,
     /// R.
-    pub fellows: usize,
+    pub classmates: usize,
     /// The objects that could be ranked.
     pub others: usize,
 }
 
 impl Hits {
     /// The results that the metrics short of a whole ranking look at.
-    pub fn depth_needed(fellows: usize) -> usize {
-        (2 * fellows + 1).max(E_MEASURE_RESULTS)
+    pub fn depth_needed(classmates: usize) -> usize {
+        (2 * classmates + 1).max(E_MEASURE_RESULTS)
     }
 
     pub fn within(&self, results: usize) -> f64 {
@@ -113,7 +113,7 @@ impl Hits {
 
     /// With `at_k`, the ranking is only partial, and the metrics at k come from a search of their own.
     pub fn quality(&self, options: &Options, at_k: Option<&Self>) -> Quality {
-        let (r, others, itself) = (self.fellows as f64, self.others as f64, usize::from(options.include_query));
+        let (r, others, itself) = (self.classmates as f64, self.others as f64, usize::from(options.include_query));
         let k = options.k.min(self.others + itself);
         let (true_positives, relevant) = (itself as f64 + at_k.unwrap_or(self).within(k - itself), r + itself as f64);
         let true_negatives = others - r - (k as f64 - true_positives);
@@ -127,15 +127,16 @@ impl Hits {
             specificity: true_negatives / (others - r),
             accuracy: (true_positives + true_negatives) / (others + itself as f64),
             nearest_neighbor: self.within(1),
-            first_tier: self.within(self.fellows) / r,
-            second_tier: self.within(2 * self.fellows) / r,
+            first_tier: self.within(self.classmates) / r,
+            second_tier: self.within(2 * self.classmates) / r,
             e_measure: 2.0 * self.within(E_MEASURE_RESULTS) / (E_MEASURE_RESULTS.min(self.others) as f64 + r),
-            dcg: self.ranks.iter().fold(0.0, |sum, &rank| sum + gain(rank)) / (1..=self.fellows).map(gain).sum::<f64>(),
+            dcg: self.ranks.iter().fold(0.0, |sum, &rank| sum + gain(rank))
+                / (1..=self.classmates).map(gain).sum::<f64>(),
             map: whole(hits().map(|(count, rank)| count / rank).sum::<f64>() / r),
             roc_auc: whole(1.0 - hits().map(|(count, rank)| rank - count).sum::<f64>() / (r * (others - r))),
             last_rank: whole(hits().last().map_or(0.0, |(_, rank)| rank)),
-            bullseye: (1.0 + self.within(2 * self.fellows + 1)) / (r + 1.0),
-            retrieval_rate: (1.0 + self.within(self.fellows)) / (r + 1.0),
+            bullseye: (1.0 + self.within(2 * self.classmates + 1)) / (r + 1.0),
+            retrieval_rate: (1.0 + self.within(self.classmates)) / (r + 1.0),
         }
     }
 }
@@ -153,7 +154,7 @@ mod tests {
     #[test]
     fn seven_objects_with_hits_at_1_3_and_6() {
         let third = 1.0 / 3.0;
-        let hits = Hits { ranks: vec![1, 3, 6], fellows: 3, others: 6 };
+        let hits = Hits { ranks: vec![1, 3, 6], classmates: 3, others: 6 };
         let rest = [1.0, 2.0 * third, 1.0, 2.0 * third, 0.7669, 0.7222, 5.0 / 9.0, 6.0, 1.0, 0.75];
         let with = |first: [f64; 5]| [&first[..], &rest].concat().try_into().unwrap();
         assert_metrics(hits.quality(&Options::new(2), None), with([0.5, third, 0.4, 2.0 * third, 0.5]));
@@ -195,7 +196,7 @@ mod tests {
                 (1.0 + h(2 * (r as usize + 1) - 1)) / (r + 1.0),
                 (1.0 + h(r as usize)) / (r + 1.0),
             ];
-            assert_metrics(Hits { ranks, fellows: r as usize, others: n }.quality(&Options::new(k), None), expected);
+            assert_metrics(Hits { ranks, classmates: r as usize, others: n }.quality(&Options::new(k), None), expected);
         }
     }
 }

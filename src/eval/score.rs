@@ -22,7 +22,7 @@ pub(super) struct Scored {
 impl Truth {
     pub(super) fn scored<M: Measure>(&self, index: &Index<M>, options: &Options) -> Result<Scored> {
         let objects = &self.objects;
-        let queries: Vec<_> = self.queries.iter().copied().filter(|&place| objects.fellows(place) > 0).collect();
+        let queries: Vec<_> = self.queries.iter().copied().filter(|&place| objects.classmates(place) > 0).collect();
         let (search, mut rankings) = self.try_mode(index, &queries, options.mode, options.k)?;
         let asked = (options.mode, options.rerank);
         match asked {
@@ -50,7 +50,7 @@ impl Truth {
                     index,
                     &queries,
                     asked,
-                    |query| Hits::depth_needed(objects.fellows(query)),
+                    |query| Hits::depth_needed(objects.classmates(query)),
                     |query, ranked, _| objects.hits(query, &ranked),
                 )?;
                 queries
@@ -71,7 +71,7 @@ impl Population {
         let (mut shares, mut totals) = (BTreeMap::<_, f64>::new(), vec![0.0; self.labels.len()]);
         for (&query, places) in queries.iter().zip(results) {
             let Some(class) = self.classes[query] else { continue };
-            for &place in places.iter().take(self.fellows(query)) {
+            for &place in places.iter().take(self.classmates(query)) {
                 totals[class] += 1.0;
                 if let Some(other) = self.classes[place].filter(|&other| other != class) {
                     *shares.entry((class, other)).or_default() += 1.0;
@@ -86,6 +86,6 @@ impl Population {
         let classes = &self.classes;
         let ranks =
             (1..).zip(ranked).filter(|&(_, &place)| classes[place] == classes[query]).map(|(rank, _)| rank).collect();
-        Hits { ranks, fellows: self.fellows(query), others: self.others(query) }
+        Hits { ranks, classmates: self.classmates(query), others: self.others(query) }
     }
 }

@@ -59,9 +59,10 @@ impl Survey {
         dots: usize,
         options: &Options,
     ) -> Result<Self> {
-        let (n, is_scored) = (objects.len(), objects.can_be_scored());
+        let n = objects.len();
+        let is_scored = objects.can_be_scored();
         let calls = SHARE * index.build_calls().max((index.snapshot().manifest.chosen * n) as f64);
-        let is_asked = options.all_pairs || options.mode == Mode::Exact || index.spec().is_matrix();
+        let is_asked = options.all_pairs || options.mode == Mode::Exact || !index.measure().is_at_hand();
         if options.queries.is_none_or(|queries| queries >= n)
             && (is_asked || options.queries.is_some() || n <= MOST_FOR_ALL_PAIRS)
         {
@@ -74,12 +75,12 @@ impl Survey {
         let needed = Hits::depth_needed(objects.class_sizes.iter().max().map_or(0, |size| size - 1));
         let depth = if is_scored && needed <= DEEPEST.min(allowance) { needed.max(options.k) } else { options.k };
         let effort = Effort::new(depth.min(n - 1), allowance);
-        let labelled = (0..n).filter(|&place| is_scored && objects.fellows(place) > 0).count();
+        let labelled = (0..n).filter(|&place| is_scored && objects.classmates(place) > 0).count();
         let later = (labelled + dots).min(n) * effort.most_calls();
         let affordable =
             (((calls - later as f64) / n as f64) as usize).clamp(2, LARGEST_SAMPLES[usize::from(!is_scored)]);
         let sampling = Options { queries: options.queries.or(Some(affordable)), ..options.clone() };
-        let sample = objects.sample(&sampling, |place| !is_scored || objects.fellows(place) > 0)?;
+        let sample = objects.sample(&sampling, |place| !is_scored || objects.classmates(place) > 0)?;
         let truth = Truth::known(index, ledger, objects, sample)?.completed(index, ledger, later as u64)?;
         Ok(Self { truth: truth.under(index, options)?, effort: Some(effort) })
     }
@@ -93,11 +94,13 @@ impl Survey {
         &self,
         index: &Index<M>,
         ledger: &Ledger<'_>,
-        (dots, shown): (&[usize], usize),
+        dots: &[usize],
+        shown: usize,
         options: &Options,
     ) -> Result<(Figures, Vec<Top>)> {
-        let (truth, objects) = (&self.truth, &self.truth.objects);
-        let is_query = |place: &usize| objects.can_be_scored() && objects.fellows(*place) > 0;
+        let truth = &self.truth;
+        let objects = &truth.objects;
+        let is_query = |place: &usize| objects.can_be_scored() && objects.classmates(*place) > 0;
         let whole = truth.queries.iter().any(is_query).then(|| truth.scored(index, options)).transpose()?;
         let search = match &whole {
             Some(whole) => whole.search,
@@ -131,7 +134,8 @@ impl Survey {
             light if light.1 >= DEFAULT_RECALL.into() => light,
             _ => tried(effort)?,
         };
-        (figures.top_recall, figures.has_poor_links) = (Some(recall), recall < LEAST_RECALL);
+        figures.top_recall = Some(recall);
+        figures.has_poor_links = recall < LEAST_RECALL;
         if figures.has_poor_links {
             index.monitor.notice(&format!(
                 "the links lead to only {:.0}% of the true neighbours, so the map and the neighbours are rough, and all \

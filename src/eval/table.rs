@@ -9,8 +9,8 @@ use super::truth::Population;
 #[derive(Serialize)]
 pub(crate) struct Table {
     metrics: Vec<Metric>,
-    overall: Row,
-    classes: Vec<Row>,
+    overall: ClassScores,
+    classes: Vec<ClassScores>,
     /// A class, another, and the share of the first's results that are of the other.
     confusions: Vec<(usize, usize, f32)>,
 }
@@ -22,7 +22,7 @@ struct Metric {
 }
 
 #[derive(Serialize)]
-struct Row {
+struct ClassScores {
     class: Option<usize>,
     /// Its queries, and those in the sample.
     size: usize,
@@ -46,7 +46,7 @@ fn rounded(value: f64) -> f32 {
 impl Table {
     /// `whole` has whole rankings, of all queries or of a sample.
     pub(super) fn new(objects: &Population, whole: &Scored, searched: Option<Searched<'_>>) -> Self {
-        let is_sample = whole.queries.len() < (0..objects.len()).filter(|&place| objects.fellows(place) > 0).count();
+        let is_sample = whole.queries.len() < (0..objects.len()).filter(|&place| objects.classmates(place) > 0).count();
         let needed = Hits::depth_needed(objects.class_sizes.iter().max().map_or(0, |size| size - 1));
         let is_searched = |name: &str| match name {
             "dcg" | "map" | "roc_auc" | "last_rank" => false,
@@ -75,7 +75,7 @@ impl Table {
             });
             let (values, mut errors): (_, Vec<_>) = figures.unzip();
             errors.truncate(if errors.iter().any(Option::is_some) { usize::MAX } else { 0 });
-            Row { class, size, sampled: whole.len(), values, errors }
+            ClassScores { class, size, sampled: whole.len(), values, errors }
         };
         let sizes = || objects.class_sizes.iter().copied().enumerate().filter(|&(_, size)| size > 1);
         let confusions = objects.confusions(&first.queries, &first.rankings);

@@ -5,9 +5,8 @@ use rayon::prelude::*;
 use super::truth::Truth;
 use crate::distances::Ledger;
 use crate::error::Result;
-use crate::graph::Link;
 use crate::index::Index;
-use crate::measure::{Cost, Measure, Oracle, Pair};
+use crate::measure::{Cost, Measure, Measured, Oracle, Pair, Value};
 use crate::monitor::go_on;
 use crate::search::{Goal, Method, Search, Stop, drive};
 
@@ -18,7 +17,7 @@ const FEW_STEPS: usize = 16;
 const MOST_STEPS: usize = 56;
 
 /// Places, each with its value.
-pub(crate) type Top = Vec<(usize, Option<f32>)>;
+pub(crate) type Top = Vec<(usize, Option<Value>)>;
 
 #[derive(Clone, Copy)]
 pub(super) struct Effort {
@@ -43,19 +42,20 @@ impl Effort {
     }
 }
 
-/// The ledger does not remember what the truth has been paid for.
-struct Distances<'a, 'b>(&'a Truth, &'a Ledger<'b>);
+/// Asks the truth first, since the ledger does not remember what that has been paid for.
+struct Known<'a>(&'a Truth, &'a Ledger<'a>);
 
-impl Oracle for Distances<'_, '_> {
+impl Oracle for Known<'_> {
     fn cost(&self) -> Cost {
         self.1.cost()
     }
 
-    fn distances(&self, pairs: &[Pair]) -> Result<Vec<f32>> {
-        let (Self(truth, ledger), is_symmetric) = (self, self.1.spec().is_symmetric());
-        let known = |&(a, b): &Pair| truth.between((a, b)).or(truth.between((b, a)).filter(|_| is_symmetric));
+    fn values(&self, pairs: &[Pair]) -> Result<Vec<Value>> {
+        let Self(truth, ledger) = self;
+        let reverse = |(a, b)| if ledger.spec().is_symmetric() { truth.between((b, a)) } else { None };
+        let known = |&pair: &Pair| truth.between(pair).or(reverse(pair));
         let unknown: Vec<_> = pairs.iter().copied().filter(|pair| known(pair).is_none()).collect();
-        let mut paid = ledger.distances(&unknown)?.into_iter();
+        let mut paid = ledger.values(&unknown)?.into_iter();
         Ok(pairs.iter().filter_map(|pair| known(pair).or_else(|| paid.next())).collect())
     }
 }
@@ -69,7 +69,9 @@ impl Truth {
         effort: Effort,
         reranks: bool,
     ) -> Result<Vec<Top>> {
-        let (vantages, distances, mut tops) = (index.vantages(), Distances(self, ledger), vec![]);
+        let vantages = index.vantages();
+        let oracle = Known(self, ledger);
+        let mut tops = vec![];
         let space = index.space(&vantages)?;
         index.monitor.stage("searching from the links", places.len() as u64);
         for places in places.chunks(TOGETHER) {
@@ -81,21 +83,21 @@ impl Truth {
                 let live = space.graph.near_links(node)?.into_iter().filter(|link| self.place(link.node).is_some());
                 starts.push(live.take(effort.links).map(|link| (node, link.node)).collect::<Vec<_>>());
             }
-            let mut values = distances.distances(&starts.concat())?.into_iter();
+            let mut values = oracle.values(&starts.concat())?.into_iter();
             let search = |(&node, start): (&u32, &Vec<Pair>)| {
                 let goal = Goal { scale: self.scale, hidden: Some(node), ..Goal::nearest(effort.depth) };
-                let links = start.iter().zip(&mut values).map(|(&(_, node), distance)| Link { node, distance });
+                let links = start.iter().zip(&mut values).map(|(&(_, node), value)| Measured { node, value });
                 let method = Method::Guided(Stop::Budget(effort.most_calls() - start.len()));
-                let itself = Link { node, distance: index.spec().values().nearest_possible() };
+                let itself = Measured { node, value: index.spec().values().nearest_possible() };
                 Search::new(space, goal.reranked_if(reranks), method, 1).knowing(links.chain([itself]))
             };
             let mut searches: Vec<_> = nodes.iter().zip(&starts).map(search).collect();
-            drive(&mut searches, &distances, |place, node| (nodes[place], node))?;
+            drive(&mut searches, &oracle, |place, node| (nodes[place], node))?;
             let rankings: Vec<_> =
                 searches.into_par_iter().map(|search| index.ranking(&search, effort.depth)).collect();
             for ranking in rankings {
                 tops.push(
-                    ranking?.0.into_iter().filter_map(|found| Some((self.place(found.node)?, found.value))).collect(),
+                    ranking?.into_iter().filter_map(|found| Some((self.place(found.node)?, found.value))).collect(),
                 );
             }
             ledger.forget();

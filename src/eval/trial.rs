@@ -6,7 +6,7 @@ use super::quality::Hits;
 use super::{Options, SearchQuality, Truth};
 use crate::error::Result;
 use crate::index::{Index, Mode};
-use crate::measure::{Cost, Measure, Oracle, Pair};
+use crate::measure::{Cost, Measure, Oracle, Pair, Value};
 use crate::monitor::go_on;
 use crate::search::{Goal, Method, Search, drive};
 
@@ -19,11 +19,11 @@ struct Lookup<'a> {
 }
 
 impl Oracle for Lookup<'_> {
-    fn distances(&self, pairs: &[Pair]) -> Result<Vec<f32>> {
-        let distance = |&(query, node): &Pair| match self.truth.place(node) {
+    fn values(&self, pairs: &[Pair]) -> Result<Vec<Value>> {
+        let value = |&(query, node): &Pair| match self.truth.place(node) {
             Some(place) => Ok(self.truth.row(query as usize)[place]),
             None if query as usize >= self.truth.objects.len() => {
-                Ok(self.truth.guests[&(query as usize)].to_removed[&node])
+                Ok(self.truth.tests[&(query as usize)].to_removed[&node])
             }
             None => {
                 let column = self.vantages.iter().position(|&vantage| vantage == Some(node));
@@ -31,15 +31,16 @@ impl Oracle for Lookup<'_> {
                 Ok(self.truth.scale.value(vector[column.unwrap_or(0)]))
             }
         };
-        pairs.iter().map(distance).collect()
+        pairs.iter().map(value).collect()
     }
 }
 
 impl Truth {
     /// The share of the true `k` nearest among these. One that ties with the last counts.
     pub(super) fn recall(&self, query: usize, ranked: &[usize], k: usize) -> f64 {
-        let (row, truth) = (self.row(query), self.ranking(query, k));
-        let last = truth.last().map_or(0.0, |&place| row[place]);
+        let row = self.row(query);
+        let truth = self.ranking(query, k);
+        let last = truth.last().map_or(Value(0.0), |&place| row[place]);
         let ties = |places: &[usize]| places.iter().filter(|&&place| row[place] == last).count();
         (ranked.iter().filter(|&&place| row[place] < last).count() + ties(ranked).min(ties(&truth))) as f64
             / k.max(1) as f64
@@ -98,14 +99,16 @@ impl Truth {
     pub(crate) fn under<M: Measure>(mut self, index: &Index<M>, options: &Options) -> Result<Self> {
         options.mode.check_reranking(options.rerank)?;
         self.trusts_hints = options.trust_hints;
-        let (vantages, queries) =
-            (index.vantages(), &self.queries[..if options.rerank { self.queries.len() } else { 0 }]);
+        if !options.rerank {
+            return Ok(self);
+        }
+        let vantages = index.vantages();
         let head = |&query: &usize| {
             go_on(&*index.monitor)?;
-            let depth = Hits::depth_needed(self.objects.fellows(query)).max(options.k);
+            let depth = Hits::depth_needed(self.objects.classmates(query)).max(options.k);
             Ok((query, self.search(index, &vantages, query, (Method::Scan, Cost::UNKNOWN), depth, true)?.0))
         };
-        self.heads = queries.par_iter().map(head).collect::<Result<_>>()?;
+        self.heads = self.queries.par_iter().map(head).collect::<Result<_>>()?;
         Ok(self)
     }
 
@@ -121,21 +124,22 @@ impl Truth {
         let hidden = self.objects.nodes.get(query).copied();
         let lead = match (method, hidden) {
             (Method::Guided(_), Some(node)) => index.space(vantages)?.lead_of(node)?,
-            (Method::Guided(_), None) => index.space(vantages)?.lead(self.guests[&query].hint.as_deref())?,
+            (Method::Guided(_), None) => index.space(vantages)?.lead(self.tests[&query].hint.as_deref())?,
             _ => None,
         };
         let goal = Goal { scale: self.scale, hidden, lead: lead.as_ref(), ..Goal::nearest(k) };
         let goal = Goal { trusts_hints: self.trusts_hints, ..goal }.reranked_if(reranks);
-        // A scan's own column would give its answer away, and no new object has one.
+        // A reference object's own column would give its answer away, and no new object has one.
         let mut fair = vantages.to_vec();
         fair.iter_mut()
             .skip(index.snapshot().manifest.chosen)
-            .for_each(|scan| _ = scan.take_if(|node| Some(*node) == goal.hidden));
+            .filter(|node| **node == hidden)
+            .for_each(|node| *node = None);
         let mut searches = [Search::new(index.space(&fair)?.costing(cost), goal, method, 1)];
         drive(&mut searches, &Lookup { truth: self, graph: &index.snapshot().contents.graph, vantages }, |_, node| {
             (query as u32, node)
         })?;
-        let (ranked, _) = index.ranking(&searches[0], k)?;
+        let ranked = index.ranking(&searches[0], k)?;
         Ok((ranked.into_iter().filter_map(|ranked| self.place(ranked.node)).collect(), searches[0].calls()))
     }
 }

@@ -1,4 +1,4 @@
-//! The true distances from the queries to every object, in a mapped file.
+//! The true values from the queries to every object, in a mapped file.
 //!
 //! Objects are known here by their *place*: their position in the order of input. Those of a test set come after
 //! the index's own.
@@ -13,7 +13,7 @@ use crate::distances::Ledger;
 use crate::error::{Error, Result};
 use crate::format;
 use crate::index::Index;
-use crate::measure::{Measure, Oracle, Pair, Scale, ordinal};
+use crate::measure::{Measure, Oracle, Pair, Scale, Value};
 use crate::monitor::Plan;
 use crate::select::draw;
 
@@ -43,7 +43,7 @@ impl Population {
     }
 
     /// Adds the places of a test set, and returns them.
-    pub fn add_guests<'a>(&mut self, labels: impl Iterator<Item = Option<&'a str>>) -> Range<usize> {
+    pub fn add_tests<'a>(&mut self, labels: impl Iterator<Item = Option<&'a str>>) -> Range<usize> {
         let class = |label: Option<&str>| self.labels.binary_search_by(|own| Some(own.as_str()).cmp(&label)).ok();
         let classes: Vec<_> = labels.map(class).collect();
         self.classes.extend(classes);
@@ -65,7 +65,7 @@ impl Population {
     }
 
     /// The other members of an object's class.
-    pub fn fellows(&self, place: usize) -> usize {
+    pub fn classmates(&self, place: usize) -> usize {
         self.classes[place].map_or(0, |class| self.class_sizes[class] - usize::from(place < self.len()))
     }
 
@@ -95,68 +95,69 @@ pub(crate) struct Truth {
     /// The place of each node, and the row of each place that is a query.
     places: Vec<Option<u32>>,
     rows: Vec<Option<usize>>,
-    distances: MmapMut,
-    /// From those, if they are values, to distances.
+    values: MmapMut,
+    /// How those become distances.
     pub scale: Scale,
     /// By place, what only the objects of a test set have.
-    pub(super) guests: HashMap<usize, Guest>,
+    pub(super) tests: HashMap<usize, TestObject>,
     /// By query, the re-ranked start of its ranking.
     pub(super) heads: HashMap<usize, Vec<usize>>,
-    /// Whether the searches that are tried against it [trust their hints](crate::Query::trust_hints).
+    /// Whether the searches that are tried against it trust their hints.
     pub(super) trusts_hints: bool,
 }
 
-pub(super) struct Guest {
+pub(super) struct TestObject {
     pub hint: Option<Vec<f32>>,
-    /// Its distances to vantage objects that have been removed, and so have no place.
-    pub to_removed: HashMap<u32, f32>,
+    /// Its values to vantage objects that have been removed, and so have no place.
+    pub to_removed: HashMap<u32, Value>,
 }
 
 impl Truth {
-    /// With room for every distance, and none of them known.
+    /// A truth with room for every value, and none of them known.
     pub(super) fn blank<M: Measure>(index: &Index<M>, objects: Population, queries: Vec<usize>) -> Result<Self> {
-        let (n, q) = (objects.len(), queries.len());
         let mut rows = vec![None; objects.classes.len()];
         queries.iter().enumerate().for_each(|(row, &place)| rows[place] = Some(row));
         let mut places = vec![None; index.snapshot().contents.graph.len()];
         objects.nodes.iter().enumerate().for_each(|(place, &node)| places[node as usize] = Some(place as u32));
         let too_large = |cause: Error| cause.remedied("evaluate a sample with [--queries=]");
-        let distances = format::scratch_map(&std::env::temp_dir(), (q * n).max(1) as u64 * 4).map_err(too_large)?;
+        let values = format::scratch_map(&std::env::temp_dir(), (queries.len() * objects.len()).max(1) as u64 * 4)
+            .map_err(too_large)?;
         let scale = index.snapshot().manifest.scale;
         let mut truth = Self {
             objects,
             queries,
             places,
             rows,
-            distances,
+            values,
             scale,
-            guests: HashMap::new(),
+            tests: HashMap::new(),
             heads: HashMap::new(),
             trusts_hints: false,
         };
-        bytemuck::cast_slice_mut(&mut truth.distances).fill(f32::NAN);
+        bytemuck::cast_slice_mut(&mut truth.values).fill(f32::NAN);
         Ok(truth)
     }
 
-    pub(super) fn set_row(&mut self, row: usize, distances: &[f32]) {
-        bytemuck::cast_slice_mut(&mut self.distances)[row * distances.len()..][..distances.len()]
-            .copy_from_slice(distances);
+    pub(super) fn set_row(&mut self, query: usize, values: &[Value]) {
+        let row = self.rows[query].expect("only queries have rows");
+        bytemuck::cast_slice_mut(&mut self.values)[row * values.len()..][..values.len()].copy_from_slice(values);
     }
 
-    /// With what the ledger knows.
+    /// A truth with what the ledger knows.
     pub(super) fn known<M: Measure>(
         index: &Index<M>,
         ledger: &Ledger<'_>,
         objects: Population,
         queries: Vec<usize>,
     ) -> Result<Self> {
-        let (mut truth, is_symmetric) = (Self::blank(index, objects, queries)?, index.spec().is_symmetric());
+        let mut truth = Self::blank(index, objects, queries)?;
+        let is_symmetric = index.spec().is_symmetric();
         for row in 0..truth.queries.len() {
             let node = truth.objects.nodes[truth.queries[row]];
             truth.note((node, node), index.spec().values().nearest_possible(), false);
         }
-        ledger.for_each_known(|pair, distance| {
-            truth.note(pair, distance, is_symmetric);
+        ledger.for_each_known(|pair, value| {
+            truth.note(pair, value, is_symmetric);
             Ok(())
         })?;
         Ok(truth)
@@ -167,49 +168,54 @@ impl Truth {
         self.unknown(0..self.queries.len(), 0..self.objects.len(), ledger.spec().is_symmetric()).count() as u64
     }
 
-    /// Pays for those. It announces them, with the `later_calls` of the same command.
+    /// Pays for the values that it lacks. It announces them, with the `later_calls` of the same command.
     pub(super) fn completed<M: Measure>(
         mut self,
         index: &Index<M>,
         ledger: &Ledger<'_>,
         later_calls: u64,
     ) -> Result<Self> {
-        let (n, q, monitor) = (self.objects.len(), self.queries.len(), &*index.monitor);
-        let (calls, is_symmetric) = (self.missing(ledger), index.spec().is_symmetric());
+        let (q, n) = (self.queries.len(), self.objects.len());
+        let monitor = &*index.monitor;
+        let calls = self.missing(ledger);
+        let is_symmetric = index.spec().is_symmetric();
         index.confirm(self.objects.nodes.iter().copied())?;
         let seconds = index.snapshot().manifest.profile.seconds_per_call;
         let objects = if later_calls > 0 { n } else { q };
-        monitor.planned(&Plan::new(objects, if index.spec().is_matrix() { 0 } else { calls + later_calls }, seconds));
+        monitor.planned(&Plan::new(objects, calls + later_calls, seconds));
         monitor.stage("finding the true neighbours", calls);
         for (top, left) in (0..q).step_by(TILE).flat_map(|top| (0..n).step_by(TILE).map(move |left| (top, left))) {
             let pairs: Vec<_> = self.unknown(top..q.min(top + TILE), left..n.min(left + TILE), is_symmetric).collect();
-            let distances = ledger.unknown_once().distances_with_progress(&pairs, monitor)?;
-            pairs.into_iter().zip(distances).for_each(|(pair, distance)| self.note(pair, distance, is_symmetric));
+            let values = ledger.once().of_unknown_pairs().values_with_progress(&pairs, monitor)?;
+            pairs.into_iter().zip(values).for_each(|(pair, value)| self.note(pair, value, is_symmetric));
         }
         Ok(self)
     }
 
-    /// The distance from one node to another, if the first is a query.
+    /// The value from one node to another, if the first is a query.
     #[cfg(feature = "report")]
-    pub(super) fn between(&self, (a, b): Pair) -> Option<f32> {
+    pub(super) fn between(&self, (a, b): Pair) -> Option<Value> {
         let (a, b) = (self.place(a).filter(|&place| self.rows[place].is_some())?, self.place(b)?);
         Some(self.row(a)[b])
     }
 
-    fn note(&mut self, (a, b): Pair, distance: f32, is_symmetric: bool) {
+    fn note(&mut self, (a, b): Pair, value: Value, is_symmetric: bool) {
         let Some((a, b)) = self.place(a).zip(self.place(b)) else { return };
-        let cells: &mut [f32] = bytemuck::cast_slice_mut(&mut self.distances);
+        let cells: &mut [Value] = bytemuck::cast_slice_mut(&mut self.values);
         for (from, to) in [(a, b), (b, a)].into_iter().take(1 + usize::from(is_symmetric)) {
-            self.rows[from].inspect(|row| cells[row * self.objects.len() + to] = distance);
+            if let Some(row) = self.rows[from] {
+                cells[row * self.objects.len() + to] = value;
+            }
         }
     }
 
     /// The pairs of nodes that these rows lack at these places.
     fn unknown(&self, rows: Range<usize>, places: Range<usize>, is_symmetric: bool) -> impl Iterator<Item = Pair> {
         rows.flat_map(move |row| {
-            let (query, cells) = (self.queries[row], self.row(self.queries[row]));
+            let query = self.queries[row];
+            let cells = self.row(query);
             let is_own = move |place: usize| !is_symmetric || self.rows[place].is_none_or(|other| other < row);
-            let places = places.clone().filter(move |&place| cells[place].is_nan() && is_own(place));
+            let places = places.clone().filter(move |&place| cells[place].0.is_nan() && is_own(place));
             places.map(move |place| (self.objects.nodes[query], self.objects.nodes[place]))
         })
     }
@@ -219,10 +225,11 @@ impl Truth {
         Some((*self.places.get(node as usize)?)? as usize)
     }
 
-    /// The distances from a query, by place.
-    pub fn row(&self, query: usize) -> &[f32] {
-        let (row, n) = (self.rows[query].expect("only queries have rows"), self.objects.len());
-        &bytemuck::cast_slice(&self.distances)[row * n..][..n]
+    /// The values from a query, by place.
+    pub fn row(&self, query: usize) -> &[Value] {
+        let row = self.rows[query].expect("only queries have rows");
+        let n = self.objects.len();
+        &bytemuck::cast_slice(&self.values)[row * n..][..n]
     }
 
     /// The places of a query's `count` truly nearest, in order.
@@ -230,7 +237,7 @@ impl Truth {
         self.ranking_among(query, count, 0..self.objects.len())
     }
 
-    /// The same in the order that is to be scored.
+    /// The places of a query's first `count` results, in the order that is to be scored.
     pub fn ordered(&self, query: usize, count: usize) -> Vec<usize> {
         let Some(head) = self.heads.get(&query) else { return self.ranking(query, count) };
         let taken: HashSet<_> = head.iter().collect();
@@ -241,7 +248,7 @@ impl Truth {
     pub fn ranking_among(&self, query: usize, count: usize, places: impl Iterator<Item = usize>) -> Vec<usize> {
         let row = self.row(query);
         let mut keys: Vec<_> =
-            places.filter(|&place| place != query).map(|place| (ordinal(row[place]), place as u32)).collect();
+            places.filter(|&place| place != query).map(|place| (row[place].ordinal(), place as u32)).collect();
         if count < keys.len() {
             keys.select_nth_unstable(count);
             keys.truncate(count);

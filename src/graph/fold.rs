@@ -17,8 +17,10 @@ const BACK: usize = 24;
 
 impl Graph {
     pub fn fold(&mut self) -> Result<()> {
-        let (len, width) = (self.len(), self.width());
-        let (mut near, mut points) = (zeros::<Link>(len * NEAR), zeros(len * width));
+        let len = self.len();
+        let width = self.width();
+        let mut near = zeros::<Link>(len * NEAR);
+        let mut points = zeros(len * width);
         let rows = near.par_chunks_mut(NEAR).zip(points.par_chunks_mut(width)).enumerate();
         let counts = rows.map(|(node, (near, point))| {
             let links = self.near_links(node as u32)?;

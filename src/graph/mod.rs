@@ -5,16 +5,19 @@
 
 mod fold;
 mod gained;
+mod link;
+mod nodes;
 mod tree;
 
+pub(crate) use link::{Link, Rated};
+pub(crate) use nodes::Nodes;
 pub(crate) use tree::{Norm, Walk};
 
-use bytemuck::{Pod, Zeroable};
-use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
 use crate::error::{Error, Result};
 use crate::format::{CheckedFile, Column, ColumnWriter, prefetch};
+use crate::measure::Node;
 use gained::Gained;
 use tree::Tree;
 
@@ -25,27 +28,9 @@ const TYPICAL_LINK: usize = 10;
 /// Values that follow a node's vector in its row: its typical link and its reach.
 const SCALES: usize = 2;
 
-/// A node at a known distance.
-#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable, Serialize, Deserialize)]
-#[repr(C)]
-pub(crate) struct Link {
-    pub node: u32,
-    pub distance: f32,
-}
-
-impl Link {
-    /// Orders by distance, which is never negative, then by node.
-    pub fn key(&self) -> u64 {
-        u64::from(self.distance.to_bits()) << 32 | u64::from(self.node)
-    }
-
-    pub fn from_key(key: u64) -> Self {
-        Self { node: key as u32, distance: f32::from_bits((key >> 32) as u32) }
-    }
-}
-
-/// The columns of a vector: those of the chosen vantage objects, which a query pays for and the
-/// tree is made of, and then those of the *scans*, random objects that only stored ones have met.
+/// The columns of a vector. The first are the distances to the `chosen` vantage objects, which a query measures too
+/// and the tree is made of. The others are those to the *reference objects*, which are drawn at random. A query uses
+/// those columns without measuring them.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Shape {
     pub chosen: usize,
@@ -60,50 +45,6 @@ pub(crate) struct Point<'a> {
     pub typical: f32,
     /// The length of its last near link: what it does not link to is likely to be farther.
     pub reach: f32,
-}
-
-/// A set of nodes.
-#[derive(Clone, Default)]
-pub(crate) struct Nodes {
-    words: Vec<u64>,
-    count: usize,
-}
-
-impl Nodes {
-    pub fn contains(&self, node: u32) -> bool {
-        self.words.get(node as usize / 64).is_some_and(|word| word >> (node % 64) & 1 == 1)
-    }
-
-    /// In rising order.
-    pub fn iter(&self) -> impl Iterator<Item = u32> {
-        self.iter_from(0)
-    }
-
-    /// Those from `first` on.
-    pub fn iter_from(&self, first: u32) -> impl Iterator<Item = u32> {
-        let words = (0u32..).zip(&self.words).skip(first as usize / 64);
-        let bits = words.flat_map(|(place, &word)| {
-            let rests = std::iter::successors(Some(word), |&rest| Some(rest & rest.wrapping_sub(1)));
-            rests.take_while(|&rest| rest != 0).map(move |rest| 64 * place + rest.trailing_zeros())
-        });
-        bits.skip_while(move |&node| node < first)
-    }
-
-    pub fn count_below(&self, end: u32) -> usize {
-        let (whole, rest) = (self.words.iter().take(end as usize / 64), self.words.get(end as usize / 64));
-        let rest = rest.map(|word| word & ((1 << (end % 64)) - 1));
-        whole.copied().chain(rest).map(|word| word.count_ones() as usize).sum()
-    }
-
-    pub fn insert(&mut self, node: u32) {
-        self.count += usize::from(!self.contains(node));
-        self.words.resize(self.words.len().max(node as usize / 64 + 1), 0);
-        self.words[node as usize / 64] |= 1 << (node % 64);
-    }
-
-    pub fn len(&self) -> usize {
-        self.count
-    }
 }
 
 #[derive(Clone, Default)]
@@ -138,8 +79,7 @@ impl Graph {
     pub fn open(file: &Arc<CheckedFile>, shape: Shape) -> Result<Self> {
         let points: Column<f32> = file.column("points")?;
         let len = points.len() / (shape.columns + SCALES);
-        let words = file.column::<u64>("removed")?.all()?.to_vec();
-        let removed = Nodes { count: words.iter().map(|word| word.count_ones() as usize).sum(), words };
+        let removed = Nodes::from_words(file.column::<u64>("removed")?.all()?.to_vec());
         let tree = Tree {
             nodes: file.column("tree.nodes")?,
             leaves: file.column("tree.leaves")?,
@@ -176,7 +116,7 @@ impl Graph {
         self.tail_len
     }
 
-    /// Of a node's row.
+    /// The numbers that are stored for each node.
     fn width(&self) -> usize {
         self.shape.columns + SCALES
     }
@@ -191,7 +131,8 @@ impl Graph {
 
     #[inline(always)]
     pub fn point(&self, node: u32) -> Result<Point<'_>> {
-        let (columns, width) = (self.shape.columns, self.width());
+        let columns = self.shape.columns;
+        let width = self.width();
         let row = match (node as usize).checked_sub(self.base.len) {
             None => self.base.points.row(node as usize, width)?,
             Some(index) => {
@@ -204,7 +145,8 @@ impl Graph {
     /// Says that these nodes' [points](Self::point) are soon to be read.
     #[inline(always)]
     pub fn expect_points(&self, nodes: &[u32]) {
-        let (base, width) = (self.base.points.unchecked_bytes(), self.width() * size_of::<f32>());
+        let base = self.base.points.unchecked_bytes();
+        let width = self.width() * size_of::<f32>();
         let tail: &[u8] = bytemuck::cast_slice(&self.tail_points);
         for &node in nodes {
             let start = node as usize * width;
@@ -213,7 +155,7 @@ impl Graph {
         }
     }
 
-    /// The same for a node's [`links`](Self::links).
+    /// Says that a node's [`links`](Self::links) are soon to be read.
     pub fn expect_links(&self, node: u32) {
         prefetch(bytemuck::cast_slice(self.gained.of(node)));
         if (node as usize) < self.base.len
@@ -228,13 +170,20 @@ impl Graph {
         self.base.links.fault("a link leads to no object")
     }
 
+    /// The distances that the graph holds from a node: to the `vantages` that are given, and along its links.
+    pub fn distances_from(&self, node: Node, vantages: &[Option<Node>]) -> Result<impl Iterator<Item = Link>> {
+        let columns = vantages.iter().zip(self.point(node)?.vector);
+        let columns = columns.filter_map(|(&vantage, &distance)| Some(Link { node: vantage?, distance }));
+        Ok(columns.chain(self.links(node)?))
+    }
+
     /// A node's links: those of the base, and those gained since.
     #[inline]
     pub fn links(&self, node: u32) -> Result<impl Iterator<Item = Link> + Clone> {
         self.link_lists(node).map(|[base, gained]| base.iter().chain(gained).copied())
     }
 
-    /// The same two apart, for loops that have to be quick.
+    /// The two lists of links apart, for loops that have to be quick.
     #[inline]
     pub fn link_lists(&self, node: u32) -> Result<[&[Link]; 2]> {
         Ok([self.base_links(node)?, self.gained.of(node)])
@@ -275,25 +224,27 @@ impl Graph {
         self.offer(&all_edges)
     }
 
-    /// The same for one node, whose number it returns.
-    pub fn push(&mut self, vector: &[f32], edges: &[Link]) -> Result<u32> {
-        self.extend([(vector, edges)]).map(|()| self.len() as u32 - 1)
+    pub fn push(&mut self, vector: &[f32], edges: &[Link]) -> Result<()> {
+        self.extend([(vector, edges)])
     }
 
-    /// Adds edges between nodes that are there. A pair keeps the length that it was first given,
-    /// although its two directions may differ.
-    pub fn connect(&mut self, node: u32, edges: &[Link]) -> Result<()> {
+    /// Adds edges between nodes that are there, and returns those that are new. A pair keeps the length that it was
+    /// first given, although its two directions may differ.
+    pub fn connect(&mut self, node: Node, edges: &[Link]) -> Result<Vec<Link>> {
+        let mut new = vec![];
         for &edge in edges {
-            let holds = |from: u32, to: u32| self.links(from).map(|mut links| links.any(|link| link.node == to));
+            let holds = |from: Node, to: Node| self.links(from).map(|mut links| links.any(|link| link.node == to));
             if !holds(node, edge.node)? && !holds(edge.node, node)? {
                 self.offer(&[(node, edge)])?;
+                new.push(edge);
             }
         }
-        Ok(())
+        Ok(new)
     }
 
-    fn offer(&mut self, edges: &[(u32, Link)]) -> Result<()> {
-        if edges.iter().any(|(_, edge)| edge.node as usize >= self.len()) {
+    /// Offers each edge to both of its ends, which keep it if it is among their nearest.
+    pub fn offer(&mut self, edges: &[(Node, Link)]) -> Result<()> {
+        if edges.iter().any(|&(node, edge)| node.max(edge.node) as usize >= self.len()) {
             return Err(self.no_such_node());
         }
         self.gained.offer(edges);

@@ -10,7 +10,7 @@ use std::collections::binary_heap::{BinaryHeap, PeekMut};
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
-use super::{Graph, Link};
+use super::{Graph, Rated};
 use crate::error::Result;
 use crate::format::{Column, zeros};
 
@@ -70,9 +70,9 @@ fn grow<'a>(members: &mut [u32], boxes: &mut [f32], p: usize, vector: &(impl Fn(
     let column =
         (0..p).map(|column| (column, spread(column))).max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |widest| widest.0);
     let first_leaves = members.len().div_ceil(LEAF).div_ceil(2);
-    let mut keys: Vec<_> = members.iter().map(|&node| Link { node, distance: vector(node)[column] }.key()).collect();
+    let mut keys: Vec<_> = members.iter().map(|&node| Rated::new(node, vector(node)[column])).collect();
     keys.select_nth_unstable(first_leaves * LEAF);
-    members.iter_mut().zip(keys).for_each(|(member, key)| *member = key as u32);
+    members.iter_mut().zip(keys).for_each(|(member, key)| *member = key.number());
 
     let (inner, outer) = members.split_at_mut(first_leaves * LEAF);
     let (inner_boxes, outer_boxes) = below.split_at_mut((2 * first_leaves - 1) * 2 * p);
@@ -153,14 +153,14 @@ impl<'a> Walk<'a> {
         Self { graph, norm, terms, branches: roots.map(root).collect(), opened: vec![], members: BinaryHeap::new() }
     }
 
-    /// The next node, with its value as the distance.
-    pub fn next(&mut self) -> Result<Option<Link>> {
+    /// The next node, rated by the walk's norm.
+    pub fn next(&mut self) -> Result<Option<Rated>> {
         self.next_within(usize::MAX)
     }
 
-    /// The same, but once `most_leaves` are open it takes the best of those. The order is then
+    /// Like `next`, but once `most_leaves` are open it takes the best of those. The order is then
     /// rough, and the work is bounded whatever the size of the tree.
-    pub fn next_within(&mut self, most_leaves: usize) -> Result<Option<Link>> {
+    pub fn next_within(&mut self, most_leaves: usize) -> Result<Option<Rated>> {
         self.settle(most_leaves, f32::INFINITY)?;
         let Some(mut best) = self.members.peek_mut() else { return Ok(None) };
         let Reverse((key, leaf)) = *best;
@@ -168,15 +168,16 @@ impl<'a> Walk<'a> {
             Some(next) => *best = Reverse((next, leaf)),
             None => _ = PeekMut::pop(best),
         }
-        Ok(Some(Link::from_key(key)))
+        Ok(Some(Rated(key)))
     }
 
     /// Adds the next node and the rest of its leaf, as far as they are within `limit`. Returns whether there were any.
     pub fn next_leaf(&mut self, limit: f32, nodes: &mut Vec<u32>) -> Result<bool> {
         self.settle(usize::MAX, limit)?;
-        let last = Link { node: u32::MAX - 1, distance: limit }.key();
+        let last = Rated::new(u32::MAX - 1, limit).0;
         let Some(Reverse((first, leaf))) = self.members.pop().filter(|best| best.0.0 <= last) else { return Ok(false) };
-        let (mut within, mut count) = ([0; LEAF], 0);
+        let mut within = [0; LEAF];
+        let mut count = 0;
         for &key in &self.opened[leaf as usize] {
             within[count % LEAF] = key as u32;
             count += usize::from((first <= key) & (key <= last));
@@ -203,9 +204,8 @@ impl<'a> Walk<'a> {
 
     /// Goes down to the nearest leaf, and keeps the other halves for later. What is beyond `limit` is lost.
     fn open(&mut self, mut branch: Branch, limit: f32) -> Result<()> {
-        let (p, Some(tree)) = (self.graph.shape.chosen, self.graph.trees().nth(branch.tree as usize)) else {
-            return Ok(());
-        };
+        let Some(tree) = self.graph.trees().nth(branch.tree as usize) else { return Ok(()) };
+        let p = self.graph.shape.chosen;
         while branch.leaves > 1 {
             let half = |number: u32, first_leaf, leaves| -> Result<Branch> {
                 let (low, high) = tree.boxes.row(number as usize, 2 * p)?.split_at(p);
@@ -238,11 +238,10 @@ impl<'a> Walk<'a> {
         });
         let nodes = tree.nodes.get(start..tree.nodes.len().min(start + LEAF))?;
         let mut keys = [u64::MAX; LEAF];
-        for ((key, &node), distance) in keys.iter_mut().zip(nodes).zip(totals) {
-            *key = Link { node, distance }.key();
+        for ((key, &node), total) in keys.iter_mut().zip(nodes).zip(totals) {
+            *key = Rated::new(node, total).0;
         }
-        if let Some(least) =
-            least_from(&keys, 0).filter(|&key| limit == f32::INFINITY || Link::from_key(key).distance <= limit)
+        if let Some(least) = least_from(&keys, 0).filter(|&key| limit == f32::INFINITY || Rated(key).rating() <= limit)
         {
             self.members.push(Reverse((least, self.opened.len() as u32)));
             self.opened.push(keys);
@@ -291,15 +290,12 @@ mod tests {
             for norm in [Norm::Squares, Norm::Sum, Norm::Largest] {
                 let mut walk =
                     Walk::new(&graph, norm, (0..p).map(|column| (column, vectors[0][column], 0.5)).collect());
-                let walked: Vec<_> = std::iter::from_fn(|| walk.next().unwrap()).map(|link| link.key()).collect();
+                let walked: Vec<_> = std::iter::from_fn(|| walk.next().unwrap()).collect();
                 let value = |vector: &[f32]| {
                     vector.iter().zip(&vectors[0]).fold(0.0, |total, (a, b)| norm.add(total, (a - b).abs() * 0.5))
                 };
-                let mut sorted: Vec<_> = vectors[1..]
-                    .iter()
-                    .zip(0..)
-                    .map(|(vector, node)| Link { node, distance: value(vector) }.key())
-                    .collect();
+                let mut sorted: Vec<_> =
+                    vectors[1..].iter().zip(0..).map(|(vector, node)| Rated::new(node, value(vector))).collect();
                 sorted.sort_unstable();
                 assert_eq!(walked, sorted);
             }

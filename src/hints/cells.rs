@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use super::form::squared_gap;
 use crate::error::Result;
 use crate::format::Column;
-use crate::graph::Link;
+use crate::graph::Rated;
 
 const LEAF: usize = 96;
 const BRANCHES: usize = 16;
@@ -47,14 +47,17 @@ fn gap(a: &[f32], b: &[f32]) -> f32 {
 impl Cells {
     /// Puts the members in the order of the leaves, and within each by node.
     pub fn over(members: &mut [Member<'_>], width: usize) -> Self {
-        let (mut cells, mut centers) = (Vec::<Cell>::new(), vec![]);
+        let mut cells = vec![];
+        let mut centers = vec![];
         let mut level = vec![(0, members)];
         while !level.is_empty() {
             let grown: Vec<_> =
                 level.par_iter_mut().map(|(_, members)| (center(members, width), split(members))).collect();
-            let (next_level, mut below) = (cells.len() + level.len(), vec![]);
+            let next_level = cells.len() + level.len();
+            let mut below = vec![];
             for ((mut start, mut members), ((center, spread), sizes)) in level.into_iter().zip(grown) {
-                let (rows, first) = ([start, start + members.len() as u32], (next_level + below.len()) as u32);
+                let rows = [start, start + members.len() as u32];
+                let first = (next_level + below.len()) as u32;
                 cells.push(Cell { rows, cells: [first, first + sizes.len() as u32], spread });
                 centers.extend(center);
                 for size in sizes {
@@ -69,18 +72,18 @@ impl Cells {
 
     /// Hands `read` the rows of each leaf, the nearest first, for as long as it asks for more.
     pub fn walk(&self, row: &[f32], mut read: impl FnMut(Range<usize>) -> Result<bool>) -> Result<()> {
-        let mut open = BinaryHeap::from_iter((self.cells.len() > 0).then_some(Reverse(0)));
-        while let Some(Reverse(key)) = open.pop() {
-            let number = Link::from_key(key).node;
+        let mut open = BinaryHeap::from_iter((self.cells.len() > 0).then_some(Reverse(Rated::new(0, 0.0))));
+        while let Some(Reverse(nearest)) = open.pop() {
+            let number = nearest.number();
             let Cell { rows, cells: [first, end], .. } = self.cells.row(number as usize, 1)?[0];
             if first == end && !read(rows[0] as usize..rows[1] as usize)? {
                 break;
             } else if first <= number {
                 return Err(self.cells.fault("its hints' cells are no tree"));
             }
-            for (node, cell) in (first..).zip(self.cells.get(first as usize..end as usize)?) {
-                let distance = gap(row, self.centers.row(node as usize, row.len())?) - SPREAD_SHARE * cell.spread;
-                open.push(Reverse(Link { node, distance: if distance > 0.0 { distance } else { 0.0 } }.key()));
+            for (child, cell) in (first..).zip(self.cells.get(first as usize..end as usize)?) {
+                let distance = gap(row, self.centers.row(child as usize, row.len())?) - SPREAD_SHARE * cell.spread;
+                open.push(Reverse(Rated::new(child, if distance > 0.0 { distance } else { 0.0 })));
             }
         }
         Ok(())
@@ -89,7 +92,8 @@ impl Cells {
 
 /// The mean of the rows, and their spread.
 fn center(members: &[Member<'_>], width: usize) -> (Vec<f32>, f32) {
-    let (mut sums, count) = (vec![0.0; width], members.len().max(1) as f64);
+    let mut sums = vec![0.0; width];
+    let count = members.len().max(1) as f64;
     for (_, row) in members {
         sums.iter_mut().zip(*row).for_each(|(sum, &cell)| *sum += f64::from(cell));
     }
@@ -104,25 +108,27 @@ fn split(members: &mut [Member<'_>]) -> Vec<usize> {
         members.sort_unstable_by_key(|member| member.0);
         return vec![];
     }
-    let (branches, width) = (BRANCHES.min(members.len() / (LEAF / 2)), members[0].1.len());
+    let branches = BRANCHES.min(members.len() / (LEAF / 2));
+    let width = members[0].1.len();
     let mut rng = fastrand::Rng::with_seed(members.len() as u64);
     let mut some = |count| rng.choose_multiple(members.iter().copied(), count);
-    let (mut centers, sample): (Vec<_>, _) =
-        (some(branches).iter().map(|member| member.1.to_vec()).collect(), some(branches * MEMBERS_PER_CENTER));
+    let mut centers: Vec<_> = some(branches).iter().map(|member| member.1.to_vec()).collect();
+    let sample = some(branches * MEMBERS_PER_CENTER);
     for _ in 0..ROUNDS {
         let mut groups = vec![vec![]; centers.len()];
-        sample.iter().for_each(|member| groups[nearest(&centers, member.1).node as usize].push(*member));
+        sample.iter().for_each(|member| groups[nearest(&centers, member.1).number() as usize].push(*member));
         centers = groups.iter().filter(|group| !group.is_empty()).map(|group| center(group, width).0).collect();
     }
     let mut placed: Vec<_> = members.par_iter().map(|&member| (nearest(&centers, member.1), member)).collect();
-    placed.sort_unstable_by_key(|(cell, member)| (cell.node, cell.distance.to_bits(), member.0));
+    placed.sort_unstable_by_key(|(cell, member)| (cell.number(), *cell, member.0));
     members.iter_mut().zip(&placed).for_each(|(member, placed)| *member = placed.1);
     // Copies, or one centre that is near to all, must not make the tree deep.
-    let cells = placed.chunk_by(|a, b| a.0.node == b.0.node);
+    let cells = placed.chunk_by(|a, b| a.0.number() == b.0.number());
     cells.flat_map(|cell| cell.chunks(placed.len() * 3 / 4).map(<[_]>::len)).collect()
 }
 
-fn nearest(centers: &[Vec<f32>], row: &[f32]) -> Link {
-    let keys = (0..).zip(centers).map(|(node, center)| Link { node, distance: gap(center, row) }.key());
-    Link::from_key(keys.min().unwrap_or(0))
+/// The nearest centre.
+fn nearest(centers: &[Vec<f32>], row: &[f32]) -> Rated {
+    let rated = (0..).zip(centers).map(|(number, center)| Rated::new(number, gap(center, row)));
+    rated.min().unwrap_or(Rated::new(0, 0.0))
 }

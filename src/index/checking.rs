@@ -7,20 +7,13 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::handle::{Index, wrong_measure};
 use super::state::State;
 use crate::distances::{
-    CHECKED_PAIRS, Committed, Difference, FIRST_CHECK_AFTER, Meter, Numbered, Operands, Reference, Trust, spread,
+    CHECKED_PAIRS, Committed, Difference, FIRST_CHECK_AFTER, KnownPairs, Meter, Numbered, Operands, Trust, spread,
 };
 use crate::error::{Error, Result};
 use crate::graph::Nodes;
 use crate::measure::Measure;
 use crate::store::{Folder, Snapshot};
-
-/// What a check of the measure has shown, and has taken.
-#[derive(Clone, Copy)]
-pub(super) struct Check {
-    pub trust: Trust,
-    pub calls: u64,
-    pub seconds: f64,
-}
+use crate::transaction::Check;
 
 impl<M: Measure> Index<M> {
     /// Opens the index in a folder. Any measure but the one that it was built with is refused: by its
@@ -36,26 +29,23 @@ impl<M: Measure> Index<M> {
 
     /// Spares the check before the first answer.
     pub(crate) fn mark_as_checked(&self) {
-        self.is_checked.store(true, Relaxed);
+        self.seen.is_checked.store(true, Relaxed);
     }
 
     pub(super) fn is_same_revision(&self) -> bool {
         (&self.spec().program, self.spec().revision) == (&self.own_spec.program, self.own_spec.revision)
     }
 
-    /// Measures three known pairs again, fails if the measure now gives other distances, and returns
-    /// the calls made. A host whose measure can change while a handle is open may do this at any time.
-    pub fn recheck_measure(&self) -> Result<u64> {
-        Ok(self.check()?.calls)
-    }
-
+    /// Measures three known pairs again, and fails if the measure now gives other values.
     pub(super) fn check(&self) -> Result<Check> {
         self.check_on(&self.operands(&[]), &self.snapshot().contents.graph.removed)
     }
 
-    /// The same on the commit's objects as a change has left them. It measures none that is `removed`.
+    /// Makes that check on the commit's objects as a change has left them. It measures none that is `removed`.
     pub(super) fn check_on(&self, operands: &Numbered<'_, M>, removed: &Nodes) -> Result<Check> {
-        let (spec, manifest, start) = (&*self.own_spec, &self.snapshot().manifest, std::time::Instant::now());
+        let spec = &*self.own_spec;
+        let manifest = &self.snapshot().manifest;
+        let start = std::time::Instant::now();
         let trust = |is_confirmed| Trust::Lineage { lineage: manifest.lineage, is_confirmed };
         if spec.stable {
             return Ok(Check { trust: trust(true), calls: 0, seconds: 0.0 });
@@ -63,25 +53,25 @@ impl<M: Measure> Index<M> {
         let meter = Meter::new(operands, &*self.monitor);
         let changed =
             |difference: Difference| wrong_measure(self.spec(), spec, format!(" any more: {}", difference.as_change()));
-        let (difference, mut is_telling) = self.measure_again(manifest.renamed.iter().copied(), removed, &meter)?;
+        let (difference, mut is_informative) = self.measure_again(manifest.renamed.iter().copied(), removed, &meter)?;
         if let Some(difference) = difference {
             return Err(changed(difference).remedied(
                 "a [sync] without the measure has renamed that object; if the measure reads names, give the objects \
                  their old ones and sync with it, or [build] again",
             ));
         }
-        if !is_telling {
-            let (difference, is_now_telling) =
+        if !is_informative {
+            let (difference, is_now_informative) =
                 self.measure_again(spread(self.snapshot().contents.graph.len()), removed, &meter)?;
             difference.map_or(Ok(()), |difference| Err(changed(difference)))?;
-            is_telling = is_now_telling;
+            is_informative = is_now_informative;
         }
         if !self.is_same_revision() && spec.program.is_some() && self.spec().program.is_some() {
             self.monitor
                 .notice("the program or its command line has changed; known pairs show the same distances as before");
         }
-        self.is_checked.store(true, Relaxed);
-        Ok(Check { trust: trust(is_telling), calls: meter.calls(), seconds: start.elapsed().as_secs_f64() })
+        self.seen.is_checked.store(true, Relaxed);
+        Ok(Check { trust: trust(is_informative), calls: meter.calls(), seconds: start.elapsed().as_secs_f64() })
     }
 
     /// Measures three known pairs of these nodes. Returns the first that differs, and whether they could show that.
@@ -91,36 +81,36 @@ impl<M: Measure> Index<M> {
         removed: &Nodes,
         meter: &Meter<'_>,
     ) -> Result<(Option<Difference>, bool)> {
-        let committed = Committed::new(self.snapshot());
-        let reference = Reference::among(committed.live_rows(nodes, removed), CHECKED_PAIRS, meter)?;
+        let committed = Committed::open(self.snapshot());
+        let known = KnownPairs::among(committed.live_rows(nodes, removed), CHECKED_PAIRS, meter)?;
         let difference = if self.own_spec.is_symmetric() {
-            reference.first_change_in_reverse(meter, self.own_spec.metric)?
+            known.first_change_in_reverse(meter)?
         } else {
-            reference.first_change(meter)?
+            known.first_change(meter)?
         };
-        Ok((difference, reference.is_telling()))
+        Ok((difference, known.is_informative()))
     }
 
     /// Checks the measure, for one call, if queries with new objects have called it since the last check. A command
     /// ends with this. A handle also does it by itself after each 1,000 such calls.
     pub fn check_answers(&self) -> Result<()> {
-        match self.unchecked_calls.swap(0, Relaxed) {
+        match self.seen.unchecked_calls.swap(0, Relaxed) {
             0 => Ok(()),
             calls => self.ledger(&self.operands(&[]))?.check(calls),
         }
     }
 
-    /// Those of queries with new objects, which no ledger sees.
+    /// Counts the calls of queries with new objects, which no ledger sees.
     pub(crate) fn note_query_calls(&self, calls: u64) -> Result<()> {
-        if !self.own_spec.stable && self.unchecked_calls.fetch_add(calls, Relaxed) + calls >= FIRST_CHECK_AFTER {
+        if !self.own_spec.stable && self.seen.unchecked_calls.fetch_add(calls, Relaxed) + calls >= FIRST_CHECK_AFTER {
             self.check_answers()?;
         }
         Ok(())
     }
 
-    /// Before the first answer of a handle and its clones.
+    /// Checks the measure, unless this handle or a clone of it has done so.
     pub(crate) fn check_once(&self) -> Result<()> {
-        if self.is_checked.load(Relaxed) || !self.can_measure { Ok(()) } else { self.check().map(drop) }
+        if self.seen.is_checked.load(Relaxed) || !self.measure.is_at_hand() { Ok(()) } else { self.check().map(drop) }
     }
 
     /// The objects that are no longer what they were indexed as, such as a program's files that have
@@ -129,7 +119,8 @@ impl<M: Measure> Index<M> {
         if self.own_spec.stable {
             return Ok(vec![]);
         }
-        let (operands, nodes) = (self.operands(&[]), self.snapshot().contents.in_order()?);
+        let operands = self.operands(&[]);
+        let nodes = self.snapshot().contents.in_order()?;
         self.monitor.stage("checking files", nodes.len() as u64);
         let mut stale = vec![];
         for node in nodes {

@@ -7,7 +7,7 @@ use crate::build::Entry;
 use crate::distances::decode;
 use crate::error::{Error, Result};
 use crate::measure::Measure;
-use crate::store::Contents;
+use crate::store::{Contents, Snapshot};
 
 impl<M: Measure> Index<M> {
     /// Whether an object has this id.
@@ -22,7 +22,7 @@ impl<M: Measure> Index<M> {
     }
 
     /// The labels that objects have.
-    pub fn labels(&self) -> Result<BTreeSet<String>> {
+    pub(crate) fn labels(&self) -> Result<BTreeSet<String>> {
         let Contents { graph, catalog, .. } = &self.snapshot().contents;
         let labels = graph.live().filter_map(|node| catalog.listing(node).map(|listing| listing.label).transpose());
         Ok(labels.collect::<Result<BTreeSet<_>>>()?.into_iter().map(str::to_owned).collect())
@@ -39,11 +39,12 @@ impl<M: Measure> Index<M> {
     }
 
     pub(crate) fn entry(&self, node: u32) -> Result<Entry<M::Object>> {
-        let (listing, objects) = (self.snapshot().contents.catalog.listing(node)?, &self.snapshot().objects);
+        let Snapshot { contents, objects, manifest, .. } = self.snapshot();
+        let listing = contents.catalog.listing(node)?;
         let details = objects.details(listing.details)?;
         let mut entry = Entry {
             label: listing.label.map(str::to_owned),
-            hint: objects.hint(listing.hint.filter(|_| !self.snapshot().manifest.hints.is_own))?,
+            hint: if manifest.hints.is_own { None } else { objects.hint(listing.hint)? },
             thumbnail: details.thumbnail.map(<[u8]>::to_vec),
             ..Entry::new(listing.id, decode(self.measure(), objects, &listing)?)
         };

@@ -9,54 +9,50 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
 use super::handle::Index;
-use crate::build::{Declared, Exported, Summary};
+use crate::build::{Declared, Summary};
 use crate::builtin::{AnyMeasure, Object};
 use crate::error::{At, Result};
 use crate::monitor::go_on;
+use crate::store::{Contents, export_checksum};
 
 impl Index<AnyMeasure> {
     /// Writes a JSON record per object, in the order of input: its id, label, meta, hint and thumbnail,
     /// its payload or descriptor, where it came from, and the distances that the index knows from it. The first also has
     /// the settings, and what the measure needs beyond its name.
     pub fn export(&self, mut out: impl Write) -> Result<Summary> {
-        let (snapshot, spec) = (self.snapshot(), self.spec());
-        let (graph, catalog) = (&snapshot.contents.graph, &snapshot.contents.catalog);
+        let spec = self.spec();
+        let snapshot = self.snapshot();
+        let Contents { graph, catalog, .. } = &snapshot.contents;
         let nodes = snapshot.contents.in_order()?;
         let vantages: Vec<_> = self.live_vantages().collect();
         let operands = self.operands(&[]);
-        let ledger = self.known_distances(&operands)?;
+        let ledger = self.known_values(&operands)?;
         self.monitor.stage("exporting", nodes.len() as u64);
         for (place, &node) in nodes.iter().enumerate() {
             go_on(&*self.monitor)?;
             let entry = self.entry(node)?;
-            let links = ledger.matrix().map_or_else(|| ledger.known_row(node), |matrix| matrix.to_earlier(node))?;
-            let live = links.into_iter().filter(|link| !graph.removed.contains(link.node));
-            let distances =
-                live.map(|link| Ok((catalog.listing(link.node)?.id, link.distance))).collect::<Result<Vec<_>>>()?;
-            let seal = Exported::seal(spec, catalog.listing(node)?.descriptor.hash, &distances);
-            let (mut record, meta) = (Map::new(), entry.meta_json());
+            let listing = catalog.listing(node)?;
+            let live = ledger.own_row(node)?.into_iter().filter(|other| !graph.removed.contains(other.node));
+            let values =
+                live.map(|other| Ok((catalog.listing(other.node)?.id, other.value))).collect::<Result<Vec<_>>>()?;
+            let meta = entry.meta_json();
+            let mut record = Map::new();
             let mut put = |name: &str, value: Option<Value>| record.extend(value.map(|value| (name.to_owned(), value)));
             put("measure", Some(spec.name.as_str().into()));
             put("settings", (place == 0).then(|| self.exported_settings()));
             put("setup", (place == 0 && !spec.setup.is_empty()).then(|| BASE64_STANDARD.encode(&spec.setup).into()));
-            put("seal", Some(format!("{seal:016x}").into()));
-            put("provenance", Some(json!(catalog.listing(node)?.provenance)));
+            put("seal", Some(format!("{:016x}", export_checksum(spec, listing.descriptor.hash, &values)).into()));
+            put("provenance", Some(json!(listing.provenance)));
             put("vantage", vantages.iter().position(|&vantage| vantage == node).map(Value::from));
-            match entry.object.to_json() {
-                Some(Value::Object(fields)) => fields.into_iter().for_each(|(name, value)| put(&name, Some(value))),
-                _ if entry.object == Object::Nothing => {}
-                _ => put(
-                    "descriptor",
-                    Some(BASE64_STANDARD.encode(snapshot.objects.get(catalog.listing(node)?.descriptor)?).into()),
-                ),
+            if let Some(Value::Object(fields)) = entry.object.to_json() {
+                fields.into_iter().for_each(|(name, value)| put(&name, Some(value)));
+            } else if entry.object != Object::Nothing {
+                put("descriptor", Some(BASE64_STANDARD.encode(snapshot.objects.get(listing.descriptor)?).into()));
             }
             put("thumbnail", entry.thumbnail.map(|bytes| BASE64_STANDARD.encode(bytes).into()));
             put("hint", entry.hint.map(|hint| hint.into_iter().map(shortest).collect()));
-            let number = |(id, distance): (&str, f32)| (id.to_owned(), shortest(spec.values().turned(distance)));
-            put(
-                if spec.similarity { "similarities" } else { "distances" },
-                Some(distances.into_iter().map(number).collect::<Map<_, _>>().into()),
-            );
+            let shown = values.into_iter().map(|(id, value)| (id.to_owned(), shortest(spec.values().shown(value))));
+            put(if spec.similarity { "similarities" } else { "distances" }, Some(shown.collect::<Map<_, _>>().into()));
             let line = serde_json::to_string(&Line { id: entry.id, label: entry.label, meta, rest: record });
             writeln!(out, "{}", line.at(Path::new("the export"))?).at(Path::new("the export"))?;
             self.monitor.advance(1);

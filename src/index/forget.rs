@@ -22,7 +22,8 @@ impl<M: Measure> Index<M> {
         contents: &Contents,
         removed: impl IntoIterator<Item = u32>,
     ) -> Result<()> {
-        let (mut ids, mut files) = (HashSet::new(), HashSet::new());
+        let mut ids = HashSet::new();
+        let mut files = HashSet::new();
         for node in removed {
             let listing = self.snapshot().contents.catalog.listing(node)?;
             if contents.find(listing.id)?.is_none() {

@@ -1,7 +1,7 @@
 //! The handle: opening, moving on to later commits, and the frame of a change.
 
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use super::state::State;
@@ -37,15 +37,19 @@ pub struct Index<M: Measure> {
     pub(super) measure: Arc<M>,
     /// The spec of the measure at hand, with the claims that the index was built under.
     pub(super) own_spec: Arc<Spec>,
-    /// False for the stand-in of a program or a function.
-    pub(super) can_measure: bool,
-    /// Whether known pairs have shown that the measure is still the index's own.
-    pub(super) is_checked: Arc<AtomicBool>,
-    /// The calls of queries with new objects since the last check.
-    pub(super) unchecked_calls: Arc<AtomicU64>,
-    pub(super) cost: Arc<OnceLock<Cost>>,
+    pub(super) seen: Arc<Seen>,
     pub(crate) state: Arc<State>,
     pub(crate) monitor: Arc<dyn Monitor>,
+}
+
+/// What a handle and its clones have found out about their measure.
+#[derive(Default)]
+pub(super) struct Seen {
+    /// Whether known pairs have shown that the measure is still the index's own.
+    pub is_checked: AtomicBool,
+    /// The calls of queries with new objects since the last check.
+    pub unchecked_calls: AtomicU64,
+    pub cost: OnceLock<Cost>,
 }
 
 impl<M: Measure> Clone for Index<M> {
@@ -54,12 +58,9 @@ impl<M: Measure> Clone for Index<M> {
             folder: self.folder.clone(),
             measure: self.measure.clone(),
             own_spec: self.own_spec.clone(),
-            is_checked: self.is_checked.clone(),
-            unchecked_calls: self.unchecked_calls.clone(),
-            cost: self.cost.clone(),
+            seen: self.seen.clone(),
             state: self.state.clone(),
             monitor: self.monitor.clone(),
-            ..*self
         }
     }
 }
@@ -80,14 +81,14 @@ impl Index<AnyMeasure> {
 
     pub(super) fn of_snapshot(folder: &Folder, snapshot: Snapshot) -> Result<Self> {
         let measure = AnyMeasure::from_spec(&snapshot.manifest.spec)?;
-        let can_measure = measure.require_usable().is_ok();
-        Ok(Self { can_measure, ..Self::new(folder, Arc::new(measure), Arc::new(State::new(folder, snapshot)?))? })
+        Self::new(folder, Arc::new(measure), Arc::new(State::new(folder, snapshot)?))
     }
 }
 
 impl<M: Measure> Index<M> {
     pub(super) fn new(folder: &Folder, measure: Arc<M>, state: Arc<State>) -> Result<Self> {
-        let (stored, given) = (&state.snapshot.manifest.spec, measure.spec());
+        let stored = &state.snapshot.manifest.spec;
+        let given = measure.spec();
         let has_program = stored.program.is_some() || given.program.is_some();
         if has_program && !stored.built_in && !given.built_in && stored.name != given.name {
             let names = format!(": their names are `{}` and `{}`", stored.name, given.name);
@@ -95,27 +96,21 @@ impl<M: Measure> Index<M> {
                 .remedied("if it gives the same distances, give it the first with [--measure-name=]"));
         } else if !stored.names_same(&given) {
             let differs_within = !stored.setup.is_empty() && !given.setup.is_empty();
-            return Err(wrong_measure(
-                stored,
-                &given,
-                if differs_within { ": its weights or costs differ" } else { "" }.into(),
-            ));
+            let evidence = if differs_within { ": its weights or costs differ" } else { "" };
+            return Err(wrong_measure(stored, &given, evidence.into()));
         }
         Ok(Self {
             // A handle must keep meaning the same folder when the process changes its directory.
             folder: Folder(std::path::absolute(&folder.0).unwrap_or(folder.0.clone())),
             measure,
             own_spec: Arc::new(given.declared_as(stored)),
-            can_measure: true,
-            is_checked: Arc::default(),
-            unchecked_calls: Arc::default(),
-            cost: Arc::default(),
+            seen: Arc::default(),
             state,
             monitor: Arc::new(()),
         })
     }
 
-    /// The same commit under `measure`, which has to have the name of the index's own. Its
+    /// This commit under `measure`, which has to have the name of the index's own. Its
     /// distances are checked when it is first used.
     pub fn with_measure<N: Measure>(&self, measure: N) -> Result<Index<N>> {
         Ok(Index::new(&self.folder, Arc::new(measure), self.state.clone())?.monitor(self.monitor.clone()))
@@ -134,10 +129,10 @@ impl<M: Measure> Index<M> {
         let state = Arc::new(State::new(&self.folder, Snapshot::open(&self.folder)?)?);
         let latest = Self::new(&self.folder, self.measure.clone(), state)?;
         // What was checked holds for later commits of the same build.
-        if latest.snapshot().manifest.lineage != self.snapshot().manifest.lineage {
-            self.is_checked = latest.is_checked;
-        }
-        (self.own_spec, self.state, self.cost) = (latest.own_spec, latest.state, latest.cost);
+        let is_same_build = latest.snapshot().manifest.lineage == self.snapshot().manifest.lineage;
+        latest.seen.is_checked.store(is_same_build && self.seen.is_checked.load(Relaxed), Relaxed);
+        latest.seen.unchecked_calls.store(self.seen.unchecked_calls.load(Relaxed), Relaxed);
+        *self = latest.monitor(self.monitor.clone());
         Ok(true)
     }
 

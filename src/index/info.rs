@@ -4,10 +4,12 @@ use serde::Serialize;
 
 use super::handle::Index;
 use crate::build::Forecast;
+use crate::builtin::is_matrix;
 use crate::error::Result;
+use crate::hints::Form;
 use crate::measure::{Measure, Profile};
 use crate::search::Tuning;
-use crate::store::{Contents, Manifest};
+use crate::store::{Contents, Manifest, Snapshot};
 
 /// A description of an index.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -77,18 +79,17 @@ pub struct HintInfo {
 impl<M: Measure> Index<M> {
     /// Describes the index.
     pub fn info(&self) -> Result<Info> {
-        let (Manifest { spec, profile, format, .. }, contents) = (&self.snapshot().manifest, &self.snapshot().contents);
-        let (settings, tuning) = (&self.state.settings, self.state.tuning(&*self.monitor)?);
+        let Snapshot { manifest: Manifest { spec, profile, format, .. }, contents, .. } = self.snapshot();
+        let settings = &self.state.settings;
+        let tuning = self.state.tuning(&*self.monitor)?;
+        let id = |node| Ok(contents.catalog.listing(node)?.id.to_owned());
         Ok(Info {
             objects: self.len(),
             measure: spec.to_string(),
             metric: spec.metric,
             symmetric: spec.is_symmetric(),
             similarity: spec.similarity,
-            vantages: self
-                .live_vantages()
-                .map(|node| Ok(contents.catalog.listing(node)?.id.to_owned()))
-                .collect::<Result<_>>()?,
+            vantages: self.live_vantages().map(id).collect::<Result<_>>()?,
             format: *format,
             strategy: settings.strategy.to_string(),
             loss: settings.loss.to_string(),
@@ -110,12 +111,11 @@ impl<M: Measure> Index<M> {
     }
 
     fn forecast(&self, tuning: &Tuning) -> Forecast {
-        let spec = self.spec();
-        if spec.is_matrix() {
-            return Forecast::new(self.len(), Some(0.0), 0.0, true, false);
+        let space = self.state.space(&[], tuning);
+        if is_matrix(self.spec()) {
+            return Forecast::new(self.len(), Some(0.0), 0.0, &space);
         }
-        Forecast::new(self.len(), tuning.expected_calls, self.build_calls(), spec.metric, tuning.hinted.is_some())
-            .costing(self.cost())
+        Forecast::new(self.len(), tuning.expected_calls, self.build_calls(), &space.costing(self.cost()))
     }
 
     /// The calls of its build, in proportion to its size now.
@@ -125,29 +125,29 @@ impl<M: Measure> Index<M> {
     }
 
     fn hint_info(&self, tuning: &Tuning) -> Result<Option<HintInfo>> {
-        let (Contents { graph, hints, .. }, mut objects) = (&self.snapshot().contents, 0);
-        for node in graph.live().take_while(|_| hints.form.length > 0) {
-            objects += usize::from(hints.has(node)?);
+        let Contents { graph, hints, .. } = &self.snapshot().contents;
+        let Form { length, is_own: from_measure, .. } = hints.form;
+        if length == 0 {
+            return Ok(None);
         }
-        let (quality, used) = (tuning.hint_quality, tuning.hinted.is_some());
-        let (length, from_measure) = (hints.form.length, hints.form.is_own);
-        Ok((objects > 0).then_some(HintInfo { length, objects, from_measure, quality, used }))
+        let objects = graph.live().map(|node| hints.has(node).map(usize::from)).sum::<Result<_>>()?;
+        let used = tuning.hinted.is_some();
+        Ok((objects > 0).then_some(HintInfo { length, objects, from_measure, quality: tuning.hint_quality, used }))
     }
 
     pub(crate) fn live_vantages(&self) -> impl Iterator<Item = u32> {
-        self.snapshot()
-            .manifest
-            .vantages
-            .iter()
-            .take(self.snapshot().manifest.chosen)
-            .map(|vantage| vantage.node)
-            .filter(|&node| !self.snapshot().contents.graph.removed.contains(node))
+        let Snapshot { manifest, contents, .. } = self.snapshot();
+        let chosen = manifest.vantages.iter().take(manifest.chosen).map(|vantage| vantage.node);
+        chosen.filter(|&node| !contents.graph.removed.contains(node))
     }
 
     pub(super) fn advice(&self) -> Option<String> {
-        let (settings, upkeep) = (&self.state.settings, &self.snapshot().manifest.upkeep);
+        let settings = &self.state.settings;
+        let upkeep = &self.snapshot().manifest.upkeep;
         let tuning = self.state.tuning(&*self.monitor).ok()?;
-        let reason = if self.len() <= if self.spec().is_matrix() { settings.p } else { settings.fully_known_size() } {
+        // A small index with a measure chooses its vantage objects again by itself.
+        let small = if is_matrix(self.spec()) { settings.p } else { settings.fully_known_size() };
+        let reason = if self.len() <= small {
             return None;
         } else if self.live_vantages().count() * 2 <= settings.p {
             "half of the vantage objects or more have been removed".into()

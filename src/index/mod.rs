@@ -12,6 +12,7 @@ mod measuring;
 mod query;
 mod shared;
 mod state;
+mod transactions;
 
 pub(crate) use change::{Coverage, unmounted};
 pub use change::{Existing, SyncOptions, Synced, Update};

@@ -38,7 +38,7 @@ impl State {
     pub fn space<'a>(&'a self, vantages: &'a [Option<u32>], tuning: &'a Tuning) -> Space<'a> {
         let Snapshot { contents, manifest, .. } = &self.snapshot;
         let space = Space::new(&contents.graph, &contents.hints, vantages, tuning);
-        space.metric(manifest.spec.metric).wary(manifest.is_one_sided())
+        space.metric(manifest.spec.metric).converging(manifest.has_biased_probes())
     }
 
     /// The stored tuning. One that another version of the search has made is fitted again, at no
@@ -48,10 +48,10 @@ impl State {
             return Ok(tuning);
         }
         monitor.stage("tuning the search", 0);
-        let (snapshot, untrained) = (&self.snapshot, Tuning::default());
+        let snapshot = &self.snapshot;
         let probes = load_probes(snapshot, &snapshot.manifest)?;
-        let vantages: Vec<_> =
-            snapshot.manifest.vantages.iter().map(|vantage| (!vantage.retired).then_some(vantage.node)).collect();
+        let vantages = snapshot.manifest.vantages_in_use();
+        let untrained = Tuning::default();
         let fitted = Tuning::fitted(self.space(&vantages, &untrained), &probes, self.settings.seed, monitor)?;
         self.folder.write_side_cache(&snapshot.manifest, &cached(&fitted));
         Ok(self.tuning.get_or_init(|| fitted))

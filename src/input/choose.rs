@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::image;
 use super::raw::{Content, Raw};
 use super::record::{Fields, Payload};
-use crate::builtin::AnyMeasure;
+use crate::builtin::{AnyMeasure, Recorded};
 use crate::error::{Error, Result};
 
 /// The objects that have a say.
@@ -27,29 +27,28 @@ pub fn measure(first: &[Raw], images: &[PathBuf]) -> Result<AnyMeasure> {
             |content| if let Content::Json { text, .. } = content { Fields::parse(text).ok() } else { None },
         )
     };
-    match votes.iter().rev().max_by_key(|name| support(name)).map_or("shape", String::as_str) {
-        "matrix" => Ok(AnyMeasure::matrix_of(records().any(|record| record.has_scores()))),
-        // A few screenshots or scans among photos are photos too.
-        "color" if support("shape") * 2 > support("color") => {
-            let (photos, shapes) = (support("color"), support("shape"));
-            let cause =
-                format!("the inputs are a mixture: {photos} of those tried call for `color`, and {shapes} for `shape`");
-            Err(Error::invalid(cause).remedied("choose with [--measure=]"))
-        }
-        name => AnyMeasure::named(name, records().find_map(|record| record.setup()).as_deref(), None, &()).map_err(
-            |cause| {
-                Error::invalid(format!(
-                    "these objects were exported under the measure `{name}`, which has to be given again ({cause})"
-                ))
-            },
-        ),
+    let name = votes.iter().rev().max_by_key(|name| support(name)).map_or("shape", String::as_str);
+    // A few screenshots or scans among photos are photos too.
+    let (photos, shapes) = (support("color"), support("shape"));
+    if name == "color" && shapes * 2 > photos {
+        let cause =
+            format!("the inputs are a mixture: {photos} of those tried call for `color`, and {shapes} for `shape`");
+        return Err(Error::invalid(cause).remedied("choose with [--measure=]"));
     }
+    let setup = records().find_map(|record| record.setup());
+    let similarity = records().any(|record| record.has_scores());
+    AnyMeasure::named(name, Some(Recorded { setup: setup.as_deref(), metric: None, similarity }), &()).map_err(
+        |cause| {
+            let exported = format!("these objects were exported under the measure `{name}`");
+            Error::invalid(format!("{exported}, which has to be given again ({cause})"))
+        },
+    )
 }
 
 fn vote(content: &Content) -> Option<String> {
     let name = match content {
         Content::File(_) | Content::Image(_) | Content::Pixels(_) => image::measure_for(content)?,
-        Content::Mesh(_) => "mesh",
+        Content::Own(kind, _) => kind.name,
         Content::Sequence(_) => "edit",
         Content::Object(object) => object.usual_measure()?,
         Content::Json { text, folder } => {

@@ -2,15 +2,18 @@
 
 use std::path::Path;
 
+use super::image;
 use super::memo::Memo;
 use super::options::IdFrom;
 use super::raw::{Content, Raw};
 use super::record::{Fields, Payload, is_image_record};
 use super::rules::Rules;
-use super::{image, mesh};
 use crate::build::Entry;
-use crate::builtin::{AnyMeasure, Background, External, HintCommand, Mismatch, Mixture, Object, Reading, Viewing};
+use crate::builtin::{
+    AnyMeasure, Background, External, FileKind, HintCommand, Mismatch, Mixture, Object, Reading, Viewing,
+};
 use crate::error::{Error, Failure, Result};
+use crate::files::Stream;
 use crate::measure::Measure;
 use crate::monitor::Monitor;
 
@@ -61,19 +64,24 @@ impl Converter {
     }
 
     pub fn convert(&self, raw: Raw) -> Result<Converted> {
-        let (content, entry) = (raw.content?, Entry { label: raw.label, ..Entry::new(raw.id, Object::Nothing) });
+        let content = raw.content?;
+        let entry = Entry { label: raw.label, ..Entry::new(raw.id, Object::Nothing) };
         let mut converted = Converted { entry, noun: None, is_stored: false, notes: vec![] };
         converted.entry.origin.provenance = raw.provenance;
         let subject = self.hint_command.as_ref().map(|command| (command, content.clone()));
         let object = self.object(content, &mut converted).and_then(|object| self.measure.accept(object));
         let entry = &mut converted.entry;
         entry.object = object.map_err(|cause| Error::placed(&raw.place, cause))?;
-        if let Some((command, content)) = subject.filter(|_| entry.hint.is_none() && !converted.is_stored) {
+        if let Some((command, content)) = subject
+            && entry.hint.is_none()
+            && !converted.is_stored
+        {
             let place = format!("{}: the hint of {:?}", raw.place, entry.id);
             let hint = shown(content, entry).and_then(|object| command.hint(&object));
             entry.hint = Some(hint.map_err(|cause| Error::placed(place, cause))?);
         }
-        (entry.origin.place, entry.origin.has_folder_label) = (raw.place, entry.label.is_none());
+        entry.origin.place = raw.place;
+        entry.origin.has_folder_label = entry.label.is_none();
         entry.label = entry.label.take().or(raw.folder_label);
         Ok(converted)
     }
@@ -85,12 +93,12 @@ impl Converter {
     fn object(&self, content: Content, into: &mut Converted) -> Result<Object, Failure> {
         let is_program = self.is(Reading::External);
         match content {
-            Content::File(path) | Content::Mesh(path) if is_program => {
+            Content::File(path) | Content::Own(_, path) if is_program => {
                 into.noun = Some("file");
                 Ok(Object::External(External::file(&into.entry.id, &path)?))
             }
             Content::File(_) | Content::Image(_) | Content::Pixels(_) => self.of_image(&content, into),
-            Content::Mesh(path) => self.of_mesh(&path, into),
+            Content::Own(kind, path) => self.of_own_file(kind, &path, into),
             Content::Sequence(mut letters) => {
                 into.noun = Some("sequence");
                 // A program may compare the columns of an alignment.
@@ -123,12 +131,14 @@ impl Converter {
                     .into()
             }
         })?;
-        (into.entry.thumbnail, into.is_stored) = (thumbnail, is_stored && self.keeps_hints);
+        into.entry.thumbnail = thumbnail;
+        into.is_stored = is_stored && self.keeps_hints;
         Ok(object)
     }
 
-    fn of_mesh(&self, path: &Path, into: &mut Converted) -> Result<Object, Failure> {
-        let describe = || Ok((self.measure.accept(self.unmixed(Object::Mesh(mesh::open(path)?), &into.entry)?)?, None));
+    fn of_own_file(&self, kind: &FileKind, path: &Path, into: &mut Converted) -> Result<Object, Failure> {
+        let read = || self.unmixed((kind.read)(Stream::open(path)?)?, &into.entry);
+        let describe = || Ok((self.measure.accept(read()?)?, None));
         let ((object, _), is_stored) = match &self.memo {
             Some(memo) => memo.describe(path, describe)?,
             None => (describe()?, false),
@@ -138,7 +148,8 @@ impl Converter {
     }
 
     fn of_record(&self, mut record: Fields, folder: &Path, into: &mut Converted) -> Result<Object, Failure> {
-        let (is_program, is_matrix) = (self.is(Reading::External), self.is(Reading::Distances));
+        let is_program = self.is(Reading::External);
+        let is_matrix = self.is(Reading::Distances);
         match (record.has_scores(), self.measure.spec.similarity) {
             (true, false) if is_matrix => return Err("it has \"similarities\", and the index has distances".into()),
             (false, true) if is_matrix => {
@@ -151,9 +162,9 @@ impl Converter {
         }
         let payload = (!is_program || !record.lacks_payload()).then(|| record.take_payload(folder)).transpose()?;
         let own = record.fill(&mut into.entry)?;
-        let unknown = own.first_name().filter(|_| !is_program);
-        into.notes
-            .extend(unknown.map(|field| format!("passed over the field {field:?}; to keep it, put it under \"meta\"")));
+        if !is_program && let Some(field) = own.first_name() {
+            into.notes.push(format!("passed over the field {field:?}; to keep it, put it under \"meta\""));
+        }
         let entry = &into.entry;
         Ok(match payload {
             None => Object::External(External::of_fields(&entry.id, own.to_json())),
@@ -177,8 +188,9 @@ impl Converter {
     }
 
     fn unmixed(&self, object: Object, entry: &Entry<Object>) -> Result<Object, Failure> {
-        match object.usual_measure().filter(|_| self.is_guessed && entry.exported.is_none()) {
-            Some(other) if other != self.measure.spec.name => Err(self.mixture(other)),
+        let has_a_say = self.is_guessed && entry.exported.is_none();
+        match object.usual_measure() {
+            Some(other) if has_a_say && other != self.measure.spec.name => Err(self.mixture(other)),
             _ => Ok(object),
         }
     }
@@ -196,7 +208,7 @@ impl Converter {
 fn shown(content: Content, entry: &Entry<Object>) -> Result<External, Failure> {
     Ok(match (&entry.object, content) {
         (Object::External(external), _) => external.clone(),
-        (_, Content::File(path) | Content::Mesh(path)) => External::file(&entry.id, &path)?,
+        (_, Content::File(path) | Content::Own(_, path)) => External::file(&entry.id, &path)?,
         (_, Content::Image(_) | Content::Pixels(_)) => {
             return Err("a command needs an image as a file, not from a pipe".into());
         }

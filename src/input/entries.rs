@@ -72,7 +72,7 @@ impl<'a> Entries<'a> {
         Self::under(rules, paths.iter().map(|path| path.as_ref().to_owned()).collect(), measure, monitor)
     }
 
-    /// The same for a [`Frame`], which is read as its CSV file would be. A row without an id of its own has its
+    /// The entries of a [`Frame`], which is read as its CSV file would be. A row without an id of its own has its
     /// number from 0.
     pub fn of_frame(
         frame: Frame,
@@ -114,7 +114,8 @@ impl<'a> Entries<'a> {
     ) -> Result<Self> {
         let options = &files.rules.options;
         let labels = options.labels.as_ref().map(|path| Labels::read(path, options.label_column.as_deref()));
-        let (labels, hints) = (labels.transpose()?, options.hints.as_deref().map(HintFile::open).transpose()?);
+        let labels = labels.transpose()?;
+        let hints = options.hints.as_deref().map(HintFile::open).transpose()?;
         let converter = match measure {
             Some(measure) => Converter::new(measure, false, &files.rules)?,
             None => Converter::new(files.chosen_measure(&listed(&paths))?, true, &files.rules)?,
@@ -146,13 +147,17 @@ impl<'a> Entries<'a> {
     }
 
     fn read_chunk(&mut self) -> Result<()> {
-        let (mut raws, mut bytes, mut end) = (vec![], 0, None);
+        let mut raws = vec![];
+        let mut bytes = 0;
+        let mut end = None;
         // A model takes long, and progress shows only between chunks.
         let most = if self.converter.measure.kind.has_model() { 8 * rayon::current_num_threads() } else { CHUNK };
         while raws.len() < if self.one_by_one { 1 } else { most } && bytes < MOST_BYTES_HELD {
             match self.files.next() {
                 Some(Ok(mut raw)) => {
-                    self.joined.iter_mut().for_each(|joined| joined.name(&mut raw));
+                    if let Some(joined) = &mut self.joined {
+                        joined.name(&mut raw);
+                    }
                     bytes += raw.size();
                     raws.push(raw);
                 }
@@ -164,8 +169,8 @@ impl<'a> Entries<'a> {
         }
         let converter = &self.converter;
         converter.prepare(&raws, self.monitor)?;
-        let leaves_signs = self.files.rules.is_sync && self.files.rules.options.skip_bad;
-        let signs: Vec<_> = raws.iter().filter(|_| leaves_signs).map(sign_of).collect();
+        let leaves_markers = self.files.rules.is_sync && self.files.rules.options.skip_bad;
+        let markers: Vec<_> = if leaves_markers { raws.iter().map(unread_marker).collect() } else { vec![] };
         let mut chunk: Vec<_> = raws.into_par_iter().map(|raw| converter.convert(raw)).collect();
         // A bad object takes its turn too, so that labels and hints by order stay aligned.
         for converted in &mut chunk {
@@ -176,7 +181,7 @@ impl<'a> Entries<'a> {
         }
         // What is wrong with a whole file may be why its objects are bad.
         let is_last = end.transpose()?.is_some();
-        self.pass_on(chunk, signs)?;
+        self.pass_on(chunk, markers)?;
         if is_last { self.finish() } else { Ok(()) }
     }
 
@@ -187,13 +192,14 @@ impl<'a> Entries<'a> {
         let hint = self.hints.as_mut().map_or(Ok(None), |hints| hints.next(id, &mut self.files.rules))?;
         if let Some(entry) = entry {
             entry.origin.has_folder_label &= label.is_none();
-            (entry.label, entry.hint) = (label.or(entry.label.take()), hint.or(entry.hint.take()));
+            entry.label = label.or(entry.label.take());
+            entry.hint = hint.or(entry.hint.take());
         }
         Ok(())
     }
 
-    /// Bad objects leave their `signs`, if there are any.
-    fn pass_on(&mut self, chunk: Vec<Result<Converted>>, signs: Vec<Entry<Object>>) -> Result<()> {
+    /// Bad objects leave their `markers`, if there are any.
+    fn pass_on(&mut self, chunk: Vec<Result<Converted>>, markers: Vec<Entry<Object>>) -> Result<()> {
         let entries = || chunk.iter().flatten().map(|converted| &converted.entry);
         let vectors = entries()
             .filter_map(|entry| if let Object::Vector(values) = &entry.object { Some(values.len()) } else { None });
@@ -205,9 +211,9 @@ impl<'a> Entries<'a> {
             entries().for_each(|entry| take_over_from_export(entry, &self.home, &mut rules.known));
         }
         let described = rules.described();
-        let mut signs = signs.into_iter();
+        let mut markers = markers.into_iter();
         for converted in chunk {
-            let sign = signs.next();
+            let marker = markers.next();
             match converted.and_then(|converted| self.checked(converted)) {
                 Ok(mut entry) => {
                     entry.origin.reading = described.clone();
@@ -216,7 +222,7 @@ impl<'a> Entries<'a> {
                 Err(error) if self.files.rules.options.skip_bad => {
                     self.tally.skipped += 1;
                     self.monitor.warning(&format!("skipped {}", error.facts()));
-                    self.ready.extend(sign.map(Ok));
+                    self.ready.extend(marker.map(Ok));
                 }
                 Err(error) => self.ready.push_back(Err(error)),
             }
@@ -250,7 +256,9 @@ impl<'a> Entries<'a> {
             return Ok(());
         }
         self.tally.report(self.files.rules.is_first() || self.converter.memo.is_some(), self.monitor);
-        if let Some(index) = self.must_fill.as_ref().filter(|_| self.tally.objects == 0) {
+        if let Some(index) = &self.must_fill
+            && self.tally.objects == 0
+        {
             let cause = format!("there are no objects here, and the index at {index} would be left empty");
             return Err(Error::input(listed(&self.paths), cause).remedied("to empty it, delete its folder first"));
         }
@@ -266,7 +274,7 @@ impl Joined<'_> {
             raw.id = self.free_ids.next().unwrap_or_default();
         }
         // One folder alone gives no labels, unless its name is a label already.
-        if let (Ok(Content::File(path) | Content::Mesh(path)), None) = (&raw.content, &raw.folder_label) {
+        if let (Ok(Content::File(path) | Content::Own(_, path)), None) = (&raw.content, &raw.folder_label) {
             let folder = path.parent().and_then(Path::file_name).and_then(|name| name.to_str());
             raw.folder_label = folder.filter(|name| (self.has_label)(name)).map(str::to_owned);
         }
@@ -290,14 +298,14 @@ fn take_over_from_export(entry: &Entry<Object>, home: &Path, known: &mut Descrip
 }
 
 /// What tells a sync that this object could not be read.
-fn sign_of(raw: &Raw) -> Entry<Object> {
-    let mut sign = Entry::new(raw.id.clone(), Object::Nothing);
-    sign.origin.is_unread = true;
-    sign.origin.provenance = raw.provenance.clone();
+fn unread_marker(raw: &Raw) -> Entry<Object> {
+    let mut marker = Entry::new(raw.id.clone(), Object::Nothing);
+    marker.origin.is_unread = true;
+    marker.origin.provenance = raw.provenance.clone();
     if let Ok(Content::Json { text, .. }) = &raw.content {
-        let _ = Fields::parse(text).and_then(|record| record.fill(&mut sign));
+        let _ = Fields::parse(text).and_then(|record| record.fill(&mut marker));
     }
-    sign
+    marker
 }
 
 fn listed(paths: &[PathBuf]) -> String {

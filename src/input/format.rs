@@ -2,9 +2,8 @@
 
 use std::path::Path;
 
-use super::mesh;
 use super::record::is_record;
-use crate::builtin::Reading;
+use crate::builtin::{FILE_KINDS, FileKind, Reading};
 use crate::files::{Archive, Array, Lines, plain_extension};
 use crate::table::is_number;
 
@@ -19,7 +18,7 @@ pub enum Format {
     Image,
     /// HEIC or AVIF, for which there is no decoder.
     PhonePhoto,
-    Mesh,
+    Own(&'static FileKind),
     Array,
     Archive,
     Json,
@@ -36,7 +35,6 @@ impl Format {
         Some(match plain_extension(path).as_str() {
             "png" | "jpg" | "jpeg" | "jpe" | "jfif" | "gif" | "bmp" | "tif" | "tiff" | "webp" | "pnm" | "pbm"
             | "pgm" | "ppm" | "pam" => Self::Image,
-            name if mesh::EXTENSIONS.contains(&name) => Self::Mesh,
             "npy" => Self::Array,
             "npz" => Self::Archive,
             "json" => Self::Json,
@@ -44,7 +42,7 @@ impl Format {
             "csv" | "tsv" | "tab" => Self::Table,
             "fasta" | "fa" | "fna" | "faa" | "fas" | "ffn" | "fastq" | "fq" => Self::Sequences,
             "txt" => Self::Text,
-            _ => return None,
+            other => Self::Own(FILE_KINDS.into_iter().find(|kind| kind.extensions.contains(&other))?),
         })
     }
 
@@ -52,28 +50,36 @@ impl Format {
     pub fn of_bytes(path: &Path, head: &[u8]) -> Option<Self> {
         let named = Self::of_name(path);
         let is_foreign = named.is_none() && !plain_extension(path).is_empty();
-        match head {
-            // The title of a binary STL file may start with anything.
-            _ if named == Some(Self::Mesh) || mesh::has_signature(head) => Some(Self::Mesh),
-            _ if head.starts_with(Array::SIGNATURE) => Some(Self::Array),
-            // Many other formats are ZIP archives within, and cameras' raw files are TIFF.
-            _ if head.starts_with(Archive::SIGNATURE) && !is_foreign => Some(Self::Archive),
-            [b'I', b'I', ..] | [b'M', b'M', ..] if is_foreign => None,
-            _ if is_phone_photo(head) => Some(Self::PhonePhoto),
+        // The name comes first here, since the title of a binary STL file may start with anything.
+        let is_own = |kind: &&'static FileKind| named == Some(Self::Own(kind)) || (kind.has_signature)(head);
+        let only_looks_like_image = match head {
+            // Cameras' raw files are TIFF within.
+            [b'I', b'I', ..] | [b'M', b'M', ..] => is_foreign,
             // A text may well start with BM or P1.
-            [b'B', b'M', ..] if !head.contains(&0) => None,
-            [b'P', _, after, ..] if named.is_some() && named != Some(Self::Image) || !after.is_ascii_whitespace() => {
-                None
-            }
-            _ if is_image(head) => Some(Self::Image),
-            _ => None,
+            [b'B', b'M', ..] => !head.contains(&0),
+            [b'P', _, after, ..] => named.is_some_and(|named| named != Self::Image) || !after.is_ascii_whitespace(),
+            _ => false,
+        };
+        if let Some(kind) = FILE_KINDS.into_iter().find(is_own) {
+            Some(Self::Own(kind))
+        } else if head.starts_with(Array::SIGNATURE) {
+            Some(Self::Array)
+        } else if head.starts_with(Archive::SIGNATURE) && !is_foreign {
+            // Many other formats are ZIP archives within.
+            Some(Self::Archive)
+        } else if is_phone_photo(head) {
+            Some(Self::PhonePhoto)
+        } else if is_image(head) && !only_looks_like_image {
+            Some(Self::Image)
+        } else {
+            named.filter(|format| matches!(format, Self::Image | Self::Array | Self::Archive))
         }
-        .or(named.filter(|format| matches!(format, Self::Image | Self::Array | Self::Archive)))
     }
 
     /// Reads no more of JSON than its first line.
     pub fn of_text(lines: &mut Lines, reading: Option<Reading>, is_piped: bool) -> Option<Self> {
-        let (named, extension) = (Self::of_name(&lines.path), plain_extension(&lines.path));
+        let named = Self::of_name(&lines.path);
+        let extension = plain_extension(&lines.path);
         // A word list often has no extension.
         let is_bare = named == Some(Self::Text) || !is_piped && extension.is_empty();
         match (named, lines.peek(1).first()) {
@@ -87,23 +93,27 @@ impl Format {
         let all = lines.peek(PREVIEW);
         let uncommented: Vec<_> = all.iter().copied().skip_while(|line| line.starts_with([';', '#', '%'])).collect();
         let takes_numbers = reading.is_some_and(|reading| !matches!(reading, Reading::Texts | Reading::External));
-        match uncommented[..] {
-            [header, letters, ..] if header.starts_with('>') && are_residues(letters) => Some(Self::Sequences),
-            [header, letters, plus, ..]
-                if header.starts_with('@') && are_residues(letters) && plus.starts_with('+') =>
-            {
-                Some(Self::Sequences)
-            }
-            [first, ..] if is_annotated(first) => Some(Self::Annotated),
-            _ if named.is_some() && !is_bare => named,
-            _ if takes_numbers && is_bare || reading != Some(Reading::Texts) && is_of_numbers(&all) => {
-                Some(if is_bare && reading == Some(Reading::External) { Self::Text } else { Self::Table })
-            }
-            _ if is_bare => Some(Self::Text),
+        let has_sequences = match uncommented[..] {
+            [header, letters, ..] if header.starts_with('>') => are_residues(letters),
+            [header, letters, plus, ..] => header.starts_with('@') && are_residues(letters) && plus.starts_with('+'),
+            _ => false,
+        };
+        if has_sequences {
+            Some(Self::Sequences)
+        } else if uncommented.first().is_some_and(|first| is_annotated(first)) {
+            Some(Self::Annotated)
+        } else if named.is_some() && !is_bare {
+            named
+        } else if takes_numbers && is_bare || reading != Some(Reading::Texts) && is_of_numbers(&all) {
+            Some(if is_bare && reading == Some(Reading::External) { Self::Text } else { Self::Table })
+        } else if is_bare {
+            Some(Self::Text)
+        } else if uncommented.is_empty() && ["arff", "ts"].contains(&extension.as_str()) {
             // Their comments may be longer than the preview.
-            _ if uncommented.is_empty() && ["arff", "ts"].contains(&extension.as_str()) => Some(Self::Annotated),
-            // Its reader names what a pipe should bring.
-            _ => is_piped.then_some(Self::Json),
+            Some(Self::Annotated)
+        } else {
+            // The reader of JSON names what a pipe should bring.
+            is_piped.then_some(Self::Json)
         }
     }
 }

@@ -4,12 +4,13 @@ use std::path::{Path, PathBuf};
 
 use super::description::Description;
 use super::format::Format;
+use super::image;
 use super::places::home;
 use super::raw::Content;
 use super::read::format_of;
-use super::{image, mesh};
 use crate::build::Entry;
-use crate::builtin::{AnyMeasure, Object};
+use crate::builtin::{AnyMeasure, FileKind, Object};
+use crate::files::Stream;
 use crate::index::Index;
 
 /// Each input as ids spell it, and where it lies.
@@ -25,9 +26,10 @@ impl Locations {
     }
 
     pub fn file_of(&self, entry: &Entry<Object>) -> Option<PathBuf> {
-        let recorded = match (&entry.object, &entry.thumbnail) {
-            (Object::External(object), _) => Some(object.path()?.to_owned()),
-            (Object::Shape(_) | Object::Solid(_), _) | (_, Some(_)) => None,
+        let is_of_own_kind = entry.object.usual_measure().and_then(FileKind::named).is_some();
+        let recorded = match &entry.object {
+            Object::External(object) => Some(object.path()?.to_owned()),
+            other if is_of_own_kind || matches!(other, Object::Shape(_)) || entry.thumbnail.is_some() => None,
             _ => return None,
         };
         let id = Path::new(&entry.id);
@@ -39,14 +41,18 @@ impl Locations {
     }
 }
 
-/// An image or a mesh, as an entry that has a picture under the measure that comes with it.
-pub(crate) fn look_at(path: &Path) -> Option<(AnyMeasure, Entry<Object>)> {
-    let measure: AnyMeasure = "mesh".parse().ok()?;
-    let mut entry = Entry::new("", Object::Nothing);
+/// A file as an entry that has a picture: a thumbnail, or an object that the measure which comes with it can draw.
+pub(crate) fn look_at(path: &Path) -> Option<(Option<AnyMeasure>, Entry<Object>)> {
     match format_of(path, None)? {
-        Format::Image => entry.thumbnail = Some(image::thumbnail_of(&Content::File(path.to_owned())).ok()?),
-        Format::Mesh => entry.object = measure.accept(Object::Mesh(mesh::open(path).ok()?)).ok()?,
-        _ => return None,
+        Format::Image => {
+            let thumbnail = Some(image::thumbnail_of(&Content::File(path.to_owned())).ok()?);
+            Some((None, Entry { thumbnail, ..Entry::new("", Object::Nothing) }))
+        }
+        Format::Own(kind) => {
+            let measure: AnyMeasure = kind.name.parse().ok()?;
+            let object = measure.accept((kind.read)(Stream::open(path).ok()?).ok()?).ok()?;
+            Some((Some(measure), Entry::new("", object)))
+        }
+        _ => None,
     }
-    Some((measure, entry))
 }

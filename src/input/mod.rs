@@ -26,7 +26,6 @@ mod image;
 #[cfg(feature = "report")]
 mod locations;
 mod memo;
-mod mesh;
 mod note;
 mod options;
 mod places;
@@ -43,13 +42,12 @@ mod target;
 mod text;
 mod walk;
 
-pub use crate::builtin::Background;
+pub use crate::builtin::{Background, read_mesh};
 pub use crate::files::Array;
 pub use entries::Entries;
 pub use frame::{Cells, Frame};
 #[cfg(feature = "report")]
 pub(crate) use locations::{Locations, look_at};
-pub use mesh::open as read_mesh;
 pub use options::{IdFrom, Options, SeriesIn};
-pub use reader::{Reader, from_image, from_json};
+pub use reader::{Given, Reader};
 pub(crate) use side::Labels;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::format::Format;
-use crate::builtin::Object;
+use crate::builtin::{FileKind, Object};
 use crate::error::{Error, Result};
 use crate::files::{Array, Stream};
 use crate::store::{self, Naming, Provenance};
@@ -36,7 +36,8 @@ pub struct Raw {
 pub enum Content {
     /// An image, or under a program any file.
     File(PathBuf),
-    Mesh(PathBuf),
+    /// A file of a built-in measure's own kind.
+    Own(&'static FileKind, PathBuf),
     /// The bytes of an image file.
     Image(Vec<u8>),
     #[cfg_attr(not(feature = "images"), expect(dead_code))]
@@ -63,7 +64,10 @@ impl Content {
     /// The file that a record names.
     pub fn at(path: PathBuf) -> Self {
         let by_content = Stream::open(&path).ok().and_then(|stream| Format::of_bytes(&path, stream.head()));
-        if by_content.or(Format::of_name(&path)) == Some(Format::Mesh) { Self::Mesh(path) } else { Self::File(path) }
+        match by_content.or(Format::of_name(&path)) {
+            Some(Format::Own(kind)) => Self::Own(kind, path),
+            _ => Self::File(path),
+        }
     }
 }
 
@@ -88,7 +92,7 @@ impl Raw {
         }
     }
 
-    /// The same under the id that it gives itself, if any.
+    /// This object under the id that it gives itself, if any.
     pub fn named(self, id: Option<String>) -> Self {
         match id {
             Some(id) => {
@@ -99,7 +103,7 @@ impl Raw {
         }
     }
 
-    /// The same as the one object of its file, whose id it takes.
+    /// This object as the only one of its file, whose id it takes.
     pub fn standing_for(self, source: &Source) -> Self {
         let file_key = source.file.as_ref().map(store::file_key);
         let provenance = Provenance { naming: Naming::File, file_key, ..self.provenance };

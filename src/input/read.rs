@@ -6,13 +6,10 @@ use std::path::Path;
 use super::format::Format;
 use super::raw::{Content, LARGEST_IMAGE_FILE, MOST_BYTES_HELD, Raw, Raws, Source, only};
 use super::rules::Rules;
-use super::{array, choose, mesh, record, table, text};
-use crate::builtin::{AnyMeasure, Object, Reading};
+use super::{array, choose, record, table, text};
+use crate::builtin::{AnyMeasure, FileKind, Reading};
 use crate::error::{At, Error, Result};
 use crate::files::{Archive, Array, Lines, Stream};
-
-const KNOWN: &str =
-    "vindex reads images, meshes, JSON, tables of text, .npy, .npz, FASTA, FASTQ and .txt, gzipped or not";
 
 /// The raw objects of one source after another.
 pub struct Files {
@@ -58,7 +55,8 @@ impl Files {
     pub fn chosen_measure(&mut self, paths: &str) -> Result<AnyMeasure> {
         let images = self.sources.as_slice().iter().filter(|source| source.is_image());
         let images: Vec<_> = images.filter_map(|source| source.path.clone()).collect();
-        let (mut first, mut bytes) = (vec![], 0);
+        let mut first = vec![];
+        let mut bytes = 0;
         while first.len() < choose::VOTERS
             && bytes < MOST_BYTES_HELD
             && let Some(raw) = self.next().transpose()?
@@ -93,20 +91,24 @@ fn read(source: Source, rules: &mut Rules) -> Result<Raws> {
             return Ok(only(source.whole(Ok(Content::File(path.clone())))));
         }
         Some(path) => match Stream::open(path) {
-            Err(error) if matches!(Format::of_name(path), Some(Format::Image | Format::Mesh | Format::Json)) => {
+            Err(error) if matches!(Format::of_name(path), Some(Format::Image | Format::Own(_) | Format::Json)) => {
                 return Ok(only(source.whole(Err(error))));
             }
             stream => stream?,
         },
         None => Stream::stdin()?,
     };
-    // OBJ and STL have no signature, so under their measure a pipe brings those unless it brings JSON.
-    let is_mesh = rules.is(Reading::Meshes) && source.is_piped && !stream.may_be_json();
-    match Format::of_bytes(&stream.path, stream.head()).or(is_mesh.then_some(Format::Mesh)) {
-        Some(Format::Mesh) if source.is_piped => {
-            Ok(only(source.whole(mesh::read(stream).map(|mesh| Content::Object(Object::Mesh(mesh))))))
-        }
-        Some(Format::Mesh) => Ok(only(source.whole(Ok(Content::Mesh(stream.path))))),
+    let mut format = Format::of_bytes(&stream.path, stream.head());
+    // Some formats have no signature, so under their measure a pipe brings those unless it brings JSON.
+    if let (None, Some(Reading::Own(kind))) = (format, rules.reading)
+        && source.is_piped
+        && !stream.may_be_json()
+    {
+        format = Some(Format::Own(kind));
+    }
+    match format {
+        Some(Format::Own(kind)) if source.is_piped => Ok(only(source.whole((kind.read)(stream).map(Content::Object)))),
+        Some(Format::Own(kind)) => Ok(only(source.whole(Ok(Content::Own(kind, stream.path))))),
         Some(Format::Array) => {
             array::read(source, Array::open(stream, array::most_in_row(rules))?, [None, None], rules)
         }
@@ -117,14 +119,19 @@ fn read(source: Source, rules: &mut Rules) -> Result<Raws> {
 }
 
 fn image(stream: Stream) -> Result<Content> {
-    let (path, mut bytes) = (stream.path.clone(), vec![]);
+    let path = stream.path.clone();
     if stream.is_file {
         return Ok(Content::File(path));
     }
+    let mut bytes = vec![];
     stream.take(LARGEST_IMAGE_FILE + 1).read_to_end(&mut bytes).at(&path).map(|_| Content::Image(bytes))
 }
 
 fn of_text(source: Source, mut lines: Lines, rules: &mut Rules) -> Result<Raws> {
+    let known = || {
+        let own = FileKind::listed(|kind| kind.plural);
+        format!("vindex reads images, {own}, JSON, tables of text, .npy, .npz, FASTA, FASTQ and .txt, gzipped or not")
+    };
     match Format::of_text(&mut lines, rules.reading, source.is_piped) {
         Some(format @ (Format::Json | Format::JsonLines)) => Ok(record::records(source, lines, format == Format::JsonLines)),
         Some(Format::Table) => table::read(source, lines, rules),
@@ -134,7 +141,7 @@ fn of_text(source: Source, mut lines: Lines, rules: &mut Rules) -> Result<Raws> 
             "save the lines below @data as a .csv, with a comma for the colon before the class, and name the class's \
              column with [--label-column=]; or save cases x channels x steps as .npy, and pass [--channels-first]",
         )),
-        _ => Err(Error::input(&source.id, KNOWN).remedied(
+        _ => Err(Error::input(&source.id, known()).remedied(
             "unpack an archive, and save a spreadsheet as CSV; other files need a program as the measure ([--measure-cmd=])",
         )),
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::convert::Converted;
 use super::note::Note;
-use crate::builtin::Object;
+use crate::builtin::{FileKind, Object};
 use crate::monitor::Monitor;
 
 /// Further notes would bury the first.
@@ -33,8 +33,9 @@ impl Tally {
             },
             Object::Text(text) => ("text", text.chars().count(), "characters".into()),
             Object::Shape(_) => ("contour", 0, String::new()),
-            Object::Solid(_) => ("mesh", 0, String::new()),
-            _ => ("object", 0, String::new()),
+            other => {
+                (other.usual_measure().and_then(FileKind::named).map_or("object", |kind| kind.name), 0, String::new())
+            }
         };
         let noun = converted.noun.unwrap_or(noun);
         if self.objects == 0 {
@@ -74,14 +75,13 @@ impl Tally {
             (least, most) => format!(" of {least} to {most} {unit}"),
         };
         let size = if unit.is_empty() { "" } else { &size };
-        let plural = match (*objects, *noun) {
-            (1, _) | (_, "series") => "",
-            (_, "mesh") => "es",
-            _ => "s",
+        let noun = match FileKind::named(noun) {
+            Some(kind) if *objects > 1 => kind.plural.to_owned(),
+            _ => format!("{noun}{}", if *objects == 1 || *noun == "series" { "" } else { "s" }),
         };
         let labels = if *labelled == 0 { String::new() } else { format!(", {labelled} with a label") };
         if says_what_was_read {
-            monitor.notice(&format!("read {objects} {noun}{plural}{size}{labels}"));
+            monitor.notice(&format!("read {objects} {noun}{size}{labels}"));
         }
     }
 }

@@ -11,11 +11,11 @@ use super::raw::Source;
 use super::read::{format_of, refuse_collection};
 use super::record::is_sidecar;
 use super::rules::Rules;
-use crate::builtin::Reading;
+use crate::builtin::{FILE_KINDS, Reading};
 use crate::error::{At, Error, Result};
 use crate::monitor::Monitor;
 
-/// If a folder has fewer images than this for each mesh, the images are taken to be textures.
+/// If a folder has fewer images than this for each file of another kind, the images are taken to be its textures.
 const MOST_TEXTURES: usize = 20;
 
 /// What a walk has come across beside its sources, by location.
@@ -109,7 +109,7 @@ impl Walk<'_> {
 
     fn source(&self, path: &Path, format: Option<Format>, is_in_class_folder: bool, is_piped: bool) -> Source {
         let is_whole = self.takes_whole_files() && !is_piped;
-        let is_one = is_whole || matches!(format, Some(Format::Image | Format::Mesh));
+        let is_one = is_whole || matches!(format, Some(Format::Image | Format::Own(_)));
         let is_recording = self.rules.choices.series_in.is_some_and(|series_in| series_in != SeriesIn::Rows);
         let has_class = is_in_class_folder && (is_one || is_recording);
         let class = if has_class { path.parent().and_then(Path::file_name) } else { None };
@@ -190,11 +190,12 @@ impl Walk<'_> {
     /// The one format that is read from a folder, beside its JSON records. Tables are read only as series, since other
     /// tables in a folder are too often about the objects.
     fn main_format(&self, count: impl Fn(Format) -> usize) -> Option<Format> {
+        let own = FILE_KINDS.into_iter().map(Format::Own).max_by_key(|&format| count(format))?;
         let wanted: &[_] = match (self.rules.choices.series_in, self.rules.reading) {
             (Some(_), _) => &[Format::Table],
-            (_, Some(Reading::Meshes)) => &[Format::Mesh],
-            (_, None) if count(Format::Mesh) * MOST_TEXTURES > count(Format::Image) => &[Format::Mesh],
-            (_, None | Some(Reading::External)) => &[Format::Image, Format::Sequences, Format::Mesh],
+            (_, Some(Reading::Own(kind))) => &[Format::Own(kind)],
+            (_, None) if count(own) * MOST_TEXTURES > count(Format::Image) => &[own],
+            (_, None | Some(Reading::External)) => &[Format::Image, Format::Sequences, own],
             (_, Some(Reading::Texts)) => &[Format::Sequences],
             (_, Some(Reading::Outlines | Reading::Colors)) => &[Format::Image],
             _ => &[],
@@ -214,8 +215,10 @@ impl Walk<'_> {
             }
             monitor.warning(&format!("passed over {} of the photos ({names}): {NO_DECODER}", photos.len()));
         } else if self.sources.is_empty() && !unread.is_empty() {
-            return Err(Error::invalid(format!("no file is taken as an input: {}", listed(&unread))).remedied(
-                "a folder gives its images, meshes, sequences or JSON; pick others with [--include=] and a pattern such as '*.csv'",
+            let fault = Error::invalid(format!("no file is taken as an input: {}", listed(&unread)));
+            return Err(fault.remedied(
+                "a folder gives objects such as images, meshes, sequences or JSON; pick other files with [--include=] and a \
+                 pattern such as '*.csv'",
             ));
         }
         let others: Vec<_> = skipped(Reason::LeftOut).chain(skipped(Reason::Unread)).collect();

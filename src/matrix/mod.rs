@@ -18,14 +18,14 @@ use rayon::prelude::*;
 
 use crate::error::{At, Error, Result};
 use crate::format;
-use crate::measure::{Scale, Values};
+use crate::measure::{Scale, Value, Values};
 
 /// The most objects in a matrix, which then takes 160 GB.
 const MOST_OBJECTS: usize = 200_000;
 
 /// All distances among some objects. It is checked when it is read: no holes, nothing negative,
 /// zeros on the diagonal, and symmetric. Or it holds scores, which have any sign and any diagonal. One that is
-/// [measured](Self::of_objects) or [read as directed](Self::read_directed) has each direction's own value.
+/// [measured](Self::compute) has each direction's own value.
 ///
 /// ```
 /// let matrix = vindex::Matrix::from_fn(3, |a, b| a.abs_diff(b) as f64)?;
@@ -55,13 +55,14 @@ impl Matrix {
 
     /// Reads a matrix of distances or of `scores` that need not be symmetric, with each row's object as `a`. Such a one serves a
     /// [build](crate::Builder::matrix) under a measure that is not declared symmetric.
-    pub fn read_directed(path: impl AsRef<Path>, scores: bool) -> Result<Self> {
-        let (path, values) = (path.as_ref(), if scores { Values::Scores } else { Values::Distances });
+    pub(crate) fn read_directed(path: impl AsRef<Path>, scores: bool) -> Result<Self> {
+        let path = path.as_ref();
+        let values = if scores { Values::Scores } else { Values::Distances };
         read::any(path, values)?.of(values).whole()?.checked(path)
     }
 
-    /// The same with the mean of each pair's two directions.
-    pub fn symmetrized(self) -> Result<Self> {
+    /// The matrix with the mean of each pair's two directions.
+    pub(crate) fn symmetrized(self) -> Result<Self> {
         if self.is_directed() { self.cleaned(true) } else { Ok(self) }
     }
 
@@ -71,7 +72,7 @@ impl Matrix {
     }
 
     /// What was made of its file that the user should hear of, such as a title that was passed over.
-    pub fn notes(&self) -> &[String] {
+    pub(crate) fn notes(&self) -> &[String] {
         &self.notes
     }
 
@@ -85,12 +86,12 @@ impl Matrix {
     }
 
     /// Whether it holds scores, and not distances.
-    pub fn is_similarity(&self) -> bool {
+    pub(crate) fn is_similarity(&self) -> bool {
         self.values == Values::Scores
     }
 
-    pub(crate) fn value(&self, row: usize, column: usize) -> f32 {
-        self.values.turned(self.row(row)[column])
+    pub(crate) fn value(&self, row: usize, column: usize) -> Value {
+        self.values.value(self.row(row)[column])
     }
 
     /// The scale that suits its scores, by its own diagonal.
@@ -116,7 +117,7 @@ impl Matrix {
     }
 
     /// Names the objects.
-    pub fn named(self, names: Vec<String>) -> Result<Self> {
+    pub(crate) fn named(self, names: Vec<String>) -> Result<Self> {
         if names.len() != self.len {
             return Err(Error::invalid(format!(
                 "there are {} names for a matrix of {} objects",
@@ -147,7 +148,7 @@ impl Matrix {
         ArrayView2::from_shape((self.len, self.len), self.cells()).expect("the cells are len by len")
     }
 
-    /// Those from one object.
+    /// The distances or the scores from one object.
     pub fn row(&self, row: usize) -> &[f32] {
         &self.cells()[row * self.len..][..self.len]
     }
@@ -249,7 +250,7 @@ impl Draft {
 fn narrowed(values: Values, value: f64) -> Result<f32, String> {
     let is_in_question = value.is_finite() && (value > 0.0 || values == Values::Scores);
     if is_in_question {
-        Ok(values.turned(values.checked(value).map_err(|error| error.facts())?))
+        Ok(values.shown(values.checked(value).map_err(|error| error.facts())?))
     } else {
         Ok(value as f32)
     }

@@ -49,7 +49,7 @@ impl<'a, O> Batch<'a, O> {
     }
 
     /// Measures the pairs by calls of one object against many, on rayon's threads. Each gives a result per object.
-    pub fn one_against_many(&self, measure: impl Fn(&O, &[&O]) -> Result<Vec<f64>, Failure> + Sync)
+    pub(crate) fn one_against_many(&self, measure: impl Fn(&O, &[&O]) -> Result<Vec<f64>, Failure> + Sync)
     where
         O: Sync,
     {

@@ -15,11 +15,11 @@ mod value;
 pub use batch::Batch;
 pub use cost::Cost;
 pub use function::{FromFn, Many, from_batch_fn, from_fn};
-pub(crate) use oracle::{Call, Oracle, Pair};
+pub(crate) use oracle::{Call, Measured, Node, Oracle, Pair};
 pub use profile::Profile;
 pub(crate) use scale::Scale;
 pub use spec::Spec;
-pub(crate) use value::{SCORES_REMEDY, Values, agree, ordinal};
+pub(crate) use value::{SCORES_REMEDY, Value, Values};
 
 pub use crate::error::Failure;
 
@@ -62,6 +62,12 @@ pub trait Measure: Send + Sync {
     #[doc(hidden)]
     fn processes(&self) -> usize {
         1
+    }
+
+    /// False for what only stands in for a measure, and so fails at every call.
+    #[doc(hidden)]
+    fn is_at_hand(&self) -> bool {
+        true
     }
 
     /// A cheap vector whose Euclidean distances roughly follow this measure. It serves in an index

@@ -1,35 +1,50 @@
-//! All that the engine sees of a measure.
+//! All that the engine sees of a measure: numbered objects, and values for pairs of them.
 
 use std::time::Instant;
 
 use super::cost::Cost;
+use super::value::Value;
 use crate::error::Result;
 use crate::monitor::Monitor;
 
-/// The numbers of two objects, in the order of the measure's arguments.
-pub(crate) type Pair = (u32, u32);
+/// An object's number. Stored objects are numbered as they were linked in, and queries after them.
+pub(crate) type Node = u32;
+
+/// Two objects, in the order of the measure's arguments.
+pub(crate) type Pair = (Node, Node);
 
 /// A pair and its value.
-pub(crate) type Call = (Pair, f32);
+pub(crate) type Call = (Pair, Value);
 
-/// Distances between numbered objects, or under a similarity their [values](super::Values).
+/// A node that some object has been measured against. A list of these is that object's *row*.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Measured {
+    pub node: Node,
+    pub value: Value,
+}
+
 pub(crate) trait Oracle: Sync {
-    fn distances(&self, pairs: &[Pair]) -> Result<Vec<f32>>;
+    fn values(&self, pairs: &[Pair]) -> Result<Vec<Value>>;
 
     fn cost(&self) -> Cost {
         Cost::UNKNOWN
     }
 
-    /// The same for a long batch, with a step of progress per pair.
-    fn distances_with_progress(&self, pairs: &[Pair], monitor: &dyn Monitor) -> Result<Vec<f32>> {
-        // Parts double while they are quick, so that a slow measure shows signs of life.
-        let (mut distances, mut part) = (Vec::with_capacity(pairs.len()), 256);
-        while distances.len() < pairs.len() {
-            let (start, pairs) = (Instant::now(), &pairs[distances.len()..pairs.len().min(distances.len() + part)]);
-            distances.extend(self.distances(pairs)?);
-            monitor.advance(pairs.len() as u64);
-            part *= if start.elapsed().as_secs() < 1 { 2 } else { 1 };
+    /// The values of a long batch, with a step of progress for each pair.
+    fn values_with_progress(&self, mut pairs: &[Pair], monitor: &dyn Monitor) -> Result<Vec<Value>> {
+        let mut values = Vec::with_capacity(pairs.len());
+        // Parts double while they take under a second, so that a slow measure shows signs of life.
+        let mut part_size = 256;
+        while !pairs.is_empty() {
+            let (part, rest) = pairs.split_at(part_size.min(pairs.len()));
+            let start = Instant::now();
+            values.extend(self.values(part)?);
+            monitor.advance(part.len() as u64);
+            if start.elapsed().as_secs() < 1 {
+                part_size *= 2;
+            }
+            pairs = rest;
         }
-        Ok(distances)
+        Ok(values)
     }
 }

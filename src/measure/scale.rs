@@ -3,9 +3,7 @@
 use ndarray::ArrayView2;
 use serde::{Deserialize, Serialize};
 
-use super::cost::Cost;
-use super::oracle::{Oracle, Pair};
-use crate::error::Result;
+use super::value::Value;
 
 /// The bend is this share of the way from an object to a usual other.
 const BEND: f64 = 1e-3;
@@ -27,7 +25,8 @@ pub(crate) enum Scale {
 impl Scale {
     /// Puts the zero at a usual object's score with itself, or else at the highest with another.
     pub fn of_scores(scores: ArrayView2<'_, f32>, own_scores: &[f32]) -> Self {
-        let (mut best, mut least) = (vec![], vec![]);
+        let mut best = vec![];
+        let mut least = vec![];
         for (row, cells) in scores.rows().into_iter().enumerate().step_by(scores.nrows().div_ceil(MOST_ROWS).max(1)) {
             let others = || cells.iter().enumerate().filter(|cell| cell.0 != row).map(|cell| *cell.1);
             best.extend(others().reduce(f32::max));
@@ -41,7 +40,7 @@ impl Scale {
         Self::Shifted { zero: -top, bend: bend.unwrap_or(BEND) }
     }
 
-    pub fn distance(self, value: f32) -> f32 {
+    pub fn distance(self, Value(value): Value) -> f32 {
         let Self::Shifted { zero, bend } = self else { return value };
         let excess = f64::from(value) - zero;
         let sum = (excess * excess + bend * bend).sqrt() + excess.abs();
@@ -49,33 +48,16 @@ impl Scale {
     }
 
     /// Roughly the value behind a distance.
-    pub fn value(self, distance: f32) -> f32 {
-        let Self::Shifted { zero, bend } = self else { return distance };
+    pub fn value(self, distance: f32) -> Value {
+        let Self::Shifted { zero, bend } = self else { return Value(distance) };
         let distance = f64::from(distance).max(1e-37);
-        ((zero + distance - bend * bend / (4.0 * distance)) as f32).max(f32::MIN)
-    }
-
-    /// An oracle of distances, from one of values.
-    pub fn steering(self, values: impl Oracle) -> impl Oracle {
-        Steering(self, values)
+        Value(((zero + distance - bend * bend / (4.0 * distance)) as f32).max(f32::MIN))
     }
 }
 
 fn median(mut values: Vec<f32>) -> Option<f64> {
     values.sort_unstable_by(f32::total_cmp);
     values.get(values.len() / 2).copied().map(f64::from)
-}
-
-struct Steering<O>(Scale, O);
-
-impl<O: Oracle> Oracle for Steering<O> {
-    fn cost(&self) -> Cost {
-        self.1.cost()
-    }
-
-    fn distances(&self, pairs: &[Pair]) -> Result<Vec<f32>> {
-        Ok(self.1.distances(pairs)?.into_iter().map(|value| self.0.distance(value)).collect())
-    }
 }
 
 #[cfg(test)]
@@ -86,16 +68,18 @@ mod tests {
     fn one_less_a_cosine_comes_back_and_no_two_values_swap_at_any_size() {
         let scale =
             Scale::of_scores(ndarray::array![[0.0, 0.5, -0.2], [0.5, 0.0, 0.1], [-0.2, 0.1, 0.0]].view(), &[1.0]);
-        assert!((scale.distance(-0.7) - 0.3).abs() < 1e-5 && (scale.distance(0.9) - 1.9).abs() < 1e-5);
-        assert!([-3.0, -1.0, 0.4].iter().all(|&value| (scale.value(scale.distance(value)) - value).abs() < 1e-4));
+        assert!((scale.distance(Value(-0.7)) - 0.3).abs() < 1e-5 && (scale.distance(Value(0.9)) - 1.9).abs() < 1e-5);
+        assert!(
+            [-3.0, -1.0, 0.4].iter().all(|&value| (scale.value(scale.distance(Value(value))).0 - value).abs() < 1e-4)
+        );
         let with_a_pole =
             Scale::of_scores(ndarray::array![[0.0, 5.0, 1.0], [5.0, 0.0, 2.0], [1.0, 2.0, 0.0]].view(), &[1e9]);
-        assert!(with_a_pole.distance(-1.0) > 1.2 * with_a_pole.distance(-2.0));
+        assert!(with_a_pole.distance(Value(-1.0)) > 1.2 * with_a_pole.distance(Value(-2.0)));
         let rng = &mut fastrand::Rng::with_seed(1);
         let mut values: Vec<_> = (0..20_000).map(|_| (rng.f32() - 0.5) * 10f32.powi(rng.i32(-37..38))).collect();
         values.extend((0..2000).map(|step| -1.001 + step as f32 * 1e-6).chain([f32::MIN, f32::INFINITY]));
-        values.sort_by_key(|&value| super::super::ordinal(value));
-        let distances: Vec<_> = values.iter().map(|&value| scale.distance(value)).collect();
+        values.sort_by_key(|&value| Value(value).ordinal());
+        let distances: Vec<_> = values.iter().map(|&value| scale.distance(Value(value))).collect();
         assert!(values.is_sorted() && distances.is_sorted() && distances[0] > 0.0);
     }
 }

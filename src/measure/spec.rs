@@ -36,7 +36,6 @@ pub struct Spec {
 }
 
 impl Spec {
-    const MATRIX: &str = "matrix";
     /// The name of a program that was given none.
     pub(crate) const PROGRAM: &str = "program";
 
@@ -74,17 +73,8 @@ impl Spec {
         if self.similarity { Values::Scores } else { Values::Distances }
     }
 
-    /// Sets the hash of the measure's code.
-    pub fn revision(self, revision: u64) -> Self {
-        Self { revision, ..self }
-    }
-
     pub(crate) fn built_in(name: impl Into<String>) -> Self {
         Self { built_in: true, stable: true, symmetric: true, ..Self::new(name) }
-    }
-
-    pub(crate) fn matrix() -> Self {
-        Self::built_in(Self::MATRIX)
     }
 
     /// Whether it is declared symmetric, or a metric.
@@ -95,11 +85,6 @@ impl Spec {
     /// Whether this is one of the crate's own measures.
     pub fn is_built_in(&self) -> bool {
         self.built_in
-    }
-
-    /// Whether there is no measure at all, and objects bring their distances.
-    pub fn is_matrix(&self) -> bool {
-        self.built_in && self.name == Self::MATRIX
     }
 
     /// Whether it is a server, which is sent each object's id. A command gets only what stands for its placeholders.

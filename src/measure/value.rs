@@ -1,7 +1,9 @@
-//! What a measure may return. Past this point every result is a *value*, of which less is nearer:
-//! a distance, or a score with its sign turned.
+//! What a measure may return, and the *value* that the engine makes of it.
 
 use std::ops::RangeInclusive;
+
+use bytemuck::{Pod, Zeroable};
+use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 
@@ -12,6 +14,20 @@ const ROUNDING_BELOW_ZERO: f64 = -1e-6;
 
 pub(crate) const SCORES_REMEDY: &str = "if these are scores, of which more is nearer, use [--similarity]";
 
+/// A measure's result, turned so that less is nearer: a distance, or a score with its sign changed. Values are kept
+/// and rank answers. A plain `f32` is a distance, which a [`Scale`](super::Scale) has made of a value.
+#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, Pod, Zeroable, Serialize, Deserialize)]
+#[repr(transparent)]
+pub(crate) struct Value(pub f32);
+
+impl Value {
+    /// A number that orders as the values do, whatever their signs.
+    pub fn ordinal(self) -> u32 {
+        if self.0.is_sign_negative() { !self.0.to_bits() } else { self.0.to_bits() | 1 << 31 }
+    }
+}
+
+/// What a measure returns.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Values {
     Distances,
@@ -20,24 +36,34 @@ pub(crate) enum Values {
 
 impl Values {
     /// The value of a measure's result, or why it has none.
-    pub fn checked(self, result: f64) -> Result<f32> {
+    pub fn checked(self, result: f64) -> Result<Value> {
         let noun = self.noun();
         let fault = |cause: String| Err(Error::invalid(cause));
-        match (self, result) {
-            _ if result.is_nan() => fault(format!("the {noun} is NaN (not a number)")),
-            _ if result.is_infinite() => fault(format!("the {noun} is infinite")),
-            (Self::Scores, _) if result.abs() <= *RANGE.end() => Ok(self.turned(result as f32)),
-            (Self::Scores, _) => fault(format!("the score {result:e} is beyond 1e37; rescale the scores")),
-            (_, ROUNDING_BELOW_ZERO..=0.0) => Ok(0.0),
-            _ if RANGE.contains(&result) => Ok(result as f32),
-            (_, ..0.0) => Err(Error::invalid(format!("the distance {result} is negative")).remedied(SCORES_REMEDY)),
-            _ => fault(format!("the distance {result:e} is outside the range 1e-37 to 1e37; rescale the distances")),
+        if result.is_nan() {
+            fault(format!("the {noun} is NaN (not a number)"))
+        } else if result.is_infinite() {
+            fault(format!("the {noun} is infinite"))
+        } else if self == Self::Scores && result.abs() > *RANGE.end() {
+            fault(format!("the score {result:e} is beyond 1e37; rescale the scores"))
+        } else if self == Self::Scores || RANGE.contains(&result) {
+            Ok(self.value(result as f32))
+        } else if (ROUNDING_BELOW_ZERO..=0.0).contains(&result) {
+            Ok(Value(0.0))
+        } else if result < 0.0 {
+            Err(Error::invalid(format!("the distance {result} is negative")).remedied(SCORES_REMEDY))
+        } else {
+            fault(format!("the distance {result:e} is outside the range 1e-37 to 1e37; rescale the distances"))
         }
     }
 
-    /// From a value to what the user knows it as, and back. Neither is ever -0.
-    pub fn turned(self, value: f32) -> f32 {
-        if self == Self::Scores { 0.0 - value } else { value }
+    /// The value of a distance or a score. Subtracting from 0 never gives -0.
+    pub fn value(self, shown: f32) -> Value {
+        Value(if self == Self::Scores { 0.0 - shown } else { shown })
+    }
+
+    /// The distance or the score that the user knows a value as.
+    pub fn shown(self, value: Value) -> f32 {
+        self.value(value.0).0
     }
 
     pub fn noun(self) -> &'static str {
@@ -45,17 +71,7 @@ impl Values {
     }
 
     /// What stands for an object's value with itself, which nothing is nearer than.
-    pub fn nearest_possible(self) -> f32 {
-        if self == Self::Scores { f32::MIN } else { 0.0 }
+    pub fn nearest_possible(self) -> Value {
+        Value(if self == Self::Scores { f32::MIN } else { 0.0 })
     }
-}
-
-/// Whether two measurements of a pair are the same but for rounding.
-pub(crate) fn agree(a: f32, b: f32) -> bool {
-    (a - b).abs() <= 1e-4 * a.abs().max(b.abs())
-}
-
-/// A number that orders as values of either sign do.
-pub(crate) fn ordinal(value: f32) -> u32 {
-    if value.is_sign_negative() { !value.to_bits() } else { value.to_bits() | 1 << 31 }
 }

@@ -71,12 +71,12 @@ impl Report {
         let neighbors =
             if survey.has_all_pairs() { map::true_neighbors(truth, &dots) } else { map::linked(graph, truth, &dots)? };
         let finish = || {
-            let finished = survey.finish(index, &ledger, (&dots, shown), options);
+            let finished = survey.finish(index, &ledger, &dots, shown, options);
             finished.inspect(|_| index.monitor.stage("drawing the map", 0))
         };
         let (finished, cells) = rayon::join(finish, || map::cells(neighbors, options.seed));
         let (figures, tops) = finished?;
-        ledger.vouch()?;
+        ledger.check_latest_calls()?;
 
         let vantages: Vec<_> = index.live_vantages().filter_map(|node| truth.place(node)).collect();
         let listed = dots.iter().chain(tops.iter().flatten().map(|(place, _)| place)).chain(&vantages);
@@ -90,7 +90,7 @@ impl Report {
         };
         let dot = |((place, at), top): ((&usize, &[u16; 2]), &Top)| {
             let values: Vec<_> =
-                top.iter().map(|(_, value)| value.map(|value| index.spec().values().turned(value))).collect();
+                top.iter().map(|(_, value)| value.map(|value| index.spec().values().shown(value))).collect();
             let neighbors: Vec<_> = top.iter().map(|(place, _)| number(place)).collect();
             json!({ "object": number(place), "at": at, "neighbors": neighbors, "values": values })
         };

@@ -20,7 +20,8 @@ const MOST_WRITTEN: usize = 3;
 /// An entry's picture, with an image shrunk towards `most_bytes`. An object of a program is drawn from its `file`.
 pub fn of(measure: &AnyMeasure, entry: &Entry<Object>, file: Option<&Path>, most_bytes: usize) -> Value {
     let from_file = if matches!(entry.object, Object::External(_)) { file.and_then(look_at) } else { None };
-    let (measure, entry) = from_file.as_ref().map_or((measure, entry), |(measure, entry)| (measure, entry));
+    let (measure, entry) =
+        from_file.as_ref().map_or((measure, entry), |(own, entry)| (own.as_ref().unwrap_or(measure), entry));
     if let Some(thumbnail) = &entry.thumbnail {
         return json!({ "image": BASE64_STANDARD.encode(shrunk(thumbnail, most_bytes).as_ref().unwrap_or(thumbnail)) });
     }

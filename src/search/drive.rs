@@ -4,52 +4,50 @@ use rayon::prelude::*;
 
 use super::machine::Search;
 use crate::error::Result;
-use crate::measure::{Oracle, Pair};
+use crate::measure::{Node, Oracle, Pair};
 
 /// Runs searches to their end. `pair` gives the oracle's pair for a search's place and a node.
 pub(crate) fn drive(
     searches: &mut [Search<'_>],
     oracle: &dyn Oracle,
-    pair: impl Fn(usize, u32) -> Pair + Sync,
+    pair: impl Fn(usize, Node) -> Pair + Sync,
 ) -> Result<()> {
     if !oracle.cost().is_quick() {
         return in_lockstep(searches, oracle, pair);
     }
     // One at a time, a search's state stays in its core's cache.
     let alone = |(place, search): (usize, &mut Search<'_>)| {
-        let (mut pairs, mut distances) = (vec![], vec![]);
+        let mut values = vec![];
         loop {
-            search.advance(&distances)?;
+            search.advance(&values)?;
             if search.asked.is_empty() {
                 return Ok(());
             }
-            pairs.clear();
-            pairs.extend(search.asked.iter().map(|&node| pair(place, node)));
-            distances = oracle.distances(&pairs)?;
+            values = oracle.values(&search.asked.iter().map(|&node| pair(place, node)).collect::<Vec<_>>())?;
         }
     };
     searches.par_iter_mut().enumerate().try_for_each(alone)
 }
 
-/// The same in rounds, even under a quick measure: two searches then never pay for one pair.
+/// Runs searches in rounds, even under a quick measure: two searches then never pay for one pair.
 pub(crate) fn in_lockstep(
     searches: &mut [Search<'_>],
     oracle: &dyn Oracle,
-    pair: impl Fn(usize, u32) -> Pair,
+    pair: impl Fn(usize, Node) -> Pair,
 ) -> Result<()> {
     let mut active: Vec<_> = searches.iter_mut().enumerate().map(|(place, search)| (place, search, 0)).collect();
-    let (mut pairs, mut distances) = (vec![], vec![]);
+    let mut values = vec![];
     loop {
-        active.par_iter_mut().try_for_each(|(_, search, start)| search.advance(&distances[*start..]))?;
+        active.par_iter_mut().try_for_each(|(_, search, start)| search.advance(&values[*start..]))?;
         active.retain(|(_, search, _)| !search.asked.is_empty());
         if active.is_empty() {
             return Ok(());
         }
-        pairs.clear();
+        let mut pairs = vec![];
         for (place, search, start) in &mut active {
             *start = pairs.len();
             pairs.extend(search.asked.iter().map(|&node| pair(*place, node)));
         }
-        distances = oracle.distances(&pairs)?;
+        values = oracle.values(&pairs)?;
     }
 }

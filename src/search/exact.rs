@@ -9,7 +9,7 @@ use std::collections::BinaryHeap;
 
 use super::visited::Visited;
 use crate::error::Result;
-use crate::graph::{Graph, Link, Norm, Walk};
+use crate::graph::{Graph, Link, Norm, Rated, Walk};
 
 /// Distances are rounded, so a bound is lowered by this share of the distances that it is made of.
 /// It covers the coarsest matrix that a build accepts beside a measure.
@@ -26,26 +26,21 @@ pub(super) struct Exact<'a> {
     graph: &'a Graph,
     walk: Walk<'a>,
     /// The walk's next node, and what its bounds are lowered by.
-    upcoming: Option<Link>,
+    upcoming: Option<Rated>,
     walk_slack: f32,
     /// Nodes whose bound has risen since the walk gave them.
-    put_back: BinaryHeap<Reverse<u64>>,
+    put_back: BinaryHeap<Reverse<Rated>>,
     /// For each node, the bits of its bound from links, or `MEASURED` and those of its distance.
     /// Every call reads and writes some fifty of these, which would be most of its time in a map.
     cells: Vec<u32>,
     /// The nodes seen whose links have been used.
     used: usize,
     /// The nodes whose links may still be read.
-    careful_steps: usize,
+    steps_left: usize,
 }
 
 impl<'a> Exact<'a> {
-    pub fn new(
-        graph: &'a Graph,
-        visited: &Visited<'_>,
-        columns: Vec<(usize, f32)>,
-        careful_steps: usize,
-    ) -> Result<Self> {
+    pub fn new(graph: &'a Graph, visited: &Visited<'_>, columns: Vec<(usize, f32)>, steps_left: usize) -> Result<Self> {
         let walk_slack = SLACK * columns.iter().fold(0.0, |largest: f32, &(_, own)| largest.max(own));
         let mut walk = Walk::new(
             graph,
@@ -60,9 +55,9 @@ impl<'a> Exact<'a> {
             put_back: BinaryHeap::new(),
             cells: vec![0; graph.len()],
             used: 0,
-            careful_steps,
+            steps_left,
         };
-        for link in visited.all_known() {
+        for link in visited.links() {
             search.raise(link.node, MEASURED | link.distance.to_bits());
         }
         Ok(search)
@@ -81,7 +76,7 @@ impl<'a> Exact<'a> {
     /// Returns whether it asked for anything.
     pub fn ask(&mut self, visited: &Visited<'_>, width: usize, asked: &mut Vec<u32>) -> Result<bool> {
         let limit = visited.bound();
-        if self.careful_steps == 0 {
+        if self.steps_left == 0 {
             return self.sweep(
                 visited,
                 (visited.calls / CALLS_PER_BATCHED).clamp(width.min(LARGEST_BATCH), LARGEST_BATCH),
@@ -95,25 +90,26 @@ impl<'a> Exact<'a> {
             }
         }
         while let Some(next) = self.pop(limit)? {
-            if !visited.may_answer(next.node) || self.cell(next.node) >= MEASURED {
+            let node = next.number();
+            if !visited.may_answer(node) || self.cell(node) >= MEASURED {
                 continue;
             }
-            self.careful_steps = self.careful_steps.saturating_sub(1);
+            self.steps_left = self.steps_left.saturating_sub(1);
             // A link is not always returned, so the node's own links may know more.
             let through = |link: Link| {
                 let cell = self.cell(link.node);
                 triangle_bound(f32::from_bits(cell & !MEASURED), link.distance) * u32::from(cell >= MEASURED)
             };
-            let bound = f32::from_bits(self.graph.links(next.node)?.map(through).fold(self.cell(next.node), u32::max));
-            if bound <= next.distance {
-                asked.push(next.node);
+            let bound = f32::from_bits(self.graph.links(node)?.map(through).fold(self.cell(node), u32::max));
+            if bound <= next.rating() {
+                asked.push(node);
                 if asked.len() >= width {
                     break;
                 }
             } else if bound <= limit {
-                self.put_back.push(Reverse(Link { distance: bound, ..next }.key()));
+                self.put_back.push(Reverse(Rated::new(node, bound)));
             }
-            if self.careful_steps == 0 {
+            if self.steps_left == 0 {
                 return self.sweep(visited, width, asked);
             }
         }
@@ -123,9 +119,8 @@ impl<'a> Exact<'a> {
     /// Asks for about `count` nodes that may be within the answer, leaf by leaf.
     fn sweep(&mut self, visited: &Visited<'_>, count: usize, asked: &mut Vec<u32>) -> Result<bool> {
         let limit = visited.bound();
-        let put_back = self.put_back.drain().map(|Reverse(key)| Link::from_key(key));
-        let mut nodes: Vec<_> = put_back.filter(|link| link.distance <= limit).map(|link| link.node).collect();
-        nodes.extend(self.upcoming.take().map(|link| link.node));
+        let put_back = self.put_back.drain().map(|Reverse(rated)| rated).filter(|rated| rated.rating() <= limit);
+        let mut nodes: Vec<_> = put_back.chain(self.upcoming.take()).map(Rated::number).collect();
         loop {
             let is_open = |&node: &u32| self.cell(node) <= limit.to_bits() && visited.may_answer(node);
             asked.extend(nodes.drain(..).filter(is_open));
@@ -137,20 +132,22 @@ impl<'a> Exact<'a> {
     }
 
     /// The node with the least bound, if that is within `limit`.
-    fn pop(&mut self, limit: f32) -> Result<Option<Link>> {
-        let fresh = self.upcoming.map(|link| Link { distance: (link.distance - self.walk_slack).max(0.0), ..link });
-        let old = self.put_back.peek().map(|&Reverse(key)| Link::from_key(key));
-        let least = fresh.into_iter().chain(old).min_by_key(Link::key).filter(|link| link.distance <= limit);
-        match least {
-            None => {}
-            _ if least == fresh => self.upcoming = self.walk.next()?,
-            _ => _ = self.put_back.pop(),
+    fn pop(&mut self, limit: f32) -> Result<Option<Rated>> {
+        let fresh = self.upcoming.map(|next| Rated::new(next.number(), (next.rating() - self.walk_slack).max(0.0)));
+        let old = self.put_back.peek().map(|&Reverse(rated)| rated);
+        let Some(least) = fresh.into_iter().chain(old).min().filter(|least| least.rating() <= limit) else {
+            return Ok(None);
+        };
+        if Some(least) == fresh {
+            self.upcoming = self.walk.next()?;
+        } else {
+            self.put_back.pop();
         }
-        Ok(least)
+        Ok(Some(least))
     }
 }
 
-/// As bits, which order as the values do since none is negative.
+/// The bound as bits, which order as the values do since none is negative.
 fn triangle_bound(a: f32, b: f32) -> u32 {
     let bound = (a - b).abs() - SLACK * if a > b { a } else { b };
     if bound > 0.0 { bound.to_bits() } else { 0 }

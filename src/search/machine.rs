@@ -8,7 +8,8 @@ use super::rerank::reranked;
 use super::space::{Space, euclidean_walk};
 use super::visited::{Goal, Visited};
 use crate::error::Result;
-use crate::graph::{Link, Norm, Walk};
+use crate::graph::{Link, Norm, Rated, Walk};
+use crate::measure::{Measured, Node, Value};
 use crate::select::Selection;
 
 /// Nodes asked for at once where the order cannot save a call.
@@ -39,7 +40,7 @@ enum Phase<'a> {
     Vantages,
     /// The next node to look at.
     Scan(u32),
-    /// The same among the nodes that have no hint.
+    /// The next node to look at among those that have no hint.
     Unhinted(u32),
     Triangles(Exact<'a>),
     Guided(Box<Guided<'a>>),
@@ -58,49 +59,46 @@ pub(crate) struct Search<'a> {
     phase: Phase<'a>,
     pub(super) visited: Visited<'a>,
     pub(super) asked: Vec<u32>,
-    /// Distances that cost nothing, and that the search has not come to yet.
-    free: FxHashMap<u32, f32>,
+    /// Values that cost nothing, and that the search has not come to yet.
+    free: FxHashMap<u32, Value>,
     /// The calls at which it next looks whether it [is nearly proven](Self::is_nearly_proven).
     next_proof: usize,
-    /// Whether it has turned to [the end that its hint vouches for](Self::follow_lead).
+    /// Whether it has turned to [measuring what its hint names](Self::follow_lead).
     follows_lead: bool,
     relevances: Option<Vec<(u32, f32)>>,
 }
 
-/// The result of a search.
+/// A node that a search has found.
+#[derive(Clone, Copy)]
 pub(crate) struct Found {
-    /// The best nodes in no order, with all that tie with the last. The value is the
-    /// measure's, or the selection function under [`Method::Vantages`].
-    pub ranked: Vec<Link>,
-    /// The distance of each, where it is known.
-    pub distances: Vec<Option<f32>>,
-    /// In a re-ranked answer, that of each, which outranks its value.
-    pub relevances: Vec<f32>,
-    pub exact: bool,
+    pub node: Node,
+    /// Its value, where that is known.
+    pub value: Option<Value>,
+    /// Its relevance, in a re-ranked answer.
+    pub relevance: Option<f32>,
+    /// Less is better. It follows the relevance and then the value, or under [`Method::Vantages`] the vantage vector.
+    pub rank: u64,
 }
 
 impl<'a> Search<'a> {
     pub fn new(space: Space<'a>, goal: Goal<'a>, method: Method, width: usize) -> Self {
         let space = goal.lead.and(space.hinted).map_or(space, |model| space.under(model));
         let visited = Visited::new(space.graph, goal);
-        let affords_all = matches!(method, Method::Guided(Stop::Budget(calls)) if calls >= visited.population());
-        // So few objects cost less to measure than the vantage objects do.
-        let are_few = goal.among.is_some() && visited.population() <= space.chosen().len();
-        let method = match method {
-            Method::Vantages(_) | Method::Guided(Stop::Budget(_)) if !affords_all => method,
-            _ if affords_all || are_few => Method::Scan,
-            _ => method,
+        let scans = match method {
+            Method::Vantages(_) => false,
+            Method::Guided(Stop::Budget(calls)) => calls >= visited.population(),
+            // So few objects cost less to measure than the vantage objects do.
+            _ => goal.among.is_some() && visited.population() <= space.chosen().len(),
         };
-        let (phase, free) = (Phase::Vantages, FxHashMap::default());
         Self {
             space,
-            method,
+            method: if scans { Method::Scan } else { method },
             width: width.max(1),
             overhead: 0.0,
-            phase,
+            phase: Phase::Vantages,
             visited,
             asked: vec![],
-            free,
+            free: FxHashMap::default(),
             next_proof: space.chosen().len(),
             follows_lead: false,
             relevances: None,
@@ -118,14 +116,14 @@ impl<'a> Search<'a> {
         self.width.max((calls * self.overhead).sqrt().min(calls / 2.0) as usize)
     }
 
-    /// Gives the search distances that cost nothing. One that is to keep a recall learns each only
+    /// Gives the search values that cost nothing. One that is to keep a recall learns each only
     /// when it asks for it, or ends: its rule holds for searches that start from nothing.
-    pub fn knowing(mut self, known: impl IntoIterator<Item = Link>) -> Self {
+    pub fn knowing(mut self, known: impl IntoIterator<Item = Measured>) -> Self {
         if !matches!(self.method, Method::Guided(Stop::Recall(_))) {
-            known.into_iter().for_each(|link| self.visited.learn(link));
+            known.into_iter().for_each(|measured| self.visited.learn(measured));
             return self;
         }
-        self.free = known.into_iter().map(|link| (link.node, link.distance)).collect();
+        self.free = known.into_iter().map(|measured| (measured.node, measured.value)).collect();
         if self.free.keys().filter(|&&node| self.visited.may_answer(node)).count() >= self.visited.population() {
             self.learn_free();
         }
@@ -133,9 +131,9 @@ impl<'a> Search<'a> {
     }
 
     fn learn_free(&mut self) {
-        let mut free: Vec<_> = self.free.drain().map(|(node, distance)| Link { node, distance }).collect();
-        free.sort_unstable_by_key(Link::key);
-        free.into_iter().for_each(|link| self.visited.learn(link));
+        let mut free: Vec<_> = self.free.drain().map(|(node, value)| Measured { node, value }).collect();
+        free.sort_unstable_by_key(|measured| (measured.value.0.to_bits(), measured.node));
+        free.into_iter().for_each(|measured| self.visited.learn(measured));
     }
 
     /// Whether every node that may be in the answer has a known distance.
@@ -149,94 +147,117 @@ impl<'a> Search<'a> {
 
     /// The query's distance to each chosen vantage object, with 0 for those that were not measured.
     pub fn vector(&self) -> Vec<f32> {
-        self.space
-            .chosen()
-            .iter()
-            .map(|vantage| vantage.and_then(|node| self.visited.distance(node)).unwrap_or(0.0))
-            .collect()
+        let distance = |vantage: &Option<Node>| self.visited.distance((*vantage)?);
+        self.space.chosen().iter().map(|vantage| distance(vantage).unwrap_or(0.0)).collect()
     }
 
-    /// Every distance known, in no order.
-    pub fn measured(&self) -> Vec<Link> {
-        self.visited.all_known()
+    /// Every known distance, in no order.
+    pub fn links(&self) -> Vec<Link> {
+        self.visited.links()
+    }
+
+    /// Every known value, in no order.
+    pub fn measured(&self) -> impl Iterator<Item = Measured> {
+        let with_value = |Link { node, .. }| Some(Measured { node, value: self.visited.value(node)? });
+        self.links().into_iter().filter_map(with_value)
     }
 
     pub(super) fn guided(&self) -> Option<&Guided<'a>> {
         if let Phase::Guided(guided) = &self.phase { Some(guided) } else { None }
     }
 
-    pub fn found(&self) -> Result<Found> {
-        let reranked =
-            self.visited.goal.reranked.map(|k| self.relevances.clone().map_or_else(|| reranked(&self.visited, k), Ok));
-        let (nodes, relevances): (Vec<_>, _) = reranked.transpose()?.into_iter().flatten().unzip();
-        let link = |&node| Link { node, distance: self.visited.value(node).unwrap_or(f32::INFINITY) };
-        let (ranked, exact) = match self.method {
-            _ if self.visited.goal.reranked.is_some() => (nodes.iter().map(link).collect(), false),
-            Method::Vantages(selection) => (self.rank_by_vector(selection)?, false),
-            _ => (self.visited.best(), matches!(self.phase, Phase::Done { exact: true })),
-        };
-        Ok(Found {
-            distances: ranked.iter().map(|link| self.visited.value(link.node)).collect(),
-            ranked,
-            relevances,
-            exact,
-        })
+    /// Whether what it has found is certainly the true answer.
+    pub fn is_exact(&self) -> bool {
+        let ranks_by_value = self.visited.goal.reranked.is_none() && !matches!(self.method, Method::Vantages(_));
+        ranks_by_value && matches!(self.phase, Phase::Done { exact: true })
     }
 
-    /// Takes the distances of what was last asked for, and asks for more. Nothing asked means done.
-    pub(super) fn advance(&mut self, distances: &[f32]) -> Result<()> {
-        for (&node, &distance) in self.asked.iter().zip(distances) {
-            self.visited.pay(Link { node, distance });
+    /// The best nodes in no order, with all that tie with the last.
+    pub fn found(&self) -> Result<Vec<Found>> {
+        let by_value = |node, relevance: Option<f32>| {
+            let value = self.visited.value(node);
+            let irrelevance = relevance.map_or(0, |relevance| !relevance.to_bits());
+            let rank = u64::from(irrelevance) << 32 | u64::from(value.map_or(u32::MAX, Value::ordinal));
+            Found { node, value, relevance, rank }
+        };
+        if let Some(k) = self.visited.goal.reranked {
+            let relevances = self.relevances.clone().map_or_else(|| reranked(&self.visited, k), Ok)?;
+            Ok(relevances.into_iter().map(|(node, relevance)| by_value(node, Some(relevance))).collect())
+        } else if let Method::Vantages(selection) = self.method {
+            let by_vector =
+                |next: Rated| Found { rank: next.rating().to_bits().into(), ..by_value(next.number(), None) };
+            Ok(self.rank_by_vector(selection)?.into_iter().map(by_vector).collect())
+        } else {
+            Ok(self.visited.best().into_iter().map(|best| by_value(best.node, None)).collect())
         }
-        self.asked.clear();
+    }
+
+    /// Takes the values of what was last asked for, and asks for more. Nothing asked means done.
+    pub(super) fn advance(&mut self, values: &[Value]) -> Result<()> {
+        for (node, &value) in self.asked.drain(..).zip(values) {
+            self.visited.calls += 1;
+            self.visited.learn(Measured { node, value });
+        }
         if self.is_nearly_proven()? {
             self.learn_free();
             self.phase = Phase::Triangles(self.exact()?);
         }
         if self.is_scan_sooner() {
-            self.learn_free();
-            (self.method, self.phase) = (Method::Scan, Phase::Scan(0));
+            self.method = Method::Scan;
+            self.enter(Phase::Scan(0));
         }
         while self.asked.is_empty() {
-            let is_led = self.follow_lead()?;
-            let width = self.width();
-            let (visited, asked) = (&mut self.visited, &mut self.asked);
-            let next = match &mut self.phase {
-                _ if is_led => asked.is_empty().then_some(Phase::Unhinted(0)),
-                Phase::Done { .. } => match visited.goal.reranked.filter(|_| self.relevances.is_none()) {
-                    Some(k) => self.rerank(k).map(|()| None)?,
-                    None => break,
-                },
-                Phase::Vantages => self.ask_vantages()?,
-                Phase::Triangles(exact) => (!exact.ask(visited, width, asked)?).then_some(Phase::Done { exact: true }),
-                Phase::Guided(guided) => match guided.ask(visited, width, asked)? {
-                    guided::Verdict::GoOn => None,
-                    guided::Verdict::Enough => Some(self.after_guided()),
-                    guided::Verdict::HandOver => {
-                        self.method = Method::exact(self.space.is_metric);
-                        Some(Phase::Vantages)
-                    }
-                },
-                Phase::Scan(next) => scan(next, visited, asked, |_| Ok(true))?.then_some(Phase::Done { exact: true }),
-                Phase::Unhinted(next) => {
-                    let hints = self.space.hints;
-                    let is_over = hints.count()? >= self.space.graph.len()
-                        || scan(next, visited, asked, |node| Ok(!hints.has(node)?))?;
-                    is_over.then_some(Phase::Done { exact: visited.is_complete() })
+            if let Phase::Done { .. } = self.phase {
+                match self.visited.goal.reranked {
+                    Some(k) if self.relevances.is_none() => self.rerank(k)?,
+                    _ => break,
                 }
-            };
-            if let Some(next) = next {
-                // This also frees the candidates of a search that is done.
-                self.phase = next;
-                if !matches!(self.phase, Phase::Guided(_)) {
-                    self.learn_free();
-                }
+            } else if let Some(next) = self.ask()? {
+                self.enter(next);
             }
+            // What costs nothing is learnt at once.
             self.asked.retain(|&node| {
-                self.free.remove(&node).map(|distance| self.visited.learn(Link { node, distance })).is_none()
+                self.free.remove(&node).map(|value| self.visited.learn(Measured { node, value })).is_none()
             });
         }
         Ok(())
+    }
+
+    fn enter(&mut self, phase: Phase<'a>) {
+        // This also frees the candidates of a search that is done.
+        self.phase = phase;
+        if !matches!(self.phase, Phase::Guided(_)) {
+            self.learn_free();
+        }
+    }
+
+    /// Asks for the next nodes of the current phase. Once that is over, returns the phase that follows.
+    fn ask(&mut self) -> Result<Option<Phase<'a>>> {
+        if self.follow_lead()? {
+            return Ok(self.asked.is_empty().then_some(Phase::Unhinted(0)));
+        }
+        let width = self.width();
+        let Self { visited, asked, .. } = self;
+        Ok(match &mut self.phase {
+            Phase::Vantages => self.ask_vantages()?,
+            Phase::Triangles(exact) => (!exact.ask(visited, width, asked)?).then_some(Phase::Done { exact: true }),
+            Phase::Guided(guided) => match guided.ask(visited, width, asked)? {
+                guided::Verdict::GoOn => None,
+                guided::Verdict::Enough => Some(self.after_guided()),
+                guided::Verdict::HandOver => {
+                    self.method = Method::exact(self.space.is_metric);
+                    Some(Phase::Vantages)
+                }
+            },
+            Phase::Scan(next) => scan(next, visited, asked, |_| Ok(true))?.then_some(Phase::Done { exact: true }),
+            Phase::Unhinted(next) => {
+                let hints = self.space.hints;
+                let is_over = hints.count()? >= self.space.graph.len()
+                    || scan(next, visited, asked, |node| Ok(!hints.has(node)?))?;
+                is_over.then_some(Phase::Done { exact: visited.is_complete() })
+            }
+            Phase::Done { .. } => None,
+        })
     }
 
     /// Asks for what has come into the answer unmeasured, as far as a budget goes.
@@ -255,22 +276,21 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// Asks for what the hint's reach still needs, if that is the shorter way to the end. Returns whether it is.
+    /// Where the lead can show that the answer is whole, asks for the nodes of it that this still takes, if that is
+    /// the shorter way to the end. Returns whether it is.
     fn follow_lead(&mut self) -> Result<bool> {
-        let (
-            Method::Guided(Stop::Recall(recall)),
-            Phase::Guided(guided),
-            Some(usage),
-            Goal { lead: Some(lead), among: None, .. },
-        ) = (self.method, &self.phase, &self.space.model.hint_use, self.visited.goal)
-        else {
+        let (Method::Guided(Stop::Recall(recall)), Phase::Guided(guided)) = (self.method, &self.phase) else {
             return Ok(false);
         };
-        let Some(owed) = usage.reach.owed(recall, self.space.hints, lead, &self.visited)? else { return Ok(false) };
+        let Goal { lead: Some(lead), among: None, .. } = self.visited.goal else { return Ok(false) };
+        let Some(usage) = &self.space.model.hint_use else { return Ok(false) };
+        let Some(needed) = usage.reach.owed(recall, self.space.hints, lead, &self.visited)? else { return Ok(false) };
         let unhinted = self.space.graph.len().saturating_sub(self.space.hints.count()?);
-        let calls = owed.len() + if self.space.needs_hints { 0 } else { unhinted };
+        let calls = needed.len() + if self.space.needs_hints { 0 } else { unhinted };
         self.follows_lead |= calls < guided.calls_to_spare(self.visited.seen.len());
-        self.asked.extend(owed.into_iter().filter(|_| self.follows_lead));
+        if self.follows_lead {
+            self.asked.extend(needed);
+        }
         Ok(self.follows_lead)
     }
 
@@ -292,17 +312,18 @@ impl<'a> Search<'a> {
             return Ok(false);
         }
         self.next_proof = calls + calls / 2;
-        let (too_many, mut left) = (calls / CALLS_PER_PROOF_CALL + 1, vec![]);
+        let too_many = calls / CALLS_PER_PROOF_CALL + 1;
         if self.guided().is_some_and(|guided| guided.is_far_from_proof(&self.visited, too_many)) {
             return Ok(false);
         }
+        let mut left = vec![];
         self.exact()?.ask(&self.visited, too_many, &mut left)?;
         Ok(left.len() < too_many)
     }
 
     fn exact(&self) -> Result<Exact<'a>> {
-        let careful_steps = self.space.cost.most_exact_steps(self.visited.population());
-        Exact::new(self.space.graph, &self.visited, self.known_columns(usize::MAX), careful_steps)
+        let most_steps = self.space.cost.most_exact_steps(self.visited.population());
+        Exact::new(self.space.graph, &self.visited, self.known_columns(usize::MAX), most_steps)
     }
 
     /// Asks for the vantage objects; once those are known, returns the phase that follows.
@@ -314,11 +335,8 @@ impl<'a> Search<'a> {
             Method::Guided(Stop::Budget(calls)) => {
                 // Calls to objects that cannot be in the answer must leave enough for the answer.
                 let all_count = usable.clone().all(|&node| self.visited.may_answer(node));
-                self.space.model.prefix.min(calls / 2).min(if all_count {
-                    calls
-                } else {
-                    calls.saturating_sub(self.visited.goal.k)
-                })
+                let spare = if all_count { calls } else { calls.saturating_sub(self.visited.goal.k) };
+                self.space.model.prefix.min(calls / 2).min(spare)
             }
             Method::Guided(_) => self.space.model.prefix,
         };
@@ -348,7 +366,7 @@ impl<'a> Search<'a> {
         distances.enumerate().filter_map(|(column, distance)| Some((column, distance?))).take(count).collect()
     }
 
-    fn rank_by_vector(&self, selection: Selection) -> Result<Vec<Link>> {
+    fn rank_by_vector(&self, selection: Selection) -> Result<Vec<Rated>> {
         let columns = self.known_columns(usize::MAX);
         let mut walk = match selection {
             Selection::Euclidean => euclidean_walk(self.space.graph, &columns).0,
@@ -357,12 +375,14 @@ impl<'a> Search<'a> {
                 Walk::new(self.space.graph, Norm::Sum, terms.collect())
             }
         };
-        let mut ranked: Vec<Link> = vec![];
+        let mut ranked: Vec<Rated> = vec![];
         while let Some(next) = walk.next()? {
-            if ranked.len() >= self.visited.goal.k && ranked.last().is_none_or(|last| next.distance > last.distance) {
+            if ranked.len() >= self.visited.goal.k && ranked.last().is_none_or(|last| next.rating() > last.rating()) {
                 break;
             }
-            ranked.extend(self.visited.may_answer(next.node).then_some(next));
+            if self.visited.may_answer(next.number()) {
+                ranked.push(next);
+            }
         }
         Ok(ranked)
     }

@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use super::visited::Visited;
 use crate::error::Result;
 use crate::graph::{Link, NEAR};
-use crate::measure::ordinal;
+use crate::measure::{Node, Value};
 
 /// The links that a walk takes, and those that count in full if both ends have them.
 const TAKEN: usize = 16;
@@ -21,12 +21,12 @@ const LOOSE_WEIGHT: f32 = 0.1;
 /// A link's weight falls as a Gaussian of this width, in mean link lengths of its denser end.
 const WIDTH: f32 = 0.75;
 /// The chance that a walk takes another step.
-const STAMINA: f32 = 0.98;
+const DAMPING: f32 = 0.98;
 /// The pool has five times the answer's length, within these bounds.
 const POOL: [usize; 2] = [64, 512];
 const STEPS: usize = 20;
 
-/// How far a node's links reach.
+/// The lengths of a node's links: their mean, and that of the last one that is close or is taken.
 #[derive(Clone, Copy)]
 struct Surroundings {
     mean: f32,
@@ -63,14 +63,15 @@ struct Member {
 
 /// The nodes that may be in a re-ranked answer of `k`, each with its relevance; the highest first, then the nearest.
 pub(super) fn reranked(visited: &Visited<'_>, k: usize) -> Result<Vec<(u32, f32)>> {
-    let (mut measured, mut best) = (visited.seen.clone(), visited.best());
+    let mut measured = visited.seen.clone();
     if measured.len() > 4 * POOL[1] {
         measured.select_nth_unstable_by_key(4 * POOL[1], Link::key);
         measured.truncate(4 * POOL[1]);
     }
     measured.sort_unstable_by_key(Link::key);
-    best.sort_unstable_by_key(|link| (ordinal(link.distance), link.node));
-    let plain: Vec<_> = best.iter().map(|link| link.node).collect();
+    let mut best = visited.best();
+    best.sort_unstable_by_key(|found| (found.value.ordinal(), found.node));
+    let plain: Vec<_> = best.iter().map(|found| found.node).collect();
     let links_of = |node| {
         let mut links: Vec<_> = visited.graph.links(node)?.filter(|link| visited.is_visible(link.node)).collect();
         links.sort_by_key(Link::key);
@@ -82,7 +83,7 @@ pub(super) fn reranked(visited: &Visited<'_>, k: usize) -> Result<Vec<(u32, f32)
     all.extend(pool.into_iter().filter(|&(node, relevance)| relevance > 0.0 && visited.admits(node)));
     let mut all: Vec<_> = all.into_iter().collect();
     all.sort_by_cached_key(|&(node, relevance)| {
-        (Reverse(ordinal(relevance)), visited.value(node).map_or(u32::MAX, ordinal), node)
+        (Reverse(relevance.to_bits()), visited.value(node).map_or(u32::MAX, Value::ordinal), node)
     });
     Ok(all)
 }
@@ -94,7 +95,8 @@ fn relevances(
     answer: &[u32],
     links_of: impl Fn(u32) -> Result<Vec<Link>>,
 ) -> Result<Vec<(u32, f32)>> {
-    let (query, size) = (Surroundings::of(measured), (5 * answer.len()).clamp(POOL[0], POOL[1]));
+    let query = Surroundings::of(measured);
+    let size = (5 * answer.len()).clamp(POOL[0], POOL[1]);
     let seeds = measured.iter().take(TAKEN).map(|link| link.node).chain(answer.iter().copied().take(size / 2));
     let (pool, places) = gathered(query, measured, seeds, size, links_of)?;
 
@@ -107,7 +109,8 @@ fn relevances(
             direct[place] = query.weight(Surroundings { mean: own.mean.max(least_mean), ..own }, link.distance);
         }
     }
-    let (mut degrees, mut edges) = (direct.clone(), vec![]);
+    let mut degrees = direct.clone();
+    let mut edges = vec![];
     for (place, Member { node, around, links }) in pool.iter().enumerate() {
         for link in links.iter().take(TAKEN) {
             match places.get(&link.node).map(|&other| (other, &pool[other])) {
@@ -122,7 +125,7 @@ fn relevances(
         }
     }
     let chances = solved(&degrees, &edges, &direct);
-    // No walk is more telling than a near copy.
+    // A near copy is at least as relevant as its direct link says.
     Ok(pool
         .iter()
         .zip(chances)
@@ -139,13 +142,14 @@ fn gathered(
     size: usize,
     links_of: impl Fn(u32) -> Result<Vec<Link>>,
 ) -> Result<(Vec<Member>, FxHashMap<u32, usize>)> {
-    let (mut pool, mut places) = (Vec::with_capacity(size), FxHashMap::default());
-    let (mut flows, mut waiting) = (FxHashMap::<u32, f32>::default(), BinaryHeap::new());
-    let (mut from, mut weights) = ((1.0, query, &measured[..measured.len().min(TAKEN)]), vec![]);
+    let mut pool = Vec::with_capacity(size);
+    let mut places = FxHashMap::default();
+    let mut flows = FxHashMap::<Node, f32>::default();
+    let mut waiting = BinaryHeap::new();
+    let mut from = (1.0, query, &measured[..measured.len().min(TAKEN)]);
     while pool.len() < size {
         let (flow, around, links) = from;
-        weights.clear();
-        weights.extend(links.iter().map(|link| around.weight(around, link.distance)));
+        let weights: Vec<_> = links.iter().map(|link| around.weight(around, link.distance)).collect();
         let share = flow / weights.iter().sum::<f32>();
         for (link, weight) in links.iter().zip(&weights).filter(|(link, _)| !places.contains_key(&link.node)) {
             let flow = flows.entry(link.node).or_default();
@@ -163,9 +167,9 @@ fn gathered(
     Ok((pool, places))
 }
 
-/// Solves (degrees / stamina - weights) chances = direct, by conjugate gradients on the degrees' scale.
+/// Solves (degrees / damping - weights) chances = direct, by conjugate gradients on the degrees' scale.
 fn solved(degrees: &[f32], edges: &[(usize, usize, f64)], direct: &[f32]) -> Vec<f64> {
-    let diagonal: Vec<_> = degrees.iter().map(|degree| f64::from(degree / STAMINA).max(1e-30)).collect();
+    let diagonal: Vec<_> = degrees.iter().map(|degree| f64::from(degree / DAMPING).max(1e-30)).collect();
     let mut rest: Vec<_> = direct.iter().copied().map(f64::from).collect();
     let [mut chances, mut direction, mut image] = [(); 3].map(|()| vec![0.0; rest.len()]);
     let mut last_error = f64::INFINITY;
@@ -209,7 +213,7 @@ mod tests {
             edges.iter().for_each(|&(a, b, weight)| {
                 [(a, b), (b, a)].into_iter().for_each(|(a, b)| sums[a] += weight * chances[b])
             });
-            chances = sums.iter().zip(&degrees).map(|(sum, degree)| sum * f64::from(STAMINA / degree)).collect();
+            chances = sums.iter().zip(&degrees).map(|(sum, degree)| sum * f64::from(DAMPING / degree)).collect();
         }
         assert!(solved(&degrees, &edges, &direct).iter().zip(chances).all(|(a, b)| (a - b).abs() < 1e-4 && b > 0.05));
     }

@@ -20,8 +20,8 @@ pub(crate) struct Space<'a> {
     pub(super) needs_hints: bool,
     /// Whether the measure is declared to be one.
     pub is_metric: bool,
-    /// Whether replays cannot vouch for a stop alone, so that a search also has to converge.
-    pub is_wary: bool,
+    /// Whether the stopping rule was calibrated on queries unlike real ones, so that a search also has to converge.
+    pub must_converge: bool,
     /// What a search weighs its own work against.
     pub cost: Cost,
 }
@@ -29,16 +29,15 @@ pub(crate) struct Space<'a> {
 impl<'a> Space<'a> {
     /// Under a measure of which nothing is assumed.
     pub fn new(graph: &'a Graph, hints: &'a Hints, vantages: &'a [Option<u32>], tuning: &'a Tuning) -> Self {
-        let (model, hinted) = (&tuning.plain, tuning.hinted.as_ref());
         Self {
             graph,
             hints,
             vantages,
-            model,
-            hinted,
+            model: &tuning.plain,
+            hinted: tuning.hinted.as_ref(),
             needs_hints: tuning.needs_hints,
             is_metric: false,
-            is_wary: false,
+            must_converge: false,
             cost: Cost::UNKNOWN,
         }
     }
@@ -52,8 +51,8 @@ impl<'a> Space<'a> {
         Self { is_metric, ..self }
     }
 
-    pub fn wary(self, is_wary: bool) -> Self {
-        Self { is_wary, ..self }
+    pub fn converging(self, must_converge: bool) -> Self {
+        Self { must_converge, ..self }
     }
 
     pub fn costing(self, cost: Cost) -> Self {
@@ -71,11 +70,11 @@ impl<'a> Space<'a> {
         if self.takes_hints() { lead() } else { Ok(None) }
     }
 
-    /// The same for the hint of a new object.
+    /// The lead of a new object's hint, if that is of use.
     pub fn lead(&self, hint: Option<&[f32]>) -> Result<Option<Lead>> {
         let is_live = |node| !self.graph.removed.contains(node);
         let lead = |hint| self.hints.lead(self.hints.form.row(hint), self.graph.len() as u32, is_live);
-        hint.filter(|_| self.takes_hints()).map(lead).transpose()
+        if self.takes_hints() { hint.map(lead).transpose() } else { Ok(None) }
     }
 
     pub(super) fn under(self, model: &'a Model) -> Self {

@@ -21,7 +21,7 @@ pub(crate) struct Tuning {
     /// Whether only hints lead to neighbours. A query without one is then exact. An object without one has
     /// no links worth the name, and every search for a recall measures it.
     pub needs_hints: bool,
-    /// By their [rating](crate::hints::Hints::rating).
+    /// The hints' [rating](crate::hints::Hints::rating).
     pub hint_quality: Option<f32>,
     /// The mean calls of a default query, with a hint where those serve; `None` for a scan.
     pub expected_calls: Option<f32>,
@@ -31,7 +31,7 @@ impl Tuning {
     /// Goes up whenever the features, the nets or the stopping rule change.
     pub const VERSION: u32 = 5;
 
-    /// That of the queries that the index serves best.
+    /// The rule for the queries that the index serves best.
     pub fn stop_rule(&self) -> Option<&StopRule> {
         self.hinted.as_ref().unwrap_or(&self.plain).stop_rule.as_ref()
     }

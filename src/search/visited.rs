@@ -6,22 +6,23 @@ use rustc_hash::FxHashMap;
 
 use crate::graph::{Graph, Link, Nodes};
 use crate::hints::Lead;
-use crate::measure::Scale;
+use crate::measure::{Measured, Node, Scale, Value};
 
 const FEWEST_TO_RERANK: usize = 10;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Goal<'a> {
     pub k: usize,
-    /// Inclusive; infinite for none.
+    /// The largest value in the answer, and the distance that it comes to. Both are infinite for no limit.
+    pub limit: Value,
     pub radius: f32,
-    /// The radius, and all that a search is told and tells, are values on this scale.
+    /// How the values that a search is told become the distances that steer it.
     pub scale: Scale,
     /// The live nodes that may be in the answer, if not all.
     pub among: Option<&'a Nodes>,
     /// The query's own node, which is treated as if it were not there.
     pub hidden: Option<u32>,
-    /// In a replay.
+    /// What a replay may see.
     pub stage: Option<&'a Stage>,
     /// The most columns that the estimate may read.
     pub regressors: usize,
@@ -50,20 +51,24 @@ pub(crate) struct Stage {
 
 impl Goal<'_> {
     pub fn nearest(k: usize) -> Self {
-        let (scale, among, hidden, stage, lead) = Default::default();
         Self {
             k,
+            limit: Value(f32::INFINITY),
             radius: f32::INFINITY,
-            scale,
-            among,
-            hidden,
-            stage,
+            scale: Scale::Plain,
+            among: None,
+            hidden: None,
+            stage: None,
             regressors: usize::MAX,
-            lead,
+            lead: None,
             trusts_hints: false,
             eighths_unhinted: 0,
             reranked: None,
         }
+    }
+
+    pub fn within(self, limit: Value) -> Self {
+        Self { limit, radius: self.scale.distance(limit), ..self }
     }
 
     /// Re-ranking needs some neighbours of the query, however short the answer.
@@ -82,9 +87,8 @@ pub(super) struct Visited<'a> {
     pub goal: Goal<'a>,
     pub calls: usize,
     known: FxHashMap<u32, f32>,
-    /// The values behind those distances and behind the goal's radius, where they differ.
-    values: FxHashMap<u32, f32>,
-    largest_value: f32,
+    /// The values behind those distances, where they differ.
+    values: FxHashMap<u32, Value>,
     /// The visible nodes among those, in the order learnt.
     pub seen: Vec<Link>,
     answers_seen: usize,
@@ -95,9 +99,8 @@ pub(super) struct Visited<'a> {
 impl<'a> Visited<'a> {
     pub fn new(graph: &'a Graph, goal: Goal<'a>) -> Self {
         let known = FxHashMap::with_capacity_and_hasher(200, Default::default());
-        let (largest_value, goal) = (goal.radius, Goal { radius: goal.scale.distance(goal.radius), ..goal });
-        let (values, seen, best) = (FxHashMap::default(), Vec::with_capacity(200), BinaryHeap::new());
-        Self { graph, goal, calls: 0, known, values, largest_value, seen, answers_seen: 0, best }
+        let seen = Vec::with_capacity(200);
+        Self { graph, goal, calls: 0, known, values: FxHashMap::default(), seen, answers_seen: 0, best: [].into() }
     }
 
     #[inline]
@@ -130,7 +133,7 @@ impl<'a> Visited<'a> {
 
     /// Whether it may be in the answer, and is known to be within any radius.
     pub fn admits(&self, node: u32) -> bool {
-        self.may_answer(node) && self.value(node).unwrap_or(f32::INFINITY) <= self.largest_value
+        self.may_answer(node) && self.value(node).unwrap_or(Value(f32::INFINITY)) <= self.goal.limit
     }
 
     /// The nodes that may be in the answer.
@@ -159,27 +162,21 @@ impl<'a> Visited<'a> {
         self.known.get(&node).copied()
     }
 
-    pub fn value(&self, node: u32) -> Option<f32> {
-        self.values.get(&node).copied().or(self.distance(node))
+    pub fn value(&self, node: Node) -> Option<Value> {
+        self.values.get(&node).copied().or(self.distance(node).map(Value))
     }
 
-    /// With their values.
-    pub fn all_known(&self) -> Vec<Link> {
-        let known = if self.goal.scale == Scale::Plain { &self.known } else { &self.values };
-        known.iter().map(|(&node, &distance)| Link { node, distance }).collect()
-    }
-
-    pub fn pay(&mut self, link: Link) {
-        self.calls += 1;
-        self.learn(link);
+    /// Every known distance, in no order.
+    pub fn links(&self) -> Vec<Link> {
+        self.known.iter().map(|(&node, &distance)| Link { node, distance }).collect()
     }
 
     /// Takes a node's value.
-    pub fn learn(&mut self, mut link: Link) {
+    pub fn learn(&mut self, Measured { node, value }: Measured) {
         if self.goal.scale != Scale::Plain {
-            self.values.insert(link.node, link.distance);
-            link.distance = self.goal.scale.distance(link.distance);
+            self.values.insert(node, value);
         }
+        let link = Link { node, distance: self.goal.scale.distance(value) };
         if self.known.insert(link.node, link.distance).is_some() || !self.is_visible(link.node) {
             return;
         }
@@ -194,18 +191,18 @@ impl<'a> Visited<'a> {
 
     /// No node beyond this can enter the answer.
     pub fn bound(&self) -> f32 {
-        self.best
-            .peek()
-            .filter(|_| self.best.len() >= self.goal.k)
-            .map_or(self.goal.radius, |&key| Link::from_key(key).distance)
+        match self.best.peek() {
+            Some(&kth) if self.best.len() >= self.goal.k => Link::from_key(kth).distance,
+            _ => self.goal.radius,
+        }
     }
 
-    /// With their values, in no order.
-    pub fn best(&self) -> Vec<Link> {
+    /// The answer so far, in no order, with all that tie with its last.
+    pub fn best(&self) -> Vec<Measured> {
         let bound = self.bound();
         let best = self.seen.iter().filter(|link| link.distance <= bound && self.may_answer(link.node));
-        let with_values = best.filter_map(|link| Some(Link { distance: self.value(link.node)?, ..*link }));
-        with_values.filter(|link| link.distance <= self.largest_value).collect()
+        let with_values = best.filter_map(|&Link { node, .. }| Some(Measured { node, value: self.value(node)? }));
+        with_values.filter(|found| found.value <= self.goal.limit).collect()
     }
 }
 

@@ -92,7 +92,7 @@ pub enum Selection {
 
 impl Strategy {
     /// Whether the result depends on the seed.
-    pub fn is_random(&self) -> bool {
+    pub(crate) fn is_random(&self) -> bool {
         matches!(self, Self::Cv(_) | Self::Ncv(_) | Self::Maximin | Self::Random)
     }
 

@@ -30,7 +30,7 @@ pub(crate) struct Listing<'a> {
     pub provenance: Provenance<&'a str>,
 }
 
-/// A listing's first byte. Those of earlier formats start with a number, and no number starts with this.
+/// A listing's first byte. Listings of earlier formats start with a number, and no number starts with this.
 const MARK: u8 = 0xff;
 
 impl<'a> Listing<'a> {
@@ -98,20 +98,22 @@ impl Catalog {
         self.decoded(self.encoded(node)?)
     }
 
-    /// The same for several, whose cache misses overlap.
+    /// The listings of several nodes, read so that their cache misses overlap.
     pub fn listings(&self, nodes: impl ExactSizeIterator<Item = u32> + Clone) -> Result<Vec<Listing<'_>>> {
-        let (mut encoded, mut listings) = (Vec::with_capacity(nodes.len()), Vec::with_capacity(nodes.len()));
         let starts = self.starts.unchecked_bytes();
         for start in nodes.clone().map(|node| node as usize * size_of::<u64>()) {
             format::prefetch(starts.get(start..start + 2 * size_of::<u64>()).unwrap_or_default());
         }
+        let mut encoded = Vec::with_capacity(nodes.len());
         for node in nodes {
             encoded.push(self.encoded(node).inspect(|bytes| format::prefetch(bytes))?);
         }
-        for bytes in encoded {
-            listings.push(self.decoded(bytes)?);
-        }
-        Ok(listings)
+        encoded.into_iter().map(|bytes| self.decoded(bytes)).collect()
+    }
+
+    /// The node of each serial number, which an object keeps from one generation to the next.
+    pub fn nodes_by_serial(&self) -> Result<FxHashMap<u32, u32>> {
+        (0..self.len() as u32).map(|node| Ok((self.listing(node)?.serial, node))).collect()
     }
 
     fn decoded<'a>(&self, listing: &'a [u8]) -> Result<Listing<'a>> {
@@ -162,7 +164,9 @@ impl Catalog {
     }
 
     pub fn fold(&mut self, removed: &Nodes) -> Result<()> {
-        let (mut listings, mut starts, mut ids) = (vec![], vec![0], vec![]);
+        let mut listings = vec![];
+        let mut starts = vec![0];
+        let mut ids = vec![];
         for node in 0..self.len() as u32 {
             listings.extend_from_slice(self.encoded(node)?);
             starts.push(listings.len() as u64);

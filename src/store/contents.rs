@@ -28,6 +28,8 @@ pub(crate) enum Change {
     Remove(u32),
     /// A node's new listing, with the same object.
     Relist(u32, #[serde(with = "format::bytes")] Vec<u8>),
+    /// New edges from a node to others that are there.
+    Link(u32, Vec<Link>),
 }
 
 /// What the changes add up to.
@@ -56,10 +58,21 @@ impl Contents {
                 Change::Relist(node, listing) if (node as usize) < self.graph.len() => {
                     self.catalog.relist(node, listing.into())
                 }
+                Change::Link(node, edges) => {
+                    self.graph.offer(&edges.into_iter().map(|edge| (node, edge)).collect::<Vec<_>>())?
+                }
                 _ => return Err(Error::damaged(source, "it changes an object that was never added")),
             }
         }
         Ok(())
+    }
+
+    /// The changes that add up to these contents, which have been folded.
+    pub(super) fn as_changes(&self) -> Result<impl Iterator<Item = Result<Change>>> {
+        Ok((0..).zip(self.graph.edges_by_later_end()?).map(|(node, edges)| {
+            let listing = self.catalog.encoded(node)?.to_vec();
+            Ok(Change::Add { listing, vector: self.graph.point(node)?.vector.to_vec(), edges })
+        }))
     }
 
     pub fn fold(&mut self) -> Result<()> {
@@ -70,8 +83,10 @@ impl Contents {
 
     /// Reads the hints of these nodes, as far as they are live.
     pub fn take_hints(&mut self, nodes: impl IntoIterator<Item = u32>, objects: &ObjectMap) -> Result<()> {
-        let has_hints = self.hints.form.length > 0;
-        for node in nodes.into_iter().filter(|&node| has_hints && !self.graph.removed.contains(node)) {
+        if self.hints.form.length == 0 {
+            return Ok(());
+        }
+        for node in nodes.into_iter().filter(|&node| !self.graph.removed.contains(node)) {
             self.hints.set(node, objects.hint(self.catalog.listing(node)?.hint)?.as_deref())?;
         }
         Ok(())
@@ -101,7 +116,8 @@ impl Contents {
     /// Maps the base and replays the tail.
     pub fn read(folder: &Folder, manifest: &Manifest) -> Result<(Self, Arc<CheckedFile>)> {
         let base = CheckedFile::open(&folder.base(manifest), &manifest.files.base)?;
-        let (graph, hints) = (Graph::open(&base, manifest.shape())?, Hints::open(&base, manifest.hints)?);
+        let graph = Graph::open(&base, manifest.shape())?;
+        let hints = Hints::open(&base, manifest.hints)?;
         let mut contents = Self { graph, catalog: Catalog::open(&base)?, hints };
         let path = folder.tail(manifest);
         let tail = format::map(&path, manifest.files.tail_bytes)?;

@@ -41,16 +41,19 @@ impl Folder {
 
     pub fn read_manifest(&self) -> Result<Manifest> {
         let path = self.manifest();
-        match fs::read(&path) {
-            Err(error) if !matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-                Err(error).at(&path)
-            }
-            Ok(bytes) if bytes.starts_with(MAGIC) => Manifest::decode(&bytes, &path),
-            _ if !self.holds_index() => Err(Error::NoIndex(self.0.clone())),
+        let fault = match fs::read(&path) {
+            Ok(bytes) if bytes.starts_with(MAGIC) => return Manifest::decode(&bytes, &path),
+            Ok(_) => "it does not start as a manifest does",
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => "it is missing",
+            Err(error) => return Err(error).at(&path),
+        };
+        if !self.holds_index() {
+            Err(Error::NoIndex(self.0.clone()))
+        } else if format::has_manifest(&self.0) {
             // A first build has just been committed.
-            Err(_) if format::has_manifest(&self.0) => self.read_manifest(),
-            Ok(_) => Err(Error::damaged(&path, "it does not start as a manifest does")),
-            Err(_) => Err(Error::damaged(&path, "it is missing")),
+            self.read_manifest()
+        } else {
+            Err(Error::damaged(&path, fault))
         }
     }
 
@@ -128,7 +131,7 @@ impl Folder {
         numbers
     }
 
-    /// Those of them that hold more than the deleted files which NFS keeps for their readers.
+    /// The generations that hold more than the deleted files which NFS keeps for their readers.
     pub fn filled_generations(&self) -> Vec<u64> {
         let mut numbers = self.generations();
         numbers.retain(|&number| names(&self.generation(number)).any(|name| !name.starts_with(DELETED_ON_NFS)));
@@ -156,18 +159,16 @@ impl Folder {
                 || name.starts_with(BUILD_JOURNAL)
                 || started && name.starts_with(GENERATION)
         };
-        match names(&self.0).find(|name| !is_ours(name)) {
-            _ if self.0.exists() && !self.0.is_dir() => {
-                Err(Error::input(self.0.display(), "this is a file, not an index; name a new or empty folder"))
-            }
-            Some(name) if !self.holds_index() => Err(Error::input(
-                self.0.display(),
-                format!(
-                    "this folder is not an index and holds other files, such as {name:?}; name a new or empty folder"
-                ),
-            )),
-            _ => Ok(()),
-        }
+        let cause = if self.0.exists() && !self.0.is_dir() {
+            "this is a file, not an index".into()
+        } else if let Some(name) = names(&self.0).find(|name| !is_ours(name))
+            && !self.holds_index()
+        {
+            format!("this folder is not an index and holds other files, such as {name:?}")
+        } else {
+            return Ok(());
+        };
+        Err(Error::input(self.0.display(), format!("{cause}; name a new or empty folder")))
     }
 
     /// Removes whatever the current manifest does not name, the journals aside. Where the manifest
@@ -196,7 +197,8 @@ impl Folder {
             .map(|name| self.0.join(name))
             .collect();
         if let Some(manifest) = &manifest {
-            let (generation, files) = (self.generation(manifest.files.generation), &manifest.files);
+            let files = &manifest.files;
+            let generation = self.generation(files.generation);
             let runs = manifest.distances.runs.iter().map(|run| run.path(&generation));
             let named: Vec<_> = runs.chain([self.base(manifest), self.tail(manifest)]).collect();
             let is_read_file =
@@ -219,8 +221,8 @@ impl Folder {
     pub fn set_aside(&self, generations: &[u64], commit: u64) -> Result<PathBuf> {
         let aside = self.0.join(format!("{SET_ASIDE}{commit}"));
         for entry in generations.iter().flat_map(|&number| walkdir::WalkDir::new(self.generation(number))).flatten() {
-            let (source, target) =
-                (entry.path(), aside.join(entry.path().strip_prefix(&self.0).unwrap_or(entry.path())));
+            let source = entry.path();
+            let target = aside.join(source.strip_prefix(&self.0).unwrap_or(source));
             if entry.file_type().is_dir() {
                 fs::create_dir_all(&target).at(&target)?;
             } else if !target.exists() {

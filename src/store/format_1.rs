@@ -1,15 +1,18 @@
-//! Reads a manifest of format 1, which was one positional struct. These types are frozen.
+//! Turns what format 1 stored into today's forms. These types are frozen.
 //!
-//! The other files of format 1 are read as those of format 2 are, so the first commit after it is the migration.
+//! Its manifest was one positional struct, and it had no runs. Its other files are read as those of format 2 are, so
+//! the first commit after it is the migration.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::contents::Contents;
 use super::manifest::{self, Cache, Manifest, ProbeRef, Upkeep, Vantage};
 use crate::error::Failure;
 use crate::format::{self, Layout};
-use crate::measure::{self, Profile};
+use crate::graph::Link;
+use crate::measure::{self, Measured, Node, Profile, Value};
 
 /// The base's columns had no names, only this order.
 const COLUMNS: [&str; 10] = [
@@ -124,6 +127,30 @@ pub fn decode(bytes: &[u8]) -> Result<Manifest, Failure> {
         tuning: Cache { version: 1, bytes: format::encode(&tuning) },
         ..Manifest::new(spec, settings.spelled())
     })
+}
+
+/// The rows that runs would hold. Format 1 had values only in the graph and in the `probes`, and measured each pair
+/// with the newer object first, whichever of the two holds it.
+pub fn rows(
+    manifest: &Manifest,
+    contents: &Contents,
+    probes: &BTreeMap<Node, Vec<Link>>,
+) -> crate::Result<BTreeMap<Node, Vec<Measured>>> {
+    let vantages = manifest.vantages_in_use();
+    let mut rows = BTreeMap::<_, Vec<_>>::new();
+    for node in 0..contents.graph.len() as Node {
+        let of_probe = probes.get(&node).into_iter().flatten().copied();
+        for link in contents.graph.distances_from(node, &vantages)?.chain(of_probe).filter(|link| link.node != node) {
+            let (newer, older) = contents.catalog.newer_first((node, link.node))?;
+            rows.entry(newer).or_default().push(Measured { node: older, value: Value(link.distance) });
+        }
+    }
+    Ok(rows)
+}
+
+/// The checksum of a record in an export. It did not cover the record's distances.
+pub fn export_checksum(spec: &measure::Spec, descriptor_hash: u64) -> u64 {
+    format::hash(&format::encode(&(spec.to_string(), spec.revision, &spec.setup, descriptor_hash)))
 }
 
 impl Settings {

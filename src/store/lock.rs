@@ -39,7 +39,7 @@ impl Folder {
         self.wait_for_lock(open, File::try_lock, monitor)
     }
 
-    /// The same for a build, which makes the folder if there is none.
+    /// Takes the lock for a build, which makes the folder if there is none.
     pub fn lock_to_build(&self, monitor: &dyn Monitor) -> Result<Lock> {
         let open = |path: &Path| {
             fs::create_dir_all(&self.0).at(&self.0)?;

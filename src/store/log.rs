@@ -2,7 +2,7 @@
 //!
 //! This file is the only user of sled, and holds what is needed to rely on it. sled's `flush` does
 //! not survive a loss of power, so its files are synced here. Damage to what it wrote since it was
-//! last opened can be lost silently, so it is opened once more after writing, which seals it.
+//! last opened can be lost silently, so it is opened once more after writing.
 
 use std::fs;
 use std::io::{self, ErrorKind};
@@ -104,7 +104,8 @@ impl Log {
                 Manifest::decode(&last.ok_or_else(|| Error::damaged(path, "it holds no commit"))?, path)?
             }
         };
-        let (mut contents, mut hash) = (Contents::new(manifest.shape()), 0);
+        let mut contents = Contents::new(manifest.shape());
+        let mut hash = 0;
         let mut batches = log.db.range(key(CHANGES, 0, 0)..key(CHANGES, manifest.commit.saturating_add(1), 0)).values();
         while let Some(batch) = guarded(path, || batches.next().transpose())? {
             hash = chain(hash, &batch);
@@ -139,7 +140,8 @@ impl Log {
         for unfinished in names(path).filter(|name| name.ends_with(".generating")) {
             fs::remove_file(path.join(&unfinished)).at(&path.join(unfinished))?;
         }
-        let (unshared, mut tries) = (Unshared::new(&path.join("db")), 0);
+        let unshared = Unshared::new(&path.join("db"));
+        let mut tries = 0;
         loop {
             match guarded(name, || {
                 sled::Config::new().path(path).cache_capacity(CACHE_BYTES).flush_every_ms(None).open()
@@ -168,7 +170,8 @@ impl Log {
 
     /// Writes a commit's changes and chains them into its manifest.
     pub fn write_changes(&self, manifest: &mut Manifest, changes: impl Iterator<Item = Result<Change>>) -> Result<()> {
-        let (mut changes, mut part) = (changes.peekable(), 0);
+        let mut changes = changes.peekable();
+        let mut part = 0;
         while changes.peek().is_some() {
             let mut batch = sled::Batch::default();
             let some = changes.by_ref().take(CHANGES_PER_VALUE * VALUES_PER_BATCH).collect::<Result<Vec<_>>>()?;
@@ -183,16 +186,17 @@ impl Log {
         Ok(())
     }
 
-    /// Writes the manifest after its changes, and returns once all is sealed and on disk.
+    /// Writes the manifest after its changes, and returns once all is on disk.
     pub fn finish(self, manifest: &Manifest) -> Result<()> {
         // sled's threads can hold its lock for a moment after it is dropped.
-        let (path, _unshared) = (self.path.clone(), Unshared::new(&self.path.join("db")));
+        let _unshared = Unshared::new(&self.path.join("db"));
+        let path = self.path.clone();
         self.finish_in(&path, manifest).and_then(|()| sync_all(&path))
     }
 
     /// `folder` is where sled's files are, which for a copy is not where errors say.
     fn finish_in(self, folder: &Path, manifest: &Manifest) -> Result<()> {
-        let Self { path, db, unshared: _until_sealed } = self;
+        let Self { path, db, unshared: _until_reopened } = self;
         guarded(&path, move || {
             db.insert(key(MANIFESTS, manifest.commit, 0), manifest.encode())?;
             // The one before stays: it is the current one until the rename.
@@ -203,9 +207,9 @@ impl Log {
         if folder == path {
             sync_all(folder)?;
         }
-        let sealed = Self::open_existing(folder, &path)?;
-        sealed.confirm(manifest).map_err(|_| Error::damaged(&path, "it loses what is written to it"))?;
-        guarded(&path, move || sealed.db.flush()).map(drop)
+        let reopened = Self::open_existing(folder, &path)?;
+        reopened.confirm(manifest).map_err(|_| Error::damaged(&path, "it loses what is written to it"))?;
+        guarded(&path, move || reopened.db.flush()).map(drop)
     }
 }
 

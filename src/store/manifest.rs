@@ -11,7 +11,7 @@ use super::runs::RunRef;
 use crate::format::{FORMAT, Layout};
 use crate::graph::Shape;
 use crate::hints::Form;
-use crate::measure::{Profile, Scale, Spec};
+use crate::measure::{Node, Profile, Scale, Spec};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Manifest {
@@ -31,7 +31,7 @@ pub(crate) struct Manifest {
     pub settings: BTreeMap<String, String>,
     /// How its inputs were read, as JSON; empty if there is nothing to remember.
     pub reading: String,
-    /// One for each column of the vectors: the `chosen` ones, and then the scans.
+    /// One for each column of the vectors: the `chosen` ones, and then the reference objects.
     pub vantages: Vec<Vantage>,
     pub chosen: usize,
     /// From the values in the runs to the distances in the graph and the probes.
@@ -42,7 +42,7 @@ pub(crate) struct Manifest {
     /// A few nodes that a sync has renamed with no measure at hand. The next check is made on these.
     pub renamed: Vec<u32>,
     pub upkeep: Upkeep,
-    pub cost: Cost,
+    pub cost: BuildCost,
     pub tuning: Cache,
     pub distances: KeptDistances,
 }
@@ -78,7 +78,7 @@ pub(crate) struct ProbeRef {
 
 /// What the last build has seen of costs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Cost {
+pub(crate) struct BuildCost {
     /// The calls that it asked for, per object.
     pub build_calls: Option<f32>,
     /// Under a measure that takes batches: the fixed cost of one, in pairs.
@@ -108,7 +108,7 @@ pub(crate) struct Cache {
 pub(crate) struct KeptDistances {
     /// The largest first.
     pub runs: Vec<RunRef>,
-    /// In an index of a matrix, the runs hold the transpose of the rows of this many nodes.
+    /// Where descriptors are rows of values, the runs hold the transpose of the rows of this many nodes.
     pub transposed: u32,
 }
 
@@ -132,7 +132,7 @@ impl Manifest {
             probes: vec![],
             renamed: vec![],
             upkeep: Upkeep::default(),
-            cost: Cost::default(),
+            cost: BuildCost::default(),
             tuning: Cache::default(),
             distances: KeptDistances::default(),
         }
@@ -142,9 +142,14 @@ impl Manifest {
         Shape { chosen: self.chosen.min(self.vantages.len()), columns: self.vantages.len() }
     }
 
-    /// Format 1 measured each pair with the newer object first. If the direction matters and the
-    /// input had an order, such distances are unlike a query's.
-    pub fn is_one_sided(&self) -> bool {
+    /// The node of each column that is not retired.
+    pub fn vantages_in_use(&self) -> Vec<Option<Node>> {
+        self.vantages.iter().map(|vantage| (!vantage.retired).then_some(vantage.node)).collect()
+    }
+
+    /// Whether the probes' distances may be unlike a query's. Format 1 measured each pair with the newer object
+    /// first, which matters if the measure has a direction and the input had an order.
+    pub fn has_biased_probes(&self) -> bool {
         self.lineage == 0 && !self.profile.is_two_way(&self.spec)
     }
 

@@ -6,6 +6,7 @@
 
 mod catalog;
 mod contents;
+mod exported;
 mod folder;
 mod format_1;
 mod format_2;
@@ -24,11 +25,12 @@ mod writer;
 
 pub(crate) use catalog::{Catalog, Listing};
 pub(crate) use contents::{Change, Contents};
+pub(crate) use exported::{FirstArgument, export_checksum};
 pub(crate) use folder::Folder;
 pub(crate) use lock::Lock;
 pub(crate) use log::Log;
 pub(crate) use manifest::{Cache, Manifest, ProbeRef, Upkeep, Vantage};
-pub(crate) use objects::{Details, ObjectMap};
+pub(crate) use objects::{Details, Extent, ObjectMap};
 pub(crate) use provenance::{Naming, Provenance, Source, file_key};
 pub(crate) use runs::{Rows, Runs};
 pub(crate) use sightings::Sighting;

@@ -25,6 +25,7 @@ pub(crate) struct Details<'a> {
     pub thumbnail: Option<&'a [u8]>,
 }
 
+#[derive(Default)]
 pub(crate) struct ObjectMap {
     path: PathBuf,
     map: Option<Mmap>,

@@ -51,6 +51,11 @@ impl Manifest {
         envelope(&self.sections())
     }
 
+    /// Ties a file beside the commit to this very manifest.
+    pub(super) fn hash(&self) -> u64 {
+        format::hash(&self.encode())
+    }
+
     fn sections(&self) -> Sections {
         let Spec { name, program, revision, metric, symmetric, similarity, built_in, .. } = self.spec.clone();
         let measure = StoredMeasure {
@@ -93,11 +98,14 @@ impl Manifest {
             .ok_or_else(|| fault("it is cut short"))?;
         let claimed = u32::from_le_bytes(*claimed);
         // The frame starts with the version again, under its checksum: damage is not taken for a newer format.
-        match format::unframe(&mut rest).filter(|_| rest.is_empty()).and_then(<[u8]>::split_first) {
-            Some((&own, _)) if u32::from(own) != claimed => {
-                Err(fault(&format!("it claims format {claimed}, and its content has format {own}")))
-            }
-            _ if claimed > FORMAT => Err(Error::NewerFormat { path: path.to_owned(), found: claimed }),
+        let frame = format::unframe(&mut rest);
+        let versioned = if rest.is_empty() { frame.and_then(<[u8]>::split_first) } else { None };
+        if let Some((own, _)) = versioned.filter(|&(&own, _)| u32::from(own) != claimed) {
+            return Err(fault(&format!("it claims format {claimed}, and its content has format {own}")));
+        } else if claimed > FORMAT {
+            return Err(Error::NewerFormat { path: path.to_owned(), found: claimed });
+        }
+        match versioned {
             Some((1, content)) => format_1::decode(content).map_err(|cause| Error::damaged(path, cause)),
             Some((2 | 3, content)) => {
                 let sections = format::decode(content).map_err(|cause| Error::damaged(path, cause))?;

@@ -12,13 +12,13 @@ impl Folder {
     pub fn read_side_cache(&self, manifest: &Manifest) -> Option<Cache> {
         let file = std::fs::read(self.side_cache()).ok()?;
         let (commit, version, bytes): (u64, u32, Vec<u8>) = format::decode(format::unframe(&mut &file[..])?).ok()?;
-        (commit == format::hash(&manifest.encode())).then_some(Cache { version, bytes })
+        (commit == manifest.hash()).then_some(Cache { version, bytes })
     }
 
     /// It only saves time, so a failure is no error.
     pub fn write_side_cache(&self, manifest: &Manifest, cache: &Cache) {
         if self.is_writable() {
-            let content = format::encode(&(format::hash(&manifest.encode()), cache.version, &cache.bytes));
+            let content = format::encode(&(manifest.hash(), cache.version, &cache.bytes));
             let _ = Replacement::unchecked(&self.side_cache()).write(|file| file.write_all(&format::frame(&content)));
         }
     }

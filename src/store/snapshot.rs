@@ -2,6 +2,7 @@
 
 use super::contents::Contents;
 use super::folder::Folder;
+use super::format_1;
 use super::manifest::{Manifest, ProbeRef};
 use super::objects::ObjectMap;
 use super::runs::Runs;
@@ -51,7 +52,15 @@ impl Snapshot {
         if let Some(setup) = copies.reduce(|first, second| first.or(second)) {
             manifest.spec.setup = setup?.to_vec();
         }
-        Ok(Self { manifest, contents, objects, runs })
+        let mut snapshot = Self { manifest, contents, objects, runs };
+        // A built-in measure is symmetric, so the graph serves as it is.
+        if snapshot.manifest.format == 1 && !snapshot.manifest.spec.built_in {
+            // A damaged probe is for whoever reads it next to report, so that `repair` can get this far.
+            let links = |probe: &ProbeRef| Some((probe.node?, snapshot.probe_links(probe).ok()?));
+            let probes = snapshot.manifest.probes.iter().filter_map(links).collect();
+            snapshot.runs.migrated = format_1::rows(&snapshot.manifest, &snapshot.contents, &probes)?.into();
+        }
+        Ok(snapshot)
     }
 
     /// The distances from a probe.

@@ -29,12 +29,10 @@ struct List {
 impl Folder {
     /// The runs and the length that they stand for, if they were made for this commit and this `journal`.
     pub fn read_sorted_calls(&self, manifest: &Manifest, journal: &File) -> Option<(Runs, u64)> {
-        let (bytes, journal) = (fs::read(self.sorted_calls()).ok()?, journal.metadata().ok()?);
+        let bytes = fs::read(self.sorted_calls()).ok()?;
+        let journal = journal.metadata().ok()?;
         let list: List = format::decode(format::unframe(&mut &bytes[..])?).ok()?;
-        if list.commit != format::hash(&manifest.encode())
-            || list.journal != journal.ino()
-            || list.length > journal.len()
-        {
+        if list.commit != manifest.hash() || list.journal != journal.ino() || list.length > journal.len() {
             return None;
         }
         Some((Runs::open(&self.0, &list.runs).ok()?, list.length))
@@ -50,14 +48,13 @@ impl Folder {
         calls: &dyn Rows,
     ) -> Result<()> {
         let journal = journal.metadata().at(&self.0)?;
-        // A host may seed its generators alike in several processes, and a run must never be written over.
-        let number = std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), std::process::id());
+        let number = crate::fork::unique_number();
         let runs = earlier.add(calls, &self.0, number, number as u32)?;
         let paths: Vec<_> = runs.iter().map(|run| run.path(&self.0)).collect();
         if let Some(newest) = paths.last() {
             fs::set_permissions(newest, journal.permissions()).at(newest)?;
         }
-        let list = List { commit: format::hash(&manifest.encode()), journal: journal.ino(), length, runs };
+        let list = List { commit: manifest.hash(), journal: journal.ino(), length, runs };
         let frame = format::frame(&format::encode(&list));
         Replacement::unchecked(&self.sorted_calls()).write(|file| file.write_all(&frame))?;
         let all = names(&self.0).filter(|name| name.starts_with(runs::PREFIX)).map(|name| self.0.join(name));

@@ -1,5 +1,4 @@
-//! One change to an index, from the lock to the commit. Dropped before that, it leaves no trace
-//! but its journal.
+//! Writes the files of one commit. If it is dropped before the end, it leaves no trace.
 
 use std::fs::{self, File};
 use std::io::Write;
@@ -8,7 +7,7 @@ use super::contents::{Change, Contents};
 use super::folder::Folder;
 use super::lock::Lock;
 use super::log::Log;
-use super::manifest::Manifest;
+use super::manifest::{Files, Manifest};
 use super::objects::{Appender, Extent, ObjectMap};
 use super::runs::{Rows, Runs};
 use super::snapshot::Snapshot;
@@ -98,72 +97,57 @@ impl<'a> Writer<'a> {
         self.objects.map()
     }
 
-    /// Commits `changes`, which `contents` already reflects, to the current generation.
-    pub fn commit_changes(
-        self,
+    /// Makes `contents` the index. They are the previous commit with these `changes`, or else a whole generation that
+    /// has been folded and has no removed node. Until the last step, nothing that the current manifest names changes.
+    pub fn commit(
+        mut self,
         mut manifest: Manifest,
         mut contents: Contents,
         changes: Vec<Change>,
-        distances: &dyn Rows,
-    ) -> Result<()> {
-        manifest.distances.transposed = contents.graph.len() as u32;
-        manifest.files.tail_changes += changes.len() as u64;
-        if manifest.files.tail_changes > LONGEST_TAIL {
-            contents.fold()?;
-            return self.commit(manifest, changes.into_iter().map(Ok), distances, |writer, manifest| {
-                writer.write_base(manifest, &contents)
-            });
-        }
-        let frame = format::frame(&format::encode(&changes));
-        self.commit(manifest, changes.into_iter().map(Ok), distances, |writer, manifest| {
-            let mut tail = Appender::open(&writer.folder.tail(manifest), manifest.files.tail_bytes)?;
-            tail.append(&frame)?;
-            manifest.files.tail_bytes = tail.length;
-            tail.sync()
-        })
-    }
-
-    /// Commits `contents`, which has been folded and has no removed node, as a new generation.
-    pub fn commit_generation(self, mut manifest: Manifest, contents: &Contents, distances: &dyn Rows) -> Result<()> {
-        (manifest.files, manifest.setup) = Default::default();
-        manifest.distances.transposed = contents.graph.len() as u32;
-        let edges = contents.graph.edges_by_later_end()?;
-        let rows = (0..).zip(edges).map(|(node, edges)| {
-            Ok(Change::Add {
-                listing: contents.catalog.encoded(node)?.to_vec(),
-                vector: contents.graph.point(node)?.vector.to_vec(),
-                edges,
-            })
-        });
-        self.commit(manifest, rows, distances, |writer, manifest| writer.write_base(manifest, contents))
-    }
-
-    /// Until the last step, nothing that the current manifest names has changed.
-    fn commit(
-        mut self,
-        mut manifest: Manifest,
-        changes: impl Iterator<Item = Result<Change>>,
-        distances: &dyn Rows,
-        write_read_files: impl FnOnce(&Self, &mut Manifest) -> Result<()>,
+        values: &dyn Rows,
     ) -> Result<()> {
         self.monitor.stage("saving", 5);
+        if self.previous.is_none() {
+            manifest.files = Files::default();
+            manifest.setup.clear();
+        }
         if manifest.setup.is_empty() && !manifest.spec.setup.is_empty() {
             manifest.setup = vec![self.append(&manifest.spec.setup)?, self.append(&manifest.spec.setup)?];
         }
         self.objects.sync()?;
-        (manifest.commit, manifest.files.generation, manifest.files.objects_bytes) =
-            (self.commit, self.generation, self.objects.length);
+        manifest.commit = self.commit;
+        manifest.files.generation = self.generation;
+        manifest.files.objects_bytes = self.objects.length;
+        manifest.files.tail_changes += changes.len() as u64;
+        manifest.distances.transposed = contents.graph.len() as u32;
         self.monitor.advance(1);
 
         let path = self.folder.log(self.generation);
-        let log =
-            self.previous.map_or_else(|| Log::create(&path), |previous| Log::resume(&path, &previous.manifest))?;
-        log.write_changes(&mut manifest, changes)?;
+        let log = match self.previous {
+            Some(previous) => Log::resume(&path, &previous.manifest)?,
+            None => Log::create(&path)?,
+        };
+        match self.previous {
+            Some(_) => log.write_changes(&mut manifest, changes.iter().cloned().map(Ok))?,
+            None => log.write_changes(&mut manifest, contents.as_changes()?)?,
+        }
         self.monitor.advance(1);
 
-        write_read_files(&self, &mut manifest)?;
-        self.write_distances(&mut manifest, distances)?;
-        sync(&self.folder.generation(self.generation))?;
+        if self.previous.is_none() {
+            self.write_base(&mut manifest, &contents)?;
+        } else if manifest.files.tail_changes > LONGEST_TAIL {
+            contents.fold()?;
+            self.write_base(&mut manifest, &contents)?;
+        } else {
+            let mut tail = Appender::open(&self.folder.tail(&manifest), manifest.files.tail_bytes)?;
+            tail.append(&format::frame(&format::encode(&changes)))?;
+            manifest.files.tail_bytes = tail.length;
+            tail.sync()?;
+        }
+        let generation = self.folder.generation(self.generation);
+        let runs = self.previous.map_or_else(Runs::default, |previous| previous.runs.clone());
+        manifest.distances.runs = runs.add(values, &generation, self.commit, manifest.files.log_hash as u32)?;
+        sync(&generation)?;
         sync(&self.folder.0)?;
         self.monitor.advance(1);
 
@@ -180,15 +164,8 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    fn write_distances(&self, manifest: &mut Manifest, distances: &dyn Rows) -> Result<()> {
-        let earlier = self.previous.map_or_else(Runs::default, |previous| previous.runs.clone());
-        let (generation, salt) = (self.folder.generation(self.generation), manifest.files.log_hash as u32);
-        manifest.distances.runs = earlier.add(distances, &generation, self.commit, salt)?;
-        Ok(())
-    }
-
     fn write_base(&self, manifest: &mut Manifest, contents: &Contents) -> Result<()> {
-        (manifest.files.base_commit, manifest.files.tail_bytes, manifest.files.tail_changes) = (self.commit, 0, 0);
+        manifest.files = Files { base_commit: self.commit, tail_bytes: 0, tail_changes: 0, ..manifest.files.clone() };
         let mut base = ColumnWriter::create(&self.folder.base(manifest), manifest.files.log_hash as u32)?;
         contents.graph.write(&mut base)?;
         contents.catalog.write(&mut base)?;

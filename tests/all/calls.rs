@@ -68,8 +68,10 @@ fn the_start_of_a_server_is_not_taken_for_the_time_of_a_call() {
 #[test]
 fn a_stored_query_in_an_index_of_a_matrix_reads_no_other_objects_row() {
     let (folder, gap) = (Sandbox::new(), |a: usize, b: usize| (a * a).abs_diff(b * b) as f64);
-    Builder::from_matrix(Matrix::from_fn(60, gap).unwrap()).build_rows(folder.path("i"), &[]).unwrap();
-    let last = Entry::new("60", vindex::Object::Nothing).distances((0..60).map(|b| (b.to_string(), gap(60, b))));
+    Matrix::from_fn(60, gap).unwrap().write(folder.path("m.npy")).unwrap();
+    folder.run("-i i build --matrix m.npy");
+    let mut last = Entry::new("60", vindex::Object::Nothing);
+    last.distances = (0..60).map(|b| (b.to_string(), gap(60, b))).collect();
     Index::open_stored(folder.path("i")).unwrap().insert([last]).unwrap();
     // All rows from the eleventh on are destroyed.
     let mut objects = std::fs::read(folder.path("i/generation-1/objects")).unwrap();

@@ -96,7 +96,7 @@ fn a_matrix_is_not_written_under_such_a_measure() {
     let (sandbox, left) = (Sandbox::new(), Arc::new(AtomicI64::new(800)));
     let objects: Vec<_> = entries(&cloud(30, 0.0, 1), 0).into_iter().map(|entry| (entry.id, entry.object)).collect();
     let output = sandbox.path("all.npy");
-    let error = vindex::Matrix::compute(&going_wrong(&left, i64::MAX), &objects, &output, &()).unwrap_err();
+    let error = vindex::Matrix::compute(&going_wrong(&left, i64::MAX), &objects, Some(&output), &()).err().unwrap();
     assert_mentions(&error.to_string(), &["went wrong along the way", "set aside", "run the same command again"]);
     assert!(!output.exists());
 }

@@ -91,7 +91,7 @@ fn a_measured_matrix_has_each_direction_and_serves_a_build_in_both() {
     let (folder, measure, all) = (Sandbox::new(), Counted::new(false, uphill), entries(&cloud(40, 0.0, 1), 0));
     let (objects, file): (Vec<_>, _) =
         (all.iter().map(|e| (e.id.clone(), e.object.clone())).collect(), folder.path("m.npy"));
-    let matrix = Matrix::of_objects(&measure, &objects, &()).unwrap();
+    let matrix = Matrix::compute(&measure, &objects, None, &()).unwrap().1;
     matrix.write(&file).unwrap();
     for ((a, b), &cell) in matrix.view().indexed_iter() {
         assert_eq!(cell, measure.between(&all[a].object, &all[b].object));
@@ -100,12 +100,12 @@ fn a_measured_matrix_has_each_direction_and_serves_a_build_in_both() {
     let refusals = [
         Matrix::read(&file).err(),
         vindex::select::Study::new(2).run(&matrix, &()).err(),
-        Matrix::of_objects(&falsely_symmetric, &objects, &()).err(),
+        Matrix::compute(&falsely_symmetric, &objects, None, &()).err(),
         Builder::new(falsely_symmetric).matrix(matrix).build(folder.path("i"), all.clone()).err(),
     ];
     refusals.into_iter().for_each(|error| assert_mentions(&error.unwrap().to_string(), &["not", "symmetric"]));
 
-    let matrix = Matrix::read_directed(&file, false).unwrap();
+    let matrix = vindex::commands::MatrixFile { path: file, ..Default::default() }.read(&()).unwrap();
     assert!(Builder::new(measure.clone()).matrix(matrix).build(folder.path("i"), all.clone()).unwrap().calls < 20);
     let index = Index::open(folder.path("i"), measure.clone()).unwrap();
     for entry in &all {

@@ -179,6 +179,16 @@ pub fn found(answer: &Answer) -> Vec<(String, f32)> {
     answer.neighbors.iter().map(|neighbor| (neighbor.id.clone(), neighbor.measured().unwrap())).collect()
 }
 
+/// Options that are spelled in JSON, as front ends hand them over.
+pub fn spelled<T: serde::de::DeserializeOwned>(json: Value) -> T {
+    serde_json::from_value(json).unwrap()
+}
+
+/// The entry for the bytes of an image file.
+pub fn from_image(id: &str, bytes: Vec<u8>, measure: &vindex::AnyMeasure) -> vindex::Result<Entry<vindex::Object>> {
+    vindex::input::Reader::new(measure, &Default::default(), &())?.read(id, vindex::input::Given::Image(bytes))
+}
+
 /// Keeps each notice, with the calls that the measure had made since the one before.
 pub struct Notices(pub Counted, pub Mutex<Vec<(u64, String)>>);
 

@@ -1,7 +1,7 @@
 //! Masks, deep samples, colour profiles and the many kinds of TIFF.
 
 use image::{DynamicImage, GrayImage, ImageEncoder, RgbImage, imageops};
-use vindex::input::{self, Background, Options, Reader};
+use vindex::input::{Background, Given, Options, Reader};
 
 use crate::common::*;
 use crate::images::{distance, fish, photo, png};
@@ -58,7 +58,7 @@ fn grey(values: Vec<u8>) -> GrayImage {
 }
 
 fn refusal(measure: &str, bytes: Vec<u8>) -> String {
-    input::from_image("image", bytes, &measure.parse().unwrap()).unwrap_err().to_string()
+    from_image("image", bytes, &measure.parse().unwrap()).unwrap_err().to_string()
 }
 
 #[test]
@@ -135,8 +135,8 @@ fn a_figure_that_cannot_be_told_from_its_background_is_refused() {
         assert_mentions(&refusal("shape", drawn(0)), &["either could be the figure", "`background`"]);
         let mut options = Options::default();
         options.background = Some(Background::Light);
-        let mut reader = Reader::new(&"shape".parse().unwrap(), &options).unwrap();
-        assert_eq!(reader.image("", drawn(0)).unwrap(), reader.image("", drawn(9)).unwrap());
+        let mut reader = Reader::new(&"shape".parse().unwrap(), &options, &()).unwrap();
+        assert_eq!(reader.read("", Given::Image(drawn(0))).unwrap(), reader.read("", Given::Image(drawn(9))).unwrap());
     }
     // A dome that is cut off below, and that a thread of background passes above.
     let dome = |margin: u32| {
@@ -238,7 +238,7 @@ fn inks_are_mixed_by_their_profile() {
 
     let plain = std::fs::read(fixture("cmyk.jpg")).unwrap();
     let segment = [&b"\xff\xe2"[..], &(length as u16 + 16).to_be_bytes(), b"ICC_PROFILE\0\x01\x01", &profile].concat();
-    let entry = input::from_image("print", [&plain[..2], &segment, &plain[2..]].concat(), &"color".parse().unwrap());
+    let entry = from_image("print", [&plain[..2], &segment, &plain[2..]].concat(), &"color".parse().unwrap());
     let shown = image::load_from_memory(&entry.unwrap().thumbnail.unwrap()).unwrap().into_rgb8();
     // Cyan falls from left to right, and a lightness of 50 is 119 in sRGB.
     for (x, expected) in [(1, 8), (32, 119), (62, 247)] {

@@ -131,8 +131,9 @@ fn at_a_ceiling_a_hint_that_leads_to_nothing_is_no_proof_unless_it_is_trusted() 
     assert!(calls_within(&index, &all, &queries, usize::MAX, 0.99) < 130.0);
 
     let stranger = with_counts(entries(&[vec![9e6, 9e6 + 1.0]], 0)).remove(0);
-    let query = || index.nearest(9).radius(0.99);
-    let [wary, trusting] = [query(), query().trust_hints()].map(|query| query.to_entry(&stranger).unwrap());
+    let query =
+        |trusts: bool| index.query(&spelled(serde_json::json!({ "k": 9, "radius": 0.99, "trust_hints": trusts })));
+    let [wary, trusting] = [false, true].map(|trusts| query(trusts).unwrap().to_entry(&stranger).unwrap());
     assert!(wary.neighbors.is_empty() && trusting.neighbors.is_empty());
     assert!(3 * trusting.calls < wary.calls, "{} and {}", trusting.calls, wary.calls);
 }
@@ -182,7 +183,10 @@ fn edit_brings_hints_for_long_texts_alone_and_those_of_entries_come_first() {
             .hints
             .map(|hints| (hints.length, hints.objects))
     };
-    assert_eq!(hints_of(Builder::new(edit.clone()).no_hints(), &all[..5]), None);
+    assert_eq!(
+        hints_of(Builder::new(edit.clone()).options(spelled(serde_json::json!({ "no_hints": true }))), &all[..5]),
+        None
+    );
     assert_eq!(hints_of(Builder::new(edit.clone()), &[Entry::new("short", "word".into())]), None);
     assert_eq!(
         hints_of(Builder::new(edit), &[all[0].clone(), all[1].clone().hint([1.0]), all[2].clone()]),

@@ -3,7 +3,7 @@
 use image::codecs::jpeg::JpegEncoder;
 use image::metadata::Orientation;
 use image::{DynamicImage, GrayImage, ImageEncoder, ImageFormat, Luma, RgbImage, RgbaImage, imageops};
-use vindex::{AnyMeasure, Measure, input};
+use vindex::{AnyMeasure, Measure};
 
 use crate::common::*;
 
@@ -23,7 +23,7 @@ pub fn jpeg(seed: u32) -> Vec<u8> {
 
 pub fn distance(measure: &str, a: &[u8], b: &[u8]) -> f64 {
     let measure: AnyMeasure = measure.parse().unwrap();
-    let [a, b] = [a, b].map(|bytes| input::from_image("image", bytes.to_vec(), &measure).unwrap().object);
+    let [a, b] = [a, b].map(|bytes| from_image("image", bytes.to_vec(), &measure).unwrap().object);
     measure.distance(&a, &b).unwrap()
 }
 
@@ -113,7 +113,7 @@ fn a_photo_is_the_same_in_each_orientation_with_unused_alpha_and_as_cmyk() {
         encoder.set_exif_metadata(exif).unwrap();
         stored.write_with_encoder(encoder).unwrap();
         assert!(distance("color", &original, &jpeg) < other / 2.0);
-        let thumbnail = input::from_image("photo", jpeg, &"color".parse().unwrap()).unwrap().thumbnail.unwrap();
+        let thumbnail = from_image("photo", jpeg, &"color".parse().unwrap()).unwrap().thumbnail.unwrap();
         let upright = image::load_from_memory(&thumbnail).unwrap().into_rgb8();
         assert!(
             upright.width() > upright.height() && upright[(60, 2)][0] > 200 && upright[(60, 2)][1] < 50,

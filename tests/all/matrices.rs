@@ -17,8 +17,15 @@ fn read(content: impl AsRef<[u8]>) -> Result<(String, Vec<f32>), String> {
     ))
 }
 
+/// The matrix with the mean of both directions, and what was said of its file.
+fn symmetrized_with_notices(text: &str) -> (Matrix, Vec<String>) {
+    let (sandbox, notices) = (Sandbox::new(), Notices(Counted::new(false, squared), Default::default()));
+    let file = vindex::commands::MatrixFile { path: sandbox.write("m", text), symmetrize: true, ..Default::default() };
+    (file.read(&notices).unwrap(), notices.1.into_inner().unwrap().into_iter().map(|notice| notice.1).collect())
+}
+
 fn symmetrized(text: &str) -> Matrix {
-    Matrix::read_directed(Sandbox::new().write("m", text), false).and_then(Matrix::symmetrized).unwrap()
+    symmetrized_with_notices(text).0
 }
 
 #[test]
@@ -122,9 +129,9 @@ fn one_triangle_is_mirrored_whatever_stands_for_the_other() {
         }
     }
     assert_eq!(read("   a   b    c\nb 1.5\nc   2   4\nd   3   5 6.25\n"), Ok(("a|b|c|d".into(), CELLS.into())));
-    let halved = symmetrized("0 0 0\n1 0 0\n2 3 0\n");
+    let (halved, notices) = symmetrized_with_notices("0 0 0\n1 0 0\n2 3 0\n");
     assert_eq!(halved.row(0), [0.0, 1.0, 2.0]);
-    assert_mentions(&halved.notes()[0], &["lower triangle"]);
+    assert_mentions(&notices[0], &["lower triangle"]);
 }
 
 #[test]
@@ -270,7 +277,7 @@ fn a_matrix_of_short_or_long_texts_has_each_pairs_own_distance() {
             (number.to_string(), (text + ["", "é", "e\u{301}"][number % 3]).as_str().into())
         };
         let objects: Vec<(String, vindex::Object)> = (0..count).map(text).collect();
-        let calls = vindex::Matrix::compute(&edit, &objects, &sandbox.path("all.npy"), &()).unwrap();
+        let (calls, _) = vindex::Matrix::compute(&edit, &objects, Some(&sandbox.path("all.npy")), &()).unwrap();
         assert_eq!(calls as usize, count * count.saturating_sub(1) / 2);
         for (row, (_, a)) in objects.iter().enumerate().step_by(1 + count / 40) {
             let expected = objects.iter().map(|(_, b)| vindex::Measure::distance(&edit, a, b).unwrap() as f32);

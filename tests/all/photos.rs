@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Write};
 
 use image::RgbImage;
 use serde_json::json;
-use vindex::{Object, input};
+use vindex::Object;
 
 use crate::common::*;
 use crate::images::{jpeg, png};
@@ -134,9 +134,7 @@ fn a_photo_gets_the_vector_of_the_plain_formulas_and_the_distance_is_the_angle()
     let weights = model(&sandbox, "m", 0);
     let measure = format!("photo:model={}", sandbox.path("m").display()).parse().unwrap();
     let photo = RgbImage::from_fn(224, 224, |_, _| [rng.u8(..), rng.u8(..), rng.u8(..)].into());
-    let Object::Vector(vector) = input::from_image("noise", png(photo.clone()), &measure).unwrap().object else {
-        panic!()
-    };
+    let Object::Vector(vector) = from_image("noise", png(photo.clone()), &measure).unwrap().object else { panic!() };
     let expected = plain(&weights, &photo);
     assert!(euclidean(&vector, &expected) < 1e-3, "{vector:?} is not {expected:?}");
     let angle = vindex::Measure::distance(&measure, &vec![2.0, 0.0].into(), &vec![-1.0, 1.0].into()).unwrap();

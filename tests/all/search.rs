@@ -63,7 +63,8 @@ fn reported_calls_are_the_counted_ones_and_no_pair_is_paid_for_twice() {
     assert!(calls == summary.calls && repeats as u64 <= check_calls(calls), "{repeats} of {calls}");
     for (query, mode) in cloud(20, 0.0, 2).iter().zip(MODES.into_iter().cycle()) {
         for width in [1, 7] {
-            let calls = index.nearest(10).mode(mode).parallel_calls(width).to(query).unwrap().calls;
+            let options = spelled(serde_json::json!({ "parallel_calls": width }));
+            let calls = index.query(&options).unwrap().mode(mode).to(query).unwrap().calls;
             assert_eq!(measure.take(), (calls, 0));
             index.check_answers().unwrap();
             assert_eq!(measure.take().0, 1);
@@ -160,7 +161,7 @@ fn vantage_only_follows_the_stored_selection_function() {
         let builder = Builder::new(measure.clone())
             .vantages(5)
             .strategy(Strategy::Maximin)
-            .selection(selection)
+            .options(spelled(serde_json::json!({ "selection": selection.to_string() })))
             .sample(Sample::Of(20));
         builder.build(folder.path("i"), entries(&points, 0)).unwrap();
         let index = Index::open(folder.path("i"), measure).unwrap();

@@ -81,7 +81,7 @@ impl Printer<'_> {
             )?;
         }
         for (rank, neighbor) in (1usize..).zip(&answer.neighbors) {
-            let (label, meta) = (neighbor.label.as_deref(), neighbor.meta().filter(|meta| *meta != "null"));
+            let (label, meta) = (neighbor.label.as_deref(), neighbor.meta.as_deref().filter(|meta| *meta != "null"));
             let [query, id, label, meta] =
                 [query, &neighbor.id, label.unwrap_or(""), meta.unwrap_or("")].map(spreadsheet_text);
             let value = neighbor.measured().map_or(String::new(), |value| format!("{value:?}"));
@@ -100,7 +100,7 @@ fn table(query: &str, answer: &Answer, is_first: bool) -> String {
     let number = number_format(largest.into(), if are_whole && largest < 1e9 { 1 } else { 4 });
     let row = |(rank, neighbor): (usize, &vindex::Neighbor)| {
         let distance = neighbor.measured().map_or("-".into(), |distance| number(distance.into()));
-        let meta = neighbor.meta().filter(|meta| *meta != "null").unwrap_or_default().to_owned();
+        let meta = neighbor.meta.as_deref().filter(|meta| *meta != "null").unwrap_or_default().to_owned();
         let numbers =
             [format!("{rank:>4}"), distance].into_iter().chain(neighbor.relevance.map(|own| format!("{own:.3}")));
         numbers.chain([neighbor.id.clone(), neighbor.label.clone().unwrap_or_default(), meta]).collect()

@@ -9,18 +9,6 @@ use clap::builder::RangedU64ValueParser;
 #[error("{0}")]
 pub struct Usage(pub String);
 
-/// Passes a setting on to a builder only if the user gave it, so that defaults stay in the library.
-pub trait Optionally: Sized {
-    fn with<T>(self, value: Option<T>, set: impl FnOnce(Self, T) -> Self) -> Self {
-        match value {
-            Some(value) => set(self, value),
-            None => self,
-        }
-    }
-}
-
-impl<T> Optionally for T {}
-
 pub fn count_up_to(most: u64) -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(1..=most)
 }

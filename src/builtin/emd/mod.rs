@@ -25,13 +25,13 @@ pub fn parse(name: &Name<'_>) -> Parsed {
         let grid = sides.iter().map(usize::to_string).collect::<Vec<_>>().join("x");
         (Spec::built_in(format!("emd:grid={grid}")), Ground::grid(&sides)?)
     } else if name.is("emd", "cost") {
-        let costs: Vec<f32> = match name.setup {
+        let costs: Vec<f32> = match name.recorded.and_then(|recorded| recorded.setup) {
             Some(setup) => bytemuck::pod_collect_to_vec(setup),
             None => Matrix::read(name.value)?.view().iter().copied().collect(),
         };
         let file = Path::new(name.value).file_name().unwrap_or_default().display();
         let spec = Spec { setup: bytemuck::cast_slice(&costs).to_vec(), ..Spec::built_in(format!("emd:cost={file}")) };
-        (spec, Ground::table(costs, name.metric)?)
+        (spec, Ground::table(costs, name.recorded.and_then(|recorded| recorded.metric))?)
     } else {
         return Ok(None);
     };

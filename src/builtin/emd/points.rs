@@ -23,17 +23,17 @@ impl Points {
     }
 
     /// The coordinates, point by point.
-    pub fn coordinates(&self) -> &[f64] {
+    pub(crate) fn coordinates(&self) -> &[f64] {
         &self.coordinates
     }
 
     /// A weight per point.
-    pub fn weights(&self) -> &[f64] {
+    pub(crate) fn weights(&self) -> &[f64] {
         &self.weights
     }
 
     /// The number of coordinates of each point.
-    pub fn dimensions(&self) -> usize {
+    pub(crate) fn dimensions(&self) -> usize {
         self.coordinates.len() / self.weights.len().max(1)
     }
 

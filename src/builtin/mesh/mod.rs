@@ -2,6 +2,7 @@
 
 mod depth;
 pub mod descriptor;
+pub mod files;
 mod frames;
 mod kernel;
 mod patches;
@@ -11,16 +12,34 @@ pub mod surface;
 mod views;
 
 use descriptor::Solid;
+use serde::Deserialize;
+use surface::Mesh;
 
 #[cfg(feature = "report")]
 use super::kind::Picture;
-use super::kind::{Kind, Mismatch, Name, Parsed, Reading, found};
+use super::kind::{FileKind, Kind, Mismatch, Name, Parsed, Reading, found};
 use super::object::Object;
 use crate::error::Failure;
 use crate::measure::{Cost, Spec};
 
 pub fn parse(name: &Name<'_>) -> Parsed {
     if name.is("mesh", "") { found(Spec::built_in("mesh"), Meshes) } else { Ok(None) }
+}
+
+pub static FILES: FileKind = FileKind {
+    name: "mesh",
+    plural: "meshes",
+    extensions: &["obj", "off", "ply", "stl"],
+    has_signature: files::has_signature,
+    read: |stream| files::read(stream).map(Object::Mesh),
+    from_json,
+};
+
+fn from_json(value: &serde_json::Value) -> Result<Object, Failure> {
+    let (Some(vertices), Some(faces)) = (value.get("vertices"), value.get("faces")) else {
+        return Err("it has to have \"vertices\" and \"faces\"".into());
+    };
+    Mesh::new(Vec::<[f64; 3]>::deserialize(vertices)?, Vec::<Vec<i64>>::deserialize(faces)?).map(Object::Mesh)
 }
 
 struct Meshes;
@@ -52,7 +71,7 @@ impl Kind for Meshes {
     }
 
     fn reading(&self) -> Reading {
-        Reading::Meshes
+        Reading::Own(&FILES)
     }
 
     #[cfg(feature = "report")]

@@ -23,15 +23,18 @@ use model::Model;
 const USUAL_MODEL: &str = "facebook/dinov2-small";
 
 pub fn parse(name: &Name<'_>) -> Parsed {
-    let source = match name.value.trim() {
-        _ if name.is("photo", "") => USUAL_MODEL.into(),
-        _ if !name.is("photo", "model") => return Ok(None),
+    let source = if name.is("photo", "") {
+        USUAL_MODEL.into()
+    } else if !name.is("photo", "model") {
+        return Ok(None);
+    } else if Path::new(name.value.trim()).is_dir() {
         // An index may be opened from anywhere.
-        folder if Path::new(folder).is_dir() => std::path::absolute(folder)?.display().to_string(),
-        source => source.to_owned(),
+        std::path::absolute(name.value.trim())?.display().to_string()
+    } else {
+        name.value.trim().to_owned()
     };
     // Stored photos are compared without the model, so an index does not load it until it meets a new one.
-    let (model, hash) = match name.setup {
+    let (model, hash) = match name.recorded.and_then(|recorded| recorded.setup) {
         Some(hash) => (OnceLock::new(), hash.to_vec()),
         None => Model::load(&source, name.monitor).map(|(model, hash)| (OnceLock::from(model), hash))?,
     };

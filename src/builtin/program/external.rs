@@ -47,7 +47,7 @@ enum Content {
 
 impl External {
     /// A file, which stays where it is. Its content is hashed now and checked before each use.
-    pub fn file(id: &str, path: &Path) -> Result<Self> {
+    pub(crate) fn file(id: &str, path: &Path) -> Result<Self> {
         let hash = hash_file(path).at(path)?;
         let path = std::path::absolute(path).at(path)?.as_os_str().as_bytes().to_vec();
         Ok(Self { id: id.to_owned(), content: Content::File { path, hash } })

@@ -21,7 +21,7 @@ use crate::measure::Cost;
 
 impl External {
     /// A contour, vector, series, text or point set.
-    pub fn record(id: &str, object: &Object) -> Result<Self, Failure> {
+    pub(crate) fn record(id: &str, object: &Object) -> Result<Self, Failure> {
         let payload = object.to_json().ok_or_else(|| format!("a program cannot be shown {}", object.kind()))?;
         Ok(Self::from_json(id, &payload))
     }

@@ -29,9 +29,14 @@ const LARGEST_CODE: u64 = 256 << 20;
 pub struct Program {
     command: CommandLine,
     protocol: Protocol,
-    claims: Spec,
-    timeout: Duration,
-    pub(super) finder: Finder,
+    /// Its claims, and the name that an index records, which is `program` by default. Under a Python function's name,
+    /// each opens the other's indexes if they give the same distances.
+    pub spec: Spec,
+    /// The time that one pair may take.
+    pub timeout: Duration,
+    /// Where the objects' files are, if they have been moved.
+    pub root: Option<PathBuf>,
+    pub(in crate::builtin) finder: Finder,
     /// Workers are used in rotation, so that the checks on the measure cover each of them.
     idle: PerProcess<Mutex<VecDeque<Worker>>>,
 }
@@ -52,7 +57,7 @@ struct Worker {
 }
 
 impl Program {
-    /// The time that one call may take unless [`timeout`](Self::timeout) says otherwise.
+    /// The time that one call may take unless [`timeout`](Self#structfield.timeout) says otherwise.
     pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 
     /// Runs `line` for each pair, with `{a}` and `{b}` replaced by the objects' absolute paths or
@@ -77,8 +82,9 @@ impl Program {
         Ok(Self {
             command: CommandLine::new(line, placeholders)?,
             protocol,
-            claims: Spec::new(Spec::PROGRAM),
+            spec: Spec::new(Spec::PROGRAM),
             timeout: Self::DEFAULT_TIMEOUT,
+            root: None,
             finder: Finder::default(),
             idle: PerProcess::default(),
         })
@@ -89,42 +95,17 @@ impl Program {
         OTHER_FILES + FILES_PER_CALL * calls as u64
     }
 
-    /// Sets the name that an index records, in place of `program`. The program and a Python function
-    /// of that name can then open each other's indexes, if they give the same distances.
-    pub fn named(self, name: impl Into<String>) -> Self {
-        Self { claims: Spec { name: name.into(), ..self.claims }, ..self }
-    }
-
     /// Declares the program a metric or not.
     pub fn metric(self, metric: bool) -> Self {
-        Self { claims: self.claims.metric(metric), ..self }
+        Self { spec: self.spec.metric(metric), ..self }
     }
 
-    /// Declares that the order of the two objects does not matter, or that it may.
-    pub fn symmetric(self, symmetric: bool) -> Self {
-        Self { claims: self.claims.symmetric(symmetric), ..self }
-    }
-
-    /// Declares that it prints scores, of which more is nearer, or distances.
-    pub fn similarity(self, similarity: bool) -> Self {
-        Self { claims: self.claims.similarity(similarity), ..self }
-    }
-
-    /// Sets the time that one pair may take.
-    pub fn timeout(self, timeout: Duration) -> Self {
-        Self { timeout, ..self }
-    }
-
-    /// Looks for the objects' files under `root`, where they have been moved to.
-    pub fn root(self, root: impl Into<PathBuf>) -> Self {
-        Self { finder: Finder::under(root.into()), ..self }
-    }
-
-    pub(crate) fn spec(&self) -> Spec {
+    /// Its spec, with the command line and the hash of its code.
+    pub(crate) fn full_spec(&self) -> Spec {
         let hashes: Vec<_> =
             self.code().filter_map(|path| std::fs::read(path).ok()).map(|code| format::hash(&code)).collect();
         let revision = format::hash(bytemuck::cast_slice(&hashes));
-        Spec { program: Some(self.command.line.clone()), ..self.claims.clone().revision(revision) }
+        Spec { program: Some(self.command.line.clone()), revision, ..self.spec.clone() }
     }
 
     /// The files that hold the program's code. An installed program may be an interpreter, so the first

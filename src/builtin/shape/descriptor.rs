@@ -58,7 +58,7 @@ impl TryFrom<Stored> for Shape {
 
 impl Shape {
     /// Describes a polygon. Its direction, its first point and repeated points do not matter.
-    pub fn from_contour(contour: &[[f64; 2]]) -> Result<Self, Failure> {
+    pub(crate) fn from_contour(contour: &[[f64; 2]]) -> Result<Self, Failure> {
         let points = contour::resample(contour)?;
         let mut heights = [[0.0; POINTS]; RUNS];
         for (i, [x, y]) in points.iter().enumerate() {
@@ -90,12 +90,12 @@ impl Shape {
     }
 
     /// The contour for drawing, centred in a square of 0 to 255.
-    pub fn outline(&self) -> &[[u8; 2]] {
+    pub(crate) fn outline(&self) -> &[[u8; 2]] {
         self.outline.as_chunks().0
     }
 
     /// The dissimilarity: 0 for the same shape, and exactly symmetric.
-    pub fn distance(&self, other: &Self) -> f64 {
+    pub(crate) fn distance(&self, other: &Self) -> f64 {
         self.distance_by(other, align::best_gain)
     }
 

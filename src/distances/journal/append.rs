@@ -1,4 +1,4 @@
-//! Adds one run's calls and verdicts to a journal.
+//! Adds one command's calls and verdicts to a journal.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -6,14 +6,13 @@ use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use rustc_hash::FxHashMap;
-
 use super::frame::{Author, Ending, Frame, Work};
 use super::rewrite::{Remains, rewrite};
 use crate::distances::meter::Meter;
+use crate::distances::operands::distinct_nodes;
 use crate::error::{At, Result};
 use crate::files::is_at;
-use crate::measure::{Call, Pair};
+use crate::measure::{Call, Pair, Value};
 use crate::store::Folder;
 
 /// At most this much work is lost when the process is killed.
@@ -25,7 +24,7 @@ const SYNC_EVERY: Duration = Duration::from_secs(5);
 pub(in crate::distances) struct Journal {
     path: PathBuf,
     author: Author,
-    run: u64,
+    command: u64,
     pending: Mutex<Pending>,
 }
 
@@ -44,18 +43,16 @@ impl Journal {
     pub fn new(path: PathBuf, author: Author) -> Self {
         let now = Instant::now();
         let pending = Pending { file: None, calls: vec![], frames: 0, has_failed: false, written: now, synced: now };
-        // A host may seed its threads' generators alike in several processes.
-        let run = std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), (std::process::id(), now));
-        Self { path, author, run, pending: Mutex::new(pending) }
+        Self { path, author, command: crate::fork::unique_number(), pending: Mutex::new(pending) }
     }
 
     fn pending(&self) -> MutexGuard<'_, Pending> {
         self.pending.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn record(&self, pair: Pair, distance: f32, meter: &Meter<'_>) -> Result<()> {
+    pub fn record(&self, pair: Pair, value: Value, meter: &Meter<'_>) -> Result<()> {
         let mut pending = self.pending();
-        pending.calls.push((pair, distance));
+        pending.calls.push((pair, value));
         if pending.written.elapsed() >= WRITE_EVERY { self.write_calls(&mut pending, meter) } else { Ok(()) }
     }
 
@@ -65,15 +62,15 @@ impl Journal {
         self.write_calls(&mut pending, meter).map(|()| pending.frames)
     }
 
-    /// Writes the verdict of a check on this run's frames up to `last`. A failure also holds for the later ones.
-    pub fn close_stretch(&self, last: u64, passed: bool) -> Result<()> {
+    /// Writes the verdict of a check on this command's frames up to `last`. A failure also holds for the later ones.
+    pub fn record_verdict(&self, last: u64, passed: bool) -> Result<()> {
         self.pending().has_failed |= !passed;
-        self.close_stretch_of(self.run, if passed { last } else { u64::MAX }, passed)
+        self.record_verdict_on(self.command, if passed { last } else { u64::MAX }, passed)
     }
 
-    /// The same for the frames of any run.
-    pub fn close_stretch_of(&self, run: u64, last: u64, passed: bool) -> Result<()> {
-        let ending = Ending { fingerprints: vec![], run, number: last, verdict: Some(passed) };
+    /// Writes a verdict on the frames of any command.
+    pub fn record_verdict_on(&self, command: u64, last: u64, passed: bool) -> Result<()> {
+        let ending = Ending { fingerprints: vec![], command, number: last, verdict: Some(passed) };
         let frame = Frame { author: self.author, seconds_per_call: 0.0, objects: vec![], calls: vec![], ending };
         self.write(&mut self.pending(), &frame)
     }
@@ -82,18 +79,12 @@ impl Journal {
         if pending.calls.is_empty() || pending.has_failed {
             return Ok(());
         }
-        let (mut numbers, mut places) = (vec![], FxHashMap::default());
-        let mut place = |number| {
-            *places.entry(number).or_insert_with(|| {
-                numbers.push(number);
-                numbers.len() as u32 - 1
-            })
-        };
-        let calls = pending.calls.drain(..).map(|((a, b), distance)| (place(a), place(b), distance)).collect();
-        let hashes = numbers.into_iter().map(|number| meter.operands.hashes(number)).collect::<Result<Vec<_>>>()?;
+        let (nodes, places) = distinct_nodes(pending.calls.iter().map(|&(pair, _)| pair));
+        let calls = places.into_iter().zip(pending.calls.drain(..)).map(|((a, b), (_, value))| (a, b, value)).collect();
+        let hashes = nodes.into_iter().map(|node| meter.operands.hashes(node)).collect::<Result<Vec<_>>>()?;
         let (objects, fingerprints) = hashes.into_iter().map(|hashes| (hashes.identity, hashes.fingerprint)).unzip();
         pending.frames += 1;
-        let ending = Ending { fingerprints, run: self.run, number: pending.frames, verdict: None };
+        let ending = Ending { fingerprints, command: self.command, number: pending.frames, verdict: None };
         let seconds_per_call = meter.seconds_per_call() as f32;
         self.write(pending, &Frame { author: self.author, seconds_per_call, objects, calls, ending })
     }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::distances::operands::Identity;
 use crate::error::Failure;
 use crate::format;
-use crate::measure::Spec;
+use crate::measure::{Spec, Value};
 
 /// Tells the calls of one command on given objects from those of any other.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -17,8 +17,9 @@ pub(crate) enum Work {
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(in crate::distances) struct Author {
-    /// Hashes of the measure's name with the index's lineage, and of its command line and code.
+    /// A hash of the measure's name and the index's lineage.
     pub measure: u64,
+    /// A hash of the measure's command line and code.
     pub revision: u64,
     pub chain: u64,
     pub work: Work,
@@ -37,20 +38,20 @@ pub(super) struct Frame {
     pub author: Author,
     pub seconds_per_call: f32,
     pub objects: Vec<Identity>,
-    /// Two places in `objects`, and their distance.
-    pub calls: Vec<(u32, u32, f32)>,
+    /// Two places in `objects`, and their value.
+    pub calls: Vec<(u32, u32, Value)>,
     #[serde(skip)]
     pub ending: Ending,
 }
 
-/// The fields that follow the others. A frame without them is of the run 0, which no check has vouched for.
+/// The fields that follow the others. A frame without them is of the command 0, and unchecked.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Ending {
-    /// That of each object.
+    /// One for each object.
     pub fingerprints: Vec<u64>,
-    /// A random number.
-    pub run: u64,
-    /// The frame's number in its run. With a verdict, that of the last frame which the verdict speaks of.
+    /// A random number that tells the command from any other.
+    pub command: u64,
+    /// The frame's number in its command. With a verdict, that of the last frame which the verdict speaks of.
     pub number: u64,
     /// Whether a check has found the measure right. It holds for the frames that no earlier verdict spoke of.
     pub verdict: Option<bool>,

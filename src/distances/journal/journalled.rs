@@ -5,21 +5,20 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
-use super::doubtful::Doubtful;
 use super::frame::{Author, frames};
 use super::read::Numbers;
+use super::unchecked::Unchecked;
 use crate::distances::operands::Operands;
 use crate::distances::table::Table;
 use crate::error::Result;
 use crate::files::is_at;
-use crate::graph::Link;
-use crate::measure::{Pair, Spec};
+use crate::measure::{Measured, Node, Pair, Value};
 use crate::store::{Folder, Manifest, Rows, Runs};
 
 /// A reader that has to go through more of the journal than this sorts it for the next, which takes about as long.
 const LONGEST_UNSORTED: u64 = 1 << 20;
 
-/// The calls that a check has vouched for. A handle reads each frame once.
+/// The calls that have been checked. A handle reads each frame once.
 ///
 /// Sorted calls that turn out to be damaged count as unknown, which only costs calls.
 #[derive(Default)]
@@ -36,27 +35,27 @@ struct Position {
     file: Option<File>,
     offset: u64,
     numbers: Option<Numbers>,
-    doubtful: Doubtful,
+    unchecked: Unchecked,
 }
 
 impl Journalled {
-    pub fn get(&self, (a, b): Pair) -> Option<f32> {
+    pub fn get(&self, (a, b): Pair) -> Option<Value> {
         self.table.get((a, b)).or_else(|| self.sorted.get()?.get(a, b).ok()?)
     }
 
-    /// The distances from a node, in no order. Some may come twice.
-    pub fn links(&self, node: u32) -> Vec<Link> {
+    /// A node's row, in no order. Some cells may come twice.
+    pub fn row(&self, node: Node) -> Vec<Measured> {
         let sorted = self.sorted.get().and_then(|runs| runs.row(node).ok());
-        [sorted.unwrap_or_default(), self.table.links(node)].concat()
+        [sorted.unwrap_or_default(), self.table.cells(node)].concat()
     }
 
-    pub fn for_each(&self, mut each: impl FnMut(Pair, f32) -> Result<()>) -> Result<()> {
+    pub fn for_each(&self, mut each: impl FnMut(Pair, Value) -> Result<()>) -> Result<()> {
         let mut nodes = self.table.nodes();
         nodes.extend(self.sorted.get().and_then(|runs| runs.nodes().ok()).unwrap_or_default());
         nodes.sort_unstable();
         nodes.dedup();
         for node in nodes {
-            self.links(node).into_iter().try_for_each(|link| each((node, link.node), link.distance))?;
+            self.row(node).into_iter().try_for_each(|other| each((node, other.node), other.value))?;
         }
         Ok(())
     }
@@ -71,7 +70,6 @@ impl Journalled {
         folder: &Folder,
         manifest: &Manifest,
         own: Author,
-        spec: &Spec,
         operands: &dyn Operands,
     ) -> Result<()> {
         let position = &mut *self.position();
@@ -83,7 +81,8 @@ impl Journalled {
             position.offset = length;
             runs
         });
-        let (file, start) = (&*position.file.insert(file), position.offset);
+        let start = position.offset;
+        let file = &*position.file.insert(file);
         let Ok(bytes) = read_from(file, start) else { return Ok(()) };
         // Up to here, no call is waiting for a verdict.
         let mut settled = start;
@@ -91,9 +90,9 @@ impl Journalled {
             position.offset = start + range.end as u64;
             if (frame.author.measure, frame.author.chain) == (own.measure, own.chain) {
                 let numbers = position.numbers.take().map_or_else(|| Numbers::of(operands), Ok)?;
-                position.numbers.insert(numbers).take(&frame, spec, &self.table, &mut position.doubtful);
+                position.numbers.insert(numbers).take(&frame, &self.table, &mut position.unchecked);
             }
-            if position.doubtful.is_empty() {
+            if position.unchecked.is_empty() {
                 settled = position.offset;
             }
         }
@@ -104,8 +103,8 @@ impl Journalled {
         Ok(())
     }
 
-    pub(in crate::distances) fn take_doubtful(&self) -> Doubtful {
-        std::mem::take(&mut self.position().doubtful)
+    pub(in crate::distances) fn take_unchecked(&self) -> Unchecked {
+        std::mem::take(&mut self.position().unchecked)
     }
 }
 
@@ -116,7 +115,7 @@ impl Position {
             return Ok(file);
         }
         self.offset = 0;
-        self.doubtful = Doubtful::default();
+        self.unchecked = Unchecked::default();
         File::open(path)
     }
 }

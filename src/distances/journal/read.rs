@@ -1,4 +1,4 @@
-//! From a journal's frames to distances between the objects at hand.
+//! From a journal's frames to values between the objects at hand.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -7,13 +7,13 @@ use std::path::Path;
 
 use rustc_hash::FxHashMap;
 
-use super::doubtful::Doubtful;
 use super::frame::{Author, Frame, Work, frames};
 use super::rewrite::Remains;
+use super::unchecked::Unchecked;
 use crate::distances::operands::{Identity, Operands};
 use crate::distances::table::Table;
 use crate::error::{At, Result};
-use crate::measure::Spec;
+use crate::measure::Value;
 use crate::store::Rows;
 
 /// From a frame's objects back to numbers. The object with the same content and id is taken, or else the first with
@@ -23,11 +23,12 @@ pub(super) struct Numbers {
     by_identity: FxHashMap<Identity, u32>,
     /// Each number, with whether the measure is shown that object's name.
     by_fingerprint: FxHashMap<u64, Option<(u32, bool)>>,
+    is_stable: bool,
 }
 
 impl Numbers {
     pub fn of(operands: &dyn Operands) -> Result<Self> {
-        let mut numbers = Self::default();
+        let mut numbers = Self { is_stable: operands.spec().stable, ..Self::default() };
         for number in 0..operands.len() {
             let hashes = operands.hashes(number)?;
             numbers.by_identity.insert(hashes.identity, number);
@@ -48,29 +49,30 @@ impl Numbers {
 
     /// Takes in a frame, and returns how many of its calls are between the objects at hand. A built-in measure needs
     /// no check, so its calls go into the table at once.
-    pub fn take(&self, frame: &Frame, spec: &Spec, table: &Table, doubtful: &mut Doubtful) -> usize {
+    pub fn take(&self, frame: &Frame, table: &Table, unchecked: &mut Unchecked) -> usize {
         let found: Vec<_> = (0..frame.objects.len()).map(|place| self.find(frame, place)).collect();
-        let call = |&(a, b, value): &(u32, u32, f32)| {
-            let ((a, is_a_renamed), (b, is_b_renamed)) = ((*found.get(a as usize)?)?, (*found.get(b as usize)?)?);
+        let call = |&(a, b, value): &(u32, u32, Value)| {
+            let (a, is_a_renamed) = (*found.get(a as usize)?)?;
+            let (b, is_b_renamed) = (*found.get(b as usize)?)?;
             (a != b).then_some((((a, b), value), is_a_renamed || is_b_renamed))
         };
         let calls: Vec<_> = frame.calls.iter().filter_map(call).collect();
         let count = calls.len();
-        doubtful.add(frame.ending.run, frame.ending.number, calls);
-        if let Some(passed) = frame.ending.verdict.or(spec.stable.then_some(true)) {
-            doubtful.decide(frame.ending.run, frame.ending.number, passed, table);
+        unchecked.add(frame.ending.command, frame.ending.number, calls);
+        if let Some(passed) = frame.ending.verdict.or(self.is_stable.then_some(true)) {
+            unchecked.decide(frame.ending.command, frame.ending.number, passed, table);
         }
         count
     }
 }
 
-/// What earlier runs of one chain have paid for among the objects at hand.
+/// What earlier commands of one chain have paid for among the objects at hand.
 #[derive(Default)]
 pub(in crate::distances) struct Chain {
-    /// The calls that a check has vouched for.
+    /// The calls that have been checked.
     pub table: Table,
-    pub doubtful: Doubtful,
-    /// Whether the latest run had the same command line and code as this one.
+    pub unchecked: Unchecked,
+    /// Whether the latest command had the same command line and code as this one.
     pub is_same_revision: bool,
     /// Whether some calls are those of a writer, and of one that had other objects.
     pub has_writer_calls: bool,
@@ -80,7 +82,7 @@ pub(in crate::distances) struct Chain {
 
 impl Chain {
     pub fn calls(&self) -> u64 {
-        self.table.count() + self.doubtful.calls().count() as u64
+        self.table.count() + self.unchecked.calls().count() as u64
     }
 }
 
@@ -91,17 +93,19 @@ pub(in crate::distances) struct Found {
     pub remains: Remains,
 }
 
-pub(in crate::distances) fn find(path: &Path, own: Author, spec: &Spec, operands: &dyn Operands) -> Result<Found> {
+pub(in crate::distances) fn find(path: &Path, own: Author, operands: &dyn Operands) -> Result<Found> {
     let bytes = match fs::read(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => vec![],
         other => other.at(path)?,
     };
     let mut frames = frames(&bytes).filter(|(_, frame)| frame.author.measure == own.measure).peekable();
     let numbers = if frames.peek().is_some() { Numbers::of(operands)? } else { Numbers::default() };
-    let (mut found, mut other_calls, mut other_taken) = (Found::default(), 0, 0);
+    let mut found = Found::default();
+    // The calls of changes that had other objects, and those of them that serve here.
+    let (mut other_calls, mut other_taken) = (0, 0);
     for (_, frame) in frames {
         let chain = found.chains.entry(frame.author.chain).or_default();
-        let taken = numbers.take(&frame, spec, &chain.table, &mut chain.doubtful);
+        let taken = numbers.take(&frame, &chain.table, &mut chain.unchecked);
         if frame.calls.is_empty() {
             continue;
         }

@@ -6,8 +6,8 @@ use std::io::{Read, Write};
 use std::ops::Range;
 use std::path::Path;
 
-use super::doubtful::Doubtful;
 use super::frame::{Frame, Work, frames};
+use super::unchecked::Unchecked;
 use crate::distances::operands::Identity;
 use crate::error::{At, Result};
 use crate::files::Replacement;
@@ -19,7 +19,7 @@ pub(in crate::distances) struct Remains {
     length: usize,
     /// Whether an unfinished change is mostly about objects that this one does not have.
     keeps_other_work: bool,
-    /// By run, the first frame that a change without a measure could not vouch for.
+    /// By command, the first frame that a change without a measure could not check.
     unchecked: BTreeMap<u64, u64>,
     /// Whether such a change has left calls on renamed objects. They may be in any frame.
     has_renamed: bool,
@@ -31,15 +31,16 @@ impl Remains {
     }
 
     /// Leaves these calls for a command that has the measure.
-    pub fn keep(&mut self, doubtful: &Doubtful) {
-        self.unchecked = doubtful.unchecked.iter().map(|(&run, stretch)| (run, stretch.first_frame())).collect();
-        self.has_renamed = !doubtful.renamed.is_empty();
+    pub fn keep(&mut self, unchecked: &Unchecked) {
+        self.unchecked =
+            unchecked.by_command.iter().map(|(&command, stretch)| (command, stretch.first_frame())).collect();
+        self.has_renamed = !unchecked.renamed.is_empty();
     }
 
     /// Whether the frame in this range stays after a commit of `own` work.
     pub(super) fn holds(&self, range: Range<usize>, frame: &Frame, own: Work) -> bool {
         let work = frame.author.work;
-        let is_unchecked = self.unchecked.get(&frame.ending.run).is_some_and(|&first| frame.ending.number >= first);
+        let is_unchecked = self.unchecked.get(&frame.ending.command).is_some_and(|&first| frame.ending.number >= first);
         let is_unread = range.end > self.length || self.keeps_other_work && work != Work::Reading;
         self.has_renamed || is_unchecked || work != own && is_unread
     }
@@ -69,7 +70,9 @@ pub(crate) fn forget_in_journal(path: &Path, removed: &HashSet<Identity>) -> Res
         // The others keep their places.
         for place in (0..stays.len()).filter(|&place| !stays[place]) {
             frame.objects[place] = Identity { content: 0, id: 0 };
-            frame.ending.fingerprints.get_mut(place).into_iter().for_each(|fingerprint| *fingerprint = 0);
+            if let Some(fingerprint) = frame.ending.fingerprints.get_mut(place) {
+                *fingerprint = 0;
+            }
         }
         Some(frame)
     })

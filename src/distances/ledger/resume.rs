@@ -1,10 +1,10 @@
-//! How a ledger takes over what earlier runs have paid for.
+//! How a ledger takes over what earlier commands have paid for.
 
 use std::path::PathBuf;
 
 use super::Ledger;
-use crate::distances::checks::{CHECKED_PAIRS, Reference};
-use crate::distances::journal::{self, Author, Chain, Doubtful, Journal, Journalled, Work};
+use crate::distances::journal::{self, Author, Chain, Journal, Journalled, Unchecked, Work};
+use crate::distances::known_pairs::{CHECKED_PAIRS, KnownPairs};
 use crate::distances::table::Table;
 use crate::error::Result;
 use crate::measure::Call;
@@ -18,10 +18,10 @@ const MOST_CHAINS: usize = 2;
 pub(crate) enum Trust {
     /// None: there is no index that the measure could have been checked against.
     Nothing,
-    /// That of commands which had checked their measure against the index of this lineage. If this
-    /// one's check could have shown a difference, its calls join them.
+    /// The chain of the commands that checked their measure against the index of this lineage. This command's
+    /// calls join that chain if its own check could have shown a difference.
     Lineage { lineage: u64, is_confirmed: bool },
-    /// The same for a change that makes no call, and so passes over all that would need one.
+    /// That chain, for a change that makes no call. It passes over whatever would have to be measured again.
     OnlyLineage(u64),
 }
 
@@ -32,49 +32,40 @@ impl Trust {
 }
 
 impl<'a> Ledger<'a> {
-    /// Adds the calls of readers and unfinished changes that a check has vouched for. It makes no call.
+    /// Adds the calls of readers and unfinished changes that have been checked. It makes no call.
     pub fn read_journal(&mut self, folder: &Folder, manifest: &Manifest, journalled: &'a Journalled) -> Result<()> {
-        if !self.is_cheap {
-            journalled.catch_up(folder, manifest, self.as_reader(manifest), self.spec, self.meter.operands)?;
+        if !self.is_cheap() {
+            journalled.catch_up(folder, manifest, self.as_reader(manifest), self.meter.operands)?;
             self.journalled = Some(journalled);
         }
         Ok(())
     }
 
-    /// The same for a reader whose measure has been checked, and which can thus vouch for the other calls there.
-    /// With `appends`, its own calls join them.
-    pub fn join_journal(
-        &mut self,
-        folder: &Folder,
-        manifest: &Manifest,
-        journalled: &'a Journalled,
-        appends: bool,
-    ) -> Result<()> {
-        self.read_journal(folder, manifest, journalled)?;
-        if !self.is_cheap {
-            self.journal = appends.then(|| Journal::new(folder.index_journal(), self.as_reader(manifest)));
-            self.settle(journalled.take_doubtful(), &journalled.table, self.journal.as_ref(), true)?;
-        }
-        Ok(())
+    /// Then adds the journal's unchecked calls that hold, for a reader whose own measure has been checked. With
+    /// `appends`, its own calls join them.
+    pub fn join_journal(&mut self, folder: &Folder, manifest: &Manifest, appends: bool) -> Result<()> {
+        let Some(journalled) = self.journalled else { return Ok(()) };
+        self.journal = appends.then(|| Journal::new(folder.index_journal(), self.as_reader(manifest)));
+        self.recheck(journalled.take_unchecked(), &journalled.table, self.journal.as_ref(), true)
     }
 
     fn as_reader(&self, manifest: &Manifest) -> Author {
-        Author::new(self.spec, Some(manifest.lineage), manifest.lineage, Work::Reading)
+        Author::new(self.spec(), Some(manifest.lineage), manifest.lineage, Work::Reading)
     }
 
     /// Takes over the calls that the journal at `path` holds, and keeps later ones there until the commit.
     pub fn resume(&mut self, path: PathBuf, work: Work, trust: Trust) -> Result<()> {
-        let mut author = Author::new(self.spec, trust.lineage(), fastrand::u64(..), work);
-        let mut found = journal::find(&path, author, self.spec, self.meter.operands)?;
+        let mut author = Author::new(self.spec(), trust.lineage(), fastrand::u64(..), work);
+        let mut found = journal::find(&path, author, self.meter.operands)?;
         let may_measure = !matches!(trust, Trust::OnlyLineage(_));
         let journal_of = |chain: u64| Journal::new(path.clone(), Author { chain, ..author });
         if let Some(lineage) = trust.lineage() {
             if let Some(mut chain) = found.chains.remove(&lineage) {
                 if may_measure {
-                    let doubtful = std::mem::take(&mut chain.doubtful);
-                    self.settle(doubtful, &chain.table, Some(&journal_of(lineage)), true)?;
+                    let unchecked = std::mem::take(&mut chain.unchecked);
+                    self.recheck(unchecked, &chain.table, Some(&journal_of(lineage)), true)?;
                 }
-                found.remains.keep(&chain.doubtful);
+                found.remains.keep(&chain.unchecked);
                 self.take_over(chain)?;
             }
             self.remains = Some(found.remains);
@@ -85,8 +76,8 @@ impl<'a> Ledger<'a> {
         let mut joined = author.chain;
         for (number, mut chain) in chains.into_iter().rev().take(tried).rev() {
             if self.chain_holds(&chain)? {
-                // Nothing shows which measure is the right one, so calls that differ stay for a run under the other.
-                self.settle(std::mem::take(&mut chain.doubtful), &chain.table, Some(&journal_of(number)), false)?;
+                // Nothing shows which measure is the right one, so calls that differ stay for a command under the other.
+                self.recheck(std::mem::take(&mut chain.unchecked), &chain.table, Some(&journal_of(number)), false)?;
                 if !chain.table.is_empty() {
                     joined = number;
                     self.take_over(chain)?;
@@ -100,34 +91,34 @@ impl<'a> Ledger<'a> {
 
     /// A user's measure can change while its name does not.
     fn chain_holds(&self, chain: &Chain) -> Result<bool> {
-        // A run that ended before its first check is tested by its latest calls anyway.
-        if self.spec.stable || chain.table.is_empty() && chain.is_same_revision {
+        // A command that ended before its first check is tested by its latest calls anyway.
+        if self.spec().stable || chain.table.is_empty() && chain.is_same_revision {
             return Ok(true);
         }
-        let doubtful = chain.doubtful.to_table();
-        let table = if chain.table.is_empty() { &doubtful } else { &chain.table };
-        let reference = Reference::in_table(table, CHECKED_PAIRS, &self.meter)?;
-        let doubt = match reference.first_change(&self.meter)? {
+        let unchecked = chain.unchecked.to_table();
+        let table = if chain.table.is_empty() { &unchecked } else { &chain.table };
+        let known = KnownPairs::in_table(table, CHECKED_PAIRS, &self.meter)?;
+        let evidence = match known.first_change(&self.meter)? {
             Some(difference) => difference.as_change(),
-            None if reference.is_telling() || chain.is_same_revision => return Ok(true),
+            None if known.is_informative() || chain.is_same_revision => return Ok(true),
             None => "no pair that it measured could show whether the distances are the same".into(),
         };
-        let warning = format!("the measure has changed since the interrupted run ({doubt}): starting afresh");
+        let warning = format!("the measure has changed since the interrupted run ({evidence}): starting afresh");
         self.meter.monitor.warning(&warning);
         Ok(false)
     }
 
-    /// Measures a few of the doubtful calls again, and adds those that hold to `table`. The `journal` is told, so
+    /// Measures a few of the unchecked calls again, and adds those that hold to `table`. The `journal` is told, so
     /// that no later command has to test them. It is told of a failure only if this measure `is_checked`.
-    fn settle(&self, doubtful: Doubtful, table: &Table, journal: Option<&Journal>, is_checked: bool) -> Result<()> {
-        let Doubtful { unchecked, mut renamed } = doubtful;
-        for (run, stretch) in unchecked {
+    fn recheck(&self, unchecked: Unchecked, table: &Table, journal: Option<&Journal>, is_checked: bool) -> Result<()> {
+        let Unchecked { by_command, mut renamed } = unchecked;
+        for (command, stretch) in by_command {
             let calls: Vec<_> = stretch.calls().map(|(call, _)| call).collect();
             let holds = self.latest_hold(&calls, "the measure has changed since an interrupted run")?;
             if let Some(journal) = journal
                 && (holds || is_checked)
             {
-                journal.close_stretch_of(run, stretch.last_frame(), holds)?;
+                journal.record_verdict_on(command, stretch.last_frame(), holds)?;
             }
             if holds {
                 stretch.accept(table, &mut renamed);
@@ -140,10 +131,10 @@ impl<'a> Ledger<'a> {
     }
 
     fn latest_hold(&self, calls: &[Call], conclusion: &str) -> Result<bool> {
-        let reference = Reference::latest_of(calls, &self.meter);
-        let Some(difference) = reference.first_change(&self.meter)? else { return Ok(reference.first().is_some()) };
-        let (change, count) = (difference.as_change(), calls.len());
-        self.meter.monitor.warning(&format!("{conclusion} ({change}): {count} calls are set aside"));
+        let known = KnownPairs::latest_of(calls, &self.meter);
+        let Some(difference) = known.first_change(&self.meter)? else { return Ok(!known.calls.is_empty()) };
+        let change = difference.as_change();
+        self.meter.monitor.warning(&format!("{conclusion} ({change}): {} calls are set aside", calls.len()));
         Ok(false)
     }
 
@@ -159,6 +150,6 @@ impl<'a> Ledger<'a> {
             self.uncommitted = chain.table;
             return Ok(());
         }
-        chain.table.for_each(|pair, distance| self.give(pair, distance))
+        chain.table.for_each(|pair, value| self.give(pair, value))
     }
 }

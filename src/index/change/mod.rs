@@ -1,9 +1,9 @@
 //! Changes that add to a generation.
 
+mod commit;
 mod insert;
-mod next;
-mod remove;
 mod renames;
+mod succession;
 mod sync;
 mod update;
 mod upkeep;

@@ -5,83 +5,55 @@
 
 use std::path::Path;
 
-use super::next::NextCommit;
 use crate::build::Staged;
 use crate::distances::{CHECKED_PAIRS, Hashes, Meter, Numbered, spread};
 use crate::error::Result;
 use crate::index::handle::{Index, wrong_measure};
-use crate::measure::Measure;
-use crate::store::{Listing, Manifest, ObjectMap};
-
-/// What the test of a change's renames has come to.
-#[derive(Default)]
-pub(super) struct Renames {
-    pub calls: u64,
-    /// Some renamed nodes, if there was no measure to test them with.
-    untested: Vec<u32>,
-}
-
-impl Renames {
-    pub fn note_in(&self, manifest: &mut Manifest) {
-        manifest.renamed.splice(..0, self.untested.iter().copied());
-        manifest.renamed.truncate(2 * CHECKED_PAIRS);
-    }
-}
+use crate::measure::{Measure, Node};
+use crate::store::Listing;
+use crate::transaction::Transaction;
 
 impl<M: Measure> Index<M> {
-    /// If the measure tells renamed objects from what they were, their nodes go, and they are staged as new objects.
-    pub(super) fn test_renames(
-        &self,
-        next: &mut NextCommit,
-        staged: &mut Staged,
-        objects: &ObjectMap,
-    ) -> Result<Renames> {
+    /// If the measure tells `renamed` objects from what they were, their nodes go, and they are staged as new objects.
+    /// With no measure at hand, a few are noted for the next check.
+    pub(super) fn test_renames(&self, renamed: &[Node], next: &mut Transaction<'_>, staged: &mut Staged) -> Result<()> {
         // A measure may read a file's own name and not its folder, so each kind of rename is tested by itself.
         let (mut by_name, mut by_folder) = (vec![], vec![]);
-        for &node in &next.renamed {
+        let objects = next.writer.objects()?;
+        for &node in renamed {
             let (old, new) = (self.snapshot().contents.catalog.listing(node)?, next.contents.catalog.listing(node)?);
-            if Hashes::of_listing(self.spec(), objects, &new)?.shows_name {
+            if Hashes::of_listing(self.spec(), &objects, &new)?.shows_name {
                 let keeps_name = Path::new(old.id).file_name() == Path::new(new.id).file_name();
                 if keeps_name { by_folder.push(node) } else { by_name.push(node) }
             }
         }
-        let mut renames = Renames::default();
+        if !self.measure.is_at_hand() {
+            let untested = [by_name, by_folder].into_iter().flat_map(|nodes| nodes.into_iter().take(CHECKED_PAIRS));
+            next.manifest.renamed.splice(..0, untested);
+            next.manifest.renamed.truncate(2 * CHECKED_PAIRS);
+            return Ok(());
+        }
         for nodes in [by_name, by_folder] {
-            if !self.can_measure {
-                renames.untested.extend(nodes.iter().take(CHECKED_PAIRS));
-            } else if self.tells_from_before(&nodes, next, objects, &mut renames.calls)? {
-                let count = nodes.len();
-                let warning = format!("the measure reads names, so {count} renamed objects are measured anew");
-                self.monitor.warning(&warning);
-                for node in nodes {
-                    let listing = Listing { serial: staged.next_serial, ..next.contents.catalog.listing(node)? };
-                    staged.listings.push(listing.encode());
-                    staged.next_serial += 1;
-                    next.remove(node);
-                }
-            }
-        }
-        Ok(renames)
-    }
-
-    fn tells_from_before(
-        &self,
-        nodes: &[u32],
-        next: &NextCommit,
-        objects: &ObjectMap,
-        calls: &mut u64,
-    ) -> Result<bool> {
-        let operands = Numbered { catalog: &next.contents.catalog, objects, ..self.operands(&[]) };
-        let meter = Meter::new(&operands, &*self.monitor);
-        let some = spread(nodes.len()).map(|place| nodes[place as usize]);
-        let (difference, _) = self.measure_again(some, &next.contents.graph.removed, &meter)?;
-        *calls += meter.calls();
-        match difference {
+            let operands = Numbered { catalog: &next.contents.catalog, objects: &objects, ..self.operands(&[]) };
+            let meter = Meter::new(&operands, &*self.monitor);
+            let some = spread(nodes.len()).map(|place| nodes[place as usize]);
+            let (difference, _) = self.measure_again(some, &next.contents.graph.removed, &meter)?;
+            next.check.calls += meter.calls();
+            let Some(difference) = difference else { continue };
             // The check that follows may have no pair left to show that this is another measure.
-            Some(difference) if !self.is_same_revision() => {
-                Err(wrong_measure(self.spec(), &self.own_spec, format!(" any more: {}", difference.as_change())))
+            if !self.is_same_revision() {
+                let evidence = format!(" any more: {}", difference.as_change());
+                return Err(wrong_measure(self.spec(), &self.own_spec, evidence));
             }
-            difference => Ok(difference.is_some()),
+            let count = nodes.len();
+            self.monitor.warning(&format!("the measure reads names, so {count} renamed objects are measured anew"));
+            for node in nodes {
+                let listing = Listing { serial: next.manifest.next_serial, ..next.contents.catalog.listing(node)? };
+                staged.listings.push(listing.encode());
+                next.manifest.next_serial += 1;
+                next.remove(node);
+            }
         }
+        Ok(())
     }
 }

@@ -1,11 +1,11 @@
 //! Changes labels and meta, which costs no call.
 
-use crate::build::{Entry, Summary, check_entry};
+use crate::build::{Entry, Staged, Summary, check_entry};
 use crate::error::{Error, Result};
 use crate::format;
 use crate::index::handle::Index;
 use crate::measure::Measure;
-use crate::store::{Details, Listing, Writer};
+use crate::store::{Details, Listing};
 
 /// What changes about one object. The rest stays.
 #[derive(Clone, Debug, Default, PartialEq, serde::Deserialize)]
@@ -42,10 +42,12 @@ impl<M: Measure> Index<M> {
     /// ```
     pub fn update(&mut self, updates: impl IntoIterator<Item = Update>) -> Result<Summary> {
         self.change(|index, lock| {
-            let mut writer = Writer::appending(&index.folder, lock, index.snapshot(), &*index.monitor)?;
-            let (mut next, objects) = (index.next_commit(), &index.snapshot().objects);
+            let mut next = index.begin(lock)?;
+            let stored = index.snapshot();
             for Update { id, label, meta } in updates {
-                let (node, mut names) = (index.node(&id)?, Entry { label, ..Entry::new(id, ()) });
+                let node = index.node(&id)?;
+                // An entry without an object has the rules for labels and meta.
+                let mut names = Entry { label, ..Entry::new(id, ()) };
                 let written = meta.map_or(Ok(()), |meta| names.set_meta_json(&meta));
                 written.map_err(|cause| Error::invalid(format!("the meta is no JSON: {cause}")))?;
                 check_entry(&names)?;
@@ -54,20 +56,15 @@ impl<M: Measure> Index<M> {
                     names.label.as_deref().map_or(old.label, |label| Some(label).filter(|label| !label.is_empty()));
                 let mut listing = Listing { label, ..old };
                 if let Some(meta) = names.meta_json() {
-                    let thumbnail =
-                        objects.details(index.snapshot().contents.catalog.listing(node)?.details)?.thumbnail;
+                    let thumbnail = stored.objects.details(stored.contents.catalog.listing(node)?.details)?.thumbnail;
                     let details = Details { meta: Some(meta.get()).filter(|meta| *meta != "null"), thumbnail };
-                    listing.details = Some(writer.append(&format::encode(&details))?);
+                    listing.details = Some(next.writer.append(&format::encode(&details))?);
                 }
                 if listing != old {
                     next.relist(node, listing.encode());
                 }
             }
-            if next.changes.is_empty() {
-                Ok(0)
-            } else {
-                index.commit_unmeasured(writer, index.next_manifest(false)?, next)
-            }
+            if next.has_changes() { index.commit(next, Staged::default(), &[]) } else { Ok(0) }
         })
     }
 }

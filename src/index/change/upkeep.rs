@@ -2,11 +2,11 @@
 
 use crate::build::{Hinting, MOST_PROBES, Settings, Steps, cached, load_probes};
 use crate::error::Result;
-use crate::graph::Nodes;
 use crate::index::handle::Index;
 use crate::measure::Measure;
 use crate::search::{FEWEST_PROBES, Probe, Tuning};
 use crate::store::{Contents, Manifest};
+use crate::transaction::Transaction;
 
 /// The credit at which a deep search is likely to be paid for.
 const PROBE_COST: i64 = 1000;
@@ -45,13 +45,15 @@ impl NewProbes {
         let renewing = ((2 * MOST_PROBES * added) as f64 / (nodes + added) as f64 + rng.f64()) as usize;
         let wanted = renewing.max(added / 4).min(MOST_PROBES / 2).min(added - scanned);
         let deep = if *credit < PROBE_COST { 0 } else { wanted };
-        let (steps, unhinted) = (settings.steps(hinting.quality), hinting.unhinted);
-        Self { scanned, deep, credit: (*credit).max(0) as u64, steps, added, unhinted, live: live + added }
+        let credit = (*credit).max(0) as u64;
+        let steps = settings.steps(hinting.quality);
+        Self { scanned, deep, credit, steps, added, unhinted: hinting.unhinted, live: live + added }
     }
 
     /// The most that linking the batch and searching its probes can take, with `p` columns.
     pub fn most_calls(&self, p: usize) -> u64 {
-        let (scan, rest) = (self.live + p, self.added - self.scanned);
+        let scan = self.live + p;
+        let rest = self.added - self.scanned;
         let searches = (rest * p + self.steps.total(rest, self.unhinted) as usize).min(rest * scan);
         let linking = self.scanned * (scan - rest) + searches;
         // The last deep search may pass the credit by one scan.
@@ -67,8 +69,9 @@ impl<M: Measure> Index<M> {
     }
 
     /// Gives up for good the columns whose vantage objects cannot be measured any more.
-    pub(super) fn retire_unusable(&self, manifest: &mut Manifest, removed: &Nodes) -> Vec<Option<u32>> {
-        let usable = self.usable_vantages(|node| removed.contains(node));
+    pub(super) fn retire_unusable(&self, transaction: &mut Transaction<'_>) -> Vec<Option<u32>> {
+        let Transaction { manifest, contents, .. } = transaction;
+        let usable = self.usable_vantages(&contents.graph.removed);
         for (vantage, usable) in manifest.vantages.iter_mut().zip(&usable) {
             if !vantage.retired && usable.is_none() {
                 vantage.retired = true;
@@ -102,7 +105,9 @@ impl<M: Measure> Index<M> {
             graph.fold()?;
         }
         let space = self.space(vantages)?.over(&graph, &contents.hints).costing(self.cost());
-        let (old, seed, monitor) = (self.state.tuning(&*self.monitor)?, self.state.settings.seed, &*self.monitor);
+        let seed = self.state.settings.seed;
+        let monitor = &*self.monitor;
+        let old = self.state.tuning(monitor)?;
         let has_drifted = old.drift().is_some() && !new.is_empty();
         let is_due = has_drifted || live * 2 >= manifest.upkeep.trained_at * 3;
         let calibrated = (!is_due).then(|| Tuning::calibrated(space, &probes, seed, monitor)).transpose()?;

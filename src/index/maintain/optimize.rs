@@ -1,93 +1,69 @@
 //! Builds an index again from its own objects, without paying for the distances that it holds.
 
-use crate::build::{Budget, Construction, Previous, Settings, Staged, Summary, carry_over, hint_for};
-use crate::distances::{CHECKED_PAIRS, Journalled, decode};
+use crate::build::{Budget, Construction, Entry, Settings, Staged, Summary, carry_over};
+use crate::distances::{CHECKED_PAIRS, decode};
 use crate::error::Result;
-use crate::index::checking::Check;
 use crate::index::handle::Index;
 use crate::measure::Measure;
 use crate::monitor::Plan;
-use crate::store::{Contents, Listing, Lock, ObjectMap, Writer};
+use crate::store::{Listing, Source};
+use crate::transaction::Transaction;
 
 impl<M: Measure> Index<M> {
     /// Chooses the vantage objects again, improves the links and calibrates anew. It costs about
     /// as much as a build, and like one goes on where it was if it is stopped.
     pub fn optimize(&mut self) -> Result<Summary> {
         self.change(|index, lock| {
-            let old = index.snapshot();
-            let staged =
-                Staged { next_serial: old.manifest.next_serial, hints: old.manifest.hints, ..Staged::default() };
-            index.rebuild(lock, &old.contents, staged, (&old.objects, &Journalled::default()), index.check()?)
+            let mut transaction = index.begin(lock)?;
+            index.note_check(&mut transaction, index.check()?);
+            index.rebuild(transaction, Staged::default())
         })
     }
 
     /// What [`optimize`](Self::optimize) would cost.
     pub fn plan_optimize(&self) -> Plan {
-        let (settings, spec) = (&self.state.settings, &self.own_spec);
-        let budget =
-            Budget::new(settings, spec, self.len(), settings.sample_size(self.len(), false), false, Default::default());
-        let checks = if spec.stable { 0 } else { CHECKED_PAIRS as u64 };
+        let settings = &self.state.settings;
+        let sample = settings.sample_size(self.len(), false);
+        let budget = Budget::new(settings, &self.own_spec, self.len(), sample, false, Default::default());
+        let checks = if self.own_spec.stable { 0 } else { CHECKED_PAIRS as u64 };
         Plan::new(self.len(), budget.most_calls + checks, self.snapshot().manifest.profile.seconds_per_call)
     }
 
-    /// Builds a new generation from the live objects of `contents`, and those staged in `objects`. The `journalled`
-    /// calls are between the nodes of `contents`.
-    pub(in crate::index) fn rebuild(
-        &self,
-        lock: &Lock,
-        contents: &Contents,
-        mut staged: Staged,
-        (objects, journalled): (&ObjectMap, &Journalled),
-        check: Check,
-    ) -> Result<u64> {
-        let (old, monitor) = (self.snapshot(), &*self.monitor);
-        let mut writer = Writer::replacing(&self.folder, lock, monitor)?;
-        let staying = contents.in_order()?.into_iter();
-        let staying = staying.map(|node| contents.catalog.listing(node));
-        let (new, mut listings) = (staged.listings.iter().map(|listing| Listing::decode(listing)), vec![]);
-        for listing in staying.chain(new) {
-            let (listing, form) = (listing?, &mut staged.hints);
-            let mut carried = carry_over(objects, listing, None, &mut writer)?;
+    /// Commits a `change` and its staged objects as a new generation, which is built from scratch.
+    pub(in crate::index) fn rebuild(&self, mut change: Transaction<'_>, mut staged: Staged) -> Result<u64> {
+        let objects = change.writer.objects()?;
+        let contents = &change.contents;
+        let mut next = Transaction::replacing(change.site, change.previous, change.manifest.clone())?;
+        next.check = change.check;
+        next.journalled = change.journalled;
+        let stager = self.stager(Source::Unknown);
+        let staying = contents.in_order()?.into_iter().map(|node| contents.catalog.listing(node));
+        let new = std::mem::take(&mut staged.listings);
+        for listing in staying.chain(new.iter().map(|listing| Listing::decode(listing))) {
+            let listing = listing?;
+            let mut carried = carry_over(&objects, listing, None, &mut next.writer)?;
             // The measure may have learnt to give hints since the object was stored.
-            if listing.hint.is_none() && !self.state.settings.no_hints && !self.spec().is_matrix() {
-                let object = decode(self.measure(), objects, &listing)?;
-                if let Some(hint) = hint_for(form, self.measure(), (listing.id, &object), None)? {
-                    (form.length, form.is_own) = (hint.len(), true);
-                    let hint = Some(writer.append(bytemuck::cast_slice(&hint))?);
-                    carried = Listing { hint, ..Listing::decode(&carried)? }.encode();
-                }
+            if listing.hint.is_none() && !stager.no_hints {
+                let entry = Entry::new(listing.id, decode(self.measure(), &objects, &listing)?);
+                carried.hint = stager.store_hint(&entry, &mut next.manifest.hints, &mut next.writer)?;
             }
-            listings.push(carried);
+            staged.listings.push(carried.encode());
         }
-        staged.listings = listings;
-        let mut manifest = self.next_manifest(true)?;
-        staged.reading.take().into_iter().for_each(|reading| manifest.reading = reading.to_string());
         // An object that a staged one replaces is not gone.
         let mut gone = vec![];
         for node in contents.graph.removed.iter() {
-            if !staged.serials.contains_key(old.contents.catalog.listing(node)?.id) {
+            if !staged.serials.contains_key(self.snapshot().contents.catalog.listing(node)?.id) {
                 gone.push(node);
             }
         }
-        self.forget_names(&mut manifest, contents, gone)?;
+        self.forget_names(&mut next.manifest, contents, gone)?;
         let construction = Construction {
-            measure: self.measure(),
-            folder: &self.folder,
-            settings: Settings::read(&manifest.settings)?,
-            manifest,
-            fixed_vantages: None,
+            settings: Settings::read(&next.manifest.settings)?,
             given: None,
-            previous: Some(Previous {
-                snapshot: old,
-                catalog: &contents.catalog,
-                journalled,
-                tuning: self.state.tuning(monitor)?,
-                trust: check.trust,
-                calls: check.calls,
-            }),
-            monitor,
+            previous_catalog: &contents.catalog,
+            tuning: self.state.tuning(&*self.monitor)?.clone(),
         };
-        let calls = construction.run(staged, writer)?;
+        let calls = construction.run(self.measure(), staged, next)?;
         self.forget_beside_commit(contents).map(|()| calls)
     }
 }

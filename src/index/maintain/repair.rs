@@ -11,7 +11,8 @@ use crate::error::{Error, Result};
 use crate::graph::Nodes;
 use crate::index::handle::Index;
 use crate::monitor::{Monitor, go_on};
-use crate::store::{Contents, Folder, Log, Manifest, ObjectMap, Runs, Snapshot, Writer};
+use crate::store::{Contents, Folder, Log, Manifest, ObjectMap, Runs, Snapshot};
+use crate::transaction::{Site, Transaction};
 
 /// What [`repair`] found and did.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -51,8 +52,8 @@ pub fn verify(path: impl AsRef<Path>, monitor: &dyn Monitor) -> Result<usize> {
     snapshot.runs.check_all()?;
     snapshot.manifest.probes.iter().try_for_each(|stored| snapshot.probe_links(stored).map(drop))?;
     check_setup(&snapshot)?;
-    let harm = Harm::to(&snapshot, monitor)?;
-    harm.first.map_or(Ok(contents.graph.live_len()), Err)
+    let damaged = Damage::find(&snapshot, monitor)?;
+    damaged.first.map_or(Ok(contents.graph.live_len()), Err)
 }
 
 /// Makes a damaged index whole again from its log or its read files, and says what was lost.
@@ -65,14 +66,15 @@ pub fn repair(path: impl AsRef<Path>, monitor: &dyn Monitor) -> Result<Repair> {
     damage.map_or(Ok(()), &mut note)?;
 
     let generation = manifest.files.generation;
-    let (objects_path, objects_bytes) = (folder.objects(generation), manifest.files.objects_bytes);
+    let objects_path = folder.objects(generation);
+    let objects_bytes = manifest.files.objects_bytes;
     ObjectMap::open(&objects_path, objects_bytes).map(drop).or_else(&mut note)?;
     let (runs, broken_run) = Runs::salvage(&folder.generation(generation), &manifest.distances.runs);
     let snapshot = Snapshot::new(contents, manifest, ObjectMap::salvage(&objects_path)?, runs);
     let mut snapshot = snapshot.map_err(|error| beyond_repair(error.facts()))?;
     let broken_probe = drop_broken_probes(&mut snapshot);
-    let harm = Harm::to(&snapshot, monitor)?;
-    [broken_run, broken_probe, check_setup(&snapshot).err(), harm.first]
+    let damaged = Damage::find(&snapshot, monitor)?;
+    [broken_run, broken_probe, check_setup(&snapshot).err(), damaged.first]
         .into_iter()
         .flatten()
         .try_for_each(&mut note)?;
@@ -94,11 +96,13 @@ pub fn repair(path: impl AsRef<Path>, monitor: &dyn Monitor) -> Result<Repair> {
 
     let mut bare = Nodes::default();
     for (nodes, ids, marks) in [
-        (harm.objects, &mut repair.lost, &mut snapshot.contents.graph.removed),
-        (harm.details, &mut repair.lost_details, &mut bare),
+        (damaged.objects, &mut repair.lost, &mut snapshot.contents.graph.removed),
+        (damaged.details, &mut repair.lost_details, &mut bare),
     ] {
         for node in nodes {
-            ids.extend((!marks.contains(node)).then_some(snapshot.contents.catalog.listing(node)?.id.to_owned()));
+            if !marks.contains(node) {
+                ids.push(snapshot.contents.catalog.listing(node)?.id.to_owned());
+            }
             marks.insert(node);
         }
     }
@@ -108,11 +112,14 @@ pub fn repair(path: impl AsRef<Path>, monitor: &dyn Monitor) -> Result<Repair> {
     }
     let keeps_remains = may_have_lost || !repair.lost.is_empty() || !repair.lost_details.is_empty();
     let remains = folder.filled_generations();
-    let writer = Writer::replacing(&folder, &lock, monitor)?;
+    let commit = snapshot.manifest.commit;
+    let index = Index::of_snapshot(&folder, snapshot)?;
+    let site = Site { monitor, ..index.site(&lock) };
+    let transaction = Transaction::replacing(site, Some(index.snapshot()), index.next_manifest()?)?;
     if keeps_remains {
-        repair.set_aside = Some(folder.set_aside(&remains, snapshot.manifest.commit)?);
+        repair.set_aside = Some(folder.set_aside(&remains, commit)?);
     }
-    Index::of_snapshot(&folder, snapshot)?.rewrite(writer, &bare, false).map(|_| repair)
+    index.rewrite(transaction, &bare, false).map(|_| repair)
 }
 
 fn check_setup(snapshot: &Snapshot) -> Result<()> {
@@ -121,7 +128,8 @@ fn check_setup(snapshot: &Snapshot) -> Result<()> {
 
 /// Returns what is wrong with the first of them.
 fn drop_broken_probes(snapshot: &mut Snapshot) -> Option<Error> {
-    let (mut probes, mut faults) = (snapshot.manifest.probes.clone(), vec![]);
+    let mut probes = snapshot.manifest.probes.clone();
+    let mut faults = vec![];
     probes.retain(|stored| snapshot.probe_links(stored).map_err(|fault| faults.push(fault)).is_ok());
     if !faults.is_empty() {
         // It was fitted with them.
@@ -222,32 +230,34 @@ fn check_log(folder: &Folder, manifest: &Manifest, contents: &Contents) -> Resul
 
 /// The nodes whose pieces of the objects file are damaged.
 #[derive(Default)]
-struct Harm {
+struct Damage {
     objects: Vec<u32>,
     details: Vec<u32>,
     first: Option<Error>,
 }
 
-impl Harm {
-    fn to(snapshot: &Snapshot, monitor: &dyn Monitor) -> Result<Self> {
-        let (graph, mut harm) = (&snapshot.contents.graph, Self::default());
+impl Damage {
+    fn find(snapshot: &Snapshot, monitor: &dyn Monitor) -> Result<Self> {
+        let graph = &snapshot.contents.graph;
+        let mut damaged = Self::default();
         monitor.stage("checking objects", graph.live_len() as u64);
         let hidden =
             snapshot.manifest.vantages.iter().map(|vantage| vantage.node).filter(|&node| graph.removed.contains(node));
         for node in snapshot.contents.in_order()?.into_iter().chain(hidden) {
             go_on(monitor)?;
             let listing = snapshot.contents.catalog.listing(node)?;
-            let [details, hint] =
-                [listing.details, listing.hint].map(|piece| piece.filter(|_| !graph.removed.contains(node)));
-            let details = snapshot.objects.details(details).and(snapshot.objects.hint(hint));
-            let (error, nodes) = match (snapshot.objects.get(listing.descriptor), details) {
-                (Err(error), _) => (Some(error), &mut harm.objects),
-                (_, details) => (details.err(), &mut harm.details),
-            };
-            nodes.extend(error.is_some().then_some(node));
-            harm.first = harm.first.or(error);
+            let details = snapshot.objects.details(listing.details).and(snapshot.objects.hint(listing.hint));
+            if let Err(error) = snapshot.objects.get(listing.descriptor) {
+                damaged.objects.push(node);
+                damaged.first.get_or_insert(error);
+            } else if let Err(error) = details
+                && !graph.removed.contains(node)
+            {
+                damaged.details.push(node);
+                damaged.first.get_or_insert(error);
+            }
             monitor.advance(1);
         }
-        Ok(harm)
+        Ok(damaged)
     }
 }

@@ -3,98 +3,95 @@
 //! A removed one's bytes have to go, and its column with them. Where that would leave too few, the
 //! nearest live object takes each one's place, which keeps their spread and their order.
 
-use crate::build::scan_pair;
+use crate::build::reference_pair;
 use crate::distances::Ledger;
 use crate::error::Result;
 use crate::graph::Link;
-use crate::index::handle::Index;
-use crate::measure::{Measure, Oracle};
+use crate::measure::{Node, Oracle};
 use crate::monitor::Plan;
 use crate::search::Probe;
+use crate::store::Snapshot;
+use crate::transaction::Transaction;
 
 /// Queries hardly notice the loss of up to this share of the columns.
 const SPARE: f64 = 0.25;
 
-/// A column of the new generation, by old node.
+/// A column of the new generation.
 pub(super) struct Column {
-    pub vantage: u32,
-    pub is_scan: bool,
-    pub distances: Distances,
+    /// Its place in the old vectors, and the old node of its object.
+    place: usize,
+    pub node: Node,
+    pub is_reference: bool,
+    /// Whether that object takes the place of a removed one, and so has to be measured.
+    pub is_successor: bool,
 }
 
-pub(super) enum Distances {
-    /// The old column of this number.
-    Old(usize),
-    /// For each live node.
-    New(Vec<f32>),
-}
-
-impl<M: Measure> Index<M> {
-    /// For each column that stays, its old number and its vantage object, which may be a successor.
-    pub(super) fn successors(&self, may_measure: bool) -> Result<Vec<(usize, u32)>> {
-        let (graph, old) = (&self.snapshot().contents.graph, &self.snapshot().manifest.vantages);
-        let nodes = old.iter().map(|vantage| vantage.node).enumerate();
-        let (lost, mut columns): (Vec<_>, Vec<_>) = nodes.partition(|&(_, node)| graph.removed.contains(node));
-        if !may_measure || self.spec().is_matrix() {
-            return Ok(columns);
-        }
-        let (chosen, scans) = lost.split_at(lost.partition_point(|&(column, _)| column < graph.shape.chosen));
-        let kinds = [(chosen, graph.shape.chosen), (scans, old.len() - graph.shape.chosen)];
-        let missed = kinds.into_iter().filter(|&(lost, all)| lost.len() as f64 > SPARE * all as f64);
-        for &(column, _) in missed.flat_map(|(lost, _)| lost) {
-            let free = graph.live().filter(|node| columns.iter().all(|taken| taken.1 != *node));
-            let links = free.map(|node| Ok(Link { node, distance: graph.point(node)?.vector[column] }));
+impl Column {
+    /// The columns of live objects, and if the caller `may_measure` those of the successors that are needed.
+    pub fn staying(old: &Snapshot, may_measure: bool) -> Result<Vec<Self>> {
+        let graph = &old.contents.graph;
+        let all = old.manifest.vantages.iter().enumerate().map(|(place, vantage)| Self {
+            place,
+            node: vantage.node,
+            is_reference: place >= graph.shape.chosen,
+            is_successor: false,
+        });
+        let (lost, mut columns): (Vec<_>, Vec<_>) = all.partition(|column| graph.removed.contains(column.node));
+        for column in &lost {
+            let of_kind =
+                if column.is_reference { graph.shape.columns - graph.shape.chosen } else { graph.shape.chosen };
+            let lost_of_kind = lost.iter().filter(|other| other.is_reference == column.is_reference).count();
+            if !may_measure || lost_of_kind as f64 <= SPARE * of_kind as f64 {
+                continue;
+            }
+            let free = graph.live().filter(|&node| columns.iter().all(|taken| taken.node != node));
+            let links = free.map(|node| Ok(Link { node, distance: graph.point(node)?.vector[column.place] }));
             // Objects that came after a column was retired have 0 there.
-            let rank = |link: &Link| (old[column].retired && link.distance == 0.0, link.key());
+            let rank = |link: &Link| (old.manifest.vantages[column.place].retired && link.distance == 0.0, link.key());
             let nearest = links.collect::<Result<Vec<_>>>()?.into_iter().min_by_key(rank);
-            columns.extend(nearest.map(|link| (column, link.node)));
+            columns.extend(nearest.map(|link| Self { node: link.node, is_successor: true, ..*column }));
         }
-        columns.sort_unstable();
+        columns.sort_unstable_by_key(|column| column.place);
         Ok(columns)
     }
+}
 
-    pub(super) fn is_successor(&self, &(column, node): &(usize, u32)) -> bool {
-        self.snapshot().manifest.vantages[column].node != node
+/// The vector of each live object. For those, the successors are measured against all, and the `probes` are told.
+pub(super) fn vectors<'a>(
+    columns: &'a [Column],
+    old: &'a Snapshot,
+    probes: &mut Vec<Probe>,
+    next: &Transaction<'_>,
+    ledger: &Ledger<'_>,
+) -> Result<impl Iterator<Item = Result<Vec<f32>>> + use<'a>> {
+    let monitor = next.site.monitor;
+    let len = next.contents.catalog.len();
+    let successors = columns.iter().filter(|column| column.is_successor).count();
+    if successors > 0 {
+        let calls = ledger.meter.calls() + (successors * len) as u64;
+        monitor.planned(&Plan::new(len, calls, old.manifest.profile.seconds_per_call));
+        monitor.stage("replacing removed vantage objects", calls);
     }
-
-    /// Measures the successors against the live objects and the probes.
-    pub(super) fn fill_columns(
-        &self,
-        chosen: &[(usize, u32)],
-        probes: &mut Vec<Probe>,
-        ledger: &Ledger<'_>,
-    ) -> Result<Vec<Column>> {
-        let (graph, profile) = (&self.snapshot().contents.graph, &self.snapshot().manifest.profile);
-        let new = chosen.iter().filter(|column| self.is_successor(column)).count();
-        if new > 0 {
-            let calls = ledger.meter.calls() + (new * (self.len() + probes.len())) as u64;
-            self.monitor.planned(&Plan::new(self.len(), calls, profile.seconds_per_call));
-            self.monitor.stage("replacing removed vantage objects", calls);
-        }
-        let is_two_way = profile.is_two_way(ledger.spec());
-        let oracle = self.snapshot().manifest.scale.steering(ledger.steering(is_two_way));
-        let mut columns = vec![];
-        for &(column, vantage) in chosen {
-            let is_scan = column >= graph.shape.chosen;
-            if !self.is_successor(&(column, vantage)) {
-                columns.push(Column { vantage, is_scan, distances: Distances::Old(column) });
-                continue;
-            }
-            let from = |nodes: Vec<u32>| -> Result<Vec<f32>> {
-                let pair = |&node: &u32| if is_scan { scan_pair(vantage, node, is_two_way) } else { (node, vantage) };
-                let pairs: Vec<_> = nodes.iter().filter(|&&node| node != vantage).map(pair).collect();
-                let mut paid = oracle.distances_with_progress(&pairs, &*self.monitor)?.into_iter();
-                Ok(nodes.into_iter().filter_map(|node| if node == vantage { Some(0.0) } else { paid.next() }).collect())
-            };
-            columns.push(Column { vantage, is_scan, distances: Distances::New(from(graph.live().collect())?) });
-            if is_scan {
-                continue;
-            }
-            let from_probes = from(probes.iter().filter_map(|probe| probe.node).collect())?;
-            probes.iter_mut().zip(from_probes).for_each(|(probe, distance)| _ = probe.known.insert(vantage, distance));
+    let is_two_way = old.manifest.profile.is_two_way(ledger.spec());
+    let oracle = ledger.steering(old.manifest.scale, is_two_way);
+    let mut measured = vec![vec![]; columns.len()];
+    for (column, distances) in columns.iter().zip(&mut measured) {
+        let (true, Some(own)) = (column.is_successor, next.new_node(column.node)) else { continue };
+        let pair = |node| if column.is_reference { reference_pair(own, node, is_two_way) } else { (node, own) };
+        let pairs: Vec<_> = (0..len as Node).filter(|&node| node != own).map(pair).collect();
+        distances.extend(oracle.values_with_progress(&pairs, monitor)?.into_iter().map(|distance| distance.0));
+        distances.insert(own as usize, 0.0);
+        if !column.is_reference {
             // No new object would stand where a vantage object does.
-            probes.retain(|probe| probe.node != Some(vantage));
+            probes.retain(|probe| probe.node != Some(own));
+            for probe in probes.iter_mut() {
+                probe.known.extend(probe.node.map(|node| (own, distances[node as usize])));
+            }
         }
-        Ok(columns)
     }
+    Ok(old.contents.graph.live().enumerate().map(move |(new, node)| {
+        let vector = old.contents.graph.point(node)?.vector;
+        let cell = |(column, measured): (&Column, &Vec<f32>)| *measured.get(new).unwrap_or(&vector[column.place]);
+        Ok(columns.iter().zip(&measured).map(cell).collect())
+    }))
 }

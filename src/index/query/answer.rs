@@ -5,6 +5,7 @@ use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 
 use crate::measure::Values;
+use crate::search::Found;
 use crate::store::Listing;
 
 /// How hard a query looks.
@@ -60,34 +61,17 @@ pub struct Neighbor {
     pub relevance: Option<f32>,
     /// Its label.
     pub label: Option<String>,
+    /// Its meta as JSON, which may be `null`, if the query [asked for it](crate::QueryOptions::meta).
+    pub meta: Option<String>,
     values: Values,
-    meta: Option<String>,
 }
 
 impl Neighbor {
-    pub(super) fn new(
-        listing: &Listing<'_>,
-        value: Option<f32>,
-        relevance: Option<f32>,
-        values: Values,
-        meta: Option<String>,
-    ) -> Self {
-        let shown = |wanted| value.filter(|_| values == wanted).map(|value| values.turned(value));
-        let (id, label) = (listing.id.to_owned(), listing.label.map(str::to_owned));
-        Self {
-            id,
-            distance: shown(Values::Distances),
-            similarity: shown(Values::Scores),
-            relevance,
-            label,
-            values,
-            meta,
-        }
-    }
-
-    /// Its meta as JSON, which may be `null`, if the query [asked for it](crate::Query::with_meta).
-    pub fn meta(&self) -> Option<&str> {
-        self.meta.as_deref()
+    pub(super) fn new(listing: &Listing<'_>, found: Found, values: Values) -> Self {
+        let shown = found.value.map(|value| values.shown(value));
+        let (distance, similarity) = if values == Values::Scores { (None, shown) } else { (shown, None) };
+        let label = listing.label.map(str::to_owned);
+        Self { id: listing.id.to_owned(), distance, similarity, relevance: found.relevance, label, meta: None, values }
     }
 
     /// Its distance or its score, whichever the measure gives.

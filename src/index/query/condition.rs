@@ -73,7 +73,9 @@ impl FromStr for Condition {
             return Err(fault(&text[gap..], "a key is missing"));
         } else if quoted.is_none() && value.starts_with(['"', '\'']) {
             return Err(fault(rest, "a quote does not end with the value"));
-        } else if let Some(sign) = value.find(['=', '<', '>']).filter(|_| quoted.is_none()) {
+        } else if let Some(sign) = value.find(['=', '<', '>'])
+            && quoted.is_none()
+        {
             return Err(fault(
                 &rest[sign..],
                 "there is a second sign; give one condition at a time, or put the value in quotes",
@@ -119,7 +121,7 @@ impl Condition {
     }
 
     pub(super) fn value_in<'a>(&self, meta: &'a Value) -> Option<&'a Value> {
-        reach(meta, &self.key)
+        look_up(meta, &self.key)
     }
 
     /// The text `007` is not the text `7`.
@@ -128,11 +130,11 @@ impl Condition {
     }
 
     fn order(&self, item: &Value) -> Option<Ordering> {
-        let as_numbers = |own: &str| match (own.parse::<i128>(), self.value.parse::<i128>()) {
-            _ if self.is_quoted => None,
+        let compare_numbers = |own: &str| match (own.parse::<i128>(), self.value.parse::<i128>()) {
             (Ok(own), Ok(value)) => Some(own.cmp(&value)),
             _ => own.parse::<f64>().ok().filter(|own| own.is_finite())?.partial_cmp(&self.value.parse().ok()?),
         };
+        let as_numbers = |own: &str| if self.is_quoted { None } else { compare_numbers(own) };
         match item {
             Value::Number(own) => as_numbers(&own.to_string()),
             // A date comes after its year, and "unknown" neither before nor after.
@@ -149,7 +151,7 @@ impl Condition {
 }
 
 /// A name may itself hold dots, and a number picks from a list.
-fn reach<'a>(value: &'a Value, key: &str) -> Option<&'a Value> {
+fn look_up<'a>(value: &'a Value, key: &str) -> Option<&'a Value> {
     let step = |name: &str| value.get(name).or_else(|| value.get(name.parse::<usize>().ok()?));
-    step(key).or_else(|| key.match_indices('.').find_map(|(dot, _)| reach(step(&key[..dot])?, &key[dot + 1..])))
+    step(key).or_else(|| key.match_indices('.').find_map(|(dot, _)| look_up(step(&key[..dot])?, &key[dot + 1..])))
 }

@@ -1,6 +1,6 @@
 //! Which objects a command looks at.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::OnceLock;
 
 use rayon::prelude::*;
 use serde_json::Value;
@@ -10,6 +10,7 @@ use crate::error::Result;
 use crate::graph::Nodes;
 use crate::index::handle::Index;
 use crate::measure::Measure;
+use crate::store::Snapshot;
 
 /// Objects that have one of the labels, if there are any, and pass all the conditions.
 #[derive(Clone, Debug, Default, PartialEq, serde::Deserialize)]
@@ -24,48 +25,49 @@ pub struct Filter {
 impl<M: Measure> Index<M> {
     /// The ids that pass, in the order of input.
     pub fn ids_where(&self, filter: &Filter) -> Result<Vec<String>> {
-        let (contents, among) = (&self.snapshot().contents, self.passing(filter, false)?);
+        let contents = &self.snapshot().contents;
+        let among = self.passing(filter, false)?;
         let nodes =
             contents.in_order()?.into_iter().filter(|&node| among.as_ref().is_none_or(|among| among.contains(node)));
         nodes.map(|node| Ok(contents.catalog.listing(node)?.id.to_owned())).collect()
     }
 
-    /// `None` if that is every object. A label or a key that no object has gets a notice.
+    /// The objects that pass, or `None` if that is all of them. A label or a key that no object has gets a warning.
     pub(super) fn passing(&self, filter: &Filter, needs_label: bool) -> Result<Option<Nodes>> {
-        let (Filter { labels, conditions }, snapshot) = (filter, self.snapshot());
+        let Filter { labels, conditions } = filter;
         if labels.is_empty() && conditions.is_empty() && !needs_label {
             return Ok(None);
         }
-        let met: Vec<_> = (0..labels.len() + conditions.len()).map(|_| AtomicBool::new(false)).collect();
-        let meet = |place: usize| met[place].load(Relaxed) || met[place].swap(true, Relaxed);
+        let Snapshot { contents, objects, .. } = self.snapshot();
+        let labels_seen: Vec<_> = labels.iter().map(|_| OnceLock::new()).collect();
+        let keys_seen: Vec<_> = conditions.iter().map(|_| OnceLock::new()).collect();
         let passes = |node: u32| -> Result<Option<u32>> {
-            let listing = snapshot.contents.catalog.listing(node)?;
-            let label =
-                labels.iter().position(|label| Some(label.as_str()) == listing.label).inspect(|&place| _ = meet(place));
-            let meta = snapshot.objects.details(listing.details.filter(|_| !conditions.is_empty()))?.meta;
-            let meta = meta
-                .map_or(Ok(Value::Null), str::parse)
-                .map_err(|cause| snapshot.objects.fault(listing.descriptor, cause))?;
-            let with_key =
-                (labels.len()..).zip(conditions).filter(|(_, condition)| condition.value_in(&meta).is_some());
-            with_key.for_each(|(place, _)| _ = meet(place));
+            let listing = contents.catalog.listing(node)?;
+            let label = labels.iter().position(|label| Some(label.as_str()) == listing.label);
+            if let Some(place) = label {
+                labels_seen[place].get_or_init(|| ());
+            }
+            let meta = if conditions.is_empty() { None } else { objects.details(listing.details)?.meta };
+            let meta =
+                meta.map_or(Ok(Value::Null), str::parse).map_err(|cause| objects.fault(listing.descriptor, cause))?;
+            for (_, seen) in conditions.iter().zip(&keys_seen).filter(|(it, _)| it.value_in(&meta).is_some()) {
+                seen.get_or_init(|| ());
+            }
             let has_label = if labels.is_empty() { !needs_label || listing.label.is_some() } else { label.is_some() };
             Ok((has_label && conditions.iter().all(|condition| condition.holds(&meta))).then_some(node))
         };
-        let live: Vec<_> = snapshot.contents.graph.live().collect();
+        let live: Vec<_> = contents.graph.live().collect();
         let passing = live.into_par_iter().with_min_len(1024).map(passes).collect::<Result<Vec<_>>>()?;
 
-        let is_unmet = |&place: &usize| {
-            !met[place].load(Relaxed) && !labels.get(place).is_some_and(|label| labels[..place].contains(label))
-        };
-        for place in (0..met.len()).filter(is_unmet) {
-            self.monitor.warning(&match labels.get(place) {
-                Some(label) => format!("no object has the label {label:?}"),
-                None => format!("no object's meta has the key {:?}", conditions[place - labels.len()].key),
-            });
+        for (place, label) in labels.iter().enumerate() {
+            if labels_seen[place].get().is_none() && !labels[..place].contains(label) {
+                self.monitor.warning(&format!("no object has the label {label:?}"));
+            }
         }
-        let mut among = Nodes::default();
-        passing.into_iter().flatten().for_each(|node| among.insert(node));
+        for (condition, _) in conditions.iter().zip(&keys_seen).filter(|(_, seen)| seen.get().is_none()) {
+            self.monitor.warning(&format!("no object's meta has the key {:?}", condition.key));
+        }
+        let among: Nodes = passing.into_iter().flatten().collect();
         Ok((among.len() < self.len()).then_some(among))
     }
 }

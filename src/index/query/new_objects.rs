@@ -1,31 +1,37 @@
 //! Queries with objects that are not in the index.
 
+use std::collections::HashMap;
 use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
 
 use super::answer::{Answer, Mode};
 use super::request::{Prepared, Query, TOGETHER};
-use crate::build::{Entry, check_distances, hint_for};
+use crate::build::{Entry, checked_values, hint_for};
+use crate::builtin::is_matrix;
 use crate::distances::Meter;
 use crate::error::{Error, Result};
-use crate::graph::Link;
 use crate::hints::Lead;
-use crate::measure::Measure;
+use crate::index::handle::Index;
+use crate::measure::{Measure, Measured, Node, Oracle, Value};
 use crate::search::drive;
 
-/// An object with its name and its hint.
-type Hinted<'a, O> = (&'a str, &'a O, Option<&'a [f32]>);
+/// What a search needs of a new object.
+struct NewObject<'a, O> {
+    name: &'a str,
+    object: &'a O,
+    hint: Option<&'a [f32]>,
+}
 
 impl<M: Measure> Query<'_, M> {
     /// Answers for one object.
     pub fn to(&self, object: &M::Object) -> Result<Answer> {
-        self.to_each(&[("the query", object)]).map(|mut answers| answers.remove(0))
-    }
-
-    /// Answers for many objects, using all threads. Their names serve in error messages.
-    pub fn to_each(&self, objects: &[(&str, &M::Object)]) -> Result<Vec<Answer>> {
-        self.to_hinted(&objects.iter().map(|&(name, object)| (name, object, None)).collect::<Vec<_>>())
+        if is_matrix(self.index.spec()) {
+            return Err(Error::invalid(
+                "this index was built from a matrix and has no measure, so a query has to bring its \"distances\"",
+            ));
+        }
+        self.measure_and_answer(&[NewObject { name: "the query", object, hint: None }]).map(|mut all| all.remove(0))
     }
 
     /// Answers for an entry: its object with its hint, or in an index of a matrix its distances.
@@ -44,38 +50,34 @@ impl<M: Measure> Query<'_, M> {
         self.to_entries(std::slice::from_ref(entry)).map(|mut answers| answers.remove(0))
     }
 
-    /// The same for many, using all threads.
+    /// Answers for many entries, using all threads.
     pub fn to_entries(&self, entries: &[Entry<M::Object>]) -> Result<Vec<Answer>> {
-        if self.index.spec().is_matrix() {
+        if is_matrix(self.index.spec()) {
             return entries.iter().map(|entry| self.to_distances(&entry.id, &entry.distances)).collect();
         }
-        self.to_hinted(
-            &entries.iter().map(|entry| (&*entry.id, &entry.object, entry.hint.as_deref())).collect::<Vec<_>>(),
-        )
+        let objects = entries.iter().map(|it| NewObject { name: &it.id, object: &it.object, hint: it.hint.as_deref() });
+        self.measure_and_answer(&objects.collect::<Vec<_>>())
     }
 
-    fn to_hinted(&self, objects: &[Hinted<'_, M::Object>]) -> Result<Vec<Answer>> {
-        let (index, prepared) = (self.index, self.prepare()?);
-        if index.spec().is_matrix() {
-            return Err(Error::invalid(
-                "this index was built from a matrix and has no measure, so a query has to bring its \"distances\"",
-            ));
-        }
+    fn measure_and_answer(&self, objects: &[NewObject<'_, M::Object>]) -> Result<Vec<Answer>> {
+        let index = self.index;
+        let prepared = self.prepare()?;
         index.check_once()?;
         let mut answers = vec![];
         for objects in objects.chunks(TOGETHER) {
             let queries =
-                objects.iter().map(|&(name, object, _)| index.as_stored(name, object)).collect::<Result<Vec<_>>>()?;
+                objects.iter().map(|new| index.as_stored(new.name, new.object)).collect::<Result<Vec<_>>>()?;
             let operands = index.operands(&queries);
-            let number = |place: usize| (operands.catalog.len() + place) as u32;
+            let query_node = |place: usize| (operands.catalog.len() + place) as Node;
             let leads = self.leads(&prepared, objects)?;
-            let searches = leads.iter().map(|lead| self.led_search(&prepared, None, self.mode, lead.as_ref()));
+            let searches = leads.iter().map(|lead| self.search(&prepared, None, self.mode, lead.as_ref()));
             let mut searches = searches.collect::<Result<Vec<_>>>()?;
+            // No ledger is needed, since nothing is known of a new object, and nothing is kept.
             let meter = Meter::new(&operands, &*index.monitor);
-            drive(&mut searches, &meter, |place, node| (number(place), node))?;
+            drive(&mut searches, &meter, |place, node| (query_node(place), node))?;
             index.note_query_calls(meter.calls())?;
             for (place, search) in searches.iter().enumerate() {
-                self.check_triangles(&prepared, number(place), search, &operands)?;
+                self.check_triangles(&prepared, query_node(place), search, &operands)?;
                 answers.push(self.answer(search, search.calls() as u64)?);
             }
         }
@@ -83,49 +85,72 @@ impl<M: Measure> Query<'_, M> {
     }
 
     /// A faulty hint is an error even where the search would not read it.
-    fn leads(&self, prepared: &Prepared, objects: &[Hinted<'_, M::Object>]) -> Result<Vec<Option<Lead>>> {
-        let (index, space) = (self.index, self.space_for_leads(prepared)?);
+    fn leads(&self, prepared: &Prepared, objects: &[NewObject<'_, M::Object>]) -> Result<Vec<Option<Lead>>> {
+        let index = self.index;
+        let space = self.space_for_leads(prepared)?;
         let form = &index.snapshot().manifest.hints;
-        if let Some((name, ..)) = objects.iter().find(|(.., hint)| space.is_some() && !form.is_own && hint.is_none())
+        if space.is_some()
+            && !form.is_own
+            && let Some(NewObject { name, .. }) = objects.iter().find(|new| new.hint.is_none())
             && !index.state.has_missed_hint.swap(true, Relaxed)
         {
             index.monitor.notice(&format!("{name:?} has no hint, with which a query would take fewer calls"));
         }
-        let lead = |&(name, object, brought): &Hinted<'_, M::Object>| {
-            let is_read = space.is_some() || brought.is_some();
-            let hint = if is_read { hint_for(form, index.measure(), (name, object), brought)? } else { None };
+        let lead = |new: &NewObject<'_, M::Object>| {
+            let is_read = space.is_some() || new.hint.is_some();
+            let hint = if is_read { hint_for(form, index.measure(), new.name, new.object, new.hint)? } else { None };
             space.map_or(Ok(None), |space| space.lead(hint.as_deref()))
         };
+        // All are collected first, so that the error is that of the first faulty one.
         objects.par_iter().map(lead).collect::<Vec<_>>().into_iter().collect()
     }
 
     /// Answers for an object that is known by its distances to stored ones, at no calls. With all
     /// of them the answer is exact; otherwise those to the vantage objects rank it.
-    pub fn to_distances(&self, name: &str, distances: &[(String, f64)]) -> Result<Answer> {
-        let (contents, mut prepared) = (&self.index.snapshot().contents, self.prepare()?);
+    fn to_distances(&self, name: &str, distances: &[(String, f64)]) -> Result<Answer> {
+        let contents = &self.index.snapshot().contents;
+        let prepared = self.prepare()?;
         let mut known = vec![];
-        for (id, distance) in check_distances(name, distances, self.index.spec().values())? {
-            known.extend(contents.find(id)?.map(|node| Link { node, distance }));
+        for (id, value) in checked_values(name, distances, self.index.spec().values())? {
+            known.extend(contents.find(id)?.map(|node| Measured { node, value }));
         }
-        for vantage in &mut prepared.vantages {
-            *vantage = vantage.filter(|&node| !contents.graph.removed.contains(node));
+        let search = self.search(&prepared, None, Mode::Exact, None)?.knowing(known.iter().copied());
+        if search.knows_all() && self.mode != Mode::VantageOnly {
+            return self.answer(&search, 0).map(|answer| Answer { exact: !answer.reranked, ..answer });
+        } else if self.needs_whole_row() {
+            let cause = "an answer that is exact, re-ranked or within a radius needs its distance to every object";
+            return Err(Error::input(name, cause));
+        } else if let Some(node) = self.chosen(&prepared).find(|&node| known.iter().all(|other| other.node != node)) {
+            let cause =
+                format!("its distance to the vantage object {:?} is missing", contents.catalog.listing(node)?.id);
+            return Err(Error::input(name, cause).remedied("[info] lists them all"));
         }
-        let mut search = self.search(&prepared, None, Mode::Exact)?.knowing(known.iter().copied());
-        if !search.knows_all() && (self.mode == Mode::Exact || self.limit().is_some() || self.reranks) {
-            return Err(Error::input(
-                name,
-                "an answer that is exact, re-ranked or within a radius needs its distance to every object",
-            ));
-        }
-        if !search.knows_all() || self.mode == Mode::VantageOnly {
-            if let Some(node) = self.chosen(&prepared).find(|&node| known.iter().all(|link| link.node != node)) {
-                let id = contents.catalog.listing(node)?.id;
-                let cause = format!("its distance to the vantage object {id:?} is missing");
-                return Err(Error::input(name, cause).remedied("[info] lists them all"));
+        self.answer(&self.search(&prepared, None, Mode::VantageOnly, None)?.knowing(known), 0)
+    }
+}
+
+impl<M: Measure> Index<M> {
+    /// The values from each of these new objects to each of the `nodes`, one object after the other.
+    pub(crate) fn values_from(&self, entries: &[&Entry<M::Object>], nodes: &[Node]) -> Result<Vec<Value>> {
+        if is_matrix(self.spec()) {
+            let mut values = vec![];
+            for entry in entries {
+                let brought: HashMap<_, _> =
+                    checked_values(&entry.id, &entry.distances, self.spec().values())?.into_iter().collect();
+                for &node in nodes {
+                    let id = self.snapshot().contents.catalog.listing(node)?.id;
+                    let missing = || Error::input(&entry.id, format!("its distance to {id:?} is missing"));
+                    values.push(*brought.get(id).ok_or_else(missing)?);
+                }
             }
-            search = self.search(&prepared, None, Mode::VantageOnly)?.knowing(known);
-            return self.answer(&search, 0);
+            return Ok(values);
         }
-        self.answer(&search, 0).map(|answer| Answer { exact: !self.reranks, ..answer })
+        let queries =
+            entries.iter().map(|entry| self.as_stored(&entry.id, &entry.object)).collect::<Result<Vec<_>>>()?;
+        let operands = self.operands(&queries);
+        let query_nodes = (operands.catalog.len() as Node..).take(queries.len());
+        let pairs: Vec<_> = query_nodes.flat_map(|query| nodes.iter().map(move |&node| (query, node))).collect();
+        let values = Meter::new(&operands, &*self.monitor).values_with_progress(&pairs, &*self.monitor)?;
+        self.note_query_calls(pairs.len() as u64).map(|()| values)
     }
 }

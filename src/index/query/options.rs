@@ -4,17 +4,13 @@ use serde::Deserialize;
 
 use super::answer::Mode;
 use super::condition::Condition;
-use super::request::Query;
 use crate::error::{Error, Result};
-use crate::index::handle::Index;
-use crate::measure::Measure;
-use crate::search::DEFAULT_K;
 
-/// What a query looks for, as every front end takes it. [`Query`]'s methods describe each field.
+/// What a query looks for, as every front end takes it. [`Query`](crate::Query)'s methods describe most fields.
 ///
 /// ```
 /// let options: vindex::QueryOptions = serde_json::from_str(r#"{"k": 3, "budget": 50}"#)?;
-/// assert_eq!(options.mode()?, vindex::Mode::Budget(50));
+/// assert_eq!((options.k, options.exact), (Some(3), false));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -30,20 +26,24 @@ pub struct QueryOptions {
     /// More labels, of which an object may have any.
     pub labels: Vec<String>,
     pub conditions: Vec<Condition>,
+    /// Look only among the objects that have a label, as a [vote](crate::Answer::vote) should.
     pub labelled: bool,
+    /// Give each neighbour its [meta](crate::Neighbor::meta).
     pub meta: bool,
     pub rerank: bool,
+    /// Take a hint that leads to nothing as proof that nothing is there. Otherwise such a query goes on as if it had none.
     pub trust_hints: bool,
     pub exact: bool,
     pub recall: Option<f64>,
     pub budget: Option<usize>,
     pub vantage_only: bool,
+    /// The calls that a search may have under way: a few more calls, and less waiting.
     pub parallel_calls: Option<usize>,
 }
 
 impl QueryOptions {
     /// The one mode that they name.
-    pub fn mode(&self) -> Result<Mode> {
+    pub(crate) fn mode(&self) -> Result<Mode> {
         let modes = [
             self.exact.then_some(Mode::Exact),
             self.recall.map(Mode::Recall),
@@ -56,20 +56,5 @@ impl QueryOptions {
             _ => Err(Error::invalid("a query has one mode")
                 .remedied("give at most one of [--recall=], [--exact], [--budget=] and [--vantage-only]")),
         }
-    }
-}
-
-impl<M: Measure> Index<M> {
-    /// Starts the query that `options` describe.
-    pub fn query(&self, options: &QueryOptions) -> Result<Query<'_, M>> {
-        let k = options.k.unwrap_or(if options.radius.or(options.at_least).is_some() { usize::MAX } else { DEFAULT_K });
-        let mut query = self.nearest(k).mode(options.mode()?);
-        (query.radius, query.at_least) = (options.radius, options.at_least);
-        (query.reranks, query.parallel_calls) = (options.rerank, options.parallel_calls.unwrap_or(1));
-        query.trusts_hints = options.trust_hints;
-        query.filter.labels = options.label.iter().chain(&options.labels).cloned().collect();
-        query.filter.conditions.clone_from(&options.conditions);
-        let query = if options.labelled { query.labelled() } else { query };
-        Ok(if options.meta { query.with_meta() } else { query })
     }
 }

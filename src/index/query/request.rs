@@ -1,20 +1,19 @@
 //! A query as it is put together, and the steps that all its kinds share.
 
-use std::cmp::Reverse;
 use std::sync::OnceLock;
 
 use super::answer::{Answer, Mode, Neighbor};
 use super::condition::Condition;
 use super::copies::Copies;
 use super::filter::Filter;
+use super::options::QueryOptions;
 use crate::distances::{Operands, check_triangles};
 use crate::error::{Error, Result};
 use crate::graph::Nodes;
 use crate::hints::Lead;
 use crate::index::handle::Index;
-use crate::measure::{Cost, Measure, ordinal};
-use crate::search::{DEFAULT_RECALL, Goal, Method, Search, Space, Stop};
-use crate::store::Manifest;
+use crate::measure::{Cost, Measure, Value};
+use crate::search::{DEFAULT_K, DEFAULT_RECALL, Found, Goal, Method, Search, Space, Stop};
 
 /// Queries that advance in lockstep.
 pub(super) const TOGETHER: usize = 32;
@@ -23,31 +22,16 @@ pub(in crate::index) fn no_vantages() -> Error {
     Error::invalid("the index has no vantage object left to rank by").remedied("[optimize] chooses new ones")
 }
 
-/// A node of an answer.
-#[derive(Clone, Copy)]
-pub(crate) struct Ranked {
-    pub node: u32,
-    /// If it is known.
-    pub value: Option<f32>,
-    pub relevance: Option<f32>,
-}
-
 /// A query that is being put together; see [`Index::nearest`].
 #[must_use]
 pub struct Query<'a, M: Measure> {
     pub(super) index: &'a Index<M>,
     pub(super) k: usize,
-    pub(super) radius: Option<f64>,
-    pub(super) at_least: Option<f64>,
-    pub(super) filter: Filter,
-    needs_label: bool,
-    /// What passes, once that has been looked up.
-    among: OnceLock<Option<Nodes>>,
-    has_meta: bool,
-    pub(super) reranks: bool,
-    pub(super) trusts_hints: bool,
     pub(super) mode: Mode,
-    pub(super) parallel_calls: usize,
+    /// All else that it asks for.
+    pub(super) options: QueryOptions,
+    /// The objects that pass its filters, once those have been looked up.
+    among: OnceLock<Option<Nodes>>,
 }
 
 impl<M: Measure> Index<M> {
@@ -68,21 +52,13 @@ impl<M: Measure> Index<M> {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn nearest(&self, k: usize) -> Query<'_, M> {
-        let (radius, at_least, filter, needs_label, among, has_meta, reranks, mode) = Default::default();
-        Query {
-            index: self,
-            k,
-            radius,
-            at_least,
-            filter,
-            needs_label,
-            among,
-            has_meta,
-            reranks,
-            trusts_hints: false,
-            mode,
-            parallel_calls: 1,
-        }
+        Query { index: self, k, mode: Mode::Default, options: QueryOptions::default(), among: OnceLock::new() }
+    }
+
+    /// Starts the query that `options` describe. They have a few choices that [`Query`] has no method for.
+    pub fn query(&self, options: &QueryOptions) -> Result<Query<'_, M>> {
+        let k = options.k.unwrap_or(if options.radius.or(options.at_least).is_some() { usize::MAX } else { DEFAULT_K });
+        Ok(Query { mode: options.mode()?, options: options.clone(), ..self.nearest(k) })
     }
 
     /// Starts a query for all objects within `radius`, inclusive.
@@ -92,30 +68,25 @@ impl<M: Measure> Index<M> {
 
     /// The search that serves a mode, for the `k` nearest of `population` objects.
     pub(crate) fn method(&self, mode: Mode, k: usize, population: usize) -> Result<Method> {
-        let manifest = &self.snapshot().manifest;
-        let exact = Method::exact(manifest.spec.metric);
+        let exact = Method::exact(self.spec().metric);
+        let k = k.min(population);
+        let tuning = || self.state.tuning(&*self.monitor);
         Ok(match mode {
-            Mode::Default if !manifest.spec.metric => {
-                let calls = self.state.tuning(&*self.monitor)?.usual_calls(k.min(population).max(1), self.len());
-                if !self.cost().prefers_scan(calls, population) {
-                    return self.method(Mode::Recall(DEFAULT_RECALL.into()), k, population);
-                }
-                exact
+            Mode::Default if !self.spec().metric => {
+                let prefers_scan = self.cost().prefers_scan(tuning()?.usual_calls(k.max(1), self.len()), population);
+                if prefers_scan { exact } else { self.method(Mode::Recall(DEFAULT_RECALL.into()), k, population)? }
             }
             Mode::Default | Mode::Exact => exact,
             Mode::Recall(recall) if !(recall > 0.0 && recall <= 1.0) => {
                 return Err(Error::invalid(format!("a recall is above 0 and at most 1, not {recall}")));
             }
             Mode::Recall(recall) => {
-                let rule = self.state.tuning(&*self.monitor)?.stop_rule();
-                let limits = rule.and_then(|rule| rule.limits(k.min(population).max(1), recall as f32, self.len()));
+                let limits = tuning()?.stop_rule().and_then(|rule| rule.limits(k.max(1), recall as f32, self.len()));
                 if limits.is_some() { Method::Guided(Stop::Recall(recall as f32)) } else { exact }
             }
-            Mode::Budget(calls) if calls < k.min(population) => {
-                return Err(Error::invalid(format!(
-                    "a budget of {calls} calls cannot measure {} neighbours; raise it, or lower k",
-                    k.min(population)
-                )));
+            Mode::Budget(calls) if calls < k => {
+                let cause = format!("a budget of {calls} calls cannot measure {k} neighbours; raise it, or lower k");
+                return Err(Error::invalid(cause));
             }
             Mode::Budget(calls) => Method::Guided(Stop::Budget(calls)),
             Mode::VantageOnly => Method::Vantages(self.state.settings.selection),
@@ -127,19 +98,12 @@ impl<M: Measure> Index<M> {
         if let Mode::Default | Mode::Exact = mode { self.cost() } else { Cost::UNKNOWN }
     }
 
-    /// A search's result as nodes, with ties in the order of input, and whether it is exact.
-    pub(crate) fn ranking(&self, search: &Search<'_>, k: usize) -> Result<(Vec<Ranked>, bool)> {
-        let (found, catalog) = (search.found()?, &self.snapshot().contents.catalog);
-        let keyed = found.ranked.iter().zip(found.distances).enumerate().map(|(place, (link, value))| {
-            let ranked = Ranked { node: link.node, value, relevance: found.relevances.get(place).copied() };
-            Ok((
-                (Reverse(ranked.relevance.map(ordinal)), ordinal(link.distance), catalog.listing(link.node)?.serial),
-                ranked,
-            ))
-        });
-        let mut keyed = keyed.collect::<Result<Vec<_>>>()?;
-        keyed.sort_unstable_by_key(|&(key, _)| key);
-        Ok((keyed.into_iter().take(k).map(|(_, ranked)| ranked).collect(), found.exact))
+    /// The `k` best that a search has found, with ties in the order of input.
+    pub(crate) fn ranking(&self, search: &Search<'_>, k: usize) -> Result<Vec<Found>> {
+        let with_serial = |found: Found| Ok((found, self.snapshot().contents.catalog.listing(found.node)?.serial));
+        let mut ranked = search.found()?.into_iter().map(with_serial).collect::<Result<Vec<_>>>()?;
+        ranked.sort_unstable_by_key(|&(found, serial)| (found.rank, serial));
+        Ok(ranked.into_iter().take(k).map(|(found, _)| found).collect())
     }
 }
 
@@ -179,82 +143,69 @@ impl<M: Measure> Query<'_, M> {
     /// Orders by the structure of the neighbourhood as well as by distance, which tends to bring
     /// more of the query's own kind. Each neighbour gets a [relevance](Neighbor::relevance).
     pub fn rerank(self) -> Self {
-        Self { reranks: true, ..self }
-    }
-
-    /// Takes a hint that leads to nothing as proof that nothing is there. Without this, such a query goes on as
-    /// if it had no hint, since the hint may be wrong.
-    pub fn trust_hints(self) -> Self {
-        Self { trusts_hints: true, ..self }
+        Self { options: QueryOptions { rerank: true, ..self.options }, ..self }
     }
 
     /// Leaves out what is farther than `radius`.
     pub fn radius(self, radius: f64) -> Self {
-        Self { radius: Some(radius), ..self }
+        Self { options: QueryOptions { radius: Some(radius), ..self.options }, ..self }
     }
 
     /// Under a similarity, leaves out what scores less than `score`.
     pub fn at_least(self, score: f64) -> Self {
-        Self { at_least: Some(score), ..self }
-    }
-
-    /// The largest value that the answer may have.
-    pub(super) fn limit(&self) -> Option<f32> {
-        self.radius.or(self.at_least).map(|limit| self.index.spec().values().turned(limit as f32))
+        Self { options: QueryOptions { at_least: Some(score), ..self.options }, ..self }
     }
 
     /// Looks only among the objects with this label, or with any of several.
     pub fn label(mut self, label: impl Into<String>) -> Self {
-        self.filter.labels.push(label.into());
+        self.options.labels.push(label.into());
         Self { among: OnceLock::new(), ..self }
-    }
-
-    /// Looks only among the objects that have a label, as a [vote](Answer::vote) should.
-    pub fn labelled(self) -> Self {
-        Self { needs_label: true, among: OnceLock::new(), ..self }
     }
 
     /// Looks only among the objects whose meta passes this, and any other conditions.
     pub fn only_where(mut self, condition: Condition) -> Self {
-        self.filter.conditions.push(condition);
+        self.options.conditions.push(condition);
         Self { among: OnceLock::new(), ..self }
     }
 
-    /// Gives each neighbour its [meta](Neighbor::meta).
-    pub fn with_meta(self) -> Self {
-        Self { has_meta: true, ..self }
+    /// The largest value that the answer may have.
+    pub(super) fn limit(&self) -> Option<Value> {
+        self.options.radius.or(self.options.at_least).map(|limit| self.index.spec().values().value(limit as f32))
+    }
+
+    /// Whether vantage vectors cannot stand in for values that are missing.
+    pub(super) fn needs_whole_row(&self) -> bool {
+        self.mode == Mode::Exact || self.limit().is_some() || self.options.rerank
     }
 
     /// The objects that may answer; `None` for all.
     pub(super) fn among(&self) -> Result<Option<&Nodes>> {
-        // Not from within the cell: the look-up is parallel, and its threads may come back here.
+        // They are looked up outside the cell, since that is parallel, and its threads may come back here.
         if self.among.get().is_none() {
-            let _ = self.among.set(self.index.passing(&self.filter, self.needs_label)?);
+            let QueryOptions { label, labels, conditions, labelled, .. } = &self.options;
+            let filter =
+                Filter { labels: label.iter().chain(labels).cloned().collect(), conditions: conditions.clone() };
+            let _ = self.among.set(self.index.passing(&filter, *labelled)?);
         }
         Ok(self.among.get().and_then(Option::as_ref))
     }
 
-    /// Lets a search have this many calls under way: a few more calls, and less waiting.
-    pub fn parallel_calls(self, calls: usize) -> Self {
-        Self { parallel_calls: calls, ..self }
-    }
-
+    /// Refuses a query that makes no sense, before any call is made.
     pub(super) fn prepare(&self) -> Result<Prepared> {
-        if self.radius.is_some_and(|radius| radius.is_nan() || radius < 0.0) {
+        let QueryOptions { radius, at_least, rerank, .. } = self.options;
+        let has_scores = self.index.spec().similarity;
+        if radius.is_some_and(|radius| radius.is_nan() || radius < 0.0) {
             return Err(Error::invalid("a radius has to be a number that is not negative"));
-        }
-        match (self.index.spec().similarity, self.radius, self.at_least) {
-            (true, Some(_), _) => return Err(Error::invalid("scores have no radius").remedied("use [--at-least=]")),
-            (false, _, Some(_)) => {
-                return Err(Error::invalid("this index has distances, not scores").remedied("use [--radius=]"));
-            }
-            (.., Some(score)) if score.is_nan() => return Err(Error::invalid("a least score has to be a number")),
-            _ => {}
-        }
-        if self.limit().is_some() && self.mode == Mode::VantageOnly {
+        } else if has_scores && radius.is_some() {
+            return Err(Error::invalid("scores have no radius").remedied("use [--at-least=]"));
+        } else if !has_scores && at_least.is_some() {
+            return Err(Error::invalid("this index has distances, not scores").remedied("use [--radius=]"));
+        } else if at_least.is_some_and(f64::is_nan) {
+            return Err(Error::invalid("a least score has to be a number"));
+        } else if self.limit().is_some() && self.mode == Mode::VantageOnly {
             return Err(Error::invalid("a radius needs distances, and the vantage-only rule measures none"));
         }
-        self.mode.check_reranking(self.reranks)?;
+        self.mode.check_reranking(rerank)?;
         self.among().map(|_| Prepared { vantages: self.index.vantages(), copies: None })
     }
 
@@ -269,22 +220,19 @@ impl<M: Measure> Query<'_, M> {
         Ok(Some(self.index.space(&prepared.vantages)?).filter(|space| is_guided && space.takes_hints()))
     }
 
-    pub(super) fn search<'s>(&'s self, prepared: &'s Prepared, hidden: Option<u32>, mode: Mode) -> Result<Search<'s>> {
-        self.led_search(prepared, hidden, mode, None)
-    }
-
-    pub(super) fn led_search<'s>(
+    /// Starts a search. `hidden` is the query's own node, if it has one.
+    pub(super) fn search<'s>(
         &'s self,
         prepared: &'s Prepared,
         hidden: Option<u32>,
         mode: Mode,
         lead: Option<&'s Lead>,
     ) -> Result<Search<'s>> {
-        let (radius, Manifest { scale, .. }) = (self.limit().unwrap_or(f32::INFINITY), &self.index.snapshot().manifest);
         let among = prepared.copies.as_ref().map(|copies| &copies.among).or(self.among()?);
-        let goal = Goal { radius, scale: *scale, among, hidden, lead, ..Goal::nearest(self.k) };
-        let goal =
-            Goal { trusts_hints: self.trusts_hints, ..goal }.reranked_if(self.reranks && mode != Mode::VantageOnly);
+        let scale = self.index.snapshot().manifest.scale;
+        let goal = Goal { scale, among, hidden, lead, trusts_hints: self.options.trust_hints, ..Goal::nearest(self.k) };
+        let goal = self.limit().map_or(goal, |limit| goal.within(limit));
+        let goal = goal.reranked_if(self.options.rerank && mode != Mode::VantageOnly);
         let population = goal.among.map_or(self.index.len().saturating_sub(hidden.iter().len()), Nodes::len);
         if mode == Mode::VantageOnly && population > 0 && self.chosen(prepared).next().is_none() {
             return Err(no_vantages());
@@ -292,7 +240,8 @@ impl<M: Measure> Query<'_, M> {
         // Within a radius, an empty answer is an answer.
         let method = self.index.method(mode, if self.limit().is_some() { 0 } else { self.k }, population)?;
         let space = self.index.space(&prepared.vantages)?.costing(self.index.cost_in(mode));
-        Ok(Search::new(space, goal, method, self.parallel_calls).filling(self.index.cost().batch_overhead()))
+        let width = self.options.parallel_calls.unwrap_or(1);
+        Ok(Search::new(space, goal, method, width).filling(self.index.cost().batch_overhead()))
     }
 
     /// Holds a declared metric to what the search of `query` has measured.
@@ -301,25 +250,22 @@ impl<M: Measure> Query<'_, M> {
         prepared: &Prepared,
         query: u32,
         search: &Search<'_>,
-        names: &dyn Operands,
+        operands: &dyn Operands,
     ) -> Result<()> {
-        let graph = &self.index.snapshot().contents.graph;
-        check_triangles(&self.index.own_spec, graph, &prepared.vantages, query, || search.measured(), names)
+        check_triangles(&self.index.snapshot().contents.graph, &prepared.vantages, query, || search.links(), operands)
     }
 
     pub(super) fn answer(&self, search: &Search<'_>, calls: u64) -> Result<Answer> {
-        let (ranked, exact) = self.index.ranking(search, self.k)?;
-        let neighbor = |Ranked { node, value, relevance }| {
-            let listing = self.index.snapshot().contents.catalog.listing(node)?;
-            let details = self.index.snapshot().objects.details(listing.details.filter(|_| self.has_meta))?;
-            let meta = self.has_meta.then(|| details.meta.unwrap_or("null").to_owned());
-            Ok(Neighbor::new(&listing, value, relevance, self.index.spec().values(), meta))
+        let snapshot = self.index.snapshot();
+        let neighbor = |found: Found| {
+            let listing = snapshot.contents.catalog.listing(found.node)?;
+            let mut neighbor = Neighbor::new(&listing, found, self.index.spec().values());
+            if self.options.meta {
+                neighbor.meta = Some(snapshot.objects.details(listing.details)?.meta.unwrap_or("null").to_owned());
+            }
+            Ok(neighbor)
         };
-        Ok(Answer {
-            exact,
-            reranked: self.reranks,
-            calls,
-            neighbors: ranked.into_iter().map(neighbor).collect::<Result<_>>()?,
-        })
+        let neighbors = self.index.ranking(search, self.k)?.into_iter().map(neighbor).collect::<Result<_>>()?;
+        Ok(Answer { exact: search.is_exact(), reranked: self.options.rerank, calls, neighbors })
     }
 }

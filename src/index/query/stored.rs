@@ -1,4 +1,4 @@
-//! Queries with stored objects, whose distances come from the ledger.
+//! Queries with stored objects, whose values come from the ledger.
 
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -8,34 +8,35 @@ use super::copies::Copies;
 use super::request::{Prepared, Query, TOGETHER};
 use crate::distances::{Ledger, Numbered};
 use crate::error::Result;
-use crate::graph::Link;
-use crate::measure::Measure;
+use crate::measure::{Measure, Measured, Node};
 use crate::search::{Method, in_lockstep};
 
-/// The most distances that are held for queries still to come, which is about 1 GiB.
+/// The most values that are held for queries still to come, which is about 1 GiB.
 const MOST_WAITING: usize = 1 << 27;
 
 /// Under a symmetric measure, what earlier searches have measured against queries whose turn is
 /// still to come. A search that starts from those needs fewer calls.
 struct Waiting {
-    links: FxHashMap<u32, Vec<Link>>,
+    rows: FxHashMap<Node, Vec<Measured>>,
     room: usize,
 }
 
 impl Waiting {
-    fn note(&mut self, node: u32, measured: Vec<Link>) {
-        for link in measured {
-            if let Some(links) = self.links.get_mut(&link.node).filter(|_| self.room > 0) {
-                links.push(Link { node, ..link });
+    fn note(&mut self, node: Node, measured: impl Iterator<Item = Measured>) {
+        for other in measured {
+            if self.room > 0
+                && let Some(row) = self.rows.get_mut(&other.node)
+            {
+                row.push(Measured { node, ..other });
                 self.room -= 1;
             }
         }
     }
 
-    fn take(&mut self, node: u32) -> Vec<Link> {
-        let links = self.links.remove(&node).unwrap_or_default();
-        self.room += links.len();
-        links
+    fn take(&mut self, node: Node) -> Vec<Measured> {
+        let row = self.rows.remove(&node).unwrap_or_default();
+        self.room += row.len();
+        row
     }
 }
 
@@ -59,8 +60,8 @@ impl<'a, M: Measure> StoredSearcher<'a, M> {
     ) -> Result<Self> {
         let index = query.index;
         let ledger = index.readers_ledger(operands)?;
-        let room = if index.spec().is_symmetric() && ledger.matrix().is_none() { MOST_WAITING } else { 0 };
-        let waiting = Waiting { links: nodes.iter().map(|&node| (node, vec![])).collect(), room };
+        let room = if index.spec().is_symmetric() { MOST_WAITING } else { 0 };
+        let waiting = Waiting { rows: nodes.iter().map(|&node| (node, vec![])).collect(), room };
         let confirms = nodes.len() < index.len();
         if !confirms {
             index.confirm(nodes.iter().copied())?;
@@ -70,19 +71,75 @@ impl<'a, M: Measure> StoredSearcher<'a, M> {
 
     /// Searches for these nodes together.
     pub fn answer(&mut self, nodes: &[u32]) -> Result<Vec<Answer>> {
-        let Self { query, prepared, ledger, waiting, confirms } = self;
-        let answers = if ledger.matrix().is_some() && matches!(query.mode, Mode::Default | Mode::Exact) {
-            nodes.iter().map(|&node| query.answer_from_row(prepared, node, ledger)).collect()
-        } else {
-            query.search_together(prepared, nodes, ledger, waiting, *confirms)
-        };
-        ledger.forget();
+        let final_rows = nodes.iter().map(|&node| self.ledger.final_row(node)).collect::<Result<Option<Vec<_>>>>()?;
+        if let Some(rows) = final_rows {
+            if let Mode::Default | Mode::Exact = self.query.mode {
+                return nodes.iter().zip(rows).map(|(&node, row)| self.answer_from_row(node, row)).collect();
+            }
+            // No search can tell another anything new.
+            self.waiting.room = 0;
+        }
+        let answers = self.search_together(nodes);
+        self.ledger.forget();
         answers
+    }
+
+    fn itself(&self, node: Node) -> Measured {
+        Measured { node, value: self.query.index.spec().values().nearest_possible() }
+    }
+
+    fn search_together(&mut self, nodes: &[Node]) -> Result<Vec<Answer>> {
+        let query = self.query;
+        let space = query.space_for_leads(&self.prepared)?;
+        let leads = nodes.par_iter().map(|&node| space.map_or(Ok(None), |space| space.lead_of(node)));
+        let leads = leads.collect::<Result<Vec<_>>>()?;
+        let mut searches = vec![];
+        for (&node, lead) in nodes.iter().zip(&leads) {
+            let known = [self.ledger.committed_row(node)?, self.waiting.take(node), vec![self.itself(node)]].concat();
+            searches.push(query.search(&self.prepared, Some(node), query.mode, lead.as_ref())?.knowing(known));
+        }
+        in_lockstep(&mut searches, &self.ledger, |place, node| (nodes[place], node))?;
+        let removed = &query.index.snapshot().contents.graph.removed;
+        let mut answers = vec![];
+        for (&node, search) in nodes.iter().zip(&searches) {
+            query.check_triangles(&self.prepared, node, search, self.ledger.meter.operands)?;
+            if self.confirms {
+                let mut used: Vec<_> = query.index.ranking(search, query.k)?.iter().map(|found| found.node).collect();
+                // An exact answer also rests on the values of what it leaves out.
+                if search.is_exact() {
+                    used.extend(search.measured().map(|other| other.node).filter(|&other| !removed.contains(other)));
+                }
+                query.index.confirm(used.into_iter().chain([node]))?;
+            }
+            self.waiting.note(node, search.measured());
+            answers.push(query.answer(search, self.ledger.paid_by(node))?);
+        }
+        Ok(answers)
+    }
+
+    /// The answer from a row that no call can add to. Where it has gaps, those objects keep the ranks that their
+    /// vantage vectors give them, and the truly nearest take the other ranks.
+    fn answer_from_row(&self, node: Node, mut row: Vec<Measured>) -> Result<Answer> {
+        let query = self.query;
+        row.retain(|other| !query.index.snapshot().contents.graph.removed.contains(other.node));
+        let search =
+            |mode| Result::Ok(query.search(&self.prepared, Some(node), mode, None)?.knowing(row.iter().copied()));
+        let mut exact = [search(Mode::Exact)?];
+        if exact[0].knows_all() || query.needs_whole_row() {
+            in_lockstep(&mut exact, &self.ledger, |_, other| (node, other))?;
+            return query.answer(&exact[0], 0);
+        }
+        let nearest = query.answer(&exact[0], 0)?.neighbors;
+        let mut answer = query.answer(&search(Mode::VantageOnly)?.knowing([self.itself(node)]), 0)?;
+        for (place, nearer) in answer.neighbors.iter_mut().filter(|found| found.measured().is_some()).zip(nearest) {
+            *place = nearer;
+        }
+        Ok(answer)
     }
 
     /// Checks the measure a last time, so that other commands can use the calls.
     pub fn finish(self) -> Result<()> {
-        self.ledger.vouch()
+        self.ledger.check_latest_calls()
     }
 }
 
@@ -99,16 +156,19 @@ impl<M: Measure> Query<'_, M> {
     /// Answers for every stored object, in the order of input, and hands each id and answer to
     /// `each`. It starts from the links, and measures no pair twice.
     pub fn to_all(&self, mut each: impl FnMut(&str, Answer) -> Result<()>) -> Result<()> {
-        let (index, operands) = (self.index, self.index.operands(&[]));
+        let index = self.index;
+        let operands = index.operands(&[]);
         index.monitor.stage("finding neighbours", index.len() as u64);
-        let (nodes, mut prepared) = (index.snapshot().contents.in_order()?, self.prepare()?);
-        if !self.reranks && matches!(index.method(self.mode, 0, index.len())?, Method::Triangles) {
+        let nodes = index.snapshot().contents.in_order()?;
+        let mut prepared = self.prepare()?;
+        if !self.options.rerank && matches!(index.method(self.mode, 0, index.len())?, Method::Triangles) {
             prepared.copies = Copies::find(&index.snapshot().contents, &nodes, self.among()?, self.k)?;
         }
         let originals = prepared.copies.as_mut().map(|copies| std::mem::take(&mut copies.original)).unwrap_or_default();
         let mut searcher = StoredSearcher::new(self, prepared, &operands, &nodes)?;
         // The later copies of an object share the answer of the first of them.
-        let (mut begun, mut shared) = (FxHashSet::default(), FxHashMap::<u32, Answer>::default());
+        let mut begun = FxHashSet::default();
+        let mut shared = FxHashMap::<Node, Answer>::default();
         for turn in nodes.chunks(TOGETHER) {
             let mut searched = turn.to_vec();
             searched.retain(|node| originals.get(node).is_none_or(|&original| begun.insert(original)));
@@ -123,64 +183,5 @@ impl<M: Measure> Query<'_, M> {
             index.monitor.advance(turn.len() as u64);
         }
         searcher.finish()
-    }
-
-    fn itself(&self, node: u32) -> Link {
-        Link { node, distance: self.index.spec().values().nearest_possible() }
-    }
-
-    fn search_together(
-        &self,
-        prepared: &Prepared,
-        nodes: &[u32],
-        ledger: &Ledger<'_>,
-        waiting: &mut Waiting,
-        confirms: bool,
-    ) -> Result<Vec<Answer>> {
-        let space = self.space_for_leads(prepared)?;
-        let leads = nodes.par_iter().map(|&node| space.map_or(Ok(None), |space| space.lead_of(node)));
-        let leads = leads.collect::<Result<Vec<_>>>()?;
-        let search = |(place, &node): (usize, &u32)| {
-            let known = ledger.committed_row(node)?.into_iter().chain(waiting.take(node)).chain([self.itself(node)]);
-            Ok(self.led_search(prepared, Some(node), self.mode, leads[place].as_ref())?.knowing(known))
-        };
-        let mut searches = nodes.iter().enumerate().map(search).collect::<Result<Vec<_>>>()?;
-        in_lockstep(&mut searches, ledger, |place, node| (nodes[place], node))?;
-        let (mut answers, removed) = (vec![], &self.index.snapshot().contents.graph.removed);
-        for (&node, search) in nodes.iter().zip(&searches) {
-            self.check_triangles(prepared, node, search, ledger.meter.operands)?;
-            let measured = search.measured();
-            if confirms {
-                // An exact answer also rests on the distances of what it leaves out.
-                let (ranked, is_exact) = self.index.ranking(search, self.k)?;
-                let others =
-                    measured.iter().map(|link| link.node).filter(|&other| is_exact && !removed.contains(other));
-                self.index.confirm(ranked.into_iter().map(|ranked| ranked.node).chain(others).chain([node]))?;
-            }
-            waiting.note(node, measured);
-            answers.push(self.answer(search, ledger.paid_by(node))?);
-        }
-        Ok(answers)
-    }
-
-    /// The answer from a stored object's row of the matrix. Where the row has gaps, those objects
-    /// keep the ranks that their vantage vectors give them, and the truly nearest take the others.
-    fn answer_from_row(&self, prepared: &Prepared, node: u32, ledger: &Ledger<'_>) -> Result<Answer> {
-        let mut known = ledger.committed_row(node)?;
-        known.retain(|link| !self.index.snapshot().contents.graph.removed.contains(link.node));
-        let mut searches = [self.search(prepared, Some(node), Mode::Exact)?.knowing(known.iter().copied())];
-        if searches[0].knows_all() || self.mode == Mode::Exact || self.limit().is_some() || self.reranks {
-            in_lockstep(&mut searches, ledger, |_, other| (node, other))?;
-            return self.answer(&searches[0], 0);
-        }
-        let nearest = self.answer(&searches[0], 0)?.neighbors;
-        let mut answer = self.answer(
-            &self.search(prepared, Some(node), Mode::VantageOnly)?.knowing(known).knowing([self.itself(node)]),
-            0,
-        )?;
-        for (place, nearer) in answer.neighbors.iter_mut().filter(|found| found.measured().is_some()).zip(nearest) {
-            *place = nearer;
-        }
-        Ok(answer)
     }
 }

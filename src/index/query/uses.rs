@@ -25,7 +25,7 @@ pub struct Vote {
 }
 
 impl Answer {
-    /// Lets the neighbours vote. With [`Query::labelled`], each of them has a vote.
+    /// Lets the neighbours vote. With [`labelled`](crate::QueryOptions::labelled), each of them has a vote.
     pub fn vote(&self) -> Vote {
         let labels = || self.neighbors.iter().filter_map(|neighbor| neighbor.label.as_ref());
         let mut votes = std::collections::HashMap::<_, usize>::new();
@@ -42,19 +42,23 @@ impl<M: Measure> Query<'_, M> {
     /// In the order of input, an object that is in no group yet starts one with all such objects within the
     /// [radius](Self::radius), the nearest first. One that finds none is no group.
     pub fn groups(&self, mut each: impl FnMut(Vec<String>) -> Result<()>) -> Result<bool> {
-        if self.reranks {
+        if self.options.rerank {
             return Err(Error::invalid("groups go by distance alone").remedied("leave out [--rerank]"));
         } else if self.limit().is_none() {
             return Err(
                 Error::invalid("groups need a limit").remedied("give a [--radius=], or for scores [--at-least=]")
             );
         }
-        let (index, among, operands) = (self.index, self.among()?, self.index.operands(&[]));
+        let index = self.index;
+        let among = self.among()?;
+        let operands = index.operands(&[]);
         let mut nodes = index.snapshot().contents.in_order()?;
         nodes.retain(|&node| among.is_none_or(|among| among.contains(node)));
         index.monitor.stage("finding groups", nodes.len() as u64);
         let mut searcher = StoredSearcher::new(self, self.prepare()?, &operands, &nodes)?;
-        let (mut grouped, mut is_exact, mut rest) = (Nodes::default(), true, &nodes[..]);
+        let mut grouped = Nodes::default();
+        let mut is_exact = true;
+        let mut rest = &nodes[..];
         // A search is wasted if one beside it takes its object into a group. Copies often come in a row, so few
         // searches go together until many in a row have taken none of the objects that follow them.
         let mut harmless = 0;
@@ -63,7 +67,9 @@ impl<M: Measure> Query<'_, M> {
             while turn.len() < (1 + harmless / HARMLESS_PER_SEARCH).min(TOGETHER)
                 && let Some(&node) = rest.split_off_first()
             {
-                turn.extend((!grouped.contains(node)).then_some(node));
+                if !grouped.contains(node) {
+                    turn.push(node);
+                }
                 index.monitor.advance(1);
             }
             for (&node, answer) in turn.iter().zip(searcher.answer(&turn)?) {

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
+use std::sync::LazyLock;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::de::{Deserialize, Deserializer, Error, IgnoredAny, MapAccess, Visitor};
@@ -10,12 +11,15 @@ use serde_json::{Map, Value};
 
 use super::payload::{Payload, grid};
 use crate::build::{Entry, Exported, one_line};
-use crate::builtin::Object;
+use crate::builtin::{FILE_KINDS, Object};
 use crate::error::{Failure, Result, excerpt};
 use crate::files::MOST_VALUES;
 use crate::store::Naming;
 
-const PAYLOADS: [&str; 8] = ["contour", "mesh", "path", "vector", "series", "text", "points", "descriptor"];
+static PAYLOADS: LazyLock<Vec<&str>> = LazyLock::new(|| {
+    let own = FILE_KINDS.map(|kind| kind.name);
+    [&["contour"][..], &own, &["path", "vector", "series", "text", "points", "descriptor"]].concat()
+});
 /// These fields keep their numbers as they were written.
 const AS_WRITTEN: [&str; 3] = ["id", "label", "meta"];
 const NUMERIC: [&str; 4] = ["hint", "weights", "distances", "similarities"];
@@ -153,13 +157,13 @@ impl Fields {
     }
 
     pub fn take_payload(&mut self, folder: &Path) -> Result<Payload, Failure> {
-        let mut present = PAYLOADS.into_iter().filter(|name| self.known.contains_key(*name));
+        let mut present = PAYLOADS.iter().copied().filter(|name| self.known.contains_key(*name));
         let Some(name) = present.next() else {
             if self.known.contains_key("distances") || self.has_scores() {
                 return Ok(Payload::Object(Object::Nothing, Value::Null));
             }
-            let cause = "the record has no payload: contour, mesh, path, vector, series, text, points or distances";
-            return Err(cause.into());
+            let payloads = PAYLOADS[..PAYLOADS.len() - 1].join(", ");
+            return Err(format!("the record has no payload: {payloads} or distances").into());
         };
         if let Some(second) = present.next() {
             return Err(format!("the record has both {name:?} and {second:?}, and takes one payload").into());
@@ -208,7 +212,7 @@ impl Fields {
     }
 
     /// Moves the fields that an export has added into `entry`.
-    fn fill_exported(&mut self, entry: &mut Entry<Object>, seal: u64) -> Result<(), Failure> {
+    fn fill_exported(&mut self, entry: &mut Entry<Object>, checksum: u64) -> Result<(), Failure> {
         let vantage = self.known.shift_remove("vantage").and_then(|rank| rank.as_u64()).map(|rank| rank as usize);
         let settings = self.known.shift_remove("settings");
         let setting = |name| settings.as_ref()?.get(name);
@@ -220,7 +224,7 @@ impl Fields {
         let provenance = self.own.0.extract_if(.., |field| field.0 == "provenance").next();
         let provenance = provenance.map(|field| serde_json::from_str(field.1.get())).transpose();
         let provenance = provenance.map_err(|cause| format!("\"provenance\": {cause}"))?.unwrap_or_default();
-        entry.exported = Some(Exported { seal, vantage, options, declared, provenance });
+        entry.exported = Some(Exported { checksum, vantage, options, declared, provenance });
         entry.thumbnail = self.take_text("thumbnail")?.map(|text| BASE64_STANDARD.decode(text)).transpose()?;
         self.known.retain(|name, _| name != "measure" && name != "setup");
         Ok(())

@@ -3,10 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::builtin::{Mesh, Object, Points, Series};
+use crate::builtin::{FileKind, Object, Points, Series};
 use crate::error::Failure;
 
 pub enum Payload {
@@ -22,6 +21,9 @@ impl Payload {
         let value = &fields[name];
         let within = |cause: Failure| format!("{name:?}: {cause}");
         let text = || value.as_str().ok_or_else(|| within("it has to be a string".into()));
+        if let Some(kind) = FileKind::named(name) {
+            return Ok(Self::Object((kind.from_json)(value).map_err(within)?, fields.into()));
+        }
         let object = match name {
             "path" => return Ok(Self::Path(folder.join(text()?))),
             "descriptor" => return Ok(Self::Descriptor(BASE64_STANDARD.decode(text()?)?)),
@@ -31,7 +33,6 @@ impl Payload {
                 let (values, channels) = grid(value).map_err(within)?;
                 Object::Series(Series::new(values, channels).map_err(within)?)
             }
-            "mesh" => Object::Mesh(mesh(value).map_err(within)?),
             "contour" => match grid(value).map_err(within)? {
                 (values, 2) => Object::Contour(values.as_chunks().0.to_vec()),
                 _ => return Err(within("it has to be a list of [x, y] points".into()).into()),
@@ -49,13 +50,6 @@ impl Payload {
         };
         Ok(Self::Object(object, fields.into()))
     }
-}
-
-fn mesh(value: &Value) -> Result<Mesh, Failure> {
-    let (Some(vertices), Some(faces)) = (value.get("vertices"), value.get("faces")) else {
-        return Err("it has to have \"vertices\" and \"faces\"".into());
-    };
-    Mesh::new(Vec::<[f64; 3]>::deserialize(vertices)?, Vec::<Vec<i64>>::deserialize(faces)?)
 }
 
 fn numbers(value: &Value) -> Result<Vec<f64>, Failure> {

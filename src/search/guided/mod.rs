@@ -27,7 +27,7 @@ mod votes;
 use super::space::{Space, euclidean_walk};
 use super::visited::Visited;
 use crate::error::Result;
-use crate::graph::{Link, Walk};
+use crate::graph::{Rated, Walk};
 use candidates::Candidates;
 use features::{FEATURES, Situation};
 use progress::Progress;
@@ -218,7 +218,7 @@ impl<'a> Guided<'a> {
         if let Stop::Recall(_) | Stop::Never = self.stop {
             self.signs = self.reader.read(best_score, &self.progress, &self.candidates, visited)?;
         }
-        let has_settled = !self.space.is_wary || self.progress.has_converged();
+        let has_settled = !self.space.must_converge || self.progress.has_converged();
         Ok(has_settled && self.limits.zip(self.signs).is_some_and(|(limits, signs)| limits.allow_stop(&signs)))
     }
 
@@ -352,7 +352,7 @@ fn radius_rank(steps: usize) -> usize {
 }
 
 fn next_from_tree(walk: &mut Walk<'_>, steps: usize, visited: &Visited<'_>) -> Result<Option<u32>> {
-    while let Some(Link { node, .. }) = walk.next_within(FIRST_LEAVES + steps / 4)? {
+    while let Some(node) = walk.next_within(FIRST_LEAVES + steps / 4)?.map(Rated::number) {
         if visited.is_visible(node) {
             return Ok(Some(node));
         }

@@ -120,7 +120,7 @@ impl<'a> Trial<'a> {
         let mut search = Search::new(Space { vantages: &self.vantages, cost, ..space }, goal, method, 1);
         let mut distances = vec![];
         loop {
-            search.advance(&distances)?;
+            search.advance(bytemuck::cast_slice::<f32, _>(&distances))?;
             distances.clear();
             for &node in &search.asked {
                 let distance = self.row.distance(node);

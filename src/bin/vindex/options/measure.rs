@@ -10,7 +10,7 @@ use vindex::{AnyMeasure, ErrorKind, Index};
 
 use crate::console::worded;
 use crate::context::Context;
-use crate::values::{Optionally, Usage, seconds};
+use crate::values::{Usage, seconds};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Measure")]
@@ -82,15 +82,18 @@ impl MeasureOptions {
                 (_, None) if self.batch => return Err(Usage("--batch needs --measure-server".into()).into()),
                 (Some(line), _) => Program::command(&line),
                 (_, Some(line)) => server(&line),
-                _ if self.measure_name.is_some() => {
+                (None, None) if self.measure_name.is_none() => return Ok(None),
+                (None, None) => {
                     return Err(Usage("--measure-name needs --measure-cmd or --measure-server".into()).into());
                 }
-                _ => return Ok(None),
             },
         };
-        let program = program.map_err(usage)?.metric(self.metric).symmetric(self.symmetric).similarity(self.similarity);
-        let program = program.with(name, Program::named);
-        Ok(Some(program.with(self.measure_timeout, Program::timeout).with(self.root.as_ref(), Program::root).into()))
+        let mut program = program.map_err(usage)?;
+        program.spec = program.spec.metric(self.metric).symmetric(self.symmetric).similarity(self.similarity);
+        program.spec.name = name.cloned().unwrap_or(program.spec.name);
+        program.timeout = self.measure_timeout.unwrap_or(program.timeout);
+        program.root.clone_from(&self.root);
+        Ok(Some(program.into()))
     }
 
     /// The index, for a command that measures.

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use crate::build::{Entry, repeated};
+use crate::build::{Entry, repeated, require_content};
 use crate::distances::Hashes;
 use crate::error::{Error, Result};
 use crate::format;
@@ -40,7 +40,7 @@ pub(super) struct Arrivals<'a, M: Measure> {
     unread: Nodes,
     unread_files: HashSet<Arc<str>>,
     /// For each unreadable input that nothing identifies, the node that has its place as its id.
-    pub strangers: Vec<Option<u32>>,
+    pub unidentified: Vec<Option<u32>>,
     /// The node of each file, by its key.
     pub by_key: HashMap<u64, u32>,
     pub reading: Option<Arc<str>>,
@@ -50,10 +50,7 @@ pub(super) struct Arrivals<'a, M: Measure> {
 
 impl<'a, M: Measure> Arrivals<'a, M> {
     pub fn new(index: &'a Index<M>) -> Result<Self> {
-        if index.spec().is_matrix() {
-            return Err(Error::invalid("an index of a matrix has no objects to compare inputs with")
-                .remedied("[build] it again"));
-        }
+        require_content(index.spec())?;
         Ok(Self {
             index,
             list: vec![],
@@ -62,7 +59,7 @@ impl<'a, M: Measure> Arrivals<'a, M> {
             adopted: vec![],
             unread: Nodes::default(),
             unread_files: HashSet::new(),
-            strangers: vec![],
+            unidentified: vec![],
             by_key: index.snapshot().contents.nodes_by_file_key()?,
             reading: None,
             places: HashMap::new(),
@@ -71,7 +68,9 @@ impl<'a, M: Measure> Arrivals<'a, M> {
 
     /// Takes note of an entry, and returns it if it has to be stored.
     pub fn take(&mut self, entry: Result<Entry<M::Object>>) -> Result<Option<Entry<M::Object>>> {
-        let (index, contents, mut entry) = (self.index, &self.index.snapshot().contents, entry?);
+        let mut entry = entry?;
+        let index = self.index;
+        let contents = &index.snapshot().contents;
         go_on(&*index.monitor)?;
         self.reading = entry.origin.reading.take().or(self.reading.take());
         let Provenance { naming, file_key, .. } = entry.origin.provenance;
@@ -87,7 +86,7 @@ impl<'a, M: Measure> Arrivals<'a, M> {
             }
             match same_file.or(namesake) {
                 Some(node) if naming != Naming::Row => self.unread.insert(node),
-                node => self.strangers.push(node),
+                node => self.unidentified.push(node),
             }
             return Ok(None);
         }

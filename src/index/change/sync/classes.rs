@@ -6,9 +6,10 @@ use std::path::Path;
 use super::arrivals::Arrivals;
 use crate::build::Staged;
 use crate::error::Result;
-use crate::index::change::next::{Fate, NextCommit};
+use crate::index::change::succession::Match;
 use crate::measure::Measure;
 use crate::store::Listing;
+use crate::transaction::Transaction;
 
 /// The object's label, if that is the name of the folder that it lies in.
 fn label_by_folder<'a>(listing: &Listing<'a>) -> Option<&'a str> {
@@ -20,12 +21,12 @@ fn label_by_folder<'a>(listing: &Listing<'a>) -> Option<&'a str> {
 /// of them are now in one folder that no other class stays in.
 pub(super) fn renamed_classes<M: Measure>(
     arrivals: &Arrivals<'_, M>,
-    fates: &[Fate],
+    matches: &[Match],
 ) -> Result<BTreeMap<String, String>> {
     let contents = &arrivals.index.snapshot().contents;
     let mut destinations = HashMap::<_, HashMap<_, usize>>::new();
-    for (arrival, fate) in arrivals.list.iter().zip(fates) {
-        if let Some(node) = fate.predecessor
+    for (arrival, found) in arrivals.list.iter().zip(matches) {
+        if let Some(node) = found.predecessor
             && let Some(label) = label_by_folder(&contents.catalog.listing(node)?)
         {
             let folder = arrival.folder_label.as_deref().unwrap_or(label);
@@ -53,8 +54,9 @@ pub(super) fn renamed_classes<M: Measure>(
 /// Gives the new names to the labels that objects had before this sync. One that an entry brings stays as it is.
 pub(super) fn relabel<M: Measure>(
     renamed: &BTreeMap<String, String>,
-    (arrivals, fates): (&Arrivals<'_, M>, &[Fate]),
-    next: &mut NextCommit,
+    arrivals: &Arrivals<'_, M>,
+    matches: &[Match],
+    next: &mut Transaction<'_>,
     staged: &mut Staged,
 ) -> Result<()> {
     if renamed.is_empty() {
@@ -62,8 +64,8 @@ pub(super) fn relabel<M: Measure>(
     }
     let catalog = &arrivals.index.snapshot().contents.catalog;
     let mut fixed = HashSet::new();
-    for (arrival, fate) in arrivals.list.iter().zip(fates) {
-        let inherited = fate.predecessor.map(|node| catalog.listing(node)).transpose()?.and_then(|old| old.label);
+    for (arrival, found) in arrivals.list.iter().zip(matches) {
+        let inherited = found.predecessor.map(|node| catalog.listing(node)).transpose()?.and_then(|old| old.label);
         if arrival.has_own_label || inherited.is_none() {
             fixed.insert(arrival.id.as_str());
         }

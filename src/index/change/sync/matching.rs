@@ -10,7 +10,7 @@ use super::arrivals::{Arrival, Arrivals};
 use super::coverage::Absence;
 use crate::distances::Hashes;
 use crate::error::Result;
-use crate::index::change::next::Fate;
+use crate::index::change::succession::Match;
 use crate::measure::Measure;
 use crate::store::{Listing, Naming, Source};
 
@@ -39,24 +39,24 @@ struct Matcher<'a> {
     missing: HashMap<u32, (&'a Missing<'a>, u64)>,
     /// Whether an id that was given is part of its object, as under a server.
     counts_ids: bool,
-    fates: Vec<Fate>,
+    matches: Vec<Match>,
     /// The nodes that are no arrival's predecessor yet.
     free: HashSet<u32>,
 }
 
-/// The fate of each arrival. `missing` is in the order of input.
-pub(super) fn fates<M: Measure>(arrivals: &Arrivals<'_, M>, missing: &[Missing<'_>]) -> Result<Vec<Fate>> {
-    let (index, objects) = (arrivals.index, &arrivals.index.snapshot().objects);
+/// The match of each arrival. `missing` is in the order of input.
+pub(super) fn matches<M: Measure>(arrivals: &Arrivals<'_, M>, missing: &[Missing<'_>]) -> Result<Vec<Match>> {
+    let index = arrivals.index;
     let mut matcher = Matcher {
         arrivals: &arrivals.list,
         missing: HashMap::new(),
         counts_ids: index.spec().is_shown_ids() || index.own_spec.is_shown_ids(),
-        fates: vec![Fate::default(); arrivals.list.len()],
+        matches: vec![Match::default(); arrivals.list.len()],
         free: missing.iter().map(|object| object.node).collect(),
     };
     let mut alike = HashMap::<_, VecDeque<_>>::new();
     for object in missing {
-        let fingerprint = Hashes::of_listing(index.spec(), objects, &object.listing)?.fingerprint;
+        let fingerprint = Hashes::of_listing(index.spec(), &index.snapshot().objects, &object.listing)?.fingerprint;
         matcher.missing.insert(object.node, (object, fingerprint));
         if object.may_have_moved() && !matcher.is_bound_to_id(&object.listing) {
             for mark in marks(object.listing.id) {
@@ -98,18 +98,18 @@ pub(super) fn fates<M: Measure>(arrivals: &Arrivals<'_, M>, missing: &[Missing<'
     matcher.pair(|matcher, arrival| arrival.namesake.filter(|&node| matcher.may_replace(arrival, node)));
 
     matcher.choose_twins(missing);
-    Ok(matcher.fates)
+    Ok(matcher.matches)
 }
 
 impl<'a> Matcher<'a> {
     /// Gives each arrival that has no predecessor yet the node that `choose` names, if that is free.
     fn pair(&mut self, mut choose: impl FnMut(&Self, &'a Arrival) -> Option<u32>) {
         for (place, arrival) in self.arrivals.iter().enumerate() {
-            if self.fates[place].predecessor.is_none()
+            if self.matches[place].predecessor.is_none()
                 && let Some(node) = choose(self, arrival)
                 && self.free.remove(&node)
             {
-                self.fates[place].predecessor = Some(node);
+                self.matches[place].predecessor = Some(node);
             }
         }
     }
@@ -141,8 +141,8 @@ impl<'a> Matcher<'a> {
     fn choose_twins(&mut self, missing: &[Missing<'_>]) {
         let mut kept = HashSet::new();
         for (place, arrival) in self.arrivals.iter().enumerate() {
-            self.fates[place].twin = self.fates[place].predecessor.filter(|&node| self.is_twin(arrival, node));
-            kept.extend(self.fates[place].twin);
+            self.matches[place].twin = self.matches[place].predecessor.filter(|&node| self.is_twin(arrival, node));
+            kept.extend(self.matches[place].twin);
         }
         let mut spare = HashMap::<_, Vec<_>>::new();
         for object in missing.iter().filter(|object| !self.free.contains(&object.node) && !kept.contains(&object.node))
@@ -152,8 +152,8 @@ impl<'a> Matcher<'a> {
             }
         }
         for (place, arrival) in self.arrivals.iter().enumerate() {
-            if self.fates[place].twin.is_none() && !self.brings_binding_id(arrival) {
-                self.fates[place].twin = spare.get_mut(&arrival.fingerprint).and_then(Vec::pop);
+            if self.matches[place].twin.is_none() && !self.brings_binding_id(arrival) {
+                self.matches[place].twin = spare.get_mut(&arrival.fingerprint).and_then(Vec::pop);
             }
         }
     }

@@ -14,6 +14,7 @@ pub(crate) use plan::unmounted;
 
 use serde::{Deserialize, Serialize};
 
+use super::succession::take_places;
 use super::upkeep::NewProbes;
 use crate::build::{Entry, Hinting};
 use crate::error::{Error, Result};
@@ -115,34 +116,41 @@ impl<M: Measure> Index<M> {
             to_store.try_for_each(|entry| entry.map(drop))?;
             return Ok(self.forecast_sync(&SyncPlan::new(&arrivals, coverage, options)?));
         };
-        let (mut writer, mut staged) = self.stage(lock, to_store, Source::Collection)?;
-        staged.reading = arrivals.reading.take().filter(|reading| **reading != self.snapshot().manifest.reading);
+        let mut next = self.begin(lock)?;
+        let mut staged = self.stager(Source::Collection).stage(to_store, &mut next)?;
+        if let Some(reading) = &arrivals.reading {
+            next.manifest.reading = reading.to_string();
+        }
         let plan = SyncPlan::new(&arrivals, coverage, options)?;
-        if let Some(doubt) = &plan.doubt
+        if let Some(risk) = &plan.risk
             && !options.force
         {
-            return Err(Error::invalid(doubt).remedied("if that is meant, pass [--force]"));
+            return Err(Error::invalid(risk).remedied("if that is meant, pass [--force]"));
         }
 
-        let mut next = self.make_way(&mut staged, &plan.fates, true, &mut writer)?;
+        let renamed = take_places(&mut staged, &plan.matches, true, &self.snapshot().contents.catalog, &mut next)?;
         plan.gone.iter().for_each(|&node| next.remove(node));
         for (node, provenance) in &arrivals.adopted {
             let provenance = provenance.map(|path| &**path).or(Source::Collection);
             next.relist(*node, Listing { provenance, ..next.contents.catalog.listing(*node)? }.encode());
         }
-        classes::relabel(&plan.renamed_classes, (&arrivals, &plan.fates), &mut next, &mut staged)?;
-        if next.changes.is_empty() && staged.listings.is_empty() && staged.reading.is_none() {
+        classes::relabel(&plan.renamed_classes, &arrivals, &plan.matches, &mut next, &mut staged)?;
+        if !next.has_changes()
+            && staged.listings.is_empty()
+            && next.manifest.reading == self.snapshot().manifest.reading
+        {
             return Ok(plan.counts);
         }
-        Ok(Synced { calls: self.commit_staged(lock, writer, staged, next)?, ..plan.counts })
+        Ok(Synced { calls: self.commit(next, staged, &renamed)?, ..plan.counts })
     }
 
     fn forecast_sync(&self, plan: &SyncPlan) -> Synced {
-        if let Some(doubt) = &plan.doubt {
-            self.monitor.warning(&format!("{doubt}, which has to be forced"));
+        if let Some(risk) = &plan.risk {
+            self.monitor.warning(&format!("{risk}, which has to be forced"));
         }
-        let new = plan.fates.iter().filter(|fate| fate.twin.is_none()).count();
-        let (mut manifest, nodes) = (self.snapshot().manifest.clone(), self.snapshot().contents.graph.len());
+        let new = plan.matches.iter().filter(|found| found.twin.is_none()).count();
+        let mut manifest = self.snapshot().manifest.clone();
+        let nodes = self.snapshot().contents.graph.len();
         let staying = plan.counts.objects - new;
         let probes = NewProbes::plan(&mut manifest, &self.state.settings, Hinting::default(), nodes, staying, new);
         Synced { calls: probes.most_calls(manifest.vantages.len()), ..plan.counts }

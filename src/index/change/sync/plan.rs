@@ -5,28 +5,29 @@ use std::collections::{BTreeMap, HashSet};
 use super::arrivals::Arrivals;
 use super::classes::renamed_classes;
 use super::coverage::{Absence, Coverage};
-use super::matching::{Missing, fates};
+use super::matching::{Missing, matches};
 use super::{SyncOptions, Synced};
 use crate::error::{Error, Result};
-use crate::index::change::next::Fate;
+use crate::index::change::succession::Match;
 use crate::measure::Measure;
 
 /// The ids that a message names.
 const MOST_NAMED: usize = 5;
 
 pub(super) struct SyncPlan {
-    pub fates: Vec<Fate>,
+    pub matches: Vec<Match>,
     /// The nodes of the objects that are removed.
     pub gone: Vec<u32>,
     pub renamed_classes: BTreeMap<String, String>,
     pub counts: Synced,
     /// Why it has to be forced, if it has to.
-    pub doubt: Option<String>,
+    pub risk: Option<String>,
 }
 
 impl SyncPlan {
     pub fn new<M: Measure>(arrivals: &Arrivals<'_, M>, coverage: &Coverage, options: SyncOptions) -> Result<Self> {
-        let (index, snapshot) = (arrivals.index, arrivals.index.snapshot());
+        let index = arrivals.index;
+        let snapshot = index.snapshot();
         let mut missing = vec![];
         for node in snapshot.contents.in_order()?.into_iter().filter(|&node| !arrivals.unchanged.contains(node)) {
             let listing = snapshot.contents.catalog.listing(node)?;
@@ -38,21 +39,21 @@ impl SyncPlan {
         }
         let (unread, mut missing): (Vec<_>, Vec<_>) =
             missing.into_iter().partition(|object| arrivals.is_unread(object.node, &object.listing));
-        let fates = fates(arrivals, &missing)?;
-        let succeeded: HashSet<_> = fates.iter().filter_map(|fate| fate.predecessor).collect();
+        let matches = matches(arrivals, &missing)?;
+        let succeeded: HashSet<_> = matches.iter().filter_map(|found| found.predecessor).collect();
         missing.retain(|object| !succeeded.contains(&object.node));
         refuse_unmounted(&missing)?;
 
         // A row that cannot be read is most likely the object that was in its place.
-        let in_place: HashSet<_> = arrivals.strangers.iter().flatten().collect();
+        let in_place: HashSet<_> = arrivals.unidentified.iter().flatten().collect();
         let (gone, elsewhere): (Vec<_>, Vec<_>) = missing.iter().partition(|object| object.absence == Absence::Gone);
         let (held, gone): (Vec<_>, Vec<_>) = gone.into_iter().partition(|object| in_place.contains(&object.node));
         refuse_taken_ids(arrivals, unread.iter().chain(held).chain(elsewhere.iter().copied()))?;
 
         let loss = format!("this would remove {} of the {} objects", gone.len(), index.len());
-        let doubt = if 2 * gone.len() > index.len() {
+        let risk = if 2 * gone.len() > index.len() {
             Some(loss)
-        } else if !gone.is_empty() && !arrivals.strangers.is_empty() {
+        } else if !gone.is_empty() && !arrivals.unidentified.is_empty() {
             Some(format!("{loss}, and an input that was skipped may be one of those"))
         } else {
             None
@@ -64,29 +65,30 @@ impl SyncPlan {
             index.monitor.notice(&format!("not known to be from these inputs, so kept unless they are pruned: {ids}"));
         }
         let gone = gone.into_iter().map(|object| object.node).collect();
-        let renamed_classes = renamed_classes(arrivals, &fates)?;
-        let mut plan = Self { fates, gone, renamed_classes, counts: Synced::default(), doubt };
+        let renamed_classes = renamed_classes(arrivals, &matches)?;
+        let mut plan = Self { matches, gone, renamed_classes, counts: Synced::default(), risk };
         plan.count(arrivals).map(|()| plan)
     }
 
     /// Fills in the counts, and tells the user what becomes of the labels of objects that have moved.
     fn count<M: Measure>(&mut self, arrivals: &Arrivals<'_, M>) -> Result<()> {
-        let (index, counts) = (arrivals.index, &mut self.counts);
-        let mut astray = vec![];
-        for (arrival, fate) in arrivals.list.iter().zip(&self.fates) {
-            let Some(node) = fate.predecessor else {
+        let index = arrivals.index;
+        let counts = &mut self.counts;
+        let mut mislabelled = vec![];
+        for (arrival, found) in arrivals.list.iter().zip(&self.matches) {
+            let Some(node) = found.predecessor else {
                 counts.added += 1;
                 continue;
             };
             let old = index.snapshot().contents.catalog.listing(node)?;
-            if fate.twin != Some(node) || (old.id == arrival.id && old.descriptor.hash == arrival.descriptor) {
+            if found.twin != Some(node) || (old.id == arrival.id && old.descriptor.hash == arrival.descriptor) {
                 counts.changed += 1;
                 continue;
             }
             counts.moved += 1;
             let label = old.label.map(|label| self.renamed_classes.get(label).map_or(label, String::as_str));
             if label.zip(arrival.folder_label.as_deref()).is_some_and(|(own, folder)| own != folder) {
-                astray.push(arrival.id.as_str());
+                mislabelled.push(arrival.id.as_str());
             }
         }
         counts.removed = self.gone.len();
@@ -94,7 +96,7 @@ impl SyncPlan {
         for (old, new) in &self.renamed_classes {
             index.monitor.warning(&format!("the class {old:?} is now called {new:?}, as its folder is"));
         }
-        if let Some(ids) = listed(astray.into_iter()) {
+        if let Some(ids) = listed(mislabelled.into_iter()) {
             index.monitor.warning(&format!("moved, and with a label that is not the folder's: {ids}"));
         }
         Ok(())

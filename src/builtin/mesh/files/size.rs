@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::statements;
-use crate::builtin::check_count;
+use crate::builtin::mesh::surface::check_count;
 use crate::error::Result;
 use crate::files::{Stream, at_line};
 

@@ -2,7 +2,7 @@
 
 use super::size::{Size, SizeWatch};
 use super::{position, statements};
-use crate::builtin::Mesh;
+use crate::builtin::mesh::surface::Mesh;
 use crate::error::{Failure, Result};
 use crate::files::{LONGEST_LINE, Stream, at_line};
 

@@ -6,14 +6,15 @@ use crate::distances::table::Table;
 use crate::measure::Call;
 
 #[derive(Default)]
-pub(in crate::distances) struct Doubtful {
-    /// By run, the calls since its last check. It was stopped, or is still going on.
-    pub unchecked: BTreeMap<u64, Stretch>,
+pub(in crate::distances) struct Unchecked {
+    /// By command, the calls since its last check. It was stopped, or is still going on.
+    pub by_command: BTreeMap<u64, Stretch>,
     /// Calls on objects that have another name now, under a measure that is shown names and may read them.
     pub renamed: Vec<Call>,
 }
 
-/// Frames of one run, in order: the number of each, and its calls with whether they are on a renamed object.
+/// Some frames of one command, in order. Each has its number and its calls, and each call says whether it is on a
+/// renamed object.
 #[derive(Default)]
 pub(in crate::distances) struct Stretch(Vec<(u64, Vec<(Call, bool)>)>);
 
@@ -30,7 +31,7 @@ impl Stretch {
         self.0.last().map_or(0, |frame| frame.0)
     }
 
-    /// Hands on the calls once a check has vouched for them.
+    /// Hands on the calls once a check has passed.
     pub fn accept(self, table: &Table, renamed: &mut Vec<Call>) {
         for ((pair, value), is_renamed) in self.calls() {
             if is_renamed { renamed.push((pair, value)) } else { table.insert(pair, value) }
@@ -38,19 +39,19 @@ impl Stretch {
     }
 }
 
-impl Doubtful {
-    pub(super) fn add(&mut self, run: u64, frame: u64, calls: Vec<(Call, bool)>) {
+impl Unchecked {
+    pub(super) fn add(&mut self, command: u64, frame: u64, calls: Vec<(Call, bool)>) {
         if !calls.is_empty() {
-            self.unchecked.entry(run).or_default().0.push((frame, calls));
+            self.by_command.entry(command).or_default().0.push((frame, calls));
         }
     }
 
-    /// Ends the doubt about a run's frames up to `last`. If they have `passed`, their calls go into `table`.
-    pub(super) fn decide(&mut self, run: u64, last: u64, passed: bool, table: &Table) {
-        let Some(Stretch(mut frames)) = self.unchecked.remove(&run) else { return };
+    /// Takes the verdict on a command's frames up to `last`. If they have `passed`, their calls go into `table`.
+    pub(super) fn decide(&mut self, command: u64, last: u64, passed: bool, table: &Table) {
+        let Some(Stretch(mut frames)) = self.by_command.remove(&command) else { return };
         let later = frames.split_off(frames.partition_point(|frame| frame.0 <= last));
         if !later.is_empty() {
-            self.unchecked.insert(run, Stretch(later));
+            self.by_command.insert(command, Stretch(later));
         }
         if passed {
             Stretch(frames).accept(table, &mut self.renamed);
@@ -58,11 +59,11 @@ impl Doubtful {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.unchecked.is_empty() && self.renamed.is_empty()
+        self.by_command.is_empty() && self.renamed.is_empty()
     }
 
     pub fn calls(&self) -> impl Iterator<Item = Call> {
-        let unchecked = self.unchecked.values().flat_map(Stretch::calls).map(|(call, _)| call);
+        let unchecked = self.by_command.values().flat_map(Stretch::calls).map(|(call, _)| call);
         unchecked.chain(self.renamed.iter().copied())
     }
 

@@ -5,7 +5,7 @@ use std::io::Read;
 
 use super::size::{Size, SizeWatch};
 use super::{UNDERCOUNTED, cut_short, position};
-use crate::builtin::{MOST_FACES, Mesh, check_count};
+use crate::builtin::mesh::surface::{MOST_FACES, Mesh, check_count};
 use crate::error::{At, Error, Result, excerpt};
 use crate::files::{Lines, Stream, at_line};
 

@@ -6,7 +6,7 @@ use ply_rs_bw::parser::{ParseError, Parser};
 use ply_rs_bw::ply::{Encoding, Header, Property, PropertyAccess, PropertyAccessResult};
 
 use super::{UNDERCOUNTED, cut_short};
-use crate::builtin::{Mesh, check_count};
+use crate::builtin::mesh::surface::{Mesh, check_count};
 use crate::error::{At, Error, Failure, Result};
 use crate::files::{Lines, Stream, at_line};
 

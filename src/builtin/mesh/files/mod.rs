@@ -8,11 +8,9 @@ mod stl;
 
 use std::path::Path;
 
-use crate::builtin::Mesh;
+use crate::builtin::mesh::surface::Mesh;
 use crate::error::{Error, Failure, Result, excerpt};
 use crate::files::{Line, Lines, Stream, plain_extension};
-
-pub const EXTENSIONS: [&str; 4] = ["obj", "off", "ply", "stl"];
 
 /// Whether a file of any name starts as a mesh does.
 pub fn has_signature(head: &[u8]) -> bool {

@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
 use super::{UNDERCOUNTED, cut_short, next, position, statements};
-use crate::builtin::{Mesh, check_count};
+use crate::builtin::mesh::surface::{Mesh, check_count};
 use crate::error::{At, Error, Failure, Result};
 use crate::files::{Line, Stream, at_line};
 

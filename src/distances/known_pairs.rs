@@ -1,0 +1,206 @@
+//! A few known pairs, which are measured again to check a measure.
+//!
+//! Many measures give one value for nearly all pairs, and any measure gives 0 for copies. Pairs at
+//! random would then agree under quite different measures. So the pairs are spread over the
+//! *values* that occur, however few pairs have each.
+
+use std::collections::BTreeMap;
+
+use super::meter::Meter;
+use super::table::Table;
+use crate::error::{Error, Result};
+use crate::measure::{Call, Measured, Node, Oracle, Pair, Value, Values};
+use crate::store::Rows;
+
+/// Known pairs that are measured again before other known pairs are believed.
+pub(crate) const CHECKED_PAIRS: usize = 3;
+/// Pairs that are measured in reverse, to see whether the measure is symmetric.
+pub(super) const REVERSED_PAIRS: usize = 8;
+/// Rows are read until they are this many, and have shown more values than a check has pairs.
+const ENOUGH_ROWS: usize = 32;
+/// Two values that differ by this share of the larger are the same but for rounding.
+const ROUNDING: f32 = 1e-4;
+/// So are two that differ by this share of the largest value around, however near their pair is.
+const NOISE: f32 = 1e-6;
+
+/// Some calls for each value, by its ordinal.
+type ByValue = BTreeMap<u32, Vec<Call>>;
+
+pub(crate) struct KnownPairs {
+    pub calls: Vec<Call>,
+    /// The largest magnitude among the values that they were chosen from.
+    pub magnitude: f32,
+}
+
+/// A pair whose value is not what was known.
+pub(crate) struct Difference {
+    pair: Pair,
+    pub names: (String, String),
+    /// These two are distances or scores, as the user knows them.
+    pub known: f32,
+    pub measured: f32,
+    values: Values,
+}
+
+impl Difference {
+    pub fn as_change(&self) -> String {
+        let Self { names: (a, b), known, measured, values, .. } = self;
+        format!("the {} from {a:?} to {b:?} has changed from {known} to {measured}", values.noun())
+    }
+
+    pub fn as_asymmetry(&self, is_metric: bool) -> Error {
+        let Self { names: (a, b), known, measured, .. } = self;
+        let evidence = format!("{a:?} to {b:?} is {known}, and the way back is {measured}");
+        if is_metric {
+            Error::NotMetric(format!("it is not symmetric: {evidence}"))
+        } else {
+            Error::NotSymmetric(evidence)
+        }
+    }
+}
+
+/// Whether a pair with this value can tell measures apart. Copies cannot, and the `largest` value may be a ceiling.
+pub(super) fn is_informative(value: Value, largest: Value) -> bool {
+    value.0 != 0.0 && value < largest
+}
+
+/// All numbers below `len`, the first few from all over the range.
+pub(crate) fn spread(len: usize) -> impl Iterator<Item = u32> {
+    let stride = len.div_ceil(32).max(1);
+    (0..stride).rev().flat_map(move |offset| (offset..len).step_by(stride)).map(|number| number as u32)
+}
+
+impl KnownPairs {
+    /// These calls, among values of up to this `magnitude`.
+    pub fn new(calls: Vec<Call>, magnitude: f32) -> Self {
+        Self { magnitude: calls.iter().fold(magnitude, |largest, (_, value)| value.0.abs().max(largest)), calls }
+    }
+
+    /// Up to `count` pairs from these rows, from near ones to the farthest, of objects that can still be measured.
+    pub fn among(
+        rows: impl Iterator<Item = Result<(Node, Vec<Measured>)>>,
+        count: usize,
+        meter: &Meter<'_>,
+    ) -> Result<Self> {
+        let mut by_value = ByValue::new();
+        for (row, rows_read) in rows.zip(1..) {
+            let (node, mut row) = row?;
+            row.sort_unstable_by_key(|other| (other.value.ordinal(), other.node));
+            row.dedup_by_key(|other| other.value);
+            let first_nonzero = row.iter().take_while(|other| other.value.0 == 0.0).count();
+            let mut places = vec![0, first_nonzero, row.len() / 2, row.len().saturating_sub(1)];
+            places.sort_unstable();
+            places.dedup();
+            for other in places.into_iter().filter_map(|place| row.get(place)) {
+                let calls = by_value.entry(other.value.ordinal()).or_default();
+                if calls.len() < count && !calls.contains(&((other.node, node), other.value)) {
+                    calls.push(((node, other.node), other.value));
+                }
+            }
+            if rows_read >= ENOUGH_ROWS && by_value.len() > count {
+                break;
+            }
+        }
+        loop {
+            let chosen = Self::spread_over(&by_value, count);
+            let mut nodes = chosen.calls.iter().flat_map(|&((a, b), _)| [a, b]);
+            let Some(gone) = nodes.find(|&node| meter.operands.confirm(node).is_err()) else { return Ok(chosen) };
+            by_value.values_mut().for_each(|calls| calls.retain(|&((a, b), _)| a != gone && b != gone));
+            by_value.retain(|_, calls| !calls.is_empty());
+        }
+    }
+
+    pub fn in_table(table: &Table, count: usize, meter: &Meter<'_>) -> Result<Self> {
+        let nodes = table.nodes();
+        let rows = spread(nodes.len()).map(|place| nodes[place as usize]).map(|node| Ok((node, table.cells(node))));
+        Self::among(rows, count, meter)
+    }
+
+    /// One pair at the largest value, and the others evenly over the values between that and 0.
+    fn spread_over(by_value: &ByValue, count: usize) -> Self {
+        let mut groups: Vec<_> = by_value.values().collect();
+        let largest = groups.pop().map(|calls| calls[0]);
+        if groups.len() > 1 {
+            groups.retain(|calls| calls[0].1 != Value(0.0));
+        }
+        let wanted = count - 1;
+        let mut chosen: Vec<_> = if groups.len() > wanted {
+            (0..wanted).map(|i| groups[(4 * i + 1) * groups.len() / (4 * wanted)][0]).collect()
+        } else {
+            // Each value gives its first pair before any gives its second.
+            let round = |round: usize| groups.iter().filter_map(move |calls| calls.get(round).copied());
+            (0..wanted).flat_map(round).take(wanted).collect()
+        };
+        chosen.extend(largest);
+        Self::new(chosen, 0.0)
+    }
+
+    /// Up to three of a command's calls, which are in the order of paying. A measure that has gone wrong usually stays
+    /// so, and the latest calls show that: the very last, the last at the largest value, and the last below it.
+    /// Where those are fewer, one from the middle may show a fault that has passed.
+    pub fn latest_of(calls: &[Call], meter: &Meter<'_>) -> Self {
+        let largest = Value(calls.iter().fold(f32::MIN, |largest, (_, value)| value.0.max(largest)));
+        let can_be_measured = |&((a, b), _): &Call| [a, b].iter().all(|&node| meter.operands.confirm(node).is_ok());
+        let last = |calls: &[Call], is_wanted: &dyn Fn(Value) -> bool| {
+            calls.iter().rev().copied().filter(|call| is_wanted(call.1)).find(can_be_measured)
+        };
+        let candidates = [
+            last(calls, &|value| is_informative(value, largest)),
+            last(calls, &|value| value == largest),
+            last(calls, &|_| true),
+            last(&calls[..calls.len() / 2], &|value| is_informative(value, largest)),
+        ];
+        let mut chosen = vec![];
+        for call in candidates.into_iter().flatten() {
+            if chosen.len() < CHECKED_PAIRS && !chosen.contains(&call) {
+                chosen.push(call);
+            }
+        }
+        Self::new(chosen, largest.0.abs())
+    }
+
+    /// Whether some pair is neither of copies nor as far apart as any.
+    pub fn is_informative(&self) -> bool {
+        self.calls.iter().rev().skip(1).any(|(_, value)| value.0 != 0.0)
+    }
+
+    pub fn pairs(&self) -> Vec<Pair> {
+        self.calls.iter().map(|&(pair, _)| pair).collect()
+    }
+
+    pub fn reversed(&self) -> Vec<Pair> {
+        self.calls.iter().map(|&((a, b), _)| (b, a)).collect()
+    }
+
+    /// Measures the pairs again.
+    pub fn first_change(&self, meter: &Meter<'_>) -> Result<Option<Difference>> {
+        Ok(self.first_difference(&meter.values(&self.pairs())?, meter))
+    }
+
+    /// Measures the pairs of a measure that is declared symmetric the other way round. That checks the claim too,
+    /// for no more calls.
+    pub fn first_change_in_reverse(&self, meter: &Meter<'_>) -> Result<Option<Difference>> {
+        let Some(back) = self.first_difference(&meter.values(&self.reversed())?, meter) else { return Ok(None) };
+        let there = back.values.shown(meter.values(&[back.pair])?[0]);
+        if (there - back.measured).abs() <= ROUNDING * there.abs().max(back.measured.abs()) {
+            return Ok(Some(back));
+        }
+        Err(Difference { known: there, ..back }.as_asymmetry(meter.operands.spec().metric))
+    }
+
+    pub fn first_difference(&self, measured: &[Value], meter: &Meter<'_>) -> Option<Difference> {
+        let place = self.gaps(measured).position(|gap| gap > ROUNDING)?;
+        let (pair, known) = self.calls[place];
+        let names = (meter.operands.name(pair.0), meter.operands.name(pair.1));
+        let values = meter.operands.spec().values();
+        Some(Difference { pair, names, known: values.shown(known), measured: values.shown(measured[place]), values })
+    }
+
+    /// How far each `measured` value is from the known one, relative to the larger of the two.
+    pub fn gaps(&self, measured: &[Value]) -> impl Iterator<Item = f32> {
+        self.calls.iter().zip(measured).map(|((_, Value(known)), Value(measured))| {
+            let gap = (known - measured).abs();
+            if gap > NOISE * self.magnitude { gap / known.abs().max(measured.abs()) } else { 0.0 }
+        })
+    }
+}
