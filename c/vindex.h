@@ -241,7 +241,7 @@ enum vindex_status vindex_query(const struct vindex_index *index,
                                 const struct vindex_progress *progress,
                                 struct vindex_answer **answer);
 
-// The same for a stored object, which is left out. What the index knows of it costs no calls.
+// The nearest to a stored object, which is left out. What the index knows of it costs no calls.
 enum vindex_status vindex_query_id(const struct vindex_index *index,
                                    const char *id,
                                    const struct vindex_query_options *options,

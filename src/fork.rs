@@ -92,8 +92,9 @@ thread_local! {
     static FORKING: Cell<Option<MutexGuard<'static, Vec<PathBuf>>>> = const { Cell::new(None) };
 }
 
-fn unshared() -> MutexGuard<'static, Vec<PathBuf>> {
-    UNSHARED.lock().unwrap_or_else(PoisonError::into_inner)
+/// Takes a mutex even if a thread has panicked under it. That panic is reported where it arose.
+pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Unshared {
@@ -102,14 +103,14 @@ impl Unshared {
         // SAFETY: the handlers do not unwind, and take no lock but the one that the first has taken.
         HANDLERS.call_once(|| _ = unsafe { libc::pthread_atfork(Some(before_fork), Some(in_parent), Some(in_child)) });
         let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-        unshared().push(path.clone());
+        locked(&UNSHARED).push(path.clone());
         Self(path)
     }
 }
 
 impl Drop for Unshared {
     fn drop(&mut self) {
-        let mut paths = unshared();
+        let mut paths = locked(&UNSHARED);
         if let Some(place) = paths.iter().position(|path| *path == self.0) {
             paths.swap_remove(place);
         }
@@ -117,7 +118,7 @@ impl Drop for Unshared {
 }
 
 extern "C" fn before_fork() {
-    let _ = FORKING.try_with(|held| held.set(Some(unshared())));
+    let _ = FORKING.try_with(|held| held.set(Some(locked(&UNSHARED))));
 }
 
 extern "C" fn in_parent() {

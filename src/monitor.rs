@@ -22,7 +22,7 @@ pub trait Monitor: Send + Sync {
     fn planned(&self, _plan: &Plan) {}
     /// Something that the user would want to know, in one sentence.
     fn notice(&self, _message: &str) {}
-    /// The same where the user may have to act: something was left out or removed, or will work badly.
+    /// A notice on which the user may have to act: something was left out or removed, or will work badly.
     fn warning(&self, message: &str) {
         self.notice(message);
     }
@@ -52,7 +52,7 @@ impl Plan {
         Self { objects, calls, seconds }
     }
 
-    /// The same with the time that the measure takes to start.
+    /// Adds the time that the measure takes to start.
     pub(crate) fn after(self, seconds: f64) -> Self {
         Self { seconds: self.seconds + seconds, ..self }
     }

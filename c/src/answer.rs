@@ -36,15 +36,18 @@ pub struct vindex_query_options {
 
 impl vindex_query_options {
     pub(crate) unsafe fn read(&self, has_scores: bool) -> Result<QueryOptions> {
-        let (mut options, limit) = (QueryOptions::default(), self.has_limit.then_some(self.limit));
-        (options.k, options.budget) = (Some(self.k).filter(|&k| k > 0), Some(self.budget).filter(|&calls| calls > 0));
         if [self.exact, self.recall != 0.0, self.budget > 0].into_iter().filter(|&is_set| is_set).count() > 1 {
             return Err(Error::Invalid("a query has at most one of `exact`, `recall` and `budget`".into()));
         }
-        (options.exact, options.rerank) = (self.exact, self.rerank);
-        options.trust_hints = self.trust_hints;
+        let mut options = QueryOptions::default();
+        options.k = Some(self.k).filter(|&k| k > 0);
+        options.exact = self.exact;
         options.recall = Some(self.recall).filter(|&recall| recall != 0.0);
-        (options.radius, options.at_least) = if has_scores { (None, limit) } else { (limit, None) };
+        options.budget = Some(self.budget).filter(|&calls| calls > 0);
+        options.rerank = self.rerank;
+        options.trust_hints = self.trust_hints;
+        let limit = if has_scores { &mut options.at_least } else { &mut options.radius };
+        *limit = self.has_limit.then_some(self.limit);
         options.label = unsafe { optional_text(self.label, "label") }?.map(str::to_owned);
         for &condition in unsafe { items(self.conditions, self.condition_count, "conditions") }? {
             options.conditions.push(unsafe { text(condition, "conditions[]") }?.parse()?);

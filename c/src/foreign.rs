@@ -15,11 +15,14 @@ pub unsafe fn required<'a, T>(pointer: *const T, name: &str) -> Result<&'a T> {
 }
 
 pub unsafe fn items<'a, T>(start: *const T, count: usize, name: &str) -> Result<&'a [T]> {
-    match count {
-        0 => Ok(&[]),
-        _ if start.is_null() => Err(is_null(name)),
-        _ if count > isize::MAX as usize / size_of::<T>() => Err(Error::Invalid(format!("`{name}` cannot be so long"))),
-        _ => Ok(unsafe { std::slice::from_raw_parts(start, count) }),
+    if count == 0 {
+        Ok(&[])
+    } else if start.is_null() {
+        Err(is_null(name))
+    } else if count > isize::MAX as usize / size_of::<T>() {
+        Err(Error::Invalid(format!("`{name}` cannot be so long")))
+    } else {
+        Ok(unsafe { std::slice::from_raw_parts(start, count) })
     }
 }
 

@@ -64,7 +64,9 @@ pub unsafe extern "C" fn vindex_build(
     progress: *const vindex_progress,
 ) -> vindex_status {
     guarded(|| unsafe {
-        let (path, given, watch) = (foreign::path(path)?, required(measure, "measure")?, Watch::new(progress));
+        let path = foreign::path(path)?;
+        let given = required(measure, "measure")?;
+        let watch = Watch::new(progress);
         let mut request = Build {
             inputs: Some(entry::inputs(items(entries, count, "entries")?, None, &*watch)),
             measure: Some(given.load(&*watch)?),
@@ -89,7 +91,8 @@ pub unsafe extern "C" fn vindex_open(
 ) -> vindex_status {
     guarded(|| unsafe {
         hand_over(index, "index", || {
-            let (path, given) = (foreign::path(path)?, measure.as_ref());
+            let path = foreign::path(path)?;
+            let given = measure.as_ref();
             let opened = given.map_or_else(|| Index::open_stored(path), |given| Index::open(path, given.load(&())?))?;
             if opened.measure().require_usable().is_err() {
                 let stored = opened.spec();
@@ -132,9 +135,9 @@ pub unsafe extern "C" fn vindex_insert(
     progress: *const vindex_progress,
 ) -> vindex_status {
     guarded(|| unsafe {
-        let (index, entries, watch) =
-            (required(index, "index")?, items(entries, count, "entries")?, Watch::new(progress));
-        let inputs = entry::inputs(entries, None, &*watch);
+        let index = required(index, "index")?;
+        let watch = Watch::new(progress);
+        let inputs = entry::inputs(items(entries, count, "entries")?, None, &*watch);
         let existing = if replace { Existing::Replace } else { Existing::Refuse };
         let insert = |index: &mut Index<AnyMeasure>| commands::insert(index, inputs, existing).map(drop);
         watch.run(index.needs_callers_thread, || index.shared.change(watch.clone(), insert))
@@ -184,7 +187,8 @@ pub unsafe extern "C" fn vindex_get(
 ) -> vindex_status {
     guarded(|| unsafe {
         hand_over(entry, "entry", || {
-            let (index, id) = (required(index, "index")?.shared.current(), text(id, "id")?);
+            let index = required(index, "index")?.shared.current();
+            let id = text(id, "id")?;
             index.get(id)?.map(entry::handed_out).ok_or_else(|| Error::UnknownId(id.into()))
         })
     })
@@ -208,7 +212,7 @@ pub unsafe extern "C" fn vindex_query(
     })
 }
 
-/// The same for a stored object, which is left out. What the index knows of it costs no calls.
+/// The nearest to a stored object, which is left out. What the index knows of it costs no calls.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn vindex_query_id(
     index: *const vindex_index,

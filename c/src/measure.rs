@@ -75,9 +75,12 @@ impl vindex_measure {
             return Ok(measure);
         };
         let spec = Spec::new(name).metric(self.metric).symmetric(self.symmetric).similarity(self.similarity);
-        let (user, is_concurrent) = (User(self.user), self.concurrent);
+        let user = User(self.user);
+        let is_concurrent = self.concurrent;
         let call = move |a: &Bytes, b: &Bytes| -> Result<f64, Failure> {
-            let (user, mut result) = (user, f64::NAN);
+            // The closure has to capture the whole `User`, since its pointer alone is not `Send`.
+            let user = user;
+            let mut result = f64::NAN;
             match unsafe { distance(user.0, a.0.as_ptr().cast(), a.1, b.0.as_ptr().cast(), b.1, &mut result) } {
                 0 => Ok(result),
                 code => Err(format!("the callback returned {code}").into()),
@@ -99,7 +102,8 @@ fn run(
     is_concurrent: bool,
     call: &(impl Fn(&Bytes, &Bytes) -> Result<f64, Failure> + Sync),
 ) {
-    let (mut copies, key) = (HashMap::new(), |object: &Object| std::ptr::from_ref(object).addr());
+    let key = |object: &Object| std::ptr::from_ref(object).addr();
+    let mut copies = HashMap::new();
     for object in batch.pairs().iter().flat_map(|&(a, b)| [a, b]) {
         copies.entry(key(object)).or_insert_with(|| bytes_of(object).map(|bytes| (aligned(bytes), bytes.len())));
     }
@@ -107,8 +111,9 @@ fn run(
         (Some(a), Some(b)) => batch.report(number, call(a, b)),
         _ => batch.report(number, Err("this index's objects were not stored as bytes".into())),
     };
-    let _ = match is_concurrent {
-        true => batch.pairs().par_iter().enumerate().try_for_each(measure),
-        false => batch.pairs().iter().enumerate().try_for_each(measure),
+    let _ = if is_concurrent {
+        batch.pairs().par_iter().enumerate().try_for_each(measure)
+    } else {
+        batch.pairs().iter().enumerate().try_for_each(measure)
     };
 }

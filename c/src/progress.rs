@@ -47,9 +47,9 @@ impl Watch {
     pub unsafe fn new(progress: *const vindex_progress) -> Arc<Self> {
         let none = vindex_progress { step: None, notice: None, user: std::ptr::null_mut() };
         let &vindex_progress { step, notice, user } = unsafe { progress.as_ref() }.unwrap_or(&none);
-        let (caller, (done, is_stopped)) = (std::thread::current().id(), Default::default());
+        let caller = std::thread::current().id();
         let news = Mutex::new(News { stage: c"starting".into(), ..News::default() });
-        Arc::new(Self { step, notice, user: User(user), caller, news, done, is_stopped })
+        Arc::new(Self { step, notice, user: User(user), caller, news, done: 0.into(), is_stopped: false.into() })
     }
 
     /// Where the measure can do without the caller's thread, that is kept free for the callbacks.
@@ -101,7 +101,8 @@ impl Watch {
 impl Monitor for Watch {
     fn stage(&self, name: &str, total: u64) {
         let mut news = self.news();
-        (news.stage, news.total) = (c_string(name), total);
+        news.stage = c_string(name);
+        news.total = total;
         self.done.store(0, Relaxed);
     }
 

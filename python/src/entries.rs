@@ -90,7 +90,8 @@ fn of_frame<'a>(entries: Entries<'a>, beside: Py<PyAny>, watch: &'a Watch) -> En
         };
         Some(entry.and_then(|entry| {
             let details = attached(watch, |py| {
-                let (beside, own_id) = (beside.bind(py), (!entry.is_numbered()).then_some(&entry.id));
+                let beside = beside.bind(py);
+                let own_id = (!entry.is_numbered()).then_some(&entry.id);
                 let record = if beside.getattr("makes_hints")?.is_truthy()? { entry.object.to_json() } else { None };
                 beside.call_method1("of_record", (own_id, record.map(|record| record.to_string())))?.extract()
             })?;
@@ -107,7 +108,8 @@ fn of_records<'a>(records: Py<PyAny>, mut reader: Reader<'a>, watch: &'a Watch) 
 }
 
 fn entry((mut details, payload): (Details, Payload), reader: &mut Reader<'_>) -> vindex::Result<Entry<Object>> {
-    let (id, (kind, bytes, shape, columns)) = (&details.0, payload);
+    let id = &details.0;
+    let (kind, bytes, shape, columns) = payload;
     if !columns.is_empty() && !["row", "recording"].contains(&kind.as_str()) {
         reader.expect_columns(id, columns.iter().map(|column| column.0.clone()).collect())?;
     }

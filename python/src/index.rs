@@ -145,7 +145,8 @@ impl Index {
 
     /// The groups, and whether they are exact.
     fn groups(&self, py: Python<'_>, wanted: &str) -> PyResult<(Vec<Vec<String>>, bool)> {
-        let (wanted, mut groups): (QueryOptions, _) = (from_json(wanted)?, vec![]);
+        let wanted: QueryOptions = from_json(wanted)?;
+        let mut groups = vec![];
         let is_exact = self.read(py, |index, _| {
             index.query(&wanted)?.groups(|ids| {
                 groups.push(ids);
@@ -191,10 +192,10 @@ impl Index {
 
     fn sync(&self, py: Python<'_>, inputs: Inputs, root: Option<PathBuf>, options: &str) -> PyResult<String> {
         let options = from_json(options)?;
-        to_json(
-            &self
-                .change(py, |index, watch| commands::sync(index, inputs.watched_by(watch), root.as_deref(), options))?,
-        )
+        let sync = |index: &mut Inner, watch: &Watch| {
+            commands::sync(index, inputs.watched_by(watch), root.as_deref(), options)
+        };
+        to_json(&self.change(py, sync)?)
     }
 
     fn update(&self, py: Python<'_>, request: &str) -> PyResult<()> {

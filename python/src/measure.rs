@@ -38,8 +38,10 @@ impl Measure {
     fn stored(py: Python<'_>, path: PathBuf, may_be_absent: bool) -> PyResult<Self> {
         let index = Watch::new().run(py, || vindex::Index::open_stored(&path))?;
         let (path, spec) = (path.display(), index.spec());
+        if spec.is_built_in() || may_be_absent {
+            return Ok(Self(index.measure().clone()));
+        }
         match &spec.program {
-            _ if spec.is_built_in() || may_be_absent => Ok(Self(index.measure().clone())),
             Some(line) => Err(VindexError::new_err(format!(
                 "{path} was built with the program `{line}`, which is never run unasked; pass a vindex.Program \
                  as measure=, or a function with measure_name={:?}",
@@ -78,7 +80,8 @@ impl Measure {
         claims: Claims,
         root: Option<PathBuf>,
     ) -> PyResult<Self> {
-        let ((line, is_server, takes_batches, seconds), (metric, symmetric, scores)) = (program, claims);
+        let (line, is_server, takes_batches, seconds) = program;
+        let (metric, symmetric, scores) = claims;
         let program = match (is_server, takes_batches) {
             (true, true) => Program::batch_server(&line),
             (true, false) => Program::server(&line),
@@ -142,7 +145,9 @@ impl Measure {
     }
 
     fn run(&self, py: Python<'_>, runner: &Py<PyAny>, batch: &Batch<'_, Object>) -> Result<(), Failure> {
-        let (mut places, mut encoded, mut pairs) = (HashMap::new(), vec![], vec![]);
+        let mut places = HashMap::new();
+        let mut encoded = vec![];
+        let mut pairs = vec![];
         let mut place = |object: &Object| -> Result<usize, Failure> {
             let place = *places.entry(std::ptr::from_ref(object)).or_insert(encoded.len());
             if place == encoded.len() {

@@ -5,7 +5,6 @@ use super::growth::Growth;
 use super::linker::Linker;
 use super::order::Order;
 use super::probes::{MOST_PROBES, cached, save_probes};
-use super::sample::SampleMatrix;
 use super::settings::Settings;
 use super::stage::Staged;
 use super::{examine, hinting, sample};
@@ -34,7 +33,7 @@ pub(crate) struct Construction<'a> {
     pub tuning: Tuning,
 }
 
-impl<'a> Construction<'a> {
+impl Construction<'_> {
     /// Builds and commits. Returns the calls made.
     pub fn run<M: Measure>(&self, measure: &M, staged: Staged, mut transaction: Transaction<'_>) -> Result<u64> {
         let objects = transaction.writer.objects()?;
@@ -113,7 +112,7 @@ impl<'a> Construction<'a> {
         budget: &Budget,
         transaction: &mut Transaction<'_>,
         ledger: &Ledger<'_>,
-    ) -> Result<(SampleMatrix<'a>, Timing)> {
+    ) -> Result<(Matrix, Timing)> {
         let folder = &transaction.site.folder.0;
         let given = self.given.map(|given| sample::part_of(given, order, folder)).transpose()?;
         if let Some(given) = self.given
@@ -121,7 +120,10 @@ impl<'a> Construction<'a> {
         {
             sample::check_and_keep(given, order, ledger)?;
         }
-        let timing = Timing::of(ledger, if order.is_sample_free { 0 } else { order.sample })?;
+        let mut timing = Timing::of(ledger, if order.is_sample_free { 0 } else { order.sample })?;
+        if timing.seconds_per_call == 0.0 {
+            timing.seconds_per_call = transaction.manifest.profile.seconds_per_call;
+        }
         let previous_objects = transaction.previous.map_or(0, |previous| previous.contents.graph.len());
         let keeps_scale = previous_objects >= OBJECTS_FOR_SCALE;
         let tests_direction = if ledger.spec().similarity { !keeps_scale } else { previous_objects < 2 };
@@ -135,7 +137,7 @@ impl<'a> Construction<'a> {
                 manifest.cost.batch_overhead = batch_overhead(ledger, order.sample)?.or(manifest.cost.batch_overhead);
                 let cells = Cells { len: order.sample, values: ledger.spec().values(), diagonal: &[], mirrors: true };
                 let oracle = ledger.steering(Scale::Plain, true);
-                SampleMatrix::Own(Matrix::measured(&oracle, cells, folder, ledger.meter.monitor)?)
+                Matrix::measured(&oracle, cells, folder, ledger.meter.monitor)?
             }
         };
         if !matrix.is_similarity() {
@@ -145,12 +147,11 @@ impl<'a> Construction<'a> {
             manifest.scale =
                 if self.given.is_some() { matrix.scale() } else { Scale::of_scores(matrix.view(), &own_scores) };
         }
-        Ok((SampleMatrix::Own(matrix.on_scale(manifest.scale, folder)?), timing))
+        Ok((matrix.on_scale(manifest.scale, folder)?, timing))
     }
 }
 
 fn announce(transaction: &Transaction<'_>, timing: &Timing, budget: &Budget) {
-    let timing = timing.or(transaction.manifest.profile.seconds_per_call);
     let calls = budget.most_calls + transaction.check.calls;
     transaction.site.monitor.planned(&timing.plan(transaction.contents.catalog.len(), calls));
 }

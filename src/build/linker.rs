@@ -75,8 +75,8 @@ impl<'a, 't> Linker<'a, 't> {
     }
 
     pub fn space(&self) -> Space<'_> {
-        let space = Space::new(self.graph(), &self.transaction.contents.hints, &self.vantages, &self.tuning);
-        space.metric(self.ledger.spec().metric).costing(self.ledger.cost())
+        let hints = &self.transaction.contents.hints;
+        Space::new(self.graph(), hints, &self.vantages, &self.tuning, self.ledger.spec()).costing(self.ledger.cost())
     }
 
     fn search<'s>(&'s self, goal: Goal<'s>, stop: Stop, known: impl IntoIterator<Item = Link>) -> Search<'s> {

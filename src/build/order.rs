@@ -89,11 +89,10 @@ impl Order {
 fn rows_in(matrix: &Matrix, ids: &[&str]) -> Result<Vec<Option<usize>>> {
     let Some(names) = matrix.names() else {
         if matrix.len() != ids.len() {
-            return Err(Error::invalid(format!(
-                "the matrix has {} rows and no names to match them by, and there are {} objects",
-                matrix.len(),
-                ids.len()
-            )));
+            let (rows, objects) = (matrix.len(), ids.len());
+            let cause =
+                format!("the matrix has {rows} rows and no names to match them by, and there are {objects} objects");
+            return Err(Error::invalid(cause));
         }
         return Ok((0..ids.len()).map(Some).collect());
     };
@@ -109,9 +108,6 @@ fn rows_in(matrix: &Matrix, ids: &[&str]) -> Result<Vec<Option<usize>>> {
             return Ok(found);
         }
     }
-    Err(Error::invalid(format!(
-        "the matrix's names, such as {:?}, are not the objects' ids, such as {:?}",
-        matrix.name(0),
-        ids.first().unwrap_or(&"")
-    )))
+    let (name, id) = (matrix.name(0), ids.first().unwrap_or(&""));
+    Err(Error::invalid(format!("the matrix's names, such as {name:?}, are not the objects' ids, such as {id:?}")))
 }

@@ -22,30 +22,10 @@ const LARGEST_KEPT: usize = 16_384;
 /// Pairs that are measured to check it.
 const CHECKED_PAIRS: usize = 8;
 
-/// The user's matrix as it is, or one that was made for the sample.
-pub(super) enum SampleMatrix<'a> {
-    Given(&'a Matrix),
-    Own(Matrix),
-}
-
-impl std::ops::Deref for SampleMatrix<'_> {
-    type Target = Matrix;
-
-    fn deref(&self) -> &Matrix {
-        match self {
-            Self::Given(matrix) => matrix,
-            Self::Own(matrix) => matrix,
-        }
-    }
-}
-
 /// The sample's part of the user's matrix, by node.
-pub(super) fn part_of<'a>(given: &'a Matrix, order: &Order, folder: &Path) -> Result<SampleMatrix<'a>> {
-    if !given.is_directed() && order.rows.iter().copied().eq(0..given.len()) {
-        Ok(SampleMatrix::Given(given))
-    } else {
-        given.subset(&order.rows, folder).map(SampleMatrix::Own)
-    }
+pub(super) fn part_of(given: &Matrix, order: &Order, folder: &Path) -> Result<Matrix> {
+    let is_whole = !given.is_directed() && order.rows.iter().copied().eq(0..given.len());
+    if is_whole { Ok(given.clone()) } else { given.subset(&order.rows, folder) }
 }
 
 /// Gives the ledger the user's matrix, once a few pairs have shown that it is the measure's.
@@ -63,12 +43,10 @@ pub(super) fn check_and_keep(given: &Matrix, order: &Order, ledger: &Ledger<'_>)
         let error = Error::invalid(format!(
             "the matrix does not match these objects under this measure: it has {held} for {a:?} and {b:?}, which measure {measured}"
         ));
-        let is_near = (held - measured).abs() < 0.02 * measured.abs();
-        return Err(if is_near {
-            error.remedied("if it is only rounded, save it with six digits or more")
-        } else {
-            error
-        });
+        if (held - measured).abs() < 0.02 * measured.abs() {
+            return Err(error.remedied("if it is only rounded, save it with six digits or more"));
+        }
+        return Err(error);
     }
     let kept = if ledger.spec().stable { 0 } else { order.sample.min(LARGEST_KEPT) };
     for node in 0..kept as u32 {

@@ -1,11 +1,12 @@
 //! Values in memory, at about 9 bytes each, which any thread may add to.
 
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use rustc_hash::FxHashMap;
 
 use crate::error::Result;
+use crate::fork::locked;
 use crate::measure::{Measured, Node, Pair, Value};
 use crate::store::Rows;
 
@@ -53,7 +54,7 @@ pub(crate) struct Table {
 
 impl Table {
     fn shard(&self, node: Node) -> MutexGuard<'_, FxHashMap<u32, SortedRow>> {
-        self.shards[node as usize % SHARDS].lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.shards[node as usize % SHARDS])
     }
 
     pub fn get(&self, (a, b): Pair) -> Option<Value> {

@@ -19,7 +19,7 @@ pub(crate) fn pairs_among(objects: usize) -> impl Iterator<Item = Pair> {
 
 #[derive(Clone, Copy)]
 pub(crate) struct Timing {
-    seconds_per_call: f64,
+    pub seconds_per_call: f64,
     /// What the first calls took beyond that, such as the start of a server.
     start_up: f64,
 }
@@ -51,11 +51,6 @@ impl Timing {
         let seconds_per_call = ledger.seconds_per_call().unwrap_or(0.0);
         let start_up = rounds.first().map_or(0.0, |first| (first.as_secs_f64() - seconds_per_call).max(0.0));
         Ok(Self { seconds_per_call, start_up })
-    }
-
-    /// Takes an index's own time of a call, where no call was needed to time.
-    pub fn or(self, seconds_per_call: f64) -> Self {
-        if self.seconds_per_call > 0.0 { self } else { Self { seconds_per_call, ..self } }
     }
 
     pub fn plan(&self, objects: usize, calls: u64) -> Plan {

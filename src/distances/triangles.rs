@@ -37,10 +37,8 @@ pub(crate) fn check_triangles(
             if longest * (1.0 - ROUNDING) - noise > sum - longest {
                 sides.sort_by(|a, b| b.0.total_cmp(&a.0));
                 let [(direct, via), (last_leg, a), (first_leg, b)] = sides;
-                return Err(broken_triangle(
-                    [a, via, b].map(|node| operands.name(node)),
-                    [direct, first_leg, last_leg],
-                ));
+                let names = [a, via, b].map(|node| operands.name(node));
+                return Err(broken_triangle(names, [direct, first_leg, last_leg]));
             }
         }
     }

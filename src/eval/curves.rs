@@ -4,6 +4,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::Truth;
+use super::trial::Setup;
 use crate::error::Result;
 use crate::index::{Index, Mode};
 use crate::measure::{Cost, Measure};
@@ -35,11 +36,8 @@ impl Truth {
         let some: Vec<_> = self.queries.iter().copied().step_by(self.queries.len().div_ceil(SWEEP_QUERIES)).collect();
         let point = |mode| self.try_mode(index, &some, mode, k).map(|(search, _)| [search.calls, search.recall]);
         let exact = point(Mode::Exact)?;
-        let mut guided = [0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.98, 0.99]
-            .map(Mode::Recall)
-            .map(point)
-            .into_iter()
-            .collect::<Result<Vec<_>>>()?;
+        let recalls = [0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.98, 0.99];
+        let mut guided = recalls.into_iter().map(Mode::Recall).map(point).collect::<Result<Vec<_>>>()?;
         guided.retain(|&point| point != exact);
 
         let vantages = index.vantages();
@@ -50,18 +48,11 @@ impl Truth {
             });
             Ok(distances.collect::<Result<Vec<_>>>()?.iter().sum::<f64>() / some.len() as f64)
         };
-        let loss = |count: usize| {
-            mean_distance(&|query| {
-                Ok(self.search(index, &vantages[..count], query, (method, Cost::UNKNOWN), 1, false)?.0)
-            })
-        };
+        let setup = Setup { method, cost: Cost::UNKNOWN, k: 1, reranks: false };
+        let loss = |count| mean_distance(&|query| Ok(self.search(index, &vantages[..count], query, setup)?.found));
 
-        let scored: Vec<_> = self
-            .queries
-            .iter()
-            .copied()
-            .filter(|&query| self.objects.can_be_scored() && self.objects.classmates(query) > 0)
-            .collect();
+        let mut scored = self.queries.clone();
+        scored.retain(|&query| self.objects.can_be_scored() && self.objects.classmates(query) > 0);
         let (precision_recall, roc) = self.retrieval_curves(&scored);
         Ok(Curves {
             precision_recall,
@@ -84,7 +75,8 @@ impl Truth {
         let curves_of = |&query: &usize| {
             let hits = self.objects.hits(query, &self.ordered(query, usize::MAX));
             let found = || (1..).zip(&hits.ranks).map(|(count, &rank)| (f64::from(count), rank as f64));
-            let (r, negatives) = (hits.classmates as f64, (hits.others - hits.classmates) as f64);
+            let r = hits.classmates as f64;
+            let negatives = hits.others as f64 - r;
             let precision = |recall: &f64| {
                 found().filter(|(count, _)| count / r >= *recall).map(|(count, rank)| count / rank).fold(0.0, f64::max)
             };

@@ -47,7 +47,7 @@ use crate::measure::Measure;
 use score::Scored;
 
 /// What to evaluate.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Options {
     /// The results that precision, recall and their kin are taken at.
@@ -71,16 +71,7 @@ pub struct Options {
 impl Options {
     /// All labelled objects as queries, in the default mode.
     pub fn new(k: usize) -> Self {
-        Self {
-            k,
-            mode: Mode::Default,
-            rerank: false,
-            trust_hints: false,
-            queries: None,
-            include_query: false,
-            all_pairs: false,
-            seed: 0,
-        }
+        Self { k, ..Self::default() }
     }
 }
 

@@ -113,9 +113,11 @@ impl Hits {
 
     /// With `at_k`, the ranking is only partial, and the metrics at k come from a search of their own.
     pub fn quality(&self, options: &Options, at_k: Option<&Self>) -> Quality {
-        let (r, others, itself) = (self.classmates as f64, self.others as f64, usize::from(options.include_query));
+        let (r, others) = (self.classmates as f64, self.others as f64);
+        let itself = usize::from(options.include_query);
         let k = options.k.min(self.others + itself);
-        let (true_positives, relevant) = (itself as f64 + at_k.unwrap_or(self).within(k - itself), r + itself as f64);
+        let true_positives = itself as f64 + at_k.unwrap_or(self).within(k - itself);
+        let relevant = r + itself as f64;
         let true_negatives = others - r - (k as f64 - true_positives);
         let gain = |rank: usize| 1.0 / (rank.max(2) as f64).log2();
         let hits = || (1..).zip(&self.ranks).map(|(count, &rank)| (f64::from(count), rank as f64));

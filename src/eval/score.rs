@@ -23,44 +23,25 @@ impl Truth {
     pub(super) fn scored<M: Measure>(&self, index: &Index<M>, options: &Options) -> Result<Scored> {
         let objects = &self.objects;
         let queries: Vec<_> = self.queries.iter().copied().filter(|&place| objects.classmates(place) > 0).collect();
-        let (search, mut rankings) = self.try_mode(index, &queries, options.mode, options.k)?;
-        let asked = (options.mode, options.rerank);
-        match asked {
-            (Mode::Default | Mode::Exact, true) => {
-                rankings = queries.par_iter().map(|&query| self.ordered(query, options.k)).collect()
-            }
-            (_, true) => rankings = self.try_each(index, &queries, asked, |_| options.k, |_, ranked, _| ranked)?,
-            _ => {}
-        }
-        let others = objects.others(queries.first().copied().unwrap_or(0));
-        let qualities: Vec<_> = match options.mode {
-            Mode::Default | Mode::Exact => queries
-                .par_iter()
-                .map(|&query| objects.hits(query, &self.ordered(query, others)).quality(options, None))
-                .collect(),
-            Mode::VantageOnly => self.try_each(
-                index,
-                &queries,
-                asked,
-                |_| others,
-                |query, ranked, _| objects.hits(query, &ranked).quality(options, None),
-            )?,
-            _ => {
-                let deep = self.try_each(
-                    index,
-                    &queries,
-                    asked,
-                    |query| Hits::depth_needed(objects.classmates(query)),
-                    |query, ranked, _| objects.hits(query, &ranked),
-                )?;
-                queries
-                    .iter()
-                    .zip(&rankings)
-                    .zip(deep)
-                    .map(|((&query, ranked), deep)| deep.quality(options, Some(&objects.hits(query, ranked))))
-                    .collect()
-            }
+        let Options { mode, k, rerank, .. } = *options;
+        let (search, mut rankings) = self.try_mode(index, &queries, mode, k)?;
+        // The first results of a query, in the order that is scored.
+        let results = |query: usize, depth: usize| match mode {
+            Mode::Default | Mode::Exact => Ok(self.ordered(query, depth)),
+            _ => self.try_one(index, query, mode, rerank, depth).map(|trial| trial.found),
         };
+        index.monitor.stage("scoring the results", 0);
+        if rerank {
+            rankings = queries.par_iter().map(|&query| results(query, k)).collect::<Result<_>>()?;
+        }
+        let quality = |(&query, first): (&usize, &Vec<usize>)| {
+            if let Mode::Default | Mode::Exact | Mode::VantageOnly = mode {
+                return Ok(objects.hits(query, &results(query, objects.others(query))?).quality(options, None));
+            }
+            let deep = results(query, Hits::depth_needed(objects.classmates(query)))?;
+            Ok(objects.hits(query, &deep).quality(options, Some(&objects.hits(query, first))))
+        };
+        let qualities = queries.par_iter().zip(&rankings).map(quality).collect::<Result<_>>()?;
         Ok(Scored { queries, qualities, rankings, search })
     }
 }
@@ -68,7 +49,8 @@ impl Truth {
 impl Population {
     /// The share of each class's results that is of each other. No more are counted than the class could fill.
     pub(super) fn confusions(&self, queries: &[usize], results: &[Vec<usize>]) -> BTreeMap<(usize, usize), f64> {
-        let (mut shares, mut totals) = (BTreeMap::<_, f64>::new(), vec![0.0; self.labels.len()]);
+        let mut shares = BTreeMap::<_, f64>::new();
+        let mut totals = vec![0.0; self.labels.len()];
         for (&query, places) in queries.iter().zip(results) {
             let Some(class) = self.classes[query] else { continue };
             for &place in places.iter().take(self.classmates(query)) {

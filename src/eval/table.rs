@@ -68,13 +68,16 @@ impl Table {
             let figures = metrics.iter().enumerate().map(|(number, metric)| {
                 let qualities = if metric.is_sampled { whole } else { first };
                 let values: Vec<_> = qualities.iter().filter_map(|quality| quality.metrics()[number].1).collect();
-                let (count, mean) = (values.len() as f64, values.iter().sum::<f64>() / values.len() as f64);
+                let count = values.len() as f64;
+                let mean = values.iter().sum::<f64>() / count;
                 let variance = values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (count - 1.0);
                 let error = (variance / count * (1.0 - count / size as f64)).sqrt();
                 ((count > 0.0).then(|| rounded(mean)), (metric.is_sampled && count > 1.0).then(|| rounded(error)))
             });
             let (values, mut errors): (_, Vec<_>) = figures.unzip();
-            errors.truncate(if errors.iter().any(Option::is_some) { usize::MAX } else { 0 });
+            if errors.iter().all(Option::is_none) {
+                errors.clear();
+            }
             ClassScores { class, size, sampled: whole.len(), values, errors }
         };
         let sizes = || objects.class_sizes.iter().copied().enumerate().filter(|&(_, size)| size > 1);

@@ -10,6 +10,21 @@ use crate::measure::{Cost, Measure, Oracle, Pair, Value};
 use crate::monitor::go_on;
 use crate::search::{Goal, Method, Search, drive};
 
+/// How one search is made.
+#[derive(Clone, Copy)]
+pub(super) struct Setup {
+    pub method: Method,
+    pub cost: Cost,
+    pub k: usize,
+    pub reranks: bool,
+}
+
+/// The places that a search has found, best first, and the calls that it would have taken.
+pub(super) struct Trial {
+    pub found: Vec<usize>,
+    pub calls: usize,
+}
+
 /// Pairs are a query's place and a node.
 struct Lookup<'a> {
     truth: &'a Truth,
@@ -56,42 +71,32 @@ impl Truth {
     ) -> Result<(SearchQuality, Vec<Vec<usize>>)> {
         let k = k.min(self.objects.others(queries.first().copied().unwrap_or(0)));
         index.method(mode, k, k)?;
-        let trials = self.try_each(
-            index,
-            queries,
-            (mode, false),
-            |_| k,
-            |query, ranked, calls| (self.recall(query, &ranked, k), calls as f64, ranked),
-        )?;
-        let mean = |value: fn(&(f64, f64, Vec<usize>)) -> f64| {
-            trials.iter().map(value).sum::<f64>() / trials.len().max(1) as f64
-        };
-        Ok((
-            SearchQuality { recall: mean(|trial| trial.0), calls: mean(|trial| trial.1) },
-            trials.into_iter().map(|trial| trial.2).collect(),
-        ))
+        index.monitor.stage("trying queries", queries.len() as u64);
+        let trials = queries.par_iter().map(|&query| self.try_one(index, query, mode, false, k));
+        let trials = trials.collect::<Result<Vec<_>>>()?;
+        let recalls = queries.iter().zip(&trials).map(|(&query, trial)| self.recall(query, &trial.found, k));
+        let count = trials.len().max(1) as f64;
+        let calls = trials.iter().map(|trial| trial.calls as f64).sum::<f64>() / count;
+        let quality = SearchQuality { recall: recalls.sum::<f64>() / count, calls };
+        Ok((quality, trials.into_iter().map(|trial| trial.found).collect()))
     }
 
-    /// Searches for each query's `depth` nearest, and gives `judge` the places found and the calls.
-    pub(super) fn try_each<M: Measure, T: Send>(
+    /// Searches for a query's `depth` nearest.
+    pub(super) fn try_one<M: Measure>(
         &self,
         index: &Index<M>,
-        queries: &[usize],
-        (mode, reranks): (Mode, bool),
-        depth: impl Fn(usize) -> usize + Sync,
-        judge: impl Fn(usize, Vec<usize>, usize) -> T + Sync,
-    ) -> Result<Vec<T>> {
-        let vantages = index.vantages();
-        index.monitor.stage("trying queries", queries.len() as u64);
-        let trial = |&query: &usize| {
-            go_on(&*index.monitor)?;
-            let k = if let Mode::Budget(calls) = mode { depth(query).min(calls) } else { depth(query) };
-            let method = (index.method(mode, k, self.objects.others(query))?, index.cost_in(mode));
-            let (ranked, calls) = self.search(index, &vantages, query, method, k, reranks)?;
-            index.monitor.advance(1);
-            Ok(judge(query, ranked, calls))
-        };
-        queries.par_iter().map(trial).collect()
+        query: usize,
+        mode: Mode,
+        reranks: bool,
+        depth: usize,
+    ) -> Result<Trial> {
+        go_on(&*index.monitor)?;
+        let k = if let Mode::Budget(calls) = mode { depth.min(calls) } else { depth };
+        let method = index.method(mode, k, self.objects.others(query))?;
+        let trial =
+            self.search(index, &index.vantages(), query, Setup { method, cost: index.cost_in(mode), k, reranks })?;
+        index.monitor.advance(1);
+        Ok(trial)
     }
 
     /// Prepares for searches with these options. If they re-rank, [`ordered`](Self::ordered) starts with the re-ranked
@@ -106,7 +111,8 @@ impl Truth {
         let head = |&query: &usize| {
             go_on(&*index.monitor)?;
             let depth = Hits::depth_needed(self.objects.classmates(query)).max(options.k);
-            Ok((query, self.search(index, &vantages, query, (Method::Scan, Cost::UNKNOWN), depth, true)?.0))
+            let setup = Setup { method: Method::Scan, cost: Cost::UNKNOWN, k: depth, reranks: true };
+            Ok((query, self.search(index, &vantages, query, setup)?.found))
         };
         self.heads = self.queries.par_iter().map(head).collect::<Result<_>>()?;
         Ok(self)
@@ -117,10 +123,8 @@ impl Truth {
         index: &Index<M>,
         vantages: &[Option<u32>],
         query: usize,
-        (method, cost): (Method, Cost),
-        k: usize,
-        reranks: bool,
-    ) -> Result<(Vec<usize>, usize)> {
+        Setup { method, cost, k, reranks }: Setup,
+    ) -> Result<Trial> {
         let hidden = self.objects.nodes.get(query).copied();
         let lead = match (method, hidden) {
             (Method::Guided(_), Some(node)) => index.space(vantages)?.lead_of(node)?,
@@ -131,15 +135,13 @@ impl Truth {
         let goal = Goal { trusts_hints: self.trusts_hints, ..goal }.reranked_if(reranks);
         // A reference object's own column would give its answer away, and no new object has one.
         let mut fair = vantages.to_vec();
-        fair.iter_mut()
-            .skip(index.snapshot().manifest.chosen)
-            .filter(|node| **node == hidden)
-            .for_each(|node| *node = None);
+        for node in fair.iter_mut().skip(index.snapshot().manifest.chosen) {
+            node.take_if(|node| Some(*node) == hidden);
+        }
         let mut searches = [Search::new(index.space(&fair)?.costing(cost), goal, method, 1)];
-        drive(&mut searches, &Lookup { truth: self, graph: &index.snapshot().contents.graph, vantages }, |_, node| {
-            (query as u32, node)
-        })?;
-        let ranked = index.ranking(&searches[0], k)?;
-        Ok((ranked.into_iter().filter_map(|ranked| self.place(ranked.node)).collect(), searches[0].calls()))
+        let lookup = Lookup { truth: self, graph: &index.snapshot().contents.graph, vantages };
+        drive(&mut searches, &lookup, |_, node| (query as u32, node))?;
+        let found = index.ranking(&searches[0], k)?.into_iter().filter_map(|ranked| self.place(ranked.node)).collect();
+        Ok(Trial { found, calls: searches[0].calls() })
     }
 }

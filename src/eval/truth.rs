@@ -120,22 +120,12 @@ impl Truth {
         let mut places = vec![None; index.snapshot().contents.graph.len()];
         objects.nodes.iter().enumerate().for_each(|(place, &node)| places[node as usize] = Some(place as u32));
         let too_large = |cause: Error| cause.remedied("evaluate a sample with [--queries=]");
-        let values = format::scratch_map(&std::env::temp_dir(), (queries.len() * objects.len()).max(1) as u64 * 4)
+        let mut values = format::scratch_map(&std::env::temp_dir(), (queries.len() * objects.len()).max(1) as u64 * 4)
             .map_err(too_large)?;
         let scale = index.snapshot().manifest.scale;
-        let mut truth = Self {
-            objects,
-            queries,
-            places,
-            rows,
-            values,
-            scale,
-            tests: HashMap::new(),
-            heads: HashMap::new(),
-            trusts_hints: false,
-        };
-        bytemuck::cast_slice_mut(&mut truth.values).fill(f32::NAN);
-        Ok(truth)
+        bytemuck::cast_slice_mut(&mut values).fill(f32::NAN);
+        let (tests, heads) = Default::default();
+        Ok(Self { objects, queries, places, rows, values, scale, tests, heads, trusts_hints: false })
     }
 
     pub(super) fn set_row(&mut self, query: usize, values: &[Value]) {

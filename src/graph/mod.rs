@@ -259,13 +259,8 @@ impl Graph {
             while let Some(tree) = self.tail_trees.pop_if(|tree| tree.nodes.len() <= 2 * (len - start)) {
                 start -= tree.nodes.len();
             }
-            let width = self.width();
-            self.tail_trees.push(Tree::over(
-                &self.tail_points[(start - self.base.len) * width..],
-                width,
-                self.shape.chosen,
-                start as u32,
-            ));
+            let points = &self.tail_points[(start - self.base.len) * self.width()..];
+            self.tail_trees.push(Tree::over(points, self.width(), self.shape.chosen, start as u32));
         }
         Ok(())
     }

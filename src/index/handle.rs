@@ -171,6 +171,9 @@ impl<M: Measure> Index<M> {
         self.refresh()?;
         let calls = work(self, &lock)?;
         self.refresh()?;
+        if let Some(advice) = self.advice() {
+            self.monitor.warning(&advice);
+        }
         Ok(Summary { objects: self.len(), calls })
     }
 }

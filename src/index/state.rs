@@ -37,8 +37,9 @@ impl State {
 
     pub fn space<'a>(&'a self, vantages: &'a [Option<u32>], tuning: &'a Tuning) -> Space<'a> {
         let Snapshot { contents, manifest, .. } = &self.snapshot;
-        let space = Space::new(&contents.graph, &contents.hints, vantages, tuning);
-        space.metric(manifest.spec.metric).converging(manifest.has_biased_probes())
+        let mut space = Space::new(&contents.graph, &contents.hints, vantages, tuning, &manifest.spec);
+        space.must_converge = manifest.has_biased_probes();
+        space
     }
 
     /// The stored tuning. One that another version of the search has made is fitted again, at no

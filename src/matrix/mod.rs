@@ -11,6 +11,7 @@ mod write;
 pub(crate) use write::Destination;
 
 use std::path::Path;
+use std::sync::Arc;
 
 use memmap2::{Mmap, MmapMut};
 use ndarray::{ArrayView2, ArrayViewMut1};
@@ -33,8 +34,9 @@ const MOST_OBJECTS: usize = 200_000;
 /// assert_eq!(matrix.name(2), "2");
 /// # Ok::<(), vindex::Error>(())
 /// ```
+#[derive(Clone)]
 pub struct Matrix {
-    map: Mmap,
+    map: Arc<Mmap>,
     start: usize,
     len: usize,
     names: Option<Vec<String>>,
@@ -45,6 +47,10 @@ pub struct Matrix {
 }
 
 impl Matrix {
+    fn mapped(map: Mmap, start: usize, len: usize) -> Self {
+        Self { map: map.into(), start, len, names: None, values: Values::Distances, notes: vec![], asymmetry: None }
+    }
+
     /// Reads a matrix in any format that `docs/matrices.md` lists. A square `f32` `.npy` file is
     /// mapped in place; the others go into a file in the temporary folder.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
@@ -119,11 +125,8 @@ impl Matrix {
     /// Names the objects.
     pub(crate) fn named(self, names: Vec<String>) -> Result<Self> {
         if names.len() != self.len {
-            return Err(Error::invalid(format!(
-                "there are {} names for a matrix of {} objects",
-                names.len(),
-                self.len
-            )));
+            let cause = format!("there are {} names for a matrix of {} objects", names.len(), self.len);
+            return Err(Error::invalid(cause));
         }
         check::distinct(&names).map_err(Error::Invalid)?;
         Ok(self.with_names(names))
@@ -234,15 +237,8 @@ impl Draft {
     }
 
     pub fn finish(self, names: Option<Vec<String>>) -> Result<Matrix> {
-        Ok(Matrix {
-            map: self.map.make_read_only().at(Path::new("the matrix"))?,
-            start: 0,
-            len: self.len,
-            names,
-            values: Values::Distances,
-            notes: vec![],
-            asymmetry: None,
-        })
+        let map = self.map.make_read_only().at(Path::new("the matrix"))?;
+        Ok(Matrix { names, ..Matrix::mapped(map, 0, self.len) })
     }
 }
 

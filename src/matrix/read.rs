@@ -63,7 +63,7 @@ fn of_array(path: &Path, array: Array, values: Values) -> Result<Matrix> {
     let fault = |cause: String| Error::input(path.display(), cause);
     match array.shape[..] {
         [len, columns] if len == columns => match array.into_native_f32() {
-            Ok((map, start)) => Ok(Matrix { map, start, len, names: None, values, notes: vec![], asymmetry: None }),
+            Ok((map, start)) => Ok(Matrix::mapped(map, start, len)),
             Err(array) => from_fn(path, values, len, |row, column| array.value(row * len + column)),
         },
         // SciPy's condensed form: the upper triangle, row by row.

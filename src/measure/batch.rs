@@ -53,7 +53,8 @@ impl<'a, O> Batch<'a, O> {
     where
         O: Sync,
     {
-        let (mut groups, mut places) = (Vec::<Vec<usize>>::new(), FxHashMap::default());
+        let mut groups = Vec::<Vec<usize>>::new();
+        let mut places = FxHashMap::default();
         for (index, &(a, _)) in self.pairs.iter().enumerate() {
             let place = *places.entry(std::ptr::from_ref(a)).or_insert(groups.len());
             groups.resize_with(groups.len().max(place + 1), Vec::new);

@@ -71,7 +71,7 @@ impl Cost {
         Self { in_batch, ..Self::UNKNOWN }
     }
 
-    /// The same, where a call by itself takes `nanoseconds`.
+    /// Says that a call by itself takes `nanoseconds`.
     pub(crate) fn alone(self, nanoseconds: f32) -> Self {
         Self { extra_if_alone: nanoseconds - self.in_batch, ..self }
     }

@@ -13,7 +13,7 @@ use crate::format;
 /// let spec = vindex::Spec::new("my-alignment/1").metric(true);
 /// assert!(spec.metric && spec.is_symmetric());
 /// ```
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Spec {
     /// The name with its parameters, such as `dtw:window=5`. An index opens only under that name.
@@ -41,17 +41,7 @@ impl Spec {
 
     /// A measure of which nothing is known. Put a version in the name, and change it with the measure.
     pub fn new(name: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            metric: false,
-            similarity: false,
-            program: None,
-            revision: 0,
-            symmetric: false,
-            stable: false,
-            built_in: false,
-            setup: vec![],
-        }
+        Self { name: name.into(), ..Self::default() }
     }
 
     /// Declares it a metric or not. The claim is checked, and a counter-example is an error.

@@ -42,11 +42,8 @@ pub(super) struct Exact<'a> {
 impl<'a> Exact<'a> {
     pub fn new(graph: &'a Graph, visited: &Visited<'_>, columns: Vec<(usize, f32)>, steps_left: usize) -> Result<Self> {
         let walk_slack = SLACK * columns.iter().fold(0.0, |largest: f32, &(_, own)| largest.max(own));
-        let mut walk = Walk::new(
-            graph,
-            Norm::Largest,
-            columns.into_iter().map(|(column, own)| (column, own, 1.0 - SLACK)).collect(),
-        );
+        let terms = columns.into_iter().map(|(column, own)| (column, own, 1.0 - SLACK));
+        let mut walk = Walk::new(graph, Norm::Largest, terms.collect());
         let mut search = Self {
             graph,
             upcoming: walk.next()?,
@@ -77,11 +74,8 @@ impl<'a> Exact<'a> {
     pub fn ask(&mut self, visited: &Visited<'_>, width: usize, asked: &mut Vec<u32>) -> Result<bool> {
         let limit = visited.bound();
         if self.steps_left == 0 {
-            return self.sweep(
-                visited,
-                (visited.calls / CALLS_PER_BATCHED).clamp(width.min(LARGEST_BATCH), LARGEST_BATCH),
-                asked,
-            );
+            let count = (visited.calls / CALLS_PER_BATCHED).clamp(width.min(LARGEST_BATCH), LARGEST_BATCH);
+            return self.sweep(visited, count, asked);
         }
         for measured in &visited.seen[std::mem::replace(&mut self.used, visited.seen.len())..] {
             self.raise(measured.node, MEASURED | measured.distance.to_bits());

@@ -5,7 +5,7 @@ use super::tuning::Tuning;
 use crate::error::Result;
 use crate::graph::{Graph, Norm, Walk};
 use crate::hints::{Hints, Lead};
-use crate::measure::Cost;
+use crate::measure::{Cost, Spec};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Space<'a> {
@@ -27,8 +27,13 @@ pub(crate) struct Space<'a> {
 }
 
 impl<'a> Space<'a> {
-    /// Under a measure of which nothing is assumed.
-    pub fn new(graph: &'a Graph, hints: &'a Hints, vantages: &'a [Option<u32>], tuning: &'a Tuning) -> Self {
+    pub fn new(
+        graph: &'a Graph,
+        hints: &'a Hints,
+        vantages: &'a [Option<u32>],
+        tuning: &'a Tuning,
+        spec: &Spec,
+    ) -> Self {
         Self {
             graph,
             hints,
@@ -36,23 +41,15 @@ impl<'a> Space<'a> {
             model: &tuning.plain,
             hinted: tuning.hinted.as_ref(),
             needs_hints: tuning.needs_hints,
-            is_metric: false,
+            is_metric: spec.metric,
             must_converge: false,
             cost: Cost::UNKNOWN,
         }
     }
 
-    /// The same search in a later state of the index.
+    /// This search in a later state of the index.
     pub fn over(self, graph: &'a Graph, hints: &'a Hints) -> Self {
         Self { graph, hints, ..self }
-    }
-
-    pub fn metric(self, is_metric: bool) -> Self {
-        Self { is_metric, ..self }
-    }
-
-    pub fn converging(self, must_converge: bool) -> Self {
-        Self { must_converge, ..self }
     }
 
     pub fn costing(self, cost: Cost) -> Self {

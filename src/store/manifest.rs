@@ -13,7 +13,7 @@ use crate::graph::Shape;
 use crate::hints::Form;
 use crate::measure::{Node, Profile, Scale, Spec};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Manifest {
     /// The format that it was read in. It is always written in the newest.
     pub format: u32,
@@ -114,28 +114,7 @@ pub(crate) struct KeptDistances {
 
 impl Manifest {
     pub fn new(spec: Spec, settings: BTreeMap<String, String>) -> Self {
-        Self {
-            format: FORMAT,
-            commit: 0,
-            files: Files::default(),
-            lineage: 0,
-            next_serial: 0,
-            spec,
-            setup: vec![],
-            settings,
-            reading: String::new(),
-            vantages: vec![],
-            chosen: 0,
-            scale: Scale::Plain,
-            hints: Form::default(),
-            profile: Profile::default(),
-            probes: vec![],
-            renamed: vec![],
-            upkeep: Upkeep::default(),
-            cost: BuildCost::default(),
-            tuning: Cache::default(),
-            distances: KeptDistances::default(),
-        }
+        Self { format: FORMAT, spec, settings, ..Self::default() }
     }
 
     pub fn shape(&self) -> Shape {

@@ -175,10 +175,8 @@ impl Reader<'_> {
     }
 
     fn refuse_unknown(&self) -> Result<()> {
-        self.sections
-            .iter()
-            .find(|(_, section)| section.is_required)
-            .map_or(Ok(()), |(name, _)| Err(self.too_new(name)))
+        let unknown = self.sections.iter().find(|(_, section)| section.is_required);
+        unknown.map_or(Ok(()), |(name, _)| Err(self.too_new(name)))
     }
 
     fn too_new(&self, name: &str) -> Error {

@@ -1,8 +1,10 @@
 //! Answers on standard output: as a table for people, as JSON, as CSV, or as bare ids.
 
+use std::io::{self, Write};
+
 use anyhow::Result;
 use serde::Serialize;
-use vindex::{Answer, Monitor, spreadsheet_text};
+use vindex::{Answer, Monitor, Neighbor, spreadsheet_text};
 
 use crate::console::{counted, printable};
 use crate::context::Context;
@@ -26,7 +28,7 @@ pub struct Printer<'a> {
     options: &'a AnswerOptions,
     context: &'a Context,
     has_scores: bool,
-    pub count: usize,
+    is_first: bool,
     has_warned: bool,
 }
 
@@ -35,7 +37,7 @@ impl AnswerOptions {
         if context.json && (self.csv || self.ids) {
             return Err(Usage("give one of --json, --csv and --ids".into()).into());
         }
-        Ok(Printer { options: self, context, has_scores, count: 0, has_warned: false })
+        Ok(Printer { options: self, context, has_scores, is_first: true, has_warned: false })
     }
 }
 
@@ -52,8 +54,8 @@ impl Printer<'_> {
             #[serde(flatten)]
             answer: &'a Answer,
         }
-        let (&AnswerOptions { csv, ids, .. }, is_first) = (self.options, self.count == 0);
-        self.count += 1;
+        let AnswerOptions { csv, ids, .. } = *self.options;
+        let is_first = std::mem::replace(&mut self.is_first, false);
         if (csv || ids) && !answer.exact && !answer.reranked && !std::mem::replace(&mut self.has_warned, true) {
             warn_of_approximation(self.context);
         }
@@ -66,60 +68,50 @@ impl Printer<'_> {
         }
     }
 
-    fn write_csv(
-        &self,
-        query: &str,
-        answer: &Answer,
-        is_first: bool,
-        out: &mut dyn std::io::Write,
-    ) -> std::io::Result<()> {
-        let (mut csv, has_meta) = (csv::Writer::from_writer(out), self.options.meta);
+    fn write_csv(&self, query: &str, answer: &Answer, is_first: bool, out: &mut dyn Write) -> io::Result<()> {
+        let mut csv = csv::Writer::from_writer(out);
+        let has_meta = self.options.meta;
         if is_first {
             let usual = ["query", "rank", "id", if self.has_scores { "similarity" } else { "distance" }, "label"];
-            csv.write_record(
-                usual.into_iter().chain(answer.reranked.then_some("relevance")).chain(has_meta.then_some("meta")),
-            )?;
+            let extra = answer.reranked.then_some("relevance").into_iter().chain(has_meta.then_some("meta"));
+            csv.write_record(usual.into_iter().chain(extra))?;
         }
         for (rank, neighbor) in (1usize..).zip(&answer.neighbors) {
-            let (label, meta) = (neighbor.label.as_deref(), neighbor.meta.as_deref().filter(|meta| *meta != "null"));
-            let [query, id, label, meta] =
-                [query, &neighbor.id, label.unwrap_or(""), meta.unwrap_or("")].map(spreadsheet_text);
+            let label = neighbor.label.as_deref().unwrap_or_default();
+            let [query, id, label, meta] = [query, &neighbor.id, label, meta_of(neighbor)].map(spreadsheet_text);
             let value = neighbor.measured().map_or(String::new(), |value| format!("{value:?}"));
-            let (rank, relevance) = (rank.to_string(), neighbor.relevance.map(|own| format!("{own:?}")));
-            let usual = [&*query, &rank, &id, &value, &label];
+            let relevance = neighbor.relevance.map(|own| format!("{own:?}"));
+            let usual = [&*query, &rank.to_string(), &id, &value, &label];
             csv.write_record(usual.into_iter().chain(relevance.as_deref()).chain(has_meta.then_some(&*meta)))?;
         }
         csv.flush()
     }
 }
 
+fn meta_of(neighbor: &Neighbor) -> &str {
+    neighbor.meta.as_deref().filter(|meta| *meta != "null").unwrap_or_default()
+}
+
 fn table(query: &str, answer: &Answer, is_first: bool) -> String {
-    let distances = || answer.neighbors.iter().filter_map(vindex::Neighbor::measured);
-    let (largest, are_whole) =
-        (distances().map(f32::abs).fold(0.0, f32::max), distances().all(|distance| distance.fract() == 0.0));
+    let distances = || answer.neighbors.iter().filter_map(Neighbor::measured);
+    let largest = distances().map(f32::abs).fold(0.0, f32::max);
+    let are_whole = distances().all(|distance| distance.fract() == 0.0);
     let number = number_format(largest.into(), if are_whole && largest < 1e9 { 1 } else { 4 });
-    let row = |(rank, neighbor): (usize, &vindex::Neighbor)| {
+    let row = |(rank, neighbor): (usize, &Neighbor)| {
         let distance = neighbor.measured().map_or("-".into(), |distance| number(distance.into()));
-        let meta = neighbor.meta.as_deref().filter(|meta| *meta != "null").unwrap_or_default().to_owned();
+        let meta = meta_of(neighbor).to_owned();
         let numbers =
             [format!("{rank:>4}"), distance].into_iter().chain(neighbor.relevance.map(|own| format!("{own:.3}")));
         numbers.chain([neighbor.id.clone(), neighbor.label.clone().unwrap_or_default(), meta]).collect()
     };
     let rows: Vec<_> = (1..).zip(&answer.neighbors).map(row).collect();
-    format!(
-        "{}{}: {}, {}\n{}",
-        if is_first { "" } else { "\n" },
-        printable(query),
-        match (answer.reranked, answer.exact) {
-            (true, _) => "re-ranked, with relevances",
-            (_, true) => "exact",
-            _ => "approximate",
-        },
-        counted(answer.calls, "call"),
-        if rows.is_empty() {
-            "      no object found".into()
-        } else {
-            aligned(&rows, |column| column >= 2 + usize::from(answer.reranked))
-        }
-    )
+    let gap = if is_first { "" } else { "\n" };
+    let kind = match (answer.reranked, answer.exact) {
+        (true, _) => "re-ranked, with relevances",
+        (_, true) => "exact",
+        _ => "approximate",
+    };
+    let is_text = |column| column >= 2 + usize::from(answer.reranked);
+    let rows = if rows.is_empty() { "      no object found".into() } else { aligned(&rows, is_text) };
+    format!("{gap}{}: {kind}, {}\n{rows}", printable(query), counted(answer.calls, "call"))
 }

@@ -52,13 +52,12 @@ impl Console {
             Ok(time) if plan.seconds >= 1.0 => format!("about {}", HumanDuration(time)),
             _ => "under a second".into(),
         };
-        format!(
-            "{}: at most {} to the measure, which take {time} on {}{}",
-            counted(plan.objects as u64, "object"),
-            counted(plan.calls, "call"),
-            counted(rayon::current_num_threads() as u64, "thread"),
-            if plan.seconds > LONG_SECONDS { self.advice_on_cost } else { "" },
-        )
+        let objects = counted(plan.objects as u64, "object");
+        let calls = counted(plan.calls, "call");
+        let threads = counted(rayon::current_num_threads() as u64, "thread");
+        let cost = format!("{objects}: at most {calls} to the measure, which take {time} on {threads}");
+        let is_long = plan.seconds > LONG_SECONDS;
+        if is_long { format!("{cost}; paid calls are kept if this is stopped{}", self.advice_on_cost) } else { cost }
     }
 
     fn say(&self, message: &str) {

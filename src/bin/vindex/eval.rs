@@ -72,9 +72,7 @@ impl Eval {
 fn write_csv(evaluation: &Evaluation, out: &mut dyn std::io::Write) -> std::io::Result<()> {
     let mut csv = csv::Writer::from_writer(vec![]);
     csv.write_record(std::iter::once("class").chain(evaluation.overall.metrics().map(|(name, _)| name)))?;
-    for (class, quality) in std::iter::once(("overall", &evaluation.overall))
-        .chain(evaluation.classes.iter().map(|(class, quality)| (class.as_str(), quality)))
-    {
+    for (class, quality) in [(&"overall".into(), &evaluation.overall)].into_iter().chain(&evaluation.classes) {
         let values = quality.metrics().map(|(_, value)| value.map(|value| value.to_string()).unwrap_or_default());
         csv.write_record(std::iter::once(spreadsheet_text(class).into_owned()).chain(values))?;
     }

@@ -39,7 +39,8 @@ pub struct Groups {
 
 impl Groups {
     pub fn run(self, context: &Context) -> Result<()> {
-        let (options, index) = (self.wanted.options()?, self.measure.open(context)?);
+        let options = self.wanted.options()?;
+        let index = self.measure.open(context)?;
         let print = |ids| context.write(|out| writeln!(out, "{}", serde_json::json!({ "ids": ids })));
         if !index.query(&options)?.groups(print)? {
             warn_of_approximation(context);

@@ -90,17 +90,11 @@ enum Command {
 }
 
 impl Command {
+    /// What follows "paid calls are kept" in a plan that takes long.
     fn advice_on_cost(&self) -> &'static str {
         match self {
-            Self::Build(_) => {
-                "; paid calls are kept if this is stopped, and good hints or --build-budget lower the cost"
-            }
-            Self::Insert(_) | Self::Sync(_) | Self::Optimize(_) | Self::Matrix(_) => {
-                "; paid calls are kept if this is stopped"
-            }
-            Self::Eval(_) | Self::Report(_) => {
-                "; paid calls are kept if this is stopped, and --queries lowers the cost"
-            }
+            Self::Build(_) => ", and good hints or --build-budget lower the cost",
+            Self::Eval(_) | Self::Report(_) => ", and --queries lowers the cost",
             _ => "",
         }
     }

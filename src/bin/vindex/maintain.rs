@@ -82,30 +82,24 @@ pub fn repair(context: &Context) -> Result<()> {
     let repair = vindex::repair(&context.index, &*context.console)?;
     context.console.clear();
     Ok(context.print(&repair, || {
-        let listed = |what: &'static str, items: &[String]| {
-            items.iter().map(|item| format!("{what}: {}", printable(item))).collect::<Vec<_>>()
-        };
-        let mut lines = [
-            listed("found", &repair.damage),
-            listed("lost, to be inserted again", &repair.lost),
-            listed("saved without its meta and thumbnail, or without its hint", &repair.lost_details),
-        ]
-        .concat();
-        lines.extend(
-            repair.set_aside.iter().map(|path| {
-                format!("the damaged files are kept in {} until the next `vindex compact`", path.display())
-            }),
-        );
+        let mut lines = vec![];
+        for (what, items) in [
+            ("found", &repair.damage),
+            ("lost, to be inserted again", &repair.lost),
+            ("saved without its meta and thumbnail, or without its hint", &repair.lost_details),
+        ] {
+            lines.extend(items.iter().map(|item| format!("{what}: {}", printable(item))));
+        }
+        if let Some(path) = &repair.set_aside {
+            lines.push(format!("the damaged files are kept in {} until the next `vindex compact`", path.display()));
+        }
         let outcome = match (&repair.damage[..], &repair.set_aside) {
             ([], _) => "nothing to repair",
             (_, None) => "repaired, and nothing was lost",
             _ => "repaired",
         };
-        lines.push(format!(
-            "{outcome}; {} holds {}",
-            context.index.display(),
-            counted(repair.objects as u64, "object")
-        ));
+        let objects = counted(repair.objects as u64, "object");
+        lines.push(format!("{outcome}; {} holds {objects}", context.index.display()));
         lines.join("\n")
     })?)
 }

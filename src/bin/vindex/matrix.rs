@@ -29,8 +29,12 @@ impl Matrix {
             commands::matrix(inputs, measure, self.measure.claims(), Some(&self.output), &*context.console)?;
         context.console.clear();
         Ok(context.print(&summary, || {
-            let (objects, calls) = (counted(summary.objects as u64, "object"), counted(summary.calls, "call"));
-            format!("wrote the matrix of {objects} to {}, with {calls}", self.output.display())
+            let objects = counted(summary.objects as u64, "object");
+            format!(
+                "wrote the matrix of {objects} to {}, with {}",
+                self.output.display(),
+                counted(summary.calls, "call")
+            )
         })?)
     }
 }

@@ -81,7 +81,8 @@ pub fn classify(queries: Queries, context: &Context) -> Result<()> {
     }
     let (index, mut search) = queries.open(context)?;
     search.options.labelled = true;
-    let (mut labelled, mut right, mut is_approximate) = (0, 0, false);
+    let (mut labelled, mut right) = (0, 0);
+    let mut is_approximate = false;
     commands::query(&index, search, |query, answer| {
         let vote = answer.vote();
         if query.label.is_some() {

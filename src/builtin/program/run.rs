@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::fmt::Write;
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use super::command::CommandLine;
@@ -11,7 +11,7 @@ use super::external::{External, Finder};
 use super::process::{Group, Process};
 use super::turns::{FILES_PER_CALL, OTHER_FILES, Turn};
 use crate::error::{Failure, Result, excerpt};
-use crate::fork::PerProcess;
+use crate::fork::{PerProcess, locked};
 use crate::format;
 use crate::measure::Spec;
 
@@ -129,18 +129,14 @@ impl Program {
         self.protocol == Protocol::BatchServer
     }
 
-    fn idle(&self) -> MutexGuard<'_, VecDeque<Worker>> {
-        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     pub(super) fn idle_servers(&self) -> usize {
-        self.idle().iter().filter(|worker| worker.server.is_some()).count()
+        locked(&self.idle).iter().filter(|worker| worker.server.is_some()).count()
     }
 
     /// Measures `a` against each of `others`.
     pub(super) fn against(&self, a: &External, others: &[&External]) -> Result<Vec<f64>, Failure> {
         let _turn = Turn::wait();
-        let waiting = self.idle().pop_front();
+        let waiting = locked(&self.idle).pop_front();
         let mut worker = match waiting {
             Some(worker) => worker,
             None => Worker { server: None, requests: 0, request: String::new(), group: Group::start()? },
@@ -151,7 +147,7 @@ impl Program {
             Protocol::Server => others.iter().map(|b| Ok(self.ask(&mut worker, a, &[b])?[0])).collect(),
             Protocol::BatchServer => self.ask(&mut worker, a, others),
         }?;
-        self.idle().push_back(worker);
+        locked(&self.idle).push_back(worker);
         Ok(results)
     }
 

@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use super::frame::{Author, Ending, Frame, Work};
@@ -12,6 +12,7 @@ use crate::distances::meter::Meter;
 use crate::distances::operands::distinct_nodes;
 use crate::error::{At, Result};
 use crate::files::is_at;
+use crate::fork::locked;
 use crate::measure::{Call, Pair, Value};
 use crate::store::Folder;
 
@@ -46,25 +47,21 @@ impl Journal {
         Self { path, author, command: crate::fork::unique_number(), pending: Mutex::new(pending) }
     }
 
-    fn pending(&self) -> MutexGuard<'_, Pending> {
-        self.pending.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     pub fn record(&self, pair: Pair, value: Value, meter: &Meter<'_>) -> Result<()> {
-        let mut pending = self.pending();
+        let mut pending = locked(&self.pending);
         pending.calls.push((pair, value));
         if pending.written.elapsed() >= WRITE_EVERY { self.write_calls(&mut pending, meter) } else { Ok(()) }
     }
 
     /// Writes all calls so far, and returns the number of the last frame.
     pub fn flush(&self, meter: &Meter<'_>) -> Result<u64> {
-        let mut pending = self.pending();
+        let mut pending = locked(&self.pending);
         self.write_calls(&mut pending, meter).map(|()| pending.frames)
     }
 
     /// Writes the verdict of a check on this command's frames up to `last`. A failure also holds for the later ones.
     pub fn record_verdict(&self, last: u64, passed: bool) -> Result<()> {
-        self.pending().has_failed |= !passed;
+        locked(&self.pending).has_failed |= !passed;
         self.record_verdict_on(self.command, if passed { last } else { u64::MAX }, passed)
     }
 
@@ -72,7 +69,7 @@ impl Journal {
     pub fn record_verdict_on(&self, command: u64, last: u64, passed: bool) -> Result<()> {
         let ending = Ending { fingerprints: vec![], command, number: last, verdict: Some(passed) };
         let frame = Frame { author: self.author, seconds_per_call: 0.0, objects: vec![], calls: vec![], ending };
-        self.write(&mut self.pending(), &frame)
+        self.write(&mut locked(&self.pending), &frame)
     }
 
     fn write_calls(&self, pending: &mut Pending, meter: &Meter<'_>) -> Result<()> {
@@ -118,7 +115,7 @@ impl Journal {
 
     /// Drops what a commit has taken in. With no `remains`, that is everything.
     pub fn close(&self, remains: Option<&Remains>) -> Result<()> {
-        let mut pending = self.pending();
+        let mut pending = locked(&self.pending);
         pending.calls.clear();
         pending.file = None;
         match remains {

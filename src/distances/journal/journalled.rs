@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 
 use super::frame::{Author, frames};
 use super::read::Numbers;
@@ -12,6 +12,7 @@ use crate::distances::operands::Operands;
 use crate::distances::table::Table;
 use crate::error::Result;
 use crate::files::is_at;
+use crate::fork::locked;
 use crate::measure::{Measured, Node, Pair, Value};
 use crate::store::{Folder, Manifest, Rows, Runs};
 
@@ -60,10 +61,6 @@ impl Journalled {
         Ok(())
     }
 
-    fn position(&self) -> MutexGuard<'_, Position> {
-        self.position.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// Takes in the frames of `own`'s chain that have come since the last time.
     pub(in crate::distances) fn catch_up(
         &self,
@@ -72,7 +69,7 @@ impl Journalled {
         own: Author,
         operands: &dyn Operands,
     ) -> Result<()> {
-        let position = &mut *self.position();
+        let position = &mut *locked(&self.position);
         // A journal that cannot be read only costs calls.
         let Ok(file) = position.open(&folder.index_journal()) else { return Ok(()) };
         let is_first_reading = self.sorted.get().is_none();
@@ -104,7 +101,7 @@ impl Journalled {
     }
 
     pub(in crate::distances) fn take_unchecked(&self) -> Unchecked {
-        std::mem::take(&mut self.position().unchecked)
+        std::mem::take(&mut locked(&self.position).unchecked)
     }
 }
 

@@ -118,6 +118,7 @@ pub(in crate::distances) fn find(path: &Path, own: Author, operands: &dyn Operan
             other_taken += taken;
         }
     }
-    found.remains = Remains::new(bytes.len(), 2 * other_taken < other_calls);
+    found.remains.length = bytes.len();
+    found.remains.keeps_other_work = 2 * other_taken < other_calls;
     Ok(found)
 }

@@ -16,9 +16,9 @@ use crate::files::Replacement;
 #[derive(Default)]
 pub(in crate::distances) struct Remains {
     /// Frames that end beyond this came after the writer had read it.
-    length: usize,
+    pub(super) length: usize,
     /// Whether an unfinished change is mostly about objects that this one does not have.
-    keeps_other_work: bool,
+    pub(super) keeps_other_work: bool,
     /// By command, the first frame that a change without a measure could not check.
     unchecked: BTreeMap<u64, u64>,
     /// Whether such a change has left calls on renamed objects. They may be in any frame.
@@ -26,10 +26,6 @@ pub(in crate::distances) struct Remains {
 }
 
 impl Remains {
-    pub(super) fn new(length: usize, keeps_other_work: bool) -> Self {
-        Self { length, keeps_other_work, ..Self::default() }
-    }
-
     /// Leaves these calls for a command that has the measure.
     pub fn keep(&mut self, unchecked: &Unchecked) {
         self.unchecked =

@@ -4,11 +4,10 @@
 //! measures a pair whose value is trusted, and one of the latest pairs again. If both are as they were, the calls so
 //! far count as *checked*. Only such calls enter a commit, or the answers of another command.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 use super::Ledger;
 use crate::distances::known_pairs::{KnownPairs, REVERSED_PAIRS, is_informative, spread};
 use crate::error::{Error, Result};
+use crate::fork::locked;
 use crate::graph::Nodes;
 use crate::measure::{Call, Oracle, Pair, Value};
 use crate::monitor::go_on;
@@ -40,10 +39,7 @@ pub(crate) struct Symmetry {
 }
 
 #[derive(Default)]
-pub(super) struct Checks(Mutex<State>);
-
-#[derive(Default)]
-struct State {
+pub(super) struct Checks {
     /// Counts of calls: all that are paid for, those that are checked, and those at which a check was last due.
     paid: u64,
     checked: u64,
@@ -59,7 +55,7 @@ struct State {
     magnitude: f32,
 }
 
-impl State {
+impl Checks {
     /// Takes note of calls, and returns whether a check is due.
     fn note(&mut self, pairs: &[Pair], values: &[Value]) -> bool {
         let largest = values.iter().map(|value| value.0).chain(self.largest).fold(f32::MIN, f32::max);
@@ -88,18 +84,14 @@ impl State {
 }
 
 impl Ledger<'_> {
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.checks.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// A batch is cut where a check is due, so the number of checks does not depend on the sizes of batches.
     pub(super) fn measure_with_checks(&self, mut pairs: &[Pair]) -> Result<Vec<Value>> {
         let mut values = Vec::with_capacity(pairs.len());
         while !pairs.is_empty() {
             self.find_trusted_call()?;
-            let (part, rest) = pairs.split_at(self.state().room().min(pairs.len()));
+            let (part, rest) = pairs.split_at(locked(&self.checks).room().min(pairs.len()));
             let paid = self.measure(part)?;
-            if self.state().note(part, &paid) {
+            if locked(&self.checks).note(part, &paid) {
                 self.check(0)?;
             }
             values.extend(paid);
@@ -110,21 +102,18 @@ impl Ledger<'_> {
 
     /// Looks for a trusted call among the values that were known before this command paid for any.
     fn find_trusted_call(&self) -> Result<()> {
-        if std::mem::replace(&mut self.state().has_searched, true) {
+        if std::mem::replace(&mut locked(&self.checks).has_searched, true) {
             return Ok(());
         }
         let known = match &self.committed {
             Some(committed) => {
                 let nodes = spread(committed.len() as usize).take(MOST_ROWS);
-                KnownPairs::among(
-                    committed.live_rows(nodes, self.removed.unwrap_or(&Nodes::default())),
-                    2,
-                    &self.meter,
-                )?
+                let none = Nodes::default();
+                KnownPairs::among(committed.live_rows(nodes, self.removed.unwrap_or(&none)), 2, &self.meter)?
             }
             None => KnownPairs::in_table(&self.uncommitted, 2, &self.meter)?,
         };
-        let mut state = self.state();
+        let mut state = locked(&self.checks);
         state.trusted = known.calls.first().copied();
         state.is_trusted_informative = known.is_informative();
         state.magnitude = known.magnitude;
@@ -151,7 +140,7 @@ impl Ledger<'_> {
 
     /// Checks the measure if anything has been paid for since the last check. Every command ends with this.
     pub fn check_latest_calls(&self) -> Result<()> {
-        let state = self.state();
+        let state = locked(&self.checks);
         let is_due = state.paid > state.checked;
         drop(state);
         if is_due { self.check(0) } else { Ok(()) }
@@ -161,8 +150,8 @@ impl Ledger<'_> {
     pub fn check(&self, other_calls: u64) -> Result<()> {
         self.find_trusted_call()?;
         // Other threads may go on paying. This check speaks only for the calls that came before it.
-        let mut state = self.state();
-        let State { paid, checked, trusted, magnitude, .. } = *state;
+        let mut state = locked(&self.checks);
+        let Checks { paid, checked, trusted, magnitude, .. } = *state;
         let calls = std::iter::repeat_n(trusted, self.meter.operands.processes()).chain([state.latest.take()]);
         let known = KnownPairs::new(calls.flatten().collect(), magnitude);
         drop(state);
@@ -180,7 +169,7 @@ impl Ledger<'_> {
             let set_aside = paid - checked + other_calls;
             return Err(Error::MeasureChanged { evidence: difference.as_change(), set_aside });
         }
-        let mut state = self.state();
+        let mut state = locked(&self.checks);
         state.checked = state.checked.max(paid);
         Ok(())
     }

@@ -8,6 +8,8 @@ pub(crate) use checks::{FIRST_CHECK_AFTER, most_check_calls};
 pub(crate) use resume::Trust;
 pub(crate) use view::View;
 
+use std::sync::Mutex;
+
 use super::journal::{Journal, Journalled, Remains};
 use super::meter::Meter;
 use super::operands::Operands;
@@ -33,7 +35,7 @@ pub(crate) struct Ledger<'a> {
     journalled: Option<&'a Journalled>,
     committed: Option<Box<dyn Source + 'a>>,
 
-    checks: Checks,
+    checks: Mutex<Checks>,
     /// Where this command's calls are kept until a commit has them.
     journal: Option<Journal>,
     remains: Option<Remains>,
@@ -59,7 +61,7 @@ impl<'a> Ledger<'a> {
             uncommitted: Table::default(),
             journalled: None,
             committed,
-            checks: Checks::default(),
+            checks: Mutex::default(),
             journal: None,
             remains: None,
             has_other_work: false,

@@ -36,9 +36,7 @@ impl<M: Measure> Index<M> {
         entries: impl IntoIterator<Item = Result<Entry<M::Object>>>,
         existing: Existing,
     ) -> Result<Summary> {
-        let summary = self.change(|index, lock| index.add(lock, entries.into_iter(), existing))?;
-        self.advise();
-        Ok(summary)
+        self.change(|index, lock| index.add(lock, entries.into_iter(), existing))
     }
 
     fn add(
@@ -71,13 +69,11 @@ impl<M: Measure> Index<M> {
 
     /// Removes objects, all or none. They stay in the graph, hidden, until [`compact`](Self::compact) frees their space.
     pub fn remove(&mut self, ids: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Summary> {
-        let summary = self.change(|index, lock| {
+        self.change(|index, lock| {
             let nodes = ids.into_iter().map(|id| index.node(id.as_ref())).collect::<Result<BTreeSet<_>>>()?;
             let mut transaction = index.begin(lock)?;
             nodes.into_iter().for_each(|node| transaction.remove(node));
             index.commit(transaction, Staged::default(), &[])
-        })?;
-        self.advise();
-        Ok(summary)
+        })
     }
 }

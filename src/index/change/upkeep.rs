@@ -62,12 +62,6 @@ impl NewProbes {
 }
 
 impl<M: Measure> Index<M> {
-    pub(in crate::index) fn advise(&self) {
-        if let Some(advice) = self.advice() {
-            self.monitor.warning(&advice);
-        }
-    }
-
     /// Gives up for good the columns whose vantage objects cannot be measured any more.
     pub(super) fn retire_unusable(&self, transaction: &mut Transaction<'_>) -> Vec<Option<u32>> {
         let Transaction { manifest, contents, .. } = transaction;

@@ -18,16 +18,14 @@ impl<M: Measure> Index<M> {
     /// Removed vantage objects and reference objects go too. If more than a quarter of either are gone, each is
     /// replaced, for a call per object, so that queries cost what they did.
     pub fn compact(&mut self) -> Result<Summary> {
-        let summary = self.change(|index, lock| {
+        self.change(|index, lock| {
             let transaction = Transaction::replacing(index.site(lock), Some(index.snapshot()), index.next_manifest()?)?;
             let calls = index.rewrite(transaction, &Nodes::default(), index.measure.is_at_hand())?;
             for folder in index.folder.discard_set_aside()? {
                 index.monitor.warning(&format!("deleted {}, which a repair had set aside", folder.display()));
             }
             Ok(calls)
-        })?;
-        self.advise();
-        Ok(summary)
+        })
     }
 
     /// Commits the live part as a new generation, without the damaged details and hints of `bare` nodes.

@@ -74,10 +74,8 @@ pub fn repair(path: impl AsRef<Path>, monitor: &dyn Monitor) -> Result<Repair> {
     let mut snapshot = snapshot.map_err(|error| beyond_repair(error.facts()))?;
     let broken_probe = drop_broken_probes(&mut snapshot);
     let damaged = Damage::find(&snapshot, monitor)?;
-    [broken_run, broken_probe, check_setup(&snapshot).err(), damaged.first]
-        .into_iter()
-        .flatten()
-        .try_for_each(&mut note)?;
+    let faults = [broken_run, broken_probe, check_setup(&snapshot).err(), damaged.first];
+    faults.into_iter().flatten().try_for_each(&mut note)?;
     let later_change = match named_commit {
         Some(named) if named > snapshot.manifest.commit => Some(format!(
             "the manifest is of commit {named}, and the other files end at commit {}, as in a copy that was made \
@@ -213,12 +211,8 @@ fn check_log(folder: &Folder, manifest: &Manifest, contents: &Contents) -> Resul
     let (logged, _) = Log::read(&path, Some(manifest))?;
     let describe = |contents: &Contents, node| -> Result<_> {
         let graph = &contents.graph;
-        Ok((
-            contents.catalog.encoded(node)?.to_vec(),
-            graph.point(node)?.vector.to_vec(),
-            graph.near_links(node)?,
-            graph.removed.contains(node),
-        ))
+        let listing = contents.catalog.encoded(node)?.to_vec();
+        Ok((listing, graph.point(node)?.vector.to_vec(), graph.near_links(node)?, graph.removed.contains(node)))
     };
     for node in 0..contents.graph.len().max(logged.graph.len()) as u32 {
         if describe(&logged, node).ok() != Some(describe(contents, node)?) {

@@ -50,11 +50,8 @@ impl FromStr for Condition {
     fn from_str(text: &str) -> Result<Self> {
         let fault = |rest: &str, cause: &str| {
             let before = text[..text.len() - rest.len()].chars().count();
-            Error::invalid(format!(
-                "at character {} of the condition, {cause}:\n  {text}\n  {:before$}^",
-                before + 1,
-                ""
-            ))
+            let indent = " ".repeat(before);
+            Error::invalid(format!("at character {} of the condition, {cause}:\n  {text}\n  {indent}^", before + 1))
         };
         let (key, rest) = text.split_at(text.find(SIGNS).unwrap_or(text.len()));
         let operator = OPERATORS.iter().position(|(spelling, _)| rest.starts_with(spelling));

@@ -16,8 +16,8 @@ pub struct FilterOptions {
 
 impl FilterOptions {
     pub fn filter(&self) -> Result<Filter, Usage> {
-        let (mut filter, conditions) =
-            (Filter::default(), self.conditions.iter().map(|text| text.parse::<Condition>()));
+        let mut filter = Filter::default();
+        let conditions = self.conditions.iter().map(|text| text.parse::<Condition>());
         filter.conditions = conditions.collect::<Result<_, _>>().map_err(|error| Usage(error.facts()))?;
         filter.labels.clone_from(&self.label);
         Ok(filter)

@@ -113,7 +113,7 @@ impl InputOptions {
         Inputs { options, ..Inputs::files(paths) }
     }
 
-    /// The same, or with no paths standard input.
+    /// These paths, or standard input if there are none.
     pub fn of_paths_or_pipe(self, paths: Vec<PathBuf>) -> Result<Inputs<'static>, Usage> {
         if !paths.is_empty() {
             Ok(self.of(paths))

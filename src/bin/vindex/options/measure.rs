@@ -67,6 +67,7 @@ impl MeasureOptions {
             }
             _ => error.into(),
         };
+        let misused = |message: &str| Err(Usage(message.into()).into());
         let variable = |name| std::env::var(name).ok().filter(|line| may_be_program && !line.is_empty());
         let server = if self.batch { Program::batch_server } else { Program::server };
         let program = match (&self.measure, &self.measure_cmd, &self.measure_server) {
@@ -75,17 +76,13 @@ impl MeasureOptions {
             (.., Some(line)) => server(line),
             _ => match (variable("VINDEX_MEASURE_CMD"), variable("VINDEX_MEASURE_SERVER")) {
                 (Some(_), Some(_)) => {
-                    return Err(
-                        Usage("$VINDEX_MEASURE_CMD and $VINDEX_MEASURE_SERVER are both set; unset one".into()).into()
-                    );
+                    return misused("$VINDEX_MEASURE_CMD and $VINDEX_MEASURE_SERVER are both set; unset one");
                 }
-                (_, None) if self.batch => return Err(Usage("--batch needs --measure-server".into()).into()),
+                (_, None) if self.batch => return misused("--batch needs --measure-server"),
                 (Some(line), _) => Program::command(&line),
                 (_, Some(line)) => server(&line),
                 (None, None) if self.measure_name.is_none() => return Ok(None),
-                (None, None) => {
-                    return Err(Usage("--measure-name needs --measure-cmd or --measure-server".into()).into());
-                }
+                (None, None) => return misused("--measure-name needs --measure-cmd or --measure-server"),
             },
         };
         let mut program = program.map_err(usage)?;

@@ -30,8 +30,10 @@ pub struct ModeOptions {
 impl ModeOptions {
     pub fn options(&self) -> QueryOptions {
         let mut options = QueryOptions::default();
-        (options.exact, options.recall, options.budget, options.vantage_only) =
-            (self.exact, self.recall, self.budget, self.vantage_only);
+        options.exact = self.exact;
+        options.recall = self.recall;
+        options.budget = self.budget;
+        options.vantage_only = self.vantage_only;
         options.rerank = self.rerank;
         options.trust_hints = self.trust_hints;
         options

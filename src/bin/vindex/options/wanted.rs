@@ -1,6 +1,6 @@
 //! What a search looks for.
 
-use vindex::QueryOptions;
+use vindex::{Filter, QueryOptions};
 
 use super::filter::FilterOptions;
 use super::mode::ModeOptions;
@@ -25,9 +25,13 @@ pub struct Wanted {
 
 impl Wanted {
     pub fn options(&self) -> Result<QueryOptions, Usage> {
-        let (mut options, filter) = (self.mode.options(), self.filter.filter()?);
-        (options.k, options.radius, options.at_least) = (self.k, self.radius, self.at_least);
-        (options.labels, options.conditions) = (filter.labels, filter.conditions);
+        let Filter { labels, conditions, .. } = self.filter.filter()?;
+        let mut options = self.mode.options();
+        options.k = self.k;
+        options.radius = self.radius;
+        options.at_least = self.at_least;
+        options.labels = labels;
+        options.conditions = conditions;
         Ok(options)
     }
 }

@@ -42,10 +42,6 @@ pub(super) enum Absence<'a> {
 }
 
 impl Coverage {
-    pub fn of_collection() -> Self {
-        Self { has_collection: true, ..Self::default() }
-    }
-
     pub(super) fn absence(&self, listing: &Listing<'_>, objects: &ObjectMap) -> Result<Absence<'_>> {
         let file = match listing.provenance.source {
             Source::Inserted => return Ok(Absence::Elsewhere),

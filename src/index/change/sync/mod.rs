@@ -47,11 +47,11 @@ pub struct Synced {
     pub calls: u64,
     /// New objects.
     pub added: usize,
-    /// Those that have kept their id, and are something else or have another label, meta or hint.
+    /// Objects that have kept their id, and are something else or have another label, meta or hint.
     pub changed: usize,
-    /// Those that are the same under another id or path.
+    /// Objects that are the same under another id or path.
     pub moved: usize,
-    /// Those that are gone.
+    /// Objects that are gone.
     pub removed: usize,
 }
 
@@ -76,9 +76,8 @@ impl<M: Measure> Index<M> {
         entries: impl IntoIterator<Item = Result<Entry<M::Object>>>,
         options: SyncOptions,
     ) -> Result<Synced> {
-        self.syncing(options, |index, lock| {
-            index.follow(entries.into_iter(), &Coverage::of_collection(), lock, options)
-        })
+        let coverage = Coverage { has_collection: true, ..Coverage::default() };
+        self.syncing(options, |index, lock| index.follow(entries.into_iter(), &coverage, lock, options))
     }
 
     /// Runs `work` on the latest commit, and under the writer's lock unless it is a dry run. The inputs have to be
@@ -97,7 +96,6 @@ impl<M: Measure> Index<M> {
             synced = work(index, Some(lock))?;
             Ok(synced.calls)
         })?;
-        self.advise();
         Ok(synced)
     }
 
