@@ -37,11 +37,6 @@ impl FileKind {
     pub fn named(name: &str) -> Option<&'static Self> {
         FILE_KINDS.into_iter().find(|kind| kind.name == name)
     }
-
-    /// Lists a word for each kind, for messages.
-    pub fn listed(word: fn(&Self) -> &str) -> String {
-        FILE_KINDS.map(word).join(", ")
-    }
 }
 
 impl FromStr for AnyMeasure {

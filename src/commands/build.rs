@@ -12,6 +12,7 @@ use super::open::{Claims, check_claims};
 use crate::build::{BuildOptions, Builder, Entry, Summary};
 use crate::builtin::{AnyMeasure, MATRIX, Object, Recorded};
 use crate::error::{Error, Result};
+use crate::input::Purpose;
 use crate::measure::Measure;
 use crate::monitor::{Monitor, Plan};
 
@@ -72,15 +73,8 @@ pub fn build(path: &Path, request: Build<'_>, monitor: Arc<dyn Monitor>) -> Resu
     inputs.options.exclude.push(path.to_owned());
     inputs.options.exclude.extend(matrix_file.as_ref().map(|file| file.path.clone()));
     let matrix = matrix_file.map(|file| file.read(&*monitor)).transpose()?;
-    let (measure, entries) =
-        inputs.read_with_measure(
-            measure,
-            is_guessed,
-            &*monitor,
-            |files| {
-                if dry_run { files } else { files.building(path) }
-            },
-        )?;
+    let purpose = if dry_run { Purpose::Plain } else { Purpose::Build(path) };
+    let (measure, entries) = inputs.read_with_measure(measure, is_guessed, &*monitor, purpose)?;
     check_claims(claims, &measure.spec())?;
     let mut builder = configured(Builder::new(measure));
     if let Some(matrix) = matrix {

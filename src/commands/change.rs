@@ -11,11 +11,12 @@ use crate::build::Summary;
 use crate::builtin::AnyMeasure;
 use crate::error::{Error, Result};
 use crate::index::{Existing, Index, SyncOptions, Synced, Update};
+use crate::input::Purpose;
 
 /// Adds objects, all or none. Returns the summary, and how many objects the inputs held.
 pub fn insert(index: &mut Index<AnyMeasure>, inputs: Inputs<'_>, existing: Existing) -> Result<(Summary, usize)> {
     let before = index.clone();
-    let entries = inputs.following(&before).read(before.measure(), &*before.monitor, |files| files.joining(&before))?;
+    let entries = inputs.following(&before).read(before.measure(), &*before.monitor, Purpose::Insert(&before))?;
     let mut count = 0;
     let summary = index.try_insert(entries.inspect(|_| count += 1), existing)?;
     Ok((summary, count))
@@ -38,7 +39,7 @@ pub fn sync(
     }
     index.refresh()?;
     let before = index.clone();
-    let entries = inputs.following(&before).read(before.measure(), &*before.monitor, Ok)?;
+    let entries = inputs.following(&before).read(before.measure(), &*before.monitor, Purpose::Plain)?;
     index.sync(entries, options)
 }
 
@@ -60,31 +61,23 @@ pub struct Relabelling {
 /// Changes labels and meta, all or none. Returns the summary, and how many objects were given something.
 pub fn update(index: &mut Index<AnyMeasure>, request: Relabelling) -> Result<(Summary, usize)> {
     let Relabelling { ids, label, meta, labels } = request;
-    let has_list = ids.is_some();
-    let mut ids = ids.unwrap_or_default();
+    let mut ids = match (ids, &labels) {
+        (Some(ids), _) => ids,
+        (None, Some(GivenLabels::InOrder(_) | GivenLabels::File(..))) => index.ids()?,
+        (None, _) => vec![],
+    };
     let mut own_labels = HashMap::new();
-    if let Some(labels) = labels {
-        let mut named = vec![];
-        match &labels {
-            GivenLabels::ById(pairs) => {
-                for (id, label) in pairs {
-                    match label.as_deref() {
-                        Some("") => _ = own_labels.insert(id.clone(), String::new()),
-                        Some(_) => named.push(id.clone()),
-                        None => continue,
-                    }
-                    ids.push(id.clone());
-                }
-            }
-            GivenLabels::InOrder(_) | GivenLabels::File(..) => {
-                if !has_list {
-                    ids = index.ids()?;
-                }
-                named.clone_from(&ids);
-            }
+    if let Some(labels) = &labels {
+        let mut to_label = ids.clone();
+        if let GivenLabels::ById(pairs) = labels {
+            let given = pairs.iter().filter_map(|(id, label)| Some((id.clone(), label.clone()?)));
+            ids.extend(given.clone().map(|(id, _)| id));
+            // An empty label takes one away, whereas `assign` would report it as missing.
+            own_labels.extend(given.clone().filter(|(_, label)| label.is_empty()));
+            to_label = given.filter(|(_, label)| !label.is_empty()).map(|(id, _)| id).collect();
         }
-        let assigned = labels.read()?.assign(named.iter().cloned(), &*index.monitor)?;
-        own_labels.extend(named.into_iter().zip(assigned).filter_map(|(id, label)| Some((id, label?))));
+        let assigned = labels.read()?.assign(to_label.iter().cloned(), &*index.monitor)?;
+        own_labels.extend(to_label.into_iter().zip(assigned).filter_map(|(id, label)| Some((id, label?))));
     }
     let mut updates = vec![];
     for id in ids {

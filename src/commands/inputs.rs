@@ -1,13 +1,13 @@
 //! The objects that a command is given, in files or in a host's memory.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::labels::GivenLabels;
 use crate::build::Entry;
 use crate::builtin::{AnyMeasure, Object};
 use crate::error::{Error, Result};
 use crate::index::Index;
-use crate::input::{Entries, Options};
+use crate::input::{Entries, Options, Purpose};
 use crate::measure::Measure;
 use crate::monitor::Monitor;
 
@@ -35,17 +35,14 @@ pub struct Inputs<'a> {
     pub labels: Option<GivenLabels>,
 }
 
-impl<'a> Inputs<'a> {
+// The entries live for `'b`, which the objects have to outlive.
+impl<'a: 'b, 'b> Inputs<'a> {
     /// These files and folders, read with the default options.
     pub fn files(paths: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
         Objects::Files(paths.into_iter().map(Into::into).collect()).into()
     }
 
-    pub(super) fn is_standard_input(&self) -> bool {
-        matches!(&self.objects, Objects::Files(paths) if paths.iter().all(|path| path == Path::new("-")))
-    }
-
-    /// The same, to be read as the index's own objects were.
+    /// These inputs, to be read as the index's own objects were.
     pub(super) fn following(mut self, index: &Index<AnyMeasure>) -> Self {
         self.options = self.options.following(index);
         self.options.exclude.push(index.path().to_owned());
@@ -53,25 +50,21 @@ impl<'a> Inputs<'a> {
     }
 
     /// Queries or a test set for an index. A file's folder is its label only if the index has that label.
-    pub(super) fn read_as_queries<'b>(self, index: &'b Index<AnyMeasure>) -> Result<EntryStream<'b>>
-    where
-        'a: 'b,
-    {
-        self.following(index).read(index.measure(), &*index.monitor, |files| Ok(files.labelled_like(index)))
+    pub(super) fn read_as_queries(self, index: &'b Index<AnyMeasure>) -> Result<EntryStream<'b>> {
+        self.following(index).read(index.measure(), &*index.monitor, Purpose::Query(index))
     }
 
-    /// The entries under a known measure. Those of files are `adapted` to the index that they are for.
-    pub(super) fn read<'b>(
+    /// The entries under a known measure. Only files are adapted to the `purpose`.
+    pub(super) fn read(
         self,
         measure: &AnyMeasure,
         monitor: &'b dyn Monitor,
-        adapted: impl FnOnce(Entries<'b>) -> Result<Entries<'b>>,
-    ) -> Result<EntryStream<'b>>
-    where
-        'a: 'b,
-    {
+        purpose: Purpose<'b>,
+    ) -> Result<EntryStream<'b>> {
         let entries: EntryStream<'b> = match self.objects {
-            Objects::Files(paths) => Box::new(adapted(Entries::open(&paths, Some(measure), &self.options, monitor)?)?),
+            Objects::Files(paths) => {
+                Box::new(Entries::open(&paths, Some(measure), &self.options, monitor)?.adapted_to(purpose)?)
+            }
             Objects::Memory(make_entries) => make_entries(measure, &self.options)?,
         };
         labelled(entries, self.labels, monitor)
@@ -79,25 +72,22 @@ impl<'a> Inputs<'a> {
 
     /// The entries of a new collection, and their measure. Files choose a built-in one if none is `given`. They also
     /// do if it `is_guessed`, so that a file which does not fit the others is described as that.
-    pub(super) fn read_with_measure<'b>(
+    pub(super) fn read_with_measure(
         self,
         given: Option<AnyMeasure>,
         is_guessed: bool,
         monitor: &'b dyn Monitor,
-        adapted: impl FnOnce(Entries<'b>) -> Entries<'b>,
-    ) -> Result<(AnyMeasure, EntryStream<'b>)>
-    where
-        'a: 'b,
-    {
+        purpose: Purpose<'b>,
+    ) -> Result<(AnyMeasure, EntryStream<'b>)> {
         if let Objects::Files(paths) = &self.objects
             && (given.is_none() || is_guessed)
         {
             let files = Entries::open(paths, None, &self.options, monitor)?;
             let measure = given.unwrap_or_else(|| announced(files.measure().clone(), monitor));
-            return Ok((measure, labelled(Box::new(adapted(files)), self.labels, monitor)?));
+            return Ok((measure, labelled(Box::new(files.adapted_to(purpose)?), self.labels, monitor)?));
         }
         let measure = given.ok_or_else(|| Error::invalid("objects in memory need a measure"))?;
-        let entries = self.read(&measure, monitor, |files| Ok(adapted(files)))?;
+        let entries = self.read(&measure, monitor, purpose)?;
         Ok((measure, entries))
     }
 }

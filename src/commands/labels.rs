@@ -9,7 +9,7 @@ use crate::input::Labels;
 use crate::matrix::Matrix;
 use crate::monitor::Monitor;
 
-/// Labels for a command's objects. Those in memory are read as a column of a file would be.
+/// Labels for a command's objects. Labels in memory are read as a column of a file would be.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum GivenLabels {
@@ -22,11 +22,11 @@ pub enum GivenLabels {
 }
 
 impl GivenLabels {
-    pub(super) fn read(self) -> Result<Labels> {
+    pub(super) fn read(&self) -> Result<Labels> {
         match self {
             Self::InOrder(labels) => Ok(Labels::in_order(labels)),
             Self::ById(labels) => Labels::by_id(labels),
-            Self::File(path, column) => Labels::read(&path, column.as_deref()),
+            Self::File(path, column) => Labels::read(path, column.as_deref()),
         }
     }
 }

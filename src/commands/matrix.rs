@@ -10,6 +10,7 @@ use super::open::{Claims, check_claims};
 use crate::build::Summary;
 use crate::builtin::AnyMeasure;
 use crate::error::Result;
+use crate::input::Purpose;
 use crate::matrix::Matrix;
 use crate::measure::Measure;
 use crate::monitor::Monitor;
@@ -65,7 +66,7 @@ pub fn matrix(
     if let Some(output) = output {
         inputs.options.outputs.extend([output.to_owned(), Matrix::journal_path(output)]);
     }
-    let (measure, entries) = inputs.read_with_measure(measure, false, monitor, |files| files)?;
+    let (measure, entries) = inputs.read_with_measure(measure, false, monitor, Purpose::Plain)?;
     check_claims(claims, &measure.spec())?;
     monitor.stage("reading objects", 0);
     let objects = entries.map(|entry| entry.map(|entry| (entry.id, entry.object))).collect::<Result<Vec<_>>>()?;

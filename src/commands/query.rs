@@ -1,7 +1,6 @@
 //! `query`, and with it `classify` and `graph`.
 
-#[cfg(feature = "report")]
-use std::path::PathBuf;
+use std::path::Path;
 
 use super::inputs::{Inputs, Objects};
 use crate::build::Entry;
@@ -36,7 +35,7 @@ pub struct Search<'a> {
     pub options: QueryOptions,
     /// A page to write, which shows each query beside its answer.
     #[cfg(feature = "report")]
-    pub page: Option<PathBuf>,
+    pub page: Option<std::path::PathBuf>,
 }
 
 /// Which query an answer is for.
@@ -67,7 +66,7 @@ fn query_with_page(
     index: &Index<AnyMeasure>,
     mut queries: Queries<'_>,
     options: &QueryOptions,
-    path: &std::path::Path,
+    path: &Path,
     mut each: impl FnMut(QueryName<'_>, &Answer) -> Result<()>,
 ) -> Result<()> {
     use std::io::Write;
@@ -117,7 +116,8 @@ fn answer_all(
         }
         Queries::New(mut inputs) => {
             // A program at the other end of a pipe may wait for each answer.
-            inputs.options.interactive = inputs.is_standard_input();
+            inputs.options.interactive =
+                matches!(&inputs.objects, Objects::Files(paths) if paths.iter().all(|path| path == Path::new("-")));
             let batch_size = if inputs.options.interactive { 1 } else { BATCH };
             // An empty list in memory has an empty list of answers. An empty file is more likely a mistake.
             let mut lacks_objects = matches!(inputs.objects, Objects::Files(_));

@@ -15,8 +15,8 @@ const ONE_MACHINE: &str = "VINDEX_ONE_MACHINE";
 
 /// The mount options under which NFS, Lustre and SMB keep locks on the machine that takes them.
 const LOCAL_LOCK_OPTIONS: [&str; 5] = ["nolock", "local_lock=all", "local_lock=flock", "localflock", "nobrl"];
-/// The file systems that keep locks on one machine under any options.
-const LOCAL_LOCK_SYSTEMS: [&str; 1] = ["fuse.sshfs"];
+/// This file system keeps locks on one machine under any options.
+const SSHFS: &str = "fuse.sshfs";
 
 /// Whether `path` still leads to this open file. NFS renames a file that is deleted while it is open, so its count of
 /// links does not tell.
@@ -53,7 +53,7 @@ fn reason_for_local_locks<'a>(mounts: &'a str, device: &str) -> Option<&'a str> 
     let mut fields = line.split_once(" - ")?.1.split(' ');
     let system = fields.next()?;
     let options = fields.nth(1)?;
-    if LOCAL_LOCK_SYSTEMS.contains(&system) {
+    if system == SSHFS {
         return Some(system);
     }
     options.split(',').find(|option| LOCAL_LOCK_OPTIONS.contains(option))

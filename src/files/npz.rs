@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use zip::ZipArchive;
 
 use super::npy::Array;
-use super::stream::Stream;
+use super::stream::{Stream, spooled};
 use crate::error::{At, Error, Result};
 
 pub(crate) struct Archive {
@@ -19,10 +19,11 @@ pub(crate) struct Archive {
 impl Archive {
     pub const SIGNATURE: &[u8] = b"PK\x03\x04";
 
-    pub fn open(stream: Stream) -> Result<Self> {
+    pub fn open(mut stream: Stream) -> Result<Self> {
         let path = stream.path.clone();
         let faulty = |cause| Error::input(path.display(), format!("the archive is damaged or cut short ({cause})"));
-        let mut zip = ZipArchive::new(stream.into_file()?).map_err(faulty)?;
+        let file = if stream.is_file { File::open(&path) } else { spooled(&mut stream) };
+        let mut zip = ZipArchive::new(file.at(&path)?).map_err(faulty)?;
         let mut members = vec![];
         for place in 0..zip.len() {
             let member = zip.by_index_raw(place).map_err(faulty)?;

@@ -66,11 +66,6 @@ impl Stream {
         rest.take(length.saturating_sub(head.get_ref().len()) as u64).read_to_end(head.get_mut()).at(&self.path)?;
         Ok(self.head())
     }
-
-    /// A file with these bytes: the one at `path`, or a nameless copy.
-    pub fn into_file(mut self) -> Result<File> {
-        if self.is_file { File::open(&self.path) } else { spooled(&mut self.bytes) }.at(&self.path)
-    }
 }
 
 impl Read for Stream {
@@ -79,6 +74,7 @@ impl Read for Stream {
     }
 }
 
+/// A nameless file with these bytes.
 pub(super) fn spooled(bytes: &mut dyn Read) -> io::Result<File> {
     let mut file = tempfile::tempfile()?;
     io::copy(bytes, &mut file).map(|_| file)

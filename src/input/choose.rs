@@ -22,11 +22,7 @@ pub fn measure(first: &[Raw], images: &[PathBuf]) -> Result<AnyMeasure> {
     let files: Vec<_> = spread.map(|path| Content::File(path.into())).collect();
     let votes: Vec<_> = files.par_iter().chain(others).filter_map(vote).collect();
     let support = |name: &str| votes.iter().filter(|vote| *vote == name).count();
-    let records = || {
-        contents().filter_map(
-            |content| if let Content::Json { text, .. } = content { Fields::parse(text).ok() } else { None },
-        )
-    };
+    let records = || contents().filter_map(record_in);
     let name = votes.iter().rev().max_by_key(|name| support(name)).map_or("shape", String::as_str);
     // A few screenshots or scans among photos are photos too.
     let (photos, shapes) = (support("color"), support("shape"));
@@ -37,12 +33,15 @@ pub fn measure(first: &[Raw], images: &[PathBuf]) -> Result<AnyMeasure> {
     }
     let setup = records().find_map(|record| record.setup());
     let similarity = records().any(|record| record.has_scores());
-    AnyMeasure::named(name, Some(Recorded { setup: setup.as_deref(), metric: None, similarity }), &()).map_err(
-        |cause| {
-            let exported = format!("these objects were exported under the measure `{name}`");
-            Error::invalid(format!("{exported}, which has to be given again ({cause})"))
-        },
-    )
+    let recorded = Recorded { setup: setup.as_deref(), metric: None, similarity };
+    AnyMeasure::named(name, Some(recorded), &()).map_err(|cause| {
+        let exported = format!("these objects were exported under the measure `{name}`");
+        Error::invalid(format!("{exported}, which has to be given again ({cause})"))
+    })
+}
+
+fn record_in(content: &Content) -> Option<Fields> {
+    if let Content::Json { text, .. } = content { Fields::parse(text).ok() } else { None }
 }
 
 fn vote(content: &Content) -> Option<String> {
@@ -51,8 +50,8 @@ fn vote(content: &Content) -> Option<String> {
         Content::Own(kind, _) => kind.name,
         Content::Sequence(_) => "edit",
         Content::Object(object) => object.usual_measure()?,
-        Content::Json { text, folder } => {
-            let mut record = Fields::parse(text).ok()?;
+        Content::Json { folder, .. } => {
+            let mut record = record_in(content)?;
             if let Some(name) = record.measure() {
                 return Some(name.to_owned());
             }

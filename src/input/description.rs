@@ -12,7 +12,7 @@ use crate::table::Look;
 pub struct Description {
     #[serde(flatten)]
     pub choices: Choices,
-    /// Those of the build, or of the last sync.
+    /// The inputs of the build, or of the last sync.
     pub inputs: Vec<Input>,
     /// The folders within those that were mount points then, stored as an input's path is.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -69,9 +69,9 @@ impl Choices {
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Sheet {
-    /// Those of the values, if it had a header.
+    /// The names of the value columns, if it had a header.
     pub names: Option<Vec<String>>,
-    /// Whether those come from a comment, which may have been prose.
+    /// Whether the names come from a comment, which may have been prose.
     pub has_comment: bool,
     /// Whether the user has said that it has no header.
     pub is_headless: bool,

@@ -81,8 +81,8 @@ impl<'a> Entries<'a> {
         monitor: &'a dyn Monitor,
     ) -> Result<Self> {
         let (mut rules, measure) = Self::rules(measure, options)?;
-        let raws = frame.read(FRAME, &mut rules)?;
-        Self::of_files(Files::of_raws(raws, rules), vec![], measure, monitor)
+        let current = frame.read(FRAME, &mut rules)?;
+        Self::of_files(Files { sources: VecDeque::new(), current, rules }, vec![], measure, monitor)
     }
 
     fn rules(measure: Option<&AnyMeasure>, options: &Options) -> Result<(Rules, Option<AnyMeasure>)> {
@@ -102,8 +102,8 @@ impl<'a> Entries<'a> {
             drop_repeats(&mut sources, |_| false, monitor);
         }
         let one_by_one = rules.options.interactive && sources.iter().any(|source| source.is_piped);
-        let entries = Self::of_files(Files::new(sources, rules), paths, measure, monitor)?;
-        Ok(Self { one_by_one, surroundings, ..entries })
+        let files = Files { sources, current: Box::new(std::iter::empty()), rules };
+        Ok(Self { one_by_one, surroundings, ..Self::of_files(files, paths, measure, monitor)? })
     }
 
     fn of_files(
@@ -237,14 +237,13 @@ impl<'a> Entries<'a> {
             && values.len() != expected
         {
             let cause = format!("it has {} values where others have {expected}", values.len());
-            return Err(
-                Error::input(&origin.place, cause).remedied("for series of unequal length, pass [--measure=] dtw")
-            );
+            let remedy = "for series of unequal length, pass [--measure=] dtw";
+            return Err(Error::input(&origin.place, cause).remedied(remedy));
         }
         let form = Form { length: self.hint_length.unwrap_or(0), ..Form::default() };
-        hint.iter()
-            .try_for_each(|hint| form.check(hint))
-            .map_err(|cause| Error::input(&origin.place, format!("{id}: {cause}")))?;
+        if let Some(hint) = hint {
+            form.check(hint).map_err(|cause| Error::input(&origin.place, format!("{id}: {cause}")))?;
+        }
         converted.notes.drain(..).for_each(|note| self.tally.note(&origin.place, Note::warning(note), self.monitor));
         self.tally.count(&converted);
         Ok(converted.entry)
@@ -263,7 +262,7 @@ impl<'a> Entries<'a> {
             return Err(Error::input(listed(&self.paths), cause).remedied("to empty it, delete its folder first"));
         }
         self.converter.memo.iter().for_each(Memo::finish);
-        self.hints.take().map_or(Ok(()), |hints| hints.finish(self.monitor))?;
+        self.hints.take().map_or(Ok(()), |hints| hints.items.finish(self.monitor))?;
         self.labels.take().map_or(Ok(()), |labels| labels.finish(self.monitor))
     }
 }

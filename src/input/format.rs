@@ -98,9 +98,10 @@ impl Format {
             [header, letters, plus, ..] => header.starts_with('@') && are_residues(letters) && plus.starts_with('+'),
             _ => false,
         };
+        let first = uncommented.first().map_or(String::new(), |line| line.to_lowercase());
         if has_sequences {
             Some(Self::Sequences)
-        } else if uncommented.first().is_some_and(|first| is_annotated(first)) {
+        } else if first.starts_with("@relation") || first.starts_with("@problemname") {
             Some(Self::Annotated)
         } else if named.is_some() && !is_bare {
             named
@@ -143,10 +144,6 @@ pub fn is_phone_photo(head: &[u8]) -> bool {
 fn are_residues(line: &str) -> bool {
     let is_word = line.len() < 20 && line.contains(|c: char| c.is_lowercase() && !"acgtun".contains(c));
     !is_word && line.chars().all(|c| c.is_ascii_alphabetic() || "-.*".contains(c))
-}
-
-fn is_annotated(first: &str) -> bool {
-    ["@relation", "@problemname"].iter().any(|start| first.to_lowercase().starts_with(start))
 }
 
 /// Whether the later lines are mostly numbers, several to a line.

@@ -8,6 +8,7 @@ use super::table;
 use crate::error::{Error, Failure, Result};
 use crate::files::{Lines, Stream};
 use crate::store::Naming;
+use crate::table::Table;
 
 /// What messages call a frame of many objects.
 pub(super) const FRAME: &str = "the frame";
@@ -37,7 +38,8 @@ impl Frame {
     pub(super) fn read(self, name: &str, rules: &mut Rules) -> Result<Raws> {
         let bytes = self.to_csv().map_err(|cause| Error::input(name, cause))?;
         let source = Source { id: name.into(), is_piped: true, is_alone: true, ..Source::default() };
-        let raws = table::read_plain(source, Lines::new(Stream::of_bytes(name, bytes)?), rules)?;
+        let csv = Table::of_plain_csv(Lines::new(Stream::of_bytes(name, bytes)?))?;
+        let raws = table::read(source, csv, Some(true), rules)?;
         let numbered = |(row, raw): (usize, Result<Raw>)| {
             let raw = raw?;
             let id = if raw.provenance.naming == Naming::Row { row.to_string() } else { raw.id };

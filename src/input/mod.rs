@@ -51,3 +51,4 @@ pub(crate) use locations::{Locations, look_at};
 pub use options::{IdFrom, Options, SeriesIn};
 pub use reader::{Given, Reader};
 pub(crate) use side::Labels;
+pub(crate) use target::Purpose;

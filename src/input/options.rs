@@ -29,9 +29,9 @@ pub struct Options {
     pub no_records: bool,
     /// A table's column of ids: its name, its number from 1, or `none`. In an `.npz` it may name an array.
     pub id_column: Option<String>,
-    /// The same for labels: in the labels file if there is one, and else in a table.
+    /// The column of labels, named like `id_column`: in the labels file if there is one, and else in a table.
     pub label_column: Option<String>,
-    /// The same for the time, in a table whose series run down the rows.
+    /// The column of the time, named like `id_column`, in a table whose series run down the rows.
     pub time_column: Option<String>,
     /// Whether a table's first row names its columns; `None` to tell from the content.
     pub header: Option<bool>,
@@ -89,7 +89,7 @@ pub enum SeriesIn {
 pub enum IdFrom {
     /// An object's own id, or a sequence's first word.
     Name,
-    /// The same, but a sequence's whole header.
+    /// An object's own id, or a sequence's whole header.
     Header,
     /// FILE:ROW, whatever an object calls itself.
     Row,

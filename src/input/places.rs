@@ -1,6 +1,6 @@
 //! Where an index's inputs lie, so that one file has one id however its path is spelled.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
@@ -21,7 +21,7 @@ pub fn home(index: &Path) -> PathBuf {
 
 /// Keeps one of the sources that are the same file, with a notice. It prefers a source whose id `is_known`, then one
 /// with no link in its path, then the first. An index that has the file under several ids keeps them all.
-pub fn drop_repeats(sources: &mut Vec<Source>, is_known: impl Fn(&str) -> bool, monitor: &dyn Monitor) {
+pub fn drop_repeats(sources: &mut VecDeque<Source>, is_known: impl Fn(&str) -> bool, monitor: &dyn Monitor) {
     let mut by_file = HashMap::<_, Vec<_>>::new();
     for (place, source) in sources.iter().enumerate() {
         if let Some(file) = &source.file {

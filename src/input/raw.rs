@@ -78,6 +78,11 @@ impl Part {
 }
 
 impl Raw {
+    pub fn new(id: String, place: String, content: Result<Content>) -> Self {
+        let provenance = Provenance::default();
+        Self { place, id, label: None, folder_label: None, content, has_piped_id: false, provenance }
+    }
+
     pub fn size(&self) -> usize {
         match &self.content {
             Ok(Content::Json { text, .. } | Content::Sequence(text) | Content::Object(Object::Text(text))) => {
@@ -94,13 +99,9 @@ impl Raw {
 
     /// This object under the id that it gives itself, if any.
     pub fn named(self, id: Option<String>) -> Self {
-        match id {
-            Some(id) => {
-                let provenance = Provenance { naming: Naming::Own, ..self.provenance };
-                Self { id, has_piped_id: false, provenance, ..self }
-            }
-            None => self,
-        }
+        let Some(id) = id else { return self };
+        let provenance = Provenance { naming: Naming::Own, ..self.provenance };
+        Self { id, has_piped_id: false, provenance, ..self }
     }
 
     /// This object as the only one of its file, whose id it takes.
@@ -138,19 +139,9 @@ impl Source {
 
     /// The object in row `row` of this file, counted from 1.
     pub fn raw(&self, row: usize, place: String, content: Result<Content>) -> Raw {
-        Raw {
-            place,
-            id: format!("{}:{row}", self.id),
-            label: None,
-            folder_label: None,
-            content,
-            has_piped_id: self.is_piped,
-            provenance: Provenance {
-                source: self.location.clone().map_or(store::Source::Unknown, store::Source::File),
-                naming: Naming::Row,
-                file_key: None,
-            },
-        }
+        let source = self.location.clone().map_or(store::Source::Unknown, store::Source::File);
+        let provenance = Provenance { source, naming: Naming::Row, file_key: None };
+        Raw { has_piped_id: self.is_piped, provenance, ..Raw::new(format!("{}:{row}", self.id), place, content) }
     }
 
     /// The file as one object.

@@ -1,5 +1,6 @@
 //! Hands each source to the reader of its format.
 
+use std::collections::VecDeque;
 use std::io::Read;
 use std::path::Path;
 
@@ -7,14 +8,15 @@ use super::format::Format;
 use super::raw::{Content, LARGEST_IMAGE_FILE, MOST_BYTES_HELD, Raw, Raws, Source, only};
 use super::rules::Rules;
 use super::{array, choose, record, table, text};
-use crate::builtin::{AnyMeasure, FileKind, Reading};
+use crate::builtin::{AnyMeasure, FILE_KINDS, Reading};
 use crate::error::{At, Error, Result};
 use crate::files::{Archive, Array, Lines, Stream};
 
 /// The raw objects of one source after another.
 pub struct Files {
-    sources: std::vec::IntoIter<Source>,
-    current: Raws,
+    /// The sources that are still to be read.
+    pub sources: VecDeque<Source>,
+    pub current: Raws,
     pub rules: Rules,
 }
 
@@ -26,7 +28,7 @@ impl Iterator for Files {
             if let Some(raw) = self.current.next() {
                 return Some(raw);
             }
-            match read(self.sources.next()?, &mut self.rules) {
+            match read(self.sources.pop_front()?, &mut self.rules) {
                 Ok(raws) => self.current = raws,
                 Err(error) => return Some(Err(error)),
             }
@@ -35,25 +37,9 @@ impl Iterator for Files {
 }
 
 impl Files {
-    pub fn new(sources: Vec<Source>, rules: Rules) -> Self {
-        Self { sources: sources.into_iter(), current: Box::new(std::iter::empty()), rules }
-    }
-
-    pub fn of_raws(raws: Raws, rules: Rules) -> Self {
-        Self { current: raws, ..Self::new(vec![], rules) }
-    }
-
-    /// Changes the sources that are still to be read.
-    pub fn edit<T>(&mut self, edit: impl FnOnce(&mut Vec<Source>) -> T) -> T {
-        let mut sources = self.sources.by_ref().collect();
-        let result = edit(&mut sources);
-        self.sources = sources.into_iter();
-        result
-    }
-
     /// The measure that the first objects call for. They are still to be read.
     pub fn chosen_measure(&mut self, paths: &str) -> Result<AnyMeasure> {
-        let images = self.sources.as_slice().iter().filter(|source| source.is_image());
+        let images = self.sources.iter().filter(|source| source.is_image());
         let images: Vec<_> = images.filter_map(|source| source.path.clone()).collect();
         let mut first = vec![];
         let mut bytes = 0;
@@ -64,13 +50,12 @@ impl Files {
             bytes += raw.size();
             first.push(raw);
         }
-        match first.first() {
-            None => {
-                return Err(Error::input(paths, "there are no objects here")
-                    .remedied("for an empty index, name a [--measure=]"));
-            }
-            Some(Raw { content: Err(_), .. }) if !self.rules.options.skip_bad => first.remove(0).content.map(drop)?,
-            Some(_) => {}
+        if first.is_empty() {
+            return Err(
+                Error::input(paths, "there are no objects here").remedied("for an empty index, name a [--measure=]")
+            );
+        } else if first[0].content.is_err() && !self.rules.options.skip_bad {
+            first.remove(0).content?;
         }
         let measure = choose::measure(&first, &images);
         let rest = std::mem::replace(&mut self.current, Box::new(std::iter::empty()));
@@ -87,9 +72,7 @@ pub fn format_of(path: &Path, reading: Option<Reading>) -> Option<Format> {
 
 fn read(source: Source, rules: &mut Rules) -> Result<Raws> {
     let stream = match &source.path {
-        Some(path) if source.is_whole => {
-            return Ok(only(source.whole(Ok(Content::File(path.clone())))));
-        }
+        Some(path) if source.is_whole => return Ok(only(source.whole(Ok(Content::File(path.clone()))))),
         Some(path) => match Stream::open(path) {
             Err(error) if matches!(Format::of_name(path), Some(Format::Image | Format::Own(_) | Format::Json)) => {
                 return Ok(only(source.whole(Err(error))));
@@ -128,22 +111,25 @@ fn image(stream: Stream) -> Result<Content> {
 }
 
 fn of_text(source: Source, mut lines: Lines, rules: &mut Rules) -> Result<Raws> {
-    let known = || {
-        let own = FileKind::listed(|kind| kind.plural);
-        format!("vindex reads images, {own}, JSON, tables of text, .npy, .npz, FASTA, FASTQ and .txt, gzipped or not")
-    };
     match Format::of_text(&mut lines, rules.reading, source.is_piped) {
-        Some(format @ (Format::Json | Format::JsonLines)) => Ok(record::records(source, lines, format == Format::JsonLines)),
-        Some(Format::Table) => table::read(source, lines, rules),
+        Some(format @ (Format::Json | Format::JsonLines)) => {
+            Ok(record::records(source, lines, format == Format::JsonLines))
+        }
+        Some(Format::Table) => table::read(source, table::open(lines)?, rules.options.header, rules),
         Some(Format::Sequences) => text::sequences(source, lines, rules.choices.id_from),
         Some(Format::Text) => Ok(text::lines(source, lines)),
         Some(Format::Annotated) => Err(Error::input(&source.id, "ARFF and .ts files are not read").remedied(
             "save the lines below @data as a .csv, with a comma for the colon before the class, and name the class's \
              column with [--label-column=]; or save cases x channels x steps as .npy, and pass [--channels-first]",
         )),
-        _ => Err(Error::input(&source.id, known()).remedied(
-            "unpack an archive, and save a spreadsheet as CSV; other files need a program as the measure ([--measure-cmd=])",
-        )),
+        _ => {
+            let own = FILE_KINDS.map(|kind| kind.plural).join(", ");
+            let known = format!(
+                "vindex reads images, {own}, JSON, tables of text, .npy, .npz, FASTA, FASTQ and .txt, gzipped or not"
+            );
+            let remedy = "unpack an archive, and save a spreadsheet as CSV; other files need a program as the measure ([--measure-cmd=])";
+            Err(Error::input(&source.id, known).remedied(remedy))
+        }
     }
 }
 

@@ -16,7 +16,7 @@ use crate::builtin::{AnyMeasure, Object, Reading};
 use crate::error::{Error, Result};
 use crate::files::{Array, Stream};
 use crate::monitor::Monitor;
-use crate::store::{Naming, Provenance};
+use crate::store::Naming;
 
 /// An object in a host's memory.
 #[non_exhaustive]
@@ -149,15 +149,7 @@ impl<'a> Reader<'a> {
     }
 
     fn entry(&mut self, id: &str, content: Content) -> Result<Entry<Object>> {
-        let raw = Raw {
-            place: id.to_owned(),
-            id: id.to_owned(),
-            label: None,
-            folder_label: None,
-            content: Ok(content),
-            has_piped_id: false,
-            provenance: Provenance::default(),
-        };
+        let raw = Raw::new(id.to_owned(), id.to_owned(), Ok(content));
         self.converter.prepare(std::slice::from_ref(&raw), &())?;
         let mut converted = self.converter.convert(raw)?;
         converted.notes.into_iter().for_each(|note| self.warn(&converted.entry.id, note));

@@ -12,7 +12,7 @@ pub struct Rules {
     pub options: Options,
     /// What the index remembers, or is to.
     pub known: Description,
-    /// Those of the options, over the known ones.
+    /// The choices that the options make, and else the known ones.
     pub choices: Choices,
     /// `None` while the objects are still to choose the measure.
     pub reading: Option<Reading>,
@@ -46,7 +46,9 @@ impl Rules {
 
     /// The columns of ids and of labels that the options name in a table.
     pub fn named_columns(&self) -> [Option<String>; 2] {
-        [self.options.id_column.clone(), self.options.label_column.clone().filter(|_| self.options.labels.is_none())]
+        // With a file of labels, the option names a column of that file.
+        let label_column = if self.options.labels.is_none() { self.options.label_column.clone() } else { None };
+        [self.options.id_column.clone(), label_column]
     }
 
     pub fn note(&mut self, place: impl Display, note: Note) {

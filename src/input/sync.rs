@@ -54,8 +54,9 @@ fn list<'a>(
         known = rules.known.inputs.iter().cloned().zip(located(&rules.known.inputs, index, root)?).collect();
         paths = known.iter().filter_map(|(_, path)| path.clone()).collect();
     }
-    let entries = Entries::under(rules, paths, Some(index.measure().clone()), &*index.monitor)?;
-    let mut entries = entries.labelled_like(index).remembering(index.path(), usage);
+    let mut entries = Entries::under(rules, paths, Some(index.measure().clone()), &*index.monitor)?;
+    entries.join(index, |_| false);
+    entries.remember(index.path(), usage);
     entries.converter.keeps_hints = true;
     let mut places = entries.respell(index, true)?;
     let mut coverage = entries.coverage(index, &mut places)?;
@@ -81,32 +82,29 @@ fn list<'a>(
 }
 
 impl Entries<'_> {
-    fn coverage(&mut self, index: &Index<AnyMeasure>, places: &mut Places) -> Result<Coverage> {
+    fn coverage(&self, index: &Index<AnyMeasure>, places: &mut Places) -> Result<Coverage> {
         let mut coverage = Coverage { home: self.home.clone(), ..Coverage::default() };
         coverage.passed_over.extend(self.surroundings.passed_over.iter().cloned());
-        let (filled, count) = self.files.edit(|sources| {
-            let mut filled = HashSet::new();
-            for source in sources.iter() {
-                coverage.has_collection |= source.is_piped;
-                let Some(location) = source.location.as_deref().map(Path::new) else { continue };
-                filled.extend(location.ancestors().map(Path::to_owned));
-                // An empty file may be half written.
-                if !source.is_whole && source.file.as_ref().is_some_and(|file| file.len() == 0) {
-                    coverage.passed_over.insert(location.to_owned());
-                }
+        let mut filled = HashSet::new();
+        for source in &self.files.sources {
+            coverage.has_collection |= source.is_piped;
+            let Some(location) = source.location.as_deref().map(Path::new) else { continue };
+            filled.extend(location.ancestors().map(Path::to_owned));
+            // An empty file may be half written.
+            if !source.is_whole && source.file.as_ref().is_some_and(|file| file.len() == 0) {
+                coverage.passed_over.insert(location.to_owned());
             }
-            (filled, sources.len())
-        });
+        }
         let is_empty_file = |path: &&PathBuf| path.metadata().is_ok_and(|file| file.is_file() && file.len() == 0);
-        let absent = self.paths.iter().find(|path| count == 0 || is_empty_file(path));
-        if !index.is_empty() && (count == 0 || absent.is_some()) {
+        let has_no_source = self.files.sources.is_empty();
+        let absent = self.paths.iter().find(|path| has_no_source || is_empty_file(path));
+        if !index.is_empty() && (has_no_source || absent.is_some()) {
             return Err(unmounted(&absent.map_or("the inputs".into(), |path| path.display().to_string())));
         }
 
         let known = &self.files.rules.known;
-        coverage
-            .named
-            .extend(known.inputs.iter().map(|input| (input.name.clone().into(), self.home.join(&input.path))));
+        let located = |input: &Input| (input.name.clone().into(), self.home.join(&input.path));
+        coverage.named.extend(known.inputs.iter().map(located));
         for path in &self.paths {
             if let Some(real) = resolved(path).map(|real| as_text(&real)) {
                 coverage.named.entry(places.name_of(path)).or_insert(real.clone());

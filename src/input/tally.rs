@@ -25,6 +25,7 @@ pub struct Tally {
 
 impl Tally {
     pub fn count(&mut self, converted: &Converted) {
+        let own_kind = converted.entry.object.usual_measure().and_then(FileKind::named);
         let (noun, size, unit) = match &converted.entry.object {
             Object::Vector(values) => ("vector", values.len(), "values".into()),
             Object::Series(series) => match series.steps().next().map_or(1, <[f64]>::len) {
@@ -33,9 +34,7 @@ impl Tally {
             },
             Object::Text(text) => ("text", text.chars().count(), "characters".into()),
             Object::Shape(_) => ("contour", 0, String::new()),
-            other => {
-                (other.usual_measure().and_then(FileKind::named).map_or("object", |kind| kind.name), 0, String::new())
-            }
+            _ => (own_kind.map_or("object", |kind| kind.name), 0, String::new()),
         };
         let noun = converted.noun.unwrap_or(noun);
         if self.objects == 0 {

@@ -1,6 +1,6 @@
 //! From the paths that the user names to sources, each with its id and its folder's label.
 
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
@@ -47,7 +47,7 @@ struct Walk<'a> {
     skipped: Vec<(Reason, PathBuf)>,
 }
 
-pub fn sources(paths: &[PathBuf], rules: &Rules, monitor: &dyn Monitor) -> Result<(Vec<Source>, Surroundings)> {
+pub fn sources(paths: &[PathBuf], rules: &Rules, monitor: &dyn Monitor) -> Result<(VecDeque<Source>, Surroundings)> {
     refuse_overwriting(paths, &rules.options)?;
     let mut walk =
         Walk { rules, input: Default::default(), sources: vec![], surroundings: Default::default(), skipped: vec![] };
@@ -73,7 +73,7 @@ pub fn sources(paths: &[PathBuf], rules: &Rules, monitor: &dyn Monitor) -> Resul
             source.label = None;
         }
     }
-    Ok((walk.sources, walk.surroundings))
+    Ok((walk.sources.into(), walk.surroundings))
 }
 
 fn refuse_overwriting(paths: &[PathBuf], options: &Options) -> Result<()> {

@@ -10,7 +10,6 @@ use crate::files::{Archive, Array, Lines, Stream, too_many_values};
 use crate::hints::LONGEST_HINT;
 use crate::input::rules::Rules;
 use crate::input::table::{self, Columns, Start, by_name};
-use crate::monitor::Monitor;
 use crate::table::{Header, Look, Row, Table, counts_rows, starts_with_header};
 
 type Hint = Vec<f32>;
@@ -18,7 +17,7 @@ type Hint = Vec<f32>;
 pub struct HintFile {
     /// A table is read with the first object at hand, whose id may show that it has ids.
     unread: Option<Table>,
-    items: Items<Hint>,
+    pub items: Items<Hint>,
 }
 
 impl HintFile {
@@ -44,10 +43,6 @@ impl HintFile {
             self.items.lookup = of_table(table, &self.items.path, id, rules)?;
         }
         self.items.next(id)
-    }
-
-    pub fn finish(self, monitor: &dyn Monitor) -> Result<()> {
-        self.items.finish(monitor)
     }
 }
 

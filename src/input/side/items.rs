@@ -57,11 +57,8 @@ impl<T: Clone> Items<T> {
             let without = self.first_without.map_or(String::new(), |id| format!(", and none for {id:?}"));
             let fault = Error::input(path, format!("there are {count} {noun}, in order, for {asked} objects{without}"));
             let may_have_header = count == asked + 1 && self.path.is_file();
-            return Err(if may_have_header {
-                fault.remedied("if its first line is a header, delete that")
-            } else {
-                fault
-            });
+            let remedy = "if its first line is a header, delete that";
+            return Err(if may_have_header { fault.remedied(remedy) } else { fault });
         }
         let Some(id) = self.first_without else { return Ok(()) };
         if given == 0 {

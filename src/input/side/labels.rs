@@ -40,13 +40,13 @@ impl Labels {
     }
 
     /// Labels in memory, one for each object in the order of input. They are read as a column of a file would be.
-    pub fn in_order(labels: Vec<Option<String>>) -> Self {
+    pub fn in_order(labels: &[Option<String>]) -> Self {
         let labels = as_labels(labels.iter().map(|label| label.as_deref().unwrap_or_default()));
         Self { items: Items::new(IN_MEMORY.into(), "labels", labels.into()), given: BTreeSet::new() }
     }
 
     /// Labels in memory, each with the id or the unique file name of its object.
-    pub fn by_id(labels: Vec<(String, Option<String>)>) -> Result<Self> {
+    pub fn by_id(labels: &[(String, Option<String>)]) -> Result<Self> {
         let texts = as_labels(labels.iter().map(|(_, label)| label.as_deref().unwrap_or_default()));
         let pairs = labels.iter().map(|(id, _)| id.as_str()).zip(texts);
         let lookup = keyed(pairs, |_, cause| Error::input(IN_MEMORY, cause))?;

@@ -19,19 +19,10 @@ use super::raw::{Raws, Source};
 use super::rules::Rules;
 use crate::builtin::Reading;
 use crate::error::{Error, Result};
-use crate::files::Lines;
 use crate::table::Table;
 
-pub fn read(source: Source, lines: Lines, rules: &mut Rules) -> Result<Raws> {
-    read_table(source, open(lines)?, rules.options.header, rules)
-}
-
-/// Reads CSV that is known to be separated by commas and to start with its header.
-pub fn read_plain(source: Source, lines: Lines, rules: &mut Rules) -> Result<Raws> {
-    read_table(source, Table::of_plain_csv(lines)?, Some(true), rules)
-}
-
-fn read_table(source: Source, mut table: Table, has_header: Option<bool>, rules: &mut Rules) -> Result<Raws> {
+/// `has_header` is `None` where the content has to tell.
+pub fn read(source: Source, mut table: Table, has_header: Option<bool>, rules: &mut Rules) -> Result<Raws> {
     if table.preview().is_empty() {
         return Ok(Box::new(std::iter::empty()));
     }
