@@ -1,9 +1,7 @@
 //! The function of a Rust, Python or C host. Its own objects' bytes are passed through; files and
 //! records are read and stored as for a program.
 
-#[cfg(feature = "report")]
-use super::kind::Picture;
-use super::kind::{Kind, Mismatch, Reading};
+use super::kind::{Kind, Mismatch, Picture, Reading};
 use super::object::Object;
 use super::program::external::{External, Finder};
 use crate::error::{Error, Failure};
@@ -46,7 +44,6 @@ impl Kind for Function {
         Reading::External
     }
 
-    #[cfg(feature = "report")]
     fn picture<'a>(&self, object: &'a Object) -> Option<Picture<'a>> {
         let summary = match object {
             Object::External(external) => external.summary(),

@@ -99,7 +99,7 @@ pub(crate) trait Kind: Send + Sync {
         Err(Mismatch.into())
     }
 
-    #[cfg(feature = "report")]
+    #[cfg_attr(not(feature = "report"), allow(dead_code))]
     fn picture<'a>(&self, _object: &'a Object) -> Option<Picture<'a>> {
         None
     }
@@ -166,7 +166,7 @@ pub(crate) struct Viewing {
 }
 
 /// What a page can draw.
-#[cfg(feature = "report")]
+#[cfg_attr(not(feature = "report"), allow(dead_code))]
 pub(crate) enum Picture<'a> {
     /// A closed line in a square of 0 to 255.
     Outline(&'a [[u8; 2]]),
@@ -177,6 +177,7 @@ pub(crate) enum Picture<'a> {
     /// Points of this many coordinates.
     Dots(&'a [f64], usize),
     Text(std::borrow::Cow<'a, str>),
+    #[cfg(feature = "report")]
     Shaded(image::RgbaImage),
 }
 

@@ -3,7 +3,7 @@
 pub mod palette;
 
 use super::emd::PointSets;
-use super::kind::{Kind, Mismatch, Name, Parsed, Reading, found};
+use super::kind::{Kind, Mismatch, Name, Parsed, Picture, Reading, found};
 use super::object::Object;
 use crate::error::Failure;
 use crate::measure::{Cost, Spec};
@@ -40,8 +40,7 @@ impl Kind for Colors {
         Ok(Object::Points(palette::dominant_colors(image.as_chunks().0)?))
     }
 
-    #[cfg(feature = "report")]
-    fn picture<'a>(&self, object: &'a Object) -> Option<super::kind::Picture<'a>> {
+    fn picture<'a>(&self, object: &'a Object) -> Option<Picture<'a>> {
         PointSets.picture(object)
     }
 }

@@ -8,9 +8,7 @@ use std::ops::ControlFlow;
 
 use series::Series;
 
-#[cfg(feature = "report")]
-use super::kind::Picture;
-use super::kind::{Kind, Mismatch, Name, Parsed, Reading, Report, found, whole_number};
+use super::kind::{Kind, Mismatch, Name, Parsed, Picture, Reading, Report, found, whole_number};
 use super::object::Object;
 use crate::error::Failure;
 use crate::measure::{Cost, Spec};
@@ -20,7 +18,8 @@ pub fn parse(name: &Name<'_>) -> Parsed {
     if name.family != "dtw" {
         return Ok(None);
     }
-    let (mut dtw, parameters) = (Dtw { window: None, normalizes: false }, format!("{}={}", name.key, name.value));
+    let mut dtw = Dtw { window: None, normalizes: false };
+    let parameters = format!("{}={}", name.key, name.value);
     for parameter in parameters.to_lowercase().split([',', ':']).filter(|parameter| *parameter != "=") {
         match parameter.split_once('=').map(|(key, value)| (key.trim(), value.trim())) {
             Some(("window", steps)) => dtw.window = Some(whole_number(steps)?),
@@ -28,13 +27,13 @@ pub fn parse(name: &Name<'_>) -> Parsed {
             _ => return Ok(None),
         }
     }
-    let parameters = dtw
-        .window
-        .map(|steps| format!("window={steps}"))
-        .into_iter()
-        .chain(dtw.normalizes.then(|| "normalize=z".into()));
-    let name = format!("dtw:{}", parameters.collect::<Vec<_>>().join(","));
-    found(Spec::built_in(name.trim_end_matches(':')), dtw)
+    let name = match (dtw.window, dtw.normalizes) {
+        (None, false) => "dtw".into(),
+        (None, true) => "dtw:normalize=z".into(),
+        (Some(steps), false) => format!("dtw:window={steps}"),
+        (Some(steps), true) => format!("dtw:window={steps},normalize=z"),
+    };
+    found(Spec::built_in(name), dtw)
 }
 
 struct Dtw {
@@ -93,7 +92,6 @@ impl Kind for Dtw {
         Reading::Series
     }
 
-    #[cfg(feature = "report")]
     fn picture<'a>(&self, object: &'a Object) -> Option<Picture<'a>> {
         let Object::Series(series) = object else { return None };
         Some(Picture::Lines(&series.values, series.channels))

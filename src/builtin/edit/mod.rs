@@ -9,9 +9,7 @@ use lanes::{LANES, Pack};
 use rapidfuzz::distance::levenshtein;
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
-#[cfg(feature = "report")]
-use super::kind::Picture;
-use super::kind::{Kind, Mismatch, Name, Parsed, Reading, Report, found};
+use super::kind::{Kind, Mismatch, Name, Parsed, Picture, Reading, Report, found};
 use super::object::Object;
 use crate::error::Failure;
 use crate::measure::{Cost, Spec};
@@ -32,8 +30,10 @@ fn text(object: &Object) -> Option<&str> {
 
 /// For pairs with the same first text. One alone is quicker without lanes.
 fn in_lanes(pairs: &[(&str, &str)]) -> Option<[usize; LANES]> {
-    let ([(first, _), _, ..], mut others, mut distances) = (pairs, [""; LANES], None) else { return None };
+    let [(first, _), _, ..] = pairs else { return None };
+    let mut others = [""; LANES];
     others.iter_mut().zip(pairs).for_each(|(other, pair)| *other = pair.1);
+    let mut distances = None;
     Pack::new(&others)?.compare(&[first], |found| distances = Some(found));
     distances
 }
@@ -75,9 +75,10 @@ impl Kind for Edit {
 
     fn distances(&self, pairs: &[(&Object, &Object)], report: Report<'_>) -> Option<ControlFlow<()>> {
         let pairs = pairs.iter().map(|&(a, b)| text(a).zip(text(b))).collect::<Option<Vec<_>>>()?;
-        let groups = pairs.chunk_by(|one, next| std::ptr::eq(one.0, next.0)).flat_map(|run| run.chunks(LANES));
-        let (mut place, mut groups) = (0, groups.map(|group| (group, in_lanes(group))));
-        Some(groups.try_for_each(|(group, distances)| {
+        let mut groups = pairs.chunk_by(|one, next| std::ptr::eq(one.0, next.0)).flat_map(|run| run.chunks(LANES));
+        let mut place = 0;
+        Some(groups.try_for_each(|group| {
+            let distances = in_lanes(group);
             group.iter().enumerate().try_for_each(|(lane, (a, b))| {
                 place += 1;
                 report(place - 1, Ok(distances.map_or_else(|| alone(a, b), |found| found[lane]) as f64))
@@ -86,9 +87,8 @@ impl Kind for Edit {
     }
 
     fn block(&self, rows: &[&Object], columns: &[&Object]) -> Option<Vec<f32>> {
-        let [rows, columns] =
-            [rows, columns].map(|side| side.iter().map(|&object| text(object)).collect::<Option<Vec<_>>>());
-        let (rows, columns) = (rows?, columns?);
+        let rows = rows.iter().copied().map(text).collect::<Option<Vec<_>>>()?;
+        let columns = columns.iter().copied().map(text).collect::<Option<Vec<_>>>()?;
         let mut cells = vec![0.0; rows.len() * columns.len()];
         for (left, group) in (0..).step_by(LANES).zip(columns.chunks(LANES)) {
             let mut places = cells.chunks_mut(columns.len()).map(|row| &mut row[left..][..group.len()]);
@@ -108,7 +108,6 @@ impl Kind for Edit {
         Reading::Texts
     }
 
-    #[cfg(feature = "report")]
     fn picture<'a>(&self, object: &'a Object) -> Option<Picture<'a>> {
         let Object::Text(text) = object else { return None };
         Some(Picture::Text(text.into()))

@@ -8,9 +8,7 @@ use std::path::Path;
 
 use ground::Ground;
 
-#[cfg(feature = "report")]
-use super::kind::Picture;
-use super::kind::{Kind, Mismatch, Name, Parsed, Reading, found, whole_number};
+use super::kind::{Kind, Mismatch, Name, Parsed, Picture, Reading, found, whole_number};
 use super::numbers::check_numbers;
 use super::object::Object;
 use crate::error::Failure;
@@ -68,7 +66,6 @@ impl Kind for PointSets {
         Reading::Points
     }
 
-    #[cfg(feature = "report")]
     fn picture<'a>(&self, object: &'a Object) -> Option<Picture<'a>> {
         let Object::Points(points) = object else { return None };
         Some(Picture::Dots(points.coordinates(), points.dimensions()))
@@ -98,7 +95,6 @@ impl Kind for Histograms {
         if let Object::Vector(bins) = object { self.0.hint(bins) } else { None }
     }
 
-    #[cfg(feature = "report")]
     fn picture<'a>(&self, object: &'a Object) -> Option<Picture<'a>> {
         let Object::Vector(bins) = object else { return None };
         Some(Picture::Values(bins))

@@ -15,8 +15,6 @@ use descriptor::Solid;
 use serde::Deserialize;
 use surface::Mesh;
 
-#[cfg(feature = "report")]
-use super::kind::Picture;
 use super::kind::{FileKind, Kind, Mismatch, Name, Parsed, Reading, found};
 use super::object::Object;
 use crate::error::Failure;
@@ -75,7 +73,7 @@ impl Kind for Meshes {
     }
 
     #[cfg(feature = "report")]
-    fn picture<'a>(&self, object: &'a Object) -> Option<Picture<'a>> {
-        solid(object).ok()?.picture().map(Picture::Shaded)
+    fn picture<'a>(&self, object: &'a Object) -> Option<super::kind::Picture<'a>> {
+        solid(object).ok()?.picture().map(super::kind::Picture::Shaded)
     }
 }

@@ -80,13 +80,9 @@ impl Kind for Photos {
         if self.model.get().is_none() {
             let (model, hash) = Model::load(&self.source, monitor)?;
             if hash != self.hash {
-                let fault = Error::invalid(format!(
-                    "the weights of {} are not those that the index was built with",
-                    self.source
-                ));
-                return Err(
-                    fault.remedied("name a folder with those, as in [--measure=] photo:model=FOLDER, or [build] again")
-                );
+                let cause = format!("the weights of {} are not those that the index was built with", self.source);
+                let remedy = "name a folder with those, as in [--measure=] photo:model=FOLDER, or [build] again";
+                return Err(Error::invalid(cause).remedied(remedy));
             }
             let _ = self.model.set(model);
         }

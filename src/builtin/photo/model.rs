@@ -1,6 +1,7 @@
 //! From a photo to the patches that the model sees, and on to its vector.
 
 use image::{Rgb, RgbImage, RgbaImage, imageops};
+use safetensors::SafeTensors;
 
 use super::fetch;
 use super::transformer::Transformer;
@@ -25,12 +26,12 @@ impl Model {
         let [config, tensors] = fetch::files(source, monitor)?;
         let text = std::fs::read(&config).at(&config)?;
         let bytes = format::map(&tensors, tensors.metadata().at(&tensors)?.len())?;
-        let faulty = |path: &std::path::Path, cause| {
+        let faulty = |path: &std::path::Path, cause: Failure| {
             Error::input(path.display(), format!("this is no DINOv2 model that vindex runs ({cause})"))
         };
         let config = serde_json::from_slice(&text).map_err(|cause| faulty(&config, cause.into()))?;
-        let transformer = Weights::new(&bytes).and_then(|weights| Transformer::new(&config, &weights, SIDE));
-        let transformer = transformer.map_err(|cause: Failure| faulty(&tensors, cause))?;
+        let weights = SafeTensors::deserialize(&bytes).map(Weights).map_err(|cause| faulty(&tensors, cause.into()))?;
+        let transformer = Transformer::new(&config, &weights, SIDE).map_err(|cause| faulty(&tensors, cause))?;
         let hash = [xxhash_rust::xxh3::xxh3_128(&bytes).to_le_bytes().to_vec(), format::encode(&config)].concat();
         Ok((Self(transformer), hash))
     }

@@ -5,13 +5,9 @@ use safetensors::{Dtype, SafeTensors};
 
 use crate::error::Failure;
 
-pub struct Weights<'a>(SafeTensors<'a>);
+pub struct Weights<'a>(pub SafeTensors<'a>);
 
-impl<'a> Weights<'a> {
-    pub fn new(bytes: &'a [u8]) -> Result<Self, Failure> {
-        Ok(Self(SafeTensors::deserialize(bytes)?))
-    }
-
+impl Weights<'_> {
     pub fn all(&self, name: &str) -> Result<Vec<f32>, Failure> {
         // A model that has been given a head keeps the rest under its own name.
         let tensor =

@@ -83,12 +83,18 @@ impl External {
         }
     }
 
-    pub(super) fn nameless(self) -> Self {
-        Self { id: String::new(), ..self }
+    /// From the stored bytes of such an object, a hash that leaves out its id and its path.
+    pub(crate) fn fingerprint(stored: &[u8]) -> Option<u64> {
+        Self::stored_in(stored).map(|external| Self { id: String::new(), ..external }.lasting_hash())
+    }
+
+    /// From the stored bytes of such an object, its [`lasting_hash`](Self::lasting_hash).
+    pub(crate) fn content_hash(stored: &[u8]) -> Option<u64> {
+        Self::stored_in(stored).map(|external| external.lasting_hash())
     }
 
     /// A hash that leaves out a file's folder, which may move, and a record's id, which may be a row number.
-    pub(super) fn lasting_hash(&self) -> u64 {
+    fn lasting_hash(&self) -> u64 {
         match &self.content {
             Content::File { hash, .. } => xxhash_rust::xxh3::xxh3_64_with_seed(self.id.as_bytes(), *hash),
             Content::Record(json) => crate::format::hash(json.as_bytes()),
@@ -151,7 +157,6 @@ impl External {
     }
 
     /// The path or the payload, for showing.
-    #[cfg(feature = "report")]
     pub(in crate::builtin) fn summary(&self) -> String {
         match &self.content {
             Content::File { path, .. } | Content::FileWith { path, .. } => {

@@ -12,9 +12,7 @@ mod turns;
 use external::{External, Finder};
 use run::Program;
 
-#[cfg(feature = "report")]
-use super::kind::Picture;
-use super::kind::{Kind, Mismatch, Reading};
+use super::kind::{Kind, Mismatch, Picture, Reading};
 use super::object::Object;
 use crate::error::{Error, Failure};
 use crate::measure::Cost;
@@ -29,24 +27,16 @@ impl External {
     /// The object that is stored in these bytes, if it is of this kind.
     pub(super) fn stored_in(bytes: &[u8]) -> Option<Self> {
         // The bytes start with the number of the variant, which spares decoding others.
-        let bytes = Some(bytes).filter(|bytes| bytes.first() == Some(&VARIANT))?;
+        if bytes.first() != Some(&VARIANT) {
+            return None;
+        }
         let Ok(Object::External(external)) = crate::format::decode(bytes) else { return None };
         external.is_well_formed().then_some(external)
-    }
-
-    /// From the stored bytes of such an object, a hash that leaves out its id and its path.
-    pub(crate) fn fingerprint(stored: &[u8]) -> Option<u64> {
-        Self::stored_in(stored).map(|external| external.nameless().lasting_hash())
     }
 
     /// From the stored bytes of a file's object, its path when it was indexed.
     pub(crate) fn stored_path(stored: &[u8]) -> Option<std::path::PathBuf> {
         Self::stored_in(stored)?.path().map(Into::into)
-    }
-
-    /// From the stored bytes of such an object.
-    pub(crate) fn content_hash(stored: &[u8]) -> Option<u64> {
-        Self::stored_in(stored).map(|external| external.lasting_hash())
     }
 }
 
@@ -127,7 +117,6 @@ impl Kind for Programs {
         Reading::External
     }
 
-    #[cfg(feature = "report")]
     fn picture<'a>(&self, object: &'a Object) -> Option<Picture<'a>> {
         let Object::External(object) = object else { return None };
         Some(Picture::Text(object.summary().into()))

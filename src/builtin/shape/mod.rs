@@ -11,9 +11,7 @@ pub mod tones;
 
 use descriptor::Shape;
 
-#[cfg(feature = "report")]
-use super::kind::Picture;
-use super::kind::{Kind, Mismatch, Name, Parsed, Reading, found};
+use super::kind::{Kind, Mismatch, Name, Parsed, Picture, Reading, found};
 use super::object::Object;
 use crate::error::Failure;
 use crate::measure::{Cost, Spec};
@@ -56,7 +54,6 @@ impl Kind for Shapes {
         Ok(Object::Contour(silhouette::outline(&image, &tones)?))
     }
 
-    #[cfg(feature = "report")]
     fn picture<'a>(&self, object: &'a Object) -> Option<Picture<'a>> {
         let Object::Shape(shape) = object else { return None };
         Some(Picture::Outline(shape.outline()))

@@ -2,9 +2,7 @@
 
 mod sums;
 
-#[cfg(feature = "report")]
-use super::kind::Picture;
-use super::kind::{Kind, Mismatch, Name, Parsed, found};
+use super::kind::{Kind, Mismatch, Name, Parsed, Picture, found};
 use super::numbers::check_numbers;
 use super::object::Object;
 use crate::error::Failure;
@@ -61,7 +59,6 @@ impl Kind for Vectors {
         32
     }
 
-    #[cfg(feature = "report")]
     fn picture<'a>(&self, object: &'a Object) -> Option<Picture<'a>> {
         let Object::Vector(values) = object else { return None };
         Some(Picture::Values(values))
