@@ -10,14 +10,16 @@ use crate::error::{At, Error, Result};
 use crate::files::{UNFINISHED, sync};
 use crate::format::{self, MAGIC, MANIFEST};
 
-const LOCK: &str = "writer.lock";
+pub(super) const LOCK: &str = "writer.lock";
 const BUILD_JOURNAL: &str = "calls.journal";
 const INDEX_JOURNAL: &str = "index.journal";
-const SORTED_CALLS: &str = "journal.sorted";
+/// The list of the runs that readers have made of the index's journal.
+pub(super) const SORTED_CALLS: &str = "journal.sorted";
 /// Present until the first commit, which tells a build that was stopped from a lost manifest.
 const FIRST_BUILD: &str = "first-build";
-const SIDE_CACHE: &str = "tuning";
-const DESCRIBED: &str = "files.seen";
+pub(super) const SIDE_CACHE: &str = "tuning";
+/// Hashes that say what each image file was made into.
+pub(super) const DESCRIBED: &str = "files.seen";
 const PENDING: &str = "files.pending";
 const GENERATION: &str = "generation-";
 const SET_ASIDE: &str = "damaged-";
@@ -57,10 +59,6 @@ impl Folder {
         }
     }
 
-    pub(super) fn lock_file(&self) -> PathBuf {
-        self.0.join(LOCK)
-    }
-
     /// The calls of a build that has not been committed.
     pub fn build_journal(&self) -> PathBuf {
         self.0.join(BUILD_JOURNAL)
@@ -71,16 +69,6 @@ impl Folder {
         self.0.join(INDEX_JOURNAL)
     }
 
-    /// The list of the runs that readers have made of that journal.
-    pub(super) fn sorted_calls(&self) -> PathBuf {
-        self.0.join(SORTED_CALLS)
-    }
-
-    /// Hashes that say what each image file was made into.
-    pub(super) fn described(&self) -> PathBuf {
-        self.0.join(DESCRIBED)
-    }
-
     /// What a model has made of files that are in no commit yet.
     pub fn pending(&self) -> PathBuf {
         self.0.join(PENDING)
@@ -88,10 +76,6 @@ impl Folder {
 
     pub fn forget_pending(&self) {
         let _ = fs::remove_file(self.pending());
-    }
-
-    pub(super) fn side_cache(&self) -> PathBuf {
-        self.0.join(SIDE_CACHE)
     }
 
     /// Whether readers may leave files here. Modes do not bind root, but they say what the folder is meant for.
@@ -140,11 +124,8 @@ impl Folder {
 
     /// Whether an index was ever committed here, be it whole or not.
     pub fn holds_index(&self) -> bool {
-        let is_whole = |&number: &u64| {
-            [self.objects(number), self.log(number).join("conf"), self.log(number).join("db")]
-                .iter()
-                .all(|file| file.is_file())
-        };
+        let files = |number| [self.objects(number), self.log(number).join("conf"), self.log(number).join("db")];
+        let is_whole = |&number: &u64| files(number).iter().all(|file| file.is_file());
         let was_committed = self.manifest().exists() || !self.first_build().exists();
         format::has_manifest(&self.0) || was_committed && self.generations().iter().any(is_whole)
     }
@@ -189,13 +170,11 @@ impl Folder {
         for number in self.generations().into_iter().filter(|&number| Some(number) != current) {
             remove_all(&self.generation(number))?;
         }
-        let mut unwanted: Vec<_> = names(&self.0)
-            .filter(|name| {
-                [UNFINISHED, runs::PREFIX].iter().any(|start| name.starts_with(start))
-                    || [FIRST_BUILD, SIDE_CACHE, SORTED_CALLS].contains(&name.as_str())
-            })
-            .map(|name| self.0.join(name))
-            .collect();
+        let is_left_over = |name: &String| {
+            [UNFINISHED, runs::PREFIX].iter().any(|start| name.starts_with(start))
+                || [FIRST_BUILD, SIDE_CACHE, SORTED_CALLS].contains(&name.as_str())
+        };
+        let mut unwanted: Vec<_> = names(&self.0).filter(is_left_over).map(|name| self.0.join(name)).collect();
         if let Some(manifest) = &manifest {
             let files = &manifest.files;
             let generation = self.generation(files.generation);

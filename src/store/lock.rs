@@ -6,7 +6,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 use std::time::Duration;
 
-use super::folder::Folder;
+use super::folder::{Folder, LOCK};
 use crate::error::{At, Error, Result};
 use crate::files::{is_at, lock_refused, refuse_local_locks};
 use crate::fork::{Owner, Unshared};
@@ -53,7 +53,7 @@ impl Folder {
     pub fn lock_to_read(&self, monitor: &dyn Monitor) -> Result<Option<Lock>> {
         claim_sled()?;
         let can_be_locked = |file: File| !matches!(file.try_lock_shared(), Err(TryLockError::Error(_)));
-        if !File::open(self.lock_file()).is_ok_and(can_be_locked) {
+        if !File::open(self.0.join(LOCK)).is_ok_and(can_be_locked) {
             return Ok(None);
         }
         self.wait_for_lock(|path| File::open(path).at(path), File::try_lock_shared, monitor).map(Some)
@@ -62,7 +62,7 @@ impl Folder {
     /// Takes away what a first build has made before it failed, unless that holds paid calls.
     pub fn abandon(&self, lock: Lock, removes_folder: bool) {
         if !self.holds_index() {
-            let _ = fs::remove_file(self.lock_file());
+            let _ = fs::remove_file(self.0.join(LOCK));
         }
         // On NFS a deleted file takes up a name until it is closed.
         drop(lock);
@@ -84,7 +84,7 @@ impl Folder {
         monitor: &dyn Monitor,
     ) -> Result<Lock> {
         claim_sled()?;
-        let path = self.lock_file();
+        let path = self.0.join(LOCK);
         let _unshared = Unshared::new(&path);
         let mut has_said = false;
         loop {

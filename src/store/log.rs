@@ -47,9 +47,7 @@ fn chain(hash: u64, batch: &[u8]) -> u64 {
 fn guarded<T>(path: &Path, work: impl FnOnce() -> sled::Result<T>) -> Result<T> {
     match catch_unwind(AssertUnwindSafe(work)) {
         Ok(Ok(value)) => Ok(value),
-        Ok(Err(sled::Error::Io(error)))
-            if error.kind() != ErrorKind::UnexpectedEof && error.kind() != ErrorKind::NotFound =>
-        {
+        Ok(Err(sled::Error::Io(error))) if !matches!(error.kind(), ErrorKind::UnexpectedEof | ErrorKind::NotFound) => {
             Err(error).at(path)
         }
         Ok(Err(error)) => Err(Error::damaged(path, error)),
@@ -141,11 +139,10 @@ impl Log {
             fs::remove_file(path.join(&unfinished)).at(&path.join(unfinished))?;
         }
         let unshared = Unshared::new(&path.join("db"));
+        let config = || sled::Config::new().path(path).cache_capacity(CACHE_BYTES).flush_every_ms(None);
         let mut tries = 0;
         loop {
-            match guarded(name, || {
-                sled::Config::new().path(path).cache_capacity(CACHE_BYTES).flush_every_ms(None).open()
-            }) {
+            match guarded(name, || config().open()) {
                 // sled's threads can hold its lock for a moment after it is dropped.
                 Err(Error::Io { cause, .. }) if cause.to_string().contains("acquire lock") && tries < 5000 => {
                     tries += 1
@@ -158,14 +155,12 @@ impl Log {
 
     /// Fails if the log has lost the manifest's commit.
     fn confirm(&self, manifest: &Manifest) -> Result<()> {
-        match guarded(&self.path, || self.db.get(key(MANIFESTS, manifest.commit, 0)))? {
-            Some(logged)
-                if Manifest::decode(&logged, &self.path).is_ok_and(|logged| logged.is_same_commit(manifest)) =>
-            {
-                Ok(())
-            }
-            _ => Err(Error::damaged(&self.path, format!("it has lost commit {}", manifest.commit))),
+        let logged = guarded(&self.path, || self.db.get(key(MANIFESTS, manifest.commit, 0)))?;
+        let logged = logged.and_then(|bytes| Manifest::decode(&bytes, &self.path).ok());
+        if !logged.is_some_and(|logged| logged.is_same_commit(manifest)) {
+            return Err(Error::damaged(&self.path, format!("it has lost commit {}", manifest.commit)));
         }
+        Ok(())
     }
 
     /// Writes a commit's changes and chains them into its manifest.

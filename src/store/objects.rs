@@ -88,12 +88,11 @@ impl Appender {
     /// Opens a file that has to have `length` bytes.
     pub fn open(path: &Path, length: u64) -> Result<Self> {
         let file = File::options().append(true).create(length == 0).open(path).at(path)?;
-        match file.metadata().at(path)?.len() {
-            found if found == length => {
-                Ok(Self { path: path.to_owned(), file: BufWriter::with_capacity(format::WRITE_SIZE, file), length })
-            }
-            found => Err(Error::damaged(path, format!("it has {found} bytes of {length}"))),
+        let found = file.metadata().at(path)?.len();
+        if found != length {
+            return Err(Error::damaged(path, format!("it has {found} bytes of {length}")));
         }
+        Ok(Self { path: path.to_owned(), file: BufWriter::with_capacity(format::WRITE_SIZE, file), length })
     }
 
     pub fn append(&mut self, bytes: &[u8]) -> Result<Extent> {

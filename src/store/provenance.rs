@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::format;
 
 /// `S` is how it holds a path: borrowed in a listing, and owned in an entry.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Provenance<S> {
     pub source: Source<S>,
     pub naming: Naming,
@@ -17,10 +17,11 @@ pub(crate) struct Provenance<S> {
     pub file_key: Option<u64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Source<S> {
     /// Nothing was recorded.
+    #[default]
     Unknown,
     /// An insert brought it from outside the index's inputs, and the index may hold its only copy.
     Inserted,
@@ -43,19 +44,13 @@ pub(crate) enum Naming {
     Row,
 }
 
-impl<S> Default for Provenance<S> {
-    fn default() -> Self {
-        Self { source: Source::Unknown, naming: Naming::Own, file_key: None }
-    }
-}
-
 impl<S> Provenance<S> {
-    /// The same, with this source if its own is unknown.
+    /// This provenance, with `source` if its own is unknown.
     pub fn or(self, source: Source<S>) -> Self {
         if let Source::Unknown = self.source { Self { source, ..self } } else { self }
     }
 
-    /// The same with its path held in another way.
+    /// This provenance with its path held in another way.
     pub fn map<'a, T>(&'a self, convert: impl FnOnce(&'a S) -> T) -> Provenance<T> {
         let source = match &self.source {
             Source::Unknown => Source::Unknown,

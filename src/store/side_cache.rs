@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use super::folder::Folder;
+use super::folder::{Folder, SIDE_CACHE};
 use super::manifest::{Cache, Manifest};
 use crate::files::Replacement;
 use crate::format;
@@ -10,7 +10,7 @@ use crate::format;
 impl Folder {
     /// `None` unless the file is sound and was made for this very commit.
     pub fn read_side_cache(&self, manifest: &Manifest) -> Option<Cache> {
-        let file = std::fs::read(self.side_cache()).ok()?;
+        let file = std::fs::read(self.0.join(SIDE_CACHE)).ok()?;
         let (commit, version, bytes): (u64, u32, Vec<u8>) = format::decode(format::unframe(&mut &file[..])?).ok()?;
         (commit == manifest.hash()).then_some(Cache { version, bytes })
     }
@@ -19,7 +19,8 @@ impl Folder {
     pub fn write_side_cache(&self, manifest: &Manifest, cache: &Cache) {
         if self.is_writable() {
             let content = format::encode(&(manifest.hash(), cache.version, &cache.bytes));
-            let _ = Replacement::unchecked(&self.side_cache()).write(|file| file.write_all(&format::frame(&content)));
+            let _ =
+                Replacement::unchecked(&self.0.join(SIDE_CACHE)).write(|file| file.write_all(&format::frame(&content)));
         }
     }
 }

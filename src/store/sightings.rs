@@ -6,7 +6,7 @@ use std::io::Write;
 
 use serde::{Deserialize, Serialize};
 
-use super::folder::Folder;
+use super::folder::{DESCRIBED, Folder};
 use crate::error::{At, Result};
 use crate::files::Replacement;
 use crate::format;
@@ -22,13 +22,13 @@ pub(crate) struct Sighting {
 impl Folder {
     /// The first group is that of the last build or sync, and each insert since has added one.
     pub fn read_sightings(&self) -> Vec<Vec<Sighting>> {
-        let bytes = fs::read(self.described()).unwrap_or_default();
+        let bytes = fs::read(self.0.join(DESCRIBED)).unwrap_or_default();
         let mut rest = &bytes[..];
         std::iter::from_fn(|| format::unframe(&mut rest)).flat_map(format::decode).collect()
     }
 
     pub fn write_sightings(&self, groups: &[Vec<Sighting>]) -> Result<()> {
-        let path = self.described();
+        let path = self.0.join(DESCRIBED);
         if groups.iter().all(Vec::is_empty) {
             return if path.exists() { fs::remove_file(&path).at(&path) } else { Ok(()) };
         }
@@ -40,7 +40,7 @@ impl Folder {
     }
 
     pub fn add_sightings(&self, group: &[Sighting]) -> Result<()> {
-        let path = self.described();
+        let path = self.0.join(DESCRIBED);
         let mut file = File::options().append(true).create(true).open(&path).at(&path)?;
         if file.metadata().at(&path)?.len() == 0 {
             file.write_all(&format::frame(&format::encode::<[Sighting]>(&[]))).at(&path)?;

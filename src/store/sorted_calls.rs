@@ -9,7 +9,7 @@ use std::os::unix::fs::MetadataExt;
 
 use serde::{Deserialize, Serialize};
 
-use super::folder::{Folder, names};
+use super::folder::{Folder, SORTED_CALLS, names};
 use super::manifest::Manifest;
 use super::runs::{self, Rows, RunRef, Runs};
 use crate::error::{At, Result};
@@ -29,7 +29,7 @@ struct List {
 impl Folder {
     /// The runs and the length that they stand for, if they were made for this commit and this `journal`.
     pub fn read_sorted_calls(&self, manifest: &Manifest, journal: &File) -> Option<(Runs, u64)> {
-        let bytes = fs::read(self.sorted_calls()).ok()?;
+        let bytes = fs::read(self.0.join(SORTED_CALLS)).ok()?;
         let journal = journal.metadata().ok()?;
         let list: List = format::decode(format::unframe(&mut &bytes[..])?).ok()?;
         if list.commit != manifest.hash() || list.journal != journal.ino() || list.length > journal.len() {
@@ -56,7 +56,7 @@ impl Folder {
         }
         let list = List { commit: manifest.hash(), journal: journal.ino(), length, runs };
         let frame = format::frame(&format::encode(&list));
-        Replacement::unchecked(&self.sorted_calls()).write(|file| file.write_all(&frame))?;
+        Replacement::unchecked(&self.0.join(SORTED_CALLS)).write(|file| file.write_all(&frame))?;
         let all = names(&self.0).filter(|name| name.starts_with(runs::PREFIX)).map(|name| self.0.join(name));
         all.filter(|path| !paths.contains(path)).try_for_each(|path| fs::remove_file(&path).at(&path))
     }
