@@ -52,6 +52,7 @@ mod graph;
 mod hints;
 mod index;
 pub mod input;
+mod least;
 mod matrix;
 pub mod measure;
 mod monitor;

@@ -40,7 +40,8 @@ pub(super) struct Cells {
 
 pub(super) type Member<'a> = (u32, &'a [f32]);
 
-fn gap(a: &[f32], b: &[f32]) -> f32 {
+/// The squared distance between two rows.
+pub(super) fn gap(a: &[f32], b: &[f32]) -> f32 {
     dispatch!(Level::new(), simd => squared_gap(simd, a, b))
 }
 

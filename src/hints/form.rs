@@ -22,12 +22,12 @@ pub(crate) struct Form {
 
 impl Form {
     pub fn check(&self, hint: &[f32]) -> Result<(), String> {
-        let (length, wanted) = (hint.len(), self.length);
+        let length = hint.len();
         if let Some(place) = hint.iter().position(|value| value.is_nan() || value.abs() > LARGEST) {
             let fault = if hint[place].is_nan() { "NaN (not a number)" } else { "infinite, or beyond 1e15" };
             Err(format!("value {} of its hint is {fault}", place + 1))
-        } else if wanted > 0 && length != wanted {
-            Err(format!("its hint has {length} values where the others have {wanted}"))
+        } else if self.length > 0 && length != self.length {
+            Err(format!("its hint has {length} values where the others have {}", self.length))
         } else if !(1..=LONGEST_HINT).contains(&length) {
             Err(format!("its hint has {length} values, and a hint has 1 to {LONGEST_HINT}"))
         } else {

@@ -18,6 +18,7 @@ use rustc_hash::FxHashMap;
 use crate::error::Result;
 use crate::format::{CheckedFile, Column, ColumnWriter};
 use crate::graph::Link;
+use crate::least::least_by_key;
 use cells::{Cells, Member};
 use form::squared_gap;
 
@@ -136,7 +137,7 @@ impl Hints {
 
     /// The distance between a lead's row and a node's.
     pub fn gap(&self, lead: &Lead, node: u32) -> Result<Option<f32>> {
-        Ok(self.row(node)?.map(|row| dispatch!(Level::new(), simd => squared_gap(simd, &lead.row, row)).sqrt()))
+        Ok(self.row(node)?.map(|row| cells::gap(&lead.row, row).sqrt()))
     }
 
     /// The lead of a stored object, which is left out of it.
@@ -147,19 +148,15 @@ impl Hints {
 
     /// Looks among the visible nodes below `horizon`.
     pub fn lead(&self, row: Vec<f32>, horizon: u32, is_visible: impl Fn(u32) -> bool) -> Result<Lead> {
-        let mut keys = self.read(&row, self.base.reads, horizon, is_visible)?;
-        if keys.len() > LISTED {
-            keys.select_nth_unstable(LISTED);
-            keys.truncate(LISTED);
-        }
-        keys.sort_unstable();
+        let keys = least_by_key(self.read(&row, self.base.reads, horizon, is_visible)?, LISTED, |&key| key);
         let nearest = keys.into_iter().map(Link::from_key).map(|link| Link { distance: link.distance.sqrt(), ..link });
         Ok(Lead { row, nearest: nearest.collect() })
     }
 
     /// The keys of about `reads` rows of the base and of the whole tail, in the order read.
     fn read(&self, row: &[f32], reads: usize, horizon: u32, is_visible: impl Fn(u32) -> bool) -> Result<Vec<u64>> {
-        let (Base { rows, nodes, cells, .. }, mut keys) = (&self.base, vec![]);
+        let Base { rows, nodes, cells, .. } = &self.base;
+        let mut keys = vec![];
         cells.walk(row, |leaf| {
             let nodes = nodes.get(leaf.clone())?;
             let count = nodes.partition_point(|&node| node < horizon);
@@ -174,7 +171,7 @@ impl Hints {
             Ok(keys.len() < reads)
         })?;
         for (node, other) in self.tail_members().filter(|&(node, _)| node < horizon && is_visible(node)) {
-            keys.push(Link { node, distance: dispatch!(Level::new(), simd => squared_gap(simd, row, other)) }.key());
+            keys.push(Link { node, distance: cells::gap(row, other) }.key());
         }
         Ok(keys)
     }
@@ -187,7 +184,8 @@ impl Hints {
         if self.tail.is_empty() {
             return Ok(());
         }
-        let (Base { rows, nodes, .. }, width) = (&self.base, self.form.width().max(1));
+        let Base { rows, nodes, .. } = &self.base;
+        let width = self.form.width().max(1);
         let kept = nodes.all()?.iter().copied().zip(rows.all()?.chunks_exact(width));
         let mut members: Vec<_> =
             kept.filter(|(node, _)| !self.tail.contains_key(node)).chain(self.tail_members()).collect();
@@ -212,10 +210,8 @@ impl Hints {
             let row = self.base.rows.row((2 * number + 1) * len / (2 * TESTED_ROWS), self.form.width())?;
             let keys = self.read(row, usize::MAX, u32::MAX, |_| true)?;
             // Of rows that tie, the first read will do. One of the nearest is the row itself.
-            let mut read: Vec<_> = keys.into_iter().map(|key| key >> 32).zip(0usize..).collect();
-            let count = read.len().min(TESTED_NEAREST + 1);
-            read.select_nth_unstable(count - 1);
-            Ok(read[..count].iter().map(|read| read.1).collect::<Vec<_>>())
+            let read: Vec<_> = keys.into_iter().map(|key| key >> 32).zip(0usize..).collect();
+            Ok(least_by_key(read, TESTED_NEAREST + 1, |&read| read).into_iter().map(|read| read.1).collect::<Vec<_>>())
         };
         let mut turns = (0..TESTED_ROWS).into_par_iter().map(turns).collect::<Result<Vec<_>>>()?.concat();
         turns.sort_unstable();

@@ -5,10 +5,11 @@ use rayon::prelude::*;
 use super::Hints;
 use crate::error::Result;
 use crate::graph::Link;
+use crate::least::least_by_key;
 
-/// The true neighbours that count, by how much nearer they are than the one of the second rank.
+/// The true neighbours that count, by how much nearer they are than the one at `BASELINE_RANK`.
 const NEIGHBORS: usize = 10;
-const REFERENCE: usize = 30;
+const BASELINE_RANK: usize = 30;
 /// A copy counts no more than a neighbour that is this much nearer: any hint finds copies.
 const LARGEST_GAIN: f32 = 0.3;
 /// The nodes that a hint may name, up to a size beyond which any search needs more calls.
@@ -24,7 +25,8 @@ const CLEARLY_CLOSER: f32 = 0.95;
 pub(crate) struct Rating {
     /// From 0 to 1: what the first few nodes by hint gain of what the true neighbours do.
     pub quality: f32,
-    /// The neighbours' gaps over that of the last of those nodes. It foretells misses too rare for a few scans to show.
+    /// The neighbours' gaps over that of the last of those nodes. It foretells misses too rare for a few
+    /// reference objects to show.
     closeness: f32,
 }
 
@@ -35,41 +37,46 @@ impl Rating {
     }
 }
 
+/// Sums of gains over the neighbours of one reference object.
+#[derive(Default)]
+struct Gains {
+    found: f32,
+    all: f32,
+    /// Like `all`, with each gain multiplied by its neighbour's closeness.
+    closeness: f32,
+}
+
 impl Hints {
-    /// Each scan is a node with its distances by node. `None` if no neighbour of theirs stands out.
-    pub fn rating(&self, scans: &[(u32, &[f32])], is_live: impl Fn(u32) -> bool + Sync) -> Result<Option<Rating>> {
+    /// Each reference object is a node with its distances by node. `None` if no neighbour of theirs stands out.
+    pub fn rating(&self, references: &[(u32, &[f32])], is_live: impl Fn(u32) -> bool + Sync) -> Result<Option<Rating>> {
         let gains = |&(own, distances): &(u32, &[f32])| {
-            let (len, link) = (distances.len() as u32, |node| Link { node, distance: distances[node as usize] });
-            let Some(lead) = self.lead_of(own, len, &is_live)? else { return Ok([0.0; 3]) };
+            let len = distances.len() as u32;
+            let link = |node| Link { node, distance: distances[node as usize] };
+            let Some(lead) = self.lead_of(own, len, &is_live)? else { return Ok(Gains::default()) };
             let named =
                 &lead.nearest[..lead.nearest.len().min((NAMED * (len as f32 / SMALL).max(1.0).sqrt()) as usize)];
-            let found = least(named.iter().map(|named| link(named.node)));
-            let truth = least((0..len).filter(|&node| node != own && is_live(node)).map(link));
-            let [reference, last_gap] = [&truth[..], named].map(|links| links.last().map_or(0.0, |last| last.distance));
-            let is_near = |link: &&Link| link.distance < reference;
-            let gain = |link: &Link| (1.0 - link.distance / reference).min(LARGEST_GAIN);
-            let mut sums = [0.0; 3];
-            found.iter().take(NEIGHBORS).filter(is_near).for_each(|link| sums[0] += gain(link));
+            let found = least_by_key(named.iter().map(|named| link(named.node)).collect(), NEIGHBORS, Link::key);
+            let others = (0..len).filter(|&node| node != own && is_live(node));
+            let truth = least_by_key(others.map(link).collect(), BASELINE_RANK, Link::key);
+            let baseline = truth.last().map_or(0.0, |last| last.distance);
+            let last_gap = named.last().map_or(0.0, |last| last.distance);
+            let is_near = |link: &&Link| link.distance < baseline;
+            let gain = |link: &Link| (1.0 - link.distance / baseline).min(LARGEST_GAIN);
+            let mut sums = Gains::default();
+            found.iter().filter(is_near).for_each(|link| sums.found += gain(link));
             for link in truth.iter().take(NEIGHBORS).filter(is_near) {
                 let closeness = self.gap(&lead, link.node)?.map_or(1.0, |gap| (gap / last_gap).min(2.0));
-                (sums[1], sums[2]) = (sums[1] + gain(link), sums[2] + gain(link) * closeness);
+                sums.all += gain(link);
+                sums.closeness += gain(link) * closeness;
             }
             Ok(sums)
         };
-        let gains = scans.par_iter().map(gains).collect::<Result<Vec<_>>>()?;
-        let [found, all, closeness] = [0, 1, 2].map(|part| gains.iter().map(|gains| gains[part]).sum::<f32>());
-        Ok((all > 0.0).then_some(Rating { quality: found / all, closeness: closeness / all }))
+        let gains = references.par_iter().map(gains).collect::<Result<Vec<_>>>()?;
+        let total = |part: fn(&Gains) -> f32| gains.iter().map(part).sum::<f32>();
+        let all = total(|gains| gains.all);
+        let quality = total(|gains| gains.found) / all;
+        Ok((all > 0.0).then_some(Rating { quality, closeness: total(|gains| gains.closeness) / all }))
     }
-}
-
-fn least(links: impl Iterator<Item = Link>) -> Vec<Link> {
-    let mut links: Vec<_> = links.collect();
-    if links.len() > REFERENCE {
-        links.select_nth_unstable_by_key(REFERENCE, Link::key);
-        links.truncate(REFERENCE);
-    }
-    links.sort_unstable_by_key(Link::key);
-    links
 }
 
 #[cfg(test)]

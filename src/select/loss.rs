@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use super::{Loss, Selection};
 use crate::error::{Error, Result};
+use crate::least::least_by_key;
 use crate::matrix::Matrix;
 use crate::simd::bits;
 
@@ -86,12 +87,7 @@ pub(super) fn least_keys(values: &[f32], count: usize) -> Vec<u64> {
     if keys.len() < count {
         keys = keys_within(values, u32::MAX, values.len());
     }
-    if keys.len() > count {
-        keys.select_nth_unstable(count);
-        keys.truncate(count);
-    }
-    keys.sort_unstable();
-    keys
+    least_by_key(keys, count, |&key| key)
 }
 
 /// The keys of the values whose bits are at most `bound`.

@@ -73,7 +73,7 @@ pub enum Loss {
     /// l_0: the true distance to the match.
     #[default]
     Nearest,
-    /// l_c: the same, but at most this cutoff.
+    /// l_c: the true distance to the match, but at most this cutoff.
     Cutoff(f64),
     /// l_k: the mean true distance to the first few matches, with these weights.
     Weighted(Vec<f64>),
@@ -113,25 +113,29 @@ impl Strategy {
         seed: u64,
         monitor: &dyn Monitor,
     ) -> Result<Vec<usize>> {
-        let (matrix, rng) = (objective.matrix, &mut fastrand::Rng::with_seed(seed));
-        let p = p.min(matrix.len());
-        if self.objects_needed(p) > matrix.len() && !matches!(self, Self::Manual(_)) {
-            let (needed, len) = (self.objects_needed(p), matrix.len());
-            return Err(Error::invalid(format!(
-                "`{self}` needs {needed} objects to choose {p}, and there are {len}; make T smaller"
-            )));
+        let matrix = objective.matrix;
+        let len = matrix.len();
+        let p = p.min(len);
+        let needed = self.objects_needed(p);
+        let is_manual = matches!(self, Self::Manual(_));
+        if needed > len && !is_manual {
+            let cause = format!("`{self}` needs {needed} objects to choose {p}, and there are {len}; make T smaller");
+            return Err(Error::invalid(cause));
         }
         monitor.stage(&format!("choosing vantage objects by {self}"), p as u64);
+        if (p == 0 || len == 1) && !is_manual {
+            return Ok((0..p).collect());
+        }
+        let rng = &mut fastrand::Rng::with_seed(seed);
         match self {
             Self::Manual(ids) => ids.iter().map(|id| row_named(matrix, id)).collect(),
-            _ if p == 0 || matrix.len() == 1 => Ok((0..p).collect()),
             Self::Sfloo => sfloo::stepwise(objective, p, monitor),
             Self::OneLoo => Ok(sfloo::best_alone(objective, p)),
             Self::Cv(t) => cv::fixed_sets(objective, *t, p, rng, monitor),
             Self::Ncv(t) => cv::new_sets(objective, *t, p, rng, monitor),
-            Self::Maximin => Ok(maximin::choose(matrix, p, rng.usize(..matrix.len()))),
+            Self::Maximin => Ok(maximin::choose(matrix, p, rng.usize(..len))),
             Self::Cluster => cluster::medoids(matrix, p, monitor),
-            Self::Random => Ok(draw(matrix.len(), p, rng)),
+            Self::Random => Ok(draw(len, p, rng)),
         }
     }
 }
