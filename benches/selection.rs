@@ -14,13 +14,17 @@ use vindex::select::Study;
 const OBJECTS: usize = 8090;
 const CANDIDATES_TIMED: usize = 8;
 
+fn row(matrix: &Matrix, row: usize) -> &[f32] {
+    &matrix.view().to_slice().unwrap_or_default()[row * matrix.len()..][..matrix.len()]
+}
+
 /// The loss of one more vantage object, given the running sums of those before it.
 fn plain_loss(matrix: &Matrix, sums: &[Vec<f32>], candidate: usize) -> f64 {
-    let column = matrix.row(candidate);
+    let column = row(matrix, candidate);
     let loss = |query: usize| {
         // With all the instructions that this processor has.
         let best = dispatch!(Level::new(), _ => plain_match(&sums[query], column, query));
-        f64::from(matrix.row(query)[best])
+        f64::from(row(matrix, query)[best])
     };
     (0..matrix.len()).into_par_iter().map(loss).sum::<f64>() / matrix.len() as f64
 }
@@ -52,8 +56,9 @@ fn main() -> anyhow::Result<()> {
     println!("| p | SFLOO | plain, scaled up | ratio | memory beyond the matrix |\n|---|---|---|---|---|");
     for (p, ((chosen, seconds), peak)) in runs {
         let chosen = chosen?;
-        let gap =
-            |a: usize, b: usize| chosen[..p - 1].iter().map(|&v| (matrix.row(v)[a] - matrix.row(v)[b]).powi(2)).sum();
+        let gap = |a: usize, b: usize| {
+            chosen[..p - 1].iter().map(|&v| (row(&matrix, v)[a] - row(&matrix, v)[b]).powi(2)).sum()
+        };
         let sums: Vec<Vec<f32>> =
             (0..OBJECTS).into_par_iter().map(|a| (0..OBJECTS).map(|b| gap(a, b)).collect()).collect();
         let rivals =

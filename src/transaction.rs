@@ -4,7 +4,7 @@
 //! It has two phases. First the objects are written and listed. Then [`Transaction::commit`] opens a ledger over them,
 //! and lends it to the work that links them.
 
-use crate::distances::{Committed, Journalled, Ledger, Numbered, Trust, Work, mean_cost, source_of};
+use crate::distances::{Committed, Journalled, Ledger, Numbered, Trust, Work, mean_cost, stored_values};
 use crate::error::Result;
 use crate::format;
 use crate::graph::Link;
@@ -175,7 +175,7 @@ impl<'a> Transaction<'a> {
         let objects = self.writer.objects()?;
         let removed = self.contents.graph.removed.clone();
         let operands = Numbered::stored(measure, spec, mean_cost(measure, &catalog, &objects), &catalog, &objects);
-        let mut ledger = Ledger::new(&operands, source_of(spec, &catalog, &objects, added_to)?, monitor);
+        let mut ledger = Ledger::new(&operands, stored_values(spec, &catalog, &objects, added_to)?, monitor);
         ledger.removed = Some(&removed);
         let journal = if self.previous.is_some() { folder.index_journal() } else { folder.build_journal() };
         ledger.resume(journal, work_of(&catalog, first_new)?, self.check.trust)?;

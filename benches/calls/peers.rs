@@ -35,7 +35,10 @@ impl<'a> Meter<'a> {
                     if *is_real { self.task.call(*query, other) } else { self.task.look_up(*query, other) }
                 })
             }
-            _ => self.matrix.as_ref().map_or_else(|| self.task.call(a, b), |matrix| matrix.row(a as usize)[b as usize]),
+            _ => self
+                .matrix
+                .as_ref()
+                .map_or_else(|| self.task.call(a, b), |matrix| matrix.view()[[a as usize, b as usize]]),
         }
     }
 

@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::entry::Entry;
 use crate::builtin::is_matrix;
-use crate::distances::{CHECKED_PAIRS, KnownPairs, Ledger, Table, encode_row, source_of};
+use crate::distances::{CHECKED_PAIRS, KnownPairs, Ledger, Table, encode_row, stored_values};
 use crate::error::{Error, Result};
 use crate::format;
 use crate::matrix::Matrix;
-use crate::measure::{Call, Node, Spec, Value, Values};
+use crate::measure::{Call, Node, Spec, Value, ValueKind};
 use crate::monitor::Monitor;
 use crate::store::{Catalog, Contents, FirstArgument, ObjectMap};
 
@@ -130,7 +130,7 @@ pub(super) fn complete_prefix(spec: &Spec, listings: &[Box<[u8]>], objects: &Obj
     }
     let mut catalog = Catalog::default();
     listings.iter().try_for_each(|listing| catalog.push(listing.clone()))?;
-    let Some(matrix) = source_of(spec, &catalog, objects, None)? else { return Ok(None) };
+    let Some(matrix) = stored_values(spec, &catalog, objects, None)? else { return Ok(None) };
     for node in 0..listings.len() {
         if matrix.own_row(node as Node)?.len() < node {
             return Ok(Some(node));
@@ -152,7 +152,7 @@ pub(crate) fn require_content(spec: &Spec) -> Result<()> {
 pub(crate) fn checked_values<'a>(
     name: &str,
     distances: &'a [(String, f64)],
-    values: Values,
+    values: ValueKind,
 ) -> Result<Vec<(&'a str, Value)>> {
     let check = |(other, distance): &'a (String, f64)| match values.checked(*distance) {
         Ok(value) => Ok((other.as_str(), value)),

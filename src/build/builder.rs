@@ -38,10 +38,10 @@ pub struct Summary {
 /// ```
 /// # let folder = tempfile::tempdir()?;
 /// # let path = folder.path().join("numbers.vindex");
-/// use vindex::{Builder, Entry, select::Strategy};
+/// use vindex::{Builder, Entry};
 /// let gap = vindex::measure::from_fn("gap/1", |a: &f64, b: &f64| Ok((a - b).abs()));
 /// let entries = (0..20).map(|n| Entry::new(n.to_string(), f64::from(n)));
-/// let summary = Builder::new(gap).vantages(2).strategy(Strategy::Maximin).build(&path, entries)?;
+/// let summary = Builder::new(gap).vantages(2).build(&path, entries)?;
 /// assert_eq!(summary.objects, 20);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
@@ -69,11 +69,6 @@ impl<M: Measure> Builder<M> {
         Self { options: BuildOptions { p: Some(p), ..self.options }, ..self }
     }
 
-    /// How to choose them; SFLOO by default.
-    pub fn strategy(self, strategy: Strategy) -> Self {
-        Self { options: BuildOptions { strategy: Some(strategy), ..self.options }, ..self }
-    }
-
     /// The sample; 300 objects by default. It grows to fit the strategy.
     pub fn sample(self, sample: Sample) -> Self {
         Self { options: BuildOptions { sample: Some(sample), ..self.options }, ..self }
@@ -83,11 +78,6 @@ impl<M: Measure> Builder<M> {
     /// makes for fewer links, and so for more calls per query.
     pub fn budget(self, calls_per_object: usize) -> Self {
         Self { options: BuildOptions { build_budget: Some(calls_per_object), ..self.options }, ..self }
-    }
-
-    /// The seed of all random choices.
-    pub fn seed(self, seed: u64) -> Self {
-        Self { options: BuildOptions { seed: Some(seed), ..self.options }, ..self }
     }
 
     /// Distances that need not be measured. They are matched to the entries by name, or by order

@@ -9,7 +9,7 @@ use super::budget::Steps;
 use crate::distances::{Ledger, View, check_triangles};
 use crate::error::Result;
 use crate::graph::{Graph, Link};
-use crate::hints::Lead;
+use crate::hints::Shortlist;
 use crate::measure::{Measured, Node, Oracle, Pair};
 use crate::search::{Goal, Method, Probe, Search, Space, Stop, Tuning, drive};
 use crate::transaction::Transaction;
@@ -91,9 +91,9 @@ impl<'a, 't> Linker<'a, 't> {
         row.map(|Measured { node, value }| Link { node, distance: scale.distance(value) }).collect()
     }
 
-    /// The leads of these nodes, among those that are linked.
-    fn leads(&self, nodes: impl IntoParallelIterator<Item = Node>) -> Result<Vec<Option<Lead>>> {
-        nodes.into_par_iter().map(|node| self.space().lead_of(node)).collect()
+    /// The shortlists of these nodes, among those that are linked.
+    fn shortlists(&self, nodes: impl IntoParallelIterator<Item = Node>) -> Result<Vec<Option<Shortlist>>> {
+        nodes.into_par_iter().map(|node| self.space().shortlist_of(node)).collect()
     }
 
     /// Links the listed objects up to the node `end`.
@@ -141,11 +141,11 @@ impl<'a, 't> Linker<'a, 't> {
     /// The vector of each new node, and all distances known from it.
     fn measure_new(&mut self, nodes: Range<Node>, steps: Steps) -> Result<Vec<(Vec<f32>, Vec<Link>)>> {
         let to_references = self.measure_references(nodes.clone())?;
-        let leads = self.leads(nodes.clone())?;
+        let shortlists = self.shortlists(nodes.clone())?;
         let mut searches = vec![];
         for (place, node) in nodes.clone().enumerate() {
-            let goal = Goal { lead: leads[place].as_ref(), ..Goal::nearest(LINKING_K) };
-            let steps = if goal.lead.is_some() { steps.hinted } else { steps.unhinted };
+            let goal = Goal { shortlist: shortlists[place].as_ref(), ..Goal::nearest(LINKING_K) };
+            let steps = if goal.shortlist.is_some() { steps.hinted } else { steps.unhinted };
             let mut known = if self.is_two_way { to_references[place].clone() } else { vec![] };
             let ready = self.ready_row(node, steps)?;
             let stop = Stop::Steps(if ready.is_some() { 0 } else { steps });
@@ -245,9 +245,9 @@ impl<'a, 't> Linker<'a, 't> {
             probes[a].known.insert(nodes[b], distance.0);
             probes[b].known.insert(nodes[a], distance.0);
         }
-        let leads = self.leads(nodes.to_vec())?;
+        let shortlists = self.shortlists(nodes.to_vec())?;
         let search = |(place, probe): (usize, &Probe)| {
-            let goal = Goal { hidden: probe.node, lead: leads[place].as_ref(), ..Goal::nearest(k) };
+            let goal = Goal { hidden: probe.node, shortlist: shortlists[place].as_ref(), ..Goal::nearest(k) };
             self.search(goal, Stop::Converged, probe.links())
         };
         let mut searches: Vec<_> = self.probes[places].iter().enumerate().map(search).collect();

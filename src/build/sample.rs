@@ -8,7 +8,7 @@ use super::order::Order;
 use super::settings::Settings;
 use crate::distances::{Difference, KnownPairs, Ledger, spread};
 use crate::error::{Error, Result};
-use crate::graph::{Graph, Link, NEAR, Shape};
+use crate::graph::{Graph, Link, NEAR, VectorShape};
 use crate::matrix::Matrix;
 use crate::measure::{Measured, Node};
 use crate::search::Probe;
@@ -98,7 +98,7 @@ fn row_as_links(matrix: &Matrix, own: usize) -> impl Iterator<Item = Link> {
 
 /// The graph of the sample, in which each node links to its truly nearest.
 pub(super) fn graph(matrix: &Matrix, vantages: &[u32], chosen: usize) -> Result<Graph> {
-    let mut graph = Graph::new(Shape { chosen, columns: vantages.len() });
+    let mut graph = Graph::new(VectorShape { chosen, columns: vantages.len() });
     for node in 0..matrix.len() {
         graph.push(&vantages.iter().map(|&vantage| matrix.row(node)[vantage as usize]).collect::<Vec<_>>(), &[])?;
     }

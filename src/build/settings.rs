@@ -41,7 +41,7 @@ impl Display for Sample {
 }
 
 /// The settings of a build, as every front end takes them. `None` leaves one to its default.
-/// [`Builder`](crate::Builder)'s methods describe most, and [`select`](crate::select) the loss and the selection function.
+/// [`Builder`](crate::Builder)'s methods describe some, and [`select`](crate::select) the strategy, the loss and the selection function.
 /// With `no_hints`, a build does without hints, those of the measure included. In JSON they are spelled as on the command line.
 ///
 /// ```

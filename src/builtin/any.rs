@@ -35,7 +35,7 @@ pub(super) struct Runner {
 type Run = dyn Fn(&Batch<'_, Object>) + Send + Sync;
 
 impl AnyMeasure {
-    /// The same measure with its calls left to `run`, as to [`Measure::distances`]. That makes a function
+    /// This measure with its calls left to `run`, as to [`Measure::distances`]. That makes a function
     /// of a stand-in, or takes a built-in measure to other machines. It runs on the thread that uses the index,
     /// unless its `cost` says that calls are [quick](Cost::of).
     ///

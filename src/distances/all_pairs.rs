@@ -12,7 +12,7 @@ use super::operands::Numbered;
 use super::timing::Timing;
 use crate::error::{Error, Result};
 use crate::matrix::{Destination, Draft, Matrix};
-use crate::measure::{Measure, Measured, Node, Oracle, Value, Values};
+use crate::measure::{Measure, Measured, Node, Oracle, Value, ValueKind};
 use crate::monitor::{Monitor, go_on};
 
 /// A batch is a tile of the matrix, so that few objects are decoded or sent for many pairs.
@@ -142,7 +142,7 @@ impl Matrix {
 #[derive(Clone, Copy)]
 pub(crate) struct Cells<'a> {
     pub len: usize,
-    pub values: Values,
+    pub values: ValueKind,
     /// It is empty if each object has 0 with itself.
     pub diagonal: &'a [Value],
     /// Whether only the lower triangle is measured, and the upper one is its mirror image.

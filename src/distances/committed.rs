@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 
-use super::source::Source;
+use super::stored_values::StoredValues;
 use crate::error::Result;
 use crate::graph::Link;
 use crate::measure::{Measured, Node, Pair, Value};
@@ -21,7 +21,7 @@ pub(crate) struct Committed<'a> {
 }
 
 impl<'a> Committed<'a> {
-    pub fn open(snapshot: &'a Snapshot) -> Box<dyn Source + 'a> {
+    pub fn open(snapshot: &'a Snapshot) -> Box<dyn StoredValues + 'a> {
         let manifest = &snapshot.manifest;
         let probes = manifest.probes.iter().filter_map(|probe| Some((probe.node?, (probe, OnceLock::new()))));
         let reads_graph = manifest.spec.is_symmetric() && !manifest.spec.similarity;
@@ -39,7 +39,7 @@ impl<'a> Committed<'a> {
     }
 }
 
-impl Source for Committed<'_> {
+impl StoredValues for Committed<'_> {
     fn len(&self) -> u32 {
         self.snapshot.contents.graph.len() as u32
     }

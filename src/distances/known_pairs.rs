@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use super::meter::Meter;
 use super::table::Table;
 use crate::error::{Error, Result};
-use crate::measure::{Call, Measured, Node, Oracle, Pair, Value, Values};
+use crate::measure::{Call, Measured, Node, Oracle, Pair, Value, ValueKind};
 use crate::store::Rows;
 
 /// Known pairs that are measured again before other known pairs are believed.
@@ -39,7 +39,7 @@ pub(crate) struct Difference {
     /// These two are distances or scores, as the user knows them.
     pub known: f32,
     pub measured: f32,
-    values: Values,
+    values: ValueKind,
 }
 
 impl Difference {

@@ -8,8 +8,8 @@ mod known_pairs;
 mod ledger;
 mod meter;
 mod operands;
-mod source;
 mod stored_matrix;
+mod stored_values;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -23,7 +23,7 @@ pub(crate) use known_pairs::{CHECKED_PAIRS, Difference, KnownPairs, spread};
 pub(crate) use ledger::{FIRST_CHECK_AFTER, Ledger, Trust, View, most_check_calls};
 pub(crate) use meter::Meter;
 pub(crate) use operands::{Hashes, Numbered, Operands, decode, mean_cost};
-pub(crate) use stored_matrix::{encode_row, source_of};
+pub(crate) use stored_matrix::{encode_row, stored_values};
 pub(crate) use table::Table;
 pub(crate) use timing::{TIMED_OBJECTS, Timing, batch_overhead, pairs_among};
 pub(crate) use triangles::{broken_triangle, check_triangles};

@@ -12,7 +12,7 @@ use std::sync::OnceLock;
 use rustc_hash::FxHashMap;
 
 use super::committed::Committed;
-use super::source::Source;
+use super::stored_values::StoredValues;
 use crate::builtin::is_matrix;
 use crate::error::{Error, Result};
 use crate::graph::Nodes;
@@ -22,12 +22,12 @@ use crate::store::{Catalog, ObjectMap, Rows, Runs, Snapshot};
 type Word = [u8; 4];
 
 /// The values that are stored for the objects of `catalog`. Its first nodes are those of `snapshot`, if there is one.
-pub(crate) fn source_of<'a>(
+pub(crate) fn stored_values<'a>(
     spec: &Spec,
     catalog: &'a Catalog,
     objects: &'a ObjectMap,
     snapshot: Option<&'a Snapshot>,
-) -> Result<Option<Box<dyn Source + 'a>>> {
+) -> Result<Option<Box<dyn StoredValues + 'a>>> {
     if !is_matrix(spec) {
         return Ok(snapshot.map(Committed::open));
     }
@@ -136,7 +136,7 @@ impl<'a> StoredMatrix<'a> {
     }
 }
 
-impl Source for StoredMatrix<'_> {
+impl StoredValues for StoredMatrix<'_> {
     fn len(&self) -> u32 {
         self.catalog.len() as u32
     }
@@ -162,7 +162,7 @@ impl Source for StoredMatrix<'_> {
     }
 
     fn final_row(&self, node: Node) -> Result<Option<Vec<Measured>>> {
-        Source::row(self, node).map(Some)
+        StoredValues::row(self, node).map(Some)
     }
 
     fn refusal(&self, (a, b): Pair) -> Option<Error> {

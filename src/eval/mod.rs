@@ -17,23 +17,15 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-#[cfg(feature = "report")]
-pub(crate) mod curves;
 mod quality;
 mod score;
 #[cfg(feature = "report")]
 pub(crate) mod survey;
-#[cfg(feature = "report")]
-mod table;
 mod test_set;
-#[cfg(feature = "report")]
-mod tops;
 mod trial;
 mod truth;
 
 pub use quality::Quality;
-#[cfg(feature = "report")]
-pub(crate) use tops::Top;
 pub(crate) use truth::{Population, Truth};
 
 use std::collections::BTreeMap;

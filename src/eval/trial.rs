@@ -126,12 +126,12 @@ impl Truth {
         Setup { method, cost, k, reranks }: Setup,
     ) -> Result<Trial> {
         let hidden = self.objects.nodes.get(query).copied();
-        let lead = match (method, hidden) {
-            (Method::Guided(_), Some(node)) => index.space(vantages)?.lead_of(node)?,
-            (Method::Guided(_), None) => index.space(vantages)?.lead(self.tests[&query].hint.as_deref())?,
+        let shortlist = match (method, hidden) {
+            (Method::Guided(_), Some(node)) => index.space(vantages)?.shortlist_of(node)?,
+            (Method::Guided(_), None) => index.space(vantages)?.shortlist(self.tests[&query].hint.as_deref())?,
             _ => None,
         };
-        let goal = Goal { scale: self.scale, hidden, lead: lead.as_ref(), ..Goal::nearest(k) };
+        let goal = Goal { scale: self.scale, hidden, shortlist: shortlist.as_ref(), ..Goal::nearest(k) };
         let goal = Goal { trusts_hints: self.trusts_hints, ..goal }.reranked_if(reranks);
         // A reference object's own column would give its answer away, and no new object has one.
         let mut fair = vantages.to_vec();

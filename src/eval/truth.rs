@@ -13,6 +13,7 @@ use crate::distances::Ledger;
 use crate::error::{Error, Result};
 use crate::format;
 use crate::index::Index;
+use crate::least::least_by_key;
 use crate::measure::{Measure, Oracle, Pair, Scale, Value};
 use crate::monitor::Plan;
 use crate::select::draw;
@@ -237,13 +238,7 @@ impl Truth {
 
     pub fn ranking_among(&self, query: usize, count: usize, places: impl Iterator<Item = usize>) -> Vec<usize> {
         let row = self.row(query);
-        let mut keys: Vec<_> =
-            places.filter(|&place| place != query).map(|place| (row[place].ordinal(), place as u32)).collect();
-        if count < keys.len() {
-            keys.select_nth_unstable(count);
-            keys.truncate(count);
-        }
-        keys.sort_unstable();
-        keys.iter().map(|key| key.1 as usize).collect()
+        let keys = places.filter(|&place| place != query).map(|place| (row[place].ordinal(), place as u32));
+        least_by_key(keys.collect(), count, |&key| key).iter().map(|key| key.1 as usize).collect()
     }
 }

@@ -127,7 +127,7 @@ fn running_sums(counts: impl Iterator<Item = usize>) -> Vec<u64> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::graph::Shape;
+    use crate::graph::VectorShape;
 
     #[test]
     fn the_links_are_the_nearest_offered_and_the_best_ranked_of_those_not_returned() {
@@ -149,7 +149,7 @@ mod tests {
             links.truncate(NEAR);
         }
         for together in [1, 150] {
-            let mut graph = Graph::new(Shape::default());
+            let mut graph = Graph::new(VectorShape::default());
             for batch in edges.chunks(together) {
                 graph.extend(batch.iter().map(|edges| (&[][..], &edges[..]))).unwrap();
                 if graph.len().is_multiple_of(50) || graph.len() == LEN {

@@ -32,7 +32,7 @@ const SCALES: usize = 2;
 /// and the tree is made of. The others are those to the *reference objects*, which are drawn at random. A query uses
 /// those columns without measuring them.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Shape {
+pub(crate) struct VectorShape {
     pub chosen: usize,
     pub columns: usize,
 }
@@ -59,7 +59,7 @@ struct Base {
 
 #[derive(Clone, Default)]
 pub(crate) struct Graph {
-    pub shape: Shape,
+    pub shape: VectorShape,
     base: Base,
     tail_len: usize,
     tail_points: Vec<f32>,
@@ -71,12 +71,12 @@ pub(crate) struct Graph {
 }
 
 impl Graph {
-    pub fn new(shape: Shape) -> Self {
+    pub fn new(shape: VectorShape) -> Self {
         Self { shape, ..Self::default() }
     }
 
     /// Maps the base from a file.
-    pub fn open(file: &Arc<CheckedFile>, shape: Shape) -> Result<Self> {
+    pub fn open(file: &Arc<CheckedFile>, shape: VectorShape) -> Result<Self> {
         let points: Column<f32> = file.column("points")?;
         let len = points.len() / (shape.columns + SCALES);
         let removed = Nodes::from_words(file.column::<u64>("removed")?.all()?.to_vec());

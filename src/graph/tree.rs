@@ -275,7 +275,7 @@ mod tests {
     fn a_walk_over_base_and_tail_gives_every_node_in_sorted_order() {
         let rng = &mut fastrand::Rng::with_seed(1);
         for (len, p) in [(0, 3), (1, 1), (33, 0), (500, 5), (700, 2)] {
-            let mut graph = Graph::new(crate::graph::Shape { chosen: p, columns: p });
+            let mut graph = Graph::new(crate::graph::VectorShape { chosen: p, columns: p });
             let vectors: Vec<Vec<f32>> =
                 (0..=len).map(|_| (0..p).map(|_| f32::from(rng.u8(0..20))).collect()).collect();
             for (count, vector) in vectors[1..].iter().enumerate() {

@@ -22,21 +22,21 @@ use crate::least::least_by_key;
 use cells::{Cells, Member};
 use form::squared_gap;
 
-/// The nearest nodes that a lead lists.
+/// The nearest nodes that a shortlist lists.
 const LISTED: usize = 1024;
-/// A lead reads at least so many rows. Where the cells say little it reads more: up to a share of
+/// A shortlist reads at least so many rows. Where the cells say little it reads more: up to a share of
 /// all, or to a number that is quick whatever share it is.
 const FEWEST_READS: usize = 4096;
 const QUICK_READS: usize = 20_000;
 const ROWS_PER_READ: usize = 20;
-/// How many a lead needs shows in where the few nearest of some rows lie.
+/// How many a shortlist needs shows in where the few nearest of some rows lie.
 const TESTED_ROWS: usize = 128;
 const TESTED_NEAREST: usize = 3;
 const NO_PLACE: u32 = u32::MAX;
 
 /// A query's hint as a row, and the nodes that it points to.
 #[derive(Clone)]
-pub(crate) struct Lead {
+pub(crate) struct Shortlist {
     pub row: Vec<f32>,
     /// By the distance between the rows.
     pub nearest: Vec<Link>,
@@ -135,22 +135,22 @@ impl Hints {
         }
     }
 
-    /// The distance between a lead's row and a node's.
-    pub fn gap(&self, lead: &Lead, node: u32) -> Result<Option<f32>> {
-        Ok(self.row(node)?.map(|row| cells::gap(&lead.row, row).sqrt()))
+    /// The distance between a shortlist's row and a node's.
+    pub fn gap(&self, shortlist: &Shortlist, node: u32) -> Result<Option<f32>> {
+        Ok(self.row(node)?.map(|row| cells::gap(&shortlist.row, row).sqrt()))
     }
 
-    /// The lead of a stored object, which is left out of it.
-    pub fn lead_of(&self, node: u32, horizon: u32, is_visible: impl Fn(u32) -> bool) -> Result<Option<Lead>> {
-        let lead = |row: &[f32]| self.lead(row.to_vec(), horizon, |other| other != node && is_visible(other));
-        self.row(node)?.map(lead).transpose()
+    /// The shortlist of a stored object, which is left out of it.
+    pub fn shortlist_of(&self, node: u32, horizon: u32, is_visible: impl Fn(u32) -> bool) -> Result<Option<Shortlist>> {
+        let shortlist = |row: &[f32]| self.shortlist(row.to_vec(), horizon, |other| other != node && is_visible(other));
+        self.row(node)?.map(shortlist).transpose()
     }
 
     /// Looks among the visible nodes below `horizon`.
-    pub fn lead(&self, row: Vec<f32>, horizon: u32, is_visible: impl Fn(u32) -> bool) -> Result<Lead> {
+    pub fn shortlist(&self, row: Vec<f32>, horizon: u32, is_visible: impl Fn(u32) -> bool) -> Result<Shortlist> {
         let keys = least_by_key(self.read(&row, self.base.reads, horizon, is_visible)?, LISTED, |&key| key);
         let nearest = keys.into_iter().map(Link::from_key).map(|link| Link { distance: link.distance.sqrt(), ..link });
-        Ok(Lead { row, nearest: nearest.collect() })
+        Ok(Shortlist { row, nearest: nearest.collect() })
     }
 
     /// The keys of about `reads` rows of the base and of the whole tail, in the order read.
@@ -243,9 +243,9 @@ mod tests {
                 hints.fold().unwrap();
             }
             if step % 250 == 0 {
-                let lead = hints.lead(hints.form.row(&[1.0, 0.0, 2.0]), 2000, |node| node % 7 > 0).unwrap();
+                let shortlist = hints.shortlist(hints.form.row(&[1.0, 0.0, 2.0]), 2000, |node| node % 7 > 0).unwrap();
                 let expected = brute_force(&all, &[1.0, 0.0, 2.0], |node| node < 2000 && node % 7 > 0);
-                assert_eq!(lead.nearest.iter().map(|link| link.node).collect::<Vec<_>>(), expected);
+                assert_eq!(shortlist.nearest.iter().map(|link| link.node).collect::<Vec<_>>(), expected);
                 assert_eq!(hints.count().unwrap(), all.iter().flatten().count());
             }
         }
@@ -262,8 +262,9 @@ mod tests {
             hints.fold().unwrap();
             for query in [(); 10].map(|()| point()) {
                 let reads = std::cell::Cell::new(0);
-                let lead = hints.lead(hints.form.row(&query), len, |_| reads.replace(reads.get() + 1) < len).unwrap();
-                let found: Vec<_> = lead.nearest[..10].iter().map(|link| link.node).collect();
+                let shortlist =
+                    hints.shortlist(hints.form.row(&query), len, |_| reads.replace(reads.get() + 1) < len).unwrap();
+                let found: Vec<_> = shortlist.nearest[..10].iter().map(|link| link.node).collect();
                 assert_eq!(found, brute_force(&all, &query, |_| true)[..10]);
                 assert!(reads.get() <= most_reads, "{} of {len}", reads.get());
             }

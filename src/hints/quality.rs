@@ -52,9 +52,9 @@ impl Hints {
         let gains = |&(own, distances): &(u32, &[f32])| {
             let len = distances.len() as u32;
             let link = |node| Link { node, distance: distances[node as usize] };
-            let Some(lead) = self.lead_of(own, len, &is_live)? else { return Ok(Gains::default()) };
-            let named =
-                &lead.nearest[..lead.nearest.len().min((NAMED * (len as f32 / SMALL).max(1.0).sqrt()) as usize)];
+            let Some(shortlist) = self.shortlist_of(own, len, &is_live)? else { return Ok(Gains::default()) };
+            let named = &shortlist.nearest
+                [..shortlist.nearest.len().min((NAMED * (len as f32 / SMALL).max(1.0).sqrt()) as usize)];
             let found = least_by_key(named.iter().map(|named| link(named.node)).collect(), NEIGHBORS, Link::key);
             let others = (0..len).filter(|&node| node != own && is_live(node));
             let truth = least_by_key(others.map(link).collect(), BASELINE_RANK, Link::key);
@@ -65,7 +65,7 @@ impl Hints {
             let mut sums = Gains::default();
             found.iter().filter(is_near).for_each(|link| sums.found += gain(link));
             for link in truth.iter().take(NEIGHBORS).filter(is_near) {
-                let closeness = self.gap(&lead, link.node)?.map_or(1.0, |gap| (gap / last_gap).min(2.0));
+                let closeness = self.gap(&shortlist, link.node)?.map_or(1.0, |gap| (gap / last_gap).min(2.0));
                 sums.all += gain(link);
                 sums.closeness += gain(link) * closeness;
             }

@@ -17,8 +17,7 @@ impl<M: Measure> Index<M> {
 
     /// The ids, in the order of input.
     pub fn ids(&self) -> Result<Vec<String>> {
-        let contents = &self.snapshot().contents;
-        contents.in_order()?.into_iter().map(|node| Ok(contents.catalog.listing(node)?.id.to_owned())).collect()
+        self.ids_where(&Default::default())
     }
 
     /// The labels that objects have.

@@ -1,7 +1,7 @@
 //! From a handle to distances: its ledger, and the space that its searches move in.
 
 use super::handle::Index;
-use crate::distances::{Ledger, Numbered, Operands, mean_cost, source_of};
+use crate::distances::{Ledger, Numbered, Operands, mean_cost, stored_values};
 use crate::error::{Error, Result};
 use crate::graph::Nodes;
 use crate::measure::{Cost, Measure};
@@ -23,7 +23,7 @@ impl<M: Measure> Index<M> {
 
     /// The ledger of this commit alone.
     pub(super) fn ledger<'a>(&'a self, operands: &'a Numbered<'a, M>) -> Result<Ledger<'a>> {
-        let committed = source_of(&self.own_spec, operands.catalog, operands.objects, Some(self.snapshot()))?;
+        let committed = stored_values(&self.own_spec, operands.catalog, operands.objects, Some(self.snapshot()))?;
         let mut ledger = Ledger::new(operands, committed, &*self.monitor);
         ledger.removed = Some(&self.snapshot().contents.graph.removed);
         Ok(ledger)

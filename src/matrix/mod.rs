@@ -19,7 +19,7 @@ use rayon::prelude::*;
 
 use crate::error::{At, Error, Result};
 use crate::format;
-use crate::measure::{Scale, Value, Values};
+use crate::measure::{Scale, Value, ValueKind};
 
 /// The most objects in a matrix, which then takes 160 GB.
 const MOST_OBJECTS: usize = 200_000;
@@ -40,7 +40,7 @@ pub struct Matrix {
     start: usize,
     len: usize,
     names: Option<Vec<String>>,
-    values: Values,
+    values: ValueKind,
     notes: Vec<String>,
     /// If it is not symmetric, the row and the column where that shows most, and its source's name.
     asymmetry: Option<(usize, usize, String)>,
@@ -48,7 +48,7 @@ pub struct Matrix {
 
 impl Matrix {
     fn mapped(map: Mmap, start: usize, len: usize) -> Self {
-        Self { map: map.into(), start, len, names: None, values: Values::Distances, notes: vec![], asymmetry: None }
+        Self { map: map.into(), start, len, names: None, values: ValueKind::Distances, notes: vec![], asymmetry: None }
     }
 
     /// Reads a matrix in any format that `docs/matrices.md` lists. A square `f32` `.npy` file is
@@ -63,7 +63,7 @@ impl Matrix {
     /// [build](crate::Builder::matrix) under a measure that is not declared symmetric.
     pub(crate) fn read_directed(path: impl AsRef<Path>, scores: bool) -> Result<Self> {
         let path = path.as_ref();
-        let values = if scores { Values::Scores } else { Values::Distances };
+        let values = if scores { ValueKind::Scores } else { ValueKind::Distances };
         read::any(path, values)?.of(values).whole()?.checked(path)
     }
 
@@ -87,13 +87,13 @@ impl Matrix {
         self
     }
 
-    pub(crate) fn of(self, values: Values) -> Self {
+    pub(crate) fn of(self, values: ValueKind) -> Self {
         Self { values, ..self }
     }
 
     /// Whether it holds scores, and not distances.
     pub(crate) fn is_similarity(&self) -> bool {
-        self.values == Values::Scores
+        self.values == ValueKind::Scores
     }
 
     pub(crate) fn value(&self, row: usize, column: usize) -> Value {
@@ -118,7 +118,7 @@ impl Matrix {
     /// The matrix of `distance(row, column)`.
     pub fn from_fn(len: usize, distance: impl Fn(usize, usize) -> f64 + Sync) -> Result<Self> {
         let source = Path::new("the matrix");
-        let matrix = read::from_fn(source, Values::Distances, len, distance)?.checked(source)?;
+        let matrix = read::from_fn(source, ValueKind::Distances, len, distance)?.checked(source)?;
         matrix.require_symmetry().map(|()| matrix)
     }
 
@@ -152,12 +152,12 @@ impl Matrix {
     }
 
     /// The distances or the scores from one object.
-    pub fn row(&self, row: usize) -> &[f32] {
+    pub(crate) fn row(&self, row: usize) -> &[f32] {
         &self.cells()[row * self.len..][..self.len]
     }
 
     /// The objects' names, if the file had any.
-    pub fn names(&self) -> Option<&[String]> {
+    pub(crate) fn names(&self) -> Option<&[String]> {
         self.names.as_deref()
     }
 
@@ -243,8 +243,8 @@ impl Draft {
 }
 
 /// A value from a file in single precision. What is no distance passes, for `checked` to name.
-fn narrowed(values: Values, value: f64) -> Result<f32, String> {
-    let is_in_question = value.is_finite() && (value > 0.0 || values == Values::Scores);
+fn narrowed(values: ValueKind, value: f64) -> Result<f32, String> {
+    let is_in_question = value.is_finite() && (value > 0.0 || values == ValueKind::Scores);
     if is_in_question {
         Ok(values.shown(values.checked(value).map_err(|error| error.facts())?))
     } else {

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::{Draft, Matrix, narrowed};
 use crate::error::{Error, Result};
-use crate::measure::Values;
+use crate::measure::ValueKind;
 use crate::table::{Row, Table, counts_rows, is_missing};
 
 const VALUE_NAMES: [&str; 7] = ["distance", "dist", "mash-distance", "d", "similarity", "score", "value"];
@@ -38,7 +38,7 @@ pub fn first_id_column(table: &Table) -> Option<usize> {
     (width == 4 && (text_then_number(1) || has_corner && counts_rows(below_header, 0))).then_some(1)
 }
 
-pub fn read(path: &Path, column: usize, values: Values) -> Result<Matrix> {
+pub fn read(path: &Path, column: usize, values: ValueKind) -> Result<Matrix> {
     let mut names = vec![];
     let mut rows = HashMap::new();
     let listed = each_pair(path, column, values, |a, b, _| {
@@ -100,7 +100,7 @@ fn starts_with_names(rows: &[Row], column: usize) -> bool {
 fn each_pair(
     path: &Path,
     column: usize,
-    values: Values,
+    values: ValueKind,
     mut take: impl FnMut(&str, &str, f32) -> Result<(), String>,
 ) -> Result<usize> {
     let mut table = Table::open(path)?;

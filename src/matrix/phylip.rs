@@ -7,13 +7,13 @@ use std::path::Path;
 use super::{Draft, Matrix, check, narrowed};
 use crate::error::{At, Error, Result, excerpt};
 use crate::files::{Lines, Stream};
-use crate::measure::Values;
+use crate::measure::ValueKind;
 
 /// Strict PHYLIP pads or cuts each name to this width, and a value may follow at once.
 const NAME_WIDTH: usize = 10;
 
 /// `None` if the file does not start with a count.
-pub fn read(path: &Path, kind: Values) -> Result<Option<Matrix>> {
+pub fn read(path: &Path, kind: ValueKind) -> Result<Option<Matrix>> {
     let mut lines = Lines::open(path)?;
     let count = lines.next().transpose()?.and_then(|(_, line)| line.trim().parse::<usize>().ok());
     let (Some(len @ 1..), Some((_, first))) = (count, lines.next().transpose()?) else { return Ok(None) };
@@ -64,7 +64,14 @@ const NAME_ENDS: [NameEnd; 5] =
     [NameEnd::FirstSpace, NameEnd::FixedWidth, NameEnd::Tab, NameEnd::BeforeNumber, NameEnd::BeforeFraction];
 
 /// Reads the file under one guess at its form, and counts in `parsed` the values that it gets through.
-fn read_as(path: &Path, kind: Values, len: usize, layout: Layout, end: NameEnd, parsed: &mut usize) -> Result<Matrix> {
+fn read_as(
+    path: &Path,
+    kind: ValueKind,
+    len: usize,
+    layout: Layout,
+    end: NameEnd,
+    parsed: &mut usize,
+) -> Result<Matrix> {
     let fault_in = |line: usize, cause: String| Error::input(format!("{}, line {line}", path.display()), cause);
     let mut lines = Lines::open(path)?.skip(1).peekable();
     // The matrix is allocated only after a whole row has been read, since most guesses fail before that.

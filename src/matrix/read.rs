@@ -8,10 +8,10 @@ use super::triangle::Triangle;
 use super::{Draft, MOST_OBJECTS, Matrix, check, narrowed, pairs, phylip, square};
 use crate::error::{At, Error, Result};
 use crate::files::{Archive, Array, Stream};
-use crate::measure::Values;
+use crate::measure::ValueKind;
 use crate::table::Table;
 
-pub fn any(path: &Path, values: Values) -> Result<Matrix> {
+pub fn any(path: &Path, values: ValueKind) -> Result<Matrix> {
     if !path.metadata().at(path)?.is_file() {
         return Err(Error::input(path.display(), "a matrix has to be a file, not a folder or a pipe"));
     }
@@ -41,7 +41,7 @@ pub fn any(path: &Path, values: Values) -> Result<Matrix> {
 
 pub fn from_fn(
     source: &Path,
-    values: Values,
+    values: ValueKind,
     len: usize,
     distance: impl Fn(usize, usize) -> f64 + Sync,
 ) -> Result<Matrix> {
@@ -58,7 +58,7 @@ pub fn from_fn(
     if let Some(fault) = fault { Err(fault) } else { draft.finish(None) }
 }
 
-fn of_array(path: &Path, array: Array, values: Values) -> Result<Matrix> {
+fn of_array(path: &Path, array: Array, values: ValueKind) -> Result<Matrix> {
     let array = array.of_numbers(path.display())?;
     let fault = |cause: String| Error::input(path.display(), cause);
     match array.shape[..] {

@@ -6,10 +6,10 @@ use std::path::Path;
 use super::{Draft, Matrix, check, narrowed};
 use crate::error::{Error, Result};
 use crate::files::Lines;
-use crate::measure::Values;
+use crate::measure::ValueKind;
 use crate::table::{Row, Table};
 
-pub fn read(path: &Path, mut table: Table, values: Values) -> Result<Matrix> {
+pub fn read(path: &Path, mut table: Table, values: ValueKind) -> Result<Matrix> {
     let file_fault = |cause: String| Error::input(path.display(), cause);
     let width = table.width();
     let first = table.preview().first().cloned().ok_or_else(|| file_fault("the file holds no matrix".into()))?;
@@ -86,7 +86,7 @@ pub fn count_rows(path: &Path, first: usize, is_blank: fn(&str) -> bool) -> Resu
 
 /// Whether there are names above and beside the matrix. Names may be numbers; then the count of
 /// rows and the place of the diagonal's zeros tell.
-fn names_present(preview: &[Row], width: usize, rows: usize, values: Values) -> (bool, bool) {
+fn names_present(preview: &[Row], width: usize, rows: usize, values: ValueKind) -> (bool, bool) {
     let (first, below) = (&preview[0], &preview[1..]);
     let is_zero = |row: Option<&Row>, column| {
         row.is_some_and(|row| row.has_number(column) && !row.cell(column).contains(|c| ('1'..='9').contains(&c)))
@@ -96,7 +96,7 @@ fn names_present(preview: &[Row], width: usize, rows: usize, values: Values) -> 
         (1..first.cells.len()).filter(|&column| !first.has_number(column)).count() * 2 >= first.cells.len();
     let zeros_from = |row: usize, column: usize| {
         let is_diagonal = |i| is_zero(preview.get(row + i), column + i);
-        values == Values::Scores || (0..3.min(preview.len().saturating_sub(row))).all(is_diagonal)
+        values == ValueKind::Scores || (0..3.min(preview.len().saturating_sub(row))).all(is_diagonal)
     };
     let has_corner =
         rows == width && width > 1 && (!first.has_number(0) || first.cells.len() + 1 == width) && zeros_from(1, 1);

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::square::{count_rows, normalized};
 use super::{Draft, Matrix, check, narrowed};
 use crate::error::{Error, Result};
-use crate::measure::Values;
+use crate::measure::ValueKind;
 use crate::table::{Row, Table, is_missing};
 
 /// A table in which each row has one value more than the row above, or one fewer.
@@ -28,7 +28,7 @@ fn filled(row: &Row, margin: usize) -> impl DoubleEndedIterator<Item = &String> 
 
 impl Triangle {
     /// Recognises a triangle. If it finds one, it leaves the table at the first row below the header.
-    pub fn find(table: &mut Table, values: Values) -> Option<Self> {
+    pub fn find(table: &mut Table, values: ValueKind) -> Option<Self> {
         let rows = table.preview();
         let [.., before_last, last] = rows else { return None };
         let is_named = |row: &Row| !row.has_number(0) && !is_blank(row.cell(0));
@@ -74,7 +74,7 @@ impl Triangle {
         Some(Self { is_lower, has_diagonal, margin, column_names })
     }
 
-    pub fn read(self, path: &Path, mut table: Table, values: Values) -> Result<Matrix> {
+    pub fn read(self, path: &Path, mut table: Table, values: ValueKind) -> Result<Matrix> {
         let Self { is_lower, has_diagonal, margin, .. } = self;
         let first = table.preview()[0].clone();
         let first_count = filled(&first, margin).count();
@@ -146,7 +146,7 @@ impl Triangle {
 }
 
 /// Whether the rows' values at the edge of the triangle are those of each object with itself.
-fn has_diagonal(body: &[Row], is_lower: bool, margin: usize, values: Values, table: &Table) -> bool {
+fn has_diagonal(body: &[Row], is_lower: bool, margin: usize, values: ValueKind, table: &Table) -> bool {
     // The edge's value, and the largest of the rest.
     let ends = |row: &Row| {
         let mut numbers = filled(row, margin).filter_map(|cell| table.number(cell).ok());
@@ -160,7 +160,7 @@ fn has_diagonal(body: &[Row], is_lower: bool, margin: usize, values: Values, tab
     let starts_in_corner =
         !is_lower && margin == 0 && !table.has_margin() && !body[0].cell(0).is_empty() && body[1].cell(0).is_empty();
     let are_zeros = ends.iter().all(|(edge, _)| edge.abs() < 1e-6);
-    are_zeros || are_ones || starts_in_corner || values == Values::Scores && are_highest
+    are_zeros || are_ones || starts_in_corner || values == ValueKind::Scores && are_highest
 }
 
 fn mirror_note(is_lower: bool) -> String {

@@ -19,7 +19,7 @@ pub(crate) use oracle::{Call, Measured, Node, Oracle, Pair};
 pub use profile::Profile;
 pub(crate) use scale::Scale;
 pub use spec::Spec;
-pub(crate) use value::{SCORES_REMEDY, Value, Values};
+pub(crate) use value::{SCORES_REMEDY, Value, ValueKind};
 
 pub use crate::error::Failure;
 

@@ -4,14 +4,14 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::value::Values;
+use super::value::ValueKind;
 use crate::format;
 
 /// A measure's identity, and what may be assumed of it. Nothing is assumed that is not declared here.
 ///
 /// ```
 /// let spec = vindex::Spec::new("my-alignment/1").metric(true);
-/// assert!(spec.metric && spec.is_symmetric());
+/// assert!(spec.metric && !spec.similarity);
 /// ```
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -59,8 +59,8 @@ impl Spec {
         Self { similarity, ..self }
     }
 
-    pub(crate) fn values(&self) -> Values {
-        if self.similarity { Values::Scores } else { Values::Distances }
+    pub(crate) fn values(&self) -> ValueKind {
+        if self.similarity { ValueKind::Scores } else { ValueKind::Distances }
     }
 
     pub(crate) fn built_in(name: impl Into<String>) -> Self {

@@ -29,12 +29,12 @@ impl Value {
 
 /// What a measure returns.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Values {
+pub(crate) enum ValueKind {
     Distances,
     Scores,
 }
 
-impl Values {
+impl ValueKind {
     /// The value of a measure's result, or why it has none.
     pub fn checked(self, result: f64) -> Result<Value> {
         let noun = self.noun();

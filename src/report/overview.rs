@@ -11,8 +11,8 @@ use super::map;
 use super::page::page;
 use crate::builtin::AnyMeasure;
 use crate::error::{Error, Result};
-use crate::eval::survey::Survey;
-use crate::eval::{Options, Population, Top};
+use crate::eval::survey::{Survey, Top};
+use crate::eval::{Options, Population};
 use crate::files::spreadsheet_text;
 use crate::index::{Index, Mode};
 

@@ -63,8 +63,8 @@ pub(crate) struct Search<'a> {
     free: FxHashMap<u32, Value>,
     /// The calls at which it next looks whether it [is nearly proven](Self::is_nearly_proven).
     next_proof: usize,
-    /// Whether it has turned to [measuring what its hint names](Self::follow_lead).
-    follows_lead: bool,
+    /// Whether it has turned to [measuring what its hint names](Self::follow_shortlist).
+    follows_shortlist: bool,
     relevances: Option<Vec<(u32, f32)>>,
 }
 
@@ -82,7 +82,7 @@ pub(crate) struct Found {
 
 impl<'a> Search<'a> {
     pub fn new(space: Space<'a>, goal: Goal<'a>, method: Method, width: usize) -> Self {
-        let space = goal.lead.and(space.hinted).map_or(space, |model| space.under(model));
+        let space = goal.shortlist.and(space.hinted).map_or(space, |model| space.under(model));
         let visited = Visited::new(space.graph, goal);
         let scans = match method {
             Method::Vantages(_) => false,
@@ -100,7 +100,7 @@ impl<'a> Search<'a> {
             asked: vec![],
             free: FxHashMap::default(),
             next_proof: space.chosen().len(),
-            follows_lead: false,
+            follows_shortlist: false,
             relevances: None,
         }
     }
@@ -233,7 +233,7 @@ impl<'a> Search<'a> {
 
     /// Asks for the next nodes of the current phase. Once that is over, returns the phase that follows.
     fn ask(&mut self) -> Result<Option<Phase<'a>>> {
-        if self.follow_lead()? {
+        if self.follow_shortlist()? {
             return Ok(self.asked.is_empty().then_some(Phase::Unhinted(0)));
         }
         let width = self.width();
@@ -276,22 +276,24 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// Where the lead can show that the answer is whole, asks for the nodes of it that this still takes, if that is
+    /// Where the shortlist can show that the answer is whole, asks for the nodes of it that this still takes, if that is
     /// the shorter way to the end. Returns whether it is.
-    fn follow_lead(&mut self) -> Result<bool> {
+    fn follow_shortlist(&mut self) -> Result<bool> {
         let (Method::Guided(Stop::Recall(recall)), Phase::Guided(guided)) = (self.method, &self.phase) else {
             return Ok(false);
         };
-        let Goal { lead: Some(lead), among: None, .. } = self.visited.goal else { return Ok(false) };
+        let Goal { shortlist: Some(shortlist), among: None, .. } = self.visited.goal else { return Ok(false) };
         let Some(usage) = &self.space.model.hint_use else { return Ok(false) };
-        let Some(needed) = usage.reach.owed(recall, self.space.hints, lead, &self.visited)? else { return Ok(false) };
+        let Some(needed) = usage.reach.owed(recall, self.space.hints, shortlist, &self.visited)? else {
+            return Ok(false);
+        };
         let unhinted = self.space.graph.len().saturating_sub(self.space.hints.count()?);
         let calls = needed.len() + if self.space.needs_hints { 0 } else { unhinted };
-        self.follows_lead |= calls < guided.calls_to_spare(self.visited.seen.len());
-        if self.follows_lead {
+        self.follows_shortlist |= calls < guided.calls_to_spare(self.visited.seen.len());
+        if self.follows_shortlist {
             self.asked.extend(needed);
         }
-        Ok(self.follows_lead)
+        Ok(self.follows_shortlist)
     }
 
     fn seeks_recall(&self) -> bool {

@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 use super::visited::Visited;
 use crate::error::Result;
 use crate::graph::{Link, NEAR};
+use crate::least::least_by_key;
 use crate::measure::{Node, Value};
 
 /// The links that a walk takes, and those that count in full if both ends have them.
@@ -63,12 +64,7 @@ struct Member {
 
 /// The nodes that may be in a re-ranked answer of `k`, each with its relevance; the highest first, then the nearest.
 pub(super) fn reranked(visited: &Visited<'_>, k: usize) -> Result<Vec<(u32, f32)>> {
-    let mut measured = visited.seen.clone();
-    if measured.len() > 4 * POOL[1] {
-        measured.select_nth_unstable_by_key(4 * POOL[1], Link::key);
-        measured.truncate(4 * POOL[1]);
-    }
-    measured.sort_unstable_by_key(Link::key);
+    let measured = least_by_key(visited.seen.clone(), 4 * POOL[1], Link::key);
     let mut best = visited.best();
     best.sort_unstable_by_key(|found| (found.value.ordinal(), found.node));
     let plain: Vec<_> = best.iter().map(|found| found.node).collect();

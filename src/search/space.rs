@@ -4,7 +4,7 @@ use super::guided::model::Model;
 use super::tuning::Tuning;
 use crate::error::Result;
 use crate::graph::{Graph, Norm, Walk};
-use crate::hints::{Hints, Lead};
+use crate::hints::{Hints, Shortlist};
 use crate::measure::{Cost, Spec};
 
 #[derive(Clone, Copy)]
@@ -13,7 +13,7 @@ pub(crate) struct Space<'a> {
     /// The node of each column of the vectors, or `None` if it can no longer be measured.
     pub vantages: &'a [Option<u32>],
     pub hints: &'a Hints,
-    /// The model in use, and the one that a search with a lead takes instead.
+    /// The model in use, and the one that a search with a shortlist takes instead.
     pub(super) model: &'a Model,
     pub(super) hinted: Option<&'a Model>,
     /// See [`Tuning::needs_hints`].
@@ -56,22 +56,23 @@ impl<'a> Space<'a> {
         Self { cost, ..self }
     }
 
-    /// Whether a search would make use of a lead.
+    /// Whether a search would make use of a shortlist.
     pub fn takes_hints(&self) -> bool {
         self.hinted.is_some()
     }
 
-    /// The lead of a node's own hint, if that is of use.
-    pub fn lead_of(&self, node: u32) -> Result<Option<Lead>> {
-        let lead = || self.hints.lead_of(node, self.graph.len() as u32, |other| !self.graph.removed.contains(other));
-        if self.takes_hints() { lead() } else { Ok(None) }
+    /// The shortlist of a node's own hint, if that is of use.
+    pub fn shortlist_of(&self, node: u32) -> Result<Option<Shortlist>> {
+        let shortlist =
+            || self.hints.shortlist_of(node, self.graph.len() as u32, |other| !self.graph.removed.contains(other));
+        if self.takes_hints() { shortlist() } else { Ok(None) }
     }
 
-    /// The lead of a new object's hint, if that is of use.
-    pub fn lead(&self, hint: Option<&[f32]>) -> Result<Option<Lead>> {
+    /// The shortlist of a new object's hint, if that is of use.
+    pub fn shortlist(&self, hint: Option<&[f32]>) -> Result<Option<Shortlist>> {
         let is_live = |node| !self.graph.removed.contains(node);
-        let lead = |hint| self.hints.lead(self.hints.form.row(hint), self.graph.len() as u32, is_live);
-        if self.takes_hints() { hint.map(lead).transpose() } else { Ok(None) }
+        let shortlist = |hint| self.hints.shortlist(self.hints.form.row(hint), self.graph.len() as u32, is_live);
+        if self.takes_hints() { hint.map(shortlist).transpose() } else { Ok(None) }
     }
 
     pub(super) fn under(self, model: &'a Model) -> Self {

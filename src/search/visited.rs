@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 use rustc_hash::FxHashMap;
 
 use crate::graph::{Graph, Link, Nodes};
-use crate::hints::Lead;
+use crate::hints::Shortlist;
 use crate::measure::{Measured, Node, Scale, Value};
 
 const FEWEST_TO_RERANK: usize = 10;
@@ -26,8 +26,8 @@ pub(crate) struct Goal<'a> {
     pub stage: Option<&'a Stage>,
     /// The most columns that the estimate may read.
     pub regressors: usize,
-    pub lead: Option<&'a Lead>,
-    /// Whether a lead that names nothing near is proof that nothing is near.
+    pub shortlist: Option<&'a Shortlist>,
+    /// Whether a shortlist that names nothing near is proof that nothing is near.
     pub trusts_hints: bool,
     /// In a replay, the eighths of the nodes whose hints are hidden.
     pub eighths_unhinted: u32,
@@ -60,7 +60,7 @@ impl Goal<'_> {
             hidden: None,
             stage: None,
             regressors: usize::MAX,
-            lead: None,
+            shortlist: None,
             trusts_hints: false,
             eighths_unhinted: 0,
             reranked: None,

@@ -12,7 +12,7 @@ use super::manifest::Manifest;
 use super::objects::ObjectMap;
 use crate::error::{Error, Result};
 use crate::format::{self, CheckedFile};
-use crate::graph::{Graph, Link, Shape};
+use crate::graph::{Graph, Link, VectorShape};
 use crate::hints::Hints;
 
 /// A row of the log, and of the tail.
@@ -42,7 +42,7 @@ pub(crate) struct Contents {
 }
 
 impl Contents {
-    pub fn new(shape: Shape) -> Self {
+    pub fn new(shape: VectorShape) -> Self {
         Self { graph: Graph::new(shape), ..Self::default() }
     }
 

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::objects::Extent;
 use super::runs::RunRef;
 use crate::format::{FORMAT, Layout};
-use crate::graph::Shape;
+use crate::graph::VectorShape;
 use crate::hints::Form;
 use crate::measure::{Node, Profile, Scale, Spec};
 
@@ -117,8 +117,8 @@ impl Manifest {
         Self { format: FORMAT, spec, settings, ..Self::default() }
     }
 
-    pub fn shape(&self) -> Shape {
-        Shape { chosen: self.chosen.min(self.vantages.len()), columns: self.vantages.len() }
+    pub fn shape(&self) -> VectorShape {
+        VectorShape { chosen: self.chosen.min(self.vantages.len()), columns: self.vantages.len() }
     }
 
     /// The node of each column that is not retired.

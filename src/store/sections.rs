@@ -122,7 +122,7 @@ fn envelope(sections: &Sections) -> Vec<u8> {
 }
 
 struct Reader<'a> {
-    /// Those that have not been taken.
+    /// The sections that have not been taken.
     sections: Sections,
     path: &'a Path,
 }

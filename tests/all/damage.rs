@@ -146,8 +146,11 @@ fn a_newer_format_is_refused_and_not_repaired() {
 fn damage_to_kept_distances_or_to_one_copy_of_the_costs_loses_no_object() {
     for file in ["distances-1", "objects"] {
         let sandbox = Sandbox::new();
-        sandbox.write("costs.txt", "0 1.5 3\n1.5 0 2\n3 2 0\n");
-        sandbox.write("rows.csv", (1..30).map(|n| format!("{n},{},9\n", n * n % 17)).collect::<String>());
+        // With fewer bins, calls would be too cheap to keep.
+        let costs = |row: usize| (0..16).map(|column| format!("{} ", row.abs_diff(column))).collect::<String>() + "\n";
+        sandbox.write("costs.txt", (0..16).map(costs).collect::<String>());
+        let row = |n: usize| format!("{n},{}{}\n", n * n % 17, ",9".repeat(14));
+        sandbox.write("rows.csv", (1..30).map(row).collect::<String>());
         sandbox.run("build rows.csv --measure emd:cost=costs.txt");
         let (right, path) = (sandbox.json("query --id rows.csv:20"), sandbox.path(".vindex/generation-1").join(file));
         let mut bytes = std::fs::read(&path).unwrap();

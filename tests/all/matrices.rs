@@ -130,7 +130,7 @@ fn one_triangle_is_mirrored_whatever_stands_for_the_other() {
     }
     assert_eq!(read("   a   b    c\nb 1.5\nc   2   4\nd   3   5 6.25\n"), Ok(("a|b|c|d".into(), CELLS.into())));
     let (halved, notices) = symmetrized_with_notices("0 0 0\n1 0 0\n2 3 0\n");
-    assert_eq!(halved.row(0), [0.0, 1.0, 2.0]);
+    assert_eq!(halved.view().row(0).to_vec(), [0.0, 1.0, 2.0]);
     assert_mentions(&notices[0], &["lower triangle"]);
 }
 
@@ -185,7 +185,7 @@ fn a_faulty_matrix_is_refused_with_the_place_and_the_cause() {
     }
     assert_eq!(read("1e-9,1\n1.0000001,-1e-12\n").unwrap().1, [0.0, 1.0, 1.0, 0.0]);
     assert!(read("-0,1\n1,0\n").unwrap().1.iter().all(|cell| cell.is_sign_positive()));
-    assert_eq!(symmetrized("0 1\n3 0\n").row(0), [0.0, 2.0]);
+    assert_eq!(symmetrized("0 1\n3 0\n").view().row(0).to_vec(), [0.0, 2.0]);
 }
 
 #[test]
@@ -193,7 +193,7 @@ fn a_written_matrix_reads_back_and_saves_a_build_its_calls() {
     let sandbox = Sandbox::with_points(60);
     for file in ["m.npy", "m.csv", "m.tsv"] {
         assert_eq!(sandbox.json(&format!("matrix points.jsonl -o {file}"))["calls"], 1770);
-        assert_eq!(Matrix::read(sandbox.path(file)).unwrap().row(3)[7], 52f32.sqrt());
+        assert_eq!(Matrix::read(sandbox.path(file)).unwrap().view().row(3).to_vec()[7], 52f32.sqrt());
         assert_eq!(sandbox.json(&format!("-i given build points.jsonl --force --matrix {file}"))["calls"], 8);
         assert_eq!(sandbox.json_lines("-i given graph -k 3"), sandbox.json_lines("graph -k 3"));
     }
@@ -281,7 +281,10 @@ fn a_matrix_of_short_or_long_texts_has_each_pairs_own_distance() {
         assert_eq!(calls as usize, count * count.saturating_sub(1) / 2);
         for (row, (_, a)) in objects.iter().enumerate().step_by(1 + count / 40) {
             let expected = objects.iter().map(|(_, b)| vindex::Measure::distance(&edit, a, b).unwrap() as f32);
-            assert_eq!(vindex::Matrix::read(sandbox.path("all.npy")).unwrap().row(row), expected.collect::<Vec<_>>());
+            assert_eq!(
+                vindex::Matrix::read(sandbox.path("all.npy")).unwrap().view().row(row).to_vec(),
+                expected.collect::<Vec<_>>()
+            );
         }
     }
 }

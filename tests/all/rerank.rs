@@ -40,7 +40,7 @@ fn an_answer_follows_its_lane_also_after_inserts_and_shows_true_distances() {
     assert!(found(&reranked().to_id("120").unwrap()).iter().all(|found| found.0 != "120"));
     assert_eq!(index.nearest(1).rerank().to(&all[31].object).unwrap().neighbors[0].id, "31");
     assert_eq!(reranked().to(&vec![60.0, -1e6]).unwrap().neighbors.len(), 20);
-    assert!(reranked().vantage_only().to(&query).is_err());
+    assert!(reranked().mode(vindex::Mode::VantageOnly).to(&query).is_err());
 
     for mode in [Mode::Default, Mode::Recall(0.99)] {
         let precision = |rerank| {

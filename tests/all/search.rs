@@ -1,7 +1,7 @@
 //! Answers against brute force, and calls against a count of them.
 
 use fastrand::Rng;
-use vindex::select::{Selection, Strategy};
+use vindex::select::Selection;
 use vindex::{Builder, Entry, Index, Mode, Sample};
 
 use crate::common::*;
@@ -160,7 +160,7 @@ fn vantage_only_follows_the_stored_selection_function() {
         let (folder, measure, points) = (Sandbox::new(), Counted::new(false, squared), cloud(200, 0.0, 1));
         let builder = Builder::new(measure.clone())
             .vantages(5)
-            .strategy(Strategy::Maximin)
+            .options(serde_json::from_str(r#"{"strategy": "maximin"}"#).unwrap())
             .options(spelled(serde_json::json!({ "selection": selection.to_string() })))
             .sample(Sample::Of(20));
         builder.build(folder.path("i"), entries(&points, 0)).unwrap();
@@ -183,7 +183,7 @@ fn vantage_only_follows_the_stored_selection_function() {
             };
             let mut rows: Vec<_> = (0..200).collect();
             rows.sort_by(|a, b| value(a).total_cmp(&value(b)));
-            let answer = index.nearest(8).vantage_only().to(&query).unwrap();
+            let answer = index.nearest(8).mode(vindex::Mode::VantageOnly).to(&query).unwrap();
             assert_eq!(
                 answer.neighbors.iter().map(|found| found.id.parse().unwrap()).collect::<Vec<usize>>(),
                 rows[..8]

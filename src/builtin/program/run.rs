@@ -23,7 +23,9 @@ const LARGEST_CODE: u64 = 256 << 20;
 ///
 /// ```
 /// use vindex::{AnyMeasure, measures::Program};
-/// let measure = AnyMeasure::from(Program::command("./compare {a} {b}")?.metric(true));
+/// let mut program = Program::command("./compare {a} {b}")?;
+/// program.spec.metric = true;
+/// let measure = AnyMeasure::from(program);
 /// # Ok::<(), vindex::Error>(())
 /// ```
 pub struct Program {
@@ -93,11 +95,6 @@ impl Program {
     /// The open files that so many calls at once may need. Under a lower limit, calls wait their turn.
     pub fn files_for(calls: usize) -> u64 {
         OTHER_FILES + FILES_PER_CALL * calls as u64
-    }
-
-    /// Declares the program a metric or not.
-    pub fn metric(self, metric: bool) -> Self {
-        Self { spec: self.spec.metric(metric), ..self }
     }
 
     /// Its spec, with the command line and the hash of its code.

@@ -99,7 +99,7 @@ impl Shape {
         self.distance_by(other, align::best_gain)
     }
 
-    /// Computes [`distance`](Self::distance) without vector instructions, as a reference.
+    /// Computes the distance under `shape` without vector instructions, as a reference.
     pub fn plain_distance(&self, other: &Self) -> f64 {
         self.distance_by(other, align::plain_best_gain)
     }

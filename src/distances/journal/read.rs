@@ -88,19 +88,19 @@ impl Chain {
 
 /// A journal as a writer has found it.
 #[derive(Default)]
-pub(in crate::distances) struct Found {
+pub(in crate::distances) struct Chains {
     pub chains: BTreeMap<u64, Chain>,
     pub remains: Remains,
 }
 
-pub(in crate::distances) fn find(path: &Path, own: Author, operands: &dyn Operands) -> Result<Found> {
+pub(in crate::distances) fn find(path: &Path, own: Author, operands: &dyn Operands) -> Result<Chains> {
     let bytes = match fs::read(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => vec![],
         other => other.at(path)?,
     };
     let mut frames = frames(&bytes).filter(|(_, frame)| frame.author.measure == own.measure).peekable();
     let numbers = if frames.peek().is_some() { Numbers::of(operands)? } else { Numbers::default() };
-    let mut found = Found::default();
+    let mut found = Chains::default();
     // The calls of changes that had other objects, and those of them that serve here.
     let (mut other_calls, mut other_taken) = (0, 0);
     for (_, frame) in frames {

@@ -13,7 +13,7 @@ use std::sync::Mutex;
 use super::journal::{Journal, Journalled, Remains};
 use super::meter::Meter;
 use super::operands::Operands;
-use super::source::Source;
+use super::stored_values::StoredValues;
 use super::table::Table;
 use crate::error::Result;
 use crate::graph::Nodes;
@@ -33,7 +33,7 @@ pub(crate) struct Ledger<'a> {
     uncommitted: Table,
     /// What readers have paid for.
     journalled: Option<&'a Journalled>,
-    committed: Option<Box<dyn Source + 'a>>,
+    committed: Option<Box<dyn StoredValues + 'a>>,
 
     checks: Mutex<Checks>,
     /// Where this command's calls are kept until a commit has them.
@@ -53,7 +53,11 @@ impl Drop for Ledger<'_> {
 }
 
 impl<'a> Ledger<'a> {
-    pub fn new(operands: &'a dyn Operands, committed: Option<Box<dyn Source + 'a>>, monitor: &'a dyn Monitor) -> Self {
+    pub fn new(
+        operands: &'a dyn Operands,
+        committed: Option<Box<dyn StoredValues + 'a>>,
+        monitor: &'a dyn Monitor,
+    ) -> Self {
         let mut ledger = Self {
             meter: Meter::new(operands, monitor),
             removed: None,
@@ -118,12 +122,12 @@ impl<'a> Ledger<'a> {
         self.committed.as_ref().map_or(Ok(vec![]), |committed| committed.row(node))
     }
 
-    /// See [`Source::final_row`].
+    /// See [`StoredValues::final_row`].
     pub fn final_row(&self, node: Node) -> Result<Option<Vec<Measured>>> {
         self.committed.as_ref().map_or(Ok(None), |committed| committed.final_row(node))
     }
 
-    /// The node's [own row](Source::own_row) with what the journal adds, in the order of the nodes.
+    /// The node's [own row](StoredValues::own_row) with what the journal adds, in the order of the nodes.
     pub fn own_row(&self, node: Node) -> Result<Vec<Measured>> {
         let mut row = self.committed.as_ref().map_or(Ok(vec![]), |committed| committed.own_row(node))?;
         row.extend(self.journalled.map(|journalled| journalled.row(node)).unwrap_or_default());

@@ -2,9 +2,9 @@
 
 use super::successors::{Column, vectors};
 use crate::build::{Summary, cached, carry_over, load_probes, save_probes};
-use crate::distances::{Ledger, source_of};
+use crate::distances::{Ledger, stored_values};
 use crate::error::Result;
-use crate::graph::{Graph, Link, Nodes, Shape};
+use crate::graph::{Graph, Link, Nodes, VectorShape};
 use crate::index::handle::Index;
 use crate::measure::{Measure, Node};
 use crate::monitor::go_on;
@@ -59,7 +59,7 @@ impl<M: Measure> Index<M> {
         }
         let mut probes = live_probes(old, next)?;
         let chosen = columns.iter().filter(|column| !column.is_reference).count();
-        next.contents.graph = Graph::new(Shape { chosen, columns: columns.len() });
+        next.contents.graph = Graph::new(VectorShape { chosen, columns: columns.len() });
         for vector in vectors(columns, old, &mut probes, next, ledger)? {
             next.contents.graph.push(&vector?, &[])?;
         }
@@ -96,7 +96,7 @@ impl<M: Measure> Index<M> {
 /// Copies the live objects into the new generation, in the order of their nodes, and returns their listings.
 fn copy_live(old: &Snapshot, bare: &Nodes, next: &mut Transaction<'_>) -> Result<Catalog> {
     let graph = &old.contents.graph;
-    let source = source_of(next.site.spec, &old.contents.catalog, &old.objects, None)?;
+    let source = stored_values(next.site.spec, &old.contents.catalog, &old.objects, None)?;
     let mut catalog = Catalog::default();
     next.site.monitor.stage("copying objects", graph.live_len() as u64);
     for node in graph.live() {

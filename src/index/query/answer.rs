@@ -4,7 +4,7 @@ use serde::ser::{Error, SerializeStruct};
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 
-use crate::measure::Values;
+use crate::measure::ValueKind;
 use crate::search::Found;
 use crate::store::Listing;
 
@@ -63,13 +63,13 @@ pub struct Neighbor {
     pub label: Option<String>,
     /// Its meta as JSON, which may be `null`, if the query [asked for it](crate::QueryOptions::meta).
     pub meta: Option<String>,
-    values: Values,
+    values: ValueKind,
 }
 
 impl Neighbor {
-    pub(super) fn new(listing: &Listing<'_>, found: Found, values: Values) -> Self {
+    pub(super) fn new(listing: &Listing<'_>, found: Found, values: ValueKind) -> Self {
         let shown = found.value.map(|value| values.shown(value));
-        let (distance, similarity) = if values == Values::Scores { (None, shown) } else { (shown, None) };
+        let (distance, similarity) = if values == ValueKind::Scores { (None, shown) } else { (shown, None) };
         let label = listing.label.map(str::to_owned);
         Self { id: listing.id.to_owned(), distance, similarity, relevance: found.relevance, label, meta: None, values }
     }
@@ -86,7 +86,7 @@ impl Serialize for Neighbor {
         let mut fields =
             serializer.serialize_struct("Neighbor", 3 + self.relevance.iter().len() + self.meta.iter().len())?;
         fields.serialize_field("id", &self.id)?;
-        let name = if self.values == Values::Scores { "similarity" } else { "distance" };
+        let name = if self.values == ValueKind::Scores { "similarity" } else { "distance" };
         fields.serialize_field(name, &self.measured())?;
         self.relevance.map_or(Ok(()), |relevance| fields.serialize_field("relevance", &relevance))?;
         fields.serialize_field("label", &self.label)?;

@@ -11,7 +11,7 @@ use crate::build::{Entry, checked_values, hint_for};
 use crate::builtin::is_matrix;
 use crate::distances::Meter;
 use crate::error::{Error, Result};
-use crate::hints::Lead;
+use crate::hints::Shortlist;
 use crate::index::handle::Index;
 use crate::measure::{Measure, Measured, Node, Oracle, Value};
 use crate::search::drive;
@@ -69,8 +69,9 @@ impl<M: Measure> Query<'_, M> {
                 objects.iter().map(|new| index.as_stored(new.name, new.object)).collect::<Result<Vec<_>>>()?;
             let operands = index.operands(&queries);
             let query_node = |place: usize| (operands.catalog.len() + place) as Node;
-            let leads = self.leads(&prepared, objects)?;
-            let searches = leads.iter().map(|lead| self.search(&prepared, None, self.mode, lead.as_ref()));
+            let shortlists = self.shortlists(&prepared, objects)?;
+            let searches =
+                shortlists.iter().map(|shortlist| self.search(&prepared, None, self.mode, shortlist.as_ref()));
             let mut searches = searches.collect::<Result<Vec<_>>>()?;
             // No ledger is needed, since nothing is known of a new object, and nothing is kept.
             let meter = Meter::new(&operands, &*index.monitor);
@@ -85,9 +86,9 @@ impl<M: Measure> Query<'_, M> {
     }
 
     /// A faulty hint is an error even where the search would not read it.
-    fn leads(&self, prepared: &Prepared, objects: &[NewObject<'_, M::Object>]) -> Result<Vec<Option<Lead>>> {
+    fn shortlists(&self, prepared: &Prepared, objects: &[NewObject<'_, M::Object>]) -> Result<Vec<Option<Shortlist>>> {
         let index = self.index;
-        let space = self.space_for_leads(prepared)?;
+        let space = self.space_for_shortlists(prepared)?;
         let form = &index.snapshot().manifest.hints;
         if space.is_some()
             && !form.is_own
@@ -96,13 +97,13 @@ impl<M: Measure> Query<'_, M> {
         {
             index.monitor.notice(&format!("{name:?} has no hint, with which a query would take fewer calls"));
         }
-        let lead = |new: &NewObject<'_, M::Object>| {
+        let shortlist = |new: &NewObject<'_, M::Object>| {
             let is_read = space.is_some() || new.hint.is_some();
             let hint = if is_read { hint_for(form, index.measure(), new.name, new.object, new.hint)? } else { None };
-            space.map_or(Ok(None), |space| space.lead(hint.as_deref()))
+            space.map_or(Ok(None), |space| space.shortlist(hint.as_deref()))
         };
         // All are collected first, so that the error is that of the first faulty one.
-        objects.par_iter().map(lead).collect::<Vec<_>>().into_iter().collect()
+        objects.par_iter().map(shortlist).collect::<Vec<_>>().into_iter().collect()
     }
 
     /// Answers for an object that is known by its distances to stored ones, at no calls. With all

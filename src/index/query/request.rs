@@ -10,7 +10,7 @@ use super::options::QueryOptions;
 use crate::distances::{Operands, check_triangles};
 use crate::error::{Error, Result};
 use crate::graph::Nodes;
-use crate::hints::Lead;
+use crate::hints::Shortlist;
 use crate::index::handle::Index;
 use crate::measure::{Cost, Measure, Value};
 use crate::search::{DEFAULT_K, DEFAULT_RECALL, Found, Goal, Method, Search, Space, Stop};
@@ -135,11 +135,6 @@ impl<M: Measure> Query<'_, M> {
         self.mode(Mode::Budget(calls))
     }
 
-    /// Ranks by vantage vector alone.
-    pub fn vantage_only(self) -> Self {
-        self.mode(Mode::VantageOnly)
-    }
-
     /// Orders by the structure of the neighbourhood as well as by distance, which tends to bring
     /// more of the query's own kind. Each neighbour gets a [relevance](Neighbor::relevance).
     pub fn rerank(self) -> Self {
@@ -214,8 +209,8 @@ impl<M: Measure> Query<'_, M> {
         prepared.vantages.iter().take(self.index.snapshot().manifest.chosen).flatten().copied()
     }
 
-    /// The space in which a search would follow a lead. An exact one has no use for it.
-    pub(super) fn space_for_leads<'s>(&'s self, prepared: &'s Prepared) -> Result<Option<Space<'s>>> {
+    /// The space in which a search would follow a shortlist. An exact one has no use for it.
+    pub(super) fn space_for_shortlists<'s>(&'s self, prepared: &'s Prepared) -> Result<Option<Space<'s>>> {
         let is_guided = matches!(self.index.method(self.mode, 0, self.index.len())?, Method::Guided(_));
         Ok(Some(self.index.space(&prepared.vantages)?).filter(|space| is_guided && space.takes_hints()))
     }
@@ -226,11 +221,12 @@ impl<M: Measure> Query<'_, M> {
         prepared: &'s Prepared,
         hidden: Option<u32>,
         mode: Mode,
-        lead: Option<&'s Lead>,
+        shortlist: Option<&'s Shortlist>,
     ) -> Result<Search<'s>> {
         let among = prepared.copies.as_ref().map(|copies| &copies.among).or(self.among()?);
         let scale = self.index.snapshot().manifest.scale;
-        let goal = Goal { scale, among, hidden, lead, trusts_hints: self.options.trust_hints, ..Goal::nearest(self.k) };
+        let goal =
+            Goal { scale, among, hidden, shortlist, trusts_hints: self.options.trust_hints, ..Goal::nearest(self.k) };
         let goal = self.limit().map_or(goal, |limit| goal.within(limit));
         let goal = goal.reranked_if(self.options.rerank && mode != Mode::VantageOnly);
         let population = goal.among.map_or(self.index.len().saturating_sub(hidden.iter().len()), Nodes::len);

@@ -90,13 +90,13 @@ impl<'a, M: Measure> StoredSearcher<'a, M> {
 
     fn search_together(&mut self, nodes: &[Node]) -> Result<Vec<Answer>> {
         let query = self.query;
-        let space = query.space_for_leads(&self.prepared)?;
-        let leads = nodes.par_iter().map(|&node| space.map_or(Ok(None), |space| space.lead_of(node)));
-        let leads = leads.collect::<Result<Vec<_>>>()?;
+        let space = query.space_for_shortlists(&self.prepared)?;
+        let shortlists = nodes.par_iter().map(|&node| space.map_or(Ok(None), |space| space.shortlist_of(node)));
+        let shortlists = shortlists.collect::<Result<Vec<_>>>()?;
         let mut searches = vec![];
-        for (&node, lead) in nodes.iter().zip(&leads) {
+        for (&node, shortlist) in nodes.iter().zip(&shortlists) {
             let known = [self.ledger.committed_row(node)?, self.waiting.take(node), vec![self.itself(node)]].concat();
-            searches.push(query.search(&self.prepared, Some(node), query.mode, lead.as_ref())?.knowing(known));
+            searches.push(query.search(&self.prepared, Some(node), query.mode, shortlist.as_ref())?.knowing(known));
         }
         in_lockstep(&mut searches, &self.ledger, |place, node| (nodes[place], node))?;
         let removed = &query.index.snapshot().contents.graph.removed;

@@ -78,7 +78,7 @@ impl Clues {
 /// What a candidate's hint says.
 #[derive(Clone, Copy, Default)]
 pub struct HintClues {
-    /// In the query's lead; 0 if it has no hint.
+    /// In the query's shortlist; 0 if it has no hint.
     pub rank: f32,
     /// The distance between the hints, on the measure's scale.
     pub gap: f32,

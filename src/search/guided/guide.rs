@@ -8,17 +8,17 @@ use super::lanes::LANES;
 use super::model::HintUse;
 use super::rows::Row;
 use crate::error::Result;
-use crate::hints::{Hints, Lead};
+use crate::hints::{Hints, Shortlist};
 use crate::search::space::Space;
 use crate::search::visited::Goal;
 
-/// Candidates taken from the lead at the start, and with each step.
+/// Candidates taken from the shortlist at the start, and with each step.
 const STARTS: usize = 48;
 const PER_STEP: usize = 3;
 
 pub(in crate::search) struct Guide<'a> {
     hints: &'a Hints,
-    lead: &'a Lead,
+    shortlist: &'a Shortlist,
     goal: Goal<'a>,
     ratio: f32,
     pub estimate: Estimate,
@@ -26,27 +26,27 @@ pub(in crate::search) struct Guide<'a> {
 }
 
 impl<'a> Guide<'a> {
-    /// `None` if the goal has no lead.
+    /// `None` if the goal has no shortlist.
     pub fn new(space: Space<'a>, goal: Goal<'a>, usage: &HintUse, per_unit: f32) -> Option<Self> {
         let columns = &space.vantages[..goal.regressors.min(space.vantages.len())];
         let estimate = Estimate::new(columns, usage.estimator, per_unit).hinted();
-        Some(Self { hints: space.hints, lead: goal.lead?, goal, ratio: usage.ratio, estimate, taken: 0 })
+        Some(Self { hints: space.hints, shortlist: goal.shortlist?, goal, ratio: usage.ratio, estimate, taken: 0 })
     }
 
     /// The nodes that become candidates by this step.
     pub fn due(&mut self, steps: usize) -> Vec<u32> {
-        let end = self.lead.nearest.len().min(STARTS + PER_STEP * steps);
-        let links = &self.lead.nearest[std::mem::replace(&mut self.taken, end)..end];
+        let end = self.shortlist.nearest.len().min(STARTS + PER_STEP * steps);
+        let links = &self.shortlist.nearest[std::mem::replace(&mut self.taken, end)..end];
         links.iter().map(|link| link.node).filter(|&node| !self.goal.hides_hint(node)).collect()
     }
 
     pub fn clues(&self, node: u32) -> Result<HintClues> {
-        let Some(gap) = self.hints.gap(self.lead, node)?.filter(|_| !self.goal.hides_hint(node)) else {
+        let Some(gap) = self.hints.gap(self.shortlist, node)?.filter(|_| !self.goal.hides_hint(node)) else {
             return Ok(HintClues::default());
         };
         // Ties share their ranks.
-        let below = self.lead.nearest.partition_point(|link| link.distance < gap);
-        let up_to = self.lead.nearest.partition_point(|link| link.distance <= gap);
+        let below = self.shortlist.nearest.partition_point(|link| link.distance < gap);
+        let up_to = self.shortlist.nearest.partition_point(|link| link.distance <= gap);
         Ok(HintClues { rank: ((below + up_to) as f32 / 2.0).max(0.5), gap: gap * self.ratio })
     }
 

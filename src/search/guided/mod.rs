@@ -1,7 +1,7 @@
 //! Guided search, for any measure: measure next whichever candidate the net rates most likely to
 //! be in the answer, and stop when the rule allows it.
 //!
-//! Candidates come from the tree of vantage vectors, from a hint's lead, from the links of each object
+//! Candidates come from the tree of vantage vectors, from a hint's shortlist, from the links of each object
 //! measured, and from all over the index. One is rated again when it gains evidence, and all are when the
 //! situation has moved.
 

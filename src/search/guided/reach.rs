@@ -5,10 +5,10 @@ use serde::{Deserialize, Serialize};
 
 use super::stop_rule::MISSES;
 use crate::error::Result;
-use crate::hints::{Hints, Lead};
+use crate::hints::{Hints, Shortlist};
 use crate::search::visited::Visited;
 
-/// Numbers of nodes that a lead may name in vain before a search gives up.
+/// Numbers of nodes that a shortlist may name in vain before a search gives up.
 pub const PATIENCES: [usize; 4] = [64, 128, 256, 512];
 
 /// For each of the `MISSES` and `PATIENCES`, the distance below which that patience keeps to that miss.
@@ -22,7 +22,7 @@ impl Reach {
         &self,
         recall: f32,
         hints: &Hints,
-        lead: &Lead,
+        shortlist: &Shortlist,
         visited: &Visited<'_>,
     ) -> Result<Option<Vec<u32>>> {
         // A tie with the k-th would gain nothing.
@@ -36,7 +36,7 @@ impl Reach {
         let within: usize = within.map(|link| hints.has(link.node).map(usize::from)).sum::<Result<_>>()?;
         let owed_by = |&(mut patience): &usize| {
             let (mut owed, mut named) = (vec![], 0);
-            for link in &lead.nearest {
+            for link in &shortlist.nearest {
                 match visited.distance(link.node) {
                     _ if patience == 0 => break,
                     Some(distance) if distance <= bound => named += 1,
@@ -46,7 +46,7 @@ impl Reach {
                     }
                 }
             }
-            // What was found in another way shows how far this lead has to be followed.
+            // What was found in another way shows how far this shortlist has to be followed.
             (patience == 0 && named == within).then_some(owed)
         };
         let owed = PATIENCES[least..].iter().find_map(owed_by);
@@ -54,12 +54,12 @@ impl Reach {
         if !is_paid || visited.goal.trusts_hints {
             return Ok(owed);
         }
-        has_led_to_answer(lead, visited).then(|| linked_within(bound, visited)).transpose()
+        has_led_to_answer(shortlist, visited).then(|| linked_within(bound, visited)).transpose()
     }
 }
 
 /// The unmeasured nodes that lie within `bound` of one that does so of the query. A wrong hint can name one
-/// neighbour by chance. These are the likeliest others, and one that the lead has not named gives it away.
+/// neighbour by chance. These are the likeliest others, and one that the shortlist has not named gives it away.
 fn linked_within(bound: f32, visited: &Visited<'_>) -> Result<Vec<u32>> {
     let mut nodes = vec![];
     for found in visited.seen.iter().filter(|link| link.distance <= bound) {
@@ -72,10 +72,10 @@ fn linked_within(bound: f32, visited: &Visited<'_>) -> Result<Vec<u32>> {
     Ok(nodes)
 }
 
-/// Whether the first nodes of a lead hold a part of the answer that is nearer than a ceiling. A hint that
+/// Whether the first nodes of a shortlist hold a part of the answer that is nearer than a ceiling. A hint that
 /// belongs to another object leads to nothing, just as the right hint of an object with no relatives does.
-fn has_led_to_answer(lead: &Lead, visited: &Visited<'_>) -> bool {
-    let first = lead.nearest.iter().take(PATIENCES[0]).filter(|link| visited.may_answer(link.node));
+fn has_led_to_answer(shortlist: &Shortlist, visited: &Visited<'_>) -> bool {
+    let first = shortlist.nearest.iter().take(PATIENCES[0]).filter(|link| visited.may_answer(link.node));
     let nearest = first.filter_map(|link| visited.distance(link.node)).fold(f32::INFINITY, f32::min);
     nearest <= visited.bound() && visited.seen.iter().any(|link| link.distance > nearest)
 }

@@ -16,7 +16,7 @@ const MOST_TRIALS: usize = 48;
 const CALLS: usize = 80;
 /// An error below this share of the distance is as good as none.
 const NEGLIGIBLE: f32 = 2e-3;
-/// The nodes at the start of a lead that show how the hints' distances compare with the measure's.
+/// The nodes at the start of a shortlist that show how the hints' distances compare with the measure's.
 const LEADING: usize = 30;
 
 /// The model of `space` with the estimators that suit these trials best.
@@ -42,7 +42,7 @@ pub(super) fn with_best_estimators(space: Space<'_>, trials: &[Trial<'_>]) -> Re
         usage.ratio = hint_ratio(trials);
         usage.estimator = best(&replays, |estimator, trial, calls| {
             let (space, usage) = (Space { vantages: &trial.vantages, ..space }, HintUse { estimator, ..usage.clone() });
-            let goal = Goal { lead: trial.lead.as_ref(), ..Goal::nearest(1) };
+            let goal = Goal { shortlist: trial.shortlist.as_ref(), ..Goal::nearest(1) };
             let Some(mut guide) = Guide::new(space, goal, &usage, per_unit(trial)) else { return Ok(0.0) };
             loss(trial, calls, |node, distance| guide.learn(node, space.graph.point(node)?.vector, distance))
         })?;
@@ -76,7 +76,7 @@ fn loss(trial: &Trial<'_>, calls: &[Link], mut learn: impl FnMut(u32, f32) -> Re
 /// The median of the measure's distance over that between the hints, among near pairs.
 fn hint_ratio(trials: &[Trial<'_>]) -> f32 {
     let ratios = trials.iter().flat_map(|trial| {
-        let leading = trial.lead.iter().flat_map(|lead| lead.nearest.iter().take(LEADING));
+        let leading = trial.shortlist.iter().flat_map(|shortlist| shortlist.nearest.iter().take(LEADING));
         leading.map(|link| trial.row.distance(link.node) / link.distance)
     });
     let mut ratios: Vec<_> = ratios.filter(|ratio| ratio.is_normal()).collect();

@@ -11,7 +11,7 @@ const FEWEST_PAIRS: usize = 24;
 /// A search is this many times as patient as the trials needed, and these may miss that much less.
 const MARGIN: usize = 2;
 
-/// A trial's neighbour: its distance, and how many that are no nearer its lead names before it.
+/// A trial's neighbour: its distance, and how many that are no nearer its shortlist names before it.
 type Pair = (f32, usize);
 
 pub(super) fn reach(space: Space<'_>, trials: &[Trial<'_>]) -> Reach {
@@ -33,7 +33,7 @@ pub(super) fn reach(space: Space<'_>, trials: &[Trial<'_>]) -> Reach {
 }
 
 fn pairs(space: Space<'_>, trial: &Trial<'_>) -> Vec<Pair> {
-    let named = trial.lead.iter().flat_map(|lead| &lead.nearest);
+    let named = trial.shortlist.iter().flat_map(|shortlist| &shortlist.nearest);
     let named: Vec<_> = named.map(|link| (link.node, trial.row.distance(link.node))).collect();
     let has_hint = |node| space.hints.has(node).unwrap_or(false);
     let neighbors = trial.row.nearest(DEEP, |node| trial.shows(space, node) && has_hint(node));

@@ -102,7 +102,7 @@ fn examples(space: Space<'_>, trial: &Trial<'_>, k: usize, rng: &mut Rng) -> Res
     let mut examples = vec![];
     // The columns may say little of objects that come later, and those may lack hints. The net has to know that.
     let regressors = if rng.u8(..5) == 0 { 1 << rng.u8(..4) } else { usize::MAX };
-    let eighths_unhinted = if trial.lead.is_some() && rng.u8(..5) == 0 { rng.u32(1..=3) } else { 0 };
+    let eighths_unhinted = if trial.shortlist.is_some() && rng.u8(..5) == 0 { rng.u32(1..=3) } else { 0 };
     trial.replay(space, Goal { regressors, eighths_unhinted, ..Goal::nearest(k) }, |guided, visited, asked| {
         let Some(guided) = guided else { return true };
         // Long searches would drown out their own beginnings.

@@ -3,7 +3,7 @@
 use super::row::Row;
 use crate::error::Result;
 use crate::graph::{Link, Nodes};
-use crate::hints::Lead;
+use crate::hints::Shortlist;
 use crate::measure::Cost;
 use crate::search::guided::{Guided, Stop};
 use crate::search::machine::{Method, Search};
@@ -43,7 +43,7 @@ pub(super) struct Trial<'a> {
     pub truth: Vec<f32>,
     /// The most calls of which a replay can say anything.
     pub most_calls: usize,
-    pub lead: Option<Lead>,
+    pub shortlist: Option<Shortlist>,
 }
 
 impl<'a> Trial<'a> {
@@ -67,7 +67,7 @@ impl<'a> Trial<'a> {
             stage: Stage { horizon, veiled, population, own, quarters_cut: 1, hides_own_hint: false },
             truth: nearest.iter().map(|link| link.distance).collect(),
             most_calls,
-            lead: None,
+            shortlist: None,
         })
     }
 
@@ -83,8 +83,8 @@ impl<'a> Trial<'a> {
             sum.resize(row.len(), 0.0);
             sum.iter_mut().zip(row).for_each(|(sum, cell)| *sum += cell * weight as f32);
         }
-        let lead = space.hints.lead(sum, self.stage.horizon, |node| self.shows(space, node)).ok()?;
-        Some(Self { lead: Some(lead), ..self })
+        let shortlist = space.hints.shortlist(sum, self.stage.horizon, |node| self.shows(space, node)).ok()?;
+        Some(Self { shortlist: Some(shortlist), ..self })
     }
 
     pub fn shows(&self, space: Space<'_>, node: u32) -> bool {
@@ -114,7 +114,7 @@ impl<'a> Trial<'a> {
         goal: Goal<'_>,
         mut watch: impl FnMut(Option<&Guided<'_>>, &Visited<'_>, Link) -> bool,
     ) -> Result<()> {
-        let goal = Goal { stage: Some(&self.stage), lead: self.lead.as_ref(), ..goal };
+        let goal = Goal { stage: Some(&self.stage), shortlist: self.shortlist.as_ref(), ..goal };
         // What guided search can do is learnt whatever the price.
         let cost = if let Method::Guided(_) = method { Cost::UNKNOWN } else { space.cost };
         let mut search = Search::new(Space { vantages: &self.vantages, cost, ..space }, goal, method, 1);

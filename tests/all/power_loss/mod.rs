@@ -13,7 +13,7 @@ use vindex::{AnyMeasure, Builder, Entry, Error, Index};
 use crate::common::*;
 
 const CHANGES: [&str; 9] = [
-    "build ../first.jsonl --measure emd:grid=3 -p 3 --sample 8 --build-budget 12",
+    "build ../first.jsonl --measure emd:grid=16 -p 3 --sample 8 --build-budget 12",
     "insert ../few.jsonl",
     "remove 2 3 41",
     "compact",
@@ -22,7 +22,7 @@ const CHANGES: [&str; 9] = [
     "insert ../many.jsonl",
     // This one is smaller than the index, and still folds the tail.
     "insert --replace ../half.jsonl",
-    "build --force ../few.jsonl --measure emd:grid=3",
+    "build --force ../few.jsonl --measure emd:grid=16",
 ];
 
 /// The format and everything that the index holds; `None` where there is none yet.
@@ -55,11 +55,16 @@ struct History {
     acknowledged: Vec<(usize, State)>,
 }
 
+/// With fewer bins, calls would be too cheap to keep.
+fn histogram(number: usize) -> Vec<f64> {
+    [number, number * number % 17].into_iter().chain([9; 14]).map(|weight| weight as f64).collect()
+}
+
 impl History {
     fn record(old_index: Option<&str>, commands: &[&str]) -> Self {
         let sandbox = Sandbox::new();
         for (name, ids) in [("first", 0..40), ("few", 40..43), ("many", 43..600), ("half", 0..290)] {
-            let record = |n: usize| format!("{{\"id\": {n}, \"meta\": {n}, \"vector\": [{n}, {}, 9]}}\n", n * n % 17);
+            let record = |n: usize| format!("{{\"id\": {n}, \"meta\": {n}, \"vector\": {:?}}}\n", histogram(n));
             sandbox.write(format!("{name}.jsonl"), ids.map(record).collect::<String>());
         }
         std::fs::create_dir(sandbox.path("disk")).unwrap();
@@ -112,14 +117,14 @@ fn check(image: &Image, allowed: &[(usize, State)]) -> Result<(), Box<dyn std::e
             |bytes| std::fs::write(sandbox.path(path), bytes),
         )?;
     }
-    let (path, next) = (sandbox.path("i"), [Entry::new("next", vec![1.0, 2.0, 3.0].into())]);
+    let (path, next) = (sandbox.path("i"), [Entry::new("next", histogram(1).into())]);
     let found = state(&path)?;
     if allowed.iter().all(|(_, state)| *state != found) {
         return Err("the index is in neither its old nor its new state".into());
     }
     let summary = match found {
         Some(_) => vindex::verify(&path, &()).and_then(|_| Index::open_stored(&path)?.insert(next)),
-        None => Builder::new("emd:grid=3".parse::<AnyMeasure>()?).build(&path, next),
+        None => Builder::new("emd:grid=16".parse::<AnyMeasure>()?).build(&path, next),
     }?;
     assert_eq!(vindex::verify(&path, &())?, summary.objects);
     Ok(())

@@ -2,9 +2,9 @@
 
 use serde::Serialize;
 
-use super::quality::{Hits, Quality};
-use super::score::Scored;
-use super::truth::Population;
+use crate::eval::quality::{Hits, Quality};
+use crate::eval::score::Scored;
+use crate::eval::truth::Population;
 
 #[derive(Serialize)]
 pub(crate) struct Table {

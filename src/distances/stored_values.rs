@@ -5,7 +5,7 @@ use crate::graph::Nodes;
 use crate::measure::{Measured, Node, Pair, Value};
 use crate::store::Rows;
 
-pub(crate) trait Source: Sync {
+pub(crate) trait StoredValues: Sync {
     /// Its nodes, removed ones included.
     fn len(&self) -> u32;
 
@@ -41,7 +41,7 @@ pub(crate) trait Source: Sync {
     }
 }
 
-impl dyn Source + '_ {
+impl dyn StoredValues + '_ {
     /// Goes through every value, and through some more than once.
     pub fn for_each(&self, mut each: impl FnMut(Pair, Value) -> Result<()>) -> Result<()> {
         for node in 0..self.len() {

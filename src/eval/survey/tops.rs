@@ -2,9 +2,9 @@
 
 use rayon::prelude::*;
 
-use super::truth::Truth;
 use crate::distances::Ledger;
 use crate::error::Result;
+use crate::eval::truth::Truth;
 use crate::index::Index;
 use crate::measure::{Cost, Measure, Measured, Oracle, Pair, Value};
 use crate::monitor::go_on;

@@ -3,9 +3,9 @@
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::Truth;
-use super::trial::Setup;
 use crate::error::Result;
+use crate::eval::Truth;
+use crate::eval::trial::Setup;
 use crate::index::{Index, Mode};
 use crate::measure::{Cost, Measure};
 use crate::search::Method;

@@ -3,23 +3,29 @@
 //! Where that pays for all pairs, everything is exact. Otherwise short searches give each object's
 //! first results, and a sample of objects is measured against all others.
 
+mod curves;
+mod table;
+mod tops;
+
+pub(crate) use tops::Top;
+
 use std::collections::HashMap;
 
 use serde::Serialize;
 
-use super::curves::Curves;
-use super::quality::Hits;
-use super::score::Scored;
-use super::table::{Searched, Table};
-use super::tops::{Effort, Top};
-use super::truth::{Population, Truth};
-use super::{Options, SearchQuality};
 use crate::distances::Ledger;
 use crate::error::Result;
+use crate::eval::quality::Hits;
+use crate::eval::score::Scored;
+use crate::eval::truth::{Population, Truth};
+use crate::eval::{Options, SearchQuality};
 use crate::graph::NEAR;
 use crate::index::{Index, Mode};
 use crate::measure::Measure;
 use crate::search::DEFAULT_RECALL;
+use curves::Curves;
+use table::{Searched, Table};
+use tops::Effort;
 
 /// The shares of the build's calls that a report may take, and its searches.
 const SHARE: f64 = 0.9;
