@@ -3,7 +3,7 @@
 use std::ffi::c_char;
 use std::sync::Arc;
 
-use engine::commands::{self, Build, Queries, Relabelling, Search};
+use engine::commands::{self, Build, Queries, QueryRequest, Relabelling};
 use engine::{AnyMeasure, BuildOptions, Error, Existing, Index, Result, Sample, SharedIndex};
 
 use crate::answer::{self, vindex_answer, vindex_query_options};
@@ -237,7 +237,7 @@ unsafe fn ask(
 ) -> Result<*mut vindex_answer> {
     let handle = unsafe { required(handle, "index") }?;
     let index = handle.shared.current().monitor(watch.clone());
-    let mut search = Search { queries, ..Search::default() };
+    let mut search = QueryRequest { queries, ..QueryRequest::default() };
     if let Some(options) = unsafe { options.as_ref() } {
         search.options = unsafe { options.read(index.spec().similarity) }?;
     }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
-use vindex::commands::{self, FirstCheck, Search};
+use vindex::commands::{self, FirstCheck, QueryRequest};
 use vindex::{AnyMeasure, Error, Existing, Object, QueryOptions, SharedIndex};
 
 use crate::entries::Inputs;
@@ -135,10 +135,14 @@ impl Index {
         let options = from_json(wanted)?;
         let mut found = vec![];
         self.read(py, |index, watch| {
-            commands::query(index, Search { queries: queries.watched_by(watch), options, page }, |query, answer| {
-                found.push((query.id.to_owned(), answer.vote(), answer.clone()));
-                Ok(())
-            })
+            commands::query(
+                index,
+                QueryRequest { queries: queries.watched_by(watch), options, page },
+                |query, answer| {
+                    found.push((query.id.to_owned(), answer.vote(), answer.clone()));
+                    Ok(())
+                },
+            )
         })?;
         to_json(&found)
     }
@@ -157,7 +161,7 @@ impl Index {
     }
 
     fn graph(&self, py: Python<'_>, wanted: &str) -> PyResult<Vec<GraphRow>> {
-        let search = Search { queries: commands::Queries::All, options: from_json(wanted)?, page: None };
+        let search = QueryRequest { queries: commands::Queries::All, options: from_json(wanted)?, page: None };
         // The shortest decimal is what an answer has: 0.3, where widening would give 0.30000001.
         let value = |neighbor: &vindex::Neighbor| neighbor.measured()?.to_string().parse().ok();
         let mut rows = vec![];

@@ -192,7 +192,7 @@ impl<M: Measure> Builder<M> {
         let calls = construction.run(&self.measure, staged, transaction)?;
         // It is of the index that has been replaced, and only takes space.
         let _ = std::fs::remove_file(folder.index_journal());
-        folder.forget_pending();
+        folder.delete_pending_descriptors();
         Ok(Summary { objects, calls })
     }
 }

@@ -26,7 +26,7 @@ const LARGEST_BATCH: usize = 128;
 const PROBES_TOGETHER: usize = 32;
 const QUICK_PAIRS_TOGETHER: usize = 1024;
 /// The tail takes several times the memory of the base, so it is folded at this length.
-const LONGEST_TAIL: usize = 60_000;
+const MOST_UNFOLDED_NODES: usize = 60_000;
 
 pub(crate) struct Linker<'a, 't> {
     pub transaction: &'a mut Transaction<'t>,
@@ -128,7 +128,7 @@ impl<'a, 't> Linker<'a, 't> {
             self.transaction.add(with_edges.collect::<Result<_>>()?)?;
 
             let graph = &mut self.transaction.contents.graph;
-            if graph.tail_len() > (graph.len() / 8).clamp(32, LONGEST_TAIL) {
+            if graph.tail_len() > (graph.len() / 8).clamp(32, MOST_UNFOLDED_NODES) {
                 graph.fold()?;
             } else {
                 graph.index_tail()?;
@@ -158,7 +158,7 @@ impl<'a, 't> Linker<'a, 't> {
             let mut vector = search.vector();
             let references = &self.vantages[self.graph().shape.chosen..];
             vector.extend(references.iter().map(|node| node.and_then(|_| measured.next()).unwrap_or(0.0)));
-            (vector, search.links())
+            (vector, search.known_distances())
         };
         let rows: Vec<_> = searches.into_par_iter().zip(&to_references).map(row).collect();
         for ((node, (_, links)), to_references) in nodes.zip(&rows).zip(&to_references) {
@@ -255,10 +255,16 @@ impl<'a, 't> Linker<'a, 't> {
         let mut spent = among.len();
         let mut results = vec![];
         for (search, &node) in searches.into_iter().zip(nodes) {
-            check_triangles(self.graph(), &self.vantages, node, || search.links(), self.ledger.meter.operands)?;
+            check_triangles(
+                self.graph(),
+                &self.vantages,
+                node,
+                || search.known_distances(),
+                self.ledger.meter.operands,
+            )?;
             let farthest = search.found()?.iter().filter_map(|found| Some(found.value?.0)).reduce(f32::max);
             let radius = if search.is_exact() { None } else { farthest };
-            results.push((radius.unwrap_or(f32::INFINITY), search.links()));
+            results.push((radius.unwrap_or(f32::INFINITY), search.known_distances()));
             spent += search.calls();
         }
         self.spent += spent as u64;

@@ -44,7 +44,7 @@ impl Kind for NoMeasure {
         Cost::nanoseconds(0.0)
     }
 
-    fn is_at_hand(&self) -> bool {
+    fn can_be_called(&self) -> bool {
         false
     }
 

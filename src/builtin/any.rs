@@ -161,8 +161,8 @@ impl Measure for AnyMeasure {
         self.kind.processes()
     }
 
-    fn is_at_hand(&self) -> bool {
-        self.runner.is_some() || self.kind.is_at_hand()
+    fn can_be_called(&self) -> bool {
+        self.runner.is_some() || self.kind.can_be_called()
     }
 
     fn hint(&self, object: &Object) -> Option<Vec<f32>> {

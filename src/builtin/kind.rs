@@ -74,8 +74,8 @@ pub(crate) trait Kind: Send + Sync {
         None
     }
 
-    /// See [`Measure::is_at_hand`](crate::Measure::is_at_hand).
-    fn is_at_hand(&self) -> bool {
+    /// See [`Measure::can_be_called`](crate::Measure::can_be_called).
+    fn can_be_called(&self) -> bool {
         self.why_absent().is_none()
     }
 

@@ -15,10 +15,12 @@ use crate::input::Purpose;
 
 /// Adds objects, all or none. Returns the summary, and how many objects the inputs held.
 pub fn insert(index: &mut Index<AnyMeasure>, inputs: Inputs<'_>, existing: Existing) -> Result<(Summary, usize)> {
-    let before = index.clone();
-    let entries = inputs.following(&before).read(before.measure(), &*before.monitor, Purpose::Insert(&before))?;
     let mut count = 0;
-    let summary = index.try_insert(entries.inspect(|_| count += 1), existing)?;
+    // The inputs are opened under the lock, since objects without ids take numbers that are free.
+    let summary = index.change(|index, lock| {
+        let entries = inputs.following(index).read(index.measure(), &*index.monitor, Purpose::Insert(index))?;
+        index.add(lock, entries.inspect(|_| count += 1), existing)
+    })?;
     Ok((summary, count))
 }
 

@@ -8,13 +8,13 @@
 //! # let folder = tempfile::tempdir()?;
 //! # let (words, path) = (folder.path().join("words.txt"), folder.path().join("index"));
 //! use std::sync::Arc;
-//! use vindex::commands::{self, Build, Inputs, Queries, Search};
+//! use vindex::commands::{self, Build, Inputs, Queries, QueryRequest};
 //!
 //! std::fs::write(&words, "heron\nmelon\n")?;
 //! let build = Build { inputs: Some(Inputs::files([&words])), ..Build::default() };
 //! commands::build(&path, build, Arc::new(()))?;
 //!
-//! let search = Search { queries: Queries::All, ..Search::default() };
+//! let search = QueryRequest { queries: Queries::All, ..QueryRequest::default() };
 //! commands::query(&vindex::Index::open_stored(&path)?, search, |_query, answer| {
 //!     assert_eq!(answer.neighbors[0].distance, Some(2.0));
 //!     Ok(())
@@ -38,7 +38,7 @@ pub use inputs::{EntryStream, Inputs, Objects};
 pub use labels::GivenLabels;
 pub use matrix::{MatrixFile, matrix, select};
 pub use open::{Claims, FirstCheck, check_claims, open};
-pub use query::{Queries, QueryName, Search, query};
+pub use query::{Queries, QueryName, QueryRequest, query};
 pub use read::{Record, Verified, export, get, verify};
 #[cfg(feature = "report")]
 pub use scoring::report;

@@ -28,7 +28,7 @@ pub enum Queries<'a> {
 
 /// What to [`query`].
 #[derive(Default)]
-pub struct Search<'a> {
+pub struct QueryRequest<'a> {
     /// Whose neighbours are sought.
     pub queries: Queries<'a>,
     /// Which neighbours, and how.
@@ -51,7 +51,7 @@ pub struct QueryName<'a> {
 /// Hands each query's answer to `each`, in the order of the queries.
 pub fn query(
     index: &Index<AnyMeasure>,
-    search: Search<'_>,
+    search: QueryRequest<'_>,
     mut each: impl FnMut(QueryName<'_>, &Answer) -> Result<()>,
 ) -> Result<()> {
     #[cfg(feature = "report")]

@@ -24,7 +24,7 @@ impl Truth {
         let removed: Vec<_> =
             index.vantages().into_iter().flatten().filter(|&node| truth.place(node).is_none()).collect();
         let nodes = [&truth.objects.nodes[..], &removed].concat();
-        let calls = if index.measure().is_at_hand() { (queries.len() * nodes.len()) as u64 } else { 0 };
+        let calls = if index.measure().can_be_called() { (queries.len() * nodes.len()) as u64 } else { 0 };
         index.check_once()?;
         index.monitor.planned(&Plan::new(queries.len(), calls, manifest.profile.seconds_per_call));
         index.monitor.stage("finding the true neighbours", calls);

@@ -110,7 +110,11 @@ impl<M: Measure> Index<M> {
 
     /// Checks the measure, unless this handle or a clone of it has done so.
     pub(crate) fn check_once(&self) -> Result<()> {
-        if self.seen.is_checked.load(Relaxed) || !self.measure.is_at_hand() { Ok(()) } else { self.check().map(drop) }
+        if self.seen.is_checked.load(Relaxed) || !self.measure.can_be_called() {
+            Ok(())
+        } else {
+            self.check().map(drop)
+        }
     }
 
     /// The objects that are no longer what they were indexed as, such as a program's files that have

@@ -42,7 +42,7 @@ impl<M: Measure> Index<M> {
         self.check_once()?;
         let mut ledger = self.known_values(operands)?;
         ledger.remembers = true;
-        if self.measure.is_at_hand() {
+        if self.measure.can_be_called() {
             let appends = !self.cost().is_quick() && self.folder.is_writable();
             ledger.join_journal(&self.folder, &self.snapshot().manifest, appends)?;
         }

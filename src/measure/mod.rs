@@ -66,7 +66,7 @@ pub trait Measure: Send + Sync {
 
     /// False for what only stands in for a measure, and so fails at every call.
     #[doc(hidden)]
-    fn is_at_hand(&self) -> bool {
+    fn can_be_called(&self) -> bool {
         true
     }
 

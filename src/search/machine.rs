@@ -14,7 +14,7 @@ use crate::select::Selection;
 
 /// Nodes asked for at once where the order cannot save a call.
 const SCAN_BATCH: usize = 512;
-/// Few searches take fewer.
+/// Most searches make at least this many calls.
 const USUAL_CALLS: usize = 32;
 /// An exact answer is worth one more call for each so many that have been made.
 const CALLS_PER_PROOF_CALL: usize = 6;
@@ -110,7 +110,7 @@ impl<'a> Search<'a> {
         Self { overhead, ..self }
     }
 
-    /// A batch wastes about its own length in calls, once. This length makes the sum of both costs least.
+    /// Wider batches pay the fixed cost less often, and overshoot the end by more. The square root minimises the sum.
     fn width(&self) -> usize {
         let calls = self.visited.calls.max(USUAL_CALLS) as f32;
         self.width.max((calls * self.overhead).sqrt().min(calls / 2.0) as usize)
@@ -152,14 +152,14 @@ impl<'a> Search<'a> {
     }
 
     /// Every known distance, in no order.
-    pub fn links(&self) -> Vec<Link> {
+    pub fn known_distances(&self) -> Vec<Link> {
         self.visited.links()
     }
 
     /// Every known value, in no order.
     pub fn measured(&self) -> impl Iterator<Item = Measured> {
         let with_value = |Link { node, .. }| Some(Measured { node, value: self.visited.value(node)? });
-        self.links().into_iter().filter_map(with_value)
+        self.known_distances().into_iter().filter_map(with_value)
     }
 
     pub(super) fn guided(&self) -> Option<&Guided<'a>> {

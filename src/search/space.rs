@@ -18,7 +18,7 @@ pub(crate) struct Space<'a> {
     pub(super) hinted: Option<&'a Model>,
     /// See [`Tuning::needs_hints`].
     pub(super) needs_hints: bool,
-    /// Whether the measure is declared to be one.
+    /// Whether the measure is declared a metric.
     pub is_metric: bool,
     /// Whether the stopping rule was calibrated on queries unlike real ones, so that a search also has to converge.
     pub must_converge: bool,
@@ -47,7 +47,7 @@ impl<'a> Space<'a> {
         }
     }
 
-    /// This search in a later state of the index.
+    /// This space over a later graph and hints.
     pub fn over(self, graph: &'a Graph, hints: &'a Hints) -> Self {
         Self { graph, hints, ..self }
     }
@@ -85,7 +85,7 @@ impl<'a> Space<'a> {
     }
 }
 
-/// A walk by d_V, and the power of two by which it scales distances so that their squares fit.
+/// A walk by Euclidean distance between vantage vectors, and the power of two by which it scales distances so that their squares fit.
 pub(super) fn euclidean_walk<'a>(graph: &'a Graph, columns: &[(usize, f32)]) -> (Walk<'a>, f32) {
     let largest = columns.iter().fold(0.0, |largest: f32, &(_, own)| largest.max(own));
     let factor = if largest > 0.0 { 1.0 / f32::from_bits(largest.to_bits() & 0x7f80_0000) } else { 1.0 };

@@ -22,6 +22,7 @@ pub(crate) struct Listing<'a> {
     pub serial: u32,
     pub id: &'a str,
     pub label: Option<&'a str>,
+    /// Where the encoded object is in the objects file, and where its meta and thumbnail are.
     pub descriptor: Extent,
     pub details: Option<Extent>,
     /// Its `f32` values.

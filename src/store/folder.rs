@@ -74,7 +74,7 @@ impl Folder {
         self.0.join(PENDING)
     }
 
-    pub fn forget_pending(&self) {
+    pub fn delete_pending_descriptors(&self) {
         let _ = fs::remove_file(self.pending());
     }
 

@@ -175,3 +175,19 @@ fn a_full_disk_gives_an_error_and_queries_go_on() {
     assert_eq!(neighbor_ids(&sandbox.json("-i disk/i query --id p39 -k 1")), ["p38"]);
     assert_eq!(sandbox.json("-i disk/i verify")["objects"], 40 + acknowledged);
 }
+
+#[test]
+fn piped_inserts_that_start_together_number_their_objects_apart() {
+    let sandbox = Sandbox::new();
+    sandbox.write("words.txt", "heron\nmelon\n");
+    sandbox.run("build words.txt");
+    let start = || sandbox.command("insert --replace").stdin(Stdio::piped()).spawn().unwrap();
+    let mut writers = [start(), start()];
+    // Both have opened the index before either has its input.
+    std::thread::sleep(Duration::from_millis(300));
+    for (writer, word) in writers.iter_mut().zip(["lemon", "demon"]) {
+        writeln!(writer.stdin.take().unwrap(), r#"{{"text": "{word}"}}"#).unwrap();
+    }
+    assert!(writers.iter_mut().all(|writer| writer.wait().unwrap().success()));
+    assert_eq!(sandbox.json("info")["objects"], 4);
+}

@@ -1,7 +1,7 @@
 //! `graph` and `groups`, which query with every stored object.
 
 use anyhow::Result;
-use vindex::commands::{self, Queries, Search};
+use vindex::commands::{self, Queries, QueryRequest};
 
 use crate::answers::{AnswerOptions, warn_of_approximation};
 use crate::context::Context;
@@ -23,7 +23,7 @@ impl Graph {
         options.meta = self.answers.meta;
         let index = self.measure.open(context)?;
         let mut printer = self.answers.printer(index.spec().similarity, context)?;
-        let search = Search { queries: Queries::All, options, page: None };
+        let search = QueryRequest { queries: Queries::All, options, page: None };
         Ok(commands::query(&index, search, |query, answer| printer.print(query.id, answer))?)
     }
 }

@@ -52,7 +52,7 @@ enum Command {
     /// Find the nearest objects
     Query(query::Query),
     /// Give each query the label that its nearest vote for
-    Classify(query::Queries),
+    Classify(query::Asked),
     /// Remove objects, all or none
     Remove(maintain::Remove),
     /// Say what the index holds and was built with

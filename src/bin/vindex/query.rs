@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use serde::Serialize;
-use vindex::commands::{self, Search};
+use vindex::commands::{self, QueryRequest};
 use vindex::{AnyMeasure, Index, Monitor, Vote};
 
 use crate::answers::{AnswerOptions, warn_of_approximation};
@@ -13,7 +13,7 @@ use crate::options::{InputOptions, MeasureOptions, Wanted};
 use crate::values::count_up_to;
 
 #[derive(clap::Args)]
-pub struct Queries {
+pub struct Asked {
     /// Files and folders whose objects are the queries [default: standard input]
     #[arg(value_name = "INPUT")]
     inputs: Vec<PathBuf>,
@@ -31,9 +31,9 @@ pub struct Queries {
     input: InputOptions,
 }
 
-impl Queries {
+impl Asked {
     /// The index, and the search in it.
-    fn open(self, context: &Context) -> Result<(Index<AnyMeasure>, Search<'static>)> {
+    fn open(self, context: &Context) -> Result<(Index<AnyMeasure>, QueryRequest<'static>)> {
         let mut options = self.wanted.options()?;
         options.parallel_calls = Some(self.parallel_calls);
         let index = self.measure.open(context)?;
@@ -42,7 +42,7 @@ impl Queries {
         } else {
             commands::Queries::Stored(self.id)
         };
-        Ok((index, Search { queries, options, page: None }))
+        Ok((index, QueryRequest { queries, options, page: None }))
     }
 }
 
@@ -54,7 +54,7 @@ pub struct Query {
     #[command(flatten)]
     answers: AnswerOptions,
     #[command(flatten)]
-    pub queries: Queries,
+    pub queries: Asked,
 }
 
 impl Query {
@@ -72,7 +72,7 @@ impl Query {
     }
 }
 
-pub fn classify(queries: Queries, context: &Context) -> Result<()> {
+pub fn classify(queries: Asked, context: &Context) -> Result<()> {
     #[derive(Serialize)]
     struct Line<'a> {
         query: &'a str,

@@ -68,7 +68,7 @@ impl Survey {
         let n = objects.len();
         let is_scored = objects.can_be_scored();
         let calls = SHARE * index.build_calls().max((index.snapshot().manifest.chosen * n) as f64);
-        let is_asked = options.all_pairs || options.mode == Mode::Exact || !index.measure().is_at_hand();
+        let is_asked = options.all_pairs || options.mode == Mode::Exact || !index.measure().can_be_called();
         if options.queries.is_none_or(|queries| queries >= n)
             && (is_asked || options.queries.is_some() || n <= MOST_FOR_ALL_PAIRS)
         {

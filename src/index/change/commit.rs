@@ -28,13 +28,13 @@ impl<M: Measure> Index<M> {
             let check = self.check_on(&operands, &transaction.contents.graph.removed)?;
             self.note_check(&mut transaction, check);
             if !renamed.is_empty() {
-                // The journal knows these objects by their old names, so it is read under those.
+                // This loads `state.journalled` under the old names, by which the journal knows these objects.
                 self.known_values(&self.operands(&[]))?;
                 transaction.journalled = Some(&self.state.journalled);
             }
         }
         let vantages = self.retire_unusable(&mut transaction);
-        let calls = if added > 0 && self.chooses_vantages_again(&transaction, &vantages, added)? {
+        let calls = if added > 0 && self.needs_rebuild(&transaction, &vantages, added)? {
             self.rebuild(transaction, staged)?
         } else {
             for place in shuffled(&staged.listings, &objects, &self.own_spec, self.state.settings.seed)? {
@@ -51,7 +51,7 @@ impl<M: Measure> Index<M> {
             })?
         };
         if added > 0 {
-            self.folder.forget_pending();
+            self.folder.delete_pending_descriptors();
         }
         Ok(calls)
     }
@@ -71,7 +71,7 @@ impl<M: Measure> Index<M> {
         let unhinted = (first..first + added).map(|node| Ok(usize::from(!contents.hints.has(node as Node)?)));
         let hinting = Hinting { quality, unhinted: unhinted.sum::<Result<_>>()? };
         let plan = NewProbes::plan(manifest, &self.state.settings, hinting, first, contents.graph.live_len(), added);
-        if self.measure.is_at_hand() {
+        if self.measure.can_be_called() {
             let linking = plan.most_calls(vantages.len());
             let later_checks = if self.own_spec.stable { 0 } else { most_check_calls(linking) };
             let calls = check.calls + ledger.meter.calls() + linking + later_checks;
@@ -81,7 +81,7 @@ impl<M: Measure> Index<M> {
         let NewProbes { scanned, deep, credit, steps, .. } = plan;
         let mut linker = Linker::new(transaction, ledger, vantages.to_vec(), tuning);
         linker.probes = (first..first + scanned + deep).map(|node| Probe::unsearched(node as Node)).collect();
-        self.monitor.stage("linking objects", added as u64);
+        self.monitor.stage("linking objects", (added + scanned + deep) as u64);
         linker.link_until(first + scanned, Depth::Everything)?;
         linker.deepen(0..scanned, DEEP, u64::MAX)?;
         linker.link_until(first + added, Depth::Steps(steps))?;
@@ -95,12 +95,12 @@ impl<M: Measure> Index<M> {
         Ok(probes)
     }
 
-    /// They are chosen again only while that is cheap beside the batch. One small insert must not set off a large bill.
-    fn chooses_vantages_again(&self, next: &Transaction<'_>, vantages: &[Option<Node>], added: usize) -> Result<bool> {
+    /// Vantage objects are chosen again only while that is cheap beside the batch. One small insert must not set off a large bill.
+    fn needs_rebuild(&self, next: &Transaction<'_>, vantages: &[Option<Node>], added: usize) -> Result<bool> {
         let before = next.contents.graph.live_len();
         let after = before + added;
         let usable = vantages.iter().take(next.manifest.chosen).flatten().count();
-        if !self.measure.is_at_hand() {
+        if !self.measure.can_be_called() {
             // Objects that bring their distances need vantage objects that stay put.
             return if usable == 0 && before > 0 { Err(no_vantages()) } else { Ok(before == 0) };
         }

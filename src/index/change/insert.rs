@@ -39,7 +39,8 @@ impl<M: Measure> Index<M> {
         self.change(|index, lock| index.add(lock, entries.into_iter(), existing))
     }
 
-    fn add(
+    /// The work of an insert. Returns the calls made.
+    pub(crate) fn add(
         &self,
         lock: &Lock,
         entries: impl Iterator<Item = Result<Entry<M::Object>>>,

@@ -27,7 +27,7 @@ impl<M: Measure> Index<M> {
                 if keeps_name { by_folder.push(node) } else { by_name.push(node) }
             }
         }
-        if !self.measure.is_at_hand() {
+        if !self.measure.can_be_called() {
             let untested = [by_name, by_folder].into_iter().flat_map(|nodes| nodes.into_iter().take(CHECKED_PAIRS));
             next.manifest.renamed.splice(..0, untested);
             next.manifest.renamed.truncate(2 * CHECKED_PAIRS);

@@ -20,7 +20,7 @@ impl<M: Measure> Index<M> {
     pub fn compact(&mut self) -> Result<Summary> {
         self.change(|index, lock| {
             let transaction = Transaction::replacing(index.site(lock), Some(index.snapshot()), index.next_manifest()?)?;
-            let calls = index.rewrite(transaction, &Nodes::default(), index.measure.is_at_hand())?;
+            let calls = index.rewrite(transaction, &Nodes::default(), index.measure.can_be_called())?;
             for folder in index.folder.discard_set_aside()? {
                 index.monitor.warning(&format!("deleted {}, which a repair had set aside", folder.display()));
             }

@@ -248,7 +248,13 @@ impl<M: Measure> Query<'_, M> {
         search: &Search<'_>,
         operands: &dyn Operands,
     ) -> Result<()> {
-        check_triangles(&self.index.snapshot().contents.graph, &prepared.vantages, query, || search.links(), operands)
+        check_triangles(
+            &self.index.snapshot().contents.graph,
+            &prepared.vantages,
+            query,
+            || search.known_distances(),
+            operands,
+        )
     }
 
     pub(super) fn answer(&self, search: &Search<'_>, calls: u64) -> Result<Answer> {

@@ -56,13 +56,17 @@ struct History {
 }
 
 /// With fewer bins, calls would be too cheap to keep.
-fn histogram(number: usize) -> Vec<f64> {
-    [number, number * number % 17].into_iter().chain([9; 14]).map(|weight| weight as f64).collect()
+const BINS: usize = 16;
+
+fn histogram(number: usize, bins: usize) -> Vec<f64> {
+    [number, number * number % 17].into_iter().chain([9; BINS]).take(bins).map(|weight| weight as f64).collect()
 }
 
 impl History {
     fn record(old_index: Option<&str>, commands: &[&str]) -> Self {
         let sandbox = Sandbox::new();
+        // The index of format 1 has three bins.
+        let histogram = |n| histogram(n, if old_index.is_some() { 3 } else { BINS });
         for (name, ids) in [("first", 0..40), ("few", 40..43), ("many", 43..600), ("half", 0..290)] {
             let record = |n: usize| format!("{{\"id\": {n}, \"meta\": {n}, \"vector\": {:?}}}\n", histogram(n));
             sandbox.write(format!("{name}.jsonl"), ids.map(record).collect::<String>());
@@ -117,7 +121,9 @@ fn check(image: &Image, allowed: &[(usize, State)]) -> Result<(), Box<dyn std::e
             |bytes| std::fs::write(sandbox.path(path), bytes),
         )?;
     }
-    let (path, next) = (sandbox.path("i"), [Entry::new("next", histogram(1).into())]);
+    let path = sandbox.path("i");
+    let is_new = Index::open_stored(&path).ok().is_none_or(|index| index.spec().name == "emd:grid=16");
+    let next = [Entry::new("next", histogram(1, if is_new { BINS } else { 3 }).into())];
     let found = state(&path)?;
     if allowed.iter().all(|(_, state)| *state != found) {
         return Err("the index is in neither its old nor its new state".into());
