@@ -76,6 +76,8 @@ typedef struct vindex_answer {
   uint64_t calls;
   // Whether this is certainly the true answer.
   bool exact;
+  // The objects that might have been in it, and were passed over since their pairs failed.
+  size_t failed;
 } vindex_answer;
 
 // An object, with what an index keeps beside it.
@@ -101,6 +103,7 @@ typedef struct vindex_entry {
 
 // Compares `a`, which is the query, with `b`. It sets `*result` and returns 0, or returns any other number to
 // fail. The objects are valid during the call, are aligned for any type, and have a 0 after their end.
+// A pair that does not match at all has the result INFINITY, or under `similarity` -INFINITY.
 typedef int (*vindex_distance)(void *user, const void *a, size_t a_size, const void *b, size_t b_size, double *result);
 
 // How objects are compared.
@@ -123,6 +126,14 @@ typedef struct vindex_measure {
   // About how long a call takes, or 0 if that is long or unknown. Where calls take microseconds, a query saves
   // time and not calls. It needs `concurrent`.
   double seconds_per_call;
+  // It also sets `result[1]`, to the result for `b` and `a`. This counts at a build.
+  bool both_ways;
+  // How often a call that fails is tried again, with growing pauses.
+  uint32_t retries;
+  // A pair that still fails is recorded for `vindex_failed`, and passed over. Otherwise it stops the work.
+  bool skip_failed;
+  // The calls to keep under way, each on a thread of its own, if calls mostly wait. It needs `concurrent`.
+  size_t parallel_calls;
 } vindex_measure;
 
 // The settings of a build, as those of `vindex build`.
@@ -229,6 +240,14 @@ enum vindex_status vindex_update(const struct vindex_index *index, const char *i
 
 // Removes the objects with these `count` ids, all or none.
 enum vindex_status vindex_remove(const struct vindex_index *index, const char *const *ids, size_t count);
+
+// Hands `each` the ids and the cause of every pair that has failed and was passed over. The texts are valid while it runs.
+enum vindex_status vindex_failed(const struct vindex_index *index,
+                                 void (*each)(void *user, const char *a, const char *b, const char *cause),
+                                 void *user);
+
+// Measures the failed pairs again. Those that still fail stay recorded.
+enum vindex_status vindex_retry_failed(const struct vindex_index *index, const struct vindex_progress *progress);
 
 // The entry with this id, for `vindex_entry_free` to free. Its data is aligned for any type, and has a 0 after its
 // end. Of an image or a mesh the index has only a descriptor, which comes as a record, as doubles, or not at all.

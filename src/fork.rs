@@ -31,6 +31,18 @@ pub fn ready_thread() {
     }
 }
 
+/// Runs `work` on as many threads again as rayon has. A long change that runs so leaves rayon's own threads to queries.
+///
+/// ```
+/// assert_eq!(vindex::on_own_threads(rayon::current_num_threads), rayon::current_num_threads());
+/// ```
+pub fn on_own_threads<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    match rayon::ThreadPoolBuilder::new().num_threads(rayon::current_num_threads()).build() {
+        Ok(pool) => pool.install(work),
+        Err(_) => work(),
+    }
+}
+
 /// A random number that differs between processes, even if they were forked or a host has seeded them alike.
 pub(crate) fn unique_number() -> u64 {
     RandomState::new().hash_one((process::id(), std::time::Instant::now()))

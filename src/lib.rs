@@ -69,11 +69,11 @@ pub use build::{BuildOptions, Builder, Entry, Forecast, Sample, Summary};
 pub use builtin::{AnyMeasure, Object};
 pub use error::{Control, Error, ErrorKind, Remedy, Result};
 pub use files::spreadsheet_text;
-pub use fork::ready_thread;
+pub use fork::{on_own_threads, ready_thread};
 pub use format::FORMAT;
 pub use index::{
-    Answer, Condition, Existing, Filter, HintInfo, Index, Info, Mode, Neighbor, Query, QueryOptions, Repair,
-    SharedIndex, SyncOptions, Synced, Update, Vote, repair, verify,
+    Answer, Condition, Existing, FailedPair, Filter, HintInfo, Index, Info, Mode, Neighbor, Query, QueryOptions,
+    Repair, SharedIndex, SyncOptions, Synced, Update, Vote, failed, repair, retry_failed, verify,
 };
 pub use matrix::Matrix;
 pub use measure::{Measure, Spec};
@@ -90,6 +90,6 @@ pub mod measures {
     //! ```
 
     pub use crate::builtin::{
-        AnyMeasure, External, Mesh, Object, Points, Program, Series, Shape, Solid, dominant_colors,
+        AnyMeasure, External, Mesh, Object, Pick, Points, Program, Series, Shape, Solid, dominant_colors,
     };
 }

@@ -175,14 +175,20 @@ impl<'a> Transaction<'a> {
         let objects = self.writer.objects()?;
         let removed = self.contents.graph.removed.clone();
         let operands = Numbered::stored(measure, spec, mean_cost(measure, &catalog, &objects), &catalog, &objects);
+        if let Some(noise) = self.manifest.noise {
+            operands.noise.get_or_init(|| noise);
+        }
         let mut ledger = Ledger::new(&operands, stored_values(spec, &catalog, &objects, added_to)?, monitor);
         ledger.removed = Some(&removed);
+        ledger.keep_failures_in(folder)?;
         let journal = if self.previous.is_some() { folder.index_journal() } else { folder.build_journal() };
         ledger.resume(journal, work_of(&catalog, first_new)?, self.check.trust)?;
         self.give_previous_values(&ledger)?;
 
         work(&mut self, &ledger)?;
-        self.writer.commit(self.manifest, self.contents, self.changes.unwrap_or_default(), ledger.to_keep()?)?;
+        let values = ledger.to_keep()?;
+        self.manifest.noise = operands.noise.get().copied();
+        self.writer.commit(self.manifest, self.contents, self.changes.unwrap_or_default(), values)?;
         Ok(self.check.calls + ledger.finish())
     }
 

@@ -80,6 +80,8 @@ pub struct vindex_answer {
     pub calls: u64,
     /// Whether this is certainly the true answer.
     pub exact: bool,
+    /// The objects that might have been in it, and were passed over since their pairs failed.
+    pub failed: usize,
 }
 
 pub fn handed_out(answer: &Answer) -> *mut vindex_answer {
@@ -96,6 +98,7 @@ pub fn handed_out(answer: &Answer) -> *mut vindex_answer {
             neighbors: keep.items(neighbors),
             calls: answer.calls,
             exact: answer.exact,
+            failed: answer.failed,
         }
     })
 }

@@ -1,6 +1,6 @@
 //! Building, opening, changing and querying.
 
-use std::ffi::c_char;
+use std::ffi::{c_char, c_void};
 use std::sync::Arc;
 
 use engine::commands::{self, Build, Queries, QueryRequest, Relabelling};
@@ -17,6 +17,19 @@ use crate::status::{guarded, vindex_status};
 pub struct vindex_index {
     shared: SharedIndex<AnyMeasure>,
     needs_callers_thread: bool,
+}
+
+impl vindex_index {
+    /// Runs a change that measures. Where it can, that has threads of its own, since a query would else wait
+    /// for the shared ones behind all of its calls.
+    fn change(&self, watch: &Arc<Watch>, work: impl FnOnce(&mut Index<AnyMeasure>) -> Result<()> + Send) -> Result<()> {
+        let change = || self.shared.change(watch.clone(), work);
+        if self.needs_callers_thread {
+            watch.run(true, change)
+        } else {
+            watch.run(false, || engine::on_own_threads(change))
+        }
+    }
 }
 
 /// The settings of a build, as those of `vindex build`.
@@ -140,7 +153,7 @@ pub unsafe extern "C" fn vindex_insert(
         let inputs = entry::inputs(items(entries, count, "entries")?, None, &*watch);
         let existing = if replace { Existing::Replace } else { Existing::Refuse };
         let insert = |index: &mut Index<AnyMeasure>| commands::insert(index, inputs, existing).map(drop);
-        watch.run(index.needs_callers_thread, || index.shared.change(watch.clone(), insert))
+        index.change(&watch, insert)
     })
 }
 
@@ -174,6 +187,34 @@ pub unsafe extern "C" fn vindex_remove(
     guarded(|| unsafe {
         let ids = items(ids, count, "ids")?.iter().map(|&id| text(id, "ids[]")).collect::<Result<Vec<_>>>()?;
         required(index, "index")?.shared.change(Arc::new(()), |index| index.remove(ids).map(drop))
+    })
+}
+
+/// Hands `each` the ids and the cause of every pair that has failed and was passed over. The texts are valid while it runs.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn vindex_failed(
+    index: *const vindex_index,
+    each: Option<unsafe extern "C" fn(user: *mut c_void, a: *const c_char, b: *const c_char, cause: *const c_char)>,
+    user: *mut c_void,
+) -> vindex_status {
+    guarded(|| unsafe {
+        let each = each.ok_or_else(|| foreign::is_null("each"))?;
+        for pair in engine::failed(&required(index, "index")?.shared.current())? {
+            let [a, b, cause] = [&pair.a, &pair.b, &pair.cause].map(|text| foreign::c_string(text));
+            each(user, a.as_ptr(), b.as_ptr(), cause.as_ptr());
+        }
+        Ok(())
+    })
+}
+
+/// Measures the failed pairs again. Those that still fail stay recorded.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn vindex_retry_failed(
+    index: *const vindex_index,
+    progress: *const vindex_progress,
+) -> vindex_status {
+    guarded(|| unsafe {
+        required(index, "index")?.change(&Watch::new(progress), |index| engine::retry_failed(index).map(drop))
     })
 }
 

@@ -16,6 +16,7 @@ pub(crate) const BYTES: u8 = b'B';
 
 /// Compares `a`, which is the query, with `b`. It sets `*result` and returns 0, or returns any other number to
 /// fail. The objects are valid during the call, are aligned for any type, and have a 0 after their end.
+/// A pair that does not match at all has the result INFINITY, or under `similarity` -INFINITY.
 pub type vindex_distance = Option<
     unsafe extern "C" fn(
         user: *mut c_void,
@@ -48,6 +49,14 @@ pub struct vindex_measure {
     /// About how long a call takes, or 0 if that is long or unknown. Where calls take microseconds, a query saves
     /// time and not calls. It needs `concurrent`.
     pub seconds_per_call: f64,
+    /// It also sets `result[1]`, to the result for `b` and `a`. This counts at a build.
+    pub both_ways: bool,
+    /// How often a call that fails is tried again, with growing pauses.
+    pub retries: u32,
+    /// A pair that still fails is recorded for `vindex_failed`, and passed over. Otherwise it stops the work.
+    pub skip_failed: bool,
+    /// The calls to keep under way, each on a thread of its own, if calls mostly wait. It needs `concurrent`.
+    pub parallel_calls: usize,
 }
 
 impl vindex_measure {
@@ -70,18 +79,25 @@ impl vindex_measure {
         let name = unsafe { text(self.name, "measure->name") }?;
         let Some(distance) = self.distance else {
             let measure = AnyMeasure::load(name, monitor)?;
-            let Self { metric, symmetric, similarity, .. } = *self;
-            check_claims(Claims { metric, symmetric, similarity }, &measure.spec())?;
+            let Self { metric, symmetric, similarity, both_ways, .. } = *self;
+            check_claims(Claims { metric, symmetric, similarity, both_ways }, &measure.spec())?;
             return Ok(measure);
         };
-        let spec = Spec::new(name).metric(self.metric).symmetric(self.symmetric).similarity(self.similarity);
+        if self.parallel_calls > 1 && !self.concurrent {
+            return Err(Error::Invalid("`parallel_calls` needs `concurrent`".into()));
+        }
+        let mut spec = Spec::new(name).metric(self.metric).symmetric(self.symmetric).similarity(self.similarity);
+        spec.both_ways = self.both_ways;
+        spec.calling.retries = self.retries;
+        spec.calling.skip_failed = self.skip_failed;
+        spec.calling.parallel_calls = self.parallel_calls;
         let user = User(self.user);
         let is_concurrent = self.concurrent;
-        let call = move |a: &Bytes, b: &Bytes| -> Result<f64, Failure> {
+        let call = move |a: &Bytes, b: &Bytes| -> Result<[f64; 2], Failure> {
             // The closure has to capture the whole `User`, since its pointer alone is not `Send`.
             let user = user;
-            let mut result = f64::NAN;
-            match unsafe { distance(user.0, a.0.as_ptr().cast(), a.1, b.0.as_ptr().cast(), b.1, &mut result) } {
+            let mut result = [f64::NAN; 2];
+            match unsafe { distance(user.0, a.0.as_ptr().cast(), a.1, b.0.as_ptr().cast(), b.1, result.as_mut_ptr()) } {
                 0 => Ok(result),
                 code => Err(format!("the callback returned {code}").into()),
             }
@@ -100,7 +116,7 @@ pub(crate) fn bytes_of(object: &Object) -> Option<&[u8]> {
 fn run(
     batch: &Batch<'_, Object>,
     is_concurrent: bool,
-    call: &(impl Fn(&Bytes, &Bytes) -> Result<f64, Failure> + Sync),
+    call: &(impl Fn(&Bytes, &Bytes) -> Result<[f64; 2], Failure> + Sync),
 ) {
     let key = |object: &Object| std::ptr::from_ref(object).addr();
     let mut copies = HashMap::new();
@@ -108,7 +124,10 @@ fn run(
         copies.entry(key(object)).or_insert_with(|| bytes_of(object).map(|bytes| (aligned(bytes), bytes.len())));
     }
     let measure = |(number, &(a, b)): (usize, &(&Object, &Object))| match (&copies[&key(a)], &copies[&key(b)]) {
-        (Some(a), Some(b)) => batch.report(number, call(a, b)),
+        (Some(a), Some(b)) => {
+            let results = call(a, b).inspect(|results| batch.report_reverse(number, results[1]));
+            batch.report(number, results.map(|results| results[0]))
+        }
         _ => batch.report(number, Err("this index's objects were not stored as bytes".into())),
     };
     let _ = if is_concurrent {

@@ -178,6 +178,85 @@ static void scores_hints_and_meta_come_back(void) {
 }
 
 // The distance from the first object to the second, in an index of the two.
+// Objects are single doubles here. Going down costs twice as much, far pairs are no match, and 3 and 4 fail until mended.
+static int imperfect(void *is_mended, const void *a, size_t a_size, const void *b, size_t b_size, double *result) {
+    double from = *(const double *)a, to = *(const double *)b;
+    assert(a_size == sizeof from && b_size == sizeof to);
+    result[0] = fabs(from - to) > 2 ? INFINITY : fmax(to - from, 2.5 * (from - to));
+    result[1] = fabs(from - to) > 2 ? INFINITY : fmax(from - to, 2.5 * (to - from));
+    return from + to == 7 && from * to == 12 && !*(bool *)is_mended;
+}
+
+static void count_failed(void *count, const char *a, const char *b, const char *cause) {
+    assert(atoi(a) + atoi(b) == 7 && strstr(cause, "returned 1"));
+    ++*(int *)count;
+}
+
+static void no_match_failures_and_both_ways(void) {
+    double numbers[20];
+    vindex_entry line[20];
+    for (int n = 0; n < 20; n++) {
+        numbers[n] = n;
+        line[n] = (vindex_entry){.id = ids[n], .data = &numbers[n], .size = sizeof(double)};
+    }
+    bool is_mended = false;
+    vindex_measure measure = {.name = "imperfect", .distance = imperfect, .user = &is_mended, .both_ways = true};
+    FAILS(vindex_build("imperfect", &measure, line, 20, NULL, NULL), VINDEX_MEASURE_FAILED, "`skip_failed`");
+    measure.skip_failed = measure.concurrent = true;
+    measure.parallel_calls = 4;
+    OK(vindex_build("imperfect", &measure, line, 20, NULL, NULL));
+    vindex_index *index;
+    OK(vindex_open("imperfect", &measure, &index));
+    for (size_t lacking = 1;; lacking = 0) {
+        int failed = 0;
+        vindex_answer *answer;
+        OK(vindex_failed(index, count_failed, &failed));
+        OK(vindex_query_id(index, "3", &(vindex_query_options){.exact = true}, NULL, &answer));
+        assert(answer->count == 4 - lacking && answer->failed == lacking && (size_t)failed == lacking);
+        assert(answer->calls == 0 && answer->exact == !lacking && !strcmp(answer->neighbors[0].id, lacking ? "5" : "4"));
+        vindex_answer_free(answer);
+        if (!lacking) break;
+        is_mended = true;
+        OK(vindex_retry_failed(index, NULL));
+    }
+    vindex_close(index);
+}
+
+// While `holds_up` is set, a call for a new object waits until a query has been answered.
+static atomic_bool holds_up, is_held, is_answered;
+
+static int waiting(void *user, const void *a, size_t a_size, const void *b, size_t b_size, double *result) {
+    for (int waits = 0; holds_up && !memcmp(a, points[COUNT - 1], a_size) && !is_answered; waits++) {
+        assert(waits < 20000);
+        is_held = true;
+        usleep(1000);
+    }
+    return measured(user, a, a_size, b, b_size, result);
+}
+
+static void *insert_last(void *index) {
+    OK(vindex_insert(index, &entries[COUNT - 1], 1, false, NULL));
+    return NULL;
+}
+
+static void a_query_does_not_wait_for_an_insert(void) {
+    vindex_measure measure = {.name = "waiting", .distance = waiting, .concurrent = true};
+    vindex_index *index;
+    OK(vindex_build("waiting", &measure, entries, 60, NULL, NULL));
+    OK(vindex_open("waiting", &measure, &index));
+    holds_up = true;
+    pthread_t writer;
+    pthread_create(&writer, NULL, insert_last, index);
+    while (!is_held) usleep(1000);
+    usleep(50000);
+    vindex_answer *answer;
+    OK(vindex_query(index, &entries[70], NULL, NULL, &answer));
+    is_answered = true;
+    pthread_join(writer, NULL);
+    vindex_answer_free(answer);
+    vindex_close(index);
+}
+
 static double between(const char *name, vindex_entry first, vindex_entry second) {
     vindex_index *index;
     vindex_answer *answer;
@@ -233,6 +312,8 @@ int main(int argc, char **argv) {
     faults_are_named_and_change_nothing(index);
     vindex_close(index);
     scores_hints_and_meta_come_back();
+    no_match_failures_and_both_ways();
+    a_query_does_not_wait_for_an_insert();
     built_in_measures_take_their_bytes(argv[1]);
     puts("the C interface holds");
     return 0;

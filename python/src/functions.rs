@@ -56,6 +56,12 @@ pub fn measure_for(py: Python<'_>, inputs: Inputs) -> PyResult<Measure> {
     Watch::new().run(py, || inputs.measure().map(Measure))
 }
 
+/// Whether the index in a folder remembers that its measure answers both ways. Any fault is left for its opening.
+#[pyfunction]
+pub fn answers_both_ways(py: Python<'_>, path: PathBuf) -> PyResult<bool> {
+    Watch::new().run(py, || Ok(vindex::Index::open_stored(path).is_ok_and(|index| index.spec().both_ways)))
+}
+
 #[pyfunction]
 pub fn verify(py: Python<'_>, path: PathBuf, root: Option<PathBuf>) -> PyResult<String> {
     let watch = Watch::new();

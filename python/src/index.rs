@@ -63,7 +63,8 @@ impl Index {
     ) -> PyResult<T> {
         let watch = Watch::new();
         let change = || self.shared.change(watch.clone(), |index| work(index, &watch));
-        watch.run_under(self.is_program, py, change)
+        // A function runs on the caller's thread, and so keeps none of rayon's from queries.
+        if self.is_program { watch.run_aside(py, || vindex::on_own_threads(change)) } else { watch.run(py, change) }
     }
 }
 
@@ -87,6 +88,19 @@ impl Index {
     fn under(&self, py: Python<'_>, measure: Measure) -> PyResult<Self> {
         let index = Watch::new().run(py, || self.shared.current().with_measure(measure.0))?;
         Ok(Self::new(index))
+    }
+
+    /// The same commit, with another way to call its measure.
+    fn calling(&self, calling: &str) -> PyResult<Self> {
+        Ok(Self::new(commands::calling(self.shared.current(), from_json(calling)?)))
+    }
+
+    fn failed(&self, py: Python<'_>) -> PyResult<String> {
+        to_json(&self.read(py, |index, _| vindex::failed(index))?)
+    }
+
+    fn retry_failed(&self, py: Python<'_>) -> PyResult<u64> {
+        self.change(py, |index, _| Ok(vindex::retry_failed(index)?.calls))
     }
 
     fn check_claims(&self, claims: Claims) -> PyResult<()> {
@@ -130,11 +144,11 @@ impl Index {
         self.read(py, |index, _| commands::export(index, &output).map(drop))
     }
 
-    /// Each query's id, vote and answer, as JSON.
+    /// Each query's id, vote and answer, as JSON. An exception has those that were finished as `answers`.
     fn query(&self, py: Python<'_>, queries: Queries, wanted: &str, page: Option<PathBuf>) -> PyResult<String> {
         let options = from_json(wanted)?;
         let mut found = vec![];
-        self.read(py, |index, watch| {
+        let outcome = self.read(py, |index, watch| {
             commands::query(
                 index,
                 QueryRequest { queries: queries.watched_by(watch), options, page },
@@ -143,8 +157,11 @@ impl Index {
                     Ok(())
                 },
             )
-        })?;
-        to_json(&found)
+        });
+        if let Err(error) = &outcome {
+            let _ = error.value(py).setattr("answers", to_json(&found)?);
+        }
+        outcome.and_then(|()| to_json(&found))
     }
 
     /// The groups, and whether they are exact.

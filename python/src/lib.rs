@@ -20,6 +20,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<index::Index>()?;
     module.add_function(wrap_pyfunction!(functions::build, module)?)?;
     module.add_function(wrap_pyfunction!(functions::measure_for, module)?)?;
+    module.add_function(wrap_pyfunction!(functions::answers_both_ways, module)?)?;
     module.add_function(wrap_pyfunction!(functions::verify, module)?)?;
     module.add_function(wrap_pyfunction!(functions::repair, module)?)?;
     module.add_function(wrap_pyfunction!(functions::matrix, module)?)?;

@@ -8,17 +8,25 @@ use pyo3::exceptions::{PyBaseException, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use vindex::commands;
-use vindex::measure::{Batch, Cost, Failure};
+use vindex::measure::{Batch, Cost, Failure, Fatal, NO_MATCH};
 use vindex::measures::Program;
 use vindex::{AnyMeasure, Measure as _, Object, Spec};
 
-use crate::watch::{VindexError, Watch, raise};
+use crate::watch::{VindexError, Watch, from_json, raise};
 
-/// Whether it is a metric, is symmetric, and gives scores.
-pub type Claims = (bool, bool, bool);
+/// Whether it is a metric, is symmetric, gives scores, and answers both ways.
+pub type Claims = (bool, bool, bool, bool);
 
-pub fn check_claims((metric, symmetric, similarity): Claims, spec: &Spec) -> PyResult<()> {
-    commands::check_claims(commands::Claims { metric, symmetric, similarity }, spec).map_err(raise)
+/// `calling` is JSON.
+fn spec(name: &str, (metric, symmetric, similarity, both_ways): Claims, calling: &str) -> PyResult<Spec> {
+    let mut spec = Spec::new(name).metric(metric).symmetric(symmetric).similarity(similarity);
+    spec.both_ways = both_ways;
+    spec.calling = from_json(calling)?;
+    Ok(spec)
+}
+
+pub fn check_claims((metric, symmetric, similarity, both_ways): Claims, spec: &Spec) -> PyResult<()> {
+    commands::check_claims(commands::Claims { metric, symmetric, similarity, both_ways }, spec).map_err(raise)
 }
 
 #[pyclass(frozen, from_py_object)]
@@ -65,9 +73,8 @@ impl Measure {
     }
 
     #[staticmethod]
-    fn function(name: &str, claims: Claims, revision: u64, root: Option<PathBuf>) -> PyResult<Self> {
-        let (metric, symmetric, scores) = claims;
-        let mut spec = Spec::new(name).metric(metric).symmetric(symmetric).similarity(scores);
+    fn function(name: &str, claims: Claims, calling: &str, revision: u64, root: Option<PathBuf>) -> PyResult<Self> {
+        let mut spec = spec(name, claims, calling)?;
         spec.revision = revision;
         let under = |root| AnyMeasure::from_spec_under(&spec, root);
         root.map_or_else(|| AnyMeasure::from_spec(&spec), under).map(Self).map_err(raise)
@@ -75,13 +82,16 @@ impl Measure {
 
     #[staticmethod]
     fn program(
-        program: (String, bool, bool, f64),
+        program: (String, bool, bool, f64, Option<String>),
         name: &str,
         claims: Claims,
+        calling: &str,
         root: Option<PathBuf>,
     ) -> PyResult<Self> {
-        let (line, is_server, takes_batches, seconds) = program;
-        let (metric, symmetric, scores) = claims;
+        let (line, is_server, takes_batches, seconds, pick) = program;
+        if is_server && pick.is_some() {
+            return Err(PyValueError::new_err("pick= is for a command, not a server"));
+        }
         let program = match (is_server, takes_batches) {
             (true, true) => Program::batch_server(&line),
             (true, false) => Program::server(&line),
@@ -90,19 +100,21 @@ impl Measure {
         };
         let timeout = Duration::try_from_secs_f64(seconds).map_err(|cause| PyValueError::new_err(cause.to_string()))?;
         let mut program = program.map_err(raise)?;
-        program.spec = Spec::new(name).metric(metric).symmetric(symmetric).similarity(scores);
+        program.spec = spec(name, claims, calling)?;
+        program.pick = pick.map(|pattern| pattern.parse()).transpose().map_err(raise)?;
         program.timeout = timeout;
         program.root = root;
         Ok(Self(program.into()))
     }
 
     /// Given encoded objects and pairs of their places, `runner` yields each pair's number with its
-    /// distance or its exception.
+    /// result, its two results, or its exception. An exception that the runner itself raises ends the work.
     fn run_by(&self, runner: Py<PyAny>, takes_batches: bool) -> Self {
         let plain = self.clone();
         let cost = if takes_batches { Cost::BATCHED } else { Cost::UNKNOWN };
         Self(self.0.clone().run_by(cost, move |batch| {
-            Python::attach(|py| plain.run(py, &runner, batch)).unwrap_or_else(|cause| _ = batch.report(0, Err(cause)))
+            Python::attach(|py| plain.run(py, &runner, batch))
+                .unwrap_or_else(|cause| _ = batch.report(0, Err(Fatal(cause).into())))
         }))
     }
 
@@ -155,20 +167,33 @@ impl Measure {
             }
             Ok(place)
         };
+        // The number in the batch of each pair that the runner gets.
+        let mut numbers = vec![];
         for (number, (a, b)) in batch.pairs().iter().enumerate() {
             match place(a).and_then(|a| Ok((a, place(b)?))) {
-                Ok(pair) => pairs.push(pair),
+                Ok(pair) => {
+                    pairs.push(pair);
+                    numbers.push(number);
+                }
                 Err(cause) => {
-                    let _ = batch.report(number, Err(cause));
-                    return Ok(());
+                    if batch.report(number, Err(cause)).is_break() {
+                        return Ok(());
+                    }
                 }
             }
         }
         for item in runner.bind(py).call1((encoded, pairs))?.try_iter()? {
-            let (number, value): (usize, Bound<'_, PyAny>) = item?.extract()?;
-            let distance =
-                if value.is_instance_of::<PyBaseException>() { Err(PyErr::from_value(value)) } else { value.extract() };
-            if batch.report(number, distance.map_err(Failure::from)).is_break() {
+            let (place, value): (usize, Bound<'_, PyAny>) = item?.extract()?;
+            let number = numbers[place];
+            let result = if value.is_instance_of::<PyBaseException>() {
+                Err(PyErr::from_value(value))
+            } else if let Ok((there, back)) = value.extract::<(Option<f64>, Option<f64>)>() {
+                batch.report_reverse(number, back.unwrap_or(NO_MATCH));
+                Ok(there)
+            } else {
+                value.extract()
+            };
+            if batch.report(number, result.map(|value| value.unwrap_or(NO_MATCH)).map_err(Failure::from)).is_break() {
                 break;
             }
         }

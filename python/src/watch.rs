@@ -109,6 +109,8 @@ pub fn raise(error: Error) -> PyErr {
         Control::Switch("no-header") => "header=False".into(),
         Control::Switch("channels-last") => "channels_first=False".into(),
         Control::Switch("no-records") => "records=False".into(),
+        Control::Setting("pick") => "Program(pick=)".into(),
+        Control::Setting("measure-timeout") => "Program(timeout=)".into(),
         Control::Setting("measure-cmd" | "measure-server") => "measure=".into(),
         Control::Switch(name) => format!("{}=True", name.replace('-', "_")),
         Control::Setting(name) => format!("{}=", name.replace('-', "_")),
@@ -119,7 +121,10 @@ pub fn raise(error: Error) -> PyErr {
     match (error.kind(), error) {
         (_, Error::Measure { a, b, cause }) => match cause.downcast::<PyErr>() {
             Ok(exception) => {
-                let note = format!("while measuring {a:?} against {b:?}");
+                let mut note = format!("while measuring {a:?} against {b:?}");
+                if Python::attach(|py| exception.is_instance_of::<PyException>(py)) {
+                    note += "; retries= tries a call again, and skip_failed=True records such pairs and goes on";
+                }
                 let _ = Python::attach(|py| exception.value(py).call_method1("add_note", (note,)).map(drop));
                 *exception
             }

@@ -35,6 +35,8 @@ class Answer:
     """From 0 to 1, if the answer is re-ranked. They give its order then."""
     query: str = field(default="", compare=False)
     """The query's own id."""
+    failed: int = 0
+    """The objects that might have been in it, and were passed over since their pairs failed."""
 
 
 @dataclass(frozen=True)

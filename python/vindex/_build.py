@@ -42,12 +42,18 @@ def build(
     symmetric: bool = False,
     similarity: bool = False,
     batch: bool = False,
+    both_ways: bool = False,
+    retries: int = 0,
+    skip_failed: bool = False,
+    parallel_calls: int = 1,
     measure_name: str | None = None,
     encoder: Converter | None = None,
     decoder: Converter | None = None,
     executor: Any = None,
     matrix: Any = None,
     symmetrize: bool = False,
+    missing: Literal["no-match"] | None = None,
+    value_column: str | int | None = None,
     p: int | None = None,
     vantages: int | None = None,
     strategy: str | None = None,
@@ -69,7 +75,8 @@ def build(
             a folder or a list of their `Path`s, read as by `vindex build`. With files, `labels` and `hints` are
             files too, and a function gets each file's `Path`, as a program would.
         measure: A built-in's name, such as "dtw:window=5", a function of two objects that
-            returns their distance, or a `Program`. Texts default to "edit" and vectors to "l2".
+            returns their distance, or a `Program`. A function may be `async def`, and returns None
+            for no match. Texts default to "edit" and vectors to "l2".
         ids: An item per object. They default to a record's or a frame's own, or to numbers from 0.
         labels, meta: For each object, in order or by id. A pandas Series goes by its index. A missing value is no
             label, and meta is any JSON value.
@@ -79,6 +86,11 @@ def build(
         no_hints: Do without hints, those of a built-in measure included.
         similarity: The function returns scores of any sign, of which more is nearer.
         batch: The function takes one object and a list, and returns a number for each of the list.
+        both_ways: It returns the values for (a, b) and for (b, a). The index remembers this.
+        retries: How often a call that fails is tried again, with growing pauses.
+        skip_failed: Record a pair that still fails for `Index.failed`, and go on.
+        parallel_calls: The calls to keep under way, on threads, for a function that mostly waits. These three hold
+            for the index that is returned, and any of its methods that measures takes them too.
         metric: The function is a metric, which makes exact queries cheap. This is checked.
         symmetric: It gives the same distance both ways, so that one call serves both. This is checked too.
         measure_name: What the index knows the function by, instead of its qualified name. A program
@@ -87,7 +99,8 @@ def build(
             of those, and back. Nothing is ever pickled into an index.
         executor: A `concurrent.futures` executor or a Dask client to run the calls on.
         matrix: Distances that are known, as for `select`: those of the objects, or with none, all that there is.
-        symmetrize, p or vantages, strategy, loss, selection, sample, build_budget, seed: As for `vindex build`.
+        symmetrize, missing, value_column, p or vantages, strategy, loss, selection, sample, build_budget, seed:
+            As for `vindex build`.
         force: Replace an index that is there.
         dry_run: Build nothing, and return the objects, the most calls and their seconds.
         reading: The program's options for inputs, which the index remembers: `series_in`,
@@ -115,11 +128,24 @@ def build(
         else:
             objects, chosen = with_measure(objects, measure, reading, **given)
             claims: dict[str, Any] = {"metric": metric, "symmetric": symmetric, "similarity": similarity}
-            prepared = Measure(chosen, measure_name, encoder=encoder, decoder=decoder, hint=hint, batch=batch, **claims)
+            claims["both_ways"] = both_ways
+            calling = {"retries": retries, "skip_failed": bool(skip_failed), "parallel_calls": parallel_calls}
+            prepared = Measure(
+                chosen,
+                measure_name,
+                encoder=encoder,
+                decoder=decoder,
+                hint=hint,
+                batch=batch,
+                calling=calling,
+                **claims,
+            )
             read = inputs(objects, prepared, itertools.count(), reading, None, **given)
         if matrix is not None:
             names = ids if objects is None else None
-            how["matrix"] = stack.enter_context(matrix_file(matrix, names, similarity, symmetrize))
+            how["matrix"] = stack.enter_context(
+                matrix_file(matrix, names, similarity, symmetrize, missing, value_column)
+            )
         how["dry_run"] = bool(dry_run)
         result = json.loads(_native.build(path, prepared.native(executor) if prepared else None, read, to_json(how)))
     if dry_run:
@@ -137,6 +163,10 @@ def open(
     hint: Converter | None = None,
     similarity: bool = False,
     batch: bool = False,
+    both_ways: bool = False,
+    retries: int = 0,
+    skip_failed: bool = False,
+    parallel_calls: int = 1,
     root: Path | None = None,
     without_measure: bool = False,
 ) -> Index:
@@ -149,10 +179,13 @@ def open(
             path,
             Measure(_native.Measure.stored(path, bool(without_measure)), decoder=decoder, encoder=encoder, hint=hint),
         )
-    prepared = Measure(measure, measure_name, encoder=encoder, decoder=decoder, hint=hint, batch=batch, root=root)
+    calling = {"retries": retries, "skip_failed": bool(skip_failed), "parallel_calls": parallel_calls}
+    prepared = Measure(
+        measure, measure_name, encoder=encoder, decoder=decoder, hint=hint, batch=batch, calling=calling, root=root
+    )
     # A function can change through anything that it calls or reads, which no hash would show.
     index = Index(path, prepared, "at once")
-    index._native.check_claims((False, False, bool(similarity)))
+    index._native.check_claims((False, False, bool(similarity), bool(both_ways)))
     return index
 
 

@@ -11,7 +11,7 @@ from ._answers import Entry, Path, Where, one_or_many
 from ._beside import native_labels
 from ._codec import to_json
 from ._inputs import inputs
-from ._measure import Converter, Measure
+from ._measure import Converter, FunctionCall, Measure
 from ._search import Searches
 
 
@@ -28,6 +28,8 @@ class Index(Searches):
         self.build_calls = calls
         """The calls that `build` made, if that is where this index comes from."""
         self._measure = measure
+        if isinstance(measure.call, FunctionCall) and _native.answers_both_ways(path):
+            measure.expect_both_ways()
         self._native = _native.Index(path, measure.native(), first_check)
 
     def __reduce__(self) -> tuple[type["Index"], tuple[str, Measure]]:
@@ -95,7 +97,8 @@ class Index(Searches):
             self.refresh()
         free_ids = (number for number in itertools.count(len(self)) if number not in self)
         given = {"ids": ids, "labels": labels, "meta": meta, "hints": hints}
-        calls = self._on(executor).insert(inputs(objects, self._measure, free_ids, reading, hint, **given), replace)
+        native = self._on(executor, reading)
+        calls = native.insert(inputs(objects, self._measure, free_ids, reading, hint, **given), replace)
         self.refresh()
         return calls
 
@@ -146,30 +149,41 @@ class Index(Searches):
         are numbered anew. Inserted objects stay unless `prune` is set. Removing more than half needs `force`.
         The other arguments are as for `build`.
         """
+        native = self._on(executor, reading)
         given = {"ids": ids, "labels": labels, "meta": meta, "hints": hints}
         read = inputs(objects, self._measure, itertools.count(), reading, None, **given)
         options = to_json({"prune": bool(prune), "force": bool(force), "dry_run": bool(dry_run)})
-        counts = json.loads(self._on(executor).sync(read, root, options))
+        counts = json.loads(native.sync(read, root, options))
         self.refresh()
         return dict(counts)
 
     @overload
-    def optimize(self, *, executor: Any = None, dry_run: Literal[False] = False) -> int: ...
+    def optimize(self, *, executor: Any = None, dry_run: Literal[False] = False, **calling: Any) -> int: ...
 
     @overload
     def optimize(self, *, executor: Any = None, dry_run: Literal[True]) -> dict[str, Any]: ...
 
-    def optimize(self, *, executor: Any = None, dry_run: bool = False) -> int | dict[str, Any]:
+    def optimize(self, *, executor: Any = None, dry_run: bool = False, **calling: Any) -> int | dict[str, Any]:
         """Chooses vantage objects again, improves links and calibrates. Returns the calls, or a dry run's plan."""
         if dry_run:
             return dict(json.loads(self._native.plan_optimize()))
-        calls = self._on(executor).optimize()
+        calls = self._only_on(executor, calling).optimize()
         self.refresh()
         return calls
 
     def compact(self) -> int:
         """Frees the space of removed objects. Returns the calls made to replace removed vantage objects."""
         return self._native.compact()
+
+    def failed(self, *, retry: bool = False, executor: Any = None, **calling: Any) -> list[dict[str, str]]:
+        """The pairs that have failed and were passed over, each with its `a`, `b` and `cause`.
+
+        With `retry`, they are first measured again, and those that still fail are returned.
+        """
+        if retry:
+            self._only_on(executor, calling).retry_failed()
+            self.refresh()
+        return list(json.loads(self._native.failed()))
 
     def refresh(self) -> bool:
         """Moves on to the latest commit, and says whether there was a newer one."""

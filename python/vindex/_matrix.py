@@ -16,7 +16,7 @@ from . import _frames, _native
 from ._beside import native_labels
 from ._codec import to_json
 from ._inputs import inputs, with_measure
-from ._measure import AnyMeasure, Converter, Measure
+from ._measure import AnyMeasure, Converter, Measure, calling_among
 
 
 def matrix(
@@ -28,6 +28,7 @@ def matrix(
     metric: bool = False,
     similarity: bool = False,
     batch: bool = False,
+    both_ways: bool = False,
     encoder: Converter | None = None,
     decoder: Converter | None = None,
     executor: Any = None,
@@ -40,9 +41,12 @@ def matrix(
     With `output`, a .npy, .csv or .tsv file, the result is written there, and a run that is stopped
     goes on where it was. A .npy file is mapped. The other arguments are as for `build`.
     """
+    calling = calling_among(reading)
     objects, chosen = with_measure(objects, measure, reading)
     claims: dict[str, Any] = {"metric": metric, "symmetric": symmetric, "similarity": similarity}
-    prepared = Measure(chosen, encoder=encoder, decoder=decoder, batch=batch, **claims)
+    prepared = Measure(
+        chosen, encoder=encoder, decoder=decoder, batch=batch, both_ways=both_ways, calling=calling, **claims
+    )
     is_mapped = os.fspath(output or "").lower().endswith(".npy")
     read = inputs(objects, prepared, itertools.count(), reading, None)
     cells = _native.matrix(output, is_mapped, prepared.native(executor), read)
@@ -67,6 +71,8 @@ def select(
     stop_early: bool = False,
     symmetrize: bool = False,
     similarity: bool = False,
+    missing: str | None = None,
+    value_column: str | int | None = None,
     seed: int = 0,
 ) -> dict[str, Any]:
     """Compares strategies for choosing `p` vantage objects, as `vindex select` does.
@@ -88,14 +94,22 @@ def select(
         "stop_early": bool(stop_early),
         "seed": seed,
     }
-    with matrix_file(matrix, ids, similarity, symmetrize) as file:
+    with matrix_file(matrix, ids, similarity, symmetrize, missing, value_column) as file:
         return dict(json.loads(_native.select(to_json({**options, "matrix": file}))))
 
 
 @contextlib.contextmanager
-def matrix_file(matrix: Any, ids: Iterable[Any] | None, similarity: bool, symmetrize: bool) -> Iterator[dict[str, Any]]:
+def matrix_file(
+    matrix: Any,
+    ids: Iterable[Any] | None,
+    similarity: bool,
+    symmetrize: bool,
+    missing: str | None,
+    value_column: object,
+) -> Iterator[dict[str, Any]]:
     """A matrix's file and how to read it. An array has one for the time being."""
-    how = {"names": _names(ids), "similarity": bool(similarity), "symmetrize": bool(symmetrize)}
+    how = {"names": _names(ids), "similarity": bool(similarity), "symmetrize": bool(symmetrize), "missing": missing}
+    how["value_column"] = None if value_column is None else str(value_column)
     if isinstance(matrix, str | os.PathLike):
         yield {**how, "path": matrix}
         return

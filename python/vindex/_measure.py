@@ -1,5 +1,6 @@
 """What the user gives as a measure, and how objects are handed to it."""
 
+import dataclasses
 import functools
 import hashlib
 import io
@@ -29,6 +30,7 @@ class FunctionCall:
     distance: Function
     decoder: Converter | None
     batch: bool
+    both_ways: bool = False
 
     def decode(self, data: bytes) -> Any:
         value = _codec.decode(data)
@@ -41,6 +43,7 @@ class BuiltInCall:
 
     spec: bytes
     batch = False
+    both_ways = False
 
     def decode(self, data: bytes) -> bytes:
         return data
@@ -56,15 +59,24 @@ _built_in = functools.cache(_native.Measure.from_bytes)
 class Program:
     """A program as the measure: `--measure-cmd`, or with `server` `--measure-server`.
 
-    `timeout` is the seconds that one pair may take.
+    `timeout` is the seconds that one pair may take. `pick` is a regular expression whose first group is the
+    number in a command's text.
     """
 
     command: str
     server: bool = False
     timeout: float = 600.0
+    pick: str | None = None
 
 
 AnyMeasure = str | Function | Program
+CALLING = ("retries", "skip_failed", "parallel_calls")
+
+
+def calling_among(options: dict[str, Any]) -> dict[str, Any]:
+    """Takes out the options that say how a measure is called."""
+    given = {name: value for name in CALLING if (value := options.pop(name, None)) is not None}
+    return {name: bool(value) if name == "skip_failed" else value for name, value in given.items()}
 
 
 class Measure:
@@ -82,6 +94,8 @@ class Measure:
         symmetric: bool = False,
         similarity: bool = False,
         batch: bool = False,
+        both_ways: bool = False,
+        calling: dict[str, Any] | None = None,
         root: str | os.PathLike[str] | None = None,
     ) -> None:
         if hint is not None and not callable(hint):
@@ -91,7 +105,9 @@ class Measure:
         self.encoder, self.hint = encoder, hint
         self._spread: Spread | None = None
         self.call: FunctionCall | BuiltInCall
-        claims, root = (bool(metric), bool(symmetric), bool(similarity)), root and os.path.abspath(root)
+        self.calling = calling or {}
+        claims = bool(metric), bool(symmetric), bool(similarity), bool(both_ways)
+        root = root and os.path.abspath(root)
         if isinstance(measure, str | _native.Measure | BuiltInCall):
             measure = _native.Measure.built_in(measure) if isinstance(measure, str) else measure
             self._native = _built_in(measure.spec) if isinstance(measure, BuiltInCall) else measure
@@ -101,17 +117,19 @@ class Measure:
             measure = BuiltInCall(self._native.to_bytes())
             self.call = measure if self._native.is_built_in else FunctionCall(_no_function, decoder, False)
         elif isinstance(measure, Program):
-            program = measure.command, bool(measure.server), bool(batch), measure.timeout
-            self._native = _native.Measure.program(program, name or "program", claims, root)
+            program = measure.command, bool(measure.server), bool(batch), measure.timeout, measure.pick
+            self._native = _native.Measure.program(program, name or "program", claims, to_json(self.calling), root)
             self.call = FunctionCall(_no_function, decoder, bool(batch))
         elif callable(measure):
-            self._native = _native.Measure.function(name or _name(measure), claims, _revision(measure), root)
-            self.call = FunctionCall(measure, decoder, bool(batch))
+            self._native = _native.Measure.function(
+                name or _name(measure), claims, to_json(self.calling), _revision(measure), root
+            )
+            self.call = FunctionCall(measure, decoder, bool(batch), bool(both_ways))
         else:
             raise TypeError(f"a measure is a built-in's name, a function of two objects or a Program, not {measure!r}")
         # The claims are left out: an index has its own.
         options: dict[str, Any] = {"encoder": encoder, "decoder": decoder, "hint": hint, "batch": batch, "root": root}
-        self._again: Callable[[], Measure] = functools.partial(Measure, measure, self.name, **options)
+        self._again: Callable[[], Measure] = functools.partial(Measure, measure, self.name, calling=calling, **options)
 
     def __reduce__(self) -> tuple[Callable[[], "Measure"], tuple[()]]:
         return self._again, ()
@@ -120,6 +138,8 @@ class Measure:
         has_no_function = self.call.distance is _no_function
         if executor is not None and has_no_function:
             raise TypeError("an executor runs functions and built-in measures; a Program runs on vindex's own threads")
+        if executor is not None and self.calling.get("parallel_calls", 1) > 1:
+            raise TypeError("an executor has as many calls under way as it has workers; leave out parallel_calls=")
         if executor is not None:
             # It knows what the workers have been sent.
             spread = self._spread
@@ -127,7 +147,15 @@ class Measure:
             return self._native.run_by(spread, self.call.batch)
         if isinstance(self.call, BuiltInCall) or has_no_function:
             return self._native
-        return self._native.run_by(functools.partial(_run_here, self.call), self.call.batch)
+        return self._native.run_by(self._run_here, self.call.batch)
+
+    def _run_here(self, encoded: list[bytes], pairs: Pairs) -> Results:
+        return measure_pairs(self.call, dict(enumerate(encoded)), list(enumerate(pairs)))
+
+    def expect_both_ways(self) -> None:
+        """For an index that remembers that its function answers so."""
+        if isinstance(self.call, FunctionCall):
+            self.call = dataclasses.replace(self.call, both_ways=True)
 
     @property
     def name(self) -> str:
@@ -160,10 +188,6 @@ class Measure:
             is_record = isinstance(value, Mapping) and isinstance(self.call, BuiltInCall)
             yield beside.of_object(value.get("id") if is_record else None, value), self.payload(value, names)
         beside.finish()
-
-
-def _run_here(call: FunctionCall, encoded: list[bytes], pairs: Pairs) -> Results:
-    return measure_pairs(call, dict(enumerate(encoded)), list(enumerate(pairs)))
 
 
 def _no_function(a: Any, b: Any) -> float:

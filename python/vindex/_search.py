@@ -12,7 +12,7 @@ from ._beside import as_hint
 from ._codec import to_json
 from ._graph import sparse
 from ._inputs import Inputs, files, in_memory, inputs
-from ._measure import Converter, Measure
+from ._measure import Converter, Measure, calling_among
 from ._native import Index as NativeIndex
 
 _SEARCHING = (
@@ -44,7 +44,7 @@ class Searches:
         meta: bool = False,
         rerank: bool = False,
         trust_hints: bool = False,
-        parallel_calls: int = 1,
+        parallel_calls: int | None = None,
         html: Path | None = None,
         hint: Any = None,
         hints: Any = None,
@@ -65,6 +65,7 @@ class Searches:
         modes = {"recall": recall, "exact": exact, "budget": budget, "vantage_only": vantage_only}
         limits = {"radius": radius, "at_least": at_least, "parallel_calls": parallel_calls, "trust_hints": trust_hints}
         options = wanted(k, label, where, meta=meta, rerank=rerank, **modes, **limits)
+        reading["parallel_calls"] = parallel_calls
         return self._answer(self._ask(obj, id, hints if hint is None else hint, reading, options, html), meta, rerank)
 
     def query_many(
@@ -82,6 +83,7 @@ class Searches:
         """An answer for each of `objects`, which are as for `build`, or with none for each of the stored `ids`.
 
         New objects are searched for together, on all cores or on the `executor`. The options are those of `query`.
+        If the measure fails, the exception has the answers that were finished as its `answers`.
         """
         search = _searching(options)
         found = self._ask_many(objects, ids, hints, hint, executor, options, wanted(k, **search), html)
@@ -119,11 +121,12 @@ class Searches:
         label: object = None,
         where: Where = None,
         executor: Any = None,
+        **calling: Any,
     ) -> list[list[str]]:
         """The ids of each group of near-duplicates, whose members are all within `radius` of its first."""
         mode = {"recall": recall, "exact": exact, "budget": budget, "trust_hints": trust_hints}
         limits = wanted(None, label, where, radius=radius, at_least=at_least, **mode)
-        groups, is_exact = self._on(executor).groups(limits)
+        groups, is_exact = self._only_on(executor, calling).groups(limits)
         if not is_exact:
             logging.getLogger("vindex").warning("the groups are approximate; exact=True finds the true ones")
         return groups
@@ -157,7 +160,8 @@ class Searches:
             rerank=rerank,
             trust_hints=trust_hints,
         )
-        native, scoring = self._on(executor), _scoring(mode, queries, seed, include_query, all_pairs=False)
+        native = self._on(executor, reading)
+        scoring = _scoring(mode, queries, seed, include_query, all_pairs=False)
         if objects is None:
             return dict(json.loads(native.evaluate(None, scoring)))
         read = inputs(objects, self._measure, itertools.count(), reading, None, labels=labels, hints=hints)
@@ -182,9 +186,10 @@ class Searches:
 
         `all_pairs` makes every figure exact, whatever that costs. The other arguments are those of `evaluate`.
         """
+        native = self._on(executor, mode)
         for name in mode.keys() - {"recall", "exact", "budget", "vantage_only", "rerank", "trust_hints"}:
             raise TypeError(f"there is no argument {name}=")
-        self._on(executor).report(output, map, _scoring(wanted(k, **mode), queries, seed, include_query, all_pairs))
+        native.report(output, map, _scoring(wanted(k, **mode), queries, seed, include_query, all_pairs))
 
     def graph(
         self,
@@ -202,6 +207,7 @@ class Searches:
         label: object = None,
         where: Where = None,
         executor: Any = None,
+        **calling: Any,
     ) -> Any:
         """The distances to each object's nearest others, as a SciPy CSR matrix in the order of `ids`.
 
@@ -213,7 +219,9 @@ class Searches:
         `where` say which objects can be neighbours.
         """
         mode = {"recall": recall, "exact": exact, "budget": budget, "rerank": rerank, "trust_hints": trust_hints}
-        found = self._on(executor).graph(wanted(k, label, where, radius=radius, at_least=at_least, **mode))
+        found = self._only_on(executor, calling).graph(
+            wanted(k, label, where, radius=radius, at_least=at_least, **mode)
+        )
         if not all(is_exact for *_, is_exact in found):
             logging.getLogger("vindex").warning("the graph is approximate; exact=True finds the true one")
         number, has_scores = {id: row for row, (id, *_) in enumerate(found)}, self._native.similarity
@@ -232,12 +240,11 @@ class Searches:
         The options are those of `query`, so the answers can have the neighbours' meta and relevances.
         """
         search = _searching(options)
-        for name in options:
-            raise TypeError(f"there is no argument {name}=")
-        found = json.loads(self._on(executor).query(None, wanted(k, **search), None))
+        found = self._found(self._only_on(executor, options), None, wanted(k, **search), None)
         return [self._answer(one, search.get("meta", False), search.get("rerank", False)) for one in found]
 
     def _ask(self, obj: Any, id: object, hint: Any, reading: dict[str, Any], options: str, html: Path | None) -> Found:
+        native = self._on(None, reading)
         queries: list[str] | tuple[Inputs, bool]
         if id is not None:
             queries = [str(id)]
@@ -246,8 +253,7 @@ class Searches:
         else:
             details = "the query", False, None, as_hint("the query", obj, self._measure.hint if hint is None else hint)
             queries = in_memory(iter([(details, self._measure.payload(obj))]), reading, obj), True
-        found: Found = json.loads(self._native.query(queries, options, html))[0]
-        return found
+        return self._found(native, queries, options, html)[0]
 
     def _ask_many(
         self,
@@ -262,10 +268,11 @@ class Searches:
     ) -> list[Found]:
         if objects is None and ids is None:
             raise TypeError("give objects, or the ids= of stored ones")
+        native = self._on(executor, reading)
         if objects is None:
-            return list(json.loads(self._on(executor).query(one_or_many(ids), options, html)))
+            return self._found(native, one_or_many(ids), options, html)
         read = inputs(objects, self._measure, itertools.count(), reading, hint, ids=ids, hints=hints)
-        return list(json.loads(self._on(executor).query((read, False), options, html)))
+        return self._found(native, (read, False), options, html)
 
     def _answer(self, found: Found, has_meta: bool, is_reranked: bool) -> Answer:
         query, _, answer = found
@@ -275,15 +282,43 @@ class Searches:
 
         ranking = column("id"), column("distance"), column("label"), answer["calls"], answer["exact"]
         scores = column("similarity", self._native.similarity)
-        return Answer(*ranking, scores, column("meta", has_meta), column("relevance", is_reranked), query)
+        return Answer(
+            *ranking, scores, column("meta", has_meta), column("relevance", is_reranked), query, answer.get("failed", 0)
+        )
 
-    def _on(self, executor: Any) -> NativeIndex:
-        return self._native if executor is None else self._native.under(self._measure.native(executor))
+    def _on(self, executor: Any, options: dict[str, Any]) -> NativeIndex:
+        """The native index, to be called as `options` say. Those are taken out of them."""
+        native = self._native if executor is None else self._native.under(self._measure.native(executor))
+        calling = calling_among(options)
+        if executor is not None:
+            calling.pop("parallel_calls", None)
+        return native.calling(to_json({**self._measure.calling, **calling})) if calling else native
+
+    def _only_on(self, executor: Any, calling: dict[str, Any]) -> NativeIndex:
+        """As `_on`, where there may be no other options."""
+        native = self._on(executor, calling)
+        for name in calling:
+            raise TypeError(f"there is no argument {name}=")
+        return native
+
+    def _found(self, native: NativeIndex, queries: Any, options: str, html: Path | None) -> list[Found]:
+        try:
+            return list(json.loads(native.query(queries, options, html)))
+        except BaseException as error:
+            if isinstance(finished := getattr(error, "answers", None), str):
+                search = json.loads(options)
+                has_meta, is_reranked = search.get("meta", False), search.get("rerank", False)
+                vars(error)["answers"] = [self._answer(one, has_meta, is_reranked) for one in json.loads(finished)]
+            raise
 
 
 def _searching(options: dict[str, Any]) -> dict[str, Any]:
     """Takes the options of the search out, and leaves those for reading."""
-    return {name: options.pop(name) for name in _SEARCHING if name in options}
+    search = {name: options.pop(name) for name in _SEARCHING if name in options}
+    if "parallel_calls" in search:
+        # It also says how the measure is called.
+        options["parallel_calls"] = search["parallel_calls"]
+    return search
 
 
 def _scoring(search: str, queries: int | None, seed: int, include_query: bool, all_pairs: bool) -> str:

@@ -1,6 +1,9 @@
 """What runs where the measure does: the calls, a worker's cache, and the way home for an exception."""
 
+import asyncio
 import contextlib
+import functools
+import inspect
 import os
 import pickle
 import socket
@@ -9,13 +12,15 @@ import threading
 import time
 import traceback
 from collections import OrderedDict, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Awaitable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 Key = TypeVar("Key")
 Pairs = list[tuple[int, int]]
-Results = Iterator[tuple[int, float | BaseException]]
+Result = float | None | tuple[float | None, float | None]
+"""None is no match. A measure that answers both ways gives two."""
+Results = Iterator[tuple[int, Result | BaseException]]
 Job = list[tuple[int, tuple[bytes, bytes]]]
 
 LONGEST_BATCH = 1024
@@ -24,25 +29,65 @@ CACHED_CALLS = 8
 
 
 def measure_pairs(call: Any, encoded: Mapping[Key, bytes], job: list[tuple[int, tuple[Key, Key]]]) -> Results:
-    """Each pair's number with its distance. An exception takes the distance's place, and is the last."""
+    """Each pair's number with its result, or with the exception of its call."""
     decoded: dict[Key, Any] = {}
     for part in _batches(job) if call.batch else ([item] for item in job):
+        results: list[Result] | list[Exception]
         try:
             first, others = part[0][1][0], [other for _, (_, other) in part]
             decoded.update({key: call.decode(encoded[key]) for key in [first, *others] if key not in decoded})
             if call.batch:
-                results = _one_each(call.distance(decoded[first], [decoded[key] for key in others]), len(others))
+                returned = _awaited(call.distance(decoded[first], [decoded[key] for key in others]))
+                results = _one_each(returned, len(others), call.both_ways)
             else:
-                results = [_number(call.distance(decoded[first], decoded[others[0]]))]
+                results = [_result(_awaited(call.distance(decoded[first], decoded[others[0]])), call.both_ways)]
         except Exception as error:
-            yield part[0][0], error
-            return
+            results = [error] * len(part)
         yield from zip([number for number, _ in part], results, strict=True)
 
 
-def _number(result: Any) -> float:
+_loop_lock = threading.Lock()
+
+
+@functools.cache
+def _event_loop(process: int) -> asyncio.AbstractEventLoop:
+    """The one loop of a process on which `async def` measures run, so that they can share their connections."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="vindex-async", daemon=True).start()
+    return loop
+
+
+def _awaited(returned: Any) -> Any:
+    if isinstance(returned, float) or not inspect.isawaitable(returned):
+        return returned
+
+    async def wait(awaitable: Awaitable[Any]) -> Any:
+        return await awaitable
+
+    with _loop_lock:
+        loop = _event_loop(os.getpid())
+    future = asyncio.run_coroutine_threadsafe(wait(returned), loop)
+    try:
+        return future.result()
+    finally:
+        future.cancel()
+
+
+def _result(returned: Any, both_ways: bool) -> Result:
+    if returned is None:
+        return (None, None) if both_ways else None
+    if not both_ways:
+        if isinstance(returned, tuple) and len(returned) == 2:
+            raise TypeError(f"the measure returned {returned!r}; if those are both directions, pass both_ways=True")
+        return _number(returned)
+    if not hasattr(returned, "__len__") or len(returned) != 2:
+        raise TypeError(f"with both_ways=True a measure returns the values for (a, b) and (b, a), not {returned!r}")
+    return _number(returned[0]), _number(returned[1])
+
+
+def _number(result: Any) -> float | None:
     """Numbers from a file are arrays of one value, and so is their difference."""
-    return float(result.item() if getattr(result, "shape", None) == (1,) else result)
+    return None if result is None else float(result.item() if getattr(result, "shape", None) == (1,) else result)
 
 
 def _batches(job: list[tuple[int, tuple[Key, Key]]]) -> Iterator[list[tuple[int, tuple[Key, Key]]]]:
@@ -54,10 +99,10 @@ def _batches(job: list[tuple[int, tuple[Key, Key]]]) -> Iterator[list[tuple[int,
         yield from (group[start : start + LONGEST_BATCH] for start in range(0, len(group), LONGEST_BATCH))
 
 
-def _one_each(results: Any, objects: int) -> list[float]:
+def _one_each(results: Any, objects: int, both_ways: bool) -> list[Result]:
     if not isinstance(results, Iterable) or getattr(results, "ndim", 1) == 0:
         raise TypeError(f"with batch=True a measure returns a number for each object of its list, not {results!r}")
-    numbers = list(map(float, results))
+    numbers = [_result(result, both_ways) for result in results]
     if len(numbers) != objects:
         raise ValueError(f"the measure returned {len(numbers)} numbers for {objects} objects")
     return numbers
@@ -125,7 +170,7 @@ def _arrived(data: bytes, trace: str) -> Raised:
 
 @dataclass
 class Reply:
-    results: list[tuple[int, float | Raised]]
+    results: list[tuple[int, Result | Raised]]
     missing: set[bytes]
     seconds: float
     worker: tuple[str, int, int]
@@ -178,7 +223,12 @@ class Task:
         keys, cache = {key for _, pair in self.job for key in pair}, _caches[os.getpid()]
         found, call, start = cache.take(keys, self.sent), cache.call(self.call_key, self.call), time.perf_counter()
         possible = [item for item in self.job if all(key in found for key in item[1])]
-        results = [] if call is None else list(measure_pairs(call, found, possible))
+        results = []
+        for number, value in measure_pairs(call, found, possible) if call else ():
+            results.append((number, value))
+            # Whether to go on after a failure is decided at home, where the rest is sent out again.
+            if isinstance(value, BaseException) and not call.batch:
+                break
         return Reply(
             [(number, Raised(value) if isinstance(value, BaseException) else value) for number, value in results],
             keys - found.keys() | ({self.call_key} if call is None else set()),

@@ -13,6 +13,9 @@ use crate::measure::{Call, Node, Spec, Value, ValueKind};
 use crate::monitor::Monitor;
 use crate::store::{Catalog, Contents, FirstArgument, ObjectMap};
 
+/// The objects of a list of matches that vantage objects are chosen among.
+const SAMPLE_OF_LIST: usize = 1000;
+
 /// What the entries of one command have brought so far.
 #[derive(Default)]
 pub(crate) struct Brought {
@@ -127,6 +130,9 @@ impl Brought {
 pub(super) fn complete_prefix(spec: &Spec, listings: &[Box<[u8]>], objects: &ObjectMap) -> Result<Option<usize>> {
     if !is_matrix(spec) {
         return Ok(None);
+    } else if spec.lists_only_matches {
+        // All values are known, and the sample's matrix takes memory by the square of its objects.
+        return Ok(Some(listings.len().min(SAMPLE_OF_LIST)));
     }
     let mut catalog = Catalog::default();
     listings.iter().try_for_each(|listing| catalog.push(listing.clone()))?;

@@ -4,7 +4,7 @@ use super::examine::OWN_PAIRS;
 use super::probes::MOST_PROBES;
 use super::settings::Settings;
 use crate::builtin::is_matrix;
-use crate::distances::most_check_calls;
+use crate::distances::{NOISE_PAIRS, most_check_calls};
 use crate::measure::Spec;
 
 const DEFAULT_SAMPLE: usize = 300;
@@ -117,7 +117,7 @@ impl Settings {
         }
         // Pairs with a vantage object are in the vectors anyway, which also pay twice for those among them.
         let allowed = pairs(self.p + 1) + (objects * self.extra(0.0)) as u64 * SAMPLE_TENTHS / 10;
-        let allowed = allowed.saturating_sub(OWN_PAIRS as u64);
+        let allowed = allowed.saturating_sub((OWN_PAIRS + NOISE_PAIRS) as u64);
         (0..=DEFAULT_SAMPLE).rev().find(|size| pairs(size.saturating_sub(self.p)) <= allowed).unwrap_or(0)
     }
 
@@ -147,7 +147,7 @@ impl Budget {
         let has_slack = settings.extra(0.0) > 0;
         // The last deep search may run over its limit, by a full scan at most.
         let is_checked = has_slack || sample_is_free || spec.is_symmetric() && !spec.stable;
-        let checks = if is_checked { CHECKS } else { u64::from(!spec.stable) * OWN_PAIRS as u64 };
+        let checks = if is_checked { CHECKS } else { u64::from(!spec.stable) * (OWN_PAIRS + NOISE_PAIRS) as u64 };
         let along_the_way = if spec.stable { 0 } else { most_check_calls(for_sample.max(paying * per_object)) };
         let checks = checks + along_the_way;
         let reserve = u64::from(has_slack) * objects as u64 + checks;
@@ -179,7 +179,7 @@ impl Budget {
         let after_sample =
             if for_probes > 0 { rest * p + steps.total(rest as usize, hinting.unhinted) + for_probes } else { 0 };
 
-        let directions = if spec.is_symmetric() { 1 } else { 2 };
+        let directions = if spec.is_symmetric() || spec.both_ways { 1 } else { 2 };
         let every_unknown_pair = for_sample + directions * (pairs(objects) - pairs(sample)) + CHECKS + along_the_way;
         let most_calls = (for_sample + after_sample.max(rest * p) + reserve).min(every_unknown_pair);
         Self { references: references as usize, steps, for_sample, after_sample, for_probes, most_calls, has_slack }

@@ -12,7 +12,7 @@ use crate::distances::{Cells, Ledger, Timing, batch_overhead};
 use crate::error::Result;
 use crate::hints::Hints;
 use crate::matrix::Matrix;
-use crate::measure::{Measure, Node, Scale};
+use crate::measure::{Measure, Node, Origin, Scale};
 use crate::search::{Tuning, may_serve};
 use crate::select::draw;
 use crate::store::{Catalog, Upkeep, Vantage};
@@ -61,7 +61,7 @@ impl Construction<'_> {
         others.retain(|node| !vantages.contains(node));
 
         let profile = &mut transaction.manifest.profile;
-        examine::triangles(&matrix, ledger, profile)?;
+        examine::triangles(&matrix, transaction.manifest.scale.ceiling, ledger, profile)?;
         let tests_symmetry = first_budget.has_slack || spec.is_symmetric();
         let is_examined = !tests_symmetry || examine::symmetry(ledger, profile)?;
 
@@ -124,6 +124,9 @@ impl Construction<'_> {
         if timing.seconds_per_call == 0.0 {
             timing.seconds_per_call = transaction.manifest.profile.seconds_per_call;
         }
+        if budget.most_calls > 0 {
+            ledger.learn_noise()?;
+        }
         let previous_objects = transaction.previous.map_or(0, |previous| previous.contents.graph.len());
         let keeps_scale = previous_objects >= OBJECTS_FOR_SCALE;
         let tests_direction = if ledger.spec().similarity { !keeps_scale } else { previous_objects < 2 };
@@ -136,17 +139,19 @@ impl Construction<'_> {
             None => {
                 manifest.cost.batch_overhead = batch_overhead(ledger, order.sample)?.or(manifest.cost.batch_overhead);
                 let cells = Cells { len: order.sample, values: ledger.spec().values(), diagonal: &[], mirrors: true };
-                let oracle = ledger.steering(Scale::Plain, true);
+                let oracle = ledger.steering(Scale::PLAIN, true);
                 Matrix::measured(&oracle, cells, folder, ledger.meter.monitor)?
             }
         };
-        if !matrix.is_similarity() {
-            return Ok((matrix, timing));
+        if budget.most_calls > 0 {
+            // The first pairs may all have been gaps or copies.
+            ledger.learn_noise()?;
         }
-        if !keeps_scale {
-            manifest.scale =
-                if self.given.is_some() { matrix.scale() } else { Scale::of_scores(matrix.view(), &own_scores) };
+        if matrix.is_similarity() && !keeps_scale {
+            manifest.scale.origin =
+                if self.given.is_some() { matrix.origin() } else { Origin::of_scores(matrix.view(), &own_scores) };
         }
+        manifest.scale = matrix.scale_from(manifest.scale.origin);
         Ok((matrix.on_scale(manifest.scale, folder)?, timing))
     }
 }

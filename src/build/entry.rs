@@ -96,27 +96,34 @@ pub(crate) struct Declared {
     pub metric: bool,
     pub symmetric: bool,
     pub similarity: bool,
+    #[serde(default)]
+    pub both_ways: bool,
+    #[serde(default)]
+    pub lists_only_matches: bool,
     /// A hash of the command line or the name. Claims hold only for the measure that they were made of.
     pub of: String,
 }
 
 impl Declared {
     pub fn new(spec: &Spec) -> Self {
-        let Spec { metric, symmetric, similarity, .. } = *spec;
+        let Spec { metric, symmetric, similarity, both_ways, lists_only_matches, .. } = *spec;
         let of = format!("{:016x}", format::hash(spec.to_string().as_bytes()));
-        Self { name: spec.name.clone(), metric, symmetric, similarity, of }
+        Self { name: spec.name.clone(), metric, symmetric, similarity, both_ways, lists_only_matches, of }
     }
 
     /// `spec` with these claims too, if it is that of the same measure.
     pub fn added_to(&self, spec: Spec) -> Spec {
-        if spec.built_in || Self::new(&spec).of != self.of {
+        if Self::new(&spec).of != self.of {
             return spec;
+        } else if spec.built_in {
+            return Spec { lists_only_matches: self.lists_only_matches, ..spec };
         }
         Spec {
             name: if spec.name == Spec::PROGRAM { self.name.clone() } else { spec.name.clone() },
             metric: spec.metric || self.metric,
             symmetric: spec.symmetric || self.symmetric,
             similarity: spec.similarity || self.similarity,
+            both_ways: spec.both_ways || self.both_ways,
             ..spec
         }
     }

@@ -3,7 +3,7 @@
 use crate::distances::{Ledger, TIMED_OBJECTS, broken_triangle, pairs_among};
 use crate::error::{Error, Result};
 use crate::matrix::Matrix;
-use crate::measure::{Oracle, Profile, SCORES_REMEDY, Spec, Value};
+use crate::measure::{Ceiling, Profile, SCORES_REMEDY, Spec, Value};
 
 /// Objects that are measured against themselves.
 pub(super) const OWN_PAIRS: usize = 5;
@@ -32,17 +32,15 @@ pub(super) fn direction(ledger: &Ledger<'_>, objects: usize) -> Result<Vec<f32>>
     let is_similarity = ledger.spec().similarity;
     let mut others = vec![];
     for pair in pairs_among(objects.min(TIMED_OBJECTS)) {
-        others.extend(ledger.known_either_way(pair)?);
+        others.extend(ledger.known_either_way(pair)?.filter(|value| value.is_match()));
     }
     others.sort_unstable_by_key(|value| value.ordinal());
     let Some(&usual) = others.get(others.len() / 2) else { return Ok(vec![]) };
     let mut own = vec![];
     for node in 0..objects.min(OWN_PAIRS) as u32 {
-        match ledger.meter.values(&[(node, node)]) {
-            // A measure need not compare an object with itself.
-            Err(Error::Measure { .. }) => break,
-            value => own.extend(value?),
-        }
+        // A measure need not compare an object with itself.
+        let Some(value) = ledger.meter.value_if_any((node, node))? else { break };
+        own.push(value);
         // One object that is near itself shows that these are distances.
         if !is_similarity && own.iter().any(|&own| own <= usual) {
             break;
@@ -65,8 +63,8 @@ pub(super) fn direction(ledger: &Ledger<'_>, objects: usize) -> Result<Vec<f32>>
 }
 
 /// Notes the share of broken triangles in the sample. Under a declared metric, one is an error.
-pub(super) fn triangles(matrix: &Matrix, ledger: &Ledger<'_>, profile: &mut Profile) -> Result<()> {
-    match profile.test_triangles(matrix.view()) {
+pub(super) fn triangles(matrix: &Matrix, ceiling: Ceiling, ledger: &Ledger<'_>, profile: &mut Profile) -> Result<()> {
+    match profile.test_triangles(matrix.view(), ceiling, ledger.meter.noise()) {
         Some([a, via, b]) if ledger.spec().metric && !ledger.spec().stable => {
             let names = [a, via, b].map(|node| ledger.meter.operands.name(node as u32));
             Err(broken_triangle(names, [matrix.row(a)[b], matrix.row(a)[via], matrix.row(via)[b]]))
@@ -83,6 +81,6 @@ pub(super) fn symmetry(ledger: &Ledger<'_>, profile: &mut Profile) -> Result<boo
         return Ok(true);
     }
     let found = ledger.test_symmetry()?;
-    profile.asymmetry = profile.asymmetry.into_iter().chain(found.largest_gap.map(f64::from)).reduce(f64::max);
+    profile.asymmetry = profile.asymmetry.into_iter().chain(found.largest_difference.map(f64::from)).reduce(f64::max);
     Ok(found.is_informative)
 }

@@ -40,10 +40,13 @@ impl Growth<'_> {
         // Old links stay candidates, so that building again can only improve them.
         let transaction = &mut *linker.transaction;
         if let Some(previous) = transaction.previous
-            && previous.manifest.scale == transaction.manifest.scale
+            && previous.manifest.scale.origin == transaction.manifest.scale.origin
         {
+            let ceilings = [previous.manifest.scale.ceiling, transaction.manifest.scale.ceiling];
             for node in previous.contents.graph.live() {
-                transaction.link_as_before(node, previous.contents.graph.near_links(node)?)?;
+                let mut links = previous.contents.graph.near_links(node)?;
+                links.retain(|link| ceilings.iter().all(|ceiling| ceiling.leaves_alone(link.distance)));
+                transaction.link_as_before(node, links)?;
             }
         }
         transaction.contents.graph.fold()?;

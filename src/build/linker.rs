@@ -10,17 +10,18 @@ use crate::distances::{Ledger, View, check_triangles};
 use crate::error::Result;
 use crate::graph::{Graph, Link};
 use crate::hints::Shortlist;
-use crate::measure::{Measured, Node, Oracle, Pair};
-use crate::search::{Goal, Method, Probe, Search, Space, Stop, Tuning, drive};
+use crate::measure::{Ceiling, Measured, Node, Oracle, Pair};
+use crate::search::{Bounds, Goal, Method, Probe, Search, Space, Stop, Tuning, drive};
 use crate::transaction::Transaction;
 
 /// The neighbours that an insert's search is after.
 const LINKING_K: usize = 20;
-/// Calls that each search has under way. Fixed, so that the index does not depend on the threads.
+/// Calls that each search has under way, unless the user asks for many. Fixed, so that the index does not depend on the threads.
 const WIDTH: usize = 4;
 const BATCH_WIDTH: usize = 12;
 /// Nodes linked together do not meet each other, so a batch is a small share of the graph.
 const BATCH_SHARE: usize = 48;
+const WIDE_BATCH_SHARE: usize = 4;
 const LARGEST_BATCH: usize = 128;
 /// The probes that are searched for together, and the quick calls that are worth handing to another thread.
 const PROBES_TOGETHER: usize = 32;
@@ -74,13 +75,38 @@ impl<'a, 't> Linker<'a, 't> {
         &self.transaction.contents.graph
     }
 
-    pub fn space(&self) -> Space<'_> {
-        let hints = &self.transaction.contents.hints;
-        Space::new(self.graph(), hints, &self.vantages, &self.tuning, self.ledger.spec()).costing(self.ledger.cost())
+    fn ceiling(&self) -> Ceiling {
+        self.transaction.manifest.scale.ceiling
     }
 
-    fn search<'s>(&'s self, goal: Goal<'s>, stop: Stop, known: impl IntoIterator<Item = Link>) -> Search<'s> {
+    fn check_triangles(&self, node: Node, measured: impl FnOnce() -> Vec<Link>) -> Result<()> {
+        check_triangles(self.graph(), &self.vantages, self.ceiling(), node, measured, self.ledger.meter.operands)
+    }
+
+    pub fn space(&self) -> Space<'_> {
+        let hints = &self.transaction.contents.hints;
+        Space::new(
+            self.graph(),
+            hints,
+            &self.vantages,
+            &self.tuning,
+            self.ledger.spec(),
+            Bounds::new(self.ceiling(), self.ledger.meter.noise()),
+        )
+        .costing(self.ledger.cost())
+    }
+
+    /// Starts one of so many searches that run `together`.
+    fn search<'s>(
+        &'s self,
+        goal: Goal<'s>,
+        stop: Stop,
+        together: usize,
+        known: impl IntoIterator<Item = Link>,
+    ) -> Search<'s> {
         let width = if self.ledger.cost().takes_batches() { BATCH_WIDTH } else { WIDTH };
+        let width =
+            width.max(self.ledger.full_batch().div_ceil(together).min(self.ledger.meter.own_threads().unwrap_or(0)));
         Search::new(self.space(), goal, Method::Guided(stop), width).knowing(known.into_iter().map(Measured::from))
     }
 
@@ -96,6 +122,14 @@ impl<'a, 't> Linker<'a, 't> {
         nodes.into_par_iter().map(|node| self.space().shortlist_of(node)).collect()
     }
 
+    /// The nodes to link together. To keep many calls under way, it takes more nodes sooner than wider searches.
+    fn batch_size(&self) -> usize {
+        let live = self.graph().live_len();
+        (live / BATCH_SHARE)
+            .clamp(1, LARGEST_BATCH)
+            .max((self.ledger.full_batch() / WIDTH).min(live / WIDE_BATCH_SHARE))
+    }
+
     /// Links the listed objects up to the node `end`.
     pub fn link_until(&mut self, end: usize, depth: Depth) -> Result<()> {
         let probe_places: FxHashMap<_, _> =
@@ -103,7 +137,7 @@ impl<'a, 't> Linker<'a, 't> {
         while self.graph().len() < end {
             let first = self.graph().len();
             let (batch_size, steps) = match depth {
-                Depth::Steps(steps) => ((self.graph().live_len() / BATCH_SHARE).clamp(1, LARGEST_BATCH), steps),
+                Depth::Steps(steps) => (self.batch_size(), steps),
                 Depth::Everything => (1, Steps { hinted: usize::MAX, unhinted: usize::MAX }),
             };
             let nodes = first as Node..end.min(first + batch_size) as Node;
@@ -150,7 +184,7 @@ impl<'a, 't> Linker<'a, 't> {
             let ready = self.ready_row(node, steps)?;
             let stop = Stop::Steps(if ready.is_some() { 0 } else { steps });
             known.extend(ready.unwrap_or_default());
-            searches.push(self.search(goal, stop, known));
+            searches.push(self.search(goal, stop, nodes.len(), known));
         }
         drive(&mut searches, &self.oracle, |place, node| (nodes.start + place as Node, node))?;
         let row = |(search, to_references): (Search<'_>, &Vec<Link>)| {
@@ -162,7 +196,7 @@ impl<'a, 't> Linker<'a, 't> {
         };
         let rows: Vec<_> = searches.into_par_iter().zip(&to_references).map(row).collect();
         for ((node, (_, links)), to_references) in nodes.zip(&rows).zip(&to_references) {
-            check_triangles(self.graph(), &self.vantages, node, || links.clone(), self.ledger.meter.operands)?;
+            self.check_triangles(node, || links.clone())?;
             self.spent += (links.len() + if self.is_two_way { 0 } else { to_references.len() }) as u64;
         }
         Ok(rows)
@@ -248,20 +282,14 @@ impl<'a, 't> Linker<'a, 't> {
         let shortlists = self.shortlists(nodes.to_vec())?;
         let search = |(place, probe): (usize, &Probe)| {
             let goal = Goal { hidden: probe.node, shortlist: shortlists[place].as_ref(), ..Goal::nearest(k) };
-            self.search(goal, Stop::Converged, probe.links())
+            self.search(goal, Stop::Converged, nodes.len(), probe.links())
         };
         let mut searches: Vec<_> = self.probes[places].iter().enumerate().map(search).collect();
         drive(&mut searches, &self.oracle, |place, node| (nodes[place], node))?;
         let mut spent = among.len();
         let mut results = vec![];
         for (search, &node) in searches.into_iter().zip(nodes) {
-            check_triangles(
-                self.graph(),
-                &self.vantages,
-                node,
-                || search.known_distances(),
-                self.ledger.meter.operands,
-            )?;
+            self.check_triangles(node, || search.known_distances())?;
             let farthest = search.found()?.iter().filter_map(|found| Some(found.value?.0)).reduce(f32::max);
             let radius = if search.is_exact() { None } else { farthest };
             results.push((radius.unwrap_or(f32::INFINITY), search.known_distances()));

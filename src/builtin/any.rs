@@ -125,7 +125,17 @@ impl Measure for AnyMeasure {
         } else if batch.pairs().first().is_some_and(|pair| self.kind.cost(pair.0).takes_batches()) {
             return batch.one_against_many(|a, others| {
                 let others = others.iter().map(|b| self.converted(b)).collect::<Result<Vec<_>, _>>()?;
-                self.kind.against(&*self.converted(a)?, &others.iter().map(|b| &**b).collect::<Vec<_>>())
+                self.kind.against(
+                    &*self.converted(a)?,
+                    &others.iter().map(|b| &**b).collect::<Vec<_>>(),
+                    batch.reverse.is_some(),
+                )
+            });
+        } else if batch.reverse.is_some() {
+            return batch.one_by_one(|index, a, b| {
+                let results = self.kind.against(&*self.converted(a)?, &[&*self.converted(b)?], true)?;
+                results[1..].iter().for_each(|&reverse| batch.report_reverse(index, reverse));
+                Ok(results[0])
             });
         }
         let per_task = self.kind.pairs_per_task();

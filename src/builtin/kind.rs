@@ -50,7 +50,8 @@ pub(crate) trait Kind: Send + Sync {
         1
     }
 
-    fn against(&self, a: &Object, others: &[&Object]) -> Result<Vec<f64>, Failure> {
+    /// The result for each of `others`. With `both_ways`, each is followed by that of the reverse.
+    fn against(&self, a: &Object, others: &[&Object], _both_ways: bool) -> Result<Vec<f64>, Failure> {
         others.iter().map(|b| self.distance(a, b)).collect()
     }
 

@@ -35,6 +35,7 @@ pub use object::Object;
 pub use program::external::External;
 pub(crate) use program::external::hash_file;
 pub(crate) use program::hint::HintCommand;
+pub use program::pick::Pick;
 pub use program::run::Program;
 pub use shape::descriptor::Shape;
 #[cfg(feature = "images")]

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::inputs::Inputs;
 use super::labels::{GivenLabels, of_rows};
-use super::matrix::MatrixFile;
+use super::matrix::{MatrixFile, Pairs};
 use super::open::{Claims, check_claims};
 use crate::build::{BuildOptions, Builder, Entry, Summary};
 use crate::builtin::{AnyMeasure, MATRIX, Object, Recorded};
@@ -56,18 +56,28 @@ pub fn build(path: &Path, request: Build<'_>, monitor: Arc<dyn Monitor>) -> Resu
     let configured = |builder: Builder<AnyMeasure>| builder.options(options).force(force).monitor(monitor.clone());
     let Some(mut inputs) = inputs else {
         let file = matrix_file.ok_or_else(|| Error::invalid("a build needs objects, a matrix, or both"))?;
-        let matrix = file.read_symmetric(&*monitor)?;
-        let recorded = Recorded { similarity: matrix.is_similarity(), ..Recorded::default() };
-        let no_measure = AnyMeasure::named(MATRIX, Some(recorded), &())?;
+        let pairs = file.read_pairs(&*monitor)?;
+        let mut no_measure =
+            AnyMeasure::named(MATRIX, Some(Recorded { similarity: file.similarity, ..Recorded::default() }), &())?;
+        Arc::make_mut(&mut no_measure.spec).lists_only_matches = file.missing.is_some();
         check_claims(claims, &no_measure.spec())?;
-        let labels = of_rows(row_labels, &matrix, &*monitor)?;
+        let names = match &pairs {
+            Pairs::All(matrix) => (0..matrix.len()).map(|row| matrix.name(row)).collect(),
+            Pairs::Matches(sparse) => sparse.names.clone(),
+        };
+        let labels = of_rows(row_labels, names.iter().cloned(), &*monitor)?;
         if dry_run {
-            return Ok(Built::Planned(Plan::new(matrix.len(), 0, 0.0)));
+            return Ok(Built::Planned(Plan::new(names.len(), 0, 0.0)));
         }
-        let entry =
-            |row| Entry { label: labels.get(row).cloned().flatten(), ..Entry::new(matrix.name(row), Object::Nothing) };
-        let entries: Vec<_> = (0..matrix.len()).map(entry).collect();
-        return configured(Builder::new(no_measure)).matrix(matrix).build(path, entries).map(Built::Done);
+        let mut builder = configured(Builder::new(no_measure));
+        if let Pairs::All(matrix) = &pairs {
+            builder = builder.matrix(matrix.clone());
+        }
+        let entry = |(row, name)| {
+            let distances = if let Pairs::Matches(sparse) = &pairs { sparse.matches_of(row) } else { vec![] };
+            Entry { label: labels.get(row).cloned().flatten(), distances, ..Entry::new(name, Object::Nothing) }
+        };
+        return builder.build(path, names.into_iter().enumerate().map(entry)).map(Built::Done);
     };
 
     inputs.options.exclude.push(path.to_owned());

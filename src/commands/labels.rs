@@ -6,7 +6,6 @@ use serde::Deserialize;
 
 use crate::error::Result;
 use crate::input::Labels;
-use crate::matrix::Matrix;
 use crate::monitor::Monitor;
 
 /// Labels for a command's objects. Labels in memory are read as a column of a file would be.
@@ -34,9 +33,9 @@ impl GivenLabels {
 /// A label or none for each of a matrix's rows, or nothing at all if none are `given`.
 pub(super) fn of_rows(
     given: Option<GivenLabels>,
-    matrix: &Matrix,
+    names: impl Iterator<Item = String>,
     monitor: &dyn Monitor,
 ) -> Result<Vec<Option<String>>> {
     let Some(given) = given else { return Ok(vec![]) };
-    given.read()?.assign((0..matrix.len()).map(|row| matrix.name(row)), monitor)
+    given.read()?.assign(names, monitor)
 }

@@ -11,8 +11,8 @@ use crate::build::Summary;
 use crate::builtin::AnyMeasure;
 use crate::error::Result;
 use crate::input::Purpose;
-use crate::matrix::Matrix;
-use crate::measure::Measure;
+use crate::matrix::{self, Contents, Matrix, Reading, Sparse};
+use crate::measure::{Measure, ValueKind};
 use crate::monitor::Monitor;
 use crate::select::{Findings, Study};
 
@@ -28,29 +28,64 @@ pub struct MatrixFile {
     pub similarity: bool,
     /// Take the mean of each pair's two directions.
     pub symmetrize: bool,
+    /// What its holes, and the pairs that a list leaves out, stand for. With `None` they are faults.
+    pub missing: Option<Missing>,
+    /// The column of a list's values, by name or by number from 1. Of several lines for a pair, the nearest then counts.
+    pub value_column: Option<String>,
+}
+
+/// What a pair stands for that a matrix lacks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Missing {
+    /// The two do not match at all
+    #[serde(alias = "no_match")]
+    NoMatch,
+}
+
+/// All pairs of a matrix, or only those that match.
+pub(super) enum Pairs {
+    All(Matrix),
+    Matches(Sparse),
 }
 
 impl MatrixFile {
     /// Reads it, with both directions of each pair unless their mean is asked for. The `monitor` hears what was made of the file.
     pub fn read(self, monitor: &dyn Monitor) -> Result<Matrix> {
+        self.finished(self.open(monitor)?.into_matrix()?, monitor)
+    }
+
+    fn open(&self, monitor: &dyn Monitor) -> Result<Contents<'_>> {
         monitor.stage("reading the matrix", 0);
-        let mut matrix = Matrix::read_directed(&self.path, self.similarity)?;
+        let values = if self.similarity { ValueKind::Scores } else { ValueKind::Distances };
+        let value_column = self.value_column.as_deref();
+        matrix::open(&self.path, Reading { values, takes_holes: self.missing.is_some(), value_column })
+    }
+
+    /// Reads a symmetric matrix, in the form that takes the least memory.
+    pub(super) fn read_pairs(&self, monitor: &dyn Monitor) -> Result<Pairs> {
+        let contents = self.open(monitor)?;
+        if let Some(mut sparse) = contents.to_sparse(self.symmetrize)? {
+            self.names.clone().map_or(Ok(()), |names| sparse.rename(names))?;
+            return Ok(Pairs::Matches(sparse));
+        }
+        let matrix = self.finished(contents.into_matrix()?, monitor)?;
+        matrix.require_symmetry().map(|()| Pairs::All(matrix))
+    }
+
+    fn finished(&self, mut matrix: Matrix, monitor: &dyn Monitor) -> Result<Matrix> {
         if self.symmetrize {
             matrix = matrix.symmetrized()?;
         }
         for note in matrix.notes() {
             monitor.notice(&format!("the matrix: {note}"));
         }
-        match self.names {
+        match self.names.clone() {
             Some(names) => matrix.named(names),
             None => Ok(matrix),
         }
-    }
-
-    pub(super) fn read_symmetric(self, monitor: &dyn Monitor) -> Result<Matrix> {
-        let matrix = self.read(monitor)?;
-        matrix.require_symmetry()?;
-        Ok(matrix)
     }
 }
 
@@ -83,8 +118,8 @@ pub fn select(
     mut study: Study,
     monitor: &dyn Monitor,
 ) -> Result<Findings> {
-    let matrix = file.read_symmetric(monitor)?;
-    study.labels = of_rows(labels, &matrix, monitor)?;
+    let matrix = file.read(monitor)?;
+    study.labels = of_rows(labels, (0..matrix.len()).map(|row| matrix.name(row)), monitor)?;
     study.strategies.clear();
     for name in strategies {
         let named =

@@ -36,8 +36,8 @@ pub use build::{Build, Built, build};
 pub use change::{Relabelling, insert, sync, update};
 pub use inputs::{EntryStream, Inputs, Objects};
 pub use labels::GivenLabels;
-pub use matrix::{MatrixFile, matrix, select};
-pub use open::{Claims, FirstCheck, check_claims, open};
+pub use matrix::{MatrixFile, Missing, matrix, select};
+pub use open::{Claims, FirstCheck, calling, check_claims, open};
 pub use query::{Queries, QueryName, QueryRequest, query};
 pub use read::{Record, Verified, export, get, verify};
 #[cfg(feature = "report")]

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::error::{Error, Result};
 use crate::index::Index;
-use crate::measure::{Measure, Spec};
+use crate::measure::{Calling, Measure, Spec};
 
 /// What the user says of a measure.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -15,6 +15,8 @@ pub struct Claims {
     pub symmetric: bool,
     /// It gives scores, of which more is nearer.
     pub similarity: bool,
+    /// One call gives the values of both directions.
+    pub both_ways: bool,
 }
 
 /// Refuses a claim that would have no effect: one that is false of a built-in measure, or one that the index with this
@@ -31,6 +33,10 @@ pub fn check_claims(claims: Claims, spec: &Spec) -> Result<()> {
         refusal("is no metric: it can break the triangle inequality", "leave out [--metric]")
     } else if spec.is_built_in() && lacks_similarity {
         refusal("gives distances", "leave out [--similarity]")
+    } else if spec.is_built_in() && claims.both_ways {
+        refusal("gives one value for a call", "leave out [--both-ways]")
+    } else if claims.both_ways && !spec.both_ways {
+        undeclared("to answer both ways", "leave out [--both-ways], or build again")
     } else if lacks_metric {
         undeclared("a metric", "leave out [--metric], or build again")
     } else if claims.symmetric && !spec.is_symmetric() {
@@ -62,4 +68,9 @@ pub fn open<M: Measure>(path: &Path, measure: M, first_check: FirstCheck) -> Res
         FirstCheck::Skipped => index.mark_as_checked(),
     }
     Ok(index)
+}
+
+/// The same handle, with another way to call its measure.
+pub fn calling<M: Measure>(index: Index<M>, calling: Calling) -> Index<M> {
+    index.calling(calling)
 }

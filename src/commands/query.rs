@@ -48,7 +48,8 @@ pub struct QueryName<'a> {
     pub label: Option<&'a str>,
 }
 
-/// Hands each query's answer to `each`, in the order of the queries.
+/// Hands each query's answer to `each`, in the order of the queries. If the measure fails, `each` first gets the
+/// answers that are finished.
 pub fn query(
     index: &Index<AnyMeasure>,
     search: QueryRequest<'_>,
@@ -143,8 +144,11 @@ fn answer_new(
     entries: &[Entry<Object>],
     each: &mut impl FnMut(QueryName<'_>, Option<&Entry<Object>>, &Answer) -> Result<()>,
 ) -> Result<()> {
-    for (entry, answer) in entries.iter().zip(query.to_entries(entries)?) {
+    let mut answers = vec![];
+    let outcome = query.answer_into(entries, &mut answers);
+    for (place, answer) in answers {
+        let entry = &entries[place];
         each(QueryName { id: &entry.id, label: entry.label.as_deref() }, Some(entry), &answer)?;
     }
-    Ok(())
+    outcome
 }

@@ -6,7 +6,7 @@ use ndarray::ArrayView2;
 use rayon::prelude::*;
 
 use super::journal::Work;
-use super::known_pairs::{KnownPairs, REVERSED_PAIRS, spread};
+use super::known_pairs::{KnownPairs, NOISE_PAIRS, REVERSED_PAIRS, spread};
 use super::ledger::{Ledger, Trust, most_check_calls};
 use super::operands::Numbered;
 use super::timing::Timing;
@@ -26,6 +26,8 @@ impl Matrix {
     /// Measures each of the named objects, as `a`, against each other one, and under a similarity against itself too.
     /// Under a measure that is declared symmetric, one call serves both directions. Returns the calls and the matrix.
     ///
+    /// A pair that is no match is infinitely far, and one that has failed and was passed over is NaN.
+    ///
     /// An `output` is written as by [`write`](Self::write). Until then the calls are kept in `OUTPUT.journal`, so that
     /// a run that is stopped goes on where it was.
     pub fn compute<M: Measure>(
@@ -44,9 +46,10 @@ impl Matrix {
             ledger.resume(Self::journal_path(output), Work::Writing(0), Trust::Nothing)?;
         }
         let diagonal: Vec<_> = if spec.similarity { (0..len as Node).map(|a| (a, a)).collect() } else { vec![] };
-        let calls = pair_count(len) * if spec.is_symmetric() { 1 } else { 2 } + diagonal.len() as u64;
-        let checks = if spec.stable { 0 } else { most_check_calls(calls) + REVERSED_PAIRS as u64 };
+        let calls = pair_count(len) * if spec.is_symmetric() || spec.both_ways { 1 } else { 2 } + diagonal.len() as u64;
+        let checks = if spec.stable { 0 } else { most_check_calls(calls) + (REVERSED_PAIRS + NOISE_PAIRS) as u64 };
         monitor.planned(&Timing::of(&ledger, len)?.plan(len, calls + checks));
+        ledger.learn_noise()?;
         let is_claim_tested = spec.stable || !spec.is_symmetric() || ledger.test_symmetry()?.is_informative;
 
         let has_blocks = ledger.is_cheap() && measure.block(&[], &[]).is_some();

@@ -28,6 +28,10 @@ impl<'a> Committed<'a> {
         Box::new(Self { snapshot, reads_graph, vantages: manifest.vantages_in_use(), probes: probes.collect() })
     }
 
+    fn is_value(&self, link: &Link) -> bool {
+        self.snapshot.manifest.scale.ceiling.leaves_alone(link.distance)
+    }
+
     fn probe(&self, node: Node) -> Result<&[Link]> {
         let Some((stored, cached)) = self.probes.get(&node) else { return Ok(&[]) };
         if let Some(links) = cached.get() {
@@ -55,7 +59,7 @@ impl StoredValues for Committed<'_> {
         let in_graph = self.snapshot.contents.graph.distances_from(a, &self.vantages)?.find(|link| link.node == b);
         let probe = self.probe(a)?;
         let in_probe = probe.binary_search_by_key(&b, |link| link.node).ok().map(|place| probe[place]);
-        Ok(in_graph.or(in_probe).map(|link| Value(link.distance)))
+        Ok(in_graph.or(in_probe).filter(|link| self.is_value(link)).map(|link| Value(link.distance)))
     }
 
     /// It is in the order of the nodes.
@@ -64,7 +68,7 @@ impl StoredValues for Committed<'_> {
         if self.reads_graph {
             let links = self.snapshot.contents.graph.distances_from(node, &self.vantages)?;
             let links = links.chain(self.probe(node)?.iter().copied());
-            row.extend(links.filter(|link| link.node != node).map(Measured::from));
+            row.extend(links.filter(|link| link.node != node && self.is_value(link)).map(Measured::from));
         }
         row.retain(|other| other.node < self.len());
         row.sort_by_key(|other| other.node);

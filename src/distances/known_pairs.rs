@@ -9,19 +9,27 @@ use std::collections::BTreeMap;
 use super::meter::Meter;
 use super::table::Table;
 use crate::error::{Error, Result};
-use crate::measure::{Call, Measured, Node, Oracle, Pair, Value, ValueKind};
+use crate::measure::{Call, Measured, Node, Noise, Pair, Value, ValueKind};
 use crate::store::Rows;
 
 /// Known pairs that are measured again before other known pairs are believed.
 pub(crate) const CHECKED_PAIRS: usize = 3;
 /// Pairs that are measured in reverse, to see whether the measure is symmetric.
 pub(super) const REVERSED_PAIRS: usize = 8;
+/// Pairs that a build measures again, to see whether the measure has noise.
+pub(crate) const NOISE_PAIRS: usize = 8;
+/// The calls by which noise is estimated, once it has shown. They leave an error of about a tenth.
+const NOISE_CALLS: usize = 64;
+/// Differences below this share are taken for rounding, and not for noise.
+const LEAST_NOISE: f32 = 1e-5;
+/// Under more noise than this, a check would pass values that have doubled.
+const MOST_NOISE_FOR_CHECKS: f32 = 0.1;
 /// Rows are read until they are this many, and have shown more values than a check has pairs.
 const ENOUGH_ROWS: usize = 32;
 /// Two values that differ by this share of the larger are the same but for rounding.
 const ROUNDING: f32 = 1e-4;
 /// So are two that differ by this share of the largest value around, however near their pair is.
-const NOISE: f32 = 1e-6;
+const FLOOR: f32 = 1e-6;
 
 /// Some calls for each value, by its ordinal.
 type ByValue = BTreeMap<u32, Vec<Call>>;
@@ -59,9 +67,14 @@ impl Difference {
     }
 }
 
-/// Whether a pair with this value can tell measures apart. Copies cannot, and the `largest` value may be a ceiling.
+/// Whether a pair with this value can tell measures apart. Copies and gaps cannot, and the `largest` value may be a ceiling.
 pub(super) fn is_informative(value: Value, largest: Value) -> bool {
     value.0 != 0.0 && value < largest
+}
+
+/// The values of these calls, without the gaps.
+pub(super) fn matches_in(calls: &[Call]) -> impl Iterator<Item = f32> {
+    calls.iter().filter(|call| call.1.is_match()).map(|call| call.1.0)
 }
 
 /// All numbers below `len`, the first few from all over the range.
@@ -73,7 +86,7 @@ pub(crate) fn spread(len: usize) -> impl Iterator<Item = u32> {
 impl KnownPairs {
     /// These calls, among values of up to this `magnitude`.
     pub fn new(calls: Vec<Call>, magnitude: f32) -> Self {
-        Self { magnitude: calls.iter().fold(magnitude, |largest, (_, value)| value.0.abs().max(largest)), calls }
+        Self { magnitude: matches_in(&calls).map(f32::abs).fold(magnitude, f32::max), calls }
     }
 
     /// Up to `count` pairs from these rows, from near ones to the farthest, of objects that can still be measured.
@@ -85,6 +98,7 @@ impl KnownPairs {
         let mut by_value = ByValue::new();
         for (row, rows_read) in rows.zip(1..) {
             let (node, mut row) = row?;
+            row.retain(|other| other.value.is_match());
             row.sort_unstable_by_key(|other| (other.value.ordinal(), other.node));
             row.dedup_by_key(|other| other.value);
             let first_nonzero = row.iter().take_while(|other| other.value.0 == 0.0).count();
@@ -139,7 +153,7 @@ impl KnownPairs {
     /// so, and the latest calls show that: the very last, the last at the largest value, and the last below it.
     /// Where those are fewer, one from the middle may show a fault that has passed.
     pub fn latest_of(calls: &[Call], meter: &Meter<'_>) -> Self {
-        let largest = Value(calls.iter().fold(f32::MIN, |largest, (_, value)| value.0.max(largest)));
+        let largest = Value(matches_in(calls).fold(f32::MIN, f32::max));
         let can_be_measured = |&((a, b), _): &Call| [a, b].iter().all(|&node| meter.operands.confirm(node).is_ok());
         let last = |calls: &[Call], is_wanted: &dyn Fn(Value) -> bool| {
             calls.iter().rev().copied().filter(|call| is_wanted(call.1)).find(can_be_measured)
@@ -156,7 +170,7 @@ impl KnownPairs {
                 chosen.push(call);
             }
         }
-        Self::new(chosen, largest.0.abs())
+        Self::new(chosen, if largest.0 > f32::MIN { largest.0.abs() } else { 0.0 })
     }
 
     /// Whether some pair is neither of copies nor as far apart as any.
@@ -174,33 +188,100 @@ impl KnownPairs {
 
     /// Measures the pairs again.
     pub fn first_change(&self, meter: &Meter<'_>) -> Result<Option<Difference>> {
-        Ok(self.first_difference(&meter.values(&self.pairs())?, meter))
+        self.first_difference(&meter.values_for_check(&self.pairs())?, meter)
     }
 
     /// Measures the pairs of a measure that is declared symmetric the other way round. That checks the claim too,
     /// for no more calls.
     pub fn first_change_in_reverse(&self, meter: &Meter<'_>) -> Result<Option<Difference>> {
-        let Some(back) = self.first_difference(&meter.values(&self.reversed())?, meter) else { return Ok(None) };
-        let there = back.values.shown(meter.values(&[back.pair])?[0]);
-        if (there - back.measured).abs() <= ROUNDING * there.abs().max(back.measured.abs()) {
+        let Some(back) = self.first_difference(&meter.values_for_check(&self.reversed())?, meter)? else {
+            return Ok(None);
+        };
+        let there = meter.values_for_check(&[back.pair])?[0];
+        if self.difference(there, back.values.value(back.measured), meter.noise()) <= ROUNDING {
             return Ok(Some(back));
         }
-        Err(Difference { known: there, ..back }.as_asymmetry(meter.operands.spec().metric))
+        Err(Difference { known: back.values.shown(there), ..back }.as_asymmetry(meter.operands.spec().metric))
     }
 
-    pub fn first_difference(&self, measured: &[Value], meter: &Meter<'_>) -> Option<Difference> {
-        let place = self.gaps(measured).position(|gap| gap > ROUNDING)?;
+    /// The first pair whose `measured` value is not the known one. If nothing is known of the measure's noise, it first
+    /// finds out whether that is the cause.
+    pub fn first_difference(&self, measured: &[Value], meter: &Meter<'_>) -> Result<Option<Difference>> {
+        let first = || self.differences(measured, meter.noise()).position(|difference| difference > ROUNDING);
+        if first().is_some() && meter.operands.noise().get().is_none() {
+            let noise = self.estimate_noise(meter)?;
+            // A measure that has gone wrong may give anything, and must not pass for a noisy one.
+            if noise.share > 0.0 && (noise.share <= MOST_NOISE_FOR_CHECKS || meter.accepts_any_noise) {
+                adopt(noise, meter);
+            }
+        }
+        let Some(place) = first() else { return Ok(None) };
         let (pair, known) = self.calls[place];
         let names = (meter.operands.name(pair.0), meter.operands.name(pair.1));
         let values = meter.operands.spec().values();
-        Some(Difference { pair, names, known: values.shown(known), measured: values.shown(measured[place]), values })
+        Ok(Some(Difference {
+            pair,
+            names,
+            known: values.shown(known),
+            measured: values.shown(measured[place]),
+            values,
+        }))
     }
 
-    /// How far each `measured` value is from the known one, relative to the larger of the two.
-    pub fn gaps(&self, measured: &[Value]) -> impl Iterator<Item = f32> {
-        self.calls.iter().zip(measured).map(|((_, Value(known)), Value(measured))| {
-            let gap = (known - measured).abs();
-            if gap > NOISE * self.magnitude { gap / known.abs().max(measured.abs()) } else { 0.0 }
+    /// How far each `measured` value is from the known one, beyond what noise explains.
+    pub fn differences(&self, measured: &[Value], noise: Noise) -> impl Iterator<Item = f32> {
+        let both = || self.calls.iter().zip(measured).map(|(call, &measured)| (call.1, measured));
+        // Noise can take a pair across the limit of what matches, but hardly all pairs.
+        let may_cross = noise.share > 0.0 && both().any(|(known, measured)| known.is_match() == measured.is_match());
+        self.calls.iter().zip(measured).map(move |(&(_, known), &measured)| {
+            let has_crossed = known.is_match() != measured.is_match();
+            if has_crossed && may_cross { 0.0 } else { self.difference(known, measured, noise) }
         })
+    }
+
+    /// The difference as a share of the larger value; 0 if noise explains it, and 1 between a match and none.
+    fn difference(&self, first: Value, second: Value, noise: Noise) -> f32 {
+        if !first.is_match() || !second.is_match() {
+            return f32::from(first.is_match() != second.is_match());
+        }
+        let (a, b) = (first.0.abs(), second.0.abs());
+        let difference = (first.0 - second.0).abs();
+        if difference > noise.tolerance(a.min(b)).max(FLOOR * self.magnitude) { difference / a.max(b) } else { 0.0 }
+    }
+
+    /// Finds out how much noise the measure has. That takes a call for each pair if it has none.
+    pub fn learn_noise(&self, meter: &Meter<'_>) -> Result<()> {
+        if matches_in(&self.calls).all(|value| value == 0.0) {
+            return Ok(());
+        }
+        let again = meter.values_for_check(&self.pairs())?;
+        let has_noise = self.differences(&again, Noise::default()).any(|difference| difference > LEAST_NOISE);
+        adopt(if has_noise { self.estimate_noise(meter)? } else { Noise::default() }, meter);
+        Ok(())
+    }
+
+    /// Measures the pairs twice, and if that shows a difference, many more times. The known values play no part, since
+    /// they may be another measure's.
+    fn estimate_noise(&self, meter: &Meter<'_>) -> Result<Noise> {
+        let count = self.calls.len();
+        let mut values = meter.values_for_check(&self.pairs().repeat(2))?;
+        if values[..count] != values[count..] {
+            values.extend(meter.values_for_check(&self.pairs().repeat(NOISE_CALLS / count - 1))?);
+        }
+        Ok(Noise::of((0..count).map(|pair| values.iter().copied().skip(pair).step_by(count).collect()).collect()))
+    }
+}
+
+fn adopt(noise: Noise, meter: &Meter<'_>) {
+    if meter.operands.noise().set(noise).is_err() || noise.share == 0.0 {
+        return;
+    }
+    let found = format!("the measure has noise: two calls on one pair differ by about {:.3}%", 100.0 * noise.share);
+    if noise.share > MOST_NOISE_FOR_CHECKS {
+        meter.monitor.warning(&format!("{found}, so no answer is exact, and checks may miss a change of the measure"));
+    } else if noise.blurs_answers() {
+        meter.monitor.warning(&format!("{found}, so no answer is exact; each pair keeps its first value"));
+    } else {
+        meter.monitor.notice(&format!("{found}; each pair keeps its first value"));
     }
 }

@@ -3,6 +3,8 @@
 
 mod all_pairs;
 mod committed;
+mod failed_pairs;
+mod failures;
 mod journal;
 mod known_pairs;
 mod ledger;
@@ -18,8 +20,9 @@ mod triangles;
 
 pub(crate) use all_pairs::Cells;
 pub(crate) use committed::Committed;
+pub(crate) use failed_pairs::{forget_failed_pairs, read_failed_pairs};
 pub(crate) use journal::{Journalled, Work, forget_in_journal};
-pub(crate) use known_pairs::{CHECKED_PAIRS, Difference, KnownPairs, spread};
+pub(crate) use known_pairs::{CHECKED_PAIRS, Difference, KnownPairs, NOISE_PAIRS, spread};
 pub(crate) use ledger::{FIRST_CHECK_AFTER, Ledger, Trust, View, most_check_calls};
 pub(crate) use meter::Meter;
 pub(crate) use operands::{Hashes, Numbered, Operands, decode, mean_cost};

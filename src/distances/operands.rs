@@ -1,24 +1,22 @@
 //! A measure with numbered objects, behind a trait that hides the objects' type.
 
-use std::ops::{ControlFlow, Deref};
-use std::sync::LazyLock;
+use std::ops::Deref;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::builtin::External;
-use crate::error::{Error, Failure, Result};
+use crate::error::{Error, Result};
 use crate::format;
-use crate::measure::{Batch, Cost, Measure, Node, Pair, Spec};
+use crate::measure::{Batch, Cost, Measure, Node, Noise, Pair, Report, ReportReverse, Spec};
 use crate::store::{Catalog, Listing, ObjectMap};
 
 /// The cost of a call is the mean over this many objects.
 const COSTED_OBJECTS: usize = 16;
 const READ_TOGETHER: usize = 32;
-
-pub(super) type Report<'a> = &'a (dyn Fn(usize, Result<f64, Failure>) -> ControlFlow<()> + Sync);
 
 /// What an object is known by outside one generation: hashes of its content and of its id.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -72,7 +70,9 @@ pub(crate) trait Operands: Sync {
     fn cost(&self) -> Cost;
     /// See [`Measure::processes`].
     fn processes(&self) -> usize;
-    fn measure(&self, pairs: &[Pair], report: Report<'_>) -> Result<()>;
+    /// The measure's noise, once that is known.
+    fn noise(&self) -> &OnceLock<Noise>;
+    fn measure(&self, pairs: &[Pair], report: Report<'_>, reverse: ReportReverse<'_>) -> Result<()>;
 }
 
 pub(crate) fn decode<M: Measure>(measure: &M, objects: &ObjectMap, listing: &Listing<'_>) -> Result<M::Object> {
@@ -115,11 +115,12 @@ pub(crate) struct Numbered<'a, M: Measure> {
     pub in_memory: &'a [(String, M::Object)],
     /// The hashes of the objects in memory, if their calls may be journalled.
     pub hashes: Vec<Hashes>,
+    pub noise: Arc<OnceLock<Noise>>,
 }
 
 impl<'a, M: Measure> Numbered<'a, M> {
     pub fn stored(measure: &'a M, spec: &'a Spec, cost: Cost, catalog: &'a Catalog, objects: &'a ObjectMap) -> Self {
-        Self { measure, spec, cost, catalog, objects, in_memory: &[], hashes: vec![] }
+        Self { measure, spec, cost, catalog, objects, in_memory: &[], hashes: vec![], noise: Arc::default() }
     }
 
     /// Objects that are in no index.
@@ -208,19 +209,24 @@ impl<M: Measure> Operands for Numbered<'_, M> {
         self.measure.processes()
     }
 
+    fn noise(&self) -> &OnceLock<Noise> {
+        &self.noise
+    }
+
     /// Each object is decoded once for all its pairs.
-    fn measure(&self, pairs: &[Pair], report: Report<'_>) -> Result<()> {
+    fn measure(&self, pairs: &[Pair], report: Report<'_>, reverse: ReportReverse<'_>) -> Result<()> {
         if let &[(a, b)] = pairs {
-            self.measure.distances(&Batch::new(&[(&*self.load(a)?, &*self.load(b)?)], report));
+            self.measure.distances(&Batch::new(&[(&*self.load(a)?, &*self.load(b)?)], report).with_reverse(reverse));
             return Ok(());
         }
-        if self.cost.is_quick() && pairs.iter().all(|&(a, b)| a == pairs[0].0 && (b as usize) < self.catalog.len()) {
+        let is_one_against_stored = || pairs.iter().all(|&(a, b)| a == pairs[0].0 && (b as usize) < self.catalog.len());
+        if self.cost.is_quick() && reverse.is_none() && is_one_against_stored() {
             return self.measure_against(pairs, report);
         }
         let (nodes, places) = distinct_nodes(pairs.iter().copied());
         let loaded = nodes.par_iter().with_min_len(32).map(|&node| self.load(node)).collect::<Result<Vec<_>>>()?;
         let objects: Vec<_> = places.iter().map(|&(a, b)| (&*loaded[a as usize], &*loaded[b as usize])).collect();
-        self.measure.distances(&Batch::new(&objects, report));
+        self.measure.distances(&Batch::new(&objects, report).with_reverse(reverse));
         Ok(())
     }
 }

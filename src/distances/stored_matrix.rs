@@ -34,6 +34,7 @@ pub(crate) fn stored_values<'a>(
     Ok(Some(Box::new(StoredMatrix {
         catalog,
         objects,
+        lists_only_matches: spec.lists_only_matches,
         transposed: snapshot.map(|snapshot| (&snapshot.runs, snapshot.manifest.distances.transposed)),
         descriptors: vec![OnceLock::new(); catalog.len()],
         nodes_by_serial: catalog.nodes_by_serial()?,
@@ -96,6 +97,7 @@ struct Columns {
 struct StoredMatrix<'a> {
     catalog: &'a Catalog,
     objects: &'a ObjectMap,
+    lists_only_matches: bool,
     /// The runs, which hold the transpose of the rows of this many nodes.
     transposed: Option<(&'a Runs, u32)>,
     /// Each node's descriptor, once its checksum has been tested.
@@ -165,10 +167,15 @@ impl StoredValues for StoredMatrix<'_> {
         StoredValues::row(self, node).map(Some)
     }
 
-    fn refusal(&self, (a, b): Pair) -> Option<Error> {
+    fn in_place_of_call(&self, (a, b): Pair) -> Option<Result<Value>> {
+        if self.lists_only_matches {
+            return Some(Ok(Value::NO_MATCH));
+        }
         let id = |node| self.catalog.listing(node).map_or("?", |listing| listing.id);
         let cause = format!("its distance to {:?} was not given, and this index has no measure", id(b));
-        Some(Error::input(id(a), cause).remedied("[insert] it again with [--replace], or remove the newer of the two"))
+        Some(Err(
+            Error::input(id(a), cause).remedied("[insert] it again with [--replace], or remove the newer of the two")
+        ))
     }
 
     fn rows_to_keep(&self) -> Result<Option<&dyn Rows>> {

@@ -1,6 +1,6 @@
 //! The values that a commit holds, however it stores them.
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::graph::Nodes;
 use crate::measure::{Measured, Node, Pair, Value};
 use crate::store::Rows;
@@ -25,8 +25,8 @@ pub(crate) trait StoredValues: Sync {
         Ok(None)
     }
 
-    /// Why a pair that it lacks cannot be measured, if it cannot.
-    fn refusal(&self, _pair: Pair) -> Option<Error> {
+    /// Where nothing can be measured: the value of every pair that it lacks, or why this one has none.
+    fn in_place_of_call(&self, _pair: Pair) -> Option<Result<Value>> {
         None
     }
 

@@ -23,7 +23,7 @@ fn a_pair_is_paid_for_once_and_serves_its_reverse_only_where_that_is_declared_or
             assert_eq!(ledger.values(&[(0, 1), (1, 0), (0, 1)]).unwrap(), distances.map(Value));
             assert_eq!(ledger.meter.calls(), calls);
         }
-        assert_eq!(ledger.steering(Scale::Plain, true).values(&[(2, 0), (0, 2)]).unwrap(), [Value(5.0); 2]);
+        assert_eq!(ledger.steering(Scale::PLAIN, true).values(&[(2, 0), (0, 2)]).unwrap(), [Value(5.0); 2]);
         assert_eq!(ledger.known((0, 2)).unwrap(), is_symmetric.then_some(Value(5.0)));
     }
 }

@@ -22,6 +22,8 @@ pub(crate) struct Timing {
     pub seconds_per_call: f64,
     /// What the first calls took beyond that, such as the start of a server.
     start_up: f64,
+    /// The calls that are under way at once.
+    threads: usize,
 }
 
 impl Timing {
@@ -34,7 +36,8 @@ impl Timing {
             }
         }
         // The first round gives every thread a call, and so starts all that has to start.
-        let mut size = rayon::current_num_threads();
+        let threads = ledger.meter.own_threads().unwrap_or_else(rayon::current_num_threads);
+        let mut size = threads;
         let mut rest = &unknown[..];
         let mut rounds = vec![];
         while !rest.is_empty() && rounds.iter().skip(1).sum::<Duration>() < ENOUGH {
@@ -50,11 +53,11 @@ impl Timing {
         }
         let seconds_per_call = ledger.seconds_per_call().unwrap_or(0.0);
         let start_up = rounds.first().map_or(0.0, |first| (first.as_secs_f64() - seconds_per_call).max(0.0));
-        Ok(Self { seconds_per_call, start_up })
+        Ok(Self { seconds_per_call, start_up, threads })
     }
 
     pub fn plan(&self, objects: usize, calls: u64) -> Plan {
-        Plan::new(objects, calls, self.seconds_per_call).after(self.start_up)
+        Plan { objects, calls, seconds: self.start_up + calls as f64 * self.seconds_per_call / self.threads as f64 }
     }
 }
 
@@ -70,7 +73,7 @@ pub(crate) fn batch_overhead(ledger: &Ledger<'_>, objects: usize) -> Result<Opti
     let (mut for_one, mut for_many) = (f32::INFINITY, f32::INFINITY);
     let mut timed = 0;
     for a in (TIMED_OBJECTS as Node..objects as Node).rev() {
-        if timed < TIMED_BATCHES && ledger.known((a, 0))?.is_none() && ledger.paid_by(a) == 0 {
+        if timed < TIMED_BATCHES && ledger.known((a, 0))?.is_none() && !ledger.has_row(a) {
             let pairs: Vec<_> = (0..TIMED_OBJECTS as Node).map(|b| (a, b)).collect();
             for_one = for_one.min(seconds(&pairs[..1])?);
             for_many = for_many.min(seconds(&pairs[1..])?);

@@ -159,10 +159,7 @@ impl Error {
             Self::WrongMeasure { stored, given, evidence } => {
                 format!("the index was built with the measure {stored}, and {given} is not that measure{evidence}")
             }
-            Self::Measure { a, b, cause } => {
-                let cause = cause.downcast_ref().map_or_else(|| cause.to_string(), Self::facts);
-                format!("cannot measure {a:?} against {b:?}: {cause}")
-            }
+            Self::Measure { a, b, cause } => format!("cannot measure {a:?} against {b:?}: {}", cause_of(cause)),
             Self::MeasureChanged { evidence, set_aside } => format!(
                 "the measure went wrong along the way: {evidence}. The {set_aside} calls since the last good check are \
                  set aside, and answers that rest on them may be wrong"
@@ -193,7 +190,10 @@ impl Error {
             Self::UnknownId(_) => "[list] shows its ids",
             Self::Cancelled => "run the same command again to go on",
             Self::Forked => "it can query; leave changes to the parent, or start workers by `spawn` or `forkserver`",
-            Self::Measure { cause, .. } => return cause.downcast_ref().and_then(Self::remedy),
+            Self::Measure { cause, .. } => match cause.downcast_ref().and_then(Self::remedy) {
+                Some(own) => return Some(own),
+                None => "[--retries=] tries a call again, and [--skip-failed] records such pairs and goes on",
+            },
             Self::Remediable(_, remedy) => return Some(*remedy),
             Self::Io { .. } | Self::Input { .. } | Self::Invalid(_) | Self::WrongMeasure { .. } => return None,
         }))
@@ -219,10 +219,11 @@ impl Error {
         if facts.starts_with(&format!("{place}, ")) || facts.starts_with(&format!("{place}: ")) {
             return error;
         }
-        match error.remedy() {
-            Some(remedy) => Self::input(place, facts).remedied(remedy.0),
-            None => Self::input(place, facts),
-        }
+        Self::input(place, facts).with_remedy_of(&error)
+    }
+
+    pub(crate) fn with_remedy_of(self, other: &Self) -> Self {
+        if let Some(remedy) = other.remedy() { self.remedied(remedy.0) } else { self }
     }
 
     /// An error in the input at `place`.
@@ -237,6 +238,11 @@ impl Error {
     pub(crate) fn damaged(path: &Path, cause: impl Display) -> Self {
         Self::Damaged { path: path.to_owned(), cause: cause.to_string() }
     }
+}
+
+/// What a failure says, without any remedy.
+pub(crate) fn cause_of(failure: &Failure) -> String {
+    failure.downcast_ref().map_or_else(|| failure.to_string(), Error::facts)
 }
 
 /// Names the file in an I/O error.

@@ -99,6 +99,8 @@ pub(super) struct Hits {
     pub classmates: usize,
     /// The objects that could be ranked.
     pub others: usize,
+    /// How many of those are in the ranking. Of a whole ranking, the rest are no match, and tie for its end.
+    pub ranked: usize,
 }
 
 impl Hits {
@@ -118,10 +120,14 @@ impl Hits {
         let k = options.k.min(self.others + itself);
         let true_positives = itself as f64 + at_k.unwrap_or(self).within(k - itself);
         let relevant = r + itself as f64;
-        let true_negatives = others - r - (k as f64 - true_positives);
+        let returned = k.min(at_k.unwrap_or(self).ranked + itself);
+        let true_negatives = others - r - (returned as f64 - true_positives);
         let gain = |rank: usize| 1.0 / (rank.max(2) as f64).log2();
         let hits = || (1..).zip(&self.ranks).map(|(count, &rank)| (f64::from(count), rank as f64));
         let whole = |value: f64| at_k.is_none().then_some(value);
+        let unranked_hits = r - self.ranks.len() as f64;
+        let ranked_misses = (self.ranked - self.ranks.len()) as f64;
+        let misses_before_unranked = unranked_hits * ranked_misses.midpoint(others - r);
         Quality {
             precision: true_positives / k as f64,
             recall: true_positives / relevant,
@@ -135,8 +141,11 @@ impl Hits {
             dcg: self.ranks.iter().fold(0.0, |sum, &rank| sum + gain(rank))
                 / (1..=self.classmates).map(gain).sum::<f64>(),
             map: whole(hits().map(|(count, rank)| count / rank).sum::<f64>() / r),
-            roc_auc: whole(1.0 - hits().map(|(count, rank)| rank - count).sum::<f64>() / (r * (others - r))),
-            last_rank: whole(hits().last().map_or(0.0, |(_, rank)| rank)),
+            roc_auc: whole(
+                1.0 - (hits().map(|(count, rank)| rank - count).sum::<f64>() + misses_before_unranked)
+                    / (r * (others - r)),
+            ),
+            last_rank: whole(if unranked_hits > 0.0 { others } else { hits().last().map_or(0.0, |(_, rank)| rank) }),
             bullseye: (1.0 + self.within(2 * self.classmates + 1)) / (r + 1.0),
             retrieval_rate: (1.0 + self.within(self.classmates)) / (r + 1.0),
         }
@@ -156,7 +165,7 @@ mod tests {
     #[test]
     fn seven_objects_with_hits_at_1_3_and_6() {
         let third = 1.0 / 3.0;
-        let hits = Hits { ranks: vec![1, 3, 6], classmates: 3, others: 6 };
+        let hits = Hits { ranks: vec![1, 3, 6], classmates: 3, others: 6, ranked: 6 };
         let rest = [1.0, 2.0 * third, 1.0, 2.0 * third, 0.7669, 0.7222, 5.0 / 9.0, 6.0, 1.0, 0.75];
         let with = |first: [f64; 5]| [&first[..], &rest].concat().try_into().unwrap();
         assert_metrics(hits.quality(&Options::new(2), None), with([0.5, third, 0.4, 2.0 * third, 0.5]));
@@ -164,6 +173,14 @@ mod tests {
             hits.quality(&Options { include_query: true, ..Options::new(2) }, None),
             with([1.0, 0.5, 2.0 * third, 1.0, 5.0 / 7.0]),
         );
+    }
+
+    #[test]
+    fn objects_that_are_no_match_tie_for_the_end_and_are_not_returned() {
+        // A hit and a miss are ranked. One hit and two misses are no match.
+        let quality = Hits { ranks: vec![1], classmates: 2, others: 5, ranked: 2 }.quality(&Options::new(4), None);
+        assert!((quality.roc_auc.unwrap() - (3.0 + 0.5 + 0.5) / 6.0).abs() < 1e-12);
+        assert_eq!((quality.map, quality.last_rank, quality.specificity), (Some(0.5), Some(5.0), 2.0 / 3.0));
     }
 
     #[test]
@@ -198,7 +215,10 @@ mod tests {
                 (1.0 + h(2 * (r as usize + 1) - 1)) / (r + 1.0),
                 (1.0 + h(r as usize)) / (r + 1.0),
             ];
-            assert_metrics(Hits { ranks, classmates: r as usize, others: n }.quality(&Options::new(k), None), expected);
+            assert_metrics(
+                Hits { ranks, classmates: r as usize, others: n, ranked: n }.quality(&Options::new(k), None),
+                expected,
+            );
         }
     }
 }

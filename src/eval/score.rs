@@ -68,6 +68,6 @@ impl Population {
         let classes = &self.classes;
         let ranks =
             (1..).zip(ranked).filter(|&(_, &place)| classes[place] == classes[query]).map(|(rank, _)| rank).collect();
-        Hits { ranks, classmates: self.classmates(query), others: self.others(query) }
+        Hits { ranks, classmates: self.classmates(query), others: self.others(query), ranked: ranked.len() }
     }
 }

@@ -55,10 +55,10 @@ impl Truth {
     pub(super) fn recall(&self, query: usize, ranked: &[usize], k: usize) -> f64 {
         let row = self.row(query);
         let truth = self.ranking(query, k);
-        let last = truth.last().map_or(Value(0.0), |&place| row[place]);
+        let Some(last) = truth.last().map(|&place| row[place]) else { return 1.0 };
         let ties = |places: &[usize]| places.iter().filter(|&&place| row[place] == last).count();
         (ranked.iter().filter(|&&place| row[place] < last).count() + ties(ranked).min(ties(&truth))) as f64
-            / k.max(1) as f64
+            / truth.len() as f64
     }
 
     /// A mode's recall and calls for the `k` nearest, and the places that it found.

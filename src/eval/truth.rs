@@ -113,6 +113,11 @@ pub(super) struct TestObject {
     pub to_removed: HashMap<u32, Value>,
 }
 
+/// A pair that has failed is in no answer, so it is scored as no match.
+fn settled(value: Value) -> Value {
+    if value.has_failed() { Value::NO_MATCH } else { value }
+}
+
 impl Truth {
     /// A truth with room for every value, and none of them known.
     pub(super) fn blank<M: Measure>(index: &Index<M>, objects: Population, queries: Vec<usize>) -> Result<Self> {
@@ -131,7 +136,8 @@ impl Truth {
 
     pub(super) fn set_row(&mut self, query: usize, values: &[Value]) {
         let row = self.rows[query].expect("only queries have rows");
-        bytemuck::cast_slice_mut(&mut self.values)[row * values.len()..][..values.len()].copy_from_slice(values);
+        let cells: &mut [Value] = &mut bytemuck::cast_slice_mut(&mut self.values)[row * values.len()..];
+        cells.iter_mut().zip(values).for_each(|(cell, &value)| *cell = settled(value));
     }
 
     /// A truth with what the ledger knows.
@@ -195,7 +201,7 @@ impl Truth {
         let cells: &mut [Value] = bytemuck::cast_slice_mut(&mut self.values);
         for (from, to) in [(a, b), (b, a)].into_iter().take(1 + usize::from(is_symmetric)) {
             if let Some(row) = self.rows[from] {
-                cells[row * self.objects.len() + to] = value;
+                cells[row * self.objects.len() + to] = settled(value);
             }
         }
     }
@@ -223,9 +229,10 @@ impl Truth {
         &bytemuck::cast_slice(&self.values)[row * n..][..n]
     }
 
-    /// The places of a query's `count` truly nearest, in order.
+    /// The places of a query's `count` truly nearest, in order. Those that are no match are left out.
     pub fn ranking(&self, query: usize, count: usize) -> Vec<usize> {
-        self.ranking_among(query, count, 0..self.objects.len())
+        let row = self.row(query);
+        self.ranking_among(query, count, (0..self.objects.len()).filter(|&place| row[place].is_match()))
     }
 
     /// The places of a query's first `count` results, in the order that is to be scored.

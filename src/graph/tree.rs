@@ -100,17 +100,12 @@ pub(crate) enum Norm {
 
 impl Norm {
     #[inline(always)]
-    fn add(self, total: f32, gap: f32) -> f32 {
+    fn add(self, total: f32, apart: f32) -> f32 {
         match self {
-            Self::Squares => total + gap * gap,
-            Self::Sum => total + gap,
-            Self::Largest => {
-                if gap > total {
-                    gap
-                } else {
-                    total
-                }
-            }
+            Self::Squares => total + apart * apart,
+            Self::Sum => total + apart,
+            Self::Largest if apart > total => apart,
+            Self::Largest => total,
         }
     }
 }
@@ -131,6 +126,8 @@ pub(crate) struct Walk<'a> {
     norm: Norm,
     /// For each vantage object in use: its column, the query's distance to it, and the factor.
     terms: Vec<(usize, f32, f32)>,
+    /// Under [`Norm::Largest`], the distance that stands for a gap, and so gives no bound.
+    pub gap: f32,
     branches: BinaryHeap<Reverse<Branch>>,
     /// For each leaf that has been opened, its members' keys. Most are never asked for, so the heap has
     /// only each leaf's next, with that leaf's place here.
@@ -150,7 +147,8 @@ impl<'a> Walk<'a> {
                 first_leaf: 0,
             })
         };
-        Self { graph, norm, terms, branches: roots.map(root).collect(), opened: vec![], members: BinaryHeap::new() }
+        let branches = roots.map(root).collect();
+        Self { graph, norm, terms, gap: f32::INFINITY, branches, opened: vec![], members: BinaryHeap::new() }
     }
 
     /// The next node, rated by the walk's norm.
@@ -209,11 +207,10 @@ impl<'a> Walk<'a> {
         while branch.leaves > 1 {
             let half = |number: u32, first_leaf, leaves| -> Result<Branch> {
                 let (low, high) = tree.boxes.row(number as usize, 2 * p)?.split_at(p);
-                let gaps = self
-                    .terms
-                    .iter()
-                    .map(|&(column, own, factor)| (low[column] - own).max(own - high[column]).max(0.0) * factor);
-                let bound = gaps.fold(0.0, |total, gap| self.norm.add(total, gap)).to_bits();
+                let known = self.terms.iter().filter(|term| high[term.0] < self.gap);
+                let apart =
+                    known.map(|&(column, own, factor)| (low[column] - own).max(own - high[column]).max(0.0) * factor);
+                let bound = apart.fold(0.0, |total, apart| self.norm.add(total, apart)).to_bits();
                 Ok(Branch { bound, leaves, tree: branch.tree, number, first_leaf })
             };
             let first = branch.leaves.div_ceil(2);
@@ -232,9 +229,9 @@ impl<'a> Walk<'a> {
         let (columns, _) = tree.leaves.row(branch.first_leaf as usize, LEAF * p)?.as_chunks::<LEAF>();
         let totals = dispatch!(Level::new(), _ => match self.norm {
             // A loop for each, since one that asks which it is does not fill SIMD lanes.
-            Norm::Squares => totals(Norm::Squares, &self.terms, columns),
-            Norm::Sum => totals(Norm::Sum, &self.terms, columns),
-            Norm::Largest => totals(Norm::Largest, &self.terms, columns),
+            Norm::Squares => totals(Norm::Squares, &self.terms, columns, self.gap),
+            Norm::Sum => totals(Norm::Sum, &self.terms, columns, self.gap),
+            Norm::Largest => totals(Norm::Largest, &self.terms, columns, self.gap),
         });
         let nodes = tree.nodes.get(start..tree.nodes.len().min(start + LEAF))?;
         let mut keys = [u64::MAX; LEAF];
@@ -251,11 +248,12 @@ impl<'a> Walk<'a> {
 }
 
 #[inline(always)]
-fn totals(norm: Norm, terms: &[(usize, f32, f32)], columns: &[[f32; LEAF]]) -> [f32; LEAF] {
+fn totals(norm: Norm, terms: &[(usize, f32, f32)], columns: &[[f32; LEAF]], gap: f32) -> [f32; LEAF] {
     let mut totals = [0.0; LEAF];
     for &(column, own, factor) in terms {
         for (total, &distance) in totals.iter_mut().zip(&columns[column]) {
-            *total = norm.add(*total, (distance - own).abs() * factor);
+            let is_gap = matches!(norm, Norm::Largest) && distance == gap;
+            *total = norm.add(*total, if is_gap { 0.0 } else { (distance - own).abs() * factor });
         }
     }
     totals

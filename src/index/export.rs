@@ -63,7 +63,7 @@ impl Index<AnyMeasure> {
 
     fn exported_settings(&self) -> Value {
         let mut settings = json!(self.state.settings.as_options());
-        if !self.spec().is_built_in() {
+        if !self.spec().is_built_in() || self.spec().lists_only_matches {
             settings["declared"] = json!(Declared::new(self.spec()));
         }
         if let Some(reading) = self.reading() {
@@ -84,7 +84,7 @@ struct Line {
     rest: Map<String, Value>,
 }
 
-/// The shortest decimal that is the same `f32`.
+/// The shortest decimal that is the same `f32`. JSON has no infinity, so no match is the text `inf` or `-inf`.
 fn shortest(value: f32) -> Value {
-    json!(value.to_string().parse::<f64>().ok())
+    if value.is_finite() { json!(value.to_string().parse::<f64>().ok()) } else { value.to_string().into() }
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::handle::Index;
 use crate::build::Settings;
-use crate::distances::{Hashes, forget_in_journal};
+use crate::distances::{Hashes, forget_failed_pairs, forget_in_journal};
 use crate::error::Result;
 use crate::measure::Measure;
 use crate::select::Strategy;
@@ -62,6 +62,7 @@ impl<M: Measure> Index<M> {
         if !identities.is_empty() {
             forget_in_journal(&self.folder.index_journal(), &identities)?;
             forget_in_journal(&self.folder.build_journal(), &identities)?;
+            forget_failed_pairs(&self.folder.failed_pairs(), &identities)?;
         }
         Ok(())
     }

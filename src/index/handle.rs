@@ -8,7 +8,7 @@ use super::state::State;
 use crate::build::Summary;
 use crate::builtin::AnyMeasure;
 use crate::error::{Error, Result};
-use crate::measure::{Cost, Measure, Spec};
+use crate::measure::{Calling, Cost, Measure, Spec};
 use crate::monitor::Monitor;
 use crate::store::{Folder, Lock, Snapshot};
 
@@ -116,6 +116,11 @@ impl<M: Measure> Index<M> {
         Ok(Index::new(&self.folder, Arc::new(measure), self.state.clone())?.monitor(self.monitor.clone()))
     }
 
+    /// This handle, with another way to call its measure.
+    pub(crate) fn calling(self, calling: Calling) -> Self {
+        Self { own_spec: Arc::new(Spec { calling, ..Spec::clone(&self.own_spec) }), ..self }
+    }
+
     /// Sends progress and advice to `monitor`, and lets it cancel.
     pub fn monitor(self, monitor: Arc<dyn Monitor>) -> Self {
         Self { monitor, ..self }
@@ -132,7 +137,7 @@ impl<M: Measure> Index<M> {
         let is_same_build = latest.snapshot().manifest.lineage == self.snapshot().manifest.lineage;
         latest.seen.is_checked.store(is_same_build && self.seen.is_checked.load(Relaxed), Relaxed);
         latest.seen.unchecked_calls.store(self.seen.unchecked_calls.load(Relaxed), Relaxed);
-        *self = latest.monitor(self.monitor.clone());
+        *self = latest.calling(self.own_spec.calling).monitor(self.monitor.clone());
         Ok(true)
     }
 

@@ -25,6 +25,11 @@ pub struct Info {
     pub symmetric: bool,
     /// Whether it gives scores, of which more is nearer.
     pub similarity: bool,
+    /// Whether one call gives the values of both directions.
+    pub both_ways: bool,
+    /// How far two calls on one pair have differed: the root mean square, as a share of a usual value. `None` if no
+    /// pair that could show it has been measured twice.
+    pub noise: Option<f32>,
     /// The ids of the vantage objects, in the order chosen. Removed ones have no id.
     pub vantages: Vec<String>,
     /// The format version.
@@ -89,6 +94,8 @@ impl<M: Measure> Index<M> {
             metric: spec.metric,
             symmetric: spec.is_symmetric(),
             similarity: spec.similarity,
+            both_ways: spec.both_ways,
+            noise: if spec.built_in { Some(0.0) } else { self.state.noise.get().map(|noise| noise.share) },
             vantages: self.live_vantages().map(id).collect::<Result<_>>()?,
             format: *format,
             strategy: settings.strategy.to_string(),

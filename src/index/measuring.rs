@@ -18,7 +18,7 @@ impl<M: Measure> Index<M> {
     pub(crate) fn operands<'a>(&'a self, queries: &'a [(String, M::Object)]) -> Numbered<'a, M> {
         let Snapshot { contents, objects, .. } = self.snapshot();
         let stored = Numbered::stored(self.measure(), &self.own_spec, self.cost(), &contents.catalog, objects);
-        Numbered { in_memory: queries, ..stored }
+        Numbered { in_memory: queries, noise: self.state.noise.clone(), ..stored }
     }
 
     /// The ledger of this commit alone.
@@ -41,7 +41,8 @@ impl<M: Measure> Index<M> {
     pub(crate) fn readers_ledger<'a>(&'a self, operands: &'a Numbered<'a, M>) -> Result<Ledger<'a>> {
         self.check_once()?;
         let mut ledger = self.known_values(operands)?;
-        ledger.remembers = true;
+        ledger.serve_queries();
+        ledger.keep_failures_in(&self.folder)?;
         if self.measure.can_be_called() {
             let appends = !self.cost().is_quick() && self.folder.is_writable();
             ledger.join_journal(&self.folder, &self.snapshot().manifest, appends)?;

@@ -4,6 +4,7 @@ mod change;
 mod checking;
 mod entries;
 mod export;
+mod failed;
 mod forget;
 mod handle;
 mod info;
@@ -16,6 +17,7 @@ mod transactions;
 
 pub(crate) use change::{Coverage, unmounted};
 pub use change::{Existing, SyncOptions, Synced, Update};
+pub use failed::{FailedPair, failed, retry_failed};
 pub use handle::Index;
 pub use info::{HintInfo, Info};
 pub use maintain::{Repair, repair, verify};

@@ -14,7 +14,8 @@ impl<M: Measure> Index<M> {
 
     /// The manifest that a transaction starts from. It has the tuning, even if that had to be fitted again.
     pub(super) fn next_manifest(&self) -> Result<Manifest> {
-        Ok(Manifest { tuning: cached(self.state.tuning(&*self.monitor)?), ..self.snapshot().manifest.clone() })
+        let tuning = cached(self.state.tuning(&*self.monitor)?);
+        Ok(Manifest { tuning, ..self.snapshot().manifest.clone() })
     }
 
     /// Starts a transaction that adds to the current generation.
@@ -30,6 +31,7 @@ impl<M: Measure> Index<M> {
     /// a function in a program's index, or the reverse.
     pub(super) fn note_check(&self, transaction: &mut Transaction<'_>, check: Check) {
         transaction.check = Check { calls: transaction.check.calls + check.calls, ..check };
+        transaction.manifest.noise = self.state.noise.get().copied();
         transaction.manifest.renamed.clear();
         if self.own_spec.program.is_some() == self.spec().program.is_some() {
             transaction.manifest.spec = (*self.own_spec).clone();

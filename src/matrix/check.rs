@@ -6,9 +6,10 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
+use super::reading::HOLES_REMEDY;
 use super::{Draft, Matrix};
 use crate::error::{Error, Result};
-use crate::measure::SCORES_REMEDY;
+use crate::measure::{SCORES_REMEDY, Value};
 
 /// What counts as rounding: around 0 as a share of the objects' [sizes](Matrix::sizes), and between
 /// the two directions of a pair as a share of that pair.
@@ -42,14 +43,17 @@ impl Matrix {
             let may_be_scores = (0..self.len).all(|row| diagonal(row) > 0.0);
             return Err(if may_be_scores { fault.remedied(SCORES_REMEDY) } else { fault });
         }
+        let no_match = self.values.shown(Value::NO_MATCH);
         let is_sound = |row, column, cell: f32| {
-            cell.abs() <= 1e37 && (cell >= 0.0 || is_similarity || -cell <= zero_noise(&sizes, row, column))
+            cell == no_match
+                || cell.abs() <= 1e37 && (cell >= 0.0 || is_similarity || -cell <= zero_noise(&sizes, row, column))
         };
         let unsound = |row| Some((row, (0..).zip(self.row(row)).position(|(at, &cell)| !is_sound(row, at, cell))?));
         if let Some((row, column)) = (0..self.len).into_par_iter().find_map_first(unsound) {
             let cell = self.row(row)[column];
             let hint = if cell == -1.0 { " (PHYLIP writes -1 for a distance that is undefined)" } else { "" };
             return Err(match self.values.checked(cell.into()) {
+                Err(error) if cell.is_nan() => fault(row, column, error.facts()).remedied(HOLES_REMEDY),
                 Err(error) if is_similarity || !(f32::MIN..0.0).contains(&cell) => fault(row, column, error.facts()),
                 _ => fault(row, column, format!("the distance {cell} is negative{hint}")).remedied(SCORES_REMEDY),
             });
@@ -61,6 +65,20 @@ impl Matrix {
             excess == f32::NEG_INFINITY && (is_similarity || (0..self.len).all(|row| diagonal(row).to_bits() == 0));
         let matrix = if is_clean { self } else { self.cleaned(excess <= 0.0)? };
         Ok(Self { asymmetry: (excess > 0.0).then(|| (row, column, source.display().to_string())), ..matrix })
+    }
+
+    /// Fills each hole with the pair's other direction, or else with `no_match`.
+    pub(super) fn without_holes(self, no_match: f32) -> Result<Self> {
+        if !self.cells().par_iter().any(|cell| cell.is_nan()) {
+            return Ok(self);
+        }
+        self.rewritten(|matrix, row, column| {
+            let unknown = if row == column && !matrix.is_similarity() { 0.0 } else { no_match };
+            [matrix.row(row)[column], matrix.row(column)[row]]
+                .into_iter()
+                .find(|cell| !cell.is_nan())
+                .unwrap_or(unknown)
+        })
     }
 
     /// Finds out whether a matrix that was measured in both directions is symmetric.
@@ -82,7 +100,8 @@ impl Matrix {
         let largest = self.largest().min(f32::MAX);
         let size = |row: usize| {
             let cells = self.row(row).iter().step_by(self.len.div_ceil(SAMPLED)).map(|cell| cell.abs());
-            let mut cells: Vec<_> = cells.filter(|&cell| cell > NOISE_AT_ZERO * largest.min(1.0)).collect();
+            let mut cells: Vec<_> =
+                cells.filter(|&cell| cell.is_finite() && cell > NOISE_AT_ZERO * largest.min(1.0)).collect();
             cells.sort_by(f32::total_cmp);
             cells.dedup();
             cells.get(cells.len() / 4).map_or(largest.min(1.0), |quartile| largest.min(quartile * MOST_SPREAD))
@@ -104,7 +123,7 @@ impl Matrix {
                     for column in left.max(row + 1)..n.min(left + TILE) {
                         let (there, back) = (cells[row * n + column], cells[column * n + row]);
                         if there != back || is_below_zero(there) || is_below_zero(back) {
-                            let pair_noise = NOISE_IN_PAIR * there.abs().max(back.abs());
+                            let pair_noise = NOISE_IN_PAIR * there.abs().max(back.abs()).min(f32::MAX);
                             let excess = (there - back).abs() - pair_noise - zero_noise(sizes, row, column);
                             worst = worse(worst, Asymmetry { excess, row, column });
                         }
@@ -120,7 +139,7 @@ impl Matrix {
     pub(super) fn cleaned(self, takes_means: bool) -> Result<Self> {
         self.rewritten(|matrix, row, column| {
             let cell = matrix.row(row)[column];
-            let value = if takes_means { cell.midpoint(matrix.row(column)[row]) } else { cell };
+            let value = if takes_means { mean(cell, matrix.row(column)[row]) } else { cell };
             if matrix.is_similarity() || value > 0.0 && column != row { value } else { 0.0 }
         })
     }
@@ -153,7 +172,28 @@ pub(super) fn place(names: Option<&[String]>, row: usize, column: usize) -> Stri
     format!("row {}{}, column {}{}", row + 1, name(row), column + 1, name(column))
 }
 
-pub(super) fn distinct(names: &[String]) -> Result<(), String> {
+pub(super) fn names_for(names: &[String], objects: usize) -> Result<()> {
+    if names.len() != objects {
+        return Err(Error::invalid(format!("there are {} names for a matrix of {objects} objects", names.len())));
+    }
+    distinct(names).map_err(Error::Invalid)
+}
+
+/// Whether a pair's two directions differ by more than rounding.
+pub(super) fn differ(there: f32, back: f32) -> bool {
+    (there - back).abs() > NOISE_IN_PAIR * there.abs().min(back.abs())
+}
+
+/// The mean of a pair's two directions. Where only one is a match, that one counts.
+pub(super) fn mean(there: f32, back: f32) -> f32 {
+    match (there.is_finite(), back.is_finite()) {
+        (true, true) => there.midpoint(back),
+        (true, false) => there,
+        (false, _) => back,
+    }
+}
+
+fn distinct(names: &[String]) -> Result<(), String> {
     let mut seen = HashSet::new();
     for (row, name) in names.iter().enumerate() {
         if name.is_empty() {

@@ -4,10 +4,15 @@ mod check;
 mod pairs;
 mod phylip;
 mod read;
+mod reading;
+mod sparse;
 mod square;
 mod triangle;
 mod write;
 
+pub(crate) use read::{Contents, open};
+pub(crate) use reading::Reading;
+pub(crate) use sparse::Sparse;
 pub(crate) use write::Destination;
 
 use std::path::Path;
@@ -19,14 +24,14 @@ use rayon::prelude::*;
 
 use crate::error::{At, Error, Result};
 use crate::format;
-use crate::measure::{Scale, Value, ValueKind};
+use crate::measure::{Ceiling, Origin, Scale, Value, ValueKind};
 
 /// The most objects in a matrix, which then takes 160 GB.
 const MOST_OBJECTS: usize = 200_000;
 
 /// All distances among some objects. It is checked when it is read: no holes, nothing negative,
 /// zeros on the diagonal, and symmetric. Or it holds scores, which have any sign and any diagonal. One that is
-/// [measured](Self::compute) has each direction's own value.
+/// [measured](Self::compute) has each direction's own value. A pair that is no match is infinitely far.
 ///
 /// ```
 /// let matrix = vindex::Matrix::from_fn(3, |a, b| a.abs_diff(b) as f64)?;
@@ -54,17 +59,9 @@ impl Matrix {
     /// Reads a matrix in any format that `docs/matrices.md` lists. A square `f32` `.npy` file is
     /// mapped in place; the others go into a file in the temporary folder.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        let matrix = Self::read_directed(path, false)?;
+        let matrix = open(path.as_ref(), Reading::DISTANCES)?.into_matrix()?;
         matrix.require_symmetry()?;
         Ok(matrix)
-    }
-
-    /// Reads a matrix of distances or of `scores` that need not be symmetric, with each row's object as `a`. Such a one serves a
-    /// [build](crate::Builder::matrix) under a measure that is not declared symmetric.
-    pub(crate) fn read_directed(path: impl AsRef<Path>, scores: bool) -> Result<Self> {
-        let path = path.as_ref();
-        let values = if scores { ValueKind::Scores } else { ValueKind::Distances };
-        read::any(path, values)?.of(values).whole()?.checked(path)
     }
 
     /// The matrix with the mean of each pair's two directions.
@@ -100,13 +97,45 @@ impl Matrix {
         self.values.value(self.row(row)[column])
     }
 
-    /// The scale that suits its scores, by its own diagonal.
-    pub(crate) fn scale(&self) -> Scale {
-        Scale::of_scores(self.view(), &self.view().diag().to_vec())
+    /// Where its distances start. For scores, that goes by its own diagonal.
+    pub(crate) fn origin(&self) -> Origin {
+        if self.is_similarity() { Origin::of_scores(self.view(), &self.view().diag().to_vec()) } else { Origin::Plain }
     }
 
-    /// A copy with distances in place of its scores.
+    /// The scale with this origin, and a ceiling that suits its values.
+    pub(crate) fn scale_from(&self, origin: Origin) -> Scale {
+        let farthest_in = |row: usize| {
+            let values = (0..self.len).filter(|&column| column != row).map(|column| self.value(row, column));
+            values.filter(|value| value.is_match()).fold(f32::MIN, |farthest, value| farthest.max(value.0))
+        };
+        let farthest = (0..self.len).into_par_iter().map(farthest_in).reduce(|| f32::MIN, f32::max);
+        let largest = if farthest > f32::MIN { origin.distance(Value(farthest)) } else { 0.0 };
+        Scale { origin, ceiling: Ceiling::above(largest, self.has_gaps()) }
+    }
+
+    fn has_gaps(&self) -> bool {
+        self.cells().par_chunks(1 << 16).any(|cells| !cells.iter().fold(true, |all, cell| all & cell.is_finite()))
+    }
+
+    /// It holds only finite distances, as selection needs.
+    fn is_plain(&self) -> bool {
+        !self.is_similarity() && !self.has_gaps()
+    }
+
+    /// The matrix on the scale that suits it.
+    pub(crate) fn as_distances(&self) -> Result<Self> {
+        if self.is_plain() {
+            Ok(self.clone())
+        } else {
+            self.on_scale(self.scale_from(self.origin()), &std::env::temp_dir())
+        }
+    }
+
+    /// The matrix with distances in place of its scores and its gaps.
     pub(crate) fn on_scale(&self, scale: Scale, folder: &Path) -> Result<Self> {
+        if self.is_plain() {
+            return Ok(self.clone());
+        }
         let mut draft = Draft::new(folder, self.len)?;
         draft.rows().enumerate().for_each(|(row, cells)| {
             cells.iter_mut().enumerate().for_each(|(column, cell)| *cell = scale.distance(self.value(row, column)));
@@ -124,12 +153,7 @@ impl Matrix {
 
     /// Names the objects.
     pub(crate) fn named(self, names: Vec<String>) -> Result<Self> {
-        if names.len() != self.len {
-            let cause = format!("there are {} names for a matrix of {} objects", names.len(), self.len);
-            return Err(Error::invalid(cause));
-        }
-        check::distinct(&names).map_err(Error::Invalid)?;
-        Ok(self.with_names(names))
+        check::names_for(&names, self.len).map(|()| self.with_names(names))
     }
 
     pub(crate) fn with_names(self, names: Vec<String>) -> Self {
@@ -180,7 +204,11 @@ impl Matrix {
     pub(crate) fn largest(&self) -> f32 {
         self.cells()
             .par_chunks(1 << 16)
-            .map(|cells| cells.iter().fold(0.0, |largest, &cell| if cell > largest { cell } else { largest }))
+            .map(|cells| {
+                cells
+                    .iter()
+                    .fold(0.0, |largest, &cell| if cell > largest && cell < f32::INFINITY { cell } else { largest })
+            })
             .reduce(|| 0.0, f32::max)
     }
 
@@ -239,15 +267,5 @@ impl Draft {
     pub fn finish(self, names: Option<Vec<String>>) -> Result<Matrix> {
         let map = self.map.make_read_only().at(Path::new("the matrix"))?;
         Ok(Matrix { names, ..Matrix::mapped(map, 0, self.len) })
-    }
-}
-
-/// A value from a file in single precision. What is no distance passes, for `checked` to name.
-fn narrowed(values: ValueKind, value: f64) -> Result<f32, String> {
-    let is_in_question = value.is_finite() && (value > 0.0 || values == ValueKind::Scores);
-    if is_in_question {
-        Ok(values.shown(values.checked(value).map_err(|error| error.facts())?))
-    } else {
-        Ok(value as f32)
     }
 }

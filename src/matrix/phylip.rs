@@ -4,16 +4,17 @@
 use std::io::Read;
 use std::path::Path;
 
-use super::{Draft, Matrix, check, narrowed};
+use super::reading::Reading;
+use super::{Draft, Matrix, check};
 use crate::error::{At, Error, Result, excerpt};
 use crate::files::{Lines, Stream};
-use crate::measure::ValueKind;
+use crate::table::is_missing;
 
 /// Strict PHYLIP pads or cuts each name to this width, and a value may follow at once.
 const NAME_WIDTH: usize = 10;
 
 /// `None` if the file does not start with a count.
-pub fn read(path: &Path, kind: ValueKind) -> Result<Option<Matrix>> {
+pub fn read(path: &Path, reading: Reading<'_>) -> Result<Option<Matrix>> {
     let mut lines = Lines::open(path)?;
     let count = lines.next().transpose()?.and_then(|(_, line)| line.trim().parse::<usize>().ok());
     let (Some(len @ 1..), Some((_, first))) = (count, lines.next().transpose()?) else { return Ok(None) };
@@ -30,7 +31,10 @@ pub fn read(path: &Path, kind: ValueKind) -> Result<Option<Matrix>> {
     for layout in [Layout::Square, Layout::Lower, Layout::LowerWithDiagonal] {
         for name_end in NAME_ENDS {
             let mut values = 0;
-            let error = match read_as(path, kind, len, layout, name_end, &mut values) {
+            let error = match read_as(path, reading, len, layout, name_end, &mut values) {
+                Ok(matrix) if layout == Layout::Lower => {
+                    return reading.refuse_identities(path, matrix.cells().iter().copied()).map(|()| Some(matrix));
+                }
                 Ok(matrix) => return Ok(Some(matrix)),
                 Err(error) => error,
             };
@@ -66,7 +70,7 @@ const NAME_ENDS: [NameEnd; 5] =
 /// Reads the file under one guess at its form, and counts in `parsed` the values that it gets through.
 fn read_as(
     path: &Path,
-    kind: ValueKind,
+    reading: Reading<'_>,
     len: usize,
     layout: Layout,
     end: NameEnd,
@@ -105,8 +109,8 @@ fn read_as(
         let mut values = vec![];
         for (column, cell) in text[name_length..].split_whitespace().enumerate() {
             let value = cell.parse().map_err(|_| format!("{} is not a number", excerpt(cell)));
-            let value = value.and_then(|value| narrowed(kind, value));
-            values.push(value.map_err(|cause| fault(format!("{}: {cause}", check::place(Some(&names), row, column))))?);
+            let fault = |cause| fault(format!("{}: {cause}", check::place(Some(&names), row, column)));
+            values.push(reading.cell(cell, value, fault)?);
             *parsed += 1;
         }
         let draft = match &mut draft {
@@ -124,7 +128,7 @@ fn read_as(
 }
 
 fn is_value(word: &str) -> bool {
-    word.parse::<f64>().is_ok()
+    word.parse::<f64>().is_ok() || !word.is_empty() && is_missing(word)
 }
 
 /// Returns the length of a line's name in bytes, and the number of values after it.

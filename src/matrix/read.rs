@@ -4,39 +4,80 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
+use super::pairs::{List, first_id_column};
+use super::reading::{Reading, narrowed};
+use super::sparse::Sparse;
 use super::triangle::Triangle;
-use super::{Draft, MOST_OBJECTS, Matrix, check, narrowed, pairs, phylip, square};
+use super::{Draft, MOST_OBJECTS, Matrix, check, phylip, square};
 use crate::error::{At, Error, Result};
 use crate::files::{Archive, Array, Stream};
 use crate::measure::ValueKind;
 use crate::table::Table;
 
-pub fn any(path: &Path, values: ValueKind) -> Result<Matrix> {
+/// A matrix's file, as far as it has to be read to know its format.
+pub(crate) struct Contents<'a> {
+    path: &'a Path,
+    reading: Reading<'a>,
+    form: Form<'a>,
+    /// The note on any title that was passed over.
+    titles: Option<String>,
+}
+
+enum Form<'a> {
+    Cells(Matrix),
+    List(List<'a>),
+}
+
+impl Contents<'_> {
+    /// The whole matrix, which need not be symmetric. Each row's object is `a`.
+    pub fn into_matrix(self) -> Result<Matrix> {
+        let Self { path, reading, form, titles } = self;
+        let matrix = match form {
+            Form::Cells(matrix) => matrix.of(reading.values).whole()?,
+            Form::List(list) => list.to_matrix()?.of(reading.values),
+        };
+        let matrix = if reading.takes_holes { matrix.without_holes(reading.no_match())? } else { matrix };
+        matrix.noting(titles).checked(path)
+    }
+
+    /// Its matches alone, if it is a list that may leave out the other pairs.
+    pub fn to_sparse(&self, takes_means: bool) -> Result<Option<Sparse>> {
+        match &self.form {
+            Form::List(list) if self.reading.takes_holes => Sparse::of(list, takes_means).map(Some),
+            _ => Ok(None),
+        }
+    }
+}
+
+pub(crate) fn open<'a>(path: &'a Path, reading: Reading<'a>) -> Result<Contents<'a>> {
+    let values = reading.values;
+    let cells = |matrix, titles| match reading.value_column {
+        Some(_) => Err(Error::input(path.display(), "it is no list of pairs").remedied("leave out [--value-column=]")),
+        None => Ok(Contents { path, reading, form: Form::Cells(matrix), titles }),
+    };
     if !path.metadata().at(path)?.is_file() {
         return Err(Error::input(path.display(), "a matrix has to be a file, not a folder or a pipe"));
     }
     let stream = Stream::open(path)?;
     let most_values = MOST_OBJECTS * MOST_OBJECTS / 2;
     if stream.head().starts_with(Array::SIGNATURE) {
-        return of_array(path, Array::open(stream, most_values)?, values);
+        return cells(of_array(path, Array::open(stream, most_values)?, values)?, None);
     } else if stream.head().starts_with(Archive::SIGNATURE) {
         let array = Archive::open(stream)?.array(None, most_values);
-        return of_array(path, array.map_err(|error| error.remedied("save the matrix alone"))?, values);
-    }
-    if let Some(matrix) = phylip::read(path, values)? {
-        return Ok(matrix);
+        return cells(of_array(path, array.map_err(|error| error.remedied("save the matrix alone"))?, values)?, None);
+    } else if let Some(matrix) = phylip::read(path, reading)? {
+        return cells(matrix, None);
     }
     let mut table = Table::open(path)?;
     if let Some(triangle) = Triangle::find(&mut table, values) {
-        return triangle.read(path, table, values);
+        return cells(triangle.read(path, table, reading)?, None);
     }
     table.skip_titles();
-    let titles = table.titles();
-    let matrix = match pairs::first_id_column(&table) {
-        Some(column) => pairs::read(path, column, values),
-        None => square::read(path, table, values),
-    };
-    Ok(matrix?.noting(titles.map(|titles| format!("took {titles}"))))
+    let titles = table.titles().map(|titles| format!("took {titles}"));
+    match first_id_column(&table).or(reading.value_column.map(|_| 0)) {
+        Some(id_column) => Ok(Contents { path, reading, form: Form::List(List { path, id_column, reading }), titles }),
+        None => cells(square::read(path, table, reading)?, titles),
+    }
 }
 
 pub fn from_fn(

@@ -3,18 +3,19 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use super::{Draft, Matrix, check, narrowed};
+use super::reading::{Reading, has_value_or_hole};
+use super::{Draft, Matrix, check};
 use crate::error::{Error, Result};
 use crate::files::Lines;
 use crate::measure::ValueKind;
 use crate::table::{Row, Table};
 
-pub fn read(path: &Path, mut table: Table, values: ValueKind) -> Result<Matrix> {
+pub fn read(path: &Path, mut table: Table, reading: Reading<'_>) -> Result<Matrix> {
     let file_fault = |cause: String| Error::input(path.display(), cause);
     let width = table.width();
     let first = table.preview().first().cloned().ok_or_else(|| file_fault("the file holds no matrix".into()))?;
     let rows = count_rows(path, first.line, str::is_empty)?.max(1);
-    let (has_header, has_row_names) = names_present(table.preview(), width, rows, values);
+    let (has_header, has_row_names) = names_present(table.preview(), width, rows, reading.values);
     let margin = usize::from(has_row_names);
     let header = has_header.then(|| {
         let corner = usize::from(has_row_names && (first.cells.len() >= width || first.cell(0).is_empty()));
@@ -64,8 +65,7 @@ pub fn read(path: &Path, mut table: Table, values: ValueKind) -> Result<Matrix> 
             return Err(fault(found.min(len), wrong_width(found)));
         }
         for (column, cell) in row.cells[margin..].iter().enumerate() {
-            *draft.at(index, column) =
-                table.number(cell).and_then(|value| narrowed(values, value)).map_err(|cause| fault(column, cause))?;
+            *draft.at(index, column) = reading.cell(cell, table.number(cell), |cause| fault(column, cause))?;
         }
         row_names.push((index, name.to_owned()));
     }
@@ -91,9 +91,9 @@ fn names_present(preview: &[Row], width: usize, rows: usize, values: ValueKind) 
     let is_zero = |row: Option<&Row>, column| {
         row.is_some_and(|row| row.has_number(column) && !row.cell(column).contains(|c| ('1'..='9').contains(&c)))
     };
-    let text_beside = below.iter().filter(|row| !row.has_number(0)).count() * 2 > below.len();
-    let text_above =
-        (1..first.cells.len()).filter(|&column| !first.has_number(column)).count() * 2 >= first.cells.len();
+    let is_name = |row: &Row, column| !row.cell(column).is_empty() && !has_value_or_hole(row, column);
+    let text_beside = below.iter().filter(|row| is_name(row, 0)).count() * 2 > below.len();
+    let text_above = (1..first.cells.len()).filter(|&column| is_name(first, column)).count() * 2 >= first.cells.len();
     let zeros_from = |row: usize, column: usize| {
         let is_diagonal = |i| is_zero(preview.get(row + i), column + i);
         values == ValueKind::Scores || (0..3.min(preview.len().saturating_sub(row))).all(is_diagonal)

@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
+use super::reading::{HOLES_REMEDY, Reading, has_value};
 use super::square::{count_rows, normalized};
-use super::{Draft, Matrix, check, narrowed};
+use super::{Draft, Matrix, check};
 use crate::error::{Error, Result};
 use crate::measure::ValueKind;
 use crate::table::{Row, Table, is_missing};
@@ -31,7 +32,7 @@ impl Triangle {
     pub fn find(table: &mut Table, values: ValueKind) -> Option<Self> {
         let rows = table.preview();
         let [.., before_last, last] = rows else { return None };
-        let is_named = |row: &Row| !row.has_number(0) && !is_blank(row.cell(0));
+        let is_named = |row: &Row| !has_value(row, 0) && !is_blank(row.cell(0));
         // Names may be numbers. They are then recognised by standing both in a header and at the start of each row.
         let names_rows = |&header: &usize| {
             let (names, below) = (&rows[header].cells, &rows[header + 1..]);
@@ -47,7 +48,8 @@ impl Triangle {
         let margin = usize::from(is_named(last) || is_named(before_last) || numbered.is_some());
         let count = |row: &Row| filled(row, margin).count();
         let counts_columns = |row: &Row| row.cell(0).is_empty() && row.counts_up() && margin > 0;
-        let holds_numbers = |row: &Row| row.numbers() >= count(row);
+        let holds_numbers =
+            |row: &Row| (0..row.cells.len()).filter(|&column| has_value(row, column)).count() >= count(row);
         let first = numbered.map(|header| header + 1).or_else(|| {
             let first = rows.iter().position(|row| count(row) > 0 && holds_numbers(row) && !counts_columns(row))?;
             // Without a diagonal, the first object has only its name.
@@ -74,7 +76,7 @@ impl Triangle {
         Some(Self { is_lower, has_diagonal, margin, column_names })
     }
 
-    pub fn read(self, path: &Path, mut table: Table, values: ValueKind) -> Result<Matrix> {
+    pub fn read(self, path: &Path, mut table: Table, reading: Reading<'_>) -> Result<Matrix> {
         let Self { is_lower, has_diagonal, margin, .. } = self;
         let first = table.preview()[0].clone();
         let first_count = filled(&first, margin).count();
@@ -87,22 +89,29 @@ impl Triangle {
         let mut row_names = vec![None; len];
         while let Some(row) = table.next().transpose()? {
             let columns = if is_lower { 0..index + 1 - offset } else { index + offset..len };
-            let found = filled(&row, margin).count();
+            let mut cells: Vec<_> = filled(&row, margin).collect();
+            let in_place = row.cells.get(margin + columns.start..margin + columns.end).unwrap_or_default();
+            let has_holes =
+                cells.len() < in_place.len() && in_place.iter().filter(|cell| !is_blank(cell)).count() == cells.len();
+            if has_holes && reading.takes_holes {
+                cells = in_place.iter().collect();
+            }
+            let found = cells.len();
             if found == 0 && margin == 0 {
                 continue;
             } else if found != columns.len() || index >= len {
                 let cause = format!("the row has {found} values where the triangle has {}", columns.len());
-                return Err(table.fault(&row, cause));
+                let fault = table.fault(&row, cause);
+                return Err(if has_holes { fault.remedied(HOLES_REMEDY) } else { fault });
             }
             row_names[index] = (margin > 0).then(|| row.cell(0).to_owned());
             let draft = match &mut draft {
                 Some(draft) => draft,
                 none => none.insert(Draft::temporary(len)?),
             };
-            for (column, cell) in columns.zip(filled(&row, margin)) {
+            for (column, cell) in columns.zip(cells) {
                 let fault = |cause| table.fault(&row, format!("{}: {cause}", check::place(None, index, column)));
-                let value = table.number(cell).and_then(|value| narrowed(values, value)).map_err(fault)?;
-                draft.set_both(index, column, value);
+                draft.set_both(index, column, reading.cell(cell, table.number(cell), fault)?);
             }
             index += 1;
         }
@@ -110,7 +119,10 @@ impl Triangle {
         if !is_lower && index + offset < len {
             return Err(ended());
         }
-        let draft = draft.ok_or_else(ended)?;
+        let mut draft = draft.ok_or_else(ended)?;
+        if !has_diagonal {
+            reading.refuse_identities(path, draft.cells().iter().copied())?;
+        }
         let names = self.names(row_names).map_err(|cause| Error::input(path.display(), cause))?;
         let titles = table.titles().map(|titles| format!("took {titles}"));
         Ok(draft.finish(names)?.noting(titles).noting([mirror_note(is_lower)]))

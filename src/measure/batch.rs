@@ -12,10 +12,15 @@ const LONGEST_CALL: usize = 1024;
 /// Fewer are not worth sharing out among threads.
 const SHORTEST_SHARE: usize = 64;
 
+pub(crate) type Report<'a> = &'a (dyn Fn(usize, Result<f64, Failure>) -> ControlFlow<()> + Sync);
+pub(crate) type ReportReverse<'a> = Option<&'a (dyn Fn(usize, f64) + Sync)>;
+
 /// Pairs to measure, and the way to hand back their distances.
 pub struct Batch<'a, O> {
     pairs: &'a [(&'a O, &'a O)],
-    report: &'a (dyn Fn(usize, Result<f64, Failure>) -> ControlFlow<()> + Sync),
+    report: Report<'a>,
+    /// It is there if the measure is declared to answer both ways.
+    pub(crate) reverse: ReportReverse<'a>,
 }
 
 impl<'a, O> Batch<'a, O> {
@@ -24,7 +29,11 @@ impl<'a, O> Batch<'a, O> {
         pairs: &'a [(&'a O, &'a O)],
         report: &'a (dyn Fn(usize, Result<f64, Failure>) -> ControlFlow<()> + Sync),
     ) -> Self {
-        Self { pairs, report }
+        Self { pairs, report, reverse: None }
+    }
+
+    pub(crate) fn with_reverse(self, reverse: ReportReverse<'a>) -> Self {
+        Self { reverse, ..self }
     }
 
     /// The pairs. Those of one query stand next to each other.
@@ -38,21 +47,33 @@ impl<'a, O> Batch<'a, O> {
         (self.report)(index, result)
     }
 
-    pub(super) fn one_by_one(&self, measure: impl Fn(&O, &O) -> Result<f64, Failure> + Sync)
+    /// Under a measure that answers [both ways](crate::Spec::both_ways), hands back the result for the reverse of
+    /// `pairs()[index]`. Call it before [`report`](Self::report).
+    pub fn report_reverse(&self, index: usize, result: f64) {
+        if let Some(reverse) = self.reverse {
+            reverse(index, result);
+        }
+    }
+
+    /// Measures the pairs on rayon's threads. `measure` is also given each pair's index.
+    pub(crate) fn one_by_one(&self, measure: impl Fn(usize, &O, &O) -> Result<f64, Failure> + Sync)
     where
         O: Sync,
     {
+        let one = |(index, &(a, b)): (usize, &(&O, &O))| self.report(index, measure(index, a, b));
         let _ = match self.pairs {
-            [(a, b)] => self.report(0, measure(a, b)),
-            pairs => pairs.par_iter().enumerate().try_for_each(|(index, (a, b))| self.report(index, measure(a, b))),
+            [pair] => one((0, pair)),
+            pairs => pairs.par_iter().enumerate().try_for_each(one),
         };
     }
 
-    /// Measures the pairs by calls of one object against many, on rayon's threads. Each gives a result per object.
+    /// Measures the pairs by calls of one object against many, on rayon's threads. Each gives a result per object,
+    /// which is followed by that of the reverse if the measure answers both ways.
     pub(crate) fn one_against_many(&self, measure: impl Fn(&O, &[&O]) -> Result<Vec<f64>, Failure> + Sync)
     where
         O: Sync,
     {
+        let per_pair = 1 + usize::from(self.reverse.is_some());
         let mut groups = Vec::<Vec<usize>>::new();
         let mut places = FxHashMap::default();
         for (index, &(a, _)) in self.pairs.iter().enumerate() {
@@ -63,15 +84,24 @@ impl<'a, O> Batch<'a, O> {
         let share = self.pairs.len().div_ceil(rayon::current_num_threads()).clamp(SHORTEST_SHARE, LONGEST_CALL);
         let _ = groups.par_iter().flat_map(|group| group.par_chunks(share)).try_for_each(|call| {
             let others: Vec<_> = call.iter().map(|&index| self.pairs[index].1).collect();
-            match measure(self.pairs[call[0]].0, &others).and_then(|results| one_each(results, others.len())) {
-                // All that has been paid for is handed back, even after a break.
+            let results = measure(self.pairs[call[0]].0, &others);
+            // All that has been paid for is handed back, even after a break.
+            let flows: Vec<_> = match results.and_then(|results| one_each(results, per_pair * others.len())) {
                 Ok(results) => {
-                    let flows: Vec<_> =
-                        call.iter().zip(results).map(|(&index, result)| self.report(index, Ok(result))).collect();
-                    flows.into_iter().try_for_each(|flow| flow)
+                    let report = |(&index, results): (&usize, &[f64])| {
+                        results[1..].iter().for_each(|&reverse| self.report_reverse(index, reverse));
+                        self.report(index, Ok(results[0]))
+                    };
+                    call.iter().zip(results.chunks(per_pair)).map(report).collect()
                 }
-                Err(cause) => self.report(call[0], Err(cause)),
-            }
+                // Any of the call's pairs may be the cause.
+                Err(cause) => {
+                    let text = cause.to_string();
+                    let causes = std::iter::once(cause).chain(std::iter::repeat_with(|| text.as_str().into()));
+                    call.iter().zip(causes).map(|(&index, cause)| self.report(index, Err(cause))).collect()
+                }
+            };
+            flows.into_iter().try_for_each(|flow| flow)
         });
     }
 }

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::batch::one_each;
-use super::{Batch, Cost, Failure, Measure, Spec};
+use super::{Batch, Calling, Cost, Failure, Measure, Spec};
 use crate::format;
 
 /// Makes a measure of a function. Objects are stored with serde, in a format that is not
@@ -39,10 +39,28 @@ where
     FromFn { spec: Spec::new(name), function: Arc::new(Many(function)), cost: Cost::BATCHED, hint: None }
 }
 
+/// Makes a measure of a function that returns the results for `(a, b)` and for `(b, a)`, so that one call serves both.
+///
+/// ```
+/// use vindex::Measure;
+/// let climb = |a: &f64, b: &f64| Ok(((b - a).max(0.0), (a - b).max(0.0)));
+/// assert_eq!(vindex::measure::from_both_ways_fn("climb/1", climb).distance(&1.0, &4.0).unwrap(), 3.0);
+/// ```
+pub fn from_both_ways_fn<O, F>(name: impl Into<String>, function: F) -> FromFn<O, BothWays<F>>
+where
+    F: Fn(&O, &O) -> Result<(f64, f64), Failure>,
+{
+    let spec = Spec { both_ways: true, ..Spec::new(name) };
+    FromFn { spec, function: Arc::new(BothWays(function)), cost: Cost::UNKNOWN, hint: None }
+}
+
+/// A function that answers for both directions of a pair.
+pub struct BothWays<F>(F);
+
 /// A function of one object against many.
 pub struct Many<F>(F);
 
-/// A function of either kind.
+/// A function of any of these kinds.
 pub trait Function<O>: Send + Sync {
     fn one(&self, a: &O, b: &O) -> Result<f64, Failure>;
     fn all(&self, batch: &Batch<'_, O>);
@@ -54,7 +72,7 @@ impl<O: Sync, F: Fn(&O, &O) -> Result<f64, Failure> + Send + Sync> Function<O> f
     }
 
     fn all(&self, batch: &Batch<'_, O>) {
-        batch.one_by_one(self);
+        batch.one_by_one(|_, a, b| self(a, b));
     }
 }
 
@@ -68,9 +86,23 @@ impl<O: Sync, F: Fn(&O, &[&O]) -> Result<Vec<f64>, Failure> + Send + Sync> Funct
     }
 }
 
+impl<O: Sync, F: Fn(&O, &O) -> Result<(f64, f64), Failure> + Send + Sync> Function<O> for BothWays<F> {
+    fn one(&self, a: &O, b: &O) -> Result<f64, Failure> {
+        Ok(self.0(a, b)?.0)
+    }
+
+    fn all(&self, batch: &Batch<'_, O>) {
+        batch.one_by_one(|index, a, b| {
+            let (there, back) = self.0(a, b)?;
+            batch.report_reverse(index, back);
+            Ok(there)
+        });
+    }
+}
+
 type Hint<O> = Arc<dyn Fn(&O) -> Vec<f32> + Send + Sync>;
 
-/// The measure that [`from_fn`] and [`from_batch_fn`] return.
+/// The measure that [`from_fn`] and its kin return.
 pub struct FromFn<O, F> {
     spec: Spec,
     function: Arc<F>,
@@ -97,6 +129,11 @@ impl<O, F> FromFn<O, F> {
     /// States what a call costs.
     pub fn costing(self, cost: Cost) -> Self {
         Self { cost, ..self }
+    }
+
+    /// Says how to call it, and what to do when a call fails.
+    pub fn calling(self, calling: Calling) -> Self {
+        Self { spec: Spec { calling, ..self.spec }, ..self }
     }
 
     /// Gives each object a [hint](Measure::hint).

@@ -4,8 +4,10 @@
 //! [`from_fn`].
 
 mod batch;
+mod calling;
 mod cost;
 mod function;
+mod noise;
 mod oracle;
 mod profile;
 mod scale;
@@ -13,12 +15,16 @@ mod spec;
 mod value;
 
 pub use batch::Batch;
+pub(crate) use batch::{Report, ReportReverse};
+pub use calling::{Calling, Fatal};
 pub use cost::Cost;
-pub use function::{FromFn, Many, from_batch_fn, from_fn};
+pub use function::{BothWays, FromFn, Many, from_batch_fn, from_both_ways_fn, from_fn};
+pub(crate) use noise::Noise;
 pub(crate) use oracle::{Call, Measured, Node, Oracle, Pair};
 pub use profile::Profile;
-pub(crate) use scale::Scale;
+pub(crate) use scale::{Ceiling, Origin, Scale};
 pub use spec::Spec;
+pub use value::NO_MATCH;
 pub(crate) use value::{SCORES_REMEDY, Value, ValueKind};
 
 pub use crate::error::Failure;
@@ -27,7 +33,7 @@ pub use crate::error::Failure;
 ///
 /// It need not be symmetric or satisfy the triangle inequality. The query, or the object whose
 /// neighbours are sought, is always `a`. Distances are kept in single precision, and must be 0 or lie in 1e-37..1e37.
-/// A [similarity](Spec::similarity) gives scores instead.
+/// A [similarity](Spec::similarity) gives scores instead. A pair may also be [no match](NO_MATCH) at all.
 pub trait Measure: Send + Sync {
     /// What is compared.
     type Object: Send + Sync;
@@ -41,7 +47,7 @@ pub trait Measure: Send + Sync {
     /// Measures many pairs, and reports each result as soon as it is known. The default spreads
     /// them over rayon's threads; override it to fill SIMD lanes or a cluster.
     fn distances(&self, batch: &Batch<'_, Self::Object>) {
-        batch.one_by_one(|a, b| self.distance(a, b));
+        batch.one_by_one(|_, a, b| self.distance(a, b));
     }
 
     /// Each of `rows` against each of `columns`, row by row, under a built-in measure whose calls can take less time

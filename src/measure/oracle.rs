@@ -30,11 +30,16 @@ pub(crate) trait Oracle: Sync {
         Cost::UNKNOWN
     }
 
+    /// The calls that a batch needs to keep a measure's [parallel calls](super::Calling::parallel_calls) busy; 0 if it has none.
+    fn full_batch(&self) -> usize {
+        0
+    }
+
     /// The values of a long batch, with a step of progress for each pair.
     fn values_with_progress(&self, mut pairs: &[Pair], monitor: &dyn Monitor) -> Result<Vec<Value>> {
         let mut values = Vec::with_capacity(pairs.len());
         // Parts double while they take under a second, so that a slow measure shows signs of life.
-        let mut part_size = 256;
+        let mut part_size = self.full_batch().max(256);
         while !pairs.is_empty() {
             let (part, rest) = pairs.split_at(part_size.min(pairs.len()));
             let start = Instant::now();

@@ -4,6 +4,8 @@ use ndarray::ArrayView2;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::noise::Noise;
+use super::scale::Ceiling;
 use super::spec::Spec;
 
 /// All triples of this many objects are tested.
@@ -31,16 +33,23 @@ impl Profile {
         spec.is_symmetric() || self.asymmetry.is_some_and(|asymmetry| asymmetry <= 1e-5)
     }
 
-    /// Counts the broken triangles, and returns the worst as `[a, via, b]`.
-    pub(crate) fn test_triangles(&mut self, matrix: ArrayView2<'_, f32>) -> Option<[usize; 3]> {
+    /// Counts the broken triangles, and returns the worst as `[a, via, b]`. One with a gap shows nothing.
+    pub(crate) fn test_triangles(
+        &mut self,
+        matrix: ArrayView2<'_, f32>,
+        ceiling: Ceiling,
+        noise: Noise,
+    ) -> Option<[usize; 3]> {
         let n = matrix.nrows();
         let objects: Vec<_> = (0..n).step_by(n.div_ceil(TRIANGLE_OBJECTS).max(1)).collect();
         let n = objects.len();
-        let rows: Vec<Vec<f32>> = objects.iter().map(|&a| objects.iter().map(|&b| matrix[[a, b]]).collect()).collect();
+        // Every comparison with NaN is false.
+        let side = |a: usize, b: usize| if matrix[[a, b]] == ceiling.height { f32::NAN } else { matrix[[a, b]] };
+        let rows: Vec<Vec<f32>> = objects.iter().map(|&a| objects.iter().map(|&b| side(a, b)).collect()).collect();
         let broken_sides =
             (0..n).into_par_iter().flat_map_iter(|a| (0..a).map(move |b| (a, b))).filter_map(|(a, b)| {
                 let detour = |via: usize| rows[a][via] + rows[b][via];
-                let limit = rows[a][b] * (1.0 - TRIANGLE_TOLERANCE);
+                let limit = rows[a][b] * (1.0 - TRIANGLE_TOLERANCE) - noise.tolerance(rows[a][b]);
                 let count = rows[a].iter().zip(&rows[b]).filter(|&(x, y)| x + y < limit).count();
                 let via = (0..n).take_while(|_| count > 0).min_by(|&x, &y| detour(x).total_cmp(&detour(y)))?;
                 Some((count, detour(via) / rows[a][b], [objects[a], objects[via], objects[b]]))

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::calling::Calling;
 use super::value::ValueKind;
 use crate::format;
 
@@ -26,7 +27,13 @@ pub struct Spec {
     pub program: Option<String>,
     /// A hash of the measure's code, where there is one. It keeps the calls of two versions apart.
     pub revision: u64,
+    /// Whether one call gives the values of both directions; see [`Batch::report_reverse`](super::Batch::report_reverse).
+    pub both_ways: bool,
+    /// How it is called.
+    pub calling: Calling,
     pub(crate) symmetric: bool,
+    /// Whether objects bring their values, and every pair that they leave out is no match.
+    pub(crate) lists_only_matches: bool,
     /// It never changes under its name, and is what it is declared to be: no calls are spent on checks.
     pub(crate) stable: bool,
     /// The crate can make the measure from its name and `setup`.
@@ -103,7 +110,8 @@ impl Spec {
 
     /// This measure, with the claims that were checked when an index was built under `stored`.
     pub(crate) fn declared_as(self, stored: &Self) -> Self {
-        Self { metric: stored.metric, symmetric: stored.symmetric, similarity: stored.similarity, ..self }
+        let Self { metric, symmetric, similarity, both_ways, lists_only_matches, .. } = *stored;
+        Self { metric, symmetric, similarity, both_ways, lists_only_matches, ..self }
     }
 }
 

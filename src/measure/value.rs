@@ -12,6 +12,10 @@ const RANGE: RangeInclusive<f64> = 1e-37..=1e37;
 /// A distance this little below 0 is rounding.
 const ROUNDING_BELOW_ZERO: f64 = -1e-6;
 
+/// What a measure returns for a pair that does not match at all. Such a pair is farther than any other, and is in no
+/// answer. An infinite distance means the same, and so does a score of minus infinity.
+pub const NO_MATCH: f64 = f64::MAX;
+
 pub(crate) const SCORES_REMEDY: &str = "if these are scores, of which more is nearer, use [--similarity]";
 
 /// A measure's result, turned so that less is nearer: a distance, or a score with its sign changed. Values are kept
@@ -21,6 +25,19 @@ pub(crate) const SCORES_REMEDY: &str = "if these are scores, of which more is ne
 pub(crate) struct Value(pub f32);
 
 impl Value {
+    pub const NO_MATCH: Self = Self(f32::INFINITY);
+    /// What a search is told of a pair that has failed and is passed over. It is never kept.
+    pub const FAILED: Self = Self(f32::NAN);
+
+    /// False for a *gap*: no match, or a failure.
+    pub fn is_match(self) -> bool {
+        self.0.is_finite()
+    }
+
+    pub fn has_failed(self) -> bool {
+        self.0.is_nan()
+    }
+
     /// A number that orders as the values do, whatever their signs.
     pub fn ordinal(self) -> u32 {
         if self.0.is_sign_negative() { !self.0.to_bits() } else { self.0.to_bits() | 1 << 31 }
@@ -41,8 +58,10 @@ impl ValueKind {
         let fault = |cause: String| Err(Error::invalid(cause));
         if result.is_nan() {
             fault(format!("the {noun} is NaN (not a number)"))
+        } else if result == NO_MATCH || result == f64::from(self.shown(Value::NO_MATCH)) {
+            Ok(Value::NO_MATCH)
         } else if result.is_infinite() {
-            fault(format!("the {noun} is infinite"))
+            fault(format!("the {noun} is {result}, which is infinitely near; no match is {}", -result))
         } else if self == Self::Scores && result.abs() > *RANGE.end() {
             fault(format!("the score {result:e} is beyond 1e37; rescale the scores"))
         } else if self == Self::Scores || RANGE.contains(&result) {

@@ -10,6 +10,7 @@ use std::collections::BinaryHeap;
 use super::visited::Visited;
 use crate::error::Result;
 use crate::graph::{Graph, Link, Norm, Rated, Walk};
+use crate::measure::{Ceiling, Noise};
 
 /// Distances are rounded, so a bound is lowered by this share of the distances that it is made of.
 /// It covers the coarsest matrix that a build accepts beside a measure.
@@ -22,8 +23,32 @@ const LARGEST_BATCH: usize = 512;
 /// The sign bit, which puts a cell above any bound.
 const MEASURED: u32 = 1 << 31;
 
+/// How far the triangle inequality can be relied on.
+#[derive(Clone, Copy)]
+pub(crate) struct Bounds {
+    /// The distance that stands for a gap, and gives no bound.
+    gap: f32,
+    /// A bound is lowered by this share of the larger distance that it is made of, or of `least_size`.
+    slack: f32,
+    least_size: f32,
+}
+
+impl Bounds {
+    pub fn new(ceiling: Ceiling, noise: Noise) -> Self {
+        Self { gap: ceiling.height, slack: SLACK.max(noise.slack()), least_size: noise.size }
+    }
+
+    /// The least third side of a triangle, as bits, which order as the values do since none is negative.
+    fn third_side(self, a: f32, b: f32) -> u32 {
+        let larger = if a > b { a } else { b };
+        let bound = (a - b).abs() - self.slack * if larger > self.least_size { larger } else { self.least_size };
+        if bound > 0.0 && a != self.gap && b != self.gap { bound.to_bits() } else { 0 }
+    }
+}
+
 pub(super) struct Exact<'a> {
     graph: &'a Graph,
+    bounds: Bounds,
     walk: Walk<'a>,
     /// The walk's next node, and what its bounds are lowered by.
     upcoming: Option<Rated>,
@@ -40,12 +65,21 @@ pub(super) struct Exact<'a> {
 }
 
 impl<'a> Exact<'a> {
-    pub fn new(graph: &'a Graph, visited: &Visited<'_>, columns: Vec<(usize, f32)>, steps_left: usize) -> Result<Self> {
-        let walk_slack = SLACK * columns.iter().fold(0.0, |largest: f32, &(_, own)| largest.max(own));
-        let terms = columns.into_iter().map(|(column, own)| (column, own, 1.0 - SLACK));
+    pub fn new(
+        bounds: Bounds,
+        visited: &Visited<'a>,
+        mut columns: Vec<(usize, f32)>,
+        steps_left: usize,
+    ) -> Result<Self> {
+        let graph = visited.graph;
+        columns.retain(|&(_, own)| own != bounds.gap);
+        let walk_slack = bounds.slack * columns.iter().fold(bounds.least_size, |largest, &(_, own)| largest.max(own));
+        let terms = columns.into_iter().map(|(column, own)| (column, own, 1.0 - bounds.slack));
         let mut walk = Walk::new(graph, Norm::Largest, terms.collect());
+        walk.gap = bounds.gap;
         let mut search = Self {
             graph,
+            bounds,
             upcoming: walk.next()?,
             walk,
             walk_slack,
@@ -72,7 +106,7 @@ impl<'a> Exact<'a> {
 
     /// Returns whether it asked for anything.
     pub fn ask(&mut self, visited: &Visited<'_>, width: usize, asked: &mut Vec<u32>) -> Result<bool> {
-        let limit = visited.bound();
+        let limit = visited.bound_of_matches();
         if self.steps_left == 0 {
             let count = (visited.calls / CALLS_PER_BATCHED).clamp(width.min(LARGEST_BATCH), LARGEST_BATCH);
             return self.sweep(visited, count, asked);
@@ -80,7 +114,7 @@ impl<'a> Exact<'a> {
         for measured in &visited.seen[std::mem::replace(&mut self.used, visited.seen.len())..] {
             self.raise(measured.node, MEASURED | measured.distance.to_bits());
             for link in self.graph.links(measured.node)? {
-                self.raise(link.node, triangle_bound(measured.distance, link.distance));
+                self.raise(link.node, self.bounds.third_side(measured.distance, link.distance));
             }
         }
         while let Some(next) = self.pop(limit)? {
@@ -92,7 +126,7 @@ impl<'a> Exact<'a> {
             // A link is not always returned, so the node's own links may know more.
             let through = |link: Link| {
                 let cell = self.cell(link.node);
-                triangle_bound(f32::from_bits(cell & !MEASURED), link.distance) * u32::from(cell >= MEASURED)
+                self.bounds.third_side(f32::from_bits(cell & !MEASURED), link.distance) * u32::from(cell >= MEASURED)
             };
             let bound = f32::from_bits(self.graph.links(node)?.map(through).fold(self.cell(node), u32::max));
             if bound <= next.rating() {
@@ -112,7 +146,7 @@ impl<'a> Exact<'a> {
 
     /// Asks for about `count` nodes that may be within the answer, leaf by leaf.
     fn sweep(&mut self, visited: &Visited<'_>, count: usize, asked: &mut Vec<u32>) -> Result<bool> {
-        let limit = visited.bound();
+        let limit = visited.bound_of_matches();
         let put_back = self.put_back.drain().map(|Reverse(rated)| rated).filter(|rated| rated.rating() <= limit);
         let mut nodes: Vec<_> = put_back.chain(self.upcoming.take()).map(Rated::number).collect();
         loop {
@@ -141,12 +175,6 @@ impl<'a> Exact<'a> {
     }
 }
 
-/// The bound as bits, which order as the values do since none is negative.
-fn triangle_bound(a: f32, b: f32) -> u32 {
-    let bound = (a - b).abs() - SLACK * if a > b { a } else { b };
-    if bound > 0.0 { bound.to_bits() } else { 0 }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -158,7 +186,9 @@ mod tests {
             // On a line every triangle is flat, so the bound is as tight as it can be.
             let [query, via, other] = [(); 3].map(|()| rng.f64() * 10f64.powi(rng.i32(-3..4)));
             let side = |a: f64, b: f64| (a - b).abs() as f32;
-            let bound = f32::from_bits(triangle_bound(side(query, via), side(via, other)));
+            let bound = f32::from_bits(
+                Bounds::new(Ceiling::NONE, Noise::default()).third_side(side(query, via), side(via, other)),
+            );
             assert!(bound <= side(query, other));
             assert!(
                 bound >= (side(query, via) - side(via, other)).abs() - 1e-3 * side(query, via).max(side(via, other))

@@ -42,7 +42,7 @@ enum Phase<'a> {
     Scan(u32),
     /// The next node to look at among those that have no hint.
     Unhinted(u32),
-    Triangles(Exact<'a>),
+    Triangles(Box<Exact<'a>>),
     Guided(Box<Guided<'a>>),
     Done {
         exact: bool,
@@ -136,9 +136,28 @@ impl<'a> Search<'a> {
         free.into_iter().for_each(|measured| self.visited.learn(measured));
     }
 
-    /// Whether every node that may be in the answer has a known distance.
+    /// Ends the search, since every node whose value it does not know is no match.
+    pub fn knowing_all_matches(mut self) -> Result<Self> {
+        self.phase = Phase::Done { exact: true };
+        if let Some(k) = self.visited.goal.reranked {
+            let relevances = self.relevances.insert(reranked(&self.visited, k)?);
+            relevances.retain(|&(node, _)| self.visited.value(node).is_some());
+        }
+        Ok(self)
+    }
+
+    /// The nodes that might have been in the answer, and could not be measured.
+    pub fn failed(&self) -> usize {
+        self.visited.failed
+    }
+
+    /// Whether every node that may be in the answer has a known distance, or has been ruled out.
     pub fn knows_all(&self) -> bool {
-        self.visited.is_complete()
+        self.visited.is_complete() || matches!(self.phase, Phase::Done { exact: true })
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.asked.is_empty() && matches!(self.phase, Phase::Done { .. })
     }
 
     pub fn calls(&self) -> usize {
@@ -181,7 +200,8 @@ impl<'a> Search<'a> {
             Found { node, value, relevance, rank }
         };
         if let Some(k) = self.visited.goal.reranked {
-            let relevances = self.relevances.clone().map_or_else(|| reranked(&self.visited, k), Ok)?;
+            let mut relevances = self.relevances.clone().map_or_else(|| reranked(&self.visited, k), Ok)?;
+            relevances.retain(|&(node, _)| !self.visited.is_gap(node));
             Ok(relevances.into_iter().map(|(node, relevance)| by_value(node, Some(relevance))).collect())
         } else if let Method::Vantages(selection) = self.method {
             let by_vector =
@@ -200,7 +220,7 @@ impl<'a> Search<'a> {
         }
         if self.is_nearly_proven()? {
             self.learn_free();
-            self.phase = Phase::Triangles(self.exact()?);
+            self.phase = Phase::Triangles(self.exact()?.into());
         }
         if self.is_scan_sooner() {
             self.method = Method::Scan;
@@ -325,7 +345,7 @@ impl<'a> Search<'a> {
 
     fn exact(&self) -> Result<Exact<'a>> {
         let most_steps = self.space.cost.most_exact_steps(self.visited.population());
-        Exact::new(self.space.graph, &self.visited, self.known_columns(usize::MAX), most_steps)
+        Exact::new(self.space.bounds, &self.visited, self.known_columns(usize::MAX), most_steps)
     }
 
     /// Asks for the vantage objects; once those are known, returns the phase that follows.
@@ -354,7 +374,7 @@ impl<'a> Search<'a> {
         Ok(Some(match self.method {
             Method::Scan => Phase::Scan(0),
             Method::Vantages(_) => Phase::Done { exact: false },
-            Method::Triangles => Phase::Triangles(self.exact()?),
+            Method::Triangles => Phase::Triangles(self.exact()?.into()),
             Method::Guided(stop) => {
                 let columns = self.known_columns(count.min(self.space.model.prefix));
                 Phase::Guided(Box::new(Guided::new(self.space, &self.visited, columns, stop)?))
@@ -382,7 +402,7 @@ impl<'a> Search<'a> {
             if ranked.len() >= self.visited.goal.k && ranked.last().is_none_or(|last| next.rating() > last.rating()) {
                 break;
             }
-            if self.visited.may_answer(next.number()) {
+            if self.visited.may_answer(next.number()) && !self.visited.is_gap(next.number()) {
                 ranked.push(next);
             }
         }

@@ -14,6 +14,7 @@ mod tuning;
 mod visited;
 
 pub(crate) use drive::{drive, in_lockstep};
+pub(crate) use exact::Bounds;
 pub(crate) use guided::Stop;
 pub(crate) use learn::{DEEP, FEWEST_PROBES, Probe, may_serve};
 pub(crate) use machine::{Found, Method, Search};

@@ -1,5 +1,6 @@
 //! What searches share.
 
+use super::exact::Bounds;
 use super::guided::model::Model;
 use super::tuning::Tuning;
 use crate::error::Result;
@@ -20,6 +21,7 @@ pub(crate) struct Space<'a> {
     pub(super) needs_hints: bool,
     /// Whether the measure is declared a metric.
     pub is_metric: bool,
+    pub(super) bounds: Bounds,
     /// Whether the stopping rule was calibrated on queries unlike real ones, so that a search also has to converge.
     pub must_converge: bool,
     /// What a search weighs its own work against.
@@ -33,6 +35,7 @@ impl<'a> Space<'a> {
         vantages: &'a [Option<u32>],
         tuning: &'a Tuning,
         spec: &Spec,
+        bounds: Bounds,
     ) -> Self {
         Self {
             graph,
@@ -42,6 +45,7 @@ impl<'a> Space<'a> {
             hinted: tuning.hinted.as_ref(),
             needs_hints: tuning.needs_hints,
             is_metric: spec.metric,
+            bounds,
             must_converge: false,
             cost: Cost::UNKNOWN,
         }

@@ -55,7 +55,7 @@ impl Goal<'_> {
             k,
             limit: Value(f32::INFINITY),
             radius: f32::INFINITY,
-            scale: Scale::Plain,
+            scale: Scale::PLAIN,
             among: None,
             hidden: None,
             stage: None,
@@ -68,7 +68,10 @@ impl Goal<'_> {
     }
 
     pub fn within(self, limit: Value) -> Self {
-        Self { limit, radius: self.scale.distance(limit), ..self }
+        // No limit is not the same as no match, which has a finite distance.
+        let radius =
+            if limit == Value::NO_MATCH { f32::INFINITY } else { self.scale.distance(Value(limit.0.max(f32::MIN))) };
+        Self { limit, radius, ..self }
     }
 
     /// Re-ranking needs some neighbours of the query, however short the answer.
@@ -92,6 +95,9 @@ pub(super) struct Visited<'a> {
     /// The visible nodes among those, in the order learnt.
     pub seen: Vec<Link>,
     answers_seen: usize,
+    /// Of the nodes that may be in the answer: whether one is at a gap, and how many have failed.
+    has_gaps: bool,
+    pub failed: usize,
     /// The keys of the `k` best answers.
     best: BinaryHeap<u64>,
 }
@@ -100,7 +106,18 @@ impl<'a> Visited<'a> {
     pub fn new(graph: &'a Graph, goal: Goal<'a>) -> Self {
         let known = FxHashMap::with_capacity_and_hasher(200, Default::default());
         let seen = Vec::with_capacity(200);
-        Self { graph, goal, calls: 0, known, values: FxHashMap::default(), seen, answers_seen: 0, best: [].into() }
+        Self {
+            graph,
+            goal,
+            calls: 0,
+            known,
+            values: FxHashMap::default(),
+            seen,
+            answers_seen: 0,
+            has_gaps: false,
+            failed: 0,
+            best: [].into(),
+        }
     }
 
     #[inline]
@@ -133,7 +150,9 @@ impl<'a> Visited<'a> {
 
     /// Whether it may be in the answer, and is known to be within any radius.
     pub fn admits(&self, node: u32) -> bool {
-        self.may_answer(node) && self.value(node).unwrap_or(Value(f32::INFINITY)) <= self.goal.limit
+        self.may_answer(node)
+            && !self.is_gap(node)
+            && self.value(node).unwrap_or(Value(f32::INFINITY)) <= self.goal.limit
     }
 
     /// The nodes that may be in the answer.
@@ -173,16 +192,18 @@ impl<'a> Visited<'a> {
 
     /// Takes a node's value.
     pub fn learn(&mut self, Measured { node, value }: Measured) {
-        if self.goal.scale != Scale::Plain {
+        let link = Link { node, distance: self.goal.scale.distance(value) };
+        if link.distance != value.0 {
             self.values.insert(node, value);
         }
-        let link = Link { node, distance: self.goal.scale.distance(value) };
         if self.known.insert(link.node, link.distance).is_some() || !self.is_visible(link.node) {
             return;
         }
         self.seen.push(link);
         if self.may_answer(link.node) {
             self.answers_seen += 1;
+            self.has_gaps |= !value.is_match();
+            self.failed += usize::from(value.has_failed());
             if link.distance <= self.goal.radius && self.goal.k < self.graph.len() {
                 keep_least(&mut self.best, self.goal.k, link.key());
             }
@@ -197,12 +218,22 @@ impl<'a> Visited<'a> {
         }
     }
 
+    /// The bound where gaps do not fill the answer. They lie at the ceiling, which a match may pass.
+    pub fn bound_of_matches(&self) -> f32 {
+        if self.has_gaps && self.bound() >= self.goal.scale.ceiling.height { self.goal.radius } else { self.bound() }
+    }
+
+    /// Whether a node is known to be no match, or to have failed.
+    pub fn is_gap(&self, node: Node) -> bool {
+        self.has_gaps && self.value(node).is_some_and(|value| !value.is_match())
+    }
+
     /// The answer so far, in no order, with all that tie with its last.
     pub fn best(&self) -> Vec<Measured> {
-        let bound = self.bound();
+        let bound = self.bound_of_matches();
         let best = self.seen.iter().filter(|link| link.distance <= bound && self.may_answer(link.node));
         let with_values = best.filter_map(|&Link { node, .. }| Some(Measured { node, value: self.value(node)? }));
-        with_values.filter(|found| found.value <= self.goal.limit).collect()
+        with_values.filter(|found| found.value.is_match() && found.value <= self.goal.limit).collect()
     }
 }
 

@@ -129,16 +129,15 @@ impl Study {
 
     /// Runs only the first strategy, and returns the rows of its vantage objects in order.
     pub fn choose(&self, matrix: &Matrix, monitor: &dyn Monitor) -> Result<Vec<usize>> {
-        let objective = Objective::new(matrix, &self.loss, self.selection)?;
+        let matrix = matrix.as_distances()?;
+        let objective = Objective::new(&matrix, &self.loss, self.selection)?;
         self.strategies.first().unwrap_or(&Strategy::Sfloo).choose(&objective, self.p, self.seed, monitor)
     }
 
     /// Runs the study.
     pub fn run(&self, matrix: &Matrix, monitor: &dyn Monitor) -> Result<Findings> {
         matrix.require_symmetry()?;
-        if matrix.is_similarity() {
-            return self.run(&matrix.on_scale(matrix.scale(), &std::env::temp_dir())?, monitor);
-        }
+        let matrix = &matrix.as_distances()?;
         let n = matrix.len();
         let least = if self.splits > 0 { 4 } else { 2 };
         if n < least || self.p == 0 {

@@ -13,6 +13,7 @@ use crate::format::{self, MAGIC, MANIFEST};
 pub(super) const LOCK: &str = "writer.lock";
 const BUILD_JOURNAL: &str = "calls.journal";
 const INDEX_JOURNAL: &str = "index.journal";
+const FAILED_PAIRS: &str = "failed-pairs";
 /// The list of the runs that readers have made of the index's journal.
 pub(super) const SORTED_CALLS: &str = "journal.sorted";
 /// Present until the first commit, which tells a build that was stopped from a lost manifest.
@@ -67,6 +68,11 @@ impl Folder {
     /// The calls of readers, and of changes that have not been committed.
     pub fn index_journal(&self) -> PathBuf {
         self.0.join(INDEX_JOURNAL)
+    }
+
+    /// The pairs that have failed and were passed over.
+    pub fn failed_pairs(&self) -> PathBuf {
+        self.0.join(FAILED_PAIRS)
     }
 
     /// What a model has made of files that are in no commit yet.
@@ -136,7 +142,7 @@ impl Folder {
             let started = self.first_build().exists();
             name.starts_with('.')
                 || name == "lost+found"
-                || [LOCK, FIRST_BUILD, DESCRIBED, PENDING].contains(&name.as_str())
+                || [LOCK, FIRST_BUILD, DESCRIBED, PENDING, FAILED_PAIRS].contains(&name.as_str())
                 || name.starts_with(BUILD_JOURNAL)
                 || started && name.starts_with(GENERATION)
         };

@@ -11,7 +11,7 @@ use super::runs::RunRef;
 use crate::format::{FORMAT, Layout};
 use crate::graph::VectorShape;
 use crate::hints::Form;
-use crate::measure::{Node, Profile, Scale, Spec};
+use crate::measure::{Node, Noise, Profile, Scale, Spec};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Manifest {
@@ -36,6 +36,8 @@ pub(crate) struct Manifest {
     pub chosen: usize,
     /// From the values in the runs to the distances in the graph and the probes.
     pub scale: Scale,
+    /// `None` until pairs that could show it have been measured twice.
+    pub noise: Option<Noise>,
     pub hints: Form,
     pub profile: Profile,
     pub probes: Vec<ProbeRef>,

@@ -15,11 +15,11 @@ use super::manifest::{Cache, Manifest};
 use super::objects::Extent;
 use crate::error::{Error, Result};
 use crate::format::{self, FORMAT, MAGIC};
-use crate::measure::{Scale, Spec};
+use crate::measure::{Ceiling, Noise, Origin, Scale, Spec};
 
 /// Of every section but the tuning, which has that of the search.
 const VERSION: u32 = 1;
-const REQUIRED: [&str; 6] = ["commit", "measure", "settings", "reading", "vantages", "hints"];
+const REQUIRED: [&str; 7] = ["commit", "measure", "values", "settings", "reading", "vantages", "hints"];
 const TUNING: &str = "tuning";
 
 #[derive(Serialize, Deserialize)]
@@ -41,9 +41,18 @@ struct StoredMeasure {
     metric: bool,
     symmetric: bool,
     similarity: bool,
-    scale: Scale,
+    origin: Origin,
     built_in: bool,
     setup: Vec<Extent>,
+}
+
+/// What else is known of a measure's values. Format 2 has no such section.
+#[derive(Default, Serialize, Deserialize)]
+struct ValuesSection {
+    ceiling: Ceiling,
+    noise: Option<Noise>,
+    both_ways: bool,
+    lists_only_matches: bool,
 }
 
 impl Manifest {
@@ -65,13 +74,16 @@ impl Manifest {
             metric,
             symmetric,
             similarity,
-            scale: self.scale,
+            origin: self.scale.origin,
             built_in,
             setup: self.setup.clone(),
         };
+        let Spec { both_ways, lists_only_matches, .. } = self.spec;
+        let values = ValuesSection { ceiling: self.scale.ceiling, noise: self.noise, both_ways, lists_only_matches };
         let sections = [
             ("commit", VERSION, format::encode(&(self.commit, &self.files, self.lineage, self.next_serial))),
             ("measure", VERSION, format::encode(&measure)),
+            ("values", VERSION, format::encode(&values)),
             ("settings", VERSION, format::encode(&self.settings)),
             ("reading", VERSION, format::encode(&self.reading)),
             ("vantages", VERSION, format::encode(&(&self.vantages, self.chosen))),
@@ -130,8 +142,10 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn manifest(mut self) -> Result<Manifest> {
         let (commit, files, lineage, next_serial) = self.required("commit")?;
-        let StoredMeasure { name, program, revision, metric, symmetric, similarity, scale, built_in, setup } =
+        let StoredMeasure { name, program, revision, metric, symmetric, similarity, origin, built_in, setup } =
             self.required("measure")?;
+        let ValuesSection { ceiling, noise, both_ways, lists_only_matches } = self.take("values")?.unwrap_or_default();
+        let spec = Spec { both_ways, lists_only_matches, ..Spec::new(name) };
         let (vantages, chosen) = self.required("vantages")?;
         let tuning = self.sections.remove(TUNING).map(|Section { version, bytes, .. }| Cache { version, bytes });
         let manifest = Manifest {
@@ -140,8 +154,9 @@ impl Reader<'_> {
             files,
             lineage,
             next_serial,
-            spec: Spec { program, revision, metric, symmetric, similarity, built_in, ..Spec::new(name) },
-            scale,
+            spec: Spec { program, revision, metric, symmetric, similarity, built_in, ..spec },
+            scale: Scale { origin, ceiling },
+            noise,
             setup,
             settings: self.required("settings")?,
             reading: self.required("reading")?,

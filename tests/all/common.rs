@@ -46,6 +46,11 @@ impl Counted {
         Self { spec: self.spec.symmetric(symmetric), ..self }
     }
 
+    pub fn calling(mut self, calling: Value) -> Self {
+        self.spec.calling = spelled(calling);
+        self
+    }
+
     pub fn similarity(self) -> Self {
         Self { spec: self.spec.similarity(true), ..self }
     }

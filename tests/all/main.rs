@@ -1,6 +1,8 @@
 //! Tests of the public API and of the real program, in one binary so that they link once.
 
+mod aligners;
 mod batches;
+mod both_ways;
 mod calls;
 mod checks;
 mod claims;
@@ -13,6 +15,7 @@ mod damage;
 mod deep_images;
 mod evaluation;
 mod exports;
+mod failures;
 mod folders;
 mod format_1;
 mod format_2;
@@ -28,6 +31,8 @@ mod matrices;
 mod measures;
 mod meshes;
 mod model;
+mod no_match;
+mod noise;
 mod photos;
 #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
 mod power_loss;

@@ -43,7 +43,9 @@ impl AnswerOptions {
 
 /// For output that has no place to say so.
 pub fn warn_of_approximation(context: &Context) {
-    context.console.notice("the neighbours are approximate; --exact finds the true ones");
+    context
+        .console
+        .notice("the neighbours are approximate; --exact finds the true ones, unless pairs fail or have noise");
 }
 
 impl Printer<'_> {
@@ -113,5 +115,7 @@ fn table(query: &str, answer: &Answer, is_first: bool) -> String {
     };
     let is_text = |column| column >= 2 + usize::from(answer.reranked);
     let rows = if rows.is_empty() { "      no object found".into() } else { aligned(&rows, is_text) };
-    format!("{gap}{}: {kind}, {}\n{rows}", printable(query), counted(answer.calls, "call"))
+    let failed =
+        if answer.failed > 0 { format!(", {}", counted(answer.failed as u64, "failed pair")) } else { String::new() };
+    format!("{gap}{}: {kind}, {}{failed}\n{rows}", printable(query), counted(answer.calls, "call"))
 }

@@ -7,12 +7,14 @@ use std::sync::Arc;
 use anyhow::Result;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde::Serialize;
-use vindex::measures::Program;
 use vindex::{AnyMeasure, Index, Summary};
 
 use crate::console::{Console, counted};
 use crate::output::Output;
 use crate::values::count_up_to;
+
+/// Enough for the pipes of 1,024 programs at once. Under a lower limit, calls wait their turn.
+const OPEN_FILES: u64 = 5200;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Global options", next_display_order = 1000)]
@@ -48,7 +50,7 @@ impl Context {
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);
         let threads = self.threads.unwrap_or_else(|| cores().max(parallel_calls));
         rayon::ThreadPoolBuilder::new().num_threads(threads).build_global()?;
-        allow_open_files(Program::files_for(threads));
+        allow_open_files(OPEN_FILES);
         Ok(crate::signals::watch(self.console.clone())?)
     }
 

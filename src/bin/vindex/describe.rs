@@ -37,8 +37,16 @@ fn info_table(info: &Info) -> String {
     let row = |name: &str, value: String| vec![name.to_owned(), value];
     let mut rows = vec![
         row("objects", objects),
-        row("measure", format!("{} ({claims})", info.measure)),
+        row(
+            "measure",
+            format!("{} ({claims}{})", info.measure, if info.both_ways { ", both ways from one call" } else { "" }),
+        ),
         row("cost per call", format!("{cost:.1?}")),
+        row(
+            "noise",
+            info.noise
+                .map_or("not measured".into(), |share| format!("{:.3}% between two calls on a pair", share * 100.0)),
+        ),
         row("asymmetry", asymmetry.unwrap_or("not tested".into())),
         row("triangle violations", format!("{:.3}% of the sample's triples", profile.triangle_violations * 100.0)),
         row("recall", recall.into()),

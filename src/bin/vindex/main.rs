@@ -75,6 +75,8 @@ enum Command {
     Report(report::Report),
     /// Choose vantage objects again, improve links and calibrate
     Optimize(maintain::Optimize),
+    /// List the pairs that have failed and were passed over, or measure them again
+    Failed(maintain::Failed),
     /// Check every byte of the index
     Verify(maintain::Verify),
     /// Rebuild what can be rebuilt of a damaged index
@@ -118,6 +120,7 @@ impl Command {
             Self::Eval(command) => command.run(context),
             Self::Report(command) => command.run(context),
             Self::Optimize(command) => command.run(context),
+            Self::Failed(command) => command.run(context),
             Self::Verify(command) => command.run(context),
             Self::Repair => maintain::repair(context),
             Self::Compact(command) => command.run(context),
@@ -139,7 +142,9 @@ fn main() -> ExitCode {
 
     let Cli { command, global } = Cli::parse();
     let parallel_calls = match &command {
-        Command::Query(query::Query { queries, .. }) | Command::Classify(queries) => queries.parallel_calls,
+        Command::Query(query::Query { queries, .. }) | Command::Classify(queries) => {
+            queries.measure.parallel_calls.unwrap_or(1)
+        }
         _ => 1,
     };
     let context = Context::new(global, command.advice_on_cost());

@@ -1,4 +1,4 @@
-//! The commands that look after an index: `remove`, `optimize`, `compact`, `verify` and `repair`.
+//! The commands that look after an index: `remove`, `optimize`, `compact`, `failed`, `verify` and `repair`.
 
 use std::path::PathBuf;
 
@@ -52,6 +52,31 @@ pub struct Compact {
 impl Compact {
     pub fn run(self, context: &Context) -> Result<()> {
         context.print_summary("compacted", self.measure.open_if_given(context)?.compact()?)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Failed {
+    /// Measure them again
+    #[arg(long)]
+    retry: bool,
+    #[command(flatten)]
+    measure: MeasureOptions,
+}
+
+impl Failed {
+    pub fn run(self, context: &Context) -> Result<()> {
+        if !self.retry {
+            let pairs = vindex::failed(&context.open()?)?;
+            return Ok(
+                context.write(|out| pairs.iter().try_for_each(|pair| writeln!(out, "{}", serde_json::json!(pair))))?
+            );
+        }
+        let mut index = self.measure.open(context)?;
+        let before = vindex::failed(&index)?.len();
+        let summary = vindex::retry_failed(&mut index)?;
+        let mended = before.saturating_sub(vindex::failed(&index)?.len());
+        context.print_summary(&format!("measured {mended} of {}", counted(before as u64, "failed pair")), summary)
     }
 }
 

@@ -10,7 +10,6 @@ use vindex::{AnyMeasure, Index, Monitor, Vote};
 use crate::answers::{AnswerOptions, warn_of_approximation};
 use crate::context::{Context, is_closed_pipe};
 use crate::options::{InputOptions, MeasureOptions, Wanted};
-use crate::values::count_up_to;
 
 #[derive(clap::Args)]
 pub struct Asked {
@@ -20,13 +19,10 @@ pub struct Asked {
     /// Query with a stored object, which is left out (may be repeated)
     #[arg(long, conflicts_with = "inputs", allow_hyphen_values = true)]
     id: Vec<String>,
-    /// Calls that one query may have under way: a few more calls, and less waiting
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = count_up_to(1024))]
-    pub parallel_calls: usize,
     #[command(flatten)]
     wanted: Wanted,
     #[command(flatten)]
-    measure: MeasureOptions,
+    pub measure: MeasureOptions,
     #[command(flatten)]
     input: InputOptions,
 }
@@ -35,7 +31,7 @@ impl Asked {
     /// The index, and the search in it.
     fn open(self, context: &Context) -> Result<(Index<AnyMeasure>, QueryRequest<'static>)> {
         let mut options = self.wanted.options()?;
-        options.parallel_calls = Some(self.parallel_calls);
+        options.parallel_calls = self.measure.parallel_calls;
         let index = self.measure.open(context)?;
         let queries = if self.id.is_empty() {
             commands::Queries::New(self.input.of_paths_or_pipe(self.inputs)?)

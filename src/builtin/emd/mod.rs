@@ -27,6 +27,9 @@ pub fn parse(name: &Name<'_>) -> Parsed {
             Some(setup) => bytemuck::pod_collect_to_vec(setup),
             None => Matrix::read(name.value)?.view().iter().copied().collect(),
         };
+        if costs.iter().any(|cost| cost.is_infinite()) {
+            return Err("a cost is infinite; use a large number for moves that are to be avoided".into());
+        }
         let file = Path::new(name.value).file_name().unwrap_or_default().display();
         let spec = Spec { setup: bytemuck::cast_slice(&costs).to_vec(), ..Spec::built_in(format!("emd:cost={file}")) };
         (spec, Ground::table(costs, name.recorded.and_then(|recorded| recorded.metric))?)

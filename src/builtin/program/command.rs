@@ -4,6 +4,8 @@ use std::ffi::{OsStr, OsString};
 
 use crate::error::{Error, Result};
 
+const SHELL_SIGNS: [&str; 8] = ["|", "||", "&&", ";", "<", ">", "2>&1", "2>/dev/null"];
+
 pub struct CommandLine {
     pub line: String,
     pub words: Vec<String>,
@@ -15,6 +17,18 @@ impl CommandLine {
         let words =
             shell_words::split(line).map_err(|cause| Error::invalid(format!("the command `{line}`: {cause}")))?;
         let Some(program) = words.first() else { return Err(Error::invalid("the command is empty")) };
+        // One that stands in quotes is meant as an argument.
+        if let Some(sign) = SHELL_SIGNS
+            .iter()
+            .find(|sign| words.iter().any(|word| word == *sign) && line.split_whitespace().any(|word| word == **sign))
+        {
+            let script = format!("sh -c 'first \"$@\" {sign} second' sh {}", placeholders.join(" "));
+            let cause = format!(
+                "`{line}` is run without a shell, so its `{sign}` would be an argument; for a shell, write: {}",
+                script.trim_end()
+            );
+            return Err(Error::invalid(cause).remedied("[--pick=] takes a number from a command's text"));
+        }
         for placeholder in placeholders {
             let mut holders = words.iter().filter(|word| word.contains(placeholder)).peekable();
             if holders.peek().is_none() || program.contains(placeholder) {

@@ -4,6 +4,7 @@ mod clock;
 mod command;
 pub mod external;
 pub mod hint;
+pub mod pick;
 mod process;
 pub mod run;
 pub mod tagged;
@@ -79,7 +80,8 @@ impl Kind for Programs {
     }
 
     fn distance(&self, a: &Object, b: &Object) -> Result<f64, Failure> {
-        Ok(self.against(a, &[b])?[0])
+        let both_ways = matches!(self, Self::Running(program) if program.spec.both_ways);
+        Ok(self.against(a, &[b], both_ways)?[0])
     }
 
     fn cost(&self, _: &Object) -> Cost {
@@ -90,10 +92,10 @@ impl Kind for Programs {
         if let Self::Running(program) = self { program.idle_servers().max(1) } else { 1 }
     }
 
-    fn against(&self, a: &Object, others: &[&Object]) -> Result<Vec<f64>, Failure> {
+    fn against(&self, a: &Object, others: &[&Object], both_ways: bool) -> Result<Vec<f64>, Failure> {
         let others = others.iter().map(|b| external(b)).collect::<Result<Vec<_>, _>>()?;
         match self {
-            Self::Running(program) => program.against(external(a)?, &others),
+            Self::Running(program) => program.against(external(a)?, &others, 1 + usize::from(both_ways)),
             Self::Recorded(line, _) => Err(never_run_unasked(line).into()),
         }
     }

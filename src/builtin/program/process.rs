@@ -19,6 +19,8 @@ const STDERR_KEPT: usize = 2000;
 /// The indexes into a process's `pipes` and `printed`.
 const STDOUT: usize = 0;
 const STDERR: usize = 1;
+/// How often a program whose output is still open is looked at, to see whether it has ended.
+const EXIT_POLL: Duration = Duration::from_millis(5);
 /// How long a process has to end by itself once it is no longer needed.
 const GRACE: Duration = Duration::from_millis(500);
 
@@ -40,8 +42,7 @@ impl Group {
         let name = words[0].to_string_lossy().into_owned();
         let mut command = Command::new(&words[0]);
         command.args(&words[1..]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = spawn(command.process_group(self.0.id() as i32))
-            .map_err(|cause| format!("cannot run `{name}`: {cause}"))?;
+        let mut child = spawn(command.process_group(self.0.id() as i32)).map_err(|cause| cannot_run(&name, &cause))?;
         let pipes = [child.stdout.take().map(OwnedFd::from), child.stderr.take().map(OwnedFd::from)];
         let pipes = pipes.map(|pipe| pipe.map(PipeReader::from));
         let process = Process { name, child, pipes, printed: Default::default() };
@@ -50,6 +51,16 @@ impl Group {
         }
         Ok(process)
     }
+}
+
+fn cannot_run(name: &str, cause: &io::Error) -> Error {
+    if cause.kind() == io::ErrorKind::ArgumentListTooLong {
+        return Error::invalid(format!(
+            "an object's text is longer than the system allows for an argument of `{name}`"
+        ))
+        .remedied("give the objects as files, or use [--measure-server=], which takes texts of any length");
+    }
+    Error::invalid(format!("cannot run `{name}`: {cause}")).remedied("check its path, and that it may be executed")
 }
 
 impl Drop for Group {
@@ -73,9 +84,11 @@ impl Process {
     pub fn finish(&mut self, limit: Duration) -> Result<String, Failure> {
         self.child.stdin = None;
         let mut clock = Clock::new(limit);
-        while self.pipes[STDOUT].is_some() {
-            self.pump(&mut &[][..], &mut clock)?;
+        // A child that the program leaves running may hold its output open.
+        while self.pipes[STDOUT].is_some() && self.child.try_wait()?.is_none() {
+            self.pump(&mut &[][..], &mut clock, EXIT_POLL)?;
         }
+        self.drain();
         match self.wait(clock)? {
             Some(status) if status.success() => Ok(String::from_utf8_lossy(&self.printed[STDOUT]).into_owned()),
             Some(status) => Err(self.failure(format!("failed ({status})"))),
@@ -100,14 +113,19 @@ impl Process {
                 return Err(self.failure(format!("ended without an answer{status}")));
             }
             searched = self.printed[STDOUT].len();
-            self.pump(&mut request, &mut clock)?;
+            self.pump(&mut request, &mut clock, Duration::MAX)?;
         }
+    }
+
+    /// Reads what has been printed so far.
+    fn drain(&mut self) {
+        let start = Instant::now();
+        while start.elapsed() < GRACE && self.transfer(&mut &[][..], Duration::ZERO).unwrap_or(false) {}
     }
 
     /// The error for what the process did, with the end of its standard error.
     pub fn failure(&mut self, what: String) -> Failure {
-        let start = Instant::now();
-        while start.elapsed() < GRACE && self.transfer(&mut &[][..], Duration::ZERO).unwrap_or(false) {}
+        self.drain();
         match String::from_utf8_lossy(&self.printed[STDERR]).trim() {
             "" => format!("`{}` {what}", self.name).into(),
             stderr => format!("`{}` {what}; its stderr:\n{stderr}", self.name).into(),
@@ -118,11 +136,11 @@ impl Process {
         let _ = self.child.kill();
         let seconds = limit.as_secs_f64();
         let failure = self.failure(format!("gave no answer within the time limit of {seconds} s"));
-        Error::invalid(failure).remedied("[--measure-timeout=] sets that, and a server must flush each line").into()
+        Error::invalid(failure).remedied("[--measure-timeout=] sets that, a server must flush each line, and [--skip-failed] records such pairs and goes on").into()
     }
 
-    fn pump(&mut self, unsent: &mut &[u8], clock: &mut Clock) -> Result<(), Failure> {
-        let timeout = clock.next_wait().ok_or_else(|| self.too_slow(clock.limit))?;
+    fn pump(&mut self, unsent: &mut &[u8], clock: &mut Clock, longest: Duration) -> Result<(), Failure> {
+        let timeout = clock.next_wait().ok_or_else(|| self.too_slow(clock.limit))?.min(longest);
         if !self.transfer(unsent, timeout)? && self.waits_for_terminal() {
             let _ = self.child.kill();
             return Err(self.failure("turned to the terminal, as if to ask something, which a measure cannot".into()));

@@ -8,9 +8,10 @@ use std::time::Duration;
 
 use super::command::CommandLine;
 use super::external::{External, Finder};
+use super::pick::Pick;
 use super::process::{Group, Process};
-use super::turns::{FILES_PER_CALL, OTHER_FILES, Turn};
-use crate::error::{Failure, Result, excerpt};
+use super::turns::Turn;
+use crate::error::{Error, Failure, Result, excerpt};
 use crate::fork::{PerProcess, locked};
 use crate::format;
 use crate::measure::Spec;
@@ -38,6 +39,9 @@ pub struct Program {
     pub timeout: Duration,
     /// Where the objects' files are, if they have been moved.
     pub root: Option<PathBuf>,
+    /// Where a [command](Self::command) prints more than its number: a pattern whose first group is that number. Under
+    /// a measure that answers both ways, the second match is the reverse.
+    pub pick: Option<Pick>,
     pub(in crate::builtin) finder: Finder,
     /// Workers are used in rotation, so that the checks on the measure cover each of them.
     idle: PerProcess<Mutex<VecDeque<Worker>>>,
@@ -87,20 +91,17 @@ impl Program {
             spec: Spec::new(Spec::PROGRAM),
             timeout: Self::DEFAULT_TIMEOUT,
             root: None,
+            pick: None,
             finder: Finder::default(),
             idle: PerProcess::default(),
         })
     }
 
-    /// The open files that so many calls at once may need. Under a lower limit, calls wait their turn.
-    pub fn files_for(calls: usize) -> u64 {
-        OTHER_FILES + FILES_PER_CALL * calls as u64
-    }
-
     /// Its spec, with the command line and the hash of its code.
     pub(crate) fn full_spec(&self) -> Spec {
-        let hashes: Vec<_> =
+        let mut hashes: Vec<_> =
             self.code().filter_map(|path| std::fs::read(path).ok()).map(|code| format::hash(&code)).collect();
+        hashes.extend(self.pick.iter().map(|pick| format::hash(pick.0.as_str().as_bytes())));
         let revision = format::hash(bytemuck::cast_slice(&hashes));
         Spec { program: Some(self.command.line.clone()), revision, ..self.spec.clone() }
     }
@@ -130,8 +131,8 @@ impl Program {
         locked(&self.idle).iter().filter(|worker| worker.server.is_some()).count()
     }
 
-    /// Measures `a` against each of `others`.
-    pub(super) fn against(&self, a: &External, others: &[&External]) -> Result<Vec<f64>, Failure> {
+    /// Measures `a` against each of `others`, for which the program gives so many results each.
+    pub(super) fn against(&self, a: &External, others: &[&External], per_pair: usize) -> Result<Vec<f64>, Failure> {
         let _turn = Turn::wait();
         let waiting = locked(&self.idle).pop_front();
         let mut worker = match waiting {
@@ -140,26 +141,42 @@ impl Program {
         };
         // A worker that fails is dropped here, with all that it started.
         let results = match self.protocol {
-            Protocol::Process => others.iter().map(|b| self.run(&worker.group, a, b)).collect(),
-            Protocol::Server => others.iter().map(|b| Ok(self.ask(&mut worker, a, &[b])?[0])).collect(),
-            Protocol::BatchServer => self.ask(&mut worker, a, others),
+            Protocol::Process => others.iter().map(|b| self.run(&worker.group, a, b, per_pair)).collect(),
+            Protocol::Server => others.iter().map(|b| self.ask(&mut worker, a, &[b], per_pair)).collect(),
+            Protocol::BatchServer => self.ask(&mut worker, a, others, per_pair).map(|results| vec![results]),
         }?;
         locked(&self.idle).push_back(worker);
-        Ok(results)
+        Ok(results.concat())
     }
 
-    fn run(&self, group: &Group, a: &External, b: &External) -> Result<f64, Failure> {
+    fn run(&self, group: &Group, a: &External, b: &External, count: usize) -> Result<Vec<f64>, Failure> {
         let (a, b) = (a.argument(&self.finder)?, b.argument(&self.finder)?);
         let mut process = group.spawn(&self.command.filled(&[("{a}", &a), ("{b}", &b)]))?;
         let output = process.finish(self.timeout)?;
         let output = output.trim();
-        output.parse().map_err(|_| process.failure(format!("printed {} instead of one number", excerpt(output))))
+        if let Some(pick) = &self.pick {
+            return pick.numbers(output, count).map_err(|cause| process.failure(cause));
+        }
+        let results = output.split_whitespace().map(str::parse).collect::<Result<Vec<_>, _>>().ok();
+        results.filter(|results| results.len() == count).ok_or_else(|| {
+            let wanted = if count == 1 { "one number" } else { "two numbers" };
+            let failure = process.failure(format!("printed {} instead of {wanted}", excerpt(output)));
+            let remedy =
+                "[--pick=] takes the number from other text, and [--skip-failed] records such pairs and goes on";
+            Error::invalid(failure).remedied(remedy).into()
+        })
     }
 
-    fn ask(&self, worker: &mut Worker, a: &External, others: &[&External]) -> Result<Vec<f64>, Failure> {
+    fn ask(
+        &self,
+        worker: &mut Worker,
+        a: &External,
+        others: &[&External],
+        per_pair: usize,
+    ) -> Result<Vec<f64>, Failure> {
         worker.requests += 1;
         let number = worker.requests;
-        let count = others.len();
+        let count = others.len() * per_pair;
         let [open, close] = if self.takes_batches() { ["[", "]"] } else { [""; 2] };
         // The buffer is kept, since a large batch would take longer to get its memory than to fill it.
         let request = &mut worker.request;
@@ -176,7 +193,7 @@ impl Program {
             Some(server) => server,
             none => none.insert(worker.group.spawn(&self.command.filled(&[]))?),
         };
-        let line = server.exchange(request.as_bytes(), self.timeout.saturating_mul(count as u32))?;
+        let line = server.exchange(request.as_bytes(), self.timeout.saturating_mul(others.len() as u32))?;
         let mut words = line.split_whitespace();
         let is_echoed = words.next().is_some_and(|echo| echo.parse() == Ok(number));
         let results = words.map(str::parse).collect::<Result<Vec<_>, _>>().ok();

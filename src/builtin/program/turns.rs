@@ -9,9 +9,9 @@ use rustix::process::{Resource, getrlimit};
 use crate::fork::PerProcess;
 
 /// A call holds open a program's three pipes, its watchdog's pipe, and a file that is being hashed.
-pub const FILES_PER_CALL: u64 = 5;
+const FILES_PER_CALL: u64 = 5;
 /// The files set aside for the index, the inputs, and the other ends of the pipes of a program that is starting.
-pub const OTHER_FILES: u64 = 40;
+const OTHER_FILES: u64 = 40;
 
 static TURNS: LazyLock<PerProcess<Turns>> = LazyLock::new(PerProcess::default);
 

@@ -113,8 +113,8 @@ impl Journal {
         }
     }
 
-    /// Drops what a commit has taken in. With no `remains`, that is everything.
-    pub fn close(&self, remains: Option<&Remains>) -> Result<()> {
+    /// Drops what a commit has taken in. With no `remains`, that is all but the chains that are `set_aside`.
+    pub fn close(&self, remains: Option<&Remains>, set_aside: &[u64]) -> Result<()> {
         let mut pending = locked(&self.pending);
         pending.calls.clear();
         pending.file = None;
@@ -122,7 +122,8 @@ impl Journal {
             Some(remains) => {
                 rewrite(&self.path, |range, frame| remains.holds(range, &frame, self.author.work).then_some(frame))
             }
-            None => fs::remove_file(&self.path).at(&self.path),
+            None if set_aside.is_empty() => fs::remove_file(&self.path).at(&self.path),
+            None => rewrite(&self.path, |_, frame| set_aside.contains(&frame.author.chain).then_some(frame)),
         }
     }
 }

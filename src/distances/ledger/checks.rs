@@ -5,7 +5,9 @@
 //! far count as *checked*. Only such calls enter a commit, or the answers of another command.
 
 use super::Ledger;
-use crate::distances::known_pairs::{KnownPairs, REVERSED_PAIRS, is_informative, spread};
+use crate::distances::failed_pairs::record_failed_pairs;
+use crate::distances::failures::ENOUGH_FAILURES;
+use crate::distances::known_pairs::{KnownPairs, NOISE_PAIRS, REVERSED_PAIRS, is_informative, spread};
 use crate::error::{Error, Result};
 use crate::fork::locked;
 use crate::graph::Nodes;
@@ -33,7 +35,7 @@ pub(crate) fn most_check_calls(calls: u64) -> u64 {
 /// What a test of symmetry has found.
 pub(crate) struct Symmetry {
     /// The largest relative difference between a pair and its reverse; `None` if there was no pair.
-    pub largest_gap: Option<f32>,
+    pub largest_difference: Option<f32>,
     /// Whether the pairs could have shown a difference.
     pub is_informative: bool,
 }
@@ -58,10 +60,11 @@ pub(super) struct Checks {
 impl Checks {
     /// Takes note of calls, and returns whether a check is due.
     fn note(&mut self, pairs: &[Pair], values: &[Value]) -> bool {
-        let largest = values.iter().map(|value| value.0).chain(self.largest).fold(f32::MIN, f32::max);
+        let matches = || values.iter().filter(|value| value.is_match()).map(|value| value.0);
+        let largest = matches().chain(self.largest).fold(f32::MIN, f32::max);
         self.largest = Some(largest);
-        self.magnitude = values.iter().fold(self.magnitude, |magnitude, value| value.0.abs().max(magnitude));
-        let calls = || pairs.iter().copied().zip(values.iter().copied());
+        self.magnitude = matches().map(f32::abs).fold(self.magnitude, f32::max);
+        let calls = || pairs.iter().copied().zip(values.iter().copied()).filter(|call| !call.1.has_failed());
         let mut informative = calls().filter(|call| is_informative(call.1, Value(largest)));
         if !self.is_trusted_informative {
             let first = informative.clone().next();
@@ -91,7 +94,10 @@ impl Ledger<'_> {
             self.find_trusted_call()?;
             let (part, rest) = pairs.split_at(locked(&self.checks).room().min(pairs.len()));
             let paid = self.measure(part)?;
-            if locked(&self.checks).note(part, &paid) {
+            // The measure itself may have broken down, or only an object may be at fault. A check tells which.
+            let has_mostly_failed =
+                paid.iter().filter(|value| value.has_failed()).count() > (part.len() / 2).max(ENOUGH_FAILURES);
+            if locked(&self.checks).note(part, &paid) || has_mostly_failed {
                 self.check(0)?;
             }
             values.extend(paid);
@@ -114,10 +120,20 @@ impl Ledger<'_> {
             None => KnownPairs::in_table(&self.uncommitted, 2, &self.meter)?,
         };
         let mut state = locked(&self.checks);
-        state.trusted = known.calls.first().copied();
+        // Noise hides a change in a near pair sooner than in a far one.
+        let is_noisy = self.meter.noise().blurs_answers();
+        state.trusted = if is_noisy { known.calls.last() } else { known.calls.first() }.copied();
         state.is_trusted_informative = known.is_informative();
         state.magnitude = known.magnitude;
         Ok(())
+    }
+
+    /// Measures some of this command's pairs again, unless the measure's noise is known.
+    pub fn learn_noise(&self) -> Result<()> {
+        if self.spec().stable || self.meter.operands.noise().get().is_some() {
+            return Ok(());
+        }
+        KnownPairs::in_table(&self.uncommitted, NOISE_PAIRS, &self.meter)?.learn_noise(&self.meter)
     }
 
     /// Measures some of this command's pairs in reverse. Under a measure that is declared symmetric, a difference is
@@ -129,13 +145,17 @@ impl Ledger<'_> {
     pub(in crate::distances) fn test_symmetry_on(&self, known: &KnownPairs) -> Result<Symmetry> {
         let is_claimed = self.spec().is_symmetric();
         // The ledger would answer from the very claim that is being checked.
-        let back = if is_claimed { self.meter.values(&known.reversed())? } else { self.values(&known.reversed())? };
-        if is_claimed && let Some(difference) = known.first_difference(&back, &self.meter) {
+        let back =
+            if is_claimed { self.meter.values_for_check(&known.reversed())? } else { self.values(&known.reversed())? };
+        if is_claimed && let Some(difference) = known.first_difference(&back, &self.meter)? {
             // A measure that has gone wrong differs in both directions.
             self.check_latest_calls()?;
             return Err(difference.as_asymmetry(self.spec().metric));
         }
-        Ok(Symmetry { largest_gap: known.gaps(&back).reduce(f32::max), is_informative: known.is_informative() })
+        Ok(Symmetry {
+            largest_difference: known.differences(&back, self.meter.noise()).reduce(f32::max),
+            is_informative: known.is_informative(),
+        })
     }
 
     /// Checks the measure if anything has been paid for since the last check. Every command ends with this.
@@ -143,6 +163,7 @@ impl Ledger<'_> {
         let state = locked(&self.checks);
         let is_due = state.paid > state.checked;
         drop(state);
+        self.meter.failures.conclude(self.meter.operands, self.meter.monitor)?;
         if is_due { self.check(0) } else { Ok(()) }
     }
 
@@ -155,13 +176,17 @@ impl Ledger<'_> {
         let calls = std::iter::repeat_n(trusted, self.meter.operands.processes()).chain([state.latest.take()]);
         let known = KnownPairs::new(calls.flatten().collect(), magnitude);
         drop(state);
+        let failures = self.meter.failures.count();
 
         let last_frame = self.journal.as_ref().map(|journal| journal.flush(&self.meter)).transpose()?;
         // One request for many would reach only one process.
         let at_once = if self.cost().takes_batches() { 1 } else { known.calls.len().max(1) };
-        let measured =
-            known.pairs().chunks(at_once).map(|pairs| self.meter.values(pairs)).collect::<Result<Vec<_>>>()?;
-        let difference = known.first_difference(&measured.concat(), &self.meter);
+        let measured = known
+            .pairs()
+            .chunks(at_once)
+            .map(|pairs| self.meter.values_for_check(pairs))
+            .collect::<Result<Vec<_>>>()?;
+        let difference = known.first_difference(&measured.concat(), &self.meter)?;
         if let Some((journal, last_frame)) = self.journal.as_ref().zip(last_frame) {
             journal.record_verdict(last_frame, difference.is_none())?;
         }
@@ -171,6 +196,9 @@ impl Ledger<'_> {
         }
         let mut state = locked(&self.checks);
         state.checked = state.checked.max(paid);
-        Ok(())
+        drop(state);
+        // Only now is it clear that these pairs failed under a measure that works.
+        let failed = self.meter.failures.take_to_record(failures);
+        self.folder.map_or(Ok(()), |folder| record_failed_pairs(folder, &failed, self.meter.operands))
     }
 }

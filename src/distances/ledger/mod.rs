@@ -10,16 +10,20 @@ pub(crate) use view::View;
 
 use std::sync::Mutex;
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::failed_pairs::read_failed_pairs;
 use super::journal::{Journal, Journalled, Remains};
 use super::meter::Meter;
 use super::operands::Operands;
 use super::stored_values::StoredValues;
 use super::table::Table;
 use crate::error::Result;
+use crate::fork::locked;
 use crate::graph::Nodes;
 use crate::measure::{Measured, Node, Oracle, Pair, Spec, Value};
 use crate::monitor::Monitor;
-use crate::store::Rows;
+use crate::store::{Folder, Rows};
 use checks::Checks;
 
 pub(crate) struct Ledger<'a> {
@@ -27,7 +31,7 @@ pub(crate) struct Ledger<'a> {
     /// The nodes that no check may measure.
     pub removed: Option<&'a Nodes>,
     /// Whether what is paid for goes into `uncommitted`. By default it does unless calls are cheap.
-    pub remembers: bool,
+    remembers: bool,
 
     /// What this command has paid for, was given, or has taken over from a journal.
     uncommitted: Table,
@@ -35,10 +39,18 @@ pub(crate) struct Ledger<'a> {
     journalled: Option<&'a Journalled>,
     committed: Option<Box<dyn StoredValues + 'a>>,
 
+    /// The pairs that are passed over without a call, and the folder that they are recorded in.
+    failed: Mutex<FxHashSet<Pair>>,
+    folder: Option<&'a Folder>,
+    /// If it counts them: the calls with each node as the first argument.
+    calls_by_node: Option<Mutex<FxHashMap<Node, u64>>>,
+
     checks: Mutex<Checks>,
     /// Where this command's calls are kept until a commit has them.
     journal: Option<Journal>,
     remains: Option<Remains>,
+    /// The journal's chains that another measure has paid for. They outlive this command.
+    chains_set_aside: Vec<u64>,
     /// Whether the journal held calls of a command on other objects, whose searches this one would not repeat.
     has_other_work: bool,
     /// As the journal has it, for a command that has not measured yet.
@@ -65,9 +77,13 @@ impl<'a> Ledger<'a> {
             uncommitted: Table::default(),
             journalled: None,
             committed,
+            failed: Mutex::default(),
+            folder: None,
+            calls_by_node: None,
             checks: Mutex::default(),
             journal: None,
             remains: None,
+            chains_set_aside: vec![],
             has_other_work: false,
             earlier_seconds_per_call: 0.0,
         };
@@ -154,14 +170,57 @@ impl<'a> Ledger<'a> {
         self.uncommitted.for_each(each)
     }
 
-    /// Measures pairs without looking them up first.
-    pub(super) fn pay(&self, pairs: &[Pair], remembers: bool) -> Result<Vec<Value>> {
-        if let Some(refusal) = pairs.first().and_then(|&pair| self.committed.as_ref()?.refusal(pair)) {
-            return Err(refusal);
+    /// Records failed pairs in this folder. If they may be skipped, it passes over those that are recorded there.
+    pub fn keep_failures_in(&mut self, folder: &'a Folder) -> Result<()> {
+        self.folder = Some(folder);
+        if self.spec().calling.skip_failed {
+            let recorded = read_failed_pairs(folder, self.meter.operands)?.into_keys();
+            self.failed = Mutex::new(recorded.map(|pair| self.as_one_call(pair)).collect());
         }
+        Ok(())
+    }
+
+    /// Measures pairs that have failed before.
+    pub fn retry(&self, pairs: &[Pair]) -> Result<Vec<Value>> {
+        locked(&self.failed).clear();
+        self.meter.failures.expect_most_to_fail();
+        self.values_with_progress(pairs, self.meter.monitor)
+    }
+
+    /// The same pair for both directions, if one call serves both.
+    fn as_one_call(&self, (a, b): Pair) -> Pair {
+        if self.spec().is_symmetric() || self.spec().both_ways { (a.max(b), a.min(b)) } else { (a, b) }
+    }
+
+    /// Measures pairs without looking them up first, unless they have failed before.
+    pub(super) fn pay(&self, pairs: &[Pair], remembers: bool) -> Result<Vec<Value>> {
+        if let Some(value) = pairs.first().and_then(|&pair| self.committed.as_ref()?.in_place_of_call(pair)) {
+            return Ok(vec![value?; pairs.len()]);
+        } else if !self.spec().calling.skip_failed {
+            return self.pay_for_all(pairs, remembers);
+        }
+        let has_failed: Vec<_> =
+            pairs.iter().map(|&pair| locked(&self.failed).contains(&self.as_one_call(pair))).collect();
+        let others: Vec<_> =
+            pairs.iter().zip(&has_failed).filter(|(_, has_failed)| !**has_failed).map(|(&pair, _)| pair).collect();
+        let paid = self.pay_for_all(&others, remembers)?;
+        let failing = others.iter().zip(&paid).filter(|(_, value)| value.has_failed());
+        locked(&self.failed).extend(failing.map(|(&pair, _)| self.as_one_call(pair)));
+        let mut paid = paid.into_iter();
+        Ok(has_failed
+            .into_iter()
+            .filter_map(|has_failed| if has_failed { Some(Value::FAILED) } else { paid.next() })
+            .collect())
+    }
+
+    fn pay_for_all(&self, pairs: &[Pair], remembers: bool) -> Result<Vec<Value>> {
         let values = if self.spec().stable { self.measure(pairs)? } else { self.measure_with_checks(pairs)? };
         if remembers {
-            pairs.iter().zip(&values).for_each(|(&pair, &value)| self.uncommitted.insert(pair, value));
+            let calls = pairs.iter().zip(&values).filter(|(_, value)| !value.has_failed());
+            calls.for_each(|(&pair, &value)| self.uncommitted.insert(pair, value));
+        }
+        if let Some(mut counts) = self.calls_by_node.as_ref().map(locked) {
+            pairs.iter().for_each(|pair| *counts.entry(pair.0).or_default() += 1);
         }
         if !self.meter.cost().is_quick() {
             self.flush()?;
@@ -170,26 +229,39 @@ impl<'a> Ledger<'a> {
     }
 
     fn measure(&self, pairs: &[Pair]) -> Result<Vec<Value>> {
-        match &self.journal {
-            Some(journal) if !self.is_cheap() => {
-                self.meter.pay(pairs, &|pair, value| journal.record(pair, value, &self.meter))
+        let journal = if self.is_cheap() { None } else { self.journal.as_ref() };
+        self.meter.pay(pairs, &|pair, value| {
+            // A reverse comes only this way, and is likely to be asked for later.
+            if self.spec().both_ways {
+                self.uncommitted.insert(pair, value);
             }
-            _ => self.meter.values(pairs),
-        }
+            journal.map_or(Ok(()), |journal| journal.record(pair, value, &self.meter))
+        })
     }
 
     fn flush(&self) -> Result<()> {
         self.journal.as_ref().map_or(Ok(()), |journal| journal.flush(&self.meter).map(drop))
     }
 
-    /// The calls that were paid for with `node` as the first argument, and are remembered.
-    pub fn paid_by(&self, node: Node) -> u64 {
-        self.uncommitted.cells(node).len() as u64
+    /// Makes it remember even cheap values, and count the calls for each node.
+    pub fn serve_queries(&mut self) {
+        self.remembers = true;
+        self.calls_by_node = Some(Mutex::default());
+    }
+
+    /// The calls with `node` as the first argument since this was last asked, if it [serves queries](Self::serve_queries).
+    pub fn take_calls_of(&self, node: Node) -> u64 {
+        self.calls_by_node.as_ref().and_then(|counts| locked(counts).remove(&node)).unwrap_or(0)
+    }
+
+    /// Whether this command has a value with `node` as the first argument.
+    pub fn has_row(&self, node: Node) -> bool {
+        !self.uncommitted.cells(node).is_empty()
     }
 
     /// Frees what was paid for, if it is cheap or no other node's search can ask for it.
     pub fn forget(&self) {
-        if self.is_cheap() || !self.spec().is_symmetric() {
+        if self.is_cheap() || !self.spec().is_symmetric() && !self.spec().both_ways {
             self.uncommitted.clear();
         }
     }
@@ -208,7 +280,7 @@ impl<'a> Ledger<'a> {
     pub fn finish(&self) -> u64 {
         if let Some(journal) = &self.journal {
             // A journal that stays behind only takes space.
-            let _ = journal.close(self.remains.as_ref());
+            let _ = journal.close(self.remains.as_ref(), &self.chains_set_aside);
         }
         self.meter.calls()
     }

@@ -55,6 +55,7 @@ impl<'a> Ledger<'a> {
 
     /// Takes over the calls that the journal at `path` holds, and keeps later ones there until the commit.
     pub fn resume(&mut self, path: PathBuf, work: Work, trust: Trust) -> Result<()> {
+        self.meter.accepts_any_noise = trust.lineage().is_none();
         let mut author = Author::new(self.spec(), trust.lineage(), fastrand::u64(..), work);
         let mut found = journal::find(&path, author, self.meter.operands)?;
         let may_measure = !matches!(trust, Trust::OnlyLineage(_));
@@ -82,6 +83,9 @@ impl<'a> Ledger<'a> {
                     joined = number;
                     self.take_over(chain)?;
                 }
+            } else if trust.lineage().is_none() {
+                self.meter.monitor.notice(&format!("the earlier measure's calls stay in {}", path.display()));
+                self.chains_set_aside.push(number);
             }
         }
         author.chain = if let Trust::Lineage { lineage, is_confirmed: true } = trust { lineage } else { joined };

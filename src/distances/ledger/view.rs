@@ -21,7 +21,7 @@ pub(crate) struct View<'a> {
 impl Ledger<'_> {
     fn view(&self) -> View<'_> {
         let takes_reverse = self.spec().is_symmetric();
-        View { ledger: self, looks_up: true, takes_reverse, remembers: self.remembers, scale: Scale::Plain }
+        View { ledger: self, looks_up: true, takes_reverse, remembers: self.remembers, scale: Scale::PLAIN }
     }
 
     /// An oracle of distances that steer searches, and never stand in an answer. So it may take a pair's reverse for
@@ -44,18 +44,20 @@ impl View<'_> {
 
     /// For pairs that are not among [those known](Ledger::for_each_known).
     pub fn of_unknown_pairs(self) -> Self {
-        Self { looks_up: false, ..self }
+        // Under a measure that answers both ways, a call also makes another pair known.
+        Self { looks_up: self.ledger.spec().both_ways, ..self }
     }
 
     fn look_up_or_pay(&self, pairs: &[Pair]) -> Result<Vec<Value>> {
         let ledger = self.ledger;
         let look_up = |&pair| if self.takes_reverse { ledger.known_either_way(pair) } else { ledger.look_up(pair) };
         let found = pairs.iter().map(look_up).collect::<Result<Vec<_>>>()?;
-        if !self.remembers && found.iter().all(Option::is_none) {
+        let both_ways = ledger.spec().both_ways;
+        if !self.remembers && !both_ways && found.iter().all(Option::is_none) {
             return ledger.pay(pairs, false);
         }
         // A pair that is asked for twice is paid for once.
-        let key = |(a, b): Pair| if self.takes_reverse { (a.max(b), a.min(b)) } else { (a, b) };
+        let key = |(a, b): Pair| if self.takes_reverse || both_ways { (a.max(b), a.min(b)) } else { (a, b) };
         let mut unknown = vec![];
         let mut places = FxHashMap::default();
         for (&pair, _) in pairs.iter().zip(&found).filter(|(_, found)| found.is_none()) {
@@ -65,13 +67,29 @@ impl View<'_> {
             });
         }
         let paid = ledger.pay(&unknown, self.remembers)?;
-        Ok(pairs.iter().zip(found).map(|(&pair, found)| found.unwrap_or_else(|| paid[places[&key(pair)]])).collect())
+        let value = |(&pair, found): (&Pair, Option<Value>)| {
+            if let Some(known) = found {
+                return Ok(known);
+            }
+            let place = places[&key(pair)];
+            // If the reverse was paid for instead, that call has brought this pair's own value.
+            if unknown[place] == pair || self.takes_reverse {
+                Ok(paid[place])
+            } else {
+                Ok(self.look_up_or_pay(&[pair])?[0])
+            }
+        };
+        pairs.iter().zip(found).map(value).collect()
     }
 }
 
 impl Oracle for View<'_> {
     fn cost(&self) -> Cost {
         self.ledger.cost()
+    }
+
+    fn full_batch(&self) -> usize {
+        self.ledger.full_batch()
     }
 
     fn values(&self, pairs: &[Pair]) -> Result<Vec<Value>> {
@@ -83,6 +101,10 @@ impl Oracle for View<'_> {
 impl Oracle for Ledger<'_> {
     fn cost(&self) -> Cost {
         self.meter.cost()
+    }
+
+    fn full_batch(&self) -> usize {
+        self.meter.full_batch()
     }
 
     fn values(&self, pairs: &[Pair]) -> Result<Vec<Value>> {

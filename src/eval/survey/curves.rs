@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::eval::Truth;
 use crate::eval::trial::Setup;
 use crate::index::{Index, Mode};
-use crate::measure::{Cost, Measure};
+use crate::measure::{Cost, Measure, Value};
 use crate::search::Method;
 
 /// The queries that a sweep over many settings is run on.
@@ -44,7 +44,8 @@ impl Truth {
         let method = Method::Vantages(index.state.settings.selection);
         let mean_distance = |best: &(dyn Fn(usize) -> Result<Vec<usize>> + Sync)| {
             let distances = some.par_iter().map(|&query| {
-                Ok(best(query)?.first().map_or(0.0, |&place| f64::from(self.scale.distance(self.row(query)[place]))))
+                let nearest = best(query)?.first().map_or(Value::NO_MATCH, |&place| self.row(query)[place]);
+                Ok(f64::from(self.scale.distance(nearest)))
             });
             Ok(distances.collect::<Result<Vec<_>>>()?.iter().sum::<f64>() / some.len() as f64)
         };

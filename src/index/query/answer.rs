@@ -41,10 +41,17 @@ pub struct Answer {
     /// Whether the neighbours are the most relevant, and not the nearest. Then it is never exact.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub reranked: bool,
+    /// The objects that might have been in it, and were passed over since their pairs failed. With any, it is not exact.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub failed: usize,
     /// The calls to the measure that it took.
     pub calls: u64,
-    /// Nearest or most relevant first; ties in the order of input.
+    /// Nearest or most relevant first; ties in the order of input. An object that is no match is never among them.
     pub neighbors: Vec<Neighbor>,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 /// One object in an [`Answer`].

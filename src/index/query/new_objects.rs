@@ -31,7 +31,9 @@ impl<M: Measure> Query<'_, M> {
                 "this index was built from a matrix and has no measure, so a query has to bring its \"distances\"",
             ));
         }
-        self.measure_and_answer(&[NewObject { name: "the query", object, hint: None }]).map(|mut all| all.remove(0))
+        let mut answers = vec![];
+        self.measure_and_answer(&[NewObject { name: "the query", object, hint: None }], &mut answers)?;
+        Ok(answers.remove(0).1)
     }
 
     /// Answers for an entry: its object with its hint, or in an index of a matrix its distances.
@@ -52,19 +54,32 @@ impl<M: Measure> Query<'_, M> {
 
     /// Answers for many entries, using all threads.
     pub fn to_entries(&self, entries: &[Entry<M::Object>]) -> Result<Vec<Answer>> {
-        if is_matrix(self.index.spec()) {
-            return entries.iter().map(|entry| self.to_distances(&entry.id, &entry.distances)).collect();
-        }
-        let objects = entries.iter().map(|it| NewObject { name: &it.id, object: &it.object, hint: it.hint.as_deref() });
-        self.measure_and_answer(&objects.collect::<Vec<_>>())
+        let mut answers = vec![];
+        self.answer_into(entries, &mut answers)?;
+        Ok(answers.into_iter().map(|(_, answer)| answer).collect())
     }
 
-    fn measure_and_answer(&self, objects: &[NewObject<'_, M::Object>]) -> Result<Vec<Answer>> {
+    /// Adds each answer to `answers`, with the place of its entry. After an error, those that were finished are there.
+    pub(crate) fn answer_into(&self, entries: &[Entry<M::Object>], answers: &mut Vec<(usize, Answer)>) -> Result<()> {
+        if is_matrix(self.index.spec()) {
+            for (place, entry) in entries.iter().enumerate() {
+                answers.push((place, self.to_distances(&entry.id, &entry.distances)?));
+            }
+            return Ok(());
+        }
+        let objects = entries.iter().map(|it| NewObject { name: &it.id, object: &it.object, hint: it.hint.as_deref() });
+        self.measure_and_answer(&objects.collect::<Vec<_>>(), answers)
+    }
+
+    fn measure_and_answer(
+        &self,
+        objects: &[NewObject<'_, M::Object>],
+        answers: &mut Vec<(usize, Answer)>,
+    ) -> Result<()> {
         let index = self.index;
-        let prepared = self.prepare()?;
+        let prepared = self.prepare(objects.len())?;
         index.check_once()?;
-        let mut answers = vec![];
-        for objects in objects.chunks(TOGETHER) {
+        for (first, objects) in (0..).step_by(TOGETHER).zip(objects.chunks(TOGETHER)) {
             let queries =
                 objects.iter().map(|new| index.as_stored(new.name, new.object)).collect::<Result<Vec<_>>>()?;
             let operands = index.operands(&queries);
@@ -75,14 +90,18 @@ impl<M: Measure> Query<'_, M> {
             let mut searches = searches.collect::<Result<Vec<_>>>()?;
             // No ledger is needed, since nothing is known of a new object, and nothing is kept.
             let meter = Meter::new(&operands, &*index.monitor);
-            drive(&mut searches, &meter, |place, node| (query_node(place), node))?;
-            index.note_query_calls(meter.calls())?;
-            for (place, search) in searches.iter().enumerate() {
-                self.check_triangles(&prepared, query_node(place), search, &operands)?;
-                answers.push(self.answer(search, search.calls() as u64)?);
+            let driven = drive(&mut searches, &meter, |place, node| (query_node(place), node));
+            if driven.is_ok() {
+                index.note_query_calls(meter.calls())?;
+                meter.failures.conclude(&operands, &*index.monitor)?;
             }
+            for (place, search) in searches.iter().enumerate().filter(|(_, search)| search.is_done()) {
+                self.check_triangles(&prepared, query_node(place), search, &operands)?;
+                answers.push((first + place, self.answer(search, search.calls() as u64)?));
+            }
+            driven?;
         }
-        Ok(answers)
+        Ok(())
     }
 
     /// A faulty hint is an error even where the search would not read it.
@@ -110,12 +129,13 @@ impl<M: Measure> Query<'_, M> {
     /// of them the answer is exact; otherwise those to the vantage objects rank it.
     fn to_distances(&self, name: &str, distances: &[(String, f64)]) -> Result<Answer> {
         let contents = &self.index.snapshot().contents;
-        let prepared = self.prepare()?;
+        let prepared = self.prepare(1)?;
         let mut known = vec![];
         for (id, value) in checked_values(name, distances, self.index.spec().values())? {
             known.extend(contents.find(id)?.map(|node| Measured { node, value }));
         }
         let search = self.search(&prepared, None, Mode::Exact, None)?.knowing(known.iter().copied());
+        let search = self.ended_if_rest_is_no_match(search)?;
         if search.knows_all() && self.mode != Mode::VantageOnly {
             return self.answer(&search, 0).map(|answer| Answer { exact: !answer.reranked, ..answer });
         } else if self.needs_whole_row() {
@@ -141,7 +161,8 @@ impl<M: Measure> Index<M> {
                 for &node in nodes {
                     let id = self.snapshot().contents.catalog.listing(node)?.id;
                     let missing = || Error::input(&entry.id, format!("its distance to {id:?} is missing"));
-                    values.push(*brought.get(id).ok_or_else(missing)?);
+                    let unlisted = self.spec().lists_only_matches.then_some(Value::NO_MATCH);
+                    values.push(brought.get(id).copied().or(unlisted).ok_or_else(missing)?);
                 }
             }
             return Ok(values);
@@ -151,7 +172,9 @@ impl<M: Measure> Index<M> {
         let operands = self.operands(&queries);
         let query_nodes = (operands.catalog.len() as Node..).take(queries.len());
         let pairs: Vec<_> = query_nodes.flat_map(|query| nodes.iter().map(move |&node| (query, node))).collect();
-        let values = Meter::new(&operands, &*self.monitor).values_with_progress(&pairs, &*self.monitor)?;
+        let meter = Meter::new(&operands, &*self.monitor);
+        let values = meter.values_with_progress(&pairs, &*self.monitor)?;
+        meter.failures.conclude(&operands, &*self.monitor)?;
         self.note_query_calls(pairs.len() as u64).map(|()| values)
     }
 }

@@ -14,6 +14,7 @@ use crate::hints::Shortlist;
 use crate::index::handle::Index;
 use crate::measure::{Cost, Measure, Value};
 use crate::search::{DEFAULT_K, DEFAULT_RECALL, Found, Goal, Method, Search, Space, Stop};
+use crate::store::Snapshot;
 
 /// Queries that advance in lockstep.
 pub(super) const TOGETHER: usize = 32;
@@ -112,6 +113,8 @@ pub(super) struct Prepared {
     pub vantages: Vec<Option<u32>>,
     /// In a graph, the copies that no search has to look at.
     pub copies: Option<Copies>,
+    /// The calls that each search has under way.
+    width: usize,
 }
 
 impl<M: Measure> Query<'_, M> {
@@ -185,8 +188,8 @@ impl<M: Measure> Query<'_, M> {
         Ok(self.among.get().and_then(Option::as_ref))
     }
 
-    /// Refuses a query that makes no sense, before any call is made.
-    pub(super) fn prepare(&self) -> Result<Prepared> {
+    /// Refuses a query that makes no sense, before any call is made. It is for so many `searches`.
+    pub(super) fn prepare(&self, searches: usize) -> Result<Prepared> {
         let QueryOptions { radius, at_least, rerank, .. } = self.options;
         let has_scores = self.index.spec().similarity;
         if radius.is_some_and(|radius| radius.is_nan() || radius < 0.0) {
@@ -201,7 +204,9 @@ impl<M: Measure> Query<'_, M> {
             return Err(Error::invalid("a radius needs distances, and the vantage-only rule measures none"));
         }
         self.mode.check_reranking(rerank)?;
-        self.among().map(|_| Prepared { vantages: self.index.vantages(), copies: None })
+        let share = self.index.own_spec.calling.parallel_calls.div_ceil(searches.clamp(1, TOGETHER));
+        let width = self.options.parallel_calls.unwrap_or(share);
+        self.among().map(|_| Prepared { vantages: self.index.vantages(), copies: None, width })
     }
 
     /// The chosen vantage objects that can be measured.
@@ -236,8 +241,12 @@ impl<M: Measure> Query<'_, M> {
         // Within a radius, an empty answer is an answer.
         let method = self.index.method(mode, if self.limit().is_some() { 0 } else { self.k }, population)?;
         let space = self.index.space(&prepared.vantages)?.costing(self.index.cost_in(mode));
-        let width = self.options.parallel_calls.unwrap_or(1);
-        Ok(Search::new(space, goal, method, width).filling(self.index.cost().batch_overhead()))
+        Ok(Search::new(space, goal, method, prepared.width).filling(self.index.cost().batch_overhead()))
+    }
+
+    /// Ends a search that has been given all that its query lists, if the pairs that are not listed are no match.
+    pub(super) fn ended_if_rest_is_no_match<'s>(&self, search: Search<'s>) -> Result<Search<'s>> {
+        if self.index.spec().lists_only_matches { search.knowing_all_matches() } else { Ok(search) }
     }
 
     /// Holds a declared metric to what the search of `query` has measured.
@@ -248,13 +257,9 @@ impl<M: Measure> Query<'_, M> {
         search: &Search<'_>,
         operands: &dyn Operands,
     ) -> Result<()> {
-        check_triangles(
-            &self.index.snapshot().contents.graph,
-            &prepared.vantages,
-            query,
-            || search.known_distances(),
-            operands,
-        )
+        let Snapshot { contents, manifest, .. } = self.index.snapshot();
+        let measured = || search.known_distances();
+        check_triangles(&contents.graph, &prepared.vantages, manifest.scale.ceiling, query, measured, operands)
     }
 
     pub(super) fn answer(&self, search: &Search<'_>, calls: u64) -> Result<Answer> {
@@ -268,6 +273,8 @@ impl<M: Measure> Query<'_, M> {
             Ok(neighbor)
         };
         let neighbors = self.index.ranking(search, self.k)?.into_iter().map(neighbor).collect::<Result<_>>()?;
-        Ok(Answer { exact: search.is_exact(), reranked: self.options.rerank, calls, neighbors })
+        let failed = search.failed();
+        let exact = search.is_exact() && failed == 0 && !self.index.state.noise().blurs_answers();
+        Ok(Answer { exact, reranked: self.options.rerank, failed, calls, neighbors })
     }
 }

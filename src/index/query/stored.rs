@@ -112,7 +112,7 @@ impl<'a, M: Measure> StoredSearcher<'a, M> {
                 query.index.confirm(used.into_iter().chain([node]))?;
             }
             self.waiting.note(node, search.measured());
-            answers.push(query.answer(search, self.ledger.paid_by(node))?);
+            answers.push(query.answer(search, self.ledger.take_calls_of(node))?);
         }
         Ok(answers)
     }
@@ -124,7 +124,7 @@ impl<'a, M: Measure> StoredSearcher<'a, M> {
         row.retain(|other| !query.index.snapshot().contents.graph.removed.contains(other.node));
         let search =
             |mode| Result::Ok(query.search(&self.prepared, Some(node), mode, None)?.knowing(row.iter().copied()));
-        let mut exact = [search(Mode::Exact)?];
+        let mut exact = [query.ended_if_rest_is_no_match(search(Mode::Exact)?)?];
         if exact[0].knows_all() || query.needs_whole_row() {
             in_lockstep(&mut exact, &self.ledger, |_, other| (node, other))?;
             return query.answer(&exact[0], 0);
@@ -148,7 +148,7 @@ impl<M: Measure> Query<'_, M> {
     pub fn to_id(&self, id: &str) -> Result<Answer> {
         let operands = self.index.operands(&[]);
         let node = self.index.node(id)?;
-        let mut searcher = StoredSearcher::new(self, self.prepare()?, &operands, &[node])?;
+        let mut searcher = StoredSearcher::new(self, self.prepare(1)?, &operands, &[node])?;
         let answer = searcher.answer(&[node])?.remove(0);
         searcher.finish().map(|()| answer)
     }
@@ -160,7 +160,7 @@ impl<M: Measure> Query<'_, M> {
         let operands = index.operands(&[]);
         index.monitor.stage("finding neighbours", index.len() as u64);
         let nodes = index.snapshot().contents.in_order()?;
-        let mut prepared = self.prepare()?;
+        let mut prepared = self.prepare(nodes.len())?;
         if !self.options.rerank && matches!(index.method(self.mode, 0, index.len())?, Method::Triangles) {
             prepared.copies = Copies::find(&index.snapshot().contents, &nodes, self.among()?, self.k)?;
         }

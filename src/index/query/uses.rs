@@ -55,7 +55,7 @@ impl<M: Measure> Query<'_, M> {
         let mut nodes = index.snapshot().contents.in_order()?;
         nodes.retain(|&node| among.is_none_or(|among| among.contains(node)));
         index.monitor.stage("finding groups", nodes.len() as u64);
-        let mut searcher = StoredSearcher::new(self, self.prepare()?, &operands, &nodes)?;
+        let mut searcher = StoredSearcher::new(self, self.prepare(nodes.len())?, &operands, &nodes)?;
         let mut grouped = Nodes::default();
         let mut is_exact = true;
         let mut rest = &nodes[..];

@@ -195,9 +195,12 @@ impl Fields {
         if let Some(seal) = self.take_text("seal")? {
             self.fill_exported(entry, u64::from_str_radix(&seal, 16).unwrap_or(0))?;
         }
-        let distance = |(id, value): (String, Value)| match value.as_f64() {
-            Some(distance) => Ok((id, distance)),
-            None => Err(format!("the distance to {id:?} is not a number")),
+        // JSON has no infinity, so no match is a text.
+        let distance = |(id, value): (String, Value)| match (value.as_f64(), value.as_str()) {
+            (Some(distance), _) => Ok((id, distance)),
+            (_, Some("inf")) => Ok((id, f64::INFINITY)),
+            (_, Some("-inf")) => Ok((id, f64::NEG_INFINITY)),
+            _ => Err(format!("the distance to {id:?} is not a number")),
         };
         entry.distances = match self.known.shift_remove("similarities").or_else(|| self.known.shift_remove("distances"))
         {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use vindex::commands::MatrixFile;
+use vindex::commands::{MatrixFile, Missing};
 use vindex::select::{Loss, Selection};
 
 /// What `build` and `select` share.
@@ -20,10 +20,17 @@ pub struct ChoiceOptions {
     /// Take the mean of the two directions of a matrix that is not symmetric
     #[arg(long, alias = "symmetrise")]
     symmetrize: bool,
+    /// What a matrix's holes, and the pairs that a list leaves out, stand for [default: they are faults]
+    #[arg(long, value_name = "WHAT")]
+    missing: Option<Missing>,
+    /// A list's column of values, by name or by number from 1; of several lines for a pair, the nearest counts
+    #[arg(long, value_name = "COLUMN")]
+    value_column: Option<String>,
 }
 
 impl ChoiceOptions {
     pub fn matrix_file(&self, path: PathBuf, similarity: bool) -> MatrixFile {
-        MatrixFile { path, names: None, similarity, symmetrize: self.symmetrize }
+        let value_column = self.value_column.clone();
+        MatrixFile { path, names: None, similarity, symmetrize: self.symmetrize, missing: self.missing, value_column }
     }
 }

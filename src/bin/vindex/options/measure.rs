@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 use vindex::commands::{Claims, check_claims};
-use vindex::measures::Program;
+use vindex::measures::{Pick, Program};
 use vindex::{AnyMeasure, ErrorKind, Index};
 
 use crate::console::worded;
 use crate::context::Context;
-use crate::values::{Usage, seconds};
+use crate::values::{Usage, count_up_to, seconds};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Measure")]
@@ -41,6 +41,21 @@ pub struct MeasureOptions {
     /// The server takes one object against many: "b" is a list, and it answers `7 0.25 0.4 ...`
     #[arg(long, conflicts_with_all = ["measure", "measure_cmd"])]
     batch: bool,
+    /// One call gives two values, for (a, b) and for (b, a), as `7 0.25 0.31`; the index remembers this
+    #[arg(long, conflicts_with_all = ["measure", "metric", "symmetric"])]
+    both_ways: bool,
+    /// Take the value from the command's text: the first group of the first match, and under --both-ways of the second too
+    #[arg(long, value_name = "REGEX", conflicts_with_all = ["measure", "measure_server", "batch"])]
+    pick: Option<Pick>,
+    /// Try a call that fails this many times more, with growing pauses
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    retries: u32,
+    /// Record a pair that fails or runs out of time, and go on; `vindex failed` lists those
+    #[arg(long)]
+    skip_failed: bool,
+    /// Calls to keep under way, even for one query: a few more calls, and less waiting
+    #[arg(long, value_name = "N", value_parser = count_up_to(1024))]
+    pub parallel_calls: Option<usize>,
     /// The time limit for one pair [default: 600]
     #[arg(long, alias = "timeout", value_name = "SECONDS", value_parser = seconds)]
     measure_timeout: Option<Duration>,
@@ -79,6 +94,7 @@ impl MeasureOptions {
                     return misused("$VINDEX_MEASURE_CMD and $VINDEX_MEASURE_SERVER are both set; unset one");
                 }
                 (_, None) if self.batch => return misused("--batch needs --measure-server"),
+                (None, _) if self.pick.is_some() => return misused("--pick needs --measure-cmd"),
                 (Some(line), _) => Program::command(&line),
                 (_, Some(line)) => server(&line),
                 (None, None) if self.measure_name.is_none() => return Ok(None),
@@ -89,6 +105,11 @@ impl MeasureOptions {
         program.spec = program.spec.metric(self.metric).symmetric(self.symmetric).similarity(self.similarity);
         program.spec.name = name.cloned().unwrap_or(program.spec.name);
         program.timeout = self.measure_timeout.unwrap_or(program.timeout);
+        program.spec.both_ways = self.both_ways;
+        program.spec.calling.retries = self.retries;
+        program.spec.calling.skip_failed = self.skip_failed;
+        program.spec.calling.parallel_calls = self.parallel_calls.unwrap_or(1);
+        program.pick.clone_from(&self.pick);
         program.root.clone_from(&self.root);
         Ok(Some(program.into()))
     }
@@ -111,6 +132,11 @@ impl MeasureOptions {
     }
 
     pub fn claims(&self) -> Claims {
-        Claims { metric: self.metric, symmetric: self.symmetric, similarity: self.similarity }
+        Claims {
+            metric: self.metric,
+            symmetric: self.symmetric,
+            similarity: self.similarity,
+            both_ways: self.both_ways,
+        }
     }
 }
