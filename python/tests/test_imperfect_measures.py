@@ -88,6 +88,16 @@ def test_finished_answers_come_with_the_exception():
     assert [answer.ids for answer in raised.value.answers[:30]] == [[str(n)] for n in NUMBERS]
 
 
+def test_finished_answers_are_kept_when_most_calls_have_failed():
+    def measure(a, b):
+        return 1 / 0 if a == 99 else abs(a - b)
+
+    index = vindex.build("i", NUMBERS, measure, metric=True, skip_failed=True)
+    with pytest.raises(Exception, match="most calls fail") as raised:
+        index.query_many([7.25, 99], k=1, exact=True)
+    assert raised.value.answers[0].ids == ["7"]
+
+
 def test_one_call_serves_both_ways_and_the_index_remembers_that():
     with pytest.raises(TypeError, match="both_ways=True"):
         vindex.build("i", NUMBERS, uphill)

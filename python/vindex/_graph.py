@@ -1,5 +1,6 @@
 """Neighbours as SciPy's sparse matrices."""
 
+import logging
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -18,3 +19,9 @@ def sparse(rows: Iterable[Mapping[int, float]], columns: int, limit: float | Non
     if limit is not None:
         values = [max(value, limit) if descending else min(value, limit) for value in values]
     return csr_matrix((values, places, np.cumsum([0, *map(len, ordered)])), (len(ordered), columns), float)
+
+
+def warn_of_approximate(result: str) -> None:
+    """Logs that a result, which has no field to say so, is not exact."""
+    remedy = "exact=True finds the true one, unless pairs fail or have noise"
+    logging.getLogger("vindex").warning("the %s is approximate; %s", result, remedy)

@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import logging
 import os
 from collections.abc import Iterable
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 from ._answers import Answer, Count, Path, Vote, Where, one_or_many, wanted
 from ._beside import as_hint
 from ._codec import to_json
-from ._graph import sparse
+from ._graph import sparse, warn_of_approximate
 from ._inputs import Inputs, files, in_memory, inputs
 from ._measure import Converter, Measure, calling_among
 from ._native import Index as NativeIndex
@@ -128,7 +127,7 @@ class Searches:
         limits = wanted(None, label, where, radius=radius, at_least=at_least, **mode)
         groups, is_exact = self._only_on(executor, calling).groups(limits)
         if not is_exact:
-            logging.getLogger("vindex").warning("the groups are approximate; exact=True finds the true ones")
+            warn_of_approximate("grouping")
         return groups
 
     def evaluate(
@@ -223,7 +222,7 @@ class Searches:
             wanted(k, label, where, radius=radius, at_least=at_least, **mode)
         )
         if not all(is_exact for *_, is_exact in found):
-            logging.getLogger("vindex").warning("the graph is approximate; exact=True finds the true one")
+            warn_of_approximate("graph")
         number, has_scores = {id: row for row, (id, *_) in enumerate(found)}, self._native.similarity
         rows = [{row: 0.0} if include_self and not has_scores else {} for row in range(len(found))]
         for row, (_, neighbors, _) in enumerate(found):

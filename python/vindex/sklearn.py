@@ -1,6 +1,5 @@
 """vindex in a scikit-learn pipeline. It needs scikit-learn 1.6 or later."""
 
-import logging
 import os
 import shutil
 import tempfile
@@ -14,7 +13,7 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ._build import build
-from ._graph import sparse
+from ._graph import sparse, warn_of_approximate
 from ._index import Index
 from ._measure import AnyMeasure
 
@@ -81,7 +80,7 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
         check_is_fitted(self)
         answers = self.index_.query_many(self._objects(X, reset=False), self._k(), **self._search())
         if not all(answer.exact for answer in answers):
-            logging.getLogger("vindex").warning("the graph is approximate; exact=True finds the true one")
+            warn_of_approximate("graph")
         values = [answer.similarities or answer.distances for answer in answers]
         rows: list[Any] = [dict(zip(map(int, a.ids), own, strict=True)) for a, own in zip(answers, values, strict=True)]
         return self._in_mode(sparse(rows, self.n_samples_fit_, self.radius))

@@ -19,6 +19,8 @@ const LINKING_K: usize = 20;
 /// Calls that each search has under way, unless the user asks for many. Fixed, so that the index does not depend on the threads.
 const WIDTH: usize = 4;
 const BATCH_WIDTH: usize = 12;
+/// A search that has the measure's threads nearly to itself asks for at most this many calls for each.
+const WIDEST_PER_THREAD: usize = 2;
 /// Nodes linked together do not meet each other, so a batch is a small share of the graph.
 const BATCH_SHARE: usize = 48;
 const WIDE_BATCH_SHARE: usize = 4;
@@ -105,8 +107,8 @@ impl<'a, 't> Linker<'a, 't> {
         known: impl IntoIterator<Item = Link>,
     ) -> Search<'s> {
         let width = if self.ledger.cost().takes_batches() { BATCH_WIDTH } else { WIDTH };
-        let width =
-            width.max(self.ledger.full_batch().div_ceil(together).min(self.ledger.meter.own_threads().unwrap_or(0)));
+        let widest = WIDEST_PER_THREAD * self.ledger.meter.own_threads().unwrap_or(0);
+        let width = width.max(self.ledger.full_batch().div_ceil(together).min(widest));
         Search::new(self.space(), goal, Method::Guided(stop), width).knowing(known.into_iter().map(Measured::from))
     }
 

@@ -38,6 +38,8 @@ pub(crate) struct KnownPairs {
     pub calls: Vec<Call>,
     /// The largest magnitude among the values that they were chosen from.
     pub magnitude: f32,
+    /// The largest of those values. If the measure has a limit of what matches, that is about here.
+    pub largest: f32,
 }
 
 /// A pair whose value is not what was known.
@@ -84,20 +86,28 @@ pub(crate) fn spread(len: usize) -> impl Iterator<Item = u32> {
 }
 
 impl KnownPairs {
-    /// These calls, among values of up to this `magnitude`.
-    pub fn new(calls: Vec<Call>, magnitude: f32) -> Self {
-        Self { magnitude: matches_in(&calls).map(f32::abs).fold(magnitude, f32::max), calls }
+    /// These calls, among values of up to this `magnitude`, of which this is the `largest`.
+    pub fn new(calls: Vec<Call>, magnitude: f32, largest: Option<f32>) -> Self {
+        Self {
+            magnitude: matches_in(&calls).map(f32::abs).fold(magnitude, f32::max),
+            largest: matches_in(&calls).chain(largest).fold(f32::MIN, f32::max),
+            calls,
+        }
     }
 
-    /// Up to `count` pairs from these rows, from near ones to the farthest, of objects that can still be measured.
+    /// Up to `count` pairs from these rows, from near ones to the farthest, of objects that can still be measured. If
+    /// some pairs are no match, one of those follows, since it alone shows that a measure now matches more.
     pub fn among(
         rows: impl Iterator<Item = Result<(Node, Vec<Measured>)>>,
         count: usize,
         meter: &Meter<'_>,
     ) -> Result<Self> {
         let mut by_value = ByValue::new();
+        let mut unmatched = vec![];
         for (row, rows_read) in rows.zip(1..) {
             let (node, mut row) = row?;
+            let gap = row.iter().filter(|other| other.value == Value::NO_MATCH).map(|other| other.node).min();
+            unmatched.extend(gap.map(|other| (node, other)));
             row.retain(|other| other.value.is_match());
             row.sort_unstable_by_key(|other| (other.value.ordinal(), other.node));
             row.dedup_by_key(|other| other.value);
@@ -115,10 +125,14 @@ impl KnownPairs {
                 break;
             }
         }
+        let is_gone = |node: Node| meter.operands.confirm(node).is_err();
+        let unmatched = unmatched.into_iter().find(|&(a, b)| !is_gone(a) && !is_gone(b));
         loop {
-            let chosen = Self::spread_over(&by_value, count);
-            let mut nodes = chosen.calls.iter().flat_map(|&((a, b), _)| [a, b]);
-            let Some(gone) = nodes.find(|&node| meter.operands.confirm(node).is_err()) else { return Ok(chosen) };
+            let mut chosen = Self::spread_over(&by_value, count);
+            let Some(gone) = chosen.iter().flat_map(|&((a, b), _)| [a, b]).find(|&node| is_gone(node)) else {
+                chosen.extend(unmatched.map(|pair| (pair, Value::NO_MATCH)));
+                return Ok(Self::new(chosen, 0.0, None));
+            };
             by_value.values_mut().for_each(|calls| calls.retain(|&((a, b), _)| a != gone && b != gone));
             by_value.retain(|_, calls| !calls.is_empty());
         }
@@ -131,7 +145,7 @@ impl KnownPairs {
     }
 
     /// One pair at the largest value, and the others evenly over the values between that and 0.
-    fn spread_over(by_value: &ByValue, count: usize) -> Self {
+    fn spread_over(by_value: &ByValue, count: usize) -> Vec<Call> {
         let mut groups: Vec<_> = by_value.values().collect();
         let largest = groups.pop().map(|calls| calls[0]);
         if groups.len() > 1 {
@@ -146,14 +160,15 @@ impl KnownPairs {
             (0..wanted).flat_map(round).take(wanted).collect()
         };
         chosen.extend(largest);
-        Self::new(chosen, 0.0)
+        chosen
     }
 
     /// Up to three of a command's calls, which are in the order of paying. A measure that has gone wrong usually stays
     /// so, and the latest calls show that: the very last, the last at the largest value, and the last below it.
     /// Where those are fewer, one from the middle may show a fault that has passed.
     pub fn latest_of(calls: &[Call], meter: &Meter<'_>) -> Self {
-        let largest = Value(matches_in(calls).fold(f32::MIN, f32::max));
+        let largest_match = matches_in(calls).reduce(f32::max);
+        let largest = Value(largest_match.unwrap_or(f32::MIN));
         let can_be_measured = |&((a, b), _): &Call| [a, b].iter().all(|&node| meter.operands.confirm(node).is_ok());
         let last = |calls: &[Call], is_wanted: &dyn Fn(Value) -> bool| {
             calls.iter().rev().copied().filter(|call| is_wanted(call.1)).find(can_be_measured)
@@ -170,12 +185,16 @@ impl KnownPairs {
                 chosen.push(call);
             }
         }
-        Self::new(chosen, if largest.0 > f32::MIN { largest.0.abs() } else { 0.0 })
+        Self::new(chosen, largest_match.map_or(0.0, f32::abs), largest_match)
     }
 
     /// Whether some pair is neither of copies nor as far apart as any.
     pub fn is_informative(&self) -> bool {
-        self.calls.iter().rev().skip(1).any(|(_, value)| value.0 != 0.0)
+        self.matches_from_farthest().skip(1).any(|(_, value)| value.0 != 0.0)
+    }
+
+    pub fn matches_from_farthest(&self) -> impl Iterator<Item = Call> {
+        self.calls.iter().rev().copied().filter(|call| call.1.is_match())
     }
 
     pub fn pairs(&self) -> Vec<Pair> {
@@ -231,11 +250,13 @@ impl KnownPairs {
     /// How far each `measured` value is from the known one, beyond what noise explains.
     pub fn differences(&self, measured: &[Value], noise: Noise) -> impl Iterator<Item = f32> {
         let both = || self.calls.iter().zip(measured).map(|(call, &measured)| (call.1, measured));
-        // Noise can take a pair across the limit of what matches, but hardly all pairs.
-        let may_cross = noise.share > 0.0 && both().any(|(known, measured)| known.is_match() == measured.is_match());
+        // Noise can take a pair across the limit of what matches, but only from near that limit, and hardly all pairs.
+        let may_cross = noise.share > 0.0 && both().any(|(known, measured)| known.is_match() && measured.is_match());
+        let is_near_limit = move |value: Value| self.difference(value, Value(self.largest), noise) == 0.0;
         self.calls.iter().zip(measured).map(move |(&(_, known), &measured)| {
             let has_crossed = known.is_match() != measured.is_match();
-            if has_crossed && may_cross { 0.0 } else { self.difference(known, measured, noise) }
+            let is_noise = has_crossed && may_cross && is_near_limit(if known.is_match() { known } else { measured });
+            if is_noise { 0.0 } else { self.difference(known, measured, noise) }
         })
     }
 

@@ -20,8 +20,8 @@ const NAP: Duration = Duration::from_millis(20);
 const LEAST_RETRIES_OF_CHECK: u32 = 3;
 const MOST_PARALLEL_CALLS: usize = 1024;
 /// Threads fall idle at the end of a batch, for the time of two calls or so. With this many calls for each, that
-/// costs a tenth of the time.
-const CALLS_PER_THREAD: usize = 20;
+/// costs a twentieth of the time.
+const CALLS_PER_THREAD: usize = 40;
 /// The bits of a pair's value until it has a result. No value has them.
 const UNREPORTED: u32 = u32::MAX;
 

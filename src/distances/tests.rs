@@ -50,8 +50,9 @@ fn a_journal_serves_the_same_objects_under_other_numbers_and_no_other_measure() 
     let doubled = from_fn("uphill", |a: &u32, b: &u32| Ok(2.0 * f64::from(a.abs_diff(*b))));
     assert_eq!(run(&uphill(), &spec, &[0, 1, 3, 7, 15, 31], &all_pairs(6), folder.path()), 15);
     assert_eq!(run(&uphill(), &spec, &[0, 3, 7, 15, 31], &all_pairs(5), folder.path()), 3);
-    assert_eq!(run(&doubled, &spec, &[0, 3, 7, 15, 31], &all_pairs(5), folder.path()), 3 + 10);
-    assert_eq!(run(&uphill(), &spec, &[0, 1, 3, 7, 15, 31], &all_pairs(6), folder.path()), 2 * 3);
+    // Three pairs differ, and are measured twice more to see whether that is noise.
+    assert_eq!(run(&doubled, &spec, &[0, 3, 7, 15, 31], &all_pairs(5), folder.path()), 3 * 3 + 10);
+    assert_eq!(run(&uphill(), &spec, &[0, 1, 3, 7, 15, 31], &all_pairs(6), folder.path()), 3 + 3 * 3);
     assert_eq!(run(&uphill(), &Spec::new("other"), &[0, 1, 3], &all_pairs(3), folder.path()), 3);
 }
 

@@ -29,6 +29,7 @@ pub(crate) struct Lines {
     number: usize,
     after_carriage_return: bool,
     is_lossy: bool,
+    skips_remarks: bool,
 }
 
 impl Lines {
@@ -45,6 +46,12 @@ impl Lines {
     /// Accepts bytes that are not UTF-8, for a format in which only ASCII counts.
     pub fn lossy(self) -> Self {
         Self { is_lossy: true, ..self }
+    }
+
+    /// Leaves out the lines that start with `#`.
+    pub fn without_remarks(mut self) -> Self {
+        self.ahead.retain(|line| !line.as_ref().is_ok_and(|(_, line)| line.starts_with('#')));
+        Self { skips_remarks: true, ..self }
     }
 
     /// The next `count` lines, trimmed and without any faulty ones. They are still to be read.
@@ -115,7 +122,7 @@ impl Lines {
         let is_blank = |c: char| c.is_whitespace() || c == '\x1a' || c == '\u{feff}';
         loop {
             match self.read_line().transpose()? {
-                Ok(line) if line.chars().all(is_blank) => {}
+                Ok(line) if line.chars().all(is_blank) || self.skips_remarks && line.starts_with('#') => {}
                 // Joined files carry a byte-order mark each.
                 Ok(line) if line.starts_with('\u{feff}') => return Some(Ok((self.number, line[3..].to_owned()))),
                 Err(error @ Error::Io { .. }) => {

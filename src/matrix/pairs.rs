@@ -6,15 +6,28 @@ use std::path::Path;
 use super::reading::{HOLES_REMEDY, Reading, has_value, has_value_or_hole};
 use super::{Draft, Matrix};
 use crate::error::{Error, Result};
-use crate::measure::Value;
-use crate::table::{Row, Table, counts_rows, is_missing};
+use crate::files::Lines;
+use crate::measure::{Value, ValueKind};
+use crate::table::{Row, Spaces, Table, counts_rows, is_missing};
 
 /// Those of its tabular format, which Foldseek, MMseqs2 and DIAMOND share.
-const BLAST_COLUMNS: usize = 12;
+const BLAST_COLUMNS: [&str; 12] = [
+    "query", "target", "pident", "length", "mismatch", "gapopen", "qstart", "qend", "tstart", "tend", "evalue", "bits",
+];
+const BLAST_REMEDY: &str = "BLAST's bit score is [--value-column=] 12, and needs [--similarity]";
+/// Columns in which more is nearer.
+const SCORE_NAMES: [&str; 6] = ["similarity", "ani", "pident", "fident", "bits", "bitscore"];
 const VALUE_NAMES: [&str; 8] = ["distance", "dist", "mash-distance", "d", "similarity", "score", "value", "ani"];
 
+/// Opens a matrix's table. BLAST may put more remarks than hits into one, and they would hide its form.
+pub fn open_table(path: &Path) -> Result<Table> {
+    let mut lines = Lines::open(path)?;
+    let has_remarks = lines.peek(1).iter().any(|line| line.starts_with('#') && line.contains("BLAST"));
+    Table::new(if has_remarks { lines.without_remarks() } else { lines }, Spaces::Separate)
+}
+
 /// Where the two ids start, if the table is such a list. Row numbers may come before them.
-pub fn first_id_column(table: &Table) -> Option<usize> {
+pub fn first_id_column(table: &Table, reading: Reading<'_>) -> Option<usize> {
     let width = table.width();
     let rows = table.preview();
     let below_header = rows.get(usize::from(rows.len() > 1)..)?;
@@ -36,7 +49,8 @@ pub fn first_id_column(table: &Table) -> Option<usize> {
         [_, a, _, c] => a.cell(0) != "0" || c.cell(2) != "0",
         _ => rows.len() > 4,
     };
-    if width >= 3 && text_then_number(0) || width == 3 && whole_ids && cannot_be_square() || mostly(&is_from_mash) {
+    let has_numbered_pairs = whole_ids && (reading.value_column.is_some() || width == 3 && cannot_be_square());
+    if width >= 3 && text_then_number(0) || has_numbered_pairs || mostly(&is_from_mash) {
         return Some(0);
     }
     let has_corner = rows.len() > 4 && rows[0].cell(0).is_empty() && rows[0].cells.len() == 4;
@@ -46,6 +60,11 @@ pub fn first_id_column(table: &Table) -> Option<usize> {
 /// Mash ends a row with its shared hashes.
 fn is_from_mash(row: &Row) -> bool {
     row.cells.len() == 5 && row.has_number(2) && row.cell(4).contains('/')
+}
+
+/// BLAST gives an alignment's length, its faults and its ends as whole numbers.
+fn is_from_blast(row: &Row) -> bool {
+    row.cells.len() == BLAST_COLUMNS.len() && row.cells[3..10].iter().all(|cell| cell.parse::<u64>().is_ok())
 }
 
 pub struct List<'a> {
@@ -141,14 +160,15 @@ impl List<'_> {
 
     /// Hands `take` each line's ids and value. Its error is placed at that line.
     pub fn for_each_line(&self, mut take: impl FnMut(&str, &str, f32) -> Result<()>) -> Result<()> {
-        let mut table = Table::open(self.path)?;
+        let mut table = open_table(self.path)?;
         table.skip_titles();
         let width = table.width();
         let header = if starts_with_names(table.preview(), self.id_column) { table.next().transpose()? } else { None };
         let value_column = self.value_column(&table, header.as_ref())?;
+        self.refuse_misread_column(&table, header.as_ref(), value_column)?;
         while let Some(row) = table.next().transpose()? {
             let (a, b) = (row.cell(self.id_column), row.cell(self.id_column + 1));
-            // BLAST may put remarks before each query's lines.
+            // Joined lists have remarks between them.
             if a.starts_with('#') && row.cells.len() < width {
                 continue;
             } else if row.cells.len() != width && (row.cells.len() > width || self.reading.takes_holes) {
@@ -182,9 +202,8 @@ impl List<'_> {
         let several = || {
             let fault =
                 table.fault(row, format!("it lists pairs with several values ({})", row.cells[first..].join(", ")));
-            if row.cells.len() == BLAST_COLUMNS {
-                return fault
-                    .remedied("choose one with [--value-column=]; BLAST's bit score is 12, and needs [--similarity]");
+            if is_from_blast(row) {
+                return fault.remedied(BLAST_REMEDY);
             }
             fault.remedied("choose one with [--value-column=], by name or by number from 1")
         };
@@ -193,6 +212,23 @@ impl List<'_> {
             return Ok(first);
         }
         header.and_then(|header| header.column_among(&VALUE_NAMES)).filter(among_values).ok_or_else(several)
+    }
+
+    /// A list may have no diagonal to show which way its values point, but what a column is called shows that too.
+    fn refuse_misread_column(&self, table: &Table, header: Option<&Row>, column: usize) -> Result<()> {
+        let (row, name) = match (header, table.preview().first()) {
+            (Some(header), _) => (header, header.cell(column).to_lowercase()),
+            (None, Some(row)) if is_from_blast(row) => (row, BLAST_COLUMNS[column].to_owned()),
+            _ => return Ok(()),
+        };
+        let fault = |cause: &str| table.fault(row, format!("column {} ({name}) holds {cause}", column + 1));
+        if name == "evalue" {
+            Err(fault("e-values, which depend on the database and are 0 for all close pairs").remedied(BLAST_REMEDY))
+        } else if SCORE_NAMES.contains(&name.as_str()) && self.reading.values == ValueKind::Distances {
+            Err(fault("scores, of which more is nearer").remedied("use [--similarity]"))
+        } else {
+            Ok(())
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-use super::pairs::{List, first_id_column};
+use super::pairs::{List, first_id_column, open_table};
 use super::reading::{Reading, narrowed};
 use super::sparse::Sparse;
 use super::triangle::Triangle;
@@ -12,7 +12,6 @@ use super::{Draft, MOST_OBJECTS, Matrix, check, phylip, square};
 use crate::error::{At, Error, Result};
 use crate::files::{Archive, Array, Stream};
 use crate::measure::ValueKind;
-use crate::table::Table;
 
 /// A matrix's file, as far as it has to be read to know its format.
 pub(crate) struct Contents<'a> {
@@ -68,13 +67,13 @@ pub(crate) fn open<'a>(path: &'a Path, reading: Reading<'a>) -> Result<Contents<
     } else if let Some(matrix) = phylip::read(path, reading)? {
         return cells(matrix, None);
     }
-    let mut table = Table::open(path)?;
+    let mut table = open_table(path)?;
     if let Some(triangle) = Triangle::find(&mut table, values) {
         return cells(triangle.read(path, table, reading)?, None);
     }
     table.skip_titles();
     let titles = table.titles().map(|titles| format!("took {titles}"));
-    match first_id_column(&table).or(reading.value_column.map(|_| 0)) {
+    match first_id_column(&table, reading) {
         Some(id_column) => Ok(Contents { path, reading, form: Form::List(List { path, id_column, reading }), titles }),
         None => cells(square::read(path, table, reading)?, titles),
     }

@@ -1,7 +1,6 @@
 //! Splits a table's lines into rows, with quotes, blank rows and empty margins.
 
 use std::collections::VecDeque;
-use std::path::Path;
 
 use super::dialect::{Spaces, separator, with_doubled_quotes};
 use super::heading::{Header, as_header, is_title, starts_with_header};
@@ -31,10 +30,6 @@ pub(crate) struct Table {
 }
 
 impl Table {
-    pub fn open(path: &Path) -> Result<Self> {
-        Self::new(Lines::open(path)?, Spaces::Separate)
-    }
-
     /// Reads a table whose separator is known to be the comma.
     pub fn of_plain_csv(mut lines: Lines) -> Result<Self> {
         let unsplit = preview(&mut lines)?;

@@ -79,3 +79,25 @@ fn a_sparse_list_may_have_more_objects_than_a_matrix() {
     assert_eq!(sandbox.json("build --matrix pairs.tsv --missing no-match -p 1")["objects"], 202_000);
     assert_eq!(neighbor_ids(&sandbox.json("query --id a77777")), ["b77777"]);
 }
+
+#[test]
+fn a_column_is_not_read_against_its_meaning_and_remarks_do_not_hide_a_list() {
+    let sandbox = Sandbox::new();
+    let remarks = "# BLASTP 2.12\n# Query: p\n# Database: x\n# Fields: query, subject, % identity\n# 1 hits found\n";
+    let hit =
+        |a, b, same: usize| format!("p{a}\tp{b}\t{}\t300\t3\t0\t1\t300\t1\t300\t1e-{}\t{same}00", same - 50, same - 70);
+    sandbox.write(
+        "hits.m8",
+        lines(|a, b, same| remarks.to_owned() + &if a < b { hit(a, b, same) } else { String::new() }),
+    );
+    let list = "hits.m8 --missing no-match --value-column";
+    finds_the_family(&sandbox, &format!("{list} 12 --similarity"));
+    sandbox.fails(&format!("build --force --matrix {list} 12"), &["line 12", "column 12", "--similarity"]);
+    sandbox.fails(&format!("build --force --matrix {list} 3"), &["column 3", "--similarity"]);
+    sandbox.fails(&format!("build --force --matrix {list} 11 --similarity"), &["e-values", "12"]);
+
+    sandbox.write("shares.tsv", "Ref\tQuery\tANI\na\tb\t0.99\na\tc\t0.80\nb\tc\t0.85\n");
+    sandbox.fails("build --force --matrix shares.tsv", &["column 3", "--similarity"]);
+    sandbox.write("square.csv", ",a,b,c,d\na,0,1,2,3\nb,1,0,4,5\nc,2,4,0,6\nd,3,5,6,0\n");
+    sandbox.fails("build --force --matrix square.csv --value-column 3 --missing no-match", &["no list of pairs"]);
+}

@@ -149,6 +149,7 @@ fn the_program_names_the_ways_on_and_an_object_whose_every_pair_fails() {
         (neighbor_ids(&answer), &answer["exact"], &answer["failed"]),
         (vec!["2", "1"], &json!(false), &json!(2))
     );
+    assert_eq!(sandbox.json(&format!("query --id 3 -k 1 --skip-failed {measure}"))["failed"], 2);
     sandbox.fails(&format!("query --id 3 --exact {measure}"), &["--skip-failed"]);
 
     sandbox.run("remove 20");

@@ -169,7 +169,7 @@ fn a_faulty_matrix_is_refused_with_the_place_and_the_cause() {
         ("0\n1 0\n1 1 0\n1 NA 1 0\n1 1 1 1 0\n1 1 1 1 1 0\n", &["line 4", "3 values where the triangle has 4"]),
         ("1.0\n0.9 1.0\n0.2 0.3 1.0\n", &["diagonal", "`similarity`"]),
         ("11,25,37\n,2.5,3.5\n,,5.5\n", &["diagonal"]),
-        ("x,y,sites,gaps\na,b,1,2\n", &["several values", "`distance`"]),
+        ("x,y,sites,gaps\na,b,1,2\n", &["several values", "value_column"]),
         (",a,b,c\na,0\nc,1,0\nb,2,3,0\n", &["triangle", "that order"]),
         ("0,1,2,3\n1,0,3,4\n", &["2 rows and 4 columns"]),
         (",a,b\na,0,1\nx,1,0\n", &["line 3", "\"x\""]),

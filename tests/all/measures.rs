@@ -13,9 +13,13 @@ fn line(count: usize) -> Vec<vindex::Entry<Point>> {
 
 #[test]
 fn what_is_no_distance_is_an_error_that_names_both_objects() {
-    for (value, cause) in
-        [(f64::NAN, "NaN"), (f64::INFINITY, "infinite"), (-0.5, "negative"), (1e200, "range"), (1e-200, "range")]
-    {
+    for (value, cause) in [
+        (f64::NAN, "NaN"),
+        (f64::NEG_INFINITY, "infinitely near"),
+        (-0.5, "negative"),
+        (1e200, "range"),
+        (1e-200, "range"),
+    ] {
         let measure = Counted::new(false, move |a, b| if (a[0], b[0]) == (7.0, 3.0) { value } else { 1.0 });
         let folder = Sandbox::new();
         assert_mentions(

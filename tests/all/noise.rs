@@ -73,3 +73,33 @@ fn a_build_under_a_changed_measure_takes_none_of_the_earlier_calls_and_drops_non
     assert!(build(2.0, 1 << 30).unwrap().calls > 80 * 79 / 2);
     assert!(build(1.0, 1 << 29).unwrap().calls < 1200);
 }
+
+#[test]
+fn noise_takes_a_pair_across_the_limit_of_matches_but_does_not_excuse_another_limit() {
+    let all = entries(&cloud(90, 0.0, 9), 0);
+    let mut distances: Vec<_> = all.iter().flat_map(|a| all.iter().map(|b| euclidean(&a.object, &b.object))).collect();
+    distances.sort_by(f64::total_cmp);
+    let median = distances[distances.len() / 2];
+    // After `most_calls`, nothing matches.
+    let limited = |share: f64, limit: f64, most_calls: u64| {
+        let calls = AtomicUsize::new(0);
+        let function = move |a: &Point, b: &Point| {
+            let call = calls.fetch_add(1, Relaxed) as u64;
+            let value = euclidean(a, b) * (1.0 + share * (2.0 * fastrand::Rng::with_seed(call).f64() - 1.0));
+            if value < limit && call < most_calls { value } else { f64::INFINITY }
+        };
+        Counted::new(false, function).symmetric(true)
+    };
+    for share in [0.0, 0.0001, 0.01] {
+        let folder = Sandbox::new();
+        let error = Builder::new(limited(share, median, 3000)).build(folder.path("broken"), all.clone()).unwrap_err();
+        assert_mentions(&error.to_string(), &["has changed"]);
+        Builder::new(limited(share, median, u64::MAX)).build(folder.path("i"), all.clone()).unwrap();
+        let query =
+            |limit| Index::open(folder.path("i"), limited(share, limit, u64::MAX))?.nearest(1).to(&all[0].object);
+        query(median).unwrap();
+        for limit in [median / 2.0, f64::INFINITY] {
+            assert_eq!(query(limit).unwrap_err().kind(), ErrorKind::MeasureUnfit, "{share} {limit}");
+        }
+    }
+}

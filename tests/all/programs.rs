@@ -109,7 +109,7 @@ fn calls_outlive_the_mending_of_a_script_and_are_never_mixed_with_another_progra
     }
     sandbox.write("server.py", SERVER);
     sandbox.run(&build);
-    assert!(sandbox.read("calls").lines().count() <= 24 * 23 / 2 + 30);
+    assert!(sandbox.read("calls").lines().count() <= 24 * 23 / 2 + 30 + 3 * 8);
 
     // A stopped run of one program over these files, and of another over others.
     (0..6).for_each(|n| _ = sandbox.write(format!("a/{n}.bin"), (1000 + n).to_string()));

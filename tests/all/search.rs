@@ -53,8 +53,8 @@ fn exact_equals_brute_force_with_ties_before_and_after_inserts_and_reopening() {
 fn reported_calls_are_the_counted_ones_and_no_pair_is_paid_for_twice() {
     let (folder, measure, points) = (Sandbox::new(), Counted::new(true, euclidean), cloud(1000, 0.0, 1));
     let summary = Builder::new(measure.clone()).build(folder.path("i"), entries(&points[..800], 0)).unwrap();
-    // Eight pairs are measured in reverse, to see whether the measure is symmetric.
-    assert_eq!(measure.take(), (summary.calls, 8 + check_calls(summary.calls) as usize));
+    // Eight pairs are measured in reverse, to see whether the measure is symmetric, and eight again for its noise.
+    assert_eq!(measure.take(), (summary.calls, 16 + check_calls(summary.calls) as usize));
     assert!(summary.calls <= 200 * 800);
 
     let mut index = Index::open(folder.path("i"), measure.clone()).unwrap();

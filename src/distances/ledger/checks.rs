@@ -53,7 +53,9 @@ pub(super) struct Checks {
     is_trusted_informative: bool,
     /// The latest call that can show a difference, since the last check.
     latest: Option<Call>,
+    /// The largest value among this command's calls, and among those that were known before.
     largest: Option<f32>,
+    largest_known: Option<f32>,
     magnitude: f32,
 }
 
@@ -69,7 +71,7 @@ impl Checks {
         if !self.is_trusted_informative {
             let first = informative.clone().next();
             self.is_trusted_informative = first.is_some();
-            self.trusted = first.or(self.trusted).or(calls().next());
+            self.trusted = first.or(self.trusted).or_else(|| calls().find(|call| call.1.is_match()));
         }
         self.latest = informative.next_back().or(self.latest).or(calls().next_back());
         self.paid += pairs.len() as u64;
@@ -111,20 +113,22 @@ impl Ledger<'_> {
         if std::mem::replace(&mut locked(&self.checks).has_searched, true) {
             return Ok(());
         }
+        // Noise hides a change in a near pair sooner than in a far one. Of three pairs, the middle one is farther.
+        let count = if self.meter.noise().blurs_answers() { 3 } else { 2 };
         let known = match &self.committed {
             Some(committed) => {
                 let nodes = spread(committed.len() as usize).take(MOST_ROWS);
                 let none = Nodes::default();
-                KnownPairs::among(committed.live_rows(nodes, self.removed.unwrap_or(&none)), 2, &self.meter)?
+                KnownPairs::among(committed.live_rows(nodes, self.removed.unwrap_or(&none)), count, &self.meter)?
             }
-            None => KnownPairs::in_table(&self.uncommitted, 2, &self.meter)?,
+            None => KnownPairs::in_table(&self.uncommitted, count, &self.meter)?,
         };
         let mut state = locked(&self.checks);
-        // Noise hides a change in a near pair sooner than in a far one.
-        let is_noisy = self.meter.noise().blurs_answers();
-        state.trusted = if is_noisy { known.calls.last() } else { known.calls.first() }.copied();
+        // The farthest pair may be at a ceiling, or at the limit of what matches.
+        state.trusted = known.matches_from_farthest().take(2).last();
         state.is_trusted_informative = known.is_informative();
         state.magnitude = known.magnitude;
+        state.largest_known = state.trusted.map(|_| known.largest);
         Ok(())
     }
 
@@ -133,7 +137,12 @@ impl Ledger<'_> {
         if self.spec().stable || self.meter.operands.noise().get().is_some() {
             return Ok(());
         }
-        KnownPairs::in_table(&self.uncommitted, NOISE_PAIRS, &self.meter)?.learn_noise(&self.meter)
+        KnownPairs::in_table(&self.uncommitted, NOISE_PAIRS, &self.meter)?.learn_noise(&self.meter)?;
+        // Under noise, it matters more which call is trusted.
+        if self.meter.noise().blurs_answers() && self.committed.is_none() {
+            locked(&self.checks).has_searched = false;
+        }
+        Ok(())
     }
 
     /// Measures some of this command's pairs in reverse. Under a measure that is declared symmetric, a difference is
@@ -172,9 +181,13 @@ impl Ledger<'_> {
         self.find_trusted_call()?;
         // Other threads may go on paying. This check speaks only for the calls that came before it.
         let mut state = locked(&self.checks);
-        let Checks { paid, checked, trusted, magnitude, .. } = *state;
+        let Checks { paid, checked, trusted, magnitude, largest, largest_known, .. } = *state;
         let calls = std::iter::repeat_n(trusted, self.meter.operands.processes()).chain([state.latest.take()]);
-        let known = KnownPairs::new(calls.flatten().collect(), magnitude);
+        let known = KnownPairs::new(
+            calls.flatten().collect(),
+            magnitude,
+            largest.into_iter().chain(largest_known).reduce(f32::max),
+        );
         drop(state);
         let failures = self.meter.failures.count();
 

@@ -10,7 +10,7 @@ pub(crate) use view::View;
 
 use std::sync::Mutex;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::failed_pairs::read_failed_pairs;
 use super::journal::{Journal, Journalled, Remains};
@@ -40,7 +40,7 @@ pub(crate) struct Ledger<'a> {
     committed: Option<Box<dyn StoredValues + 'a>>,
 
     /// The pairs that are passed over without a call, and the folder that they are recorded in.
-    failed: Mutex<FxHashSet<Pair>>,
+    failed: Table,
     folder: Option<&'a Folder>,
     /// If it counts them: the calls with each node as the first argument.
     calls_by_node: Option<Mutex<FxHashMap<Node, u64>>>,
@@ -77,7 +77,7 @@ impl<'a> Ledger<'a> {
             uncommitted: Table::default(),
             journalled: None,
             committed,
-            failed: Mutex::default(),
+            failed: Table::default(),
             folder: None,
             calls_by_node: None,
             checks: Mutex::default(),
@@ -174,22 +174,29 @@ impl<'a> Ledger<'a> {
     pub fn keep_failures_in(&mut self, folder: &'a Folder) -> Result<()> {
         self.folder = Some(folder);
         if self.spec().calling.skip_failed {
-            let recorded = read_failed_pairs(folder, self.meter.operands)?.into_keys();
-            self.failed = Mutex::new(recorded.map(|pair| self.as_one_call(pair)).collect());
+            read_failed_pairs(folder, self.meter.operands)?.into_keys().for_each(|pair| self.note_failed(pair));
         }
         Ok(())
     }
 
     /// Measures pairs that have failed before.
     pub fn retry(&self, pairs: &[Pair]) -> Result<Vec<Value>> {
-        locked(&self.failed).clear();
+        self.failed.clear();
         self.meter.failures.expect_most_to_fail();
         self.values_with_progress(pairs, self.meter.monitor)
     }
 
-    /// The same pair for both directions, if one call serves both.
-    fn as_one_call(&self, (a, b): Pair) -> Pair {
-        if self.spec().is_symmetric() || self.spec().both_ways { (a.max(b), a.min(b)) } else { (a, b) }
+    fn note_failed(&self, (a, b): Pair) {
+        self.failed.insert((a, b), Value::FAILED);
+        if self.spec().is_symmetric() || self.spec().both_ways {
+            self.failed.insert((b, a), Value::FAILED);
+        }
+    }
+
+    /// The pairs of a node that have failed, and have not been measured since.
+    pub fn still_failed(&self, node: Node) -> Result<Vec<Measured>> {
+        let unknown = |other: Measured| self.known((node, other.node)).map(|known| known.is_none().then_some(other));
+        self.failed.cells(node).into_iter().filter_map(|other| unknown(other).transpose()).collect()
     }
 
     /// Measures pairs without looking them up first, unless they have failed before.
@@ -199,18 +206,13 @@ impl<'a> Ledger<'a> {
         } else if !self.spec().calling.skip_failed {
             return self.pay_for_all(pairs, remembers);
         }
-        let has_failed: Vec<_> =
-            pairs.iter().map(|&pair| locked(&self.failed).contains(&self.as_one_call(pair))).collect();
+        let failed: Vec<_> = pairs.iter().map(|&pair| self.failed.get(pair)).collect();
         let others: Vec<_> =
-            pairs.iter().zip(&has_failed).filter(|(_, has_failed)| !**has_failed).map(|(&pair, _)| pair).collect();
+            pairs.iter().zip(&failed).filter(|(_, failed)| failed.is_none()).map(|(&pair, _)| pair).collect();
         let paid = self.pay_for_all(&others, remembers)?;
-        let failing = others.iter().zip(&paid).filter(|(_, value)| value.has_failed());
-        locked(&self.failed).extend(failing.map(|(&pair, _)| self.as_one_call(pair)));
+        others.iter().zip(&paid).filter(|(_, value)| value.has_failed()).for_each(|(&pair, _)| self.note_failed(pair));
         let mut paid = paid.into_iter();
-        Ok(has_failed
-            .into_iter()
-            .filter_map(|has_failed| if has_failed { Some(Value::FAILED) } else { paid.next() })
-            .collect())
+        Ok(failed.into_iter().filter_map(|failed| failed.or_else(|| paid.next())).collect())
     }
 
     fn pay_for_all(&self, pairs: &[Pair], remembers: bool) -> Result<Vec<Value>> {

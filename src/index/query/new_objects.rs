@@ -93,13 +93,13 @@ impl<M: Measure> Query<'_, M> {
             let driven = drive(&mut searches, &meter, |place, node| (query_node(place), node));
             if driven.is_ok() {
                 index.note_query_calls(meter.calls())?;
-                meter.failures.conclude(&operands, &*index.monitor)?;
             }
             for (place, search) in searches.iter().enumerate().filter(|(_, search)| search.is_done()) {
                 self.check_triangles(&prepared, query_node(place), search, &operands)?;
                 answers.push((first + place, self.answer(search, search.calls() as u64)?));
             }
             driven?;
+            meter.failures.conclude(&operands, &*index.monitor)?;
         }
         Ok(())
     }

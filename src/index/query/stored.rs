@@ -95,7 +95,12 @@ impl<'a, M: Measure> StoredSearcher<'a, M> {
         let shortlists = shortlists.collect::<Result<Vec<_>>>()?;
         let mut searches = vec![];
         for (&node, shortlist) in nodes.iter().zip(&shortlists) {
-            let known = [self.ledger.committed_row(node)?, self.waiting.take(node), vec![self.itself(node)]].concat();
+            let mut known =
+                [self.ledger.committed_row(node)?, self.waiting.take(node), vec![self.itself(node)]].concat();
+            // An exact search finds out by itself which failed pairs matter.
+            if !matches!(query.index.method(query.mode, 0, query.index.len())?, Method::Triangles) {
+                known.extend(self.ledger.still_failed(node)?);
+            }
             searches.push(query.search(&self.prepared, Some(node), query.mode, shortlist.as_ref())?.knowing(known));
         }
         in_lockstep(&mut searches, &self.ledger, |place, node| (nodes[place], node))?;
