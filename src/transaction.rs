@@ -197,7 +197,7 @@ impl<'a> Transaction<'a> {
         let give =
             |(a, b), value| self.new_node(a).zip(self.new_node(b)).map_or(Ok(()), |pair| ledger.give(pair, value));
         if let (Some(previous), None) = (self.previous, &self.changes)
-            && !ledger.is_cheap()
+            && !ledger.has_stored_values()
         {
             Committed::open(previous).for_each(give)?;
         }

@@ -95,6 +95,10 @@ impl<'a> Ledger<'a> {
         self.meter.operands.spec()
     }
 
+    pub fn has_stored_values(&self) -> bool {
+        self.committed.is_some()
+    }
+
     /// Whether values are neither journalled nor kept. Those of a user's measure always are, since checks need them.
     pub fn is_cheap(&self) -> bool {
         self.spec().stable && self.meter.cost().is_cheap()
