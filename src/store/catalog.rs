@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::format_2;
+use super::format_2::{self, OldListing};
 use super::objects::Extent;
 use super::provenance::Provenance;
 use crate::error::{Error, Result};
@@ -42,7 +42,11 @@ impl<'a> Listing<'a> {
     pub fn decode(bytes: &'a [u8]) -> Result<Self> {
         let listing = match bytes {
             [MARK, fields @ ..] => format::decode(fields),
-            _ => format_2::decode_listing(bytes),
+            _ => {
+                format_2::decode_listing(bytes).map(|(OldListing { serial, id, label, descriptor, details }, hint)| {
+                    Self { serial, id, label, descriptor, details, hint, provenance: Provenance::default() }
+                })
+            }
         };
         listing.map_err(|_| Error::damaged(Path::new("the index"), "an object's listing cannot be read"))
     }

@@ -4,27 +4,23 @@
 
 use serde::Deserialize;
 
-use super::catalog::Listing;
 use super::objects::Extent;
-use super::provenance::Provenance;
 use crate::error::Failure;
 use crate::format;
 
 #[derive(Deserialize)]
-struct Stored<'a> {
-    serial: u32,
-    id: &'a str,
-    label: Option<&'a str>,
-    descriptor: Extent,
-    details: Option<Extent>,
+pub struct OldListing<'a> {
+    pub serial: u32,
+    pub id: &'a str,
+    pub label: Option<&'a str>,
+    pub descriptor: Extent,
+    pub details: Option<Extent>,
 }
 
-/// The piece of a hint follows the other fields only where there is one.
-pub fn decode_listing(bytes: &[u8]) -> Result<Listing<'_>, Failure> {
-    let (stored, hint) = match format::decode(bytes) {
-        Ok(stored) => (stored, None),
-        Err(_) => format::decode(bytes).map(|(stored, hint)| (stored, Some(hint)))?,
-    };
-    let Stored { serial, id, label, descriptor, details } = stored;
-    Ok(Listing { serial, id, label, descriptor, details, hint, provenance: Provenance::default() })
+/// A listing, and the piece of its hint. That follows the other fields only where there is one.
+pub fn decode_listing(bytes: &[u8]) -> Result<(OldListing<'_>, Option<Extent>), Failure> {
+    match format::decode(bytes) {
+        Ok(listing) => Ok((listing, None)),
+        Err(_) => format::decode(bytes).map(|(listing, hint)| (listing, Some(hint))),
+    }
 }
