@@ -104,6 +104,19 @@ pub(super) struct Hits {
 }
 
 impl Hits {
+    /// The share of its class that a whole ranking has returned, once it has returned this share of the other classes.
+    pub fn true_rate(&self, false_rate: f64) -> f64 {
+        let all_misses = (self.others - self.classmates) as f64;
+        let misses = false_rate * all_misses;
+        let ranked_hits = (1..).zip(&self.ranks).filter(|&(count, &rank)| (rank - count) as f64 <= misses).count();
+        // Among the objects that tie for the end, hits and misses come evenly.
+        let ranked_misses = (self.ranked - self.ranks.len()) as f64;
+        let share_of_tied =
+            if misses > ranked_misses { (misses - ranked_misses) / (all_misses - ranked_misses) } else { 0.0 };
+        let tied_hits = (self.classmates - self.ranks.len()) as f64;
+        (ranked_hits as f64 + share_of_tied * tied_hits) / self.classmates as f64
+    }
+
     /// The results that the metrics short of a whole ranking look at.
     pub fn depth_needed(classmates: usize) -> usize {
         (2 * classmates + 1).max(E_MEASURE_RESULTS)
@@ -178,7 +191,10 @@ mod tests {
     #[test]
     fn objects_that_are_no_match_tie_for_the_end_and_are_not_returned() {
         // A hit and a miss are ranked. One hit and two misses are no match.
-        let quality = Hits { ranks: vec![1], classmates: 2, others: 5, ranked: 2 }.quality(&Options::new(4), None);
+        let hits = Hits { ranks: vec![1], classmates: 2, others: 5, ranked: 2 };
+        let quality = hits.quality(&Options::new(4), None);
+        let area = (0..1000).map(|step| hits.true_rate((f64::from(step) + 0.5) / 1000.0)).sum::<f64>() / 1000.0;
+        assert!((area - quality.roc_auc.unwrap()).abs() < 1e-3 && hits.true_rate(1.0) == 1.0);
         assert!((quality.roc_auc.unwrap() - (3.0 + 0.5 + 0.5) / 6.0).abs() < 1e-12);
         assert_eq!((quality.map, quality.last_rank, quality.specificity), (Some(0.5), Some(5.0), 2.0 / 3.0));
     }

@@ -105,6 +105,8 @@ pub(crate) struct Truth {
     pub(super) heads: HashMap<usize, Vec<usize>>,
     /// Whether the searches that are tried against it trust their hints.
     pub(super) trusts_hints: bool,
+    /// Whether some pairs have failed and were passed over.
+    pub has_failed_pairs: bool,
 }
 
 pub(super) struct TestObject {
@@ -131,13 +133,25 @@ impl Truth {
         let scale = index.snapshot().manifest.scale;
         bytemuck::cast_slice_mut(&mut values).fill(f32::NAN);
         let (tests, heads) = Default::default();
-        Ok(Self { objects, queries, places, rows, values, scale, tests, heads, trusts_hints: false })
+        Ok(Self {
+            objects,
+            queries,
+            places,
+            rows,
+            values,
+            scale,
+            tests,
+            heads,
+            trusts_hints: false,
+            has_failed_pairs: false,
+        })
     }
 
     pub(super) fn set_row(&mut self, query: usize, values: &[Value]) {
         let row = self.rows[query].expect("only queries have rows");
         let cells: &mut [Value] = &mut bytemuck::cast_slice_mut(&mut self.values)[row * values.len()..];
         cells.iter_mut().zip(values).for_each(|(cell, &value)| *cell = settled(value));
+        self.has_failed_pairs |= values.iter().any(|value| value.has_failed());
     }
 
     /// A truth with what the ledger knows.
@@ -198,6 +212,7 @@ impl Truth {
 
     fn note(&mut self, (a, b): Pair, value: Value, is_symmetric: bool) {
         let Some((a, b)) = self.place(a).zip(self.place(b)) else { return };
+        self.has_failed_pairs |= value.has_failed();
         let cells: &mut [Value] = bytemuck::cast_slice_mut(&mut self.values);
         for (from, to) in [(a, b), (b, a)].into_iter().take(1 + usize::from(is_symmetric)) {
             if let Some(row) = self.rows[from] {

@@ -152,6 +152,9 @@ fn the_program_names_the_ways_on_and_an_object_whose_every_pair_fails() {
     assert_eq!(sandbox.json(&format!("query --id 3 -k 1 --skip-failed {measure}"))["failed"], 2);
     sandbox.fails(&format!("query --id 3 --exact {measure}"), &["--skip-failed"]);
 
+    sandbox.run(&format!("report --all-pairs --skip-failed -o page.html {measure}"));
+    assert!(sandbox.read("page.html").contains(r#""has_failed_pairs":true"#));
+
     sandbox.run("remove 20");
     sandbox.run("compact");
     assert!(std::fs::metadata(sandbox.path(".vindex/failed-pairs")).unwrap().len() < 200);

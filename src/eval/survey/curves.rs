@@ -77,13 +77,10 @@ impl Truth {
             let hits = self.objects.hits(query, &self.ordered(query, usize::MAX));
             let found = || (1..).zip(&hits.ranks).map(|(count, &rank)| (f64::from(count), rank as f64));
             let r = hits.classmates as f64;
-            let negatives = hits.others as f64 - r;
             let precision = |recall: &f64| {
                 found().filter(|(count, _)| count / r >= *recall).map(|(count, rank)| count / rank).fold(0.0, f64::max)
             };
-            let true_rate = |false_rate: &f64| {
-                found().filter(|(count, rank)| rank - count <= false_rate * negatives).count() as f64 / r
-            };
+            let true_rate = |&false_rate: &f64| hits.true_rate(false_rate);
             [recalls.iter().map(precision).collect::<Vec<_>>(), false_rates.iter().map(true_rate).collect()]
         };
         let curves: Vec<_> = queries.par_iter().map(curves_of).collect();

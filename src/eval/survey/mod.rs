@@ -47,6 +47,7 @@ pub(crate) struct Figures {
     /// On the sample, the share of the true nearest that the short searches found.
     top_recall: Option<f64>,
     has_poor_links: bool,
+    has_failed_pairs: bool,
     table: Option<Table>,
     curves: Curves,
 }
@@ -117,6 +118,7 @@ impl Survey {
             search,
             top_recall: None,
             has_poor_links: false,
+            has_failed_pairs: truth.has_failed_pairs,
             table: None,
             curves: truth.curves(index, options.k)?,
         };

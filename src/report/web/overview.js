@@ -21,13 +21,17 @@ function showFigures() {
 function showNotes() {
   const shown = Math.max(...data.dots.slice(0, 100).map((dot) => dot.neighbors.length));
   const searched = table?.metrics.some((metric) => !metric.is_sampled) ? "The other scores, over every labelled object, and the neighbours" : "The neighbours";
-  const notes = data.has_all_pairs ? ["All pairs were measured, so no figure comes from a sample, and the neighbours are the true ones."] : [
+  const ofAllPairs = data.figures.has_failed_pairs
+    ? "All pairs were tried, so no figure comes from a sample."
+    : "All pairs were measured, so no figure comes from a sample, and the neighbours are the true ones.";
+  const notes = data.has_all_pairs ? [ofAllPairs] : [
     `Figures with a * and the charts come from a sample of ${counted(sample, "object")}, with each class in proportion; \u00b1 is a standard error, which a class with one query lacks. \
 --queries sets its size, and --all-pairs makes everything exact.`,
     `${searched} come from short searches that start at the index's links; on the sample they found ${percent(topRecall)} of the true ${data.k} nearest. \
 The map comes from the links.`,
   ];
   notes.push(
+    data.figures.has_failed_pairs && html("b", {}, "Some pairs have failed and count as no match, so a true neighbour may be missing."),
     data.figures.has_poor_links && html("b", {}, "The links are poor, as after a small build budget: the map and the neighbours are rough."),
     data.mode.startsWith("budget") && "A budget also ends each ranking after that many results, which lowers the tiers of larger classes.",
     data.dots.length < data.size && `The map shows a sample of ${count(data.dots.length)} of the ${count(data.size)} objects.`,
