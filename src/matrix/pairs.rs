@@ -174,6 +174,8 @@ impl List<'_> {
             } else if row.cells.len() != width && (row.cells.len() > width || self.reading.takes_holes) {
                 let cause = format!("the row has {} cells where the others have {width}", row.cells.len());
                 return Err(table.fault(&row, cause));
+            } else if a.is_empty() || b.is_empty() {
+                return Err(table.fault(&row, "the row lacks one of its two ids"));
             }
             let cell = row.cell(value_column);
             let fault = |cause| table.fault(&row, format!("{a:?} to {b:?}: {cause}"));

@@ -34,7 +34,8 @@ pub fn read(path: &Path, mut table: Table, reading: Reading<'_>) -> Result<Matri
                 return Err(table.fault(&row, wrong_width(row.cells.len() - margin)));
             }
         }
-        return Err(file_fault(format!("it has {rows} rows and {len} columns, and a matrix of distances is square")));
+        let forms = "a matrix of distances is square, and a list of pairs starts each row with two ids";
+        return Err(file_fault(format!("it has {rows} rows and {len} columns; {forms}")));
     }
 
     let mut draft = Draft::temporary(len)?;

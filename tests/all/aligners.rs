@@ -98,6 +98,8 @@ fn a_column_is_not_read_against_its_meaning_and_remarks_do_not_hide_a_list() {
 
     sandbox.write("shares.tsv", "Ref\tQuery\tANI\na\tb\t0.99\na\tc\t0.80\nb\tc\t0.85\n");
     sandbox.fails("build --force --matrix shares.tsv", &["column 3", "--similarity"]);
+    sandbox.write("total.tsv", lines(|a, b, same| format!("p{a}\tp{b}\t{same}")) + "Total\t\t1720\n");
+    sandbox.fails("build --force --matrix total.tsv --similarity --missing no-match", &["line 19", "two ids"]);
     sandbox.write("square.csv", ",a,b,c,d\na,0,1,2,3\nb,1,0,4,5\nc,2,4,0,6\nd,3,5,6,0\n");
     sandbox.fails("build --force --matrix square.csv --value-column 3 --missing no-match", &["no list of pairs"]);
 }
