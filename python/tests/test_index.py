@@ -90,7 +90,7 @@ def test_an_exception_comes_back_as_itself_and_paid_calls_are_kept(tmp_path):
     with pytest.raises(ZeroDivisionError) as caught:
         vindex.build(tmp_path, POINTS[:60], measure=fragile)
     assert caught.value is problem
-    allowance[0] = 60 * 59 // 2 - 1000 + 20
+    allowance[0] = 60 * 59 // 2 - 1000 + 40
     index = vindex.build(tmp_path, POINTS[:60], measure=fragile)
     with pytest.raises(ZeroDivisionError):
         index.insert(POINTS[60:62])

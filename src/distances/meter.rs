@@ -12,7 +12,10 @@ use crate::fork::locked;
 use crate::measure::{Calling, Cost, Fatal, Noise, Oracle, Pair, Value};
 use crate::monitor::{Monitor, go_on};
 
-const FIRST_PAUSE: Duration = Duration::from_millis(100);
+/// Most failures are by chance, and a whole batch waits for its last pair. So the first pause is short. The later
+/// ones double, for a service that is overloaded.
+const FIRST_PAUSE: Duration = Duration::from_millis(20);
+const SECOND_PAUSE: Duration = Duration::from_millis(200);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 /// A pause looks this often whether the work has been cancelled.
 const NAP: Duration = Duration::from_millis(20);
@@ -192,8 +195,12 @@ impl<'a> Meter<'a> {
 
     /// Waits before a pair that has had so many `tries` is tried again.
     fn pause(&self, tries: Option<u32>) -> Result<()> {
-        let Some(tries) = tries else { return Ok(()) };
-        let end = Instant::now() + FIRST_PAUSE.saturating_mul(2u32.saturating_pow(tries - 1)).min(LONGEST_PAUSE);
+        let length = match tries {
+            None => return Ok(()),
+            Some(..=1) => FIRST_PAUSE,
+            Some(tries) => SECOND_PAUSE.saturating_mul(2u32.saturating_pow(tries - 2)).min(LONGEST_PAUSE),
+        };
+        let end = Instant::now() + length;
         while let Some(left) = end.checked_duration_since(Instant::now()) {
             std::thread::sleep(left.min(NAP));
             go_on(self.monitor)?;

@@ -18,7 +18,7 @@ use crate::error::Failure;
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Calling {
-    /// How often a call that fails is tried again, after pauses that double from a tenth of a second.
+    /// How often a call that fails is tried again, after pauses that grow from 0.02 to 30 seconds.
     pub retries: u32,
     /// Record a pair that still fails, and go on without it. Otherwise it stops the work.
     pub skip_failed: bool,
