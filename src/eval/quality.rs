@@ -105,6 +105,7 @@ pub(super) struct Hits {
 
 impl Hits {
     /// The share of its class that a whole ranking has returned, once it has returned this share of the other classes.
+    #[cfg(any(test, feature = "report"))]
     pub fn true_rate(&self, false_rate: f64) -> f64 {
         let all_misses = (self.others - self.classmates) as f64;
         let misses = false_rate * all_misses;

@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::hints::Shortlist;
 use crate::index::handle::Index;
 use crate::measure::{Measure, Measured, Node, Oracle, Value};
-use crate::search::drive;
+use crate::search::{Search, drive};
 
 /// What a search needs of a new object.
 struct NewObject<'a, O> {
@@ -123,6 +123,11 @@ impl<M: Measure> Query<'_, M> {
         };
         // All are collected first, so that the error is that of the first faulty one.
         objects.par_iter().map(shortlist).collect::<Vec<_>>().into_iter().collect()
+    }
+
+    /// Ends a search that has been given all that its query lists, if the pairs that are not listed are no match.
+    pub(super) fn ended_if_rest_is_no_match<'s>(&self, search: Search<'s>) -> Result<Search<'s>> {
+        if self.index.spec().lists_only_matches { search.knowing_all_matches() } else { Ok(search) }
     }
 
     /// Answers for an object that is known by its distances to stored ones, at no calls. With all

@@ -244,11 +244,6 @@ impl<M: Measure> Query<'_, M> {
         Ok(Search::new(space, goal, method, prepared.width).filling(self.index.cost().batch_overhead()))
     }
 
-    /// Ends a search that has been given all that its query lists, if the pairs that are not listed are no match.
-    pub(super) fn ended_if_rest_is_no_match<'s>(&self, search: Search<'s>) -> Result<Search<'s>> {
-        if self.index.spec().lists_only_matches { search.knowing_all_matches() } else { Ok(search) }
-    }
-
     /// Holds a declared metric to what the search of `query` has measured.
     pub(super) fn check_triangles(
         &self,
