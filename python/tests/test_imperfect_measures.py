@@ -141,6 +141,8 @@ def test_ctrl_c_stops_calls_on_threads():
         time.sleep(0.01)
         return abs(a - b)
 
+    # A process that was started in the background ignores the signal.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Timer(0.5, signal.raise_signal, [signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
         vindex.build("i", range(1000), slow, parallel_calls=8, skip_failed=True)
