@@ -1,7 +1,7 @@
-"""A default build under a measure that sleeps 10 ms, on one Dask worker and on eight.
+"""A measure that sleeps 10 ms on Dask: a graph on 32 workers, and a default build on one and on eight.
 
 pip install . 'dask[distributed]'
-python benches/cluster.py [OBJECTS]
+python benches/cluster.py graph|build [OBJECTS]
 """
 
 import math
@@ -20,7 +20,20 @@ def slow_distance(a: list[float], b: list[float]) -> float:
     return math.dist(a, b)
 
 
-def main(count: int) -> None:
+def graph(count: int) -> None:
+    workers = 32
+    rng = random.Random(0)
+    points = [[rng.random() for _ in range(8)] for _ in range(count)]
+    cluster = LocalCluster(n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+    with cluster, Client(cluster) as client, tempfile.TemporaryDirectory() as folder:
+        index = vindex.build(folder, points, measure=slow_distance, symmetric=True, lazy=True, executor=client)
+        start = time.perf_counter()
+        calls = sum(answer.calls for answer in index.graph_answers(15, executor=client))
+        seconds = time.perf_counter() - start
+    print(f"{calls} calls in {seconds:.1f} s: the workers are busy {calls * 0.01 / workers / seconds:.0%} of the time")
+
+
+def build(count: int) -> None:
     rng = random.Random(0)
     points = [[rng.random() for _ in range(8)] for _ in range(count + 20)]
     seconds, answers = {}, {}
@@ -36,4 +49,5 @@ def main(count: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 400)
+    job, usual_count = {"graph": (graph, 2000), "build": (build, 400)}[sys.argv[1]]
+    job(int(sys.argv[2]) if len(sys.argv) > 2 else usual_count)

@@ -1,14 +1,14 @@
 //! The program at growing sizes, on 8 x 8 colour patches cut from photos, under `l2`.
 //!
-//!     cargo bench --bench scale -- FOLDER [SIZE...] [--no-peers] [--hints] [--beside=PROGRAM]
+//!     cargo bench --bench scale -- FOLDER [SIZE...] [--no-peers] [--hints] [--beside=PROGRAM] [--graph]
 //!
 //! With `--hints`, each patch at half its size is its hint. `--beside` adds a row for another
-//! release of the program.
+//! release of the program. `--graph` makes the graph of the 15 nearest from a lazy index, in place of all else.
 
 mod data;
 
 use std::cell::RefCell;
-use std::io::BufWriter;
+use std::io::{BufRead, BufReader, BufWriter};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
@@ -86,9 +86,10 @@ fn distance(a: &[u8], b: &[u8]) -> f64 {
     f64::from(a.iter().zip(b).map(|(&a, &b)| u32::from(a.abs_diff(b)).pow(2)).sum::<u32>()).sqrt()
 }
 
-fn tenth_distance(query: &[u8], database: &[u8]) -> f64 {
+/// Counted from 0.
+fn nth_distance(query: &[u8], database: &[u8], place: usize) -> f64 {
     let mut distances: Vec<_> = database.chunks(VALUES).map(|other| distance(query, other)).collect();
-    *distances.select_nth_unstable_by(9, f64::total_cmp).1
+    *distances.select_nth_unstable_by(place, f64::total_cmp).1
 }
 
 thread_local! {
@@ -126,10 +127,52 @@ fn hnsw_calls(database: &[u8], queries: &[u8], limits: &[f64]) -> String {
     format!("{}, {}", at(0.95), at(0.99))
 }
 
+/// Prints what the graph of the 15 nearest takes at a recall of 0.99. Its recall is that of a sample of the objects.
+fn graph_row(program: &Path, database: &[u8]) -> Result<()> {
+    const K: usize = 15;
+    const SAMPLED: usize = 4000;
+    let scratch = tempfile::tempdir()?;
+    let place = (program, scratch.path());
+    let size = database.len() / VALUES;
+    write_npy(&scratch.path().join("patches.npy"), database, VALUES)?;
+    vindex(place, "build --lazy patches.npy")?;
+    let mut command = Command::new(program);
+    command.current_dir(scratch.path()).args(format!("--json --quiet graph -k {K} --recall 0.99").split(' '));
+    command.stdout(std::fs::File::create(scratch.path().join("graph.jsonl"))?);
+    let (finished, seconds) =
+        timed(|| command.spawn().map(|mut child| data::with_peak_megabytes(child.id(), || child.wait())));
+    let (status, megabytes) = finished?;
+    ensure!(status?.success(), "the graph failed");
+
+    let rng = &mut fastrand::Rng::with_seed(0);
+    let mut calls = 0.0;
+    let mut sample = vec![];
+    for (number, line) in BufReader::new(std::fs::File::open(scratch.path().join("graph.jsonl"))?).lines().enumerate() {
+        let answer: Value = line?.parse()?;
+        calls += answer["calls"].as_f64().unwrap_or(f64::NAN);
+        if rng.usize(..size) < SAMPLED {
+            sample.push((number, answer));
+        }
+    }
+    let hits = |(number, answer): &(usize, Value)| {
+        // The patch itself is among its nearest.
+        let limit = nth_distance(&database[number * VALUES..][..VALUES], database, K) * (1.0 + 1e-6);
+        (0..K).filter(|&rank| answer["neighbors"][rank]["distance"].as_f64().is_some_and(|own| own <= limit)).count()
+    };
+    let recall = sample.par_iter().map(hits).sum::<usize>() as f64 / (K * sample.len()) as f64;
+    println!(
+        "| {size} | {:.0} | {recall:.4} | {:.1} | {megabytes:.0} MB |",
+        calls / size as f64,
+        seconds * 1e6 / calls
+    );
+    Ok(())
+}
+
 fn main() -> Result<()> {
     let (folder, mut sizes) = data::arguments()?;
     let has_peer = sizes.extract_if(.., |argument| argument == "--no-peers").count() == 0;
     let has_hints = sizes.extract_if(.., |argument| argument == "--hints").count() > 0;
+    let is_for_graph = sizes.extract_if(.., |argument| argument == "--graph").count() > 0;
     let others = sizes.extract_if(.., |argument| argument.starts_with("--beside="));
     let others = others.map(|argument| std::path::absolute(&argument["--beside=".len()..]));
     let programs =
@@ -147,6 +190,10 @@ fn main() -> Result<()> {
         .collect::<Result<Vec<_>>>()?;
     files.sort();
     let photos = files.par_iter().map(|path| Ok(image::open(path)?.into_rgb8())).collect::<Result<Vec<_>>>()?;
+    if is_for_graph {
+        println!("| objects | calls per object | recall | µs per call | memory |\n|---|---|---|---|---|");
+        return sizes.into_iter().try_for_each(|size| graph_row(&programs[0], &patches(&photos, size, 0)));
+    }
     let queries = patches(&photos.iter().step_by(photos.len() / QUERIES).cloned().collect::<Vec<_>>(), QUERIES, 1);
 
     println!(
@@ -167,7 +214,7 @@ fn main() -> Result<()> {
         let disk = number(&info["bytes"]) / size as f64 - VALUES as f64;
 
         let limits: Vec<_> =
-            queries.par_chunks(VALUES).map(|query| tenth_distance(query, &database) * (1.0 + 1e-6)).collect();
+            queries.par_chunks(VALUES).map(|query| nth_distance(query, &database, 9) * (1.0 + 1e-6)).collect();
         let ask = |mode: &str| vindex(place, &format!("query {} {mode}", input("queries"))).map(|output| output.0);
         let (guided, exact) = ([ask("--recall 0.95")?, ask("--recall 0.99")?], ask("--exact")?);
         let calls =

@@ -152,6 +152,8 @@ typedef struct vindex_build_options {
   uint64_t seed;
   // Does without hints, those of a built-in measure included.
   bool no_hints;
+  // Stores the objects, and measures nothing but its checks. A query then measures every object.
+  bool lazy;
 } vindex_build_options;
 
 // Callbacks for one call, of which either may be NULL. They run only on the thread that made the call, and

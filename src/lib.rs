@@ -52,12 +52,15 @@ mod graph;
 mod hints;
 mod index;
 pub mod input;
+mod lanes;
 mod least;
 mod matrix;
 pub mod measure;
 mod monitor;
+mod net;
 #[cfg(feature = "report")]
 pub mod report;
+mod rounds;
 mod search;
 pub mod select;
 mod simd;
@@ -72,8 +75,8 @@ pub use files::spreadsheet_text;
 pub use fork::{on_own_threads, ready_thread};
 pub use format::FORMAT;
 pub use index::{
-    Answer, Condition, Existing, FailedPair, Filter, HintInfo, Index, Info, Mode, Neighbor, Query, QueryOptions,
-    Repair, SharedIndex, SyncOptions, Synced, Update, Vote, failed, repair, retry_failed, verify,
+    Answer, Condition, Existing, FailedPair, Filter, GraphPlan, HintInfo, Index, Info, Mode, Neighbor, Query,
+    QueryOptions, Repair, SharedIndex, SyncOptions, Synced, Update, Vote, failed, repair, retry_failed, verify,
 };
 pub use matrix::Matrix;
 pub use measure::{Measure, Spec};

@@ -103,6 +103,12 @@ impl<'a> Transaction<'a> {
         Ok(())
     }
 
+    /// Puts all listed objects into a graph that has no columns, with no edges.
+    pub fn add_unlinked(&mut self) -> Result<()> {
+        self.add(vec![(vec![], vec![]); self.contents.catalog.len() - self.contents.graph.len()])?;
+        self.contents.graph.index_tail()
+    }
+
     /// Adds edges between nodes that are in the graph, new or old.
     pub fn link(&mut self, node: Node, edges: &[Link]) -> Result<()> {
         let new = self.contents.graph.connect(node, edges)?;

@@ -49,6 +49,8 @@ pub struct vindex_build_options {
     pub seed: u64,
     /// Does without hints, those of a built-in measure included.
     pub no_hints: bool,
+    /// Stores the objects, and measures nothing but its checks. A query then measures every object.
+    pub lazy: bool,
 }
 
 impl vindex_build_options {
@@ -58,7 +60,7 @@ impl vindex_build_options {
         options.p = given(self.vantages);
         options.sample = given(self.sample).map(Sample::Of);
         options.strategy = unsafe { optional_text(self.strategy, "strategy") }?.map(str::parse).transpose()?;
-        options.build_budget = given(self.build_budget);
+        options.build_budget = if self.lazy { Some(0) } else { given(self.build_budget) };
         options.seed = Some(self.seed);
         options.no_hints = Some(self.no_hints);
         Ok(options)

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
-use vindex::commands::{self, FirstCheck, QueryRequest};
-use vindex::{AnyMeasure, Error, Existing, Object, QueryOptions, SharedIndex};
+use vindex::commands::{self, FirstCheck, GraphRequest, QueryName, QueryRequest};
+use vindex::{Answer, AnyMeasure, Error, Existing, Object, QueryOptions, SharedIndex};
 
 use crate::entries::Inputs;
 use crate::measure::{Claims, Measure, check_claims, tagged_record};
@@ -20,8 +20,7 @@ type GraphRow = (String, Vec<(String, Option<f64>)>, bool);
 enum Queries {
     /// With whether they have to be just one.
     New(Inputs, bool),
-    /// With no list, all stored objects.
-    Stored(Option<Vec<String>>),
+    Stored(Vec<String>),
 }
 
 impl Queries {
@@ -29,8 +28,7 @@ impl Queries {
         match self {
             Self::New(inputs, true) => commands::Queries::One(inputs.watched_by(watch)),
             Self::New(inputs, false) => commands::Queries::New(inputs.watched_by(watch)),
-            Self::Stored(Some(ids)) => commands::Queries::Stored(ids),
-            Self::Stored(None) => commands::Queries::All,
+            Self::Stored(ids) => commands::Queries::Stored(ids),
         }
     }
 }
@@ -41,7 +39,29 @@ pub struct Index {
     is_program: bool,
 }
 
+/// Takes one answer of many.
+type Each<'a> = &'a mut dyn FnMut(QueryName<'_>, &Answer) -> vindex::Result<()>;
+
 impl Index {
+    /// Each query's id, vote and answer, as JSON. An exception has those that were finished as `answers`.
+    fn answers(
+        &self,
+        py: Python<'_>,
+        work: impl FnOnce(&Inner, &Watch, Each<'_>) -> vindex::Result<()> + Send,
+    ) -> PyResult<String> {
+        let mut found = vec![];
+        let outcome = self.read(py, |index, watch| {
+            work(index, watch, &mut |query, answer| {
+                found.push((query.id.to_owned(), answer.vote(), answer.clone()));
+                Ok(())
+            })
+        });
+        if let Err(error) = &outcome {
+            let _ = error.value(py).setattr("answers", to_json(&found)?);
+        }
+        outcome.and_then(|()| to_json(&found))
+    }
+
     fn new(index: Inner) -> Self {
         Self { is_program: Measure(index.measure().clone()).is_program(), shared: SharedIndex::new(index) }
     }
@@ -144,24 +164,11 @@ impl Index {
         self.read(py, |index, _| commands::export(index, &output).map(drop))
     }
 
-    /// Each query's id, vote and answer, as JSON. An exception has those that were finished as `answers`.
     fn query(&self, py: Python<'_>, queries: Queries, wanted: &str, page: Option<PathBuf>) -> PyResult<String> {
         let options = from_json(wanted)?;
-        let mut found = vec![];
-        let outcome = self.read(py, |index, watch| {
-            commands::query(
-                index,
-                QueryRequest { queries: queries.watched_by(watch), options, page },
-                |query, answer| {
-                    found.push((query.id.to_owned(), answer.vote(), answer.clone()));
-                    Ok(())
-                },
-            )
-        });
-        if let Err(error) = &outcome {
-            let _ = error.value(py).setattr("answers", to_json(&found)?);
-        }
-        outcome.and_then(|()| to_json(&found))
+        self.answers(py, |index, watch, each| {
+            commands::query(index, QueryRequest { queries: queries.watched_by(watch), options, page }, each)
+        })
     }
 
     /// The groups, and whether they are exact.
@@ -177,13 +184,24 @@ impl Index {
         Ok((groups, is_exact))
     }
 
-    fn graph(&self, py: Python<'_>, wanted: &str) -> PyResult<Vec<GraphRow>> {
-        let search = QueryRequest { queries: commands::Queries::All, options: from_json(wanted)?, page: None };
+    fn plan_graph(&self, py: Python<'_>, wanted: &str) -> PyResult<String> {
+        let options = from_json(wanted)?;
+        to_json(&self.read(py, |index, _| index.query(&options)?.plan_graph())?)
+    }
+
+    /// What [`query`](Self::query) gives, for every stored object.
+    fn graph_answers(&self, py: Python<'_>, wanted: &str, graphml: Option<PathBuf>) -> PyResult<String> {
+        let request = GraphRequest { options: from_json(wanted)?, graphml };
+        self.answers(py, |index, _, each| commands::graph(index, request, each))
+    }
+
+    fn graph(&self, py: Python<'_>, wanted: &str, graphml: Option<PathBuf>) -> PyResult<Vec<GraphRow>> {
+        let request = GraphRequest { options: from_json(wanted)?, graphml };
         // The shortest decimal is what an answer has: 0.3, where widening would give 0.30000001.
         let value = |neighbor: &vindex::Neighbor| neighbor.measured()?.to_string().parse().ok();
         let mut rows = vec![];
         self.read(py, |index, _| {
-            commands::query(index, search, |query, answer| {
+            commands::graph(index, request, |query, answer| {
                 let neighbors = answer.neighbors.iter().map(|neighbor| (neighbor.id.clone(), value(neighbor)));
                 rows.push((query.id.to_owned(), neighbors.collect(), answer.exact));
                 Ok(())

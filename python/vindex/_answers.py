@@ -74,7 +74,7 @@ def wanted(k: Count, label: object = None, where: Where = None, **options: Any) 
         raise ValueError(f"k has to be at least 1, not {k}")
     switches = {
         name: bool(options[name])
-        for name in ("exact", "vantage_only", "meta", "rerank", "trust_hints")
+        for name in ("exact", "vantage_only", "meta", "rerank", "trust_hints", "mutual")
         if name in options
     }
     among = {"labels": one_or_many(label), "conditions": one_or_many(where)}

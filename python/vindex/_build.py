@@ -61,6 +61,7 @@ def build(
     selection: str | None = None,
     sample: int | Literal["all"] | None = None,
     build_budget: int | None = None,
+    lazy: bool = False,
     seed: int | None = None,
     force: bool = False,
     dry_run: bool = False,
@@ -101,6 +102,8 @@ def build(
         matrix: Distances that are known, as for `select`: those of the objects, or with none, all that there is.
         symmetrize, missing, value_column, p or vantages, strategy, loss, selection, sample, build_budget, seed:
             As for `vindex build`.
+        lazy: Store the objects, and measure nothing yet. `Index.graph` then pays for what it needs, and a query
+            measures every object.
         force: Replace an index that is there.
         dry_run: Build nothing, and return the objects, the most calls and their seconds.
         reading: The program's options for inputs, which the index remembers: `series_in`,
@@ -117,7 +120,9 @@ def build(
         "sample": sample,
         "seed": seed,
     }
-    options = {**choice, "build_budget": build_budget, "no_hints": bool(no_hints) or None}
+    if lazy and build_budget:
+        raise TypeError("a lazy build has no build_budget")
+    options = {**choice, "build_budget": 0 if lazy else build_budget, "no_hints": bool(no_hints) or None}
     how = {"options": options, "labels": None, "is_guessed": measure is None, "force": bool(force)}
     with contextlib.ExitStack() as stack:
         if objects is None:

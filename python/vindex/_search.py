@@ -3,7 +3,7 @@
 import itertools
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from ._answers import Answer, Count, Path, Vote, Where, one_or_many, wanted
@@ -201,6 +201,9 @@ class Searches:
         budget: int | None = None,
         rerank: bool = False,
         trust_hints: bool = False,
+        mutual: bool = False,
+        graphml: Path | None = None,
+        dry_run: bool = False,
         symmetric: bool = True,
         include_self: bool = True,
         label: object = None,
@@ -216,11 +219,18 @@ class Searches:
         under a measure that is not symmetric, a pair has the nearer of the directions that were found. Under a
         similarity it holds the scores, the highest first, and none for the object itself. `label` and
         `where` say which objects can be neighbours.
+
+        `mutual` keeps only pairs that are each other's neighbours, and `graphml` also writes the graph to that file,
+        with labels and meta. A `budget` is the mean of the calls per object. The recall that an audit has found is
+        logged, and `info()` has it as "link_recall". With `dry_run`, it measures nothing and returns the cost: the
+        most "calls", their "seconds", and the "usual_calls" on easy and on hard data.
         """
         mode = {"recall": recall, "exact": exact, "budget": budget, "rerank": rerank, "trust_hints": trust_hints}
-        found = self._only_on(executor, calling).graph(
-            wanted(k, label, where, radius=radius, at_least=at_least, **mode)
-        )
+        native = self._only_on(executor, calling)
+        search = wanted(k, label, where, radius=radius, at_least=at_least, mutual=mutual, **mode)
+        if dry_run:
+            return json.loads(native.plan_graph(search))
+        found = native.graph(search, graphml)
         if not all(is_exact for *_, is_exact in found):
             warn_of_approximate("graph")
         number, has_scores = {id: row for row, (id, *_) in enumerate(found)}, self._native.similarity
@@ -233,13 +243,17 @@ class Searches:
                 rows[row][number[id]] = rows[number[id]][row] = nearer(value, rows[number[id]].get(row, value))
         return sparse(rows, len(rows), at_least if has_scores else radius, descending=has_scores)
 
-    def graph_answers(self, k: Count = ..., *, executor: Any = None, **options: Any) -> list[Answer]:
+    def graph_answers(
+        self, k: Count = ..., *, mutual: bool = False, graphml: Path | None = None, executor: Any = None, **options: Any
+    ) -> list[Answer]:
         """What `vindex graph` prints: each stored object's answer, in the order of `ids`.
 
-        The options are those of `query`, so the answers can have the neighbours' meta and relevances.
+        The options are those of `query`, and `mutual` and `graphml` as for `graph`. So the answers can have
+        the neighbours' meta and relevances.
         """
         search = _searching(options)
-        found = self._found(self._only_on(executor, options), None, wanted(k, **search), None)
+        native, limits = self._only_on(executor, options), wanted(k, mutual=mutual, **search)
+        found = self._parsed(lambda: native.graph_answers(limits, graphml), limits)
         return [self._answer(one, search.get("meta", False), search.get("rerank", False)) for one in found]
 
     def _ask(self, obj: Any, id: object, hint: Any, reading: dict[str, Any], options: str, html: Path | None) -> Found:
@@ -301,8 +315,12 @@ class Searches:
         return native
 
     def _found(self, native: NativeIndex, queries: Any, options: str, html: Path | None) -> list[Found]:
+        return self._parsed(lambda: native.query(queries, options, html), options)
+
+    def _parsed(self, ask: Callable[[], str], options: str) -> list[Found]:
+        """The answers that `ask` gives as JSON. If it fails, the exception has those that were finished."""
         try:
-            return list(json.loads(native.query(queries, options, html)))
+            return list(json.loads(ask()))
         except BaseException as error:
             if isinstance(finished := getattr(error, "answers", None), str):
                 search = json.loads(options)

@@ -18,6 +18,8 @@ from ._index import Index
 from ._measure import AnyMeasure
 
 _OF_VECTORS = ("l2", "l1", "cosine")
+# A query in a lazy index takes a call per object, and a default build about this many.
+_QUERIES_THAT_REPAY_A_BUILD = 200
 
 
 class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -61,7 +63,9 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
 
     def fit(self, X: Any, y: Any = None) -> "NeighborsTransformer":
         """Builds an index of X."""
-        options = self.build_options or {}
+        return self._fit(X, self.build_options or {})
+
+    def _fit(self, X: Any, options: dict[str, Any]) -> "NeighborsTransformer":
         if self.mode not in ("distance", "connectivity"):
             raise ValueError(f"mode is 'distance' or 'connectivity', not {self.mode!r}")
         if not isinstance(self.n_neighbors, int | np.integer) or self.n_neighbors < 1:
@@ -78,7 +82,10 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
     def transform(self, X: Any) -> Any:
         """A CSR matrix with a row for each of X, and a column for each fitted object."""
         check_is_fitted(self)
-        answers = self.index_.query_many(self._objects(X, reset=False), self._k(), **self._search())
+        objects = self._objects(X, reset=False)
+        if len(objects) > _QUERIES_THAT_REPAY_A_BUILD and self.index_.info()["lazy"]:
+            self.index_.optimize(executor=self._search()["executor"])
+        answers = self.index_.query_many(objects, self._k(), **self._search())
         if not all(answer.exact for answer in answers):
             warn_of_approximate("graph")
         values = [answer.similarities or answer.distances for answer in answers]
@@ -86,10 +93,13 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
         return self._in_mode(sparse(rows, self.n_samples_fit_, self.radius))
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
-        """The same as `fit` and `transform`, for fewer calls: it starts from what the build has measured."""
-        k = self.fit(X)._k()
-        if k == 1 or (self.build_options or {}).get("similarity"):
-            return self.transform(X)
+        """The same as `fit` and `transform`, for far fewer calls: it pays for a graph, and not for a build."""
+        options = self.build_options or {}
+        is_only_itself = self.radius is None and self.n_neighbors == 1 and self.mode != "distance"
+        if is_only_itself or options.get("similarity"):
+            return self.fit(X).transform(X)
+        is_build_chosen = any(options.get(name) is not None for name in ("build_budget", "matrix"))
+        k = self._fit(X, options if is_build_chosen else {"lazy": True, **options})._k()
         return self._in_mode(self.index_.graph(k and k - 1, symmetric=False, **self._search()))
 
     def _k(self) -> int | None:

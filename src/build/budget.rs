@@ -8,6 +8,8 @@ use crate::distances::{NOISE_PAIRS, most_check_calls};
 use crate::measure::Spec;
 
 const DEFAULT_SAMPLE: usize = 300;
+/// The objects whose pairs a lazy build measures. They show the scale, and later checks measure them again.
+const LAZY_SAMPLE: usize = 8;
 /// Calls per object beyond the vantage vector, which make 200 with the default p.
 const DEFAULT_EXTRA: usize = 184;
 /// The same with good hints, and the qualities between which it falls to that.
@@ -97,6 +99,9 @@ impl Settings {
 
     /// The objects among which all pairs are measured.
     pub fn sample_size(&self, objects: usize, have_hints: bool) -> usize {
+        if self.is_lazy() {
+            return LAZY_SAMPLE.min(objects);
+        }
         let wanted = match (self.sample, self.calls_per_object) {
             (Some(size), _) => size,
             (None, None) if have_hints && objects > DEFAULT_SAMPLE => {
@@ -140,6 +145,10 @@ impl Budget {
             // No call is made, and every probe's row is there already.
             return Self { after_sample: u64::MAX, ..Self::default() };
         }
+        if settings.is_lazy() {
+            let most_calls = pairs(sample) + if spec.stable || sample < 2 { 0 } else { CHECKS };
+            return Self { for_sample: pairs(sample), most_calls, has_slack: true, ..Self::default() };
+        }
         let rest = (objects - sample) as u64;
         let p = settings.p.min(sample) as u64;
         let per_object = p + settings.extra(hinting.quality) as u64;
@@ -179,7 +188,7 @@ impl Budget {
         let after_sample =
             if for_probes > 0 { rest * p + steps.total(rest as usize, hinting.unhinted) + for_probes } else { 0 };
 
-        let directions = if spec.is_symmetric() || spec.both_ways { 1 } else { 2 };
+        let directions = if spec.serves_both_directions() { 1 } else { 2 };
         let every_unknown_pair = for_sample + directions * (pairs(objects) - pairs(sample)) + CHECKS + along_the_way;
         let most_calls = (for_sample + after_sample.max(rest * p) + reserve).min(every_unknown_pair);
         Self { references: references as usize, steps, for_sample, after_sample, for_probes, most_calls, has_slack }

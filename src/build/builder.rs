@@ -9,6 +9,7 @@ use super::entry::Entry;
 use super::examine;
 use super::settings::{BuildOptions, MOST_VANTAGES, Sample};
 use super::stage::Stager;
+use crate::builtin::is_matrix;
 use crate::distances::{Ledger, Numbered, TIMED_OBJECTS, Timing};
 use crate::error::{Error, Result};
 use crate::matrix::Matrix;
@@ -78,6 +79,12 @@ impl<M: Measure> Builder<M> {
     /// makes for fewer links, and so for more calls per query.
     pub fn budget(self, calls_per_object: usize) -> Self {
         Self { options: BuildOptions { build_budget: Some(calls_per_object), ..self.options }, ..self }
+    }
+
+    /// Stores the objects, and measures nothing but a few pairs to check the measure. A [graph](crate::Query::to_all)
+    /// then pays for what it needs, and a query measures every object. It is the same as a budget of 0.
+    pub fn lazy(self) -> Self {
+        self.budget(0)
     }
 
     /// Distances that need not be measured. They are matched to the entries by name, or by order
@@ -169,8 +176,12 @@ impl<M: Measure> Builder<M> {
         let options = self.chosen(first);
         let spec = self.spec(first);
         // Faulty settings are refused before the inputs are read.
-        let no_hints = options.clone().settings(0)?.no_hints;
+        let early_settings = options.clone().settings(0)?;
+        let no_hints = early_settings.no_hints;
         let given = self.matrix.as_ref();
+        if early_settings.is_lazy() && (given.is_some() || is_matrix(&spec)) {
+            return Err(Error::invalid("a lazy build has no use for a matrix").remedied("leave out [--lazy]"));
+        }
         examine::claims(&spec, given)?;
 
         let site = Site { folder, lock, spec: &spec, monitor: &*self.monitor };
@@ -182,7 +193,10 @@ impl<M: Measure> Builder<M> {
         let mut settings = options.settings(objects)?;
         transaction.manifest.settings = settings.spelled();
         // An export's vantage objects serve again. The manifest keeps the strategy, for the next time that they are chosen.
-        if !self.options.choose_vantages() && (1..=MOST_VANTAGES).contains(&staged.vantages.len()) {
+        if !self.options.choose_vantages()
+            && !settings.is_lazy()
+            && (1..=MOST_VANTAGES).contains(&staged.vantages.len())
+        {
             staged.vantages.sort();
             settings.p = staged.vantages.len();
             settings.strategy = Strategy::Manual(staged.vantages.drain(..).map(|(_, id)| id).collect());

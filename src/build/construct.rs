@@ -41,8 +41,28 @@ impl Construction<'_> {
         transaction.list(order.catalog.clone(), self.previous_catalog)?;
         transaction.commit(measure, |transaction, ledger| {
             staged.brought.give_to(ledger, &order.catalog)?;
-            self.link(&order, transaction, ledger)
+            if self.settings.is_lazy() {
+                self.check_only(&order, transaction, ledger)
+            } else {
+                self.link(&order, transaction, ledger)
+            }
         })
+    }
+
+    /// A lazy build: its graph has no columns and no links.
+    fn check_only(&self, order: &Order, transaction: &mut Transaction<'_>, ledger: &Ledger<'_>) -> Result<()> {
+        let len = order.catalog.len();
+        let budget = Budget::new(&self.settings, transaction.site.spec, len, order.sample, false, Hinting::default());
+        let (matrix, _) = self.sample_matrix(order, &budget, transaction, ledger)?;
+        let manifest = &mut transaction.manifest;
+        examine::triangles(&matrix, manifest.scale.ceiling, ledger, &mut manifest.profile)?;
+        examine::symmetry(ledger, &mut manifest.profile)?;
+        manifest.cost.build_calls = Some(0.0);
+        manifest.tuning = cached(&Tuning::default());
+        manifest.profile.seconds_per_call = ledger.seconds_per_call().unwrap_or(manifest.profile.seconds_per_call);
+        transaction.read_hints()?;
+        transaction.add_unlinked()?;
+        transaction.contents.fold()
     }
 
     fn link(&self, order: &Order, transaction: &mut Transaction<'_>, ledger: &Ledger<'_>) -> Result<()> {
@@ -128,7 +148,8 @@ impl Construction<'_> {
             ledger.learn_noise()?;
         }
         let previous_objects = transaction.previous.map_or(0, |previous| previous.contents.graph.len());
-        let keeps_scale = previous_objects >= OBJECTS_FOR_SCALE;
+        let had_columns = transaction.previous.is_some_and(|previous| !previous.manifest.vantages.is_empty());
+        let keeps_scale = previous_objects >= OBJECTS_FOR_SCALE && had_columns;
         let tests_direction = if ledger.spec().similarity { !keeps_scale } else { previous_objects < 2 };
         let own_scores = if tests_direction { examine::direction(ledger, order.sample)? } else { vec![] };
         announce(transaction, &timing, budget);

@@ -69,7 +69,9 @@ impl Order {
             sample = prefix;
             is_sample_free = true;
             places.sort_by_key(|&place| place >= sample);
-        } else if let Strategy::Manual(named) = &settings.strategy {
+        } else if let Strategy::Manual(named) = &settings.strategy
+            && !settings.is_lazy()
+        {
             // They join the sample in place of others, and disturb it no further.
             let is_named = |place: usize| named.iter().any(|id| id == ids[place]);
             let outside: Vec<_> = (sample..ids.len()).filter(|&at| is_named(places[at])).collect();

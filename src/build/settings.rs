@@ -42,7 +42,7 @@ impl Display for Sample {
 
 /// The settings of a build, as every front end takes them. `None` leaves one to its default.
 /// [`Builder`](crate::Builder)'s methods describe some, and [`select`](crate::select) the strategy, the loss and the selection function.
-/// With `no_hints`, a build does without hints, those of the measure included. In JSON they are spelled as on the command line.
+/// A `build_budget` of 0 is a [lazy](crate::Builder::lazy) build. With `no_hints`, a build does without hints, those of the measure included. In JSON they are spelled as on the command line.
 ///
 /// ```
 /// let options: vindex::BuildOptions = serde_json::from_str(r#"{"p": 8, "strategy": "cv:20", "sample": "all"}"#)?;
@@ -95,9 +95,9 @@ impl BuildOptions {
         if !(1..=MOST_VANTAGES).contains(&p) {
             return Err(Error::invalid(format!("an index has 1 to {MOST_VANTAGES} vantage objects, not {p}")));
         }
-        if let Some(calls) = self.build_budget.filter(|&calls| calls < p) {
+        if let Some(calls) = self.build_budget.filter(|calls| (1..p).contains(calls)) {
             let cause = format!("a budget of {calls} calls per object does not cover {p} vantage objects");
-            return Err(Error::invalid(cause).remedied("raise it, or lower p"));
+            return Err(Error::invalid(cause).remedied("raise it, lower p, or use [--lazy]"));
         }
         if self.sample == Some(Sample::Of(0)) {
             return Err(Error::invalid("a sample needs at least one object"));
@@ -133,6 +133,11 @@ pub(crate) struct Settings {
 }
 
 impl Settings {
+    /// Whether a build stores the objects, and measures nothing but its checks.
+    pub fn is_lazy(&self) -> bool {
+        self.calls_per_object == Some(0)
+    }
+
     /// As an export passes them on. The objects that a strategy names may be gone by then.
     pub fn as_options(&self) -> BuildOptions {
         BuildOptions {

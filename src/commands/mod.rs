@@ -8,14 +8,13 @@
 //! # let folder = tempfile::tempdir()?;
 //! # let (words, path) = (folder.path().join("words.txt"), folder.path().join("index"));
 //! use std::sync::Arc;
-//! use vindex::commands::{self, Build, Inputs, Queries, QueryRequest};
+//! use vindex::commands::{self, Build, GraphRequest, Inputs};
 //!
 //! std::fs::write(&words, "heron\nmelon\n")?;
 //! let build = Build { inputs: Some(Inputs::files([&words])), ..Build::default() };
 //! commands::build(&path, build, Arc::new(()))?;
 //!
-//! let search = QueryRequest { queries: Queries::All, ..QueryRequest::default() };
-//! commands::query(&vindex::Index::open_stored(&path)?, search, |_query, answer| {
+//! commands::graph(&vindex::Index::open_stored(&path)?, GraphRequest::default(), |_query, answer| {
 //!     assert_eq!(answer.neighbors[0].distance, Some(2.0));
 //!     Ok(())
 //! })?;
@@ -24,6 +23,8 @@
 
 mod build;
 mod change;
+mod graph;
+mod graphml;
 mod inputs;
 mod labels;
 mod matrix;
@@ -34,6 +35,7 @@ mod scoring;
 
 pub use build::{Build, Built, build};
 pub use change::{Relabelling, insert, sync, update};
+pub use graph::{GraphRequest, graph};
 pub use inputs::{EntryStream, Inputs, Objects};
 pub use labels::GivenLabels;
 pub use matrix::{MatrixFile, Missing, matrix, select};

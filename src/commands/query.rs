@@ -1,4 +1,4 @@
-//! `query`, and with it `classify` and `graph`.
+//! `query`, and with it `classify`.
 
 use std::path::Path;
 
@@ -12,11 +12,7 @@ use crate::index::{Answer, Index, Query, QueryOptions};
 const BATCH: usize = 256;
 
 /// The objects whose neighbours are sought.
-#[derive(Default)]
 pub enum Queries<'a> {
-    /// Every stored object, which gives a graph.
-    #[default]
-    All,
     /// The stored objects with these ids.
     Stored(Vec<String>),
     /// New objects. The measure is checked after the last.
@@ -24,6 +20,12 @@ pub enum Queries<'a> {
     /// Inputs that have to hold just one object. A host sends many such queries, so the handle checks the measure
     /// only now and then.
     One(Inputs<'a>),
+}
+
+impl Default for Queries<'_> {
+    fn default() -> Self {
+        Self::Stored(vec![])
+    }
 }
 
 /// What to [`query`].
@@ -46,6 +48,12 @@ pub struct QueryName<'a> {
     pub id: &'a str,
     /// Its own label.
     pub label: Option<&'a str>,
+}
+
+impl<'a> QueryName<'a> {
+    pub(super) fn of_stored(index: &'a Index<AnyMeasure>, id: &'a str) -> Result<Self> {
+        Ok(Self { id, label: index.snapshot().contents.catalog.listing(index.node(id)?)?.label })
+    }
 }
 
 /// Hands each query's answer to `each`, in the order of the queries. If the measure fails, `each` first gets the
@@ -100,13 +108,10 @@ fn answer_all(
         return Err(Error::invalid("no object of the index has a label").remedied("give some with [update]"));
     }
     let query = index.query(options)?;
-    let mut of_stored = |id: &str, answer: Answer| {
-        let label = index.snapshot().contents.catalog.listing(index.node(id)?)?.label;
-        each(QueryName { id, label }, None, &answer)
-    };
     match queries {
-        Queries::All => query.to_all(of_stored),
-        Queries::Stored(ids) => ids.iter().try_for_each(|id| of_stored(id, query.to_id(id)?)),
+        Queries::Stored(ids) => {
+            ids.iter().try_for_each(|id| each(QueryName::of_stored(index, id)?, None, &query.to_id(id)?))
+        }
         Queries::One(inputs) => {
             let entries = inputs.read_as_queries(index)?.take(2).collect::<Result<Vec<_>>>()?;
             if entries.len() != 1 {

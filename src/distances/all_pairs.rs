@@ -46,7 +46,7 @@ impl Matrix {
             ledger.resume(Self::journal_path(output), Work::Writing(0), Trust::Nothing)?;
         }
         let diagonal: Vec<_> = if spec.similarity { (0..len as Node).map(|a| (a, a)).collect() } else { vec![] };
-        let calls = pair_count(len) * if spec.is_symmetric() || spec.both_ways { 1 } else { 2 } + diagonal.len() as u64;
+        let calls = pair_count(len) * if spec.serves_both_directions() { 1 } else { 2 } + diagonal.len() as u64;
         let checks = if spec.stable { 0 } else { most_check_calls(calls) + (REVERSED_PAIRS + NOISE_PAIRS) as u64 };
         monitor.planned(&Timing::of(&ledger, len)?.plan(len, calls + checks));
         ledger.learn_noise()?;

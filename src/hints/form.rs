@@ -35,7 +35,7 @@ impl Form {
         }
     }
 
-    pub(super) fn width(&self) -> usize {
+    pub fn width(&self) -> usize {
         self.length.min(WIDEST).next_multiple_of(LANES)
     }
 

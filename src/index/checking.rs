@@ -66,6 +66,20 @@ impl<M: Measure> Index<M> {
             difference.map_or(Ok(()), |difference| Err(changed(difference)))?;
             is_informative = is_now_informative;
         }
+        if !is_informative && self.is_lazy() {
+            // Nearly all that it knows is in the journal.
+            let stored = self.operands(&[]);
+            let ledger = self.known_values(&stored)?;
+            let live = spread(self.snapshot().contents.graph.len()).filter(|&node| !removed.contains(node));
+            let live_row = |node| {
+                let mut row = ledger.own_row(node)?;
+                row.retain(|other| !removed.contains(other.node));
+                Ok((node, row))
+            };
+            let known = KnownPairs::among(live.map(live_row), CHECKED_PAIRS, &meter)?;
+            known.first_change(&meter)?.map_or(Ok(()), |difference| Err(changed(difference)))?;
+            is_informative = known.is_informative();
+        }
         if !self.is_same_revision() && spec.program.is_some() && self.spec().program.is_some() {
             self.monitor
                 .notice("the program or its command line has changed; known pairs show the same distances as before");

@@ -56,7 +56,7 @@ fn open_pairs<M: Measure>(index: &Index<M>) -> Result<Vec<(Pair, String)>> {
     let ledger = index.known_values(&operands)?;
     let removed = &index.snapshot().contents.graph.removed;
     let recorded = read_failed_pairs(&index.folder, &operands)?;
-    let serves_both = index.spec().is_symmetric() || index.spec().both_ways;
+    let serves_both = index.spec().serves_both_directions();
     let mut open = vec![];
     for (&(a, b), cause) in &recorded {
         let is_repeat = serves_both && a < b && recorded.contains_key(&(b, a));

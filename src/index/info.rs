@@ -45,6 +45,11 @@ pub struct Info {
     /// What the sample showed of the measure.
     #[serde(flatten)]
     pub profile: Profile,
+    /// Whether it was built [lazily](crate::Builder::lazy), and so has no vantage objects.
+    pub lazy: bool,
+    /// The share of the true neighbours that are known, as the latest graph of the k nearest has audited it. `None` if
+    /// there has been none since the index last changed.
+    pub link_recall: Option<f64>,
     /// Whether a recall can be kept short of an exact search.
     pub calibrated: bool,
     /// What a query costs.
@@ -88,6 +93,7 @@ impl<M: Measure> Index<M> {
         let settings = &self.state.settings;
         let tuning = self.state.tuning(&*self.monitor)?;
         let id = |node| Ok(contents.catalog.listing(node)?.id.to_owned());
+        let audits = self.folder.read_audits(&self.snapshot().manifest);
         Ok(Info {
             objects: self.len(),
             measure: spec.to_string(),
@@ -103,6 +109,8 @@ impl<M: Measure> Index<M> {
             selection: settings.selection.to_string(),
             seed: settings.seed,
             profile: *profile,
+            lazy: self.is_lazy(),
+            link_recall: audits.iter().rfind(|audited| audited.restriction == 0).map(|audited| audited.recall),
             calibrated: tuning.stop_rule().is_some(),
             forecast: self.forecast(tuning),
             hints: self.hint_info(tuning)?,
@@ -154,7 +162,7 @@ impl<M: Measure> Index<M> {
         let tuning = self.state.tuning(&*self.monitor).ok()?;
         // A small index with a measure chooses its vantage objects again by itself.
         let small = if is_matrix(self.spec()) { settings.p } else { settings.fully_known_size() };
-        let reason = if self.len() <= small {
+        let reason = if self.len() <= small || self.is_lazy() {
             return None;
         } else if self.live_vantages().count() * 2 <= settings.p {
             "half of the vantage objects or more have been removed".into()

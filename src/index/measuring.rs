@@ -36,18 +36,28 @@ impl<M: Measure> Index<M> {
         Ok(ledger)
     }
 
-    /// The ledger of a command that measures, and changes no commit. What it pays for goes into the journal, and it
-    /// has to end with [`Ledger::check_latest_calls`].
+    /// The ledger of a command that measures, and changes no commit. It has to end with
+    /// [`Ledger::check_latest_calls`]. What it pays for goes into the journal, unless calls are quick.
     pub(crate) fn readers_ledger<'a>(&'a self, operands: &'a Numbered<'a, M>) -> Result<Ledger<'a>> {
+        let mut ledger = self.journalling_ledger(operands, !self.cost().is_quick())?;
+        ledger.serve_queries();
+        Ok(ledger)
+    }
+
+    /// Such a ledger that journals its calls only if it `appends`.
+    pub(super) fn journalling_ledger<'a>(&'a self, operands: &'a Numbered<'a, M>, appends: bool) -> Result<Ledger<'a>> {
         self.check_once()?;
         let mut ledger = self.known_values(operands)?;
-        ledger.serve_queries();
         ledger.keep_failures_in(&self.folder)?;
         if self.measure.can_be_called() {
-            let appends = !self.cost().is_quick() && self.folder.is_writable();
-            ledger.join_journal(&self.folder, &self.snapshot().manifest, appends)?;
+            ledger.join_journal(&self.folder, &self.snapshot().manifest, appends && self.folder.is_writable())?;
         }
         Ok(ledger)
+    }
+
+    /// Whether it was built with no vantage objects and no links.
+    pub(crate) fn is_lazy(&self) -> bool {
+        self.state.settings.is_lazy()
     }
 
     /// Whether a removed object may still be measured. A program would be shown its id and its path.

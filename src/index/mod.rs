@@ -21,5 +21,5 @@ pub use failed::{FailedPair, failed, retry_failed};
 pub use handle::Index;
 pub use info::{HintInfo, Info};
 pub use maintain::{Repair, repair, verify};
-pub use query::{Answer, Condition, Filter, Mode, Neighbor, Query, QueryOptions, Vote};
+pub use query::{Answer, Condition, Filter, GraphPlan, Mode, Neighbor, Query, QueryOptions, Vote};
 pub use shared::SharedIndex;

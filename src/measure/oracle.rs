@@ -1,11 +1,16 @@
 //! All that the engine sees of a measure: numbered objects, and values for pairs of them.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::cost::Cost;
 use super::value::Value;
 use crate::error::Result;
 use crate::monitor::Monitor;
+
+/// The pairs in a part of a long batch. The largest bounds the memory that looking them up takes.
+const SMALLEST_PART: usize = 256;
+const LARGEST_PART: usize = 1 << 18;
+const SHORT_PART: Duration = Duration::from_secs(2);
 
 /// An object's number. Stored objects are numbered as they were linked in, and queries after them.
 pub(crate) type Node = u32;
@@ -36,17 +41,22 @@ pub(crate) trait Oracle: Sync {
     }
 
     /// The values of a long batch, with a step of progress for each pair.
-    fn values_with_progress(&self, mut pairs: &[Pair], monitor: &dyn Monitor) -> Result<Vec<Value>> {
+    fn values_with_progress(&self, pairs: &[Pair], monitor: &dyn Monitor) -> Result<Vec<Value>> {
+        self.values_in_parts(pairs, monitor, &mut 0)
+    }
+
+    /// The same, for one of many batches. They share the `part_size`, which starts at 0. It doubles while a part is
+    /// over soon, so that a slow measure shows signs of life, and a cluster seldom waits for a part's last call.
+    fn values_in_parts(&self, mut pairs: &[Pair], monitor: &dyn Monitor, part_size: &mut usize) -> Result<Vec<Value>> {
         let mut values = Vec::with_capacity(pairs.len());
-        // Parts double while they take under a second, so that a slow measure shows signs of life.
-        let mut part_size = self.full_batch().max(256);
+        *part_size = self.full_batch().max(SMALLEST_PART).max(*part_size);
         while !pairs.is_empty() {
-            let (part, rest) = pairs.split_at(part_size.min(pairs.len()));
+            let (part, rest) = pairs.split_at(pairs.len().min(*part_size));
             let start = Instant::now();
             values.extend(self.values(part)?);
             monitor.advance(part.len() as u64);
-            if start.elapsed().as_secs() < 1 {
-                part_size *= 2;
+            if part.len() == *part_size && *part_size < LARGEST_PART && start.elapsed() < SHORT_PART {
+                *part_size *= 2;
             }
             pairs = rest;
         }

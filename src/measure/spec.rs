@@ -79,6 +79,11 @@ impl Spec {
         self.symmetric || self.metric
     }
 
+    /// Whether one call gives the values of a pair and of its reverse.
+    pub(crate) fn serves_both_directions(&self) -> bool {
+        self.is_symmetric() || self.both_ways
+    }
+
     /// Whether this is one of the crate's own measures.
     pub fn is_built_in(&self) -> bool {
         self.built_in

@@ -146,6 +146,11 @@ impl<'a> Search<'a> {
         Ok(self)
     }
 
+    /// Ends the search with what it knows. Only a re-ranked one may still ask for values.
+    pub fn ended(self, exact: bool) -> Self {
+        Self { phase: Phase::Done { exact }, ..self }
+    }
+
     /// The nodes that might have been in the answer, and could not be measured.
     pub fn failed(&self) -> usize {
         self.visited.failed

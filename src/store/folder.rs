@@ -19,6 +19,7 @@ pub(super) const SORTED_CALLS: &str = "journal.sorted";
 /// Present until the first commit, which tells a build that was stopped from a lost manifest.
 const FIRST_BUILD: &str = "first-build";
 pub(super) const SIDE_CACHE: &str = "tuning";
+pub(super) const AUDITS: &str = "audits";
 /// Hashes that say what each image file was made into.
 pub(super) const DESCRIBED: &str = "files.seen";
 const PENDING: &str = "files.pending";
@@ -178,7 +179,7 @@ impl Folder {
         }
         let is_left_over = |name: &String| {
             [UNFINISHED, runs::PREFIX].iter().any(|start| name.starts_with(start))
-                || [FIRST_BUILD, SIDE_CACHE, SORTED_CALLS].contains(&name.as_str())
+                || [FIRST_BUILD, SIDE_CACHE, AUDITS, SORTED_CALLS].contains(&name.as_str())
         };
         let mut unwanted: Vec<_> = names(&self.0).filter(is_left_over).map(|name| self.0.join(name)).collect();
         if let Some(manifest) = &manifest {

@@ -33,6 +33,7 @@ pub(crate) use manifest::{Cache, Manifest, ProbeRef, Upkeep, Vantage};
 pub(crate) use objects::{Details, Extent, ObjectMap};
 pub(crate) use provenance::{Naming, Provenance, Source, file_key};
 pub(crate) use runs::{Rows, Runs};
+pub(crate) use side_cache::Audited;
 pub(crate) use sightings::Sighting;
 pub(crate) use snapshot::Snapshot;
 pub(crate) use writer::{LONGEST_TAIL, Writer};

@@ -7,7 +7,7 @@ use vindex::{BuildOptions, Sample};
 
 use crate::context::Context;
 use crate::options::{ChoiceOptions, InputOptions, MeasureOptions};
-use crate::values::{Usage, count, count_up_to};
+use crate::values::{Usage, count_up_to};
 
 #[derive(clap::Args)]
 pub struct Build {
@@ -23,9 +23,12 @@ pub struct Build {
     /// Say what the build would cost, and stop
     #[arg(long)]
     dry_run: bool,
-    /// The most calls per object, down to the number of vantage objects [default: 184 more than those, or
+    /// Store the objects, and measure nothing yet: `graph` pays for what it needs, and a query measures every object
+    #[arg(long, conflicts_with_all = ["build_budget", "matrix"])]
+    lazy: bool,
+    /// The most calls per object, down to the number of vantage objects; 0 is --lazy [default: 184 more than those, or
     /// about 34 more with good hints]
-    #[arg(long, value_name = "CALLS", value_parser = count())]
+    #[arg(long, value_name = "CALLS")]
     build_budget: Option<usize>,
     /// The number of vantage objects [default: 16]
     #[arg(short = 'p', long = "vantages", value_name = "N", value_parser = count_up_to(1024))]
@@ -62,7 +65,7 @@ impl Build {
         options.sample = self.sample;
         options.loss = self.choice.loss.clone();
         options.selection = self.choice.selection;
-        options.build_budget = self.build_budget;
+        options.build_budget = if self.lazy { Some(0) } else { self.build_budget };
         options.seed = self.choice.seed;
         options.no_hints = self.no_hints.then_some(true);
         let mut request = commands::Build {

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use indicatif::{HumanCount, HumanDuration, ProgressBar, ProgressDrawTarget, ProgressStyle};
-use vindex::{Control, Monitor, Plan};
+use vindex::{Control, GraphPlan, Monitor, Plan};
 
 /// A plan that takes longer than this comes with advice on its cost.
 const LONG_SECONDS: f64 = 3600.0;
@@ -48,16 +48,24 @@ impl Console {
     }
 
     pub fn describe(&self, plan: &Plan) -> String {
-        let time = match Duration::try_from_secs_f64(plan.seconds) {
-            Ok(time) if plan.seconds >= 1.0 => format!("about {}", HumanDuration(time)),
-            _ => "under a second".into(),
-        };
+        let time = rough_time(plan.seconds);
         let objects = counted(plan.objects as u64, "object");
         let calls = counted(plan.calls, "call");
         let threads = counted(rayon::current_num_threads() as u64, "thread");
         let cost = format!("{objects}: at most {calls} to the measure, which take {time} on {threads}");
         let is_long = plan.seconds > LONG_SECONDS;
         if is_long { format!("{cost}; paid calls are kept if this is stopped{}", self.advice_on_cost) } else { cost }
+    }
+
+    pub fn describe_graph(&self, plan: &GraphPlan) -> String {
+        let [easy, hard] = plan.usual_calls;
+        let most = self.describe(&plan.most);
+        if easy == plan.most.calls {
+            return most;
+        }
+        let time = |calls: u64| rough_time(plan.most.seconds * calls as f64 / plan.most.calls as f64);
+        let [easy, hard] = [easy, hard].map(|calls| format!("{} ({})", counted(calls, "call"), time(calls)));
+        format!("{most}\nusually from {easy} on easy data to {hard} on hard data")
     }
 
     fn say(&self, message: &str) {
@@ -98,6 +106,13 @@ impl Monitor for Console {
 
     fn cancelled(&self) -> bool {
         self.signal().is_some()
+    }
+}
+
+fn rough_time(seconds: f64) -> String {
+    match Duration::try_from_secs_f64(seconds) {
+        Ok(time) if seconds >= 1.0 => format!("about {}", HumanDuration(time)),
+        _ => "under a second".into(),
     }
 }
 

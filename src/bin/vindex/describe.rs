@@ -13,6 +13,8 @@ use crate::options::FilterOptions;
 use crate::output::Output;
 use crate::table::aligned;
 
+const LAZY: &str = "the index is lazy, so a query measures every object; `vindex optimize` builds it";
+
 pub fn info(context: &Context) -> Result<()> {
     let info = context.open()?.info()?;
     Ok(context.print(&info, || info_table(&info))?)
@@ -50,24 +52,33 @@ fn info_table(info: &Info) -> String {
         row("asymmetry", asymmetry.unwrap_or("not tested".into())),
         row("triangle violations", format!("{:.3}% of the sample's triples", profile.triangle_violations * 100.0)),
         row("recall", recall.into()),
-        row("forecast", info.forecast.to_string()),
-        row("hints", info.hints.map_or("none".into(), describe_hints)),
+        row("forecast", if info.lazy { LAZY.into() } else { info.forecast.to_string() }),
+        row("hints", info.hints.map_or("none".into(), |hints| describe_hints(hints, info.lazy))),
         row("on disk", format!("{}, format {}", HumanBytes(info.bytes), info.format)),
         row("vantage objects", format!("{}, by {strategy} with {loss} and {selection}, seed {seed}", vantages.len())),
     ];
     rows.extend(vantages.iter().map(|id| row("", id.clone())));
+    rows.extend(
+        info.link_recall.map(|share| row("last graph", format!("{:.2}% of the true neighbours", share * 100.0))),
+    );
     rows.extend(info.advice.iter().map(|advice| row("advice", advice.clone())));
     aligned(&rows, |_| true)
 }
 
-fn describe_hints(hints: HintInfo) -> String {
+fn describe_hints(hints: HintInfo, is_lazy: bool) -> String {
     let source = if hints.from_measure { " from the measure" } else { "" };
     let objects = counted(hints.objects as u64, "object");
     let quality = match hints.quality {
         Some(share) => format!("they lead to {:.0}% of what is nearest", 100.0 * share),
         None => "they are not rated".into(),
     };
-    let usage = if hints.used { "queries use them" } else { "would not save a query calls" };
+    let usage = if is_lazy {
+        "graphs use them"
+    } else if hints.used {
+        "queries use them"
+    } else {
+        "would not save a query calls"
+    };
     format!("{} values each{source} for {objects}; {quality}, and {usage}", hints.length)
 }
 

@@ -1,7 +1,9 @@
 //! `graph` and `groups`, which query with every stored object.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
-use vindex::commands::{self, Queries, QueryRequest};
+use vindex::commands::{self, GraphRequest};
 
 use crate::answers::{AnswerOptions, warn_of_approximation};
 use crate::context::Context;
@@ -9,6 +11,15 @@ use crate::options::{MeasureOptions, Wanted};
 
 #[derive(clap::Args)]
 pub struct Graph {
+    /// Only pairs that are each other's neighbours
+    #[arg(long)]
+    mutual: bool,
+    /// Also write the graph with labels and meta, for Cytoscape or Gephi
+    #[arg(long, value_name = "FILE")]
+    graphml: Option<PathBuf>,
+    /// Say what the graph would cost, and stop
+    #[arg(long)]
+    dry_run: bool,
     #[command(flatten)]
     answers: AnswerOptions,
     #[command(flatten)]
@@ -21,10 +32,15 @@ impl Graph {
     pub fn run(self, context: &Context) -> Result<()> {
         let mut options = self.wanted.options()?;
         options.meta = self.answers.meta;
+        options.mutual = self.mutual;
         let index = self.measure.open(context)?;
+        if self.dry_run {
+            let plan = index.query(&options)?.plan_graph()?;
+            return Ok(context.print(&plan, || context.console.describe_graph(&plan))?);
+        }
         let mut printer = self.answers.printer(index.spec().similarity, context)?;
-        let search = QueryRequest { queries: Queries::All, options, page: None };
-        Ok(commands::query(&index, search, |query, answer| printer.print(query.id, answer))?)
+        let request = GraphRequest { options, graphml: self.graphml };
+        Ok(commands::graph(&index, request, |query, answer| printer.print(query.id, answer))?)
     }
 }
 

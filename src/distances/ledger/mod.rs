@@ -192,7 +192,7 @@ impl<'a> Ledger<'a> {
 
     fn note_failed(&self, (a, b): Pair) {
         self.failed.insert((a, b), Value::FAILED);
-        if self.spec().is_symmetric() || self.spec().both_ways {
+        if self.spec().serves_both_directions() {
             self.failed.insert((b, a), Value::FAILED);
         }
     }
@@ -267,7 +267,7 @@ impl<'a> Ledger<'a> {
 
     /// Frees what was paid for, if it is cheap or no other node's search can ask for it.
     pub fn forget(&self) {
-        if self.is_cheap() || !self.spec().is_symmetric() && !self.spec().both_ways {
+        if self.is_cheap() || !self.spec().serves_both_directions() {
             self.uncommitted.clear();
         }
     }

@@ -44,6 +44,10 @@ impl<M: Measure> Index<M> {
             transaction.manifest.upkeep.changes += added + gone.len() + transaction.read_hints()?;
             transaction.commit(self.measure(), |transaction, ledger| {
                 staged.brought.give_to(ledger, &transaction.contents.catalog)?;
+                if self.is_lazy() {
+                    self.forget_names(&mut transaction.manifest, &transaction.contents, gone)?;
+                    return transaction.add_unlinked();
+                }
                 let probes = if added > 0 { self.link_new(transaction, ledger, &vantages)? } else { vec![] };
                 self.forget_names(&mut transaction.manifest, &transaction.contents, gone)?;
                 self.keep_tuned(&mut transaction.manifest, &transaction.contents, &vantages, &probes)?;
@@ -103,6 +107,10 @@ impl<M: Measure> Index<M> {
         if !self.measure.can_be_called() {
             // Objects that bring their distances need vantage objects that stay put.
             return if usable == 0 && before > 0 { Err(no_vantages()) } else { Ok(before == 0) };
+        }
+        if self.is_lazy() {
+            // Its checks need the pairs of a whole sample.
+            return Ok(before < self.state.settings.sample_size(after, false));
         }
         let is_free = after <= self.state.settings.fully_known_size();
         let has_grown = after * 4 >= next.manifest.upkeep.chosen_at * 5;

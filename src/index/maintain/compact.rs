@@ -68,7 +68,7 @@ impl<M: Measure> Index<M> {
         }
         next.contents.fold()?;
         let has_lost_links = old.contents.graph.removed.len() > 0;
-        if has_lost_links {
+        if has_lost_links && !self.is_lazy() {
             // Known pairs take the places of links that led to removed objects.
             ledger.for_each_known(|(a, b), value| {
                 let distance = old.manifest.scale.distance(value);

@@ -11,10 +11,11 @@ use crate::transaction::Transaction;
 
 impl<M: Measure> Index<M> {
     /// Chooses the vantage objects again, improves the links and calibrates anew. It costs about
-    /// as much as a build, and like one goes on where it was if it is stopped.
+    /// as much as a build, and like one goes on where it was if it is stopped. A lazy index becomes a built one.
     pub fn optimize(&mut self) -> Result<Summary> {
         self.change(|index, lock| {
             let mut transaction = index.begin(lock)?;
+            transaction.manifest.settings = index.settings_to_optimize().spelled();
             index.note_check(&mut transaction, index.check()?);
             index.rebuild(transaction, Staged::default())
         })
@@ -22,11 +23,16 @@ impl<M: Measure> Index<M> {
 
     /// What [`optimize`](Self::optimize) would cost.
     pub fn plan_optimize(&self) -> Plan {
-        let settings = &self.state.settings;
+        let settings = &self.settings_to_optimize();
         let sample = settings.sample_size(self.len(), false);
         let budget = Budget::new(settings, &self.own_spec, self.len(), sample, false, Default::default());
         let checks = if self.own_spec.stable { 0 } else { CHECKED_PAIRS as u64 };
         Plan::new(self.len(), budget.most_calls + checks, self.snapshot().manifest.profile.seconds_per_call)
+    }
+
+    fn settings_to_optimize(&self) -> Settings {
+        let settings = self.state.settings.clone();
+        if settings.is_lazy() { Settings { calls_per_object: None, ..settings } } else { settings }
     }
 
     /// Commits a `change` and its staged objects as a new generation, which is built from scratch.

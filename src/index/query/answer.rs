@@ -44,10 +44,19 @@ pub struct Answer {
     /// The objects that might have been in it, and were passed over since their pairs failed. With any, it is not exact.
     #[serde(skip_serializing_if = "is_zero")]
     pub failed: usize,
-    /// The calls to the measure that it took.
+    /// The calls to the measure that it took. In a graph, those that served all answers are shared out evenly.
     pub calls: u64,
     /// Nearest or most relevant first; ties in the order of input. An object that is no match is never among them.
     pub neighbors: Vec<Neighbor>,
+}
+
+/// An [`Answer`] whose neighbours are still nodes.
+#[derive(Clone)]
+pub(super) struct Ranked {
+    pub found: Vec<Found>,
+    pub exact: bool,
+    pub failed: usize,
+    pub calls: u64,
 }
 
 fn is_zero(count: &usize) -> bool {

@@ -7,8 +7,8 @@
 use rustc_hash::FxHashMap;
 
 use crate::error::Result;
-use crate::graph::Nodes;
-use crate::store::Contents;
+use crate::graph::{Graph, Nodes};
+use crate::store::Catalog;
 
 pub(super) struct Copies {
     /// The nodes that may still be in an answer.
@@ -19,8 +19,14 @@ pub(super) struct Copies {
 
 impl Copies {
     /// `None` if no object has that many copies `among` those that may answer. `in_order` are the live nodes.
-    pub fn find(contents: &Contents, in_order: &[u32], among: Option<&Nodes>, k: usize) -> Result<Option<Self>> {
-        let mut classes = classes(contents)?;
+    pub fn find(
+        graph: &Graph,
+        catalog: &Catalog,
+        in_order: &[u32],
+        among: Option<&Nodes>,
+        k: usize,
+    ) -> Result<Option<Self>> {
+        let mut classes = classes(graph, catalog)?;
         let mut copies = Self { among: Nodes::default(), original: FxHashMap::default() };
         let mut counts = FxHashMap::<_, usize>::default();
         for &node in in_order {
@@ -39,8 +45,7 @@ impl Copies {
 
 /// A forest in which copies have one root. Objects are copies if they are stored alike, or if a link of length 0
 /// joins them and their vectors are equal too: a near pair may have been rounded to 0.
-fn classes(contents: &Contents) -> Result<Vec<u32>> {
-    let Contents { graph, catalog, .. } = contents;
+fn classes(graph: &Graph, catalog: &Catalog) -> Result<Vec<u32>> {
     let mut parents: Vec<_> = (0..graph.len() as u32).collect();
     let mut first_stored = FxHashMap::default();
     for node in graph.live() {

@@ -107,7 +107,7 @@ impl<M: Measure> Query<'_, M> {
     /// A faulty hint is an error even where the search would not read it.
     fn shortlists(&self, prepared: &Prepared, objects: &[NewObject<'_, M::Object>]) -> Result<Vec<Option<Shortlist>>> {
         let index = self.index;
-        let space = self.space_for_shortlists(prepared)?;
+        let space = self.space_for_shortlists(prepared, self.mode)?;
         let form = &index.snapshot().manifest.hints;
         if space.is_some()
             && !form.is_own

@@ -31,6 +31,7 @@ pub struct QueryOptions {
     /// Give each neighbour its [meta](crate::Neighbor::meta).
     pub meta: bool,
     pub rerank: bool,
+    pub mutual: bool,
     /// Take a hint that leads to nothing as proof that nothing is there. Otherwise such a query goes on as if it had none.
     pub trust_hints: bool,
     pub exact: bool,

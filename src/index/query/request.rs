@@ -2,25 +2,24 @@
 
 use std::sync::OnceLock;
 
-use super::answer::{Answer, Mode, Neighbor};
+use super::answer::{Answer, Mode, Neighbor, Ranked};
 use super::condition::Condition;
 use super::copies::Copies;
 use super::filter::Filter;
 use super::options::QueryOptions;
 use crate::distances::{Operands, check_triangles};
 use crate::error::{Error, Result};
-use crate::graph::Nodes;
+use crate::graph::{Graph, Nodes};
 use crate::hints::Shortlist;
 use crate::index::handle::Index;
 use crate::measure::{Cost, Measure, Value};
 use crate::search::{DEFAULT_K, DEFAULT_RECALL, Found, Goal, Method, Search, Space, Stop};
-use crate::store::Snapshot;
 
 /// Queries that advance in lockstep.
 pub(super) const TOGETHER: usize = 32;
 
 pub(in crate::index) fn no_vantages() -> Error {
-    Error::invalid("the index has no vantage object left to rank by").remedied("[optimize] chooses new ones")
+    Error::invalid("the index has no vantage object to rank by").remedied("[optimize] chooses new ones")
 }
 
 /// A query that is being put together; see [`Index::nearest`].
@@ -111,6 +110,8 @@ impl<M: Measure> Index<M> {
 /// What all searches of one query share.
 pub(super) struct Prepared {
     pub vantages: Vec<Option<u32>>,
+    /// The vectors and links that rounds have made, which take the place of the index's own.
+    pub graph: Option<Graph>,
     /// In a graph, the copies that no search has to look at.
     pub copies: Option<Copies>,
     /// The calls that each search has under way.
@@ -142,6 +143,11 @@ impl<M: Measure> Query<'_, M> {
     /// more of the query's own kind. Each neighbour gets a [relevance](Neighbor::relevance).
     pub fn rerank(self) -> Self {
         Self { options: QueryOptions { rerank: true, ..self.options }, ..self }
+    }
+
+    /// In a [graph](Self::to_all), keeps only the neighbours that have the object among their own.
+    pub fn mutual(self) -> Self {
+        Self { options: QueryOptions { mutual: true, ..self.options }, ..self }
     }
 
     /// Leaves out what is farther than `radius`.
@@ -190,6 +196,13 @@ impl<M: Measure> Query<'_, M> {
 
     /// Refuses a query that makes no sense, before any call is made. It is for so many `searches`.
     pub(super) fn prepare(&self, searches: usize) -> Result<Prepared> {
+        if self.options.mutual {
+            return Err(Error::invalid("only a graph has mutual neighbours").remedied("leave out [--mutual]"));
+        }
+        self.prepare_for_graph(searches)
+    }
+
+    pub(super) fn prepare_for_graph(&self, searches: usize) -> Result<Prepared> {
         let QueryOptions { radius, at_least, rerank, .. } = self.options;
         let has_scores = self.index.spec().similarity;
         if radius.is_some_and(|radius| radius.is_nan() || radius < 0.0) {
@@ -206,7 +219,12 @@ impl<M: Measure> Query<'_, M> {
         self.mode.check_reranking(rerank)?;
         let share = self.index.own_spec.calling.parallel_calls.div_ceil(searches.clamp(1, TOGETHER));
         let width = self.options.parallel_calls.unwrap_or(share);
-        self.among().map(|_| Prepared { vantages: self.index.vantages(), copies: None, width })
+        self.among().map(|_| Prepared { vantages: self.index.vantages(), graph: None, copies: None, width })
+    }
+
+    /// The graph that its searches walk.
+    pub(super) fn graph<'s>(&'s self, prepared: &'s Prepared) -> &'s Graph {
+        prepared.graph.as_ref().unwrap_or(&self.index.snapshot().contents.graph)
     }
 
     /// The chosen vantage objects that can be measured.
@@ -215,8 +233,8 @@ impl<M: Measure> Query<'_, M> {
     }
 
     /// The space in which a search would follow a shortlist. An exact one has no use for it.
-    pub(super) fn space_for_shortlists<'s>(&'s self, prepared: &'s Prepared) -> Result<Option<Space<'s>>> {
-        let is_guided = matches!(self.index.method(self.mode, 0, self.index.len())?, Method::Guided(_));
+    pub(super) fn space_for_shortlists<'s>(&'s self, prepared: &'s Prepared, mode: Mode) -> Result<Option<Space<'s>>> {
+        let is_guided = matches!(self.index.method(mode, 0, self.index.len())?, Method::Guided(_));
         Ok(Some(self.index.space(&prepared.vantages)?).filter(|space| is_guided && space.takes_hints()))
     }
 
@@ -239,9 +257,14 @@ impl<M: Measure> Query<'_, M> {
             return Err(no_vantages());
         }
         // Within a radius, an empty answer is an answer.
-        let method = self.index.method(mode, if self.limit().is_some() { 0 } else { self.k }, population)?;
+        let mut method = self.index.method(mode, if self.limit().is_some() { 0 } else { self.k }, population)?;
+        let graph = self.graph(prepared);
+        if matches!(method, Method::Triangles) && self.index.is_lazy() && graph.shape.columns == 0 {
+            method = Method::Scan;
+        }
         let space = self.index.space(&prepared.vantages)?.costing(self.index.cost_in(mode));
-        Ok(Search::new(space, goal, method, prepared.width).filling(self.index.cost().batch_overhead()))
+        let search = Search::new(space.over(graph, space.hints), goal, method, prepared.width);
+        Ok(search.filling(self.index.cost().batch_overhead()))
     }
 
     /// Holds a declared metric to what the search of `query` has measured.
@@ -252,12 +275,22 @@ impl<M: Measure> Query<'_, M> {
         search: &Search<'_>,
         operands: &dyn Operands,
     ) -> Result<()> {
-        let Snapshot { contents, manifest, .. } = self.index.snapshot();
-        let measured = || search.known_distances();
-        check_triangles(&contents.graph, &prepared.vantages, manifest.scale.ceiling, query, measured, operands)
+        let ceiling = self.index.snapshot().manifest.scale.ceiling;
+        check_triangles(self.graph(prepared), &prepared.vantages, ceiling, query, || search.known_distances(), operands)
+    }
+
+    pub(super) fn ranked(&self, search: &Search<'_>, calls: u64) -> Result<Ranked> {
+        let failed = search.failed();
+        let exact = search.is_exact() && failed == 0 && !self.index.state.noise().blurs_answers();
+        Ok(Ranked { found: self.index.ranking(search, self.k)?, exact, failed, calls })
     }
 
     pub(super) fn answer(&self, search: &Search<'_>, calls: u64) -> Result<Answer> {
+        self.with_names(self.ranked(search, calls)?)
+    }
+
+    /// Looks up the neighbours' ids, labels and meta.
+    pub(super) fn with_names(&self, Ranked { found, exact, failed, calls }: Ranked) -> Result<Answer> {
         let snapshot = self.index.snapshot();
         let neighbor = |found: Found| {
             let listing = snapshot.contents.catalog.listing(found.node)?;
@@ -267,9 +300,7 @@ impl<M: Measure> Query<'_, M> {
             }
             Ok(neighbor)
         };
-        let neighbors = self.index.ranking(search, self.k)?.into_iter().map(neighbor).collect::<Result<_>>()?;
-        let failed = search.failed();
-        let exact = search.is_exact() && failed == 0 && !self.index.state.noise().blurs_answers();
+        let neighbors = found.into_iter().map(neighbor).collect::<Result<_>>()?;
         Ok(Answer { exact, reranked: self.options.rerank, failed, calls, neighbors })
     }
 }

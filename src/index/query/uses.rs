@@ -4,7 +4,6 @@ use serde::Serialize;
 
 use super::answer::Answer;
 use super::request::{Query, TOGETHER};
-use super::stored::StoredSearcher;
 use crate::error::{Error, Result};
 use crate::graph::Nodes;
 use crate::measure::Measure;
@@ -54,8 +53,9 @@ impl<M: Measure> Query<'_, M> {
         let operands = index.operands(&[]);
         let mut nodes = index.snapshot().contents.in_order()?;
         nodes.retain(|&node| among.is_none_or(|among| among.contains(node)));
+        self.prepare(nodes.len())?;
+        let mut searcher = self.searcher_for_all(&operands, &nodes, true)?;
         index.monitor.stage("finding groups", nodes.len() as u64);
-        let mut searcher = StoredSearcher::new(self, self.prepare(nodes.len())?, &operands, &nodes)?;
         let mut grouped = Nodes::default();
         let mut is_exact = true;
         let mut rest = &nodes[..];
@@ -78,20 +78,19 @@ impl<M: Measure> Query<'_, M> {
                 if grouped.contains(node) {
                     continue;
                 }
-                let mut members = vec![(node, operands.catalog.listing(node)?.id.to_owned())];
-                for neighbor in answer.neighbors {
-                    members.push((index.node(&neighbor.id)?, neighbor.id));
-                }
-                members.retain(|member| !grouped.contains(member.0));
+                let mut members: Vec<_> =
+                    [node].into_iter().chain(answer.found.iter().map(|found| found.node)).collect();
+                members.retain(|&member| !grouped.contains(member));
                 if members.len() < 2 {
                     continue;
                 }
                 let following = || turn.iter().chain(rest.iter().take(TOGETHER));
-                if members[1..].iter().any(|member| following().any(|&other| other == member.0)) {
+                if members[1..].iter().any(|member| following().any(|other| other == member)) {
                     harmless = 0;
                 }
-                members.iter().for_each(|member| grouped.insert(member.0));
-                each(members.into_iter().map(|member| member.1).collect())?;
+                members.iter().for_each(|&member| grouped.insert(member));
+                let id = |member| Ok(operands.catalog.listing(member)?.id.to_owned());
+                each(members.into_iter().map(id).collect::<Result<_>>()?)?;
             }
         }
         searcher.finish().map(|()| is_exact)

@@ -7,14 +7,14 @@ use super::evidence::{Clues, Evidence, HintClues, Totals, Witness, gaps};
 use super::features::{FEATURES, HINTED, PLAIN, Situation, features, hint_features};
 use super::guide::Guide;
 use super::landmarks::Landmarks;
-use super::lanes::{LANES, extend_where, filled};
-use super::net::{HIDDEN, Net};
 use super::queue::Queue;
 use super::rows::Rows;
 use super::slots::Slots;
 use super::votes::Votes;
 use crate::error::Result;
 use crate::graph::{Graph, Link, NEAR};
+use crate::lanes::{LANES, extend_where, filled};
+use crate::net::{HIDDEN, Net};
 use crate::search::space::Space;
 use crate::search::visited::{Goal, Visited};
 

@@ -10,8 +10,8 @@
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use serde::{Deserialize, Serialize};
 
-use super::lanes::{LANES, sums};
 use super::rows::{COLUMNS, Row, padded};
+use crate::lanes::{LANES, sums};
 
 const PARTS: usize = COLUMNS / LANES;
 /// A fit to fewer distances than this says nothing.

@@ -4,7 +4,7 @@
 use fearless_simd::{f32x16, prelude::*};
 
 use super::landmarks::Lookalike;
-use super::lanes::LANES;
+use crate::lanes::LANES;
 
 pub const FIELDS: usize = 16;
 pub const CLUES: usize = 8;

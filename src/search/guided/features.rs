@@ -5,8 +5,8 @@ use fearless_simd::{f32x8, f32x16, i32x16, prelude::*};
 
 use super::estimate::NO_GUESS;
 use super::evidence::{CLUES, Clues, Evidence, FIELDS, Totals};
-use super::lanes::{LANES, transposed};
-use super::net::Net;
+use crate::lanes::{LANES, transposed};
+use crate::net::Net;
 
 /// The features that differ between candidates, without and with a hint, and then those of the situation.
 pub const PLAIN: usize = 35;
@@ -221,8 +221,8 @@ mod tests {
     use fearless_simd::dispatch;
 
     use super::*;
+    use crate::lanes::filled;
     use crate::search::guided::evidence::{Witness, gaps};
-    use crate::search::guided::lanes::filled;
 
     /// The features from their definitions. Each link is (d, reach, x).
     fn plain(

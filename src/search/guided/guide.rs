@@ -4,11 +4,11 @@ use fearless_simd::{f32x16, prelude::*};
 
 use super::estimate::{Estimate, NO_GUESS};
 use super::evidence::HintClues;
-use super::lanes::LANES;
 use super::model::HintUse;
 use super::rows::Row;
 use crate::error::Result;
 use crate::hints::{Hints, Shortlist};
+use crate::lanes::LANES;
 use crate::search::space::Space;
 use crate::search::visited::Goal;
 

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use fearless_simd::{f32x16, prelude::*};
 
-use super::lanes::{LANES, transposed};
 use super::rows::Row;
+use crate::lanes::{LANES, transposed};
 use crate::simd::bits;
 
 /// The columns by which nodes are compared.

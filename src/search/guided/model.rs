@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::estimate::Estimator;
 use super::features::untrained_net;
-use super::net::Net;
 use super::reach::Reach;
 use super::stop_rule::StopRule;
+use crate::net::Net;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Model {

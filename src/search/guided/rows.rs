@@ -1,6 +1,6 @@
 //! The part of a vector that a search reads again and again.
 
-use super::lanes::LANES;
+use crate::lanes::LANES;
 
 /// The columns that are used, at most.
 pub const COLUMNS: usize = 64;

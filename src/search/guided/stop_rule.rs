@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::net::Net;
 use super::signs::{SIGNS, Signs};
+use crate::net::Net;
 
 /// The shares of the answer missed for which thresholds are kept.
 pub const MISSES: [f32; 14] = [0.9, 0.5, 0.3, 0.2, 0.15, 0.1, 0.07, 0.05, 0.03, 0.02, 0.01, 0.005, 0.002, 0.0005];

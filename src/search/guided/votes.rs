@@ -5,8 +5,8 @@
 use fearless_simd::{f32x8, prelude::*};
 
 use super::evidence::{CLUES, Clues, Tally};
-use super::lanes::extend_where;
 use crate::graph::Link;
+use crate::lanes::extend_where;
 
 /// A link longer than this many times its node's reach carries no vote.
 const LONGEST: f32 = 1.5;

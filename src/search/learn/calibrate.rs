@@ -2,13 +2,13 @@
 
 use rayon::prelude::*;
 
-use super::fit::{Example, fit};
 use super::thresholds::{Exit, FEWEST_RUNS, Jury, Run, cohorts};
 use super::trace::{Length, Moment, Trace, effort};
 use super::trial::{Kind, LARGEST_K, Trial};
 use super::trials::rng_at;
 use crate::error::Result;
 use crate::monitor::{Monitor, go_on};
+use crate::net::{Example, fit};
 use crate::search::guided::stop_rule::{Band, Doubter, MISSES, StopRule, Thresholds};
 use crate::search::space::Space;
 use crate::search::tuning::DEFAULT_K;

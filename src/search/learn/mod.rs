@@ -5,7 +5,6 @@
 
 mod calibrate;
 mod estimator;
-mod fit;
 mod forecast;
 mod probe;
 mod reach;

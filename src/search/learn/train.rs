@@ -4,13 +4,13 @@ use fastrand::Rng;
 use rayon::prelude::*;
 
 use super::calibrate::FEWEST_PROBES;
-use super::fit::{self, fit};
 use super::probe::DEEP;
 use super::trace::{Length, Trace, effort};
 use super::trial::Trial;
 use super::trials::rng_at;
 use crate::error::Result;
 use crate::monitor::{Monitor, go_on};
+use crate::net::{self, fit};
 use crate::search::guided::LARGEST_TRAINED_K;
 use crate::search::guided::features::FEATURES;
 use crate::search::guided::model::Model;
@@ -18,7 +18,7 @@ use crate::search::space::Space;
 use crate::search::tuning::DEFAULT_K;
 use crate::search::visited::Goal;
 
-type Example = fit::Example<FEATURES>;
+type Example = net::Example<FEATURES>;
 
 /// Numbers of vantage objects that guided search may start with.
 const PREFIXES: [usize; 9] = [2, 3, 4, 6, 8, 12, 16, 24, 32];

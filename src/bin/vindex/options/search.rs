@@ -63,7 +63,7 @@ pub struct ModeOptions {
     /// Find this share of the true answer, on average
     #[arg(long, group = "mode", value_name = "R", value_parser = share)]
     recall: Option<f64>,
-    /// Make at most this many calls per query
+    /// Make at most this many calls per query; in a graph, per object on average
     #[arg(long, group = "mode", value_name = "CALLS", value_parser = count())]
     budget: Option<usize>,
     /// The paper's rule: measure only the vantage objects, and rank by vantage vector

@@ -1,10 +1,9 @@
 //! Fits a net to examples, by the logistic loss and Adam.
 
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
-use rayon::prelude::*;
 
-use crate::search::guided::lanes::LANES;
-use crate::search::guided::net::{HIDDEN, Net};
+use super::layers::{HIDDEN, Net};
+use crate::lanes::LANES;
 
 const BATCH: usize = 128;
 /// Examples shown in all, and the most passes over them.
@@ -14,7 +13,7 @@ const LEARNING_RATE: f32 = 0.01;
 const WEIGHT_DECAY: f32 = 0.02;
 
 #[derive(Clone)]
-pub(super) struct Example<const FEATURES: usize> {
+pub(crate) struct Example<const FEATURES: usize> {
     pub features: [f32; FEATURES],
     /// From 0 to 1.
     pub target: f32,
@@ -26,35 +25,72 @@ impl<const FEATURES: usize> Example<FEATURES> {
     }
 }
 
-pub(super) fn fit<const FEATURES: usize>(examples: &[Example<FEATURES>], seed: u64) -> Net {
-    // Features are standardised for the fit; the result takes that into its own weights.
-    let moment = |feature: usize, power| {
-        examples.iter().map(|example| f64::from(example.features[feature]).powi(power)).sum::<f64>()
-            / examples.len() as f64
-    };
-    let scaling: Vec<(f32, f32)> = (0..FEATURES)
-        .into_par_iter()
-        .map(|feature| {
-            let mean = moment(feature, 1);
-            (mean as f32, 1.0 / ((moment(feature, 2) - mean * mean).max(0.0).sqrt() as f32).max(0.05))
+/// A new net.
+pub(crate) fn fit<const FEATURES: usize>(examples: &[Example<FEATURES>], seed: u64) -> Net {
+    let rng = &mut fastrand::Rng::with_seed(seed);
+    let mut model = Net::zero(FEATURES);
+    for weight in model.input.as_flattened_mut().iter_mut().chain(&mut model.output) {
+        *weight = (rng.f32() - 0.5) * 0.5;
+    }
+    model.output_bias = -2.0;
+    let passes = PRESENTATIONS.div_ceil(examples.len()).min(MOST_PASSES);
+    trained(model, examples, &Standard::of(examples), passes, rng)
+}
+
+/// Trains a net further, in so many `passes` over the examples.
+pub(crate) fn refit<const FEATURES: usize>(
+    mut model: Net,
+    examples: &[Example<FEATURES>],
+    passes: usize,
+    seed: u64,
+) -> Net {
+    let standards = Standard::of(examples);
+    for (weights, standard) in model.input.iter_mut().zip(&standards) {
+        for (weight, bias) in weights.iter_mut().zip(&mut model.hidden_bias) {
+            *bias += *weight * standard.mean;
+            *weight /= standard.factor;
+        }
+    }
+    trained(model, examples, &standards, passes, &mut fastrand::Rng::with_seed(seed))
+}
+
+/// What gives a feature a mean of 0 and a spread of 1.
+struct Standard {
+    mean: f32,
+    factor: f32,
+}
+
+impl Standard {
+    fn of<const FEATURES: usize>(examples: &[Example<FEATURES>]) -> [Self; FEATURES] {
+        let mut sums = [0.0; FEATURES];
+        let mut squares = [0.0; FEATURES];
+        for example in examples {
+            for ((sum, square), &feature) in sums.iter_mut().zip(&mut squares).zip(&example.features) {
+                *sum += f64::from(feature);
+                *square += f64::from(feature).powi(2);
+            }
+        }
+        std::array::from_fn(|feature| {
+            let mean = sums[feature] / examples.len() as f64;
+            let spread = (squares[feature] / examples.len() as f64 - mean * mean).max(0.0).sqrt();
+            Self { mean: mean as f32, factor: 1.0 / (spread as f32).max(0.05) }
         })
-        .collect();
+    }
+}
+
+/// Takes a net of standardised features, and returns one of the features as they are.
+fn trained<const FEATURES: usize>(
+    mut model: Net,
+    examples: &[Example<FEATURES>],
+    standards: &[Standard; FEATURES],
+    passes: usize,
+    rng: &mut fastrand::Rng,
+) -> Net {
     let standardised = |example: &Example<FEATURES>| Example::<FEATURES> {
-        features: std::array::from_fn(|i| (example.features[i] - scaling[i].0) * scaling[i].1),
+        features: std::array::from_fn(|i| (example.features[i] - standards[i].mean) * standards[i].factor),
         ..*example
     };
     let mut examples: Vec<_> = examples.iter().map(standardised).collect();
-
-    let rng = &mut fastrand::Rng::with_seed(seed);
-    let mut model = Net::zero(FEATURES);
-    model
-        .input
-        .as_flattened_mut()
-        .iter_mut()
-        .chain(&mut model.output)
-        .for_each(|weight| *weight = (rng.f32() - 0.5) * 0.5);
-    model.output_bias = -2.0;
-    let passes = PRESENTATIONS.div_ceil(examples.len()).min(MOST_PASSES);
     let mut adam = Adam {
         mean: Net::zero(FEATURES),
         square: Net::zero(FEATURES),
@@ -68,10 +104,10 @@ pub(super) fn fit<const FEATURES: usize>(examples: &[Example<FEATURES>], seed: u
             adam.update(&mut model, gradient);
         }
     }
-    for (weights, (mean, factor)) in model.input.iter_mut().zip(scaling) {
+    for (weights, standard) in model.input.iter_mut().zip(standards) {
         for (weight, bias) in weights.iter_mut().zip(&mut model.hidden_bias) {
-            *weight *= factor;
-            *bias -= *weight * mean;
+            *weight *= standard.factor;
+            *bias -= *weight * standard.mean;
         }
     }
     model

@@ -1,4 +1,4 @@
-//! A net with one hidden layer, whose output is log-odds. One rates candidates, and one searches.
+//! A net with one hidden layer, whose output is log-odds.
 
 use fearless_simd::{f32x16, prelude::*};
 use serde::{Deserialize, Serialize};
