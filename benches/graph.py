@@ -135,7 +135,9 @@ def nearly_exact(has_peers: bool) -> None:
     print("\n| digits, 25 nearest | calls per object | errors |\n|---|---|---|")
     modes: list[dict[str, Any]] = [{"recall": 0.99}, {"recall": 0.999}, {"budget": 80}, {"exact": True}]
     rows = {
-        f"vindex, `{name}={value}`": np.mean([ours(digits, 25, {"metric": True, "seed": seed}, **mode) for seed in SEEDS], 0)
+        f"vindex, `{name}={value}`": np.mean(
+            [ours(digits, 25, {"metric": True, "seed": seed}, **mode) for seed in SEEDS], 0
+        )
         for mode in modes
         for name, value in mode.items()
     }

@@ -177,7 +177,19 @@ static void scores_hints_and_meta_come_back(void) {
     vindex_entry_free(entry), vindex_answer_free(answer);
 }
 
-// The distance from the first object to the second, in an index of the two.
+static void a_lazy_build_measures_little_and_its_queries_all(void) {
+    vindex_measure measure = {.name = "manhattan", .distance = measured};
+    vindex_index *index;
+    vindex_answer *answer;
+    calls = 0;
+    OK(vindex_build("lazy", &measure, entries, STORED, &(vindex_build_options){.lazy = true}, NULL));
+    assert(calls < STORED);
+    OK(vindex_open("lazy", &measure, &index));
+    OK(vindex_query(index, &entries[5], &(vindex_query_options){.k = 1}, NULL, &answer));
+    assert(answer->exact && answer->calls == STORED && !strcmp(answer->neighbors[0].id, "5"));
+    vindex_answer_free(answer), vindex_close(index);
+}
+
 // Objects are single doubles here. Going down costs twice as much, far pairs are no match, and 3 and 4 fail until mended.
 static int imperfect(void *is_mended, const void *a, size_t a_size, const void *b, size_t b_size, double *result) {
     double from = *(const double *)a, to = *(const double *)b;
@@ -257,6 +269,7 @@ static void a_query_does_not_wait_for_an_insert(void) {
     vindex_close(index);
 }
 
+// The distance from the first object to the second, in an index of the two.
 static double between(const char *name, vindex_entry first, vindex_entry second) {
     vindex_index *index;
     vindex_answer *answer;
@@ -312,6 +325,7 @@ int main(int argc, char **argv) {
     faults_are_named_and_change_nothing(index);
     vindex_close(index);
     scores_hints_and_meta_come_back();
+    a_lazy_build_measures_little_and_its_queries_all();
     no_match_failures_and_both_ways();
     a_query_does_not_wait_for_an_insert();
     built_in_measures_take_their_bytes(argv[1]);

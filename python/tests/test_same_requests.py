@@ -64,6 +64,13 @@ REQUESTS = [
     ("query new.csv -k 3", printed_answers, lambda: answers(index().query_many("new.csv", 3))),
     ("query --id p1 --label c", printed_answers, lambda: answers([index().query(id="p1", label="c")])),
     ("graph --radius 6", printed_answers, lambda: answers(index().graph_answers(radius=6))),
+    ("graph -k 3 --mutual", printed_answers, lambda: answers(index().graph_answers(3, mutual=True))),
+    ("graph -k 3 --dry-run", first, lambda: index().graph(3, dry_run=True)),
+    (
+        "build rows.csv --force --lazy",
+        calls,
+        lambda: vindex.build(".vindex", "rows.csv", force=True, lazy=True).build_calls,
+    ),
     (
         "classify new.csv -k 3",
         lambda lines: [(line["label"], line["share"]) for line in lines],

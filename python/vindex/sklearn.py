@@ -83,7 +83,8 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
         """A CSR matrix with a row for each of X, and a column for each fitted object."""
         check_is_fitted(self)
         objects = self._objects(X, reset=False)
-        if len(objects) > _QUERIES_THAT_REPAY_A_BUILD and self.index_.info()["lazy"]:
+        self._folder.queries += len(objects)
+        if self._folder.would_repay_a_build() and self.index_.info()["lazy"]:
             self.index_.optimize(executor=self._search()["executor"])
         answers = self.index_.query_many(objects, self._k(), **self._search())
         if not all(answer.exact for answer in answers):
@@ -156,10 +157,16 @@ class _Folder:
 
     def __init__(self, files: dict[str, bytes] | None = None) -> None:
         self.path = Path(tempfile.mkdtemp(prefix="vindex-"))
-        weakref.finalize(self, _remove, self.path, os.getpid())
+        self.owner = os.getpid()
+        self.queries = 0
+        weakref.finalize(self, _remove, self.path, self.owner)
         for name, content in (files or {}).items():
             (self.path / name).parent.mkdir(parents=True, exist_ok=True)
             (self.path / name).write_bytes(content)
+
+    def would_repay_a_build(self) -> bool:
+        """Whether its index has had that many queries. A forked child cannot change its parent's index."""
+        return self.queries > _QUERIES_THAT_REPAY_A_BUILD and os.getpid() == self.owner
 
     def kept_by(self, index: Index) -> Index:
         """The index may outlive its transformer."""
