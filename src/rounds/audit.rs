@@ -24,11 +24,12 @@ const CALLS_PER_EASY_NEIGHBOR: f64 = 4.0;
 const SHARE_OF_HARD_CALLS: f64 = 0.2;
 /// Near the end, this share of the calls is drawn by the odds.
 const SHARE_BY_ODDS: f64 = 0.03;
-/// The allowed miss has to be this many deviations above the estimate, and this many times the trend's.
-const DEVIATIONS: f64 = 0.5;
-const TREND_MARGIN: f64 = 1.2;
+/// For each object, so many random pairs that are no candidates are looked at, and may be drawn by their odds too.
+const LOOKED_AT: f64 = 100.0;
+/// The allowed miss has to be this many deviations above the estimate.
+const DEVIATIONS: f64 = 0.3;
 /// If only the sample speaks against a stop, the floor grows by this factor, until it takes this share of the calls.
-const FLOOR_GROWTH: f64 = 1.6;
+const FLOOR_GROWTH: f64 = 1.35;
 const LARGEST_SHARE: f64 = 0.2;
 /// A sample that has found nothing is reported as if it had found this many.
 const UNSEEN_HITS: f64 = 0.3;
@@ -46,6 +47,8 @@ pub(super) struct Expectation {
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Sampling {
     pub floor: f32,
+    /// The highest chance of a pair that is no candidate. Only pairs with lower lots are looked at.
+    pub ceiling: f32,
     factor: f32,
 }
 
@@ -91,6 +94,7 @@ pub(super) struct Audit {
     /// The share of the true neighbours that may be missing.
     allowed: f64,
     least_hits: f64,
+    objects: f64,
     /// 0 until it has begun.
     floor: f64,
     /// Whether the estimates rest on a sample.
@@ -107,6 +111,7 @@ impl Audit {
             hidden: FxHashMap::default(),
             allowed,
             least_hits,
+            objects: question.objects as f64,
             floor: 0.0,
             has_counted: false,
             asked: tally(),
@@ -140,7 +145,8 @@ impl Audit {
         // A round leaves at least about half of the miss.
         let next_miss = (left.finds * per_pair).max(miss).max(2.0 * self.allowed) / 2.0;
         let calls = SHARE_BY_ODDS * spending.paid * self.allowed / next_miss;
-        Sampling { floor: self.floor as f32, factor: (calls / left.roots.max(1e-9)) as f32 }
+        let ceiling = (LOOKED_AT * self.objects / spending.all).clamp(self.floor, 1.0);
+        Sampling { floor: self.floor as f32, ceiling: ceiling as f32, factor: (calls / left.roots.max(1e-9)) as f32 }
     }
 
     /// A sample that costs about so many `calls` in the first round, and none later.
@@ -148,7 +154,7 @@ impl Audit {
         if !self.has_begun() {
             self.floor = (calls / (spending.all - spending.known)).min(1.0);
         }
-        Sampling { floor: self.floor as f32, factor: 0.0 }
+        Sampling { floor: self.floor as f32, ceiling: 0.0, factor: 0.0 }
     }
 
     /// Takes a round's results, with the standings from `before` and `after` it.
@@ -167,7 +173,7 @@ impl Audit {
     }
 
     fn is_trend_low(&self, tally: &Tally) -> bool {
-        TREND_MARGIN * tally.trend_miss() <= self.allowed
+        tally.trend_miss() <= self.allowed
     }
 
     /// Whether the rounds find so little for the asked graph that they would stop, if the sample agreed.

@@ -3,6 +3,7 @@
 use fearless_simd::prelude::*;
 
 use super::leaves::Leaf;
+use super::rows::Cell;
 use super::scene::Scene;
 use crate::graph::Rated;
 use crate::lanes::{LANES, filled};
@@ -25,6 +26,9 @@ const VOTES: u32 = 50;
 const VOTES_TO_HALVE: f32 = 130.0;
 /// One in so many of a leaf's ratings is read to find out how low the best are.
 const SAMPLED_RATINGS: usize = 8;
+
+/// A pair may be near if it is guessed to be within so many radii.
+const PLAUSIBLE_RADII: f32 = 1.5;
 
 /// The mark of an object between uses, and of one that is measured or is a candidate already.
 pub(super) const FREE: u32 = 0;
@@ -77,6 +81,31 @@ impl Candidates {
         self.found.len()
     }
 
+    /// Adds those of the `others` that are unknown and may be near, and returns the number of all that are found.
+    #[inline(always)]
+    pub fn add_plausible<S: Simd>(
+        &mut self,
+        simd: S,
+        scene: &Scene<'_>,
+        object: Node,
+        others: impl Iterator<Item = Node>,
+    ) -> usize {
+        let mut reached = std::mem::take(&mut self.reached);
+        reached.clear();
+        reached.extend(others);
+        scene.coordinates.expect_points(reached.iter().copied());
+        for others in reached.chunks(LANES) {
+            let guesses = scene.coordinates.guesses(simd, object, filled(others)).to_array();
+            for (&other, guess) in others.iter().zip(guesses) {
+                if guess <= PLAUSIBLE_RADII * scene.wider_radius((object, other)) {
+                    self.offer(other);
+                }
+            }
+        }
+        self.reached = reached;
+        self.found.len()
+    }
+
     /// Adds those of the `audited` that are unknown, and frees the marks.
     pub fn finish(&mut self, scene: &Scene<'_>, object: Node, audited: impl Iterator<Item = Node>) {
         audited.for_each(|other| self.offer(other));
@@ -113,6 +142,9 @@ impl Candidates {
     #[inline(always)]
     fn rate_two_links_away<S: Simd>(&mut self, simd: S, scene: &Scene<'_>, object: Node) {
         let followed = (scene.standings[object as usize].widened.len as usize * 4 / 3).clamp(FOLLOWED, MOST_FOLLOWED);
+        let nearest = scene.rows.of(object).cells.iter().take(FOLLOWED).map(Cell::other);
+        let runners_up = &scene.runners_up[object as usize][..FOLLOWED_RUNNERS_UP];
+        scene.rows.expect_cells(nearest.chain(runners_up.iter().copied()), FOLLOWED);
         self.reached.clear();
         for (first_rank, first) in (0..).zip(scene.rows.of(object).cells.iter().take(FOLLOWED)) {
             if first.is_incoming() {
@@ -123,16 +155,16 @@ impl Candidates {
                 self.vote(second.other(), VOTES - first_rank - second_rank.min(FOLLOWED as u32));
             }
         }
-        for &runner_up in scene.runners_up[object as usize].iter().take(FOLLOWED_RUNNERS_UP) {
+        for &runner_up in runners_up {
             scene.rows.of(runner_up).cells.iter().take(FOLLOWED).for_each(|cell| self.vote(cell.other(), 1));
         }
-        let radius = scene.surroundings[object as usize].radius;
+        scene.coordinates.expect_points(self.reached.iter().copied());
         for others in self.reached.chunks(LANES) {
             let guesses = scene.coordinates.guesses(simd, object, filled(others)).max(0.0).to_array();
             for (&other, guess) in others.iter().zip(guesses) {
                 let votes = std::mem::replace(&mut self.marks[other as usize], FREE) as f32;
-                let theirs = if scene.question.is_two_way() { scene.surroundings[other as usize].radius } else { 0.0 };
-                self.rated.push(Rated::new(other, guess / (radius.max(theirs) * (1.0 + votes / VOTES_TO_HALVE))));
+                let radius = scene.wider_radius((object, other));
+                self.rated.push(Rated::new(other, guess / (radius * (1.0 + votes / VOTES_TO_HALVE))));
             }
         }
     }

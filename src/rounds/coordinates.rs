@@ -11,6 +11,7 @@ use super::columns::Column;
 use super::question::{Direction, Question};
 use super::rows::{Cell, Rows};
 use super::ruler::Ruler;
+use crate::format::prefetch;
 use crate::lanes::{LANES, filled, sums};
 use crate::measure::Node;
 
@@ -23,7 +24,7 @@ const OFFSET: usize = NUMBERS - 1;
 /// Dimensions that no column fills start at random within this width. Wider, they would take long to unlearn.
 const JITTER: f32 = 0.002;
 /// A point is fitted to at most so many batches of sixteen pairs.
-const MOST_BATCHES: usize = 16;
+const MOST_BATCHES: usize = 64;
 /// A pair is near within this many times the object's radius.
 const NEAR_RADII: f32 = 1.5;
 /// How fast an offset or a level moves, beside a coordinate.
@@ -112,6 +113,12 @@ impl Coordinates {
         Sighting { differences, lengths, directions, guesses }
     }
 
+    /// Says that these objects' points are soon to be read.
+    #[inline(always)]
+    pub fn expect_points(&self, objects: impl Iterator<Item = Node>) {
+        objects.for_each(|object| prefetch(bytemuck::cast_slice(&self.points[object as usize].0)));
+    }
+
     #[inline(always)]
     pub fn guesses<S: Simd>(&self, simd: S, object: Node, others: [Node; LANES]) -> f32x16<S> {
         self.sight(simd, &self.points[object as usize], others, [1.0; LANES]).guesses
@@ -132,6 +139,7 @@ impl Coordinates {
     fn moved<S: Simd>(&self, simd: S, object: usize, cells: &[Cell], near: f32) -> Point {
         let start = self.points[object];
         let mut point = start;
+        self.expect_points(cells.iter().take(MOST_BATCHES * LANES).map(Cell::other));
         let stride = cells.len().div_ceil(LANES);
         for batch in 0..stride.min(MOST_BATCHES) {
             // Each batch has near and far cells. A spare lane has no direction, and no weight.

@@ -87,6 +87,7 @@ impl Features {
     #[inline(always)]
     pub fn work_out<S: Simd>(&mut self, simd: S, scene: &Scene<'_>, object: Node, candidates: &mut Candidates) {
         let Candidates { found, marks, .. } = candidates;
+        scene.rows.expect_cells(found.iter().copied(), WITNESSES);
         (1..).zip(found.iter()).for_each(|(place, &other)| marks[other as usize] = place);
         self.gather_clues(scene, object, found.len(), marks);
         found.iter().for_each(|&other| marks[other as usize] = FREE);

@@ -13,10 +13,12 @@ use super::standing::{Standing, is_within};
 use crate::graph::Link;
 use crate::measure::{Node, Value};
 
-/// The passes over the coordinates in the first rounds, and in later ones. The layout of the whole is settled early,
-/// while rows are short and passes are cheap.
+/// The passes over the coordinates in the first rounds. The layout of the whole is settled early, while rows are short
+/// and passes are cheap.
 const EARLY_PASSES: [usize; 4] = [60, 40, 24, 12];
-const PASSES: usize = 6;
+/// A later round has so many for each of its calls per object, within these bounds.
+const PASSES_PER_CALL: f32 = 3.0;
+const PASSES: [usize; 2] = [6, 32];
 
 /// The [depth](Standing::of_all) starts here with nothing known, and at 1 with so many known pairs for each neighbour.
 const FIRST_DEPTH: f32 = 0.15;
@@ -30,7 +32,7 @@ pub(super) struct Model {
     pub lessons: Lessons,
     pub standings: Vec<Standing>,
     pub runners_up: Vec<RunnersUp>,
-    luck: Vec<Luck>,
+    pub luck: Vec<Luck>,
     are_lengths: bool,
     depth: f32,
     /// The share of the last round's pairs that were finds.
@@ -72,14 +74,15 @@ impl Model {
         self.is_at_full_depth() && self.finds < share
     }
 
-    /// Fits the coordinates to the rows, and gives their cells distances and residuals.
-    pub fn survey(&mut self, rows: &mut Rows, shortlists: &[Vec<Link>]) -> Vec<Surroundings> {
+    /// Fits the coordinates to the rows, and gives their cells distances and residuals, for a round of this size.
+    pub fn survey(&mut self, rows: &mut Rows, shortlists: &[Vec<Link>], calls_per_object: f32) -> Vec<Surroundings> {
         let ruler = Ruler::new(rows, self.are_lengths);
         rows.all
             .par_iter_mut()
             .for_each(|row| row.cells.iter_mut().for_each(|cell| cell.distance = ruler.distance(cell.value)));
         let radii: Vec<_> = self.standings.iter().map(|standing| radius(standing, &ruler)).collect();
-        self.coordinates.fit(rows, &radii, EARLY_PASSES.get(self.rounds).copied().unwrap_or(PASSES));
+        let late_passes = ((PASSES_PER_CALL * calls_per_object) as usize).clamp(PASSES[0], PASSES[1]);
+        self.coordinates.fit(rows, &radii, EARLY_PASSES.get(self.rounds).copied().unwrap_or(late_passes));
         self.coordinates.note_residuals(rows);
         let surroundings = |object: usize| {
             let shortlist = shortlists.get(object).map_or(&[][..], Vec::as_slice);

@@ -20,14 +20,19 @@ use crate::measure::{Node, Pair};
 use crate::net::Net;
 
 /// An object's candidates: at least so many, and so many for each pair that it may propose.
-const FEWEST_CANDIDATES: usize = 88;
-const CANDIDATES_PER_PROPOSAL: usize = 3;
-/// No object proposes more than this many times its share of a round, since its first results may change its mind.
-const MOST_SHARES: f32 = 4.0;
+const FEWEST_CANDIDATES: usize = 64;
+const CANDIDATES_PER_PROPOSAL: usize = 6;
+/// An object proposes at most this many times its share of a round, since its first results may change its mind.
+const MOST_SHARES: f32 = 2.0;
+/// A hard object, which has won many of the last rounds' calls, may propose this many times as many as it won. That is
+/// at most this share of all its calls so far, and this many shares of a round.
+const PROPOSALS_PER_LATE_CALL: f32 = 2.0;
+const PROPOSALS_PER_OWN_CALL: f32 = 0.5;
+const MOST_SHARES_IF_HARD: f32 = 40.0;
 /// Pairs that are proposed for each one that is wanted. Many are proposed by both ends.
 const PROPOSALS_PER_CALL: f32 = 1.3;
 /// This share of a round goes to pairs with lower odds. Otherwise the net would never learn where it underrates.
-const EXPLORING_SHARE: f32 = 0.12;
+const EXPLORING_SHARE: f32 = 0.06;
 /// About so many of a round's pairs keep their features, for the net to learn from.
 const LESSONS: f32 = 8000.0;
 /// The objects of the pilot, and the most leaves that they are taken from.
@@ -59,6 +64,13 @@ pub(super) struct Picks {
     pub audited: Vec<(Pair, f32)>,
     pub lessons: Vec<(Pair, [f32; FEATURES])>,
     pub runners_up: Vec<(Node, RunnersUp)>,
+}
+
+/// Where the kinds of an object's rated pairs end. It may propose the first ones. The others are there for the audit
+/// alone: plausible ones with lots below its ceiling, and then all with lots below its floor.
+struct Rated {
+    proposed: usize,
+    plausible: usize,
 }
 
 struct Scratch {
@@ -96,7 +108,7 @@ impl<'a> Picker<'a> {
         let leaves: Vec<_> = self.leaves.iter().step_by(self.leaves.len().div_ceil(PILOT_LEAVES)).copied().collect();
         let step = leaves.iter().map(|leaf| leaf.len()).sum::<usize>().div_ceil(PILOT_OBJECTS);
         let tried = self.over(&leaves, step, |all: &mut Vec<_>, scratch, leaf, object| {
-            self.rate(scratch, leaf, object, 0.0, &mut self.rng_of(object));
+            self.rate(scratch, leaf, object, Sampling::default(), &mut self.rng_of(object));
             let mut odds = scratch.odds.clone();
             odds.sort_unstable_by(|a, b| b.total_cmp(a));
             all.push((odds.split_off(self.most_proposals(object).min(odds.len())), odds));
@@ -122,7 +134,7 @@ impl<'a> Picker<'a> {
             if self.net.is_some() { EXPLORING_SHARE * calls / pilot.left.roots.max(1.0) as f32 } else { 0.0 };
         self.over(&self.leaves, 1, |picks: &mut Picks, scratch, leaf, object| {
             let rng = &mut self.rng_of(object);
-            let proposed = self.rate(scratch, leaf, object, sampling.floor, rng);
+            let Rated { proposed, plausible } = self.rate(scratch, leaf, object, sampling, rng);
             let Scratch { candidates, features, odds } = scratch;
             let priorities = self.priorities(object, &odds[..proposed], pilot.threshold);
             let left = (0..proposed).filter(|&place| priorities[place] == 0.0).collect();
@@ -134,7 +146,13 @@ impl<'a> Picker<'a> {
             for (place, (&other, &odds)) in candidates.found.iter().zip(odds.iter()).enumerate() {
                 let pair = self.scene.question.ordered((object, other));
                 let priority = priorities.get(place).copied().unwrap_or(0.0);
-                let chance = if place < proposed { sampling.chance(odds) } else { sampling.floor };
+                let chance = if place < proposed {
+                    sampling.chance(odds)
+                } else if place < plausible {
+                    sampling.chance(odds).min(sampling.ceiling)
+                } else {
+                    sampling.floor
+                };
                 if priority > 0.0 {
                     picks.chosen.push((pair, priority));
                 } else if place < proposed && rng.f32() < exploring * odds.sqrt() {
@@ -169,12 +187,18 @@ impl<'a> Picker<'a> {
         priorities
     }
 
-    /// An answer within a limit may be of any length, so it may grow by half in each round.
     fn most_proposals(&self, object: Node) -> usize {
-        let shares = if self.net.is_some() { MOST_SHARES } else { 1.0 };
-        let growth =
-            if self.scene.question.limit.is_some() { self.scene.standings[object as usize].asked.len / 2 } else { 0 };
-        ((shares * self.calls_per_object) as usize).max(growth as usize).max(1)
+        let Scene { question, rows, standings, luck, .. } = self.scene;
+        let by_share = if self.net.is_some() {
+            let if_hard = (PROPOSALS_PER_LATE_CALL * luck[object as usize].calls)
+                .min(PROPOSALS_PER_OWN_CALL * rows.of(object).measured.len() as f32);
+            if_hard.clamp(MOST_SHARES * self.calls_per_object, MOST_SHARES_IF_HARD * self.calls_per_object)
+        } else {
+            self.calls_per_object
+        };
+        // An answer within a limit may be of any length, so it may grow by half in each round.
+        let growth = if question.limit.is_some() { standings[object as usize].asked.len / 2 } else { 0 };
+        (by_share as usize).max(growth as usize).max(1)
     }
 
     fn rng_of(&self, object: Node) -> fastrand::Rng {
@@ -208,24 +232,31 @@ impl<'a> Picker<'a> {
         leaves.par_iter().flat_map(of_leaf).collect()
     }
 
-    /// Finds an object's candidates and their odds, and returns how many it may propose. The others are there for the
-    /// audit alone, since their lots are below its `floor`.
-    fn rate(&self, scratch: &mut Scratch, leaf: &Leaf, object: Node, floor: f32, rng: &mut fastrand::Rng) -> usize {
+    /// Finds an object's candidates and their odds.
+    fn rate(
+        &self,
+        scratch: &mut Scratch,
+        leaf: &Leaf,
+        object: Node,
+        sampling: Sampling,
+        rng: &mut fastrand::Rng,
+    ) -> Rated {
         let Scene { question, standings, .. } = self.scene;
         let Scratch { candidates, features, odds } = scratch;
         let count = FEWEST_CANDIDATES.max(CANDIDATES_PER_PROPOSAL * self.most_proposals(object));
         // One end is enough to bring a pair into the audit.
         let is_own = |&other: &Node| question.is_target(other) && question.ordered((object, other)) == (object, other);
-        let audited = self.ring.around(object, floor).filter(is_own);
+        let below = |chance| self.ring.around(object, chance).filter(is_own);
         odds.clear();
-        let proposed = dispatch!(Level::new(), simd => {
+        let rated = dispatch!(Level::new(), simd => {
             let proposed = candidates.find(simd, &self.scene, leaf, object, count, rng);
-            candidates.finish(&self.scene, object, audited);
+            let plausible = candidates.add_plausible(simd, &self.scene, object, below(sampling.ceiling));
+            candidates.finish(&self.scene, object, below(sampling.floor));
             features.work_out(simd, &self.scene, object, candidates);
             for block in &features.blocks {
                 odds.extend(scores(simd, self.net, block).to_array());
             }
-            proposed
+            Rated { proposed, plausible }
         });
         odds.truncate(candidates.found.len());
         // Nothing can improve an answer that consists of copies.
@@ -234,7 +265,7 @@ impl<'a> Picker<'a> {
             let is_useless = is_closed(object) && (is_closed(other) || !question.serves_both((object, other)));
             *odds = if is_useless { 0.0 } else { (1.0 / (1.0 + (-*odds).exp())).max(LEAST_ODDS) };
         }
-        proposed
+        rated
     }
 }
 

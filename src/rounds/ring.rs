@@ -27,7 +27,11 @@ impl Ring {
     /// Uniform from 0 to 1, and the same in both directions.
     #[inline(always)]
     pub fn lot(&self, (a, b): Pair) -> f32 {
-        let [first, second] = [a, b].map(|object| self.places[object as usize]);
+        self.lot_between(self.places[a as usize], self.places[b as usize])
+    }
+
+    #[inline(always)]
+    fn lot_between(&self, first: u32, second: u32) -> f32 {
         let steps = first.abs_diff(second).min(self.order.len() as u32 - first.abs_diff(second));
         // Pairs that are equally many steps apart are spread over the last step, by the golden ratio.
         let fraction = ((first.min(second) ^ steps << 20).wrapping_mul(0x9e37_79b9) >> 8) as f32 / (1 << 24) as f32;
@@ -39,8 +43,15 @@ impl Ring {
         let len = self.order.len();
         let place = self.places[object as usize] as usize;
         let most_steps = ((chance * self.steps_across() as f32).ceil() as usize).min(self.steps_across());
-        let places = (1..=most_steps).flat_map(move |steps| [place + steps, place + len - steps]);
-        places.map(move |place| self.order[place % len]).filter(move |&other| self.lot((object, other)) <= chance)
+        let in_range = move |offset| {
+            let other = place + len - most_steps + offset;
+            // This is the remainder, for less than a division takes.
+            other - len * (usize::from(other >= len) + usize::from(other >= 2 * len))
+        };
+        let others = (0..=2 * most_steps).map(in_range).filter(move |&other| other != place);
+        others
+            .filter(move |&other| self.lot_between(place as u32, other as u32) <= chance)
+            .map(|other| self.order[other])
     }
 }
 

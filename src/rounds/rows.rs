@@ -1,9 +1,11 @@
 //! What is known of each object: which pairs have been measured, and the values of the nearest.
 
+use bytemuck::{Pod, Zeroable};
 use rayon::prelude::*;
 
 use super::measured::MeasuredSet;
 use super::question::{Direction, Outcome, Question};
+use crate::format::prefetch;
 use crate::measure::{Node, Pair, Value};
 
 /// All rows together keep about this many cells, which is 768 MiB.
@@ -17,7 +19,8 @@ const CELLS_PER_FAR_CELL: usize = 3;
 const INCOMING: u32 = 1 << 31;
 
 /// A known pair, in the row of one of its objects.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
 pub(super) struct Cell {
     tagged: u32,
     pub value: Value,
@@ -126,6 +129,16 @@ impl Rows {
     #[inline(always)]
     pub fn of(&self, object: Node) -> &Row {
         &self.all[object as usize]
+    }
+
+    /// Says that the first `count` cells of these objects are soon to be read. In a large graph, waiting for them one
+    /// at a time would take most of a round.
+    #[inline(always)]
+    pub fn expect_cells(&self, objects: impl IntoIterator<Item = Node>, count: usize) {
+        for object in objects {
+            let cells = &self.of(object).cells;
+            prefetch(bytemuck::cast_slice(&cells[..count.min(cells.len())]));
+        }
     }
 
     /// Takes a value, which may be known already. [`settle`](Self::settle) must follow before the rows are read.

@@ -297,9 +297,9 @@ impl Run<'_> {
         let lacking: u64 = self.model.standings.iter().map(|standing| u64::from(standing.lacking)).sum();
         let is_audited = self.is_audited();
 
-        let surroundings = self.model.survey(&mut self.graph.rows, self.shortlists);
+        let surroundings = self.model.survey(&mut self.graph.rows, self.shortlists, calls_per_object);
         let Rounds { question, targets, rows, .. } = &*self.graph;
-        let Model { standings, coordinates, lessons, runners_up, .. } = &self.model;
+        let Model { standings, coordinates, lessons, runners_up, luck, .. } = &self.model;
         let shortlists = self.shortlists;
         let scene = Scene {
             question,
@@ -309,6 +309,7 @@ impl Run<'_> {
             coordinates,
             surroundings: &surroundings,
             runners_up,
+            luck,
             shortlists,
         };
         let mut objects: Vec<_> = (0..question.objects as Node).collect();

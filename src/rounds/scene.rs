@@ -8,7 +8,7 @@ use super::rows::{Row, Rows};
 use super::ruler::Ruler;
 use super::standing::Standing;
 use crate::graph::Link;
-use crate::measure::Node;
+use crate::measure::{Node, Pair};
 
 /// Features are divided by radii, so none is less than this.
 const LEAST_RADIUS: f32 = 1e-3;
@@ -29,6 +29,7 @@ pub(super) struct Scene<'a> {
     pub coordinates: &'a Coordinates,
     pub surroundings: &'a [Surroundings],
     pub runners_up: &'a [RunnersUp],
+    pub luck: &'a [Luck],
     /// For each object, the targets that are nearest by hint. It is empty without hints.
     pub shortlists: &'a [Vec<Link>],
 }
@@ -37,13 +38,20 @@ impl<'a> Scene<'a> {
     pub fn shortlist(&self, object: Node) -> &'a [Link] {
         self.shortlists.get(object as usize).map_or(&[], Vec::as_slice)
     }
+
+    /// The distance within which a pair is a find.
+    #[inline(always)]
+    pub fn wider_radius(&self, (first, second): Pair) -> f32 {
+        let radius = |object: Node| self.surroundings[object as usize].radius;
+        if self.question.is_two_way() { radius(first).max(radius(second)) } else { radius(first) }
+    }
 }
 
 /// How an object's latest calls have gone. Each round counts half as much as the next.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Luck {
     finds: f32,
-    calls: f32,
+    pub calls: f32,
 }
 
 impl Luck {

@@ -3,9 +3,12 @@
 //! This is much steadier than the audit's count, but blind to whatever the rounds cannot see. A stop needs both.
 
 /// Each of the two stretches that are compared starts at this share of the pairs that are known at its end.
-const STRETCH: f64 = 0.85;
+const STRETCH_SHARE: f64 = 0.82;
 /// Where finds hardly become rarer, each stretch is still taken to bring only this share of the one before.
 const SLOWEST_DECAY: f64 = 0.75;
+/// The latest stretch may have been unlucky, so its count is raised by this many standard deviations. That matters
+/// among few objects, and where finds decay slowly.
+const DEVIATIONS_OF_COUNT: f64 = 1.5;
 
 #[derive(Clone, Copy)]
 struct Mark {
@@ -47,9 +50,10 @@ impl Trend {
             return 0.0;
         }
         let [end, middle, start] =
-            [0, 1, 2].map(|steps| self.finds_until(self.last().known_pairs * STRETCH.powi(steps)));
-        let decay = ((end - middle) / (middle - start).max(1.0)).min(SLOWEST_DECAY);
-        (end - middle) * decay / (1.0 - decay)
+            [0, 1, 2].map(|steps| self.finds_until(self.last().known_pairs * STRETCH_SHARE.powi(steps)));
+        let latest = end - middle + DEVIATIONS_OF_COUNT * (end - middle).sqrt();
+        let decay = (latest / (middle - start).max(1.0)).min(SLOWEST_DECAY);
+        latest * decay / (1.0 - decay)
     }
 
     /// The finds for each pair in the last round.
@@ -64,12 +68,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn where_the_missing_fall_as_a_power_of_the_calls_it_gives_their_number() {
+    fn where_the_missing_fall_as_a_power_of_the_calls_it_gives_their_number_with_a_small_margin() {
         let missing = |pairs: f64| 1e15 / pairs.powi(3);
         let mut trend = Trend::new(1000);
         for pairs in (1000..5000).step_by(10) {
             trend.note_round(10, (missing(pairs.into()).round() - missing((pairs + 10).into()).round()) as usize);
         }
-        assert!((trend.finds_to_come() / missing(5000.0) - 1.0).abs() < 0.01);
+        assert!((1.0..1.08).contains(&(trend.finds_to_come() / missing(5000.0))));
     }
 }
