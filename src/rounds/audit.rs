@@ -28,9 +28,17 @@ const SHARE_BY_ODDS: f64 = 0.03;
 const LOOKED_AT: f64 = 100.0;
 /// The allowed miss has to be this many deviations above the estimate.
 const DEVIATIONS: f64 = 0.3;
-/// If only the sample speaks against a stop, the floor grows by this factor, until it takes this share of the calls.
-const FLOOR_GROWTH: f64 = 1.35;
+/// If only the sample speaks against a stop, the floor grows until the same hits would pass with this margin. It grows
+/// by at most the next factor in a round, and until it takes that share of the calls.
+const GROWTH_MARGIN: f64 = 1.1;
+const MOST_GROWTH: f64 = 2.0;
 const LARGEST_SHARE: f64 = 0.2;
+/// The trend counts as much as a sample with so many [expected hits](LEAST_HITS).
+const TREND_IN_HITS: f64 = 3.0;
+/// The joint miss of both has to be under this share of the allowed one, since the first round that passes was
+/// probably a lucky one. The end is near from the second share on.
+const JOINT_SHARE: f64 = 0.85;
+const SHARE_NEAR_THE_END: f64 = 1.1;
 /// A sample that has found nothing is reported as if it had found this many.
 const UNSEEN_HITS: f64 = 0.3;
 
@@ -79,6 +87,10 @@ impl Tally {
         let ends = chosen.iter().flat_map(|outcome| outcome.ends());
         self.trend
             .note_round(chosen.len(), ends.filter(|&(object, value)| value < before(object as usize).bound).count());
+    }
+
+    fn cautious_miss(&self) -> f64 {
+        self.estimate.miss + DEVIATIONS * self.estimate.deviation
     }
 
     fn trend_miss(&self) -> f64 {
@@ -137,8 +149,10 @@ impl Audit {
             floor = floor.max(self.floor_needed(&self.asked));
         }
         floor = floor.max(SHARE_OF_HARD_CALLS * (spending.paid - CALLS_PER_EASY_NEIGHBOR / per_pair) / spending.all);
-        if self.has_begun() && self.is_calm() {
-            floor = floor.max((FLOOR_GROWTH * self.floor).min(LARGEST_SHARE * spending.paid / spending.all));
+        let excess = self.widened.cautious_miss() / self.allowed;
+        if self.has_counted && excess > 1.0 && self.widened.trend_miss() <= self.allowed {
+            let growth = (GROWTH_MARGIN * excess).min(MOST_GROWTH);
+            floor = floor.max((growth * self.floor).min(LARGEST_SHARE * spending.paid / spending.all));
         }
         self.floor = self.floor.max(floor).clamp(1.0 / spending.all, 1.0);
 
@@ -172,25 +186,27 @@ impl Audit {
         self.widened.estimate = Estimate::new(question, |object| after[object].widened, sample);
     }
 
-    fn is_trend_low(&self, tally: &Tally) -> bool {
-        tally.trend_miss() <= self.allowed
+    /// The mean of the trend's miss and the sample's, in which a larger sample counts for more.
+    fn joint_miss(&self, tally: &Tally) -> f64 {
+        let expected_hits = self.floor * self.allowed / tally.estimate.per_pair;
+        (TREND_IN_HITS * tally.trend_miss() + expected_hits * tally.estimate.miss) / (TREND_IN_HITS + expected_hits)
     }
 
     /// Whether the rounds find so little for the asked graph that they would stop, if the sample agreed.
     pub fn has_dried_up(&self) -> bool {
-        self.is_trend_low(&self.asked)
+        self.asked.trend_miss() <= self.allowed
     }
 
-    /// Whether they find that little for the widened graph, too.
-    pub fn is_calm(&self) -> bool {
-        self.is_trend_low(&self.widened)
+    /// Whether a small round may be enough for a stop.
+    pub fn is_near_the_end(&self) -> bool {
+        let miss = self.widened.trend_miss().min(self.joint_miss(&self.widened));
+        self.has_begun() && miss <= SHARE_NEAR_THE_END * self.allowed
     }
 
     fn holds(&self, tally: &Tally) -> bool {
-        let Estimate { miss, deviation, .. } = tally.estimate;
         // The floor was set a round ago, when the answers may have been a little different.
         let is_large_enough = self.has_begun() && self.floor >= 0.95 * self.floor_needed(tally);
-        is_large_enough && self.is_trend_low(tally) && miss + DEVIATIONS * deviation <= self.allowed
+        is_large_enough && tally.cautious_miss() <= self.allowed && self.joint_miss(tally) <= JOINT_SHARE * self.allowed
     }
 
     pub fn vouches(&self) -> bool {
@@ -216,6 +232,6 @@ impl Audit {
         let basis = if self.holds(&self.asked) { &self.asked } else { &self.widened };
         let unseen = (UNSEEN_HITS * basis.estimate.per_pair * (1.0 - self.floor) / self.floor).min(self.allowed);
         // Where many pairs would improve an answer, they would also push each other out.
-        Some(1.0 / (1.0 + self.asked.estimate.miss.max(basis.trend_miss().min(self.allowed)).max(unseen)))
+        Some(1.0 / (1.0 + self.asked.estimate.miss.max(self.joint_miss(basis).min(self.allowed)).max(unseen)))
     }
 }

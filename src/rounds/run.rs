@@ -30,8 +30,8 @@ const MISS_UNDER_BUDGET: f64 = 0.01;
 /// few calls, and take more time.
 const GROWTH: f32 = 0.08;
 const LEAST_CALLS_PER_NEIGHBOR: f32 = 0.1;
-/// While only the audit holds up the stop, rounds are this much smaller.
-const CALM_SHARE: f32 = 0.4;
+/// Near the end, rounds are this much smaller.
+const LAST_SHARE: f32 = 0.3;
 /// The audit begins when under this share of a round's pairs are finds. Earlier, it would only hide near pairs.
 const FINDS_BEFORE_AUDIT: f32 = 0.2;
 /// Below this share, a proof finds the rest as cheaply.
@@ -349,8 +349,8 @@ impl Run<'_> {
         let least = LEAST_CALLS_PER_NEIGHBOR * question.usual_neighbors() as f32;
         let for_batches = (question.batch_overhead / 2.0).min(so_far / 4.0);
         let calls = (GROWTH * so_far).max(least).max(for_batches);
-        let awaits_audit = matches!(self.until, Until::Recall(_)) && self.audit.has_begun() && self.audit.is_calm();
-        if awaits_audit { CALM_SHARE * calls } else { calls }
+        let is_near_the_end = matches!(self.until, Until::Recall(_)) && self.audit.is_near_the_end();
+        if is_near_the_end { LAST_SHARE * calls } else { calls }
     }
 
     /// Whether the next round draws a sample to vouch for a recall.

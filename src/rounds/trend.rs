@@ -1,6 +1,6 @@
 //! Extrapolates how many neighbours further rounds would find, from how quickly finds have become rarer.
 //!
-//! This is much steadier than the audit's count, but blind to whatever the rounds cannot see. A stop needs both.
+//! This is much steadier than the audit's count, but blind to whatever the rounds cannot see. A stop weighs both.
 
 /// Each of the two stretches that are compared starts at this share of the pairs that are known at its end.
 const STRETCH_SHARE: f64 = 0.82;
