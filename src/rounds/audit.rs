@@ -33,8 +33,8 @@ const DEVIATIONS: f64 = 0.3;
 const GROWTH_MARGIN: f64 = 1.1;
 const MOST_GROWTH: f64 = 2.0;
 const LARGEST_SHARE: f64 = 0.2;
-/// The trend counts as much as a sample with so many [expected hits](LEAST_HITS).
-const TREND_IN_HITS: f64 = 3.0;
+/// The trend counts as much as a sample that would draw the allowed miss so many times, at the usual chance.
+const TREND_IN_HITS: f64 = 6.0;
 /// The joint miss of both has to be under this share of the allowed one, since the first round that passes was
 /// probably a lucky one. The end is near from the second share on.
 const JOINT_SHARE: f64 = 0.85;
@@ -109,6 +109,8 @@ pub(super) struct Audit {
     objects: f64,
     /// 0 until it has begun.
     floor: f64,
+    /// The chance of being drawn that the missing neighbours usually have, if the net's odds are right.
+    usual_chance: f64,
     /// Whether the estimates rest on a sample.
     has_counted: bool,
     asked: Tally,
@@ -125,6 +127,7 @@ impl Audit {
             least_hits,
             objects: question.objects as f64,
             floor: 0.0,
+            usual_chance: 0.0,
             has_counted: false,
             asked: tally(),
             widened: tally(),
@@ -160,13 +163,17 @@ impl Audit {
         let next_miss = (left.finds * per_pair).max(miss).max(2.0 * self.allowed) / 2.0;
         let calls = SHARE_BY_ODDS * spending.paid * self.allowed / next_miss;
         let ceiling = (LOOKED_AT * self.objects / spending.all).clamp(self.floor, 1.0);
-        Sampling { floor: self.floor as f32, ceiling: ceiling as f32, factor: (calls / left.roots.max(1e-9)) as f32 }
+        let roots = left.roots.max(1e-9);
+        let factor = calls / roots;
+        self.usual_chance = (self.floor + factor * left.finds / roots).min(1.0);
+        Sampling { floor: self.floor as f32, ceiling: ceiling as f32, factor: factor as f32 }
     }
 
     /// A sample that costs about so many `calls` in the first round, and none later.
     pub fn fixed_sampling(&mut self, calls: f64, spending: Spending) -> Sampling {
         if !self.has_begun() {
             self.floor = (calls / (spending.all - spending.known)).min(1.0);
+            self.usual_chance = self.floor;
         }
         Sampling { floor: self.floor as f32, ceiling: 0.0, factor: 0.0 }
     }
@@ -188,7 +195,7 @@ impl Audit {
 
     /// The mean of the trend's miss and the sample's, in which a larger sample counts for more.
     fn joint_miss(&self, tally: &Tally) -> f64 {
-        let expected_hits = self.floor * self.allowed / tally.estimate.per_pair;
+        let expected_hits = self.usual_chance * self.allowed / tally.estimate.per_pair;
         (TREND_IN_HITS * tally.trend_miss() + expected_hits * tally.estimate.miss) / (TREND_IN_HITS + expected_hits)
     }
 
