@@ -14,23 +14,38 @@ from distributed import Client, LocalCluster
 
 import vindex
 
+SECONDS = 0.01
+
 
 def slow_distance(a: list[float], b: list[float]) -> float:
-    time.sleep(0.01)
+    time.sleep(SECONDS)
     return math.dist(a, b)
+
+
+def slow_calls(count: int) -> None:
+    for _ in range(count):
+        slow_distance([0], [1])
 
 
 def graph(count: int) -> None:
     workers = 32
     rng = random.Random(0)
     points = [[rng.random() for _ in range(8)] for _ in range(count)]
-    cluster = LocalCluster(n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
-    with cluster, Client(cluster) as client, tempfile.TemporaryDirectory() as folder:
-        index = vindex.build(folder, points, measure=slow_distance, symmetric=True, lazy=True, executor=client)
-        start = time.perf_counter()
-        calls = sum(answer.calls for answer in index.graph_answers(15, executor=client))
-        seconds = time.perf_counter() - start
-    print(f"{calls} calls in {seconds:.1f} s: the workers are busy {calls * 0.01 / workers / seconds:.0%} of the time")
+    for processes in (4, workers):
+        threads = workers // processes
+        cluster = LocalCluster(
+            n_workers=processes, threads_per_worker=threads, host="127.0.0.1", dashboard_address=None
+        )
+        with cluster, Client(cluster) as client, tempfile.TemporaryDirectory() as folder:
+            index = vindex.build(folder, points, measure=slow_distance, symmetric=True, lazy=True, executor=client)
+            start = time.perf_counter()
+            calls = sum(answer.calls for answer in index.graph_answers(15, executor=client))
+            seconds = time.perf_counter() - start
+            # Dask at its best: as many calls in one map, with no rounds to wait for.
+            client.gather(client.map(slow_calls, [calls // workers] * workers, pure=False))
+            plain = time.perf_counter() - start - seconds
+        busy, plain_busy = (calls * SECONDS / workers / taken for taken in (seconds, plain))
+        print(f"{processes} processes: {calls} calls in {seconds:.1f} s, {busy:.0%} busy; in one map {plain_busy:.0%}")
 
 
 def build(count: int) -> None:

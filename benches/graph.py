@@ -7,6 +7,7 @@ Every measure is looked up in its full matrix, so this compares calls and recall
 repeated pair too. A tie with the k-th neighbour stands in for no nearer one.
 """
 
+import contextlib
 import json
 import sys
 import tempfile
@@ -84,10 +85,12 @@ def ours(values: Any, k: int, claims: dict[str, Any], **mode: Any) -> tuple[floa
 
 
 def annchor(distances: Any, k: int, share: float) -> tuple[float, float]:
-    """The peers count an object as its own first neighbour."""
+    """The peers count an object as its own first neighbour. ANNchor fails on many ties, so noise breaks them."""
+    noise = np.triu(np.random.default_rng(0).random(distances.shape, "f4"), 1) * 1e-5 * distances.max()
     options = {"n_anchors": 25, "n_neighbors": k + 1, "n_samples": 5000, "get_exact_ijs": one_by_one}
-    peer = Annchor(objects_of(distances), counted(distances), p_work=share, **options)
-    peer.fit()
+    with contextlib.redirect_stdout(sys.stderr):
+        peer = Annchor(objects_of(distances), counted(distances + noise + noise.T), p_work=share, **options)
+        peer.fit()
     return take_calls() / len(distances), recall(distances, peer.neighbor_graph[0], k)
 
 

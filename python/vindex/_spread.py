@@ -12,7 +12,8 @@ import queue
 import time
 import uuid
 from collections import Counter, defaultdict, deque
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 from ._worker import Job, Pairs, Raised, Reply, Results, Task
 
@@ -22,6 +23,13 @@ FIRST_TASK_PAIRS = 4
 # An adaptive cluster grows only if it sees some more seconds of work than its workers have in hand.
 DASK_TASKS_PER_THREAD = 8
 RECOUNT_SECONDS = 1.0
+
+
+class Order(NamedTuple):
+    job: Job
+    worker: str | None
+    missing: set[bytes]
+    """What a worker has said that it lacks for this job."""
 
 
 class Pool:
@@ -39,18 +47,22 @@ class Pool:
         size = getattr(self.executor, "_max_workers", None)
         return [None] * (size or 2 * max(len(self.seen), os.cpu_count() or 1))
 
-    def submit(self, task: Task, worker: str | None) -> Any:
-        return self.executor.submit(task)
+    def submit(self, tasks: list[tuple[Task, str | None]]) -> list[Any]:
+        """A future for each task, which comes with its worker."""
+        return [self.executor.submit(task) for task, _ in tasks]
+
+    def replies(self, finished: list[Any]) -> Iterable[Reply]:
+        return (future.result() for future in finished)
 
 
 class Cluster(Pool):
-    """A Dask client, with the options of its executor."""
+    """A Dask client, with the options of its executor. Each message to its scheduler is slow, so one has many tasks."""
 
     tasks_per_slot = DASK_TASKS_PER_THREAD
 
     def __init__(self, client: Any, options: dict[str, Any]) -> None:
         super().__init__(client)
-        self.options = {**options, "pure": False}
+        self.options = {name: value for name, value in options.items() if name != "pure"}
         # Dask sees no exception of the measure's, which comes back among the task's results.
         self.retries = options.get("retries") or 0
         self.threads: list[str | None] = []
@@ -64,9 +76,19 @@ class Cluster(Pool):
             self.counted_at = time.monotonic()
         return self.threads
 
-    def submit(self, task: Task, worker: str | None) -> Any:
-        aim = {} if worker is None else {"workers": worker, "allow_other_workers": True}
-        return self.executor.submit(task, **{**self.options, **aim, "key": f"vindex-{uuid.uuid4().hex}"})
+    def submit(self, tasks: list[tuple[Task, str | None]]) -> list[Any]:
+        import dask
+
+        def delayed(task: Task, worker: str | None) -> Any:
+            key = f"vindex-{uuid.uuid4().hex}"
+            aim = {} if worker is None else {"workers": [worker], "allow_other_workers": True}
+            with dask.annotate(**aim):
+                return dask.delayed(task, name=key, traverse=False)(dask_key_name=key)
+
+        return list(self.executor.compute([delayed(*task) for task in tasks], optimize_graph=False, **self.options))
+
+    def replies(self, finished: list[Any]) -> Iterable[Reply]:
+        return list(self.executor.gather(finished))
 
 
 class Spread:
@@ -88,41 +110,48 @@ class Spread:
         keys = [hashlib.blake2b(data, digest_size=12).digest() for data in encoded]
         objects = dict(zip(keys, encoded, strict=True))
         waiting = deque((number, (keys[a], keys[b])) for number, (a, b) in enumerate(pairs))
-        running: dict[Any, tuple[Job, str | None, set[bytes]]] = {}
+        running: dict[Any, Order] = {}
         finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
         failures: Counter[int] = Counter()
 
-        def submit(job: Job, worker: str | None, missing: set[bytes]) -> None:
-            future = self.pool.submit(self.task(job, worker, missing, objects), worker)
-            running[future] = job, worker, missing
-            future.add_done_callback(finished.put)
+        def submit(orders: list[Order]) -> None:
+            tasks = [(self.task(order, objects), order.worker) for order in orders]
+            for future, order in zip(self.pool.submit(tasks) if tasks else [], orders, strict=True):
+                running[future] = order
+                future.add_done_callback(finished.put)
 
         try:
             while waiting or running:
-                slots = self.pool.slots()
-                size = min(math.ceil(len(pairs) / len(slots)), self.pairs_per_task)
-                for worker in self.idle(slots, [worker for _, worker, _ in running.values()]):
-                    if waiting:
-                        submit([waiting.popleft() for _ in range(min(size, len(waiting)))], worker, set())
+                submit(self.orders(waiting, len(pairs), [order.worker for order in running.values()]))
                 try:
-                    future = finished.get(timeout=RECOUNT_SECONDS)
+                    futures = [finished.get(timeout=RECOUNT_SECONDS)]
                 except queue.Empty:
                     continue
-                job, worker, missing = running.pop(future)
-                reply: Reply = future.result()
-                failures.update(number for number, value in reply.results if isinstance(value, Raised))
-                done = {
-                    number: value.error if isinstance(value, Raised) else value
-                    for number, value in reply.results
-                    if not isinstance(value, Raised) or failures[number] > self.pool.retries
-                }
-                yield from done.items()
-                self.learn(reply)
-                if rest := [item for item in job if item[0] not in done]:
-                    submit(rest, worker, missing | reply.missing)
+                futures += [finished.get() for _ in range(finished.qsize())]
+                for future, reply in zip(futures, self.pool.replies(futures), strict=True):
+                    job, worker, missing = running.pop(future)
+                    failures.update(number for number, value in reply.results if isinstance(value, Raised))
+                    done = {
+                        number: value.error if isinstance(value, Raised) else value
+                        for number, value in reply.results
+                        if not isinstance(value, Raised) or failures[number] > self.pool.retries
+                    }
+                    yield from done.items()
+                    self.learn(reply)
+                    if rest := [item for item in job if item[0] not in done]:
+                        submit([Order(rest, worker, missing | reply.missing)])
         finally:
             for future in running:
                 future.cancel()
+
+    def orders(self, waiting: deque[Any], pairs_in_batch: int, busy: list[str | None]) -> list[Order]:
+        """Takes the waiting pairs that may go out now."""
+        slots = self.pool.slots()
+        # Each slot gets the same number of tasks, so that they end together.
+        per_slot = pairs_in_batch / len(slots)
+        size = math.ceil(per_slot / math.ceil(per_slot / self.pairs_per_task))
+        workers = self.idle(slots, busy)[: math.ceil(len(waiting) / size)]
+        return [Order([waiting.popleft() for _ in range(min(size, len(waiting)))], worker, set()) for worker in workers]
 
     def idle(self, slots: list[str | None], busy: list[str | None]) -> list[str | None]:
         """A worker for each task that may go out now, the least busy first."""
@@ -132,7 +161,8 @@ class Spread:
             idle += [worker] if tasks[worker] < 0 else []
         return idle
 
-    def task(self, job: Job, worker: str | None, missing: set[bytes], objects: dict[bytes, bytes]) -> Task:
+    def task(self, order: Order, objects: dict[bytes, bytes]) -> Task:
+        job, worker, missing = order
         needed, held = {key for _, pair in job for key in pair}, self.held[worker]
         sent = {key: objects[key] for key in needed if key in missing or key not in held}
         is_bearer = worker is None and self.bearers > 0

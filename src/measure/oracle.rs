@@ -51,11 +51,12 @@ pub(crate) trait Oracle: Sync {
         let mut values = Vec::with_capacity(pairs.len());
         *part_size = self.full_batch().max(SMALLEST_PART).max(*part_size);
         while !pairs.is_empty() {
-            let (part, rest) = pairs.split_at(pairs.len().min(*part_size));
+            // A small last part would leave most of a cluster idle.
+            let (part, rest) = pairs.split_at(if pairs.len() < 2 * *part_size { pairs.len() } else { *part_size });
             let start = Instant::now();
             values.extend(self.values(part)?);
             monitor.advance(part.len() as u64);
-            if part.len() == *part_size && *part_size < LARGEST_PART && start.elapsed() < SHORT_PART {
+            if part.len() >= *part_size && *part_size < LARGEST_PART && start.elapsed() < SHORT_PART {
                 *part_size *= 2;
             }
             pairs = rest;

@@ -31,7 +31,8 @@ fn assert_all_exact(index: &Index<Counted>, stored: &[Entry<Point>]) {
 #[track_caller]
 fn assert_found_out(error: Error, fatal: i64) {
     match error {
-        Error::MeasureChanged { set_aside, .. } => assert!(set_aside <= 1100, "{set_aside}"),
+        // A check is due after 1,000 calls, and may wait for a batch that ends before the next one is.
+        Error::MeasureChanged { set_aside, .. } => assert!(set_aside < 2000, "{set_aside}"),
         Error::Measure { .. } if fatal < i64::MAX => {}
         other => panic!("{other}"),
     }

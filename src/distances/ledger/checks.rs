@@ -14,8 +14,8 @@ use crate::graph::Nodes;
 use crate::measure::{Call, Oracle, Pair, Value};
 use crate::monitor::go_on;
 
-/// The calls between two checks are a quarter of those so far, within these limits. So a fault costs a fifth of
-/// the work at most, and checks take 0.2% of the calls at first and 0.01% in the end.
+/// The calls between two checks are a quarter of those so far, within these limits. So a fault usually costs at most a
+/// fifth of the work, and checks take 0.2% of the calls at first and 0.01% in the end.
 pub(crate) const FIRST_CHECK_AFTER: u64 = 1000;
 const LONGEST_INTERVAL: u64 = 20_000;
 const CALLS_PER_CHECK: u64 = 2;
@@ -82,19 +82,25 @@ impl Checks {
         self.paid >= due
     }
 
-    /// The calls that may be made before the next check.
-    fn room(&self) -> usize {
-        next_check(self.last_due).saturating_sub(self.paid).max(1) as usize
+    /// How many of the `wanted` calls may be made before the next check. Parallel calls have to drain at each cut, so
+    /// a check waits for the end of a batch, unless the one after it would be due by then.
+    fn room_for(&self, wanted: usize) -> usize {
+        let due = next_check(self.last_due);
+        if self.paid + (wanted as u64) < next_check(due) {
+            wanted
+        } else {
+            due.saturating_sub(self.paid).max(1) as usize
+        }
     }
 }
 
 impl Ledger<'_> {
-    /// A batch is cut where a check is due, so the number of checks does not depend on the sizes of batches.
+    /// A long batch is cut where a check is due, so the number of checks does not depend on the sizes of batches.
     pub(super) fn measure_with_checks(&self, mut pairs: &[Pair]) -> Result<Vec<Value>> {
         let mut values = Vec::with_capacity(pairs.len());
         while !pairs.is_empty() {
             self.find_trusted_call()?;
-            let (part, rest) = pairs.split_at(locked(&self.checks).room().min(pairs.len()));
+            let (part, rest) = pairs.split_at(locked(&self.checks).room_for(pairs.len()));
             let paid = self.measure(part)?;
             // The measure itself may have broken down, or only an object may be at fault. A check tells which.
             let has_mostly_failed =
