@@ -77,15 +77,16 @@ class Cluster(Pool):
         return self.threads
 
     def submit(self, tasks: list[tuple[Task, str | None]]) -> list[Any]:
-        import dask
+        from dask.base import annotate
+        from dask.delayed import delayed
 
-        def delayed(task: Task, worker: str | None) -> Any:
+        def aimed(task: Task, worker: str | None) -> Any:
             key = f"vindex-{uuid.uuid4().hex}"
             aim = {} if worker is None else {"workers": [worker], "allow_other_workers": True}
-            with dask.annotate(**aim):
-                return dask.delayed(task, name=key, traverse=False)(dask_key_name=key)
+            with annotate(**aim):
+                return delayed(task, name=key, traverse=False)(dask_key_name=key)
 
-        return list(self.executor.compute([delayed(*task) for task in tasks], optimize_graph=False, **self.options))
+        return list(self.executor.compute([aimed(*task) for task in tasks], optimize_graph=False, **self.options))
 
     def replies(self, finished: list[Any]) -> Iterable[Reply]:
         return list(self.executor.gather(finished))
