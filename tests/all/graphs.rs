@@ -401,3 +401,13 @@ fn a_dry_run_makes_no_call_and_its_range_holds_the_graph() {
     let reopened = Index::open(folder.path("i"), measure).unwrap().nearest(15).plan_graph().unwrap();
     assert_eq!((reopened.most.calls, reopened.usual_calls), (plan.most.calls - paid, [0, 0]));
 }
+
+#[test]
+fn the_program_gives_a_range_of_calls_until_the_graph_is_known() {
+    let sandbox = Sandbox::new();
+    copy_folder(&fixture("shapes"), &sandbox.path("shapes"));
+    sandbox.run("build --lazy shapes");
+    assert_mentions(&sandbox.run("graph -k 2 --dry-run").0, &["on easy data", "on hard data"]);
+    sandbox.run("graph -k 2");
+    assert_mentions(&sandbox.run("graph -k 2 --dry-run").0, &["usually 0 calls"]);
+}

@@ -65,7 +65,11 @@ impl Console {
         }
         let time = |calls: u64| rough_time(plan.most.seconds * calls as f64 / plan.most.calls as f64);
         let [easy, hard] = [easy, hard].map(|calls| format!("{} ({})", counted(calls, "call"), time(calls)));
-        format!("{most}\nusually from {easy} on easy data to {hard} on hard data")
+        if easy == hard {
+            format!("{most}\nusually {easy}")
+        } else {
+            format!("{most}\nusually from {easy} on easy data to {hard} on hard data")
+        }
     }
 
     fn say(&self, message: &str) {
