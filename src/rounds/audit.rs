@@ -83,10 +83,10 @@ struct Tally {
 }
 
 impl Tally {
-    fn note(&mut self, before: impl Fn(usize) -> Nearest, chosen: &[Outcome]) {
-        let ends = chosen.iter().flat_map(|outcome| outcome.ends());
-        self.trend
-            .note_round(chosen.len(), ends.filter(|&(object, value)| value < before(object as usize).bound).count());
+    fn note(&mut self, before: impl Fn(usize) -> Nearest, chosen: impl ExactSizeIterator<Item = Outcome>) {
+        let calls = chosen.len();
+        let finds = chosen.flat_map(Outcome::ends).filter(|&(object, value)| value < before(object as usize).bound);
+        self.trend.note_round(calls, finds.count());
     }
 
     fn cautious_miss(&self) -> f64 {
@@ -183,11 +183,11 @@ impl Audit {
         &mut self,
         question: &Question,
         [before, after]: [&[Standing]; 2],
-        chosen: &[Outcome],
+        chosen: impl ExactSizeIterator<Item = Outcome> + Clone,
         sample: &[(Outcome, f32)],
     ) {
         self.has_counted = self.has_begun();
-        self.asked.note(|object| before[object].asked, chosen);
+        self.asked.note(|object| before[object].asked, chosen.clone());
         self.widened.note(|object| before[object].widened, chosen);
         self.asked.estimate = Estimate::new(question, |object| after[object].asked, sample);
         self.widened.estimate = Estimate::new(question, |object| after[object].widened, sample);

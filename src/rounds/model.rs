@@ -96,12 +96,18 @@ impl Model {
     }
 
     /// Learns from a round whose `chosen` pairs are in the rows now. Returns the standings from before it.
-    pub fn end_round(&mut self, question: &Question, rows: &Rows, chosen: &[Outcome], seed: u64) -> Vec<Standing> {
+    pub fn end_round(
+        &mut self,
+        question: &Question,
+        rows: &Rows,
+        chosen: impl ExactSizeIterator<Item = Outcome> + Clone,
+        seed: u64,
+    ) -> Vec<Standing> {
         self.luck.iter_mut().for_each(Luck::fade);
-        for (object, value) in chosen.iter().flat_map(|outcome| outcome.ends()) {
+        for (object, value) in chosen.clone().flat_map(Outcome::ends) {
             self.luck[object as usize].note(value < self.standings[object as usize].aim);
         }
-        let finds = chosen.iter().filter(|&&outcome| self.is_find(outcome)).count();
+        let finds = chosen.clone().filter(|&outcome| self.is_find(outcome)).count();
         let was_at_full_depth = self.is_at_full_depth();
         let mut standings = Standing::of_all(question, rows, self.depth);
         self.lessons.learn(&standings, seed);

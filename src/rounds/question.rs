@@ -79,6 +79,11 @@ impl Question {
         (self.objects as u64 - targets) * targets + if self.is_two_way() { among_targets / 2 } else { among_targets }
     }
 
+    /// What a call has shown, from the pair's value and its reverse.
+    pub(super) fn outcome(&self, pair: Pair, [value, reverse]: [Value; 2]) -> Outcome {
+        Outcome { pair, value, reverse: self.serves_both(pair).then_some(reverse) }
+    }
+
     /// Values below this are within the limit, and are matches.
     pub fn bound(&self) -> Value {
         self.limit.map_or(Value::NO_MATCH, |limit| Value(limit.0.next_up()))

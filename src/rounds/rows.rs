@@ -14,6 +14,8 @@ const MOST_CELLS: usize = 48 << 20;
 const FEWEST_CELLS: usize = 48;
 /// One in so many cells of a full row is a far one. Without any, the coordinates would fold up.
 const CELLS_PER_FAR_CELL: usize = 3;
+/// A batch is added to so many stretches of rows, each of which reads all of it.
+const STRETCHES: usize = 16;
 
 /// The bit that marks a cell as incoming.
 const INCOMING: u32 = 1 << 31;
@@ -68,6 +70,14 @@ impl Row {
         self.outgoing().take_while(move |cell| cell.value < bound).take(k)
     }
 
+    fn push(&mut self, question: &Question, room: usize, tagged: u32, value: Value) {
+        self.new.push((tagged, value));
+        // Sorting in takes time in proportion to the row, so long rows do it seldom.
+        if self.new.len() >= (room / 2).max(self.measured.len() / 8) {
+            self.settle(question, room);
+        }
+    }
+
     fn settle(&mut self, question: &Question, room: usize) {
         if self.new.is_empty() {
             return;
@@ -94,6 +104,18 @@ impl Row {
         cells.dedup_by_key(|cell| cell.key());
         self.cells = trimmed(cells, question, room).as_slice().into();
     }
+}
+
+/// The objects whose rows take a pair's value, each with the tag of its cell.
+fn places(question: &Question, (a, b): Pair) -> impl Iterator<Item = (Node, u32)> {
+    let in_first = (a != b && question.is_target(b)).then_some((a, b));
+    let tag = match question.direction {
+        Direction::Symmetric => Some(a),
+        Direction::OneWay => Some(a | INCOMING),
+        Direction::BothWays => None,
+    };
+    let in_second = if a != b && question.is_target(a) { tag.map(|tag| (b, tag)) } else { None };
+    in_first.into_iter().chain(in_second)
 }
 
 /// The whole answer, the nearest cells, and a random few of the rest.
@@ -142,34 +164,32 @@ impl Rows {
     }
 
     /// Takes a value, which may be known already. [`settle`](Self::settle) must follow before the rows are read.
-    pub fn add(&mut self, question: &Question, (a, b): Pair, value: Value) {
-        if a == b {
-            return;
-        }
-        if question.is_target(b) {
-            self.push(question, a, b, value);
-        }
-        match question.direction {
-            Direction::Symmetric if question.is_target(a) => self.push(question, b, a, value),
-            Direction::OneWay if question.is_target(a) => self.push(question, b, a | INCOMING, value),
-            _ => {}
+    pub fn add(&mut self, question: &Question, pair: Pair, value: Value) {
+        for (object, tagged) in places(question, pair) {
+            self.all[object as usize].push(question, self.room, tagged, value);
         }
     }
 
-    pub fn add_outcome(&mut self, question: &Question, Outcome { pair, value, reverse }: Outcome) {
-        self.add(question, pair, value);
-        if let (Direction::BothWays, Some(reverse)) = (question.direction, reverse) {
-            self.add(question, (pair.1, pair.0), reverse);
-        }
-    }
-
-    fn push(&mut self, question: &Question, object: Node, tagged: u32, value: Value) {
-        let row = &mut self.all[object as usize];
-        row.new.push((tagged, value));
-        // Sorting in takes time in proportion to the row, so long rows do it seldom.
-        if row.new.len() >= (self.room / 2).max(row.measured.len() / 8) {
-            row.settle(question, self.room);
-        }
+    /// Takes the outcomes of a batch, and settles the rows. It fills one stretch of rows at a time, since the values
+    /// that wait to be sorted in would otherwise be a large part of the memory.
+    pub fn add_outcomes(&mut self, question: &Question, outcomes: impl Iterator<Item = Outcome> + Clone + Sync) {
+        let stretch = self.all.len().div_ceil(STRETCHES).max(1);
+        self.all.par_chunks_mut(stretch).enumerate().for_each(|(number, rows)| {
+            let mut add = |pair, value| {
+                for (object, tagged) in places(question, pair) {
+                    if let Some(row) = (object as usize).checked_sub(number * stretch).and_then(|at| rows.get_mut(at)) {
+                        row.push(question, self.room, tagged, value);
+                    }
+                }
+            };
+            for Outcome { pair, value, reverse } in outcomes.clone() {
+                add(pair, value);
+                if let (Direction::BothWays, Some(reverse)) = (question.direction, reverse) {
+                    add((pair.1, pair.0), reverse);
+                }
+            }
+            rows.iter_mut().for_each(|row| row.settle(question, self.room));
+        });
     }
 
     pub fn settle(&mut self, question: &Question) {
@@ -217,6 +237,20 @@ mod tests {
                 assert!(rows.of(a).outgoing().map(Cell::other).take(k).eq(expected.into_iter().take(k)));
             }
             assert!(direction == Direction::OneWay || rows.all.iter().all(|row| row.cells.len() <= k.max(8) + 4));
+        }
+    }
+
+    #[test]
+    fn each_direction_of_a_batch_reaches_its_row_in_every_stretch() {
+        const OBJECTS: Node = 37;
+        let question = Question::plain(OBJECTS as usize, 3, Direction::BothWays);
+        let value = |a: Node, b: Node| Value((100 * a + b) as f32);
+        let pairs = (0..OBJECTS).flat_map(|a| (a + 1..OBJECTS).map(move |b| (a, b)));
+        let mut rows = Rows::new(OBJECTS as usize);
+        rows.add_outcomes(&question, pairs.map(|(a, b)| question.outcome((a, b), [value(a, b), value(b, a)])));
+        for a in 0..OBJECTS {
+            let expected = (0..OBJECTS).filter(|&b| b != a).map(|b| (b, value(a, b)));
+            assert!(rows.of(a).cells.iter().map(|cell| (cell.other(), cell.value)).eq(expected), "{a}");
         }
     }
 }

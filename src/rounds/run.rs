@@ -41,7 +41,7 @@ const FINDS_BEFORE_PROOF: f32 = 0.2;
 const ALL_PAIRS_PER_NEIGHBOR: u64 = 2;
 /// or once they are at most one more for so many calls that have been made.
 const CALLS_PER_LAST_PAIR: u64 = 16;
-/// They are asked for in batches of about this many.
+/// No batch is much longer than this, which bounds its memory.
 const LARGEST_BATCH: usize = 1 << 20;
 
 /// When rounds end, if pairs are still unknown then.
@@ -169,7 +169,7 @@ impl Rounds {
         let needs_the_rest = run.until_the_end(rng, pay)?;
         let Run { audit, .. } = run;
         let recall = audit.recall();
-        self.add(audit.hidden.into_values());
+        self.rows.add_outcomes(&self.question, audit.hidden.values().copied());
         if needs_the_rest || self.unknown_pairs() == 0 { self.measure_the_rest(pay).map(Some) } else { Ok(recall) }
     }
 
@@ -202,7 +202,7 @@ impl Rounds {
             let pairs: Vec<_> = others.iter().map(pair).collect();
             let outcomes = self.measure(Step::Column, &pairs, pay)?;
             others.iter().zip(&outcomes).for_each(|(&other, outcome)| values[other as usize] = outcome.value);
-            self.add(outcomes);
+            self.rows.add_outcomes(&self.question, outcomes.iter().copied());
             self.columns.push(Column { object, values });
         }
         Ok(self.columns.len().max(known.len()))
@@ -223,7 +223,7 @@ impl Rounds {
             pairs.sort_unstable();
             pairs.dedup();
             let outcomes = self.measure(Step::Rest, &pairs, pay)?;
-            self.add(outcomes);
+            self.rows.add_outcomes(&self.question, outcomes.iter().copied());
         }
         Ok(1.0)
     }
@@ -231,22 +231,12 @@ impl Rounds {
     fn measure(&self, step: Step, pairs: &[Pair], pay: &mut Pay<'_>) -> Result<Vec<Outcome>> {
         let question = &self.question;
         if question.direction != Direction::BothWays {
-            let outcome =
-                |(&pair, value)| Outcome { pair, value, reverse: question.serves_both(pair).then_some(value) };
+            let outcome = |(&pair, value)| question.outcome(pair, [value; 2]);
             return Ok(pairs.iter().zip(pay(step, pairs)?).map(outcome).collect());
         }
         let both: Vec<_> = pairs.iter().flat_map(|&(a, b)| [(a, b), (b, a)]).collect();
-        let outcome = |(&pair, values): (&Pair, &[Value])| Outcome {
-            pair,
-            value: values[0],
-            reverse: question.serves_both(pair).then_some(values[1]),
-        };
+        let outcome = |(&pair, values): (&Pair, &[Value])| question.outcome(pair, [values[0], values[1]]);
         Ok(pairs.iter().zip(pay(step, &both)?.chunks_exact(2)).map(outcome).collect())
-    }
-
-    fn add(&mut self, outcomes: impl IntoIterator<Item = Outcome>) {
-        outcomes.into_iter().for_each(|outcome| self.rows.add_outcome(&self.question, outcome));
-        self.rows.settle(&self.question);
     }
 }
 
@@ -371,28 +361,44 @@ impl Run<'_> {
             recall: self.audit.recall(),
             most_of: needs_most.then_some(unknown),
         };
+        let values = self.values_of(round, step, pay)?;
         let Self { graph, model, audit, .. } = self;
-        let new: Vec<_> = round.pairs().filter(|pair| !audit.hidden.contains_key(pair)).collect();
-        let mut paid = graph.measure(step, &new, pay)?.into_iter();
-        drop(new);
-        let outcomes: Vec<_> =
-            round.pairs().filter_map(|pair| audit.hidden.remove(&pair).or_else(|| paid.next())).collect();
-        drop(paid);
+        let Rounds { question, rows, .. } = &mut **graph;
         for &(pair, features) in &round.lessons {
-            if let Some(outcome) = round.place_of(pair).map(|place| outcomes[place]) {
+            if let Some(place) = round.place_of(pair) {
+                let outcome = question.outcome(pair, values[place]);
                 model.lessons.note(features, outcome, model.is_find(outcome));
             }
         }
 
-        let (chosen, drawn) = outcomes.split_at(round.chosen.len());
+        let (of_chosen, of_sample) = values.split_at(round.chosen.len());
+        let outcome = |(&(pair, _), &values): (&(Pair, f32), _)| question.outcome(pair, values);
+        let chosen = round.chosen.iter().zip(of_chosen).map(outcome);
+        let drawn = round.sample.iter().zip(of_sample).map(outcome);
         let is_near = |outcome| is_within(&model.standings, outcome, |standing| standing.widened.bound);
         let chances = round.sample.iter().map(|&(_, chance)| chance);
-        let near: Vec<_> = drawn.iter().copied().zip(chances).filter(|&(outcome, _)| is_near(outcome)).collect();
+        let near: Vec<_> = drawn.clone().zip(chances).filter(|&(outcome, _)| is_near(outcome)).collect();
         audit.hidden.extend(near.iter().map(|&(outcome, _)| (outcome.pair, outcome)));
-        graph.add(chosen.iter().copied().chain(drawn.iter().copied().filter(|&outcome| !is_near(outcome))));
+        rows.add_outcomes(question, chosen.clone().chain(drawn.filter(|&outcome| !is_near(outcome))));
 
-        let before = model.end_round(&graph.question, &graph.rows, chosen, seed);
-        audit.note_round(&graph.question, [&before, &model.standings], chosen, &near);
+        let before = model.end_round(question, rows, chosen.clone(), seed);
+        audit.note_round(question, [&before, &model.standings], chosen, &near);
         Ok(())
+    }
+
+    /// The values of a round's pairs, for the first object's row and for the second's. Those that the audit has kept
+    /// hidden are not paid for again. Whole outcomes would take over twice the memory.
+    fn values_of(&mut self, round: &Round, step: Step, pay: &mut Pay<'_>) -> Result<Vec<[Value; 2]>> {
+        let hidden = &mut self.audit.hidden;
+        let mut values = Vec::with_capacity(round.chosen.len() + round.sample.len());
+        let mut pairs = round.pairs().peekable();
+        while pairs.peek().is_some() {
+            let batch: Vec<_> = pairs.by_ref().take(LARGEST_BATCH).collect();
+            let new: Vec<_> = batch.iter().copied().filter(|pair| !hidden.contains_key(pair)).collect();
+            let mut paid = self.graph.measure(step, &new, pay)?.into_iter();
+            let outcomes = batch.iter().filter_map(|pair| hidden.remove(pair).or_else(|| paid.next()));
+            values.extend(outcomes.map(|outcome| [outcome.value, outcome.reverse.unwrap_or(outcome.value)]));
+        }
+        Ok(values)
     }
 }
